@@ -1,0 +1,69 @@
+// Numbers of about 100 bits, held as the unevaluated sum of two doubles, and the Taylor series
+// helpers that the float64 math functions share. Finite values only.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstddef>
+
+namespace samebit::numerics {
+
+/// high + low, where high is that sum rounded to double.
+struct DoubleDouble {
+  double high = 0;
+  double low = 0;
+};
+
+inline DoubleDouble exact_sum(double a, double b) {
+  const double sum = a + b;
+  const double b_share = sum - a;
+  return {sum, (a - (sum - b_share)) + (b - b_share)};
+}
+
+inline DoubleDouble exact_product(double a, double b) {
+  const double product = a * b;
+  return {product, std::fma(a, b, -product)};
+}
+
+inline DoubleDouble operator+(DoubleDouble a, DoubleDouble b) {
+  const DoubleDouble sum = exact_sum(a.high, b.high);
+  return exact_sum(sum.high, sum.low + (a.low + b.low));
+}
+
+inline DoubleDouble operator*(DoubleDouble a, DoubleDouble b) {
+  const DoubleDouble product = exact_product(a.high, b.high);
+  return exact_sum(product.high, product.low + (a.high * b.low + a.low * b.high));
+}
+
+inline DoubleDouble operator/(DoubleDouble a, DoubleDouble b) {
+  const double quotient = a.high / b.high;
+  const double remainder = std::fma(-quotient, b.high, a.high) + (a.low - quotient * b.low);
+  return exact_sum(quotient, remainder / b.high);
+}
+
+/// Exact up to 22!.
+constexpr double factorial(int n) {
+  return n < 2 ? 1.0 : n * factorial(n - 1);
+}
+
+/// {term(0), ..., term(Count - 1)}.
+template <std::size_t Count, class Term>
+constexpr std::array<double, Count> series(Term term) {
+  std::array<double, Count> coefficients{};
+  for (std::size_t k = 0; k < Count; ++k) {
+    coefficients[k] = term(static_cast<int>(k));
+  }
+  return coefficients;
+}
+
+/// The sum of coefficients[k] * x^k by Horner's rule. Products and sums round separately.
+template <std::size_t Count>
+double horner(double x, const std::array<double, Count>& coefficients) {
+  double sum = coefficients[Count - 1];
+  for (std::size_t k = Count - 1; k > 0; --k) {
+    sum = sum * x + coefficients[k - 1];
+  }
+  return sum;
+}
+
+}  // namespace samebit::numerics

@@ -1,0 +1,270 @@
+// The exponential and the logarithm in float64, and the functions that are built on them.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <numbers>
+#include <optional>
+
+#include "numerics/double_double.h"
+#include "numerics/math.h"
+
+namespace samebit::numerics {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+// The high part has 32 bits, so its product with any exponent is exact.
+constexpr double kLn2High = 0x1.62e42feep-1;
+constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
+
+// Outside these, e^x rounds to infinity or to zero.
+constexpr double kExpOverflow = 710;
+constexpr double kExpUnderflow = -746;
+
+// Beyond this, 1 and e^x differ by so much that their sum rounds to the larger.
+constexpr double kExpSaturation = 40;
+
+/// 2^n, for -1022 <= n <= 1023.
+double power_of_two(int n) {
+  return std::bit_cast<double>(static_cast<std::uint64_t>(n + 1023) << 52);
+}
+
+/// 2^exponent * (1 + excess).
+struct ExpParts {
+  int exponent;
+  DoubleDouble excess;
+};
+
+ExpParts exp_parts(DoubleDouble x) {
+  static constexpr auto kSeries = series<13>([](int k) { return 1 / factorial(k + 2); });
+  constexpr double kRounder = 0x1.8p52;
+  const double n = (x.high * std::numbers::log2e + kRounder) - kRounder;
+  const auto [r, r_low] = exact_sum(x.high - n * kLn2High, x.low - n * kLn2Low);
+  const double rest = (r * r) * horner(r, kSeries) + r_low * (1 + r);
+  return {static_cast<int>(n), exact_sum(r, rest)};
+}
+
+double exp_of_sum(DoubleDouble x) {
+  if (std::isnan(x.high) || x.high > kExpOverflow) {
+    return x.high + kInfinity;
+  }
+  if (x.high < kExpUnderflow) {
+    return 0;
+  }
+  const auto [exponent, excess] = exp_parts(x);
+  const double fraction = (DoubleDouble{1} + excess).high;
+  return fraction * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
+}
+
+/// e^x - 1, for |x| <= kExpSaturation.
+DoubleDouble wide_expm1(double x) {
+  const auto [exponent, excess] = exp_parts({x});
+  const double scale = power_of_two(exponent);
+  return exact_sum(scale, -1) + DoubleDouble{scale * excess.high, scale * excess.low};
+}
+
+/// 2^exponent * fraction, with the fraction in [sqrt(1/2), sqrt(2)).
+struct LogParts {
+  double exponent;
+  double fraction;
+};
+
+/// For finite x > 0.
+LogParts log_parts(double x) {
+  const int boost = x < std::numeric_limits<double>::min() ? 54 : 0;
+  const auto bits = std::bit_cast<std::int64_t>(x * power_of_two(boost));
+  const auto exponent = (bits - std::bit_cast<std::int64_t>(std::numbers::sqrt2 / 2)) >> 52;
+  return {static_cast<double>(exponent - boost), std::bit_cast<double>(bits - (exponent << 52))};
+}
+
+/// log(x) for finite x > 0, to about 50 bits: ample for a result that rounds to float32.
+double narrow_log(double x) {
+  static constexpr auto kSeries = series<10>([](int k) { return 2.0 / (2 * k + 1); });
+  const auto [exponent, fraction] = log_parts(x);
+  const double s = (fraction - 1) / (fraction + 1);
+  return exponent * std::numbers::ln2 + s * horner(s * s, kSeries);
+}
+
+/// log(x) for finite x > 0, to about 68 bits, since pow magnifies its error up to 745 times.
+DoubleDouble wide_log(double x) {
+  static constexpr auto kSeries = series<11>([](int k) { return 2.0 / (2 * k + 7); });
+  constexpr DoubleDouble kTwoThirds = {0x1.5555555555555p-1, 0x1.5555555555555p-55};
+  constexpr DoubleDouble kTwoFifths = {0x1.999999999999ap-2, -0x1.999999999999ap-56};
+  const auto [exponent, fraction] = log_parts(x);
+  const DoubleDouble s = DoubleDouble{fraction - 1} / exact_sum(fraction, 1);
+  const DoubleDouble z = s * s;
+  DoubleDouble sum = kTwoFifths + DoubleDouble{z.high * horner(z.high, kSeries)};
+  sum = kTwoThirds + z * sum;
+  sum = DoubleDouble{2} + z * sum;
+  return exact_sum(exponent * kLn2High, exponent * kLn2Low) + s * sum;
+}
+
+bool is_positive_finite(double x) {
+  return x > 0 && x < kInfinity;
+}
+
+/// log(x) where x is not positive and finite.
+double special_log(double x) {
+  if (x == 0) {
+    return -kInfinity;
+  }
+  return x > 0 ? kInfinity : kNan;
+}
+
+/// True of the infinities too.
+bool is_integer(double y) {
+  return std::floor(y) == y;
+}
+
+/// |pow(x, y)| where IEEE 754 prescribes it. Otherwise x and y are finite and not zero.
+std::optional<double> special_pow(double x, double y) {
+  const double base = std::fabs(x);
+  if (y == 0 || x == 1 || (base == 1 && std::isinf(y))) {
+    return 1;
+  }
+  if (std::isnan(x) || std::isnan(y)) {
+    return kNan;
+  }
+  if (base == 0 || std::isinf(base) || std::isinf(y)) {
+    return (base > 1) == (y > 0) ? kInfinity : 0;
+  }
+  if (x < 0 && !is_integer(y)) {
+    return kNan;
+  }
+  return std::nullopt;
+}
+
+double pow_sign(double x, double y) {
+  return std::signbit(x) && is_integer(y) && !is_integer(y / 2) ? -1 : 1;
+}
+
+/// erf(a) for 0 <= a < 1, by its Maclaurin series.
+double small_erf(double a) {
+  static constexpr auto kSeries = series<18>([](int k) {
+    return (k % 2 == 0 ? -2 : 2) * std::numbers::inv_sqrtpi / (factorial(k + 1) * (2 * k + 3));
+  });
+  constexpr double kSlopeExcess = 0x1.06eba8214db69p-3;  // 2 / sqrt(pi) - 1
+  const double z = a * a;
+  return std::fma(a, kSlopeExcess + z * horner(z, kSeries), a);
+}
+
+/// erfc(a) for 1 <= a <= 6. It equals (a / pi) e^(-a^2) times the integral of
+/// e^(-t^2) / (t^2 + a^2) over all t. The trapezoid rule with step 1/2 finds that to within
+/// e^(-4 pi^2), once the share of the poles at t = +-ia is taken out.
+double large_erfc(double a) {
+  // e^(-t^2) at t = 1/2, 1, ..., 6.
+  static constexpr std::array kGaussian = {
+      0x1.8ebef9eac820bp-1,  0x1.78b56362cef38p-2,  0x1.afb718e8457f7p-4,  0x1.2c155b8213cf4p-6,
+      0x1.fa0e9586aebc7p-10, 0x1.02cf22526545ap-13, 0x1.411fb0da07713p-18, 0x1.e355bbaee85cbp-24,
+      0x1.b93de1e27ca3bp-30, 0x1.e8a37a45fc32ep-37, 0x1.4835bd010a41bp-44, 0x1.0b6c3afdde064p-52};
+  const DoubleDouble z = exact_product(a, a);
+  double sum = 0;
+  for (std::size_t k = kGaussian.size(); k > 0; --k) {
+    sum += kGaussian[k - 1] / (static_cast<double>(k * k) / 4 + z.high);
+  }
+  const double integral = sum + 0.5 / z.high;
+  const double poles = 2 / expm1(4 * std::numbers::pi * a);
+  return a * std::numbers::inv_pi * exp_of_sum({-z.high, -z.low}) * integral - poles;
+}
+
+}  // namespace
+
+double exp(double x) {
+  return exp_of_sum({x});
+}
+
+double expm1(double x) {
+  if (std::isnan(x) || std::fabs(x) < 0x1p-54) {
+    return x;
+  }
+  if (std::fabs(x) > kExpSaturation) {
+    return x > 0 ? exp(x) : -1;
+  }
+  return wide_expm1(x).high;
+}
+
+float expm1(float x) {
+  return std::fabs(x) < 0x1p-25f ? x : static_cast<float>(expm1(double{x}));
+}
+
+double tanh(double x) {
+  const double a = std::fabs(x);
+  if (std::isnan(x) || a < 0x1p-27) {
+    return x;
+  }
+  const DoubleDouble m = wide_expm1(std::min(2 * a, kExpSaturation));
+  return std::copysign((m / (m + DoubleDouble{2})).high, x);
+}
+
+double sigmoid(double x) {
+  if (std::isnan(x) || x < -kExpSaturation) {
+    return exp(x);
+  }
+  return (DoubleDouble{1} / (wide_expm1(-std::min(x, kExpSaturation)) + DoubleDouble{2})).high;
+}
+
+double erf(double x) {
+  if (std::isnan(x)) {
+    return x;
+  }
+  const double a = std::min(std::fabs(x), 6.0);
+  return std::copysign(a < 1 ? small_erf(a) : 1 - large_erfc(a), x);
+}
+
+double log(double x) {
+  return is_positive_finite(x) ? wide_log(x).high : special_log(x);
+}
+
+float log(float x) {
+  return static_cast<float>(is_positive_finite(x) ? narrow_log(x) : special_log(x));
+}
+
+double log1p(double x) {
+  if (std::fabs(x) < 0x1p-54) {
+    return x;
+  }
+  if (!is_positive_finite(1 + x)) {
+    return special_log(1 + x);
+  }
+  const auto [sum, lost] = exact_sum(1, x);
+  const double ratio = lost / sum;
+  return (wide_log(sum) + DoubleDouble{ratio, -0.5 * ratio * ratio}).high;
+}
+
+float log1p(float x) {
+  if (std::fabs(x) < 0x1p-25f) {
+    return x;
+  }
+  const double sum = 1 + double{x};
+  return static_cast<float>(is_positive_finite(sum) ? narrow_log(sum) : special_log(sum));
+}
+
+double pow(double x, double y) {
+  if (y == 2) {
+    return x * x;
+  }
+  if (const std::optional<double> special = special_pow(x, y)) {
+    return pow_sign(x, y) * *special;
+  }
+  // The bound keeps the product finite. It changes no result, as |log x| is 0 or at least 2^-53.
+  const DoubleDouble exponent = {std::clamp(y, -0x1p64, 0x1p64)};
+  return pow_sign(x, y) * exp_of_sum(exponent * wide_log(std::fabs(x)));
+}
+
+float pow(float x, float y) {
+  if (y == 2) {
+    return x * x;
+  }
+  const double base = x;
+  if (y == 3) {
+    return static_cast<float>(base * base * base);
+  }
+  const std::optional<double> special = special_pow(base, y);
+  const double magnitude = special ? *special : exp(double{y} * narrow_log(std::fabs(base)));
+  return static_cast<float>(pow_sign(base, y) * magnitude);
+}
+
+}  // namespace samebit::numerics
