@@ -1,0 +1,68 @@
+cmake_minimum_required(VERSION 3.25)
+project(samebit VERSION 0.1.0 LANGUAGES CXX)
+
+option(SAMEBIT_BUILD_TESTS "Build the unit tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# -O3 doubles the build time and speeds up nothing: the hot loops are vectorised by hand.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE_PROGRAM}")
+endif()
+
+find_package(Threads REQUIRED)
+include(cmake/dependencies.cmake)
+
+# What every file of ours is compiled with. Rule 1 of the contract rests on -ffp-contract=off.
+add_library(samebit_options INTERFACE)
+target_include_directories(samebit_options INTERFACE include src)
+target_compile_options(samebit_options INTERFACE
+  -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+  $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic -Wno-psabi>)
+target_link_libraries(samebit_options INTERFACE samebit_dependencies Threads::Threads)
+
+# Sets `sources` and `tests` to the files directly in the given folders of src/.
+function(samebit_list_files)
+  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.cc" OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  set(tests ${sources})
+  list(FILTER sources EXCLUDE REGEX "_test\\.cc$")
+  list(FILTER tests INCLUDE REGEX "_test\\.cc$")
+  set(sources ${sources} PARENT_SCOPE)
+  set(tests ${tests} PARENT_SCOPE)
+endfunction()
+
+set(SAMEBIT_LAYERS base numerics graph formats ops plan cpu runtime diagnose)
+samebit_list_files(${SAMEBIT_LAYERS})
+add_library(samebit STATIC ${sources})
+add_library(samebit::samebit ALIAS samebit)
+target_link_libraries(samebit PRIVATE $<BUILD_INTERFACE:samebit_options> Threads::Threads)
+target_include_directories(samebit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(samebit PUBLIC cxx_std_20)
+set_source_files_properties(src/runtime/session.cc PROPERTIES
+  COMPILE_DEFINITIONS SAMEBIT_VERSION="${PROJECT_VERSION}")
+include(cmake/kernels.cmake)
+
+samebit_list_files(cli)
+if(sources)
+  add_executable(samebit_cli ${sources})
+  target_link_libraries(samebit_cli PRIVATE samebit samebit_options)
+  set_target_properties(samebit_cli PROPERTIES OUTPUT_NAME samebit)
+endif()
+
+if(SAMEBIT_BUILD_TESTS)
+  enable_testing()
+  include(cmake/tests.cmake)
+endif()

@@ -1,0 +1,1 @@
+# Builds src/cpu/kernels once for each CPU target.

@@ -1,0 +1,23 @@
+# One test program for each layer, from the x_test.cc files beside its code.
+find_package(GTest REQUIRED)
+
+# Test code only calls the library, so optimising it would cost build time and buy nothing.
+add_library(samebit_test_options INTERFACE)
+target_compile_options(samebit_test_options INTERFACE -O0)
+target_link_libraries(samebit_test_options INTERFACE samebit samebit_options GTest::gtest_main)
+
+samebit_list_files(testing)
+add_library(samebit_testing STATIC ${sources})
+target_link_libraries(samebit_testing PRIVATE samebit samebit_options GTest::gtest)
+
+foreach(layer IN LISTS SAMEBIT_LAYERS)
+  samebit_list_files(${layer})
+  if(tests)
+    add_executable(${layer}_test ${tests})
+    target_link_libraries(${layer}_test PRIVATE samebit_testing samebit_test_options)
+    add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
+  endif()
+endforeach()
+if(TARGET numerics_test)
+  target_link_libraries(numerics_test PRIVATE mpfr)
+endif()

@@ -1,0 +1,24 @@
+// Where the time of one run went.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace samebit {
+
+struct ProfileEntry {
+  /// The name of the step's first node or, if it has none, of that node's first output.
+  std::string node;
+  /// The operators that the step computes, such as "Conv+Add+Relu".
+  std::string operators;
+  /// What ran: a tuned kernel such as "gemm", or "definition", or "copy" for a change of layout.
+  std::string kernel;
+  double seconds = 0;
+  /// Multiplications and additions in dot products; 0 for steps that have none.
+  double flops = 0;
+};
+
+/// Steps in the order in which they ran.
+using Profile = std::vector<ProfileEntry>;
+
+}  // namespace samebit

@@ -1,0 +1,93 @@
+// Loads an ONNX model and runs it. This header brings in the whole public API.
+//
+//   auto session = samebit::Session::from_file("model.onnx");
+//   auto outputs = session.run({{"x", samebit::Tensor::of<float>({1, 2}, {0.5F, 2.0F})}});
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "samebit/error.h"
+#include "samebit/export.h"
+#include "samebit/model_info.h"
+#include "samebit/profile.h"
+#include "samebit/value.h"
+
+namespace samebit {
+
+class Engine;
+
+/// Only `seed` can change a bit of any output.
+struct SessionOptions {
+  /// One of backends().
+  std::string backend = "cpu";
+  /// One of targets(). Empty means $SAMEBIT_TARGET if that is set, or else the fastest.
+  std::string target;
+  /// Threads that one run may use, the caller's included. 0 means one for each available CPU.
+  int threads = 0;
+  /// The key of random operators that have no seed of their own.
+  std::uint64_t seed = 0;
+};
+
+struct RunOptions {
+  /// Once this is true, the run ends with ErrorCode::kCancelled before its next step.
+  const std::atomic<bool>* cancel = nullptr;
+  /// Pins the counter that random operators read, which otherwise advances with each run.
+  std::optional<std::uint64_t> run_index;
+  /// Receives one entry for each step of the run.
+  Profile* profile = nullptr;
+};
+
+/// Any number of threads may run one session at once. Copies share the loaded model.
+class SAMEBIT_API Session {
+ public:
+  /// Maps the file, which must not change while the session lives.
+  static Session from_file(const std::filesystem::path& path, const SessionOptions& options = {});
+
+  /// Copies the bytes. External data, if the model has any, is looked for in `data_folder`.
+  static Session from_bytes(std::span<const std::byte> bytes, const SessionOptions& options = {},
+                            const std::filesystem::path& data_folder = {});
+
+  /// For samebit's own front ends, which build or inspect a model before they run it.
+  explicit Session(std::shared_ptr<const Engine> engine);
+
+  /// The inputs that every run must give.
+  const std::vector<ValueInfo>& inputs() const;
+  /// The inputs that have an initializer, which a run may override.
+  const std::vector<ValueInfo>& optional_inputs() const;
+  const std::vector<ValueInfo>& outputs() const;
+  const ModelMetadata& metadata() const;
+  /// The options in force, with `target` and `threads` resolved.
+  const SessionOptions& options() const;
+
+  /// Computes the named values, or all of outputs() if none is named. A name may be that of any
+  /// tensor in the main graph; asking for one never changes another. The results belong to the
+  /// caller.
+  std::vector<Value> run(const std::vector<NamedValue>& inputs,
+                         const std::vector<std::string>& output_names = {},
+                         const RunOptions& options = {}) const;
+
+ private:
+  std::shared_ptr<const Engine> engine_;
+};
+
+/// The release, such as "0.1.0".
+SAMEBIT_API std::string_view version();
+/// Output bits are the same in all releases that share this number.
+SAMEBIT_API int numerics_version();
+/// The back ends in this build.
+SAMEBIT_API std::vector<std::string> backends();
+/// The CPU targets that this machine can run, fastest first.
+SAMEBIT_API std::vector<std::string> targets();
+/// The target that a session gets by default. Throws if $SAMEBIT_TARGET is not one of targets().
+SAMEBIT_API std::string default_target();
+
+}  // namespace samebit

@@ -1,0 +1,252 @@
+#include "base/strides.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <numeric>
+#include <string>
+
+#include "base/memory.h"
+
+namespace samebit {
+namespace {
+
+/// The two innermost axes of a copy.
+struct Plane {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t source_row_stride;
+  std::int64_t source_column_stride;
+  std::int64_t target_row_stride;
+  std::int64_t target_column_stride;
+};
+
+/// A transposing copy works in bands this many elements wide, which keeps the cache lines that it
+/// touches on the strided side resident until they are used up.
+constexpr std::int64_t kBand = 16;
+
+template <class Element>
+void copy_plane(const Plane& plane, const void* source, void* target) {
+  const auto* from = static_cast<const Element*>(source);
+  auto* to = static_cast<Element*>(target);
+  if (plane.source_column_stride == 1 && plane.target_column_stride == 1) {
+    for (std::int64_t row = 0; row < plane.rows; ++row) {
+      std::copy_n(from + row * plane.source_row_stride, plane.columns,
+                  to + row * plane.target_row_stride);
+    }
+    return;
+  }
+  const Plane p = plane;  // A local copy, which the stores below cannot alias.
+  const bool transposes =
+      p.rows > 1 && std::abs(p.source_row_stride) < std::abs(p.source_column_stride);
+  const std::int64_t band = transposes ? kBand : p.columns;
+  for (std::int64_t first = 0; first < p.columns; first += band) {
+    const std::int64_t last = std::min(first + band, p.columns);
+    for (std::int64_t row = 0; row < p.rows; ++row) {
+      for (std::int64_t column = first; column < last; ++column) {
+        to[row * p.target_row_stride + column * p.target_column_stride] =
+            from[row * p.source_row_stride + column * p.source_column_stride];
+      }
+    }
+  }
+}
+
+auto plane_copier(ElementType type) {
+  if (type == ElementType::kString) {
+    return copy_plane<std::string>;
+  }
+  switch (size_of(type)) {
+    case 1:
+      return copy_plane<std::array<std::byte, 1>>;
+    case 2:
+      return copy_plane<std::array<std::byte, 2>>;
+    case 4:
+      return copy_plane<std::array<std::byte, 4>>;
+    case 8:
+      return copy_plane<std::array<std::byte, 8>>;
+    default:
+      return copy_plane<std::array<std::byte, 16>>;
+  }
+}
+
+/// Orders a copy's axes so that the last is the target's fastest. If that is not the source's
+/// fastest too, the source's comes just before it. At least two axes result.
+void order_for_copy(Shape& shape, Strides& source, Strides& target) {
+  std::array strides = {source, target};
+  const Shape order = axes_by_falling_stride(shape, target);
+  shape = permuted(shape, order);
+  for (Strides& operand : strides) {
+    operand = permuted(operand, order);
+  }
+  merge_axes(shape, strides);
+  if (shape.rank() == 1) {
+    shape = {1, shape[0]};
+    strides = {Strides{0, strides[0][0]}, Strides{0, strides[1][0]}};
+  }
+  source = strides[0];
+  target = strides[1];
+  const std::size_t row_axis = shape.rank() - 2;
+  for (std::size_t axis = 0; axis < row_axis; ++axis) {
+    if (source[axis] == 1 && source.back() != 1) {
+      for (Shape* list : {&shape, &source, &target}) {
+        std::swap((*list)[axis], (*list)[row_axis]);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Strides row_major_strides(const Shape& shape) {
+  Strides strides = shape;
+  std::int64_t stride = 1;
+  for (std::size_t axis = shape.rank(); axis-- > 0;) {
+    strides[axis] = stride;
+    stride *= shape[axis];
+  }
+  return strides;
+}
+
+Strides channels_last_strides(const Shape& shape) {
+  Strides strides = shape;
+  strides[1] = 1;
+  std::int64_t stride = shape[1];
+  for (std::size_t axis = shape.rank(); axis-- > 2;) {
+    strides[axis] = stride;
+    stride *= shape[axis];
+  }
+  strides[0] = stride;
+  return strides;
+}
+
+Shape permuted(const Shape& list, const Shape& order) {
+  Shape result;
+  for (const std::int64_t axis : order) {
+    result.push_back(list[axis]);
+  }
+  return result;
+}
+
+Shape axes_by_falling_stride(const Shape& shape, const Strides& strides) {
+  Shape order = shape;
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](std::int64_t first, std::int64_t second) {
+    const std::int64_t difference = std::abs(strides[first]) - std::abs(strides[second]);
+    return difference != 0 ? difference > 0 : first < second;
+  });
+  return order;
+}
+
+bool same_layout(const Shape& shape, const Strides& first, const Strides& second) {
+  bool same = true;
+  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] == 0) {
+      return true;
+    }
+    same = same && (shape[axis] == 1 || first[axis] == second[axis]);
+  }
+  return same;
+}
+
+std::optional<Strides> reshape_strides(const Shape& shape, const Strides& strides,
+                                       const Shape& new_shape) {
+  if (same_layout(shape, strides, row_major_strides(shape))) {
+    return row_major_strides(new_shape);
+  }
+  Shape runs = shape;
+  Strides run_strides = strides;
+  merge_axes(runs, std::span(&run_strides, 1));
+  // From the fastest axis outwards, each new axis must lie within one run.
+  Strides result = new_shape;
+  std::size_t run = runs.rank() - 1;
+  std::int64_t used = 1;
+  for (std::size_t axis = new_shape.rank(); axis-- > 0;) {
+    if (used == runs[run] && run > 0) {
+      --run;
+      used = 1;
+    }
+    result[axis] = run_strides[run] * used;
+    used *= new_shape[axis];
+    if (runs[run] % used != 0) {
+      return std::nullopt;
+    }
+  }
+  return result;
+}
+
+void merge_axes(Shape& shape, std::span<Strides> operands) {
+  std::size_t rank = 0;
+  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+    const std::int64_t length = shape[axis];
+    if (length == 1) {
+      continue;
+    }
+    const bool continues = rank > 0 && std::ranges::all_of(operands, [&](const Strides& strides) {
+                             return strides[rank - 1] == strides[axis] * length;
+                           });
+    if (continues) {
+      shape[rank - 1] *= length;
+    } else {
+      shape[rank++] = length;
+    }
+    for (Strides& strides : operands) {
+      strides[rank - 1] = strides[axis];
+    }
+  }
+  shape = rank == 0 ? Shape{1} : shape.slice(0, rank);
+  for (Strides& strides : operands) {
+    strides = rank == 0 ? Strides{1} : strides.slice(0, rank);
+  }
+}
+
+std::int64_t offset_of(std::int64_t index, const Shape& shape, const Strides& strides) {
+  std::int64_t offset = 0;
+  for (std::size_t axis = shape.rank(); index != 0 && axis-- > 0;) {
+    offset += index % shape[axis] * strides[axis];
+    index /= shape[axis];
+  }
+  return offset;
+}
+
+void copy_strided(ElementType type, const Shape& shape, const void* source,
+                  const Strides& source_strides, void* target, const Strides& target_strides,
+                  ThreadPool& threads) {
+  if (shape.element_count() == 0) {
+    return;
+  }
+  Shape axes = shape;
+  Strides from = source_strides;
+  Strides to = target_strides;
+  order_for_copy(axes, from, to);
+  const std::size_t row_axis = axes.rank() - 2;
+  const Plane plane{axes[row_axis], axes.back(),  from[row_axis],
+                    from.back(),    to[row_axis], to.back()};
+  const Shape outer = axes.slice(0, row_axis);
+  const auto copy = plane_copier(type);
+
+  // Threads share the planes, each cut along its longer side into pieces of a few pages.
+  constexpr std::int64_t kPieceSize = 8192;
+  const bool cuts_rows = plane.rows > plane.columns;
+  const std::int64_t length = cuts_rows ? plane.rows : plane.columns;
+  const std::int64_t breadth = cuts_rows ? plane.columns : plane.rows;
+  const std::int64_t piece_length =
+      std::min(length, round_up(divide_rounding_up(kPieceSize, breadth), 4 * kBand));
+  const std::int64_t pieces = divide_rounding_up(length, piece_length);
+  const double cost =
+      static_cast<double>(piece_length * breadth) * (plane.source_column_stride == 1 ? 0.1 : 0.5);
+  threads.for_ranges(
+      outer.element_count() * pieces, cost, [&](std::int64_t begin, std::int64_t end, int) {
+        const std::size_t cut_axis = cuts_rows ? row_axis : row_axis + 1;
+        for (std::int64_t index = begin; index < end; ++index) {
+          const std::int64_t first = index % pieces * piece_length;
+          Plane piece = plane;
+          (cuts_rows ? piece.rows : piece.columns) = std::min(piece_length, length - first);
+          copy(piece,
+               advance(source, type,
+                       offset_of(index / pieces, outer, from) + first * from[cut_axis]),
+               advance(target, type, offset_of(index / pieces, outer, to) + first * to[cut_axis]));
+        }
+      });
+}
+
+}  // namespace samebit

@@ -1,0 +1,25 @@
+// Small questions to, and requests of, the operating system.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+namespace samebit {
+
+/// The number of CPUs that this process may run on; at least 1.
+int available_cpus();
+
+/// The value of an environment variable, unless it is unset or empty.
+std::optional<std::string> environment_variable(const char* name);
+
+/// The most physical memory that this process has held so far, in bytes.
+std::size_t peak_memory();
+
+/// Whether the standard error stream is a terminal, where progress may be shown.
+bool error_stream_is_terminal();
+
+/// Hints that a large block is worth huge pages: streaming weights misses the TLB otherwise.
+void prefer_huge_pages(void* start, std::size_t size);
+
+}  // namespace samebit

@@ -1,0 +1,87 @@
+#include "samebit/tensor.h"
+
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include "base/format.h"
+#include "base/memory.h"
+
+namespace samebit {
+namespace {
+
+std::int64_t checked_size(ElementType type, const Shape& shape) {
+  if (size_of(type) == 0) {
+    fail(ErrorCode::kInvalidArgument, "{} is not an element type", static_cast<int>(type));
+  }
+  const std::int64_t count = shape.element_count();
+  if (static_cast<std::uint64_t>(count) * size_of(type) > std::numeric_limits<std::size_t>::max()) {
+    fail(ErrorCode::kOutOfMemory, "{}{} does not fit in the address space", type, shape);
+  }
+  return count;
+}
+
+}  // namespace
+
+Tensor::Tensor(ElementType type, Shape shape)
+    : type_(type), shape_(std::move(shape)), size_(checked_size(type, shape_)) {
+  std::shared_ptr<std::byte> bytes = allocate_bytes(byte_size());
+  data_ = bytes.get();
+  if (type != ElementType::kString) {
+    owner_ = std::move(bytes);
+    return;
+  }
+  auto* strings = static_cast<std::string*>(data_);
+  std::uninitialized_default_construct_n(strings, size_);
+  owner_ = std::shared_ptr<std::string>(
+      strings, [bytes, count = size_](std::string* first) { std::destroy_n(first, count); });
+}
+
+Tensor Tensor::borrow(ElementType type, Shape shape, const void* data,
+                      std::shared_ptr<const void> owner) {
+  Tensor tensor;
+  tensor.type_ = type;
+  tensor.borrowed_ = true;
+  tensor.size_ = checked_size(type, shape);
+  tensor.shape_ = std::move(shape);
+  tensor.data_ = const_cast<void*>(data);
+  tensor.owner_ = std::move(owner);
+  return tensor;
+}
+
+Tensor Tensor::reshaped(Shape shape) const {
+  if (shape.element_count() != size_) {
+    fail(ErrorCode::kInvalidArgument, "cannot reshape {} to {}", *this, shape);
+  }
+  Tensor tensor = *this;
+  tensor.shape_ = std::move(shape);
+  return tensor;
+}
+
+Tensor Tensor::clone() const {
+  Tensor copy(type_, shape_);
+  if (type_ == ElementType::kString) {
+    std::ranges::copy(elements<std::string>(), copy.elements<std::string>().begin());
+  } else if (size_ > 0) {
+    std::memcpy(copy.data_, data_, byte_size());
+  }
+  return copy;
+}
+
+void Tensor::expect_type(ElementType type) const {
+  if (type != type_) {
+    fail(ErrorCode::kInvalidArgument, "cannot read {} as {}", *this, type);
+  }
+}
+
+void Tensor::expect_size(std::size_t count) const {
+  if (std::cmp_not_equal(count, size_)) {
+    fail(ErrorCode::kInvalidArgument, "{} needs {} elements, not {}", *this, size_, count);
+  }
+}
+
+std::string to_string(const Tensor& tensor) {
+  return message("{}{}", tensor.type(), tensor.shape());
+}
+
+}  // namespace samebit

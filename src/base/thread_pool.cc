@@ -1,0 +1,222 @@
+#include "base/thread_pool.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "base/float_mode.h"
+#include "base/format.h"
+#include "base/memory.h"
+
+namespace samebit {
+namespace {
+
+using Body = FunctionRef<void(std::int64_t, int)>;
+
+/// Long enough to bridge the serial steps of a run, short enough that an idle session is quiet.
+constexpr std::chrono::microseconds kSpinTime{500};
+
+/// Handing work to another core and reading its results back costs about this much.
+constexpr double kNanosecondsPerThread = 2000;
+
+/// More ranges than threads let a thread that is ahead take work from one that is behind.
+constexpr std::int64_t kRangesPerThread = 4;
+
+/// One round of a wait loop. Yields now and then, in case the awaited thread needs this core.
+void relax(unsigned round) {
+  if (round % 256 == 255) {
+    std::this_thread::yield();
+  }
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace
+
+// Each thread starts on its own contiguous share of the tasks, so that successive loops find their
+// data in that core's cache, and then helps with the other shares. The caller never waits for a
+// worker to wake: it waits only for those that have joined the loop.
+class ThreadPool::Team {
+ public:
+  explicit Team(int size) : shares_(size) {
+    try {
+      for (int worker = 1; worker < size; ++worker) {
+        threads_.emplace_back([this, worker] { serve(worker); });
+      }
+    } catch (const std::system_error& error) {
+      stop();
+      fail(ErrorCode::kOutOfMemory, "cannot start {} threads: {}", size, error.what());
+    }
+  }
+
+  ~Team() { stop(); }
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+
+  /// Returns false, having done nothing, if another loop is under way.
+  bool try_run(std::int64_t count, Body body) {
+    if (busy_.exchange(true, std::memory_order_acquire)) {
+      return false;
+    }
+    const auto size = static_cast<std::int64_t>(shares_.size());
+    for (std::int64_t index = 0; index < size; ++index) {
+      shares_[index].next.store(divide_rounding_up(count * index, size), std::memory_order_relaxed);
+      shares_[index].end = divide_rounding_up(count * (index + 1), size);
+    }
+    body_ = &body;
+    open_ = true;
+    announce();
+    work(0);
+    open_ = false;
+    for (unsigned round = 0; joined_ != 0; ++round) {
+      relax(round);
+    }
+    const std::exception_ptr failure = std::exchange(failure_, nullptr);
+    busy_.store(false, std::memory_order_release);
+    if (failure) {
+      std::rethrow_exception(failure);
+    }
+    return true;
+  }
+
+ private:
+  struct alignas(kAlignment) Share {
+    std::atomic<std::int64_t> next = 0;
+    std::int64_t end = 0;
+  };
+
+  void announce() {
+    ++generation_;
+    if (sleeping_ != 0) {
+      const std::scoped_lock lock(mutex_);
+      wake_.notify_all();
+    }
+  }
+
+  void stop() {
+    stopping_ = true;
+    announce();
+    for (std::thread& thread : threads_) {
+      thread.join();
+    }
+  }
+
+  void serve(int worker) {
+    const StandardFloatMode mode;
+    std::uint64_t seen = 0;
+    while (true) {
+      seen = await_generation_after(seen);
+      if (stopping_) {
+        return;
+      }
+      ++joined_;
+      if (open_) {
+        work(worker);
+      }
+      --joined_;
+    }
+  }
+
+  std::uint64_t await_generation_after(std::uint64_t seen) {
+    const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+    for (unsigned round = 0; generation_ == seen; ++round) {
+      relax(round);
+      if (round % 64 == 63 && std::chrono::steady_clock::now() > deadline) {
+        std::unique_lock lock(mutex_);
+        ++sleeping_;
+        wake_.wait(lock, [&] { return generation_ != seen; });
+        --sleeping_;
+      }
+    }
+    return generation_;
+  }
+
+  void work(int worker) {
+    for (std::size_t turn = 0; turn < shares_.size(); ++turn) {
+      Share& share = shares_[(worker + turn) % shares_.size()];
+      while (share.next.load(std::memory_order_relaxed) < share.end) {
+        const std::int64_t task = share.next.fetch_add(1, std::memory_order_relaxed);
+        if (task < share.end) {
+          attempt(task, worker);
+        }
+      }
+    }
+  }
+
+  void attempt(std::int64_t task, int worker) {
+    try {
+      (*body_)(task, worker);
+    } catch (...) {
+      const std::scoped_lock lock(mutex_);
+      if (!failure_ || task < failed_task_) {
+        failure_ = std::current_exception();
+        failed_task_ = task;
+      }
+    }
+  }
+
+  std::vector<Share> shares_;
+  std::vector<std::thread> threads_;
+  const Body* body_ = nullptr;
+  std::atomic<bool> busy_ = false;
+  std::atomic<bool> open_ = false;
+  std::atomic<bool> stopping_ = false;
+  std::atomic<std::uint64_t> generation_ = 0;
+  std::atomic<int> joined_ = 0;
+  std::atomic<int> sleeping_ = 0;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::exception_ptr failure_;
+  std::int64_t failed_task_ = 0;
+};
+
+ThreadPool::ThreadPool(int size)
+    : size_(std::max(size, 1)), team_(size > 1 ? std::make_unique<Team>(size) : nullptr) {}
+
+ThreadPool::~ThreadPool() = default;
+
+void ThreadPool::for_each(std::int64_t count, FunctionRef<void(std::int64_t, int)> body) {
+  if (count > 1 && team_ && team_->try_run(count, body)) {
+    return;
+  }
+  for (std::int64_t task = 0; task < count; ++task) {
+    body(task, 0);
+  }
+}
+
+void ThreadPool::for_ranges(std::int64_t count, double cost,
+                            FunctionRef<void(std::int64_t, std::int64_t, int)> body) {
+  if (count == 0) {
+    return;
+  }
+  const double nanoseconds = static_cast<double>(count) * cost;
+  const std::int64_t threads = useful_threads(nanoseconds);
+  if (threads == 1) {
+    body(0, count, 0);
+    return;
+  }
+  const bool is_long =
+      nanoseconds > kNanosecondsPerThread * static_cast<double>(threads * kRangesPerThread);
+  const std::int64_t ranges = std::min(count, is_long ? threads * kRangesPerThread : threads);
+  const auto start = [&](std::int64_t range) {
+    return count / ranges * range + std::min(range, count % ranges);
+  };
+  for_each(ranges,
+           [&](std::int64_t range, int worker) { body(start(range), start(range + 1), worker); });
+}
+
+int ThreadPool::useful_threads(double nanoseconds) const {
+  return static_cast<int>(std::clamp<double>(nanoseconds / kNanosecondsPerThread, 1, size_));
+}
+
+}  // namespace samebit

@@ -1,0 +1,45 @@
+#include "graph/graph.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/format.h"
+
+namespace samebit {
+
+std::vector<ValueId> Node::reads() const {
+  std::vector<ValueId> values;
+  std::ranges::remove_copy(inputs, std::back_inserter(values), kNoValue);
+  values.insert(values.end(), captures.begin(), captures.end());
+  return values;
+}
+
+std::string qualified_op_type(const Node& node) {
+  return node.domain.empty() ? node.op_type : node.domain + "." + node.op_type;
+}
+
+std::string describe_node(const Graph& graph, const Node& node) {
+  const std::string op_type = escaped(qualified_op_type(node));
+  if (!node.name.empty()) {
+    return message("node {} ({})", quote(node.name), op_type);
+  }
+  for (const ValueId output : node.outputs) {
+    if (output != kNoValue) {
+      return message("the {} node that makes {}", op_type, quote(graph.values[output].name));
+    }
+  }
+  return message("an unnamed {} node", op_type);
+}
+
+std::string describe_origin(const Graph& graph, ValueId value) {
+  const NodeId producer = graph.values[value].producer;
+  if (producer != kNoNode) {
+    return "from " + describe_node(graph, graph.nodes[producer]);
+  }
+  if (std::ranges::count(graph.captures, value) != 0) {
+    return "from the enclosing graph";
+  }
+  return graph.values[value].constant ? "an initializer" : "a graph input";
+}
+
+}  // namespace samebit

@@ -1,0 +1,41 @@
+// Rule 2: the one order in which every dot product takes its terms.
+#pragma once
+
+#include <cstdint>
+
+#include "numerics/arithmetic.h"
+#include "numerics/order.h"
+
+namespace samebit::numerics {
+
+/// Takes terms one at a time, in ascending order.
+template <class T>
+class Dot {
+ public:
+  void add_term(T a, T b) {
+    block_sum_ = multiply_add(a, b, block_sum_);
+    if (++block_terms_ == kDotBlock) {
+      total_ = add(total_, block_sum_);
+      block_sum_ = 0;
+      block_terms_ = 0;
+    }
+  }
+
+  T total() const { return add(total_, block_sum_); }
+
+ private:
+  T total_ = 0;
+  T block_sum_ = 0;
+  std::int64_t block_terms_ = 0;
+};
+
+template <class T>
+T dot(std::int64_t count, const T* a, std::int64_t a_stride, const T* b, std::int64_t b_stride) {
+  Dot<T> product;
+  for (std::int64_t index = 0; index < count; ++index) {
+    product.add_term(a[index * a_stride], b[index * b_stride]);
+  }
+  return product.total();
+}
+
+}  // namespace samebit::numerics

@@ -1,0 +1,33 @@
+// Rule 3: the one order in which every sum along axes takes its elements.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "numerics/arithmetic.h"
+#include "numerics/order.h"
+
+namespace samebit::numerics {
+
+/// The sum of `element(0)` to `element(count - 1)`, each of which is called once, in that order.
+template <class T, class Element>
+T sum(std::int64_t count, const Element& element) {
+  T total = 0;
+  for (std::int64_t first = 0; first < count; first += kSumBlock) {
+    std::array<T, kSumPartials> partials{};
+    for (std::int64_t index = first; index < std::min(first + kSumBlock, count); ++index) {
+      T& partial = partials[index % kSumPartials];
+      partial = add<T>(partial, element(index));
+    }
+    for (std::int64_t half = kSumPartials / 2; half > 0; half /= 2) {
+      for (std::int64_t index = 0; index < half; ++index) {
+        partials[index] = add(partials[index], partials[index + half]);
+      }
+    }
+    total = add(total, partials[0]);
+  }
+  return total;
+}
+
+}  // namespace samebit::numerics

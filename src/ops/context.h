@@ -1,0 +1,98 @@
+// What an operator sees when its shape rule or its definition runs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "samebit/value.h"
+
+namespace samebit::ops {
+
+/// The world beyond a node's inputs and outputs.
+class Environment {
+ public:
+  Environment() = default;
+  virtual ~Environment() = default;
+  Environment(const Environment&) = delete;
+  Environment& operator=(const Environment&) = delete;
+
+  virtual ThreadPool& threads() = 0;
+  /// Runs a subgraph that Setup::subgraph lowered. Its captures are supplied here.
+  virtual std::vector<Value> run_subgraph(std::size_t index, std::vector<Value> inputs) = 0;
+};
+
+/// Input shapes for a shape rule to read, and output shapes for it to set.
+class Shapes {
+ public:
+  /// A left-out input is null. Only shape arguments need have elements.
+  Shapes(std::span<const Value* const> inputs, std::span<Shape> outputs)
+      : inputs_(inputs), outputs_(outputs) {}
+
+  std::size_t input_count() const { return inputs_.size(); }
+  bool has_input(std::size_t index) const {
+    return index < inputs_.size() && inputs_[index] != nullptr;
+  }
+  const Shape& input(std::size_t index) const { return inputs_[index]->tensor().shape(); }
+  /// An input that Setup::shape_argument named, with its elements.
+  const Tensor& argument(std::size_t index) const { return inputs_[index]->tensor(); }
+
+  std::size_t output_count() const { return outputs_.size(); }
+  const Shape& output(std::size_t index) const { return outputs_[index]; }
+  /// Does nothing if the node lacks that output.
+  void set_output(std::size_t index, Shape shape) {
+    if (index < outputs_.size()) {
+      outputs_[index] = std::move(shape);
+    }
+  }
+
+ private:
+  std::span<const Value* const> inputs_;
+  std::span<Shape> outputs_;
+};
+
+/// Inputs for a definition to read, and outputs for it to fill. Tensors are dense, row-major and
+/// aligned, and no output overlaps an input.
+class Context {
+ public:
+  /// A left-out input is null, and a left-out output is none.
+  Context(std::span<const Value* const> inputs, std::span<Value> outputs,
+          std::span<Shape> output_shapes, Environment& environment)
+      : inputs_(inputs),
+        outputs_(outputs),
+        shapes_(inputs, output_shapes),
+        environment_(environment) {}
+
+  std::size_t input_count() const { return inputs_.size(); }
+  bool has_input(std::size_t index) const { return shapes_.has_input(index); }
+  const Tensor& input(std::size_t index) const { return inputs_[index]->tensor(); }
+  const Value& input_value(std::size_t index) const { return *inputs_[index]; }
+
+  std::size_t output_count() const { return outputs_.size(); }
+  bool has_output(std::size_t index) const {
+    return index < outputs_.size() && !outputs_[index].is_none();
+  }
+  Tensor& output(std::size_t index) { return outputs_[index].tensor(); }
+  /// For a DynamicOperator. The value may share elements with an input.
+  void set_output(std::size_t index, Value value) {
+    if (index < outputs_.size()) {
+      outputs_[index] = std::move(value);
+    }
+  }
+
+  /// What the shape rule saw and gave, for helpers that the rule and the definition share.
+  const Shapes& shapes() const { return shapes_; }
+  ThreadPool& threads() { return environment_.threads(); }
+  Environment& environment() { return environment_; }
+
+ private:
+  std::span<const Value* const> inputs_;
+  std::span<Value> outputs_;
+  Shapes shapes_;
+  Environment& environment_;
+};
+
+}  // namespace samebit::ops

@@ -1,0 +1,120 @@
+// What an operator sees of its node at load time: attributes and types. Whatever it cannot run,
+// it must refuse here.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/format.h"
+#include "base/function_ref.h"
+#include "base/type_set.h"
+#include "graph/graph.h"
+
+namespace samebit::ops {
+
+/// What the planner must know about a node to work out shapes ahead of a run.
+struct Traits {
+  /// The inputs whose elements the shape rule reads.
+  std::vector<std::size_t> shape_arguments;
+  /// The definition reads its inputs' shapes and not their elements.
+  bool reads_only_shapes = false;
+};
+
+/// A graph attribute that has been lowered. Environment::run_subgraph takes the index.
+struct SubgraphInfo {
+  std::size_t index = 0;
+  std::vector<Type> output_types;
+};
+
+class Setup {
+ public:
+  using SubgraphLowerer = FunctionRef<SubgraphInfo(std::string_view, std::span<const Type>)>;
+  static constexpr std::size_t kAnyNumber = std::numeric_limits<std::size_t>::max();
+
+  /// `input_types` has an entry for each of the node's inputs.
+  Setup(const Node& node, std::span<const Type> input_types, SubgraphLowerer lower_subgraph);
+
+  int opset() const { return node_.opset; }
+
+  // Attributes. One that the operator neither reads nor ignores is an error.
+
+  template <class T>
+  std::optional<T> find(std::string_view name) {
+    ignore(name);
+    return node_.attributes.find<T>(name);
+  }
+  template <class T>
+  T required(std::string_view name) {
+    std::optional<T> value = find<T>(name);
+    if (!value) {
+      fail(ErrorCode::kInvalidModel, "attribute {} is required", quote(name));
+    }
+    return std::move(*value);
+  }
+  std::int64_t integer(std::string_view name, std::int64_t fallback);
+  bool flag(std::string_view name, bool fallback = false);
+  float real(std::string_view name, float fallback);
+  /// Empty if absent.
+  Ints integers(std::string_view name);
+  /// An attribute that holds a TensorProto.DataType. Absent if it is missing or 0.
+  std::optional<ElementType> element_type(std::string_view name, TypeSet allowed);
+  /// The place of a string attribute in `choices`, as an enumerator. The first is the default.
+  template <class Enum>
+  Enum choice(std::string_view name, std::initializer_list<std::string_view> choices) {
+    return static_cast<Enum>(choice_index(name, choices));
+  }
+  /// Accepts an attribute that cannot affect the result.
+  void ignore(std::string_view name);
+  /// Lowers a graph attribute for inputs of the given types.
+  SubgraphInfo subgraph(std::string_view name, std::span<const Type> input_types);
+
+  // Inputs.
+
+  /// Requires the first `required` inputs, and allows `most` in all.
+  void expect_inputs(std::size_t required, std::size_t most) const;
+  void expect_inputs(std::size_t count) const { expect_inputs(count, count); }
+  std::size_t input_count() const { return node_.inputs.size(); }
+  bool has_input(std::size_t index) const { return node_.input(index) != kNoValue; }
+  /// The type of an input that need not be a tensor.
+  const Type& input_type(std::size_t index) const;
+  /// The element type of a tensor input, which must be among `allowed`.
+  ElementType input(std::size_t index, TypeSet allowed = TypeSet::all()) const;
+  /// The same check for an input that may be left out.
+  void optional_input(std::size_t index, TypeSet allowed) const;
+  /// Says that the shape rule reads the elements of this input, if it is given.
+  void shape_argument(std::size_t index, TypeSet allowed = kIndexTypes);
+  void reads_only_shapes() { traits_.reads_only_shapes = true; }
+
+  // Outputs. Each that the node has must be given a type; setting one it lacks does nothing.
+
+  std::size_t output_count() const { return node_.outputs.size(); }
+  bool has_output(std::size_t index) const { return node_.output(index) != kNoValue; }
+  void set_output(std::size_t index, Type type);
+  void set_output(std::size_t index, ElementType type) { set_output(index, Type::tensor(type)); }
+
+  // For lowering, once the operator is constructed.
+
+  /// Throws if the node has an attribute or an output that the operator does not know.
+  void check_complete() const;
+  const std::vector<Type>& output_types() const { return output_types_; }
+  const Traits& traits() const { return traits_; }
+
+ private:
+  std::size_t choice_index(std::string_view name, std::initializer_list<std::string_view> choices);
+
+  const Node& node_;
+  std::span<const Type> input_types_;
+  SubgraphLowerer lower_subgraph_;
+  std::vector<std::string> known_attributes_;
+  std::vector<Type> output_types_;
+  Traits traits_;
+};
+
+}  // namespace samebit::ops

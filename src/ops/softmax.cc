@@ -1,0 +1,67 @@
+#include "ops/softmax.h"
+
+#include "numerics/math.h"
+#include "numerics/sum.h"
+#include "ops/families.h"
+
+namespace samebit::ops {
+namespace {
+
+float weight(float shifted) {
+  return numerics::exp_nonpositive(shifted);
+}
+
+double weight(double shifted) {
+  return numerics::exp(shifted);
+}
+
+template <class T>
+void softmax_row(std::int64_t length, std::int64_t stride, const T* input, T* output) {
+  T largest = input[0];
+  for (std::int64_t index = 1; index < length; ++index) {
+    largest = numerics::maximum(largest, input[index * stride]);
+  }
+  const T total = numerics::sum<T>(length, [&](std::int64_t index) {
+    return output[index * stride] = weight(input[index * stride] - largest);
+  });
+  const T reciprocal = 1 / total;
+  for (std::int64_t index = 0; index < length; ++index) {
+    output[index * stride] *= reciprocal;
+  }
+}
+
+}  // namespace
+
+Softmax::Softmax(Setup& setup)
+    : flattens_(setup.opset() < 13), axis_(setup.integer("axis", flattens_ ? 1 : -1)) {
+  setup.expect_inputs(1);
+  setup.set_output(0, setup.input(0, kFloatTypes));
+}
+
+AxisSplit Softmax::rows(const Shape& shape) const {
+  const std::size_t axis = resolve_axis(axis_, shape.rank());
+  return split_at(shape, axis, flattens_ ? shape.rank() : axis + 1);
+}
+
+void Softmax::infer(Shapes& shapes) const {
+  resolve_axis(axis_, shapes.input(0).rank());
+  shapes.set_output(0, shapes.input(0));
+}
+
+void Softmax::run(Context& context) const {
+  const Tensor& input = context.input(0);
+  const AxisSplit split = rows(input.shape());
+  dispatch_float(input.type(), [&]<class T>() {
+    for (std::int64_t row = 0; row < split.outer * split.inner; ++row) {
+      const std::int64_t start = row / split.inner * split.length * split.inner + row % split.inner;
+      softmax_row(split.length, split.inner, &input.elements<T>()[start],
+                  &context.output(0).elements<T>()[start]);
+    }
+  });
+}
+
+void register_softmax(Registry& registry) {
+  registry.add<Softmax>("Softmax");
+}
+
+}  // namespace samebit::ops
