@@ -1,0 +1,45 @@
+// Matrix products. Each element of one is a dot product by rule 2.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/operator.h"
+
+namespace samebit::ops {
+
+/// A product as NumPy's matmul sees it: for each element of `batch`, a matrix of `rows` by `depth`
+/// times one of `depth` by `columns`. An operand of rank one counts as a single row or column.
+struct MatMulShapes {
+  Shape batch;
+  std::int64_t rows;
+  std::int64_t depth;
+  std::int64_t columns;
+  Shape output;
+};
+
+/// Throws if the two cannot be multiplied.
+MatMulShapes matmul_shapes(const Shape& a, const Shape& b);
+
+/// For each axis of `batch`, the distance in elements between the matrices of a row-major operand.
+Strides batch_strides(const Shape& operand, const Shape& batch);
+
+/// (alpha * dot) + (beta * c), with each step rounded. When beta is 0, c is not read.
+class Gemm : public Operator {
+ public:
+  explicit Gemm(Setup& setup);
+  void infer(Shapes& shapes) const override;
+  void run(Context& context) const override;
+
+  float alpha() const { return alpha_; }
+  float beta() const { return beta_; }
+  bool transposes_a() const { return transposes_a_; }
+  bool transposes_b() const { return transposes_b_; }
+
+ private:
+  float alpha_;
+  float beta_;
+  bool transposes_a_;
+  bool transposes_b_;
+};
+
+}  // namespace samebit::ops
