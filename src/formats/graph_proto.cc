@@ -1,0 +1,252 @@
+#include "formats/graph_proto.h"
+
+#include <array>
+#include <bit>
+#include <utility>
+
+#include "formats/schema.h"
+#include "graph/builder.h"
+
+namespace samebit::formats {
+namespace {
+
+using wire::Field;
+using wire::Message;
+
+Type parse_type(const Message& proto) {
+  namespace detail = schema::type_detail;
+  for (const Field& field : proto) {
+    switch (field.number()) {
+      case schema::type::kTensor:
+      case schema::type::kSparseTensor: {
+        const ElementType element = element_type_from(field.message().integer(detail::kElement));
+        return element == ElementType::kUndefined ? Type() : Type::tensor(element);
+      }
+      case schema::type::kSequence:
+      case schema::type::kOptional:
+        return {field.number() == schema::type::kSequence ? Type::Kind::kSequence
+                                                          : Type::Kind::kOptional,
+                ElementType::kUndefined,
+                {parse_type(field.message().message(detail::kContent))}};
+      case schema::type::kMap:
+        return {Type::Kind::kMap,
+                element_type_from(field.message().integer(detail::kMapKey)),
+                {parse_type(field.message().message(detail::kMapValue))}};
+      default:
+        break;
+    }
+  }
+  return {};
+}
+
+Dimension parse_dimension(const Message& proto) {
+  // Some exporters write -1 for a size that may vary.
+  const std::int64_t size = proto.integer(schema::dimension::kSize);
+  if (proto.has(schema::dimension::kSize) && size >= 0) {
+    return {.size = size};
+  }
+  return {.name = proto.text(schema::dimension::kName)};
+}
+
+ValueInfo parse_value_info(const Message& proto) {
+  const Message type = proto.message(schema::value_info::kType);
+  ValueInfo info = {.name = proto.text(schema::value_info::kName), .type = parse_type(type)};
+  const Message tensor = type.message(schema::type::kTensor);
+  if (tensor.has(schema::type_detail::kShape)) {
+    info.shape.emplace();
+    for (const Field& field : tensor.message(schema::type_detail::kShape)) {
+      if (field.number() == schema::shape::kDimension) {
+        info.shape->push_back(parse_dimension(field.message()));
+      }
+    }
+  }
+  return info;
+}
+
+/// The number of the field that holds an attribute's value, or 0.
+std::uint32_t value_field_of(const Message& attribute) {
+  using namespace schema::attribute;  // NOLINT(*-using-namespace): the table names them all.
+  // In the order of AttributeProto.AttributeType, from 1.
+  static constexpr auto kValueFields = std::to_array<std::uint32_t>(
+      {kFloat, kInt, kString, kTensor, kGraph, kFloats, kInts, kStrings, kTensors, kGraphs,
+       kSparseTensor, kSparseTensors, kType, kTypes});
+  const std::int64_t kind = attribute.integer(kKind);
+  if (kind > 0 && std::cmp_less_equal(kind, kValueFields.size())) {
+    return kValueFields.at(kind - 1);
+  }
+  // The first version of the format did not state the kind.
+  for (const std::uint32_t number : kValueFields) {
+    if (attribute.has(number)) {
+      return number;
+    }
+  }
+  return 0;
+}
+
+class GraphParser {
+ public:
+  GraphParser(const std::map<std::string, std::int64_t>& opsets, TensorStorage& storage)
+      : opsets_(opsets), storage_(storage) {}
+
+  GraphBuilder parse(const Message& proto) {
+    GraphBuilder builder;
+    for (const Field& field : proto) {
+      switch (field.number()) {
+        case schema::graph::kNode:
+          builder.add_node(parse_node(field.message()));
+          break;
+        case schema::graph::kInitializer:
+        case schema::graph::kSparseInitializer: {
+          NamedTensor named =
+              parse_any_tensor(field.message(), field.number() != schema::graph::kInitializer);
+          builder.add_initializer(named.name, std::move(named.tensor));
+          break;
+        }
+        case schema::graph::kInput:
+          builder.add_input(parse_value_info(field.message()));
+          break;
+        case schema::graph::kOutput:
+          builder.add_output(parse_value_info(field.message()));
+          break;
+        default:
+          break;
+      }
+    }
+    return builder;
+  }
+
+ private:
+  NamedTensor parse_any_tensor(const Message& proto, bool is_sparse) {
+    return is_sparse ? parse_sparse_tensor(proto, storage_) : parse_tensor(proto, storage_);
+  }
+
+  NodeSpec parse_node(const Message& proto) {
+    NodeSpec node = {.op_type = proto.text(schema::node::kOpType),
+                     .name = proto.text(schema::node::kName),
+                     .domain = canonical_domain(proto.text(schema::node::kDomain))};
+    if (const auto opset = opsets_.find(node.domain); opset != opsets_.end()) {
+      node.opset = static_cast<int>(opset->second);
+    }
+    for (const Field& field : proto) {
+      if (field.number() == schema::node::kInput) {
+        node.inputs.push_back(field.text());
+      } else if (field.number() == schema::node::kOutput) {
+        node.outputs.push_back(field.text());
+      } else if (field.number() == schema::node::kAttribute) {
+        add_attribute(field.message(), node);
+      }
+    }
+    return node;
+  }
+
+  void add_attribute(const Message& proto, NodeSpec& node) {
+    const std::string name = proto.text(schema::attribute::kName);
+    try {
+      if (node.attributes.contains(name)) {
+        fail(ErrorCode::kInvalidModel, "it is given twice");
+      }
+      node.attributes.set(name, parse_attribute(proto));
+    } catch (const Error& error) {
+      const std::string op_type = escaped(node.op_type);
+      fail(error.code(), "attribute {} of {}: {}", quote(name),
+           node.name.empty() ? message("a {} node", op_type)
+                             : message("node {} ({})", quote(node.name), op_type),
+           error.what());
+    }
+  }
+
+  Attribute parse_attribute(const Message& proto) {
+    switch (const std::uint32_t number = value_field_of(proto)) {
+      case schema::attribute::kInt:
+        return proto.integer(number);
+      case schema::attribute::kFloat: {
+        const std::vector<float> floats = parse_floats(proto, number);
+        return floats.empty() ? 0.0F : floats.back();
+      }
+      case schema::attribute::kString:
+        return proto.text(number);
+      case schema::attribute::kTensor:
+      case schema::attribute::kSparseTensor:
+        return parse_any_tensor(proto.message(number), number != schema::attribute::kTensor).tensor;
+      case schema::attribute::kGraph:
+        return parse(proto.message(number)).finish_subgraph();
+      case schema::attribute::kType:
+        return parse_type(proto.message(number));
+      case schema::attribute::kInts:
+        return parse_ints(proto);
+      case schema::attribute::kFloats:
+        return parse_floats(proto, number);
+      case schema::attribute::kStrings:
+        return parse_strings(proto);
+      case schema::attribute::kTensors:
+      case schema::attribute::kSparseTensors:
+        return parse_tensors(proto, number);
+      case schema::attribute::kGraphs:
+      case schema::attribute::kTypes:
+        fail(ErrorCode::kUnsupported, "samebit does not read lists of graphs or of types");
+      default:
+        fail(ErrorCode::kInvalidModel, "it has no value");
+    }
+  }
+
+  static Ints parse_ints(const Message& proto) {
+    Ints ints;
+    for (const Field& field : proto) {
+      if (field.number() == schema::attribute::kInts) {
+        field.for_each_number(wire::Encoding::kVarint, [&](std::uint64_t bits) {
+          ints.push_back(static_cast<std::int64_t>(bits));
+        });
+      }
+    }
+    return ints;
+  }
+
+  static std::vector<float> parse_floats(const Message& proto, std::uint32_t number) {
+    std::vector<float> floats;
+    for (const Field& field : proto) {
+      if (field.number() == number) {
+        field.for_each_number(wire::Encoding::kFixed32, [&](std::uint64_t bits) {
+          floats.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+        });
+      }
+    }
+    return floats;
+  }
+
+  static std::vector<std::string> parse_strings(const Message& proto) {
+    std::vector<std::string> strings;
+    for (const Field& field : proto) {
+      if (field.number() == schema::attribute::kStrings) {
+        strings.push_back(field.text());
+      }
+    }
+    return strings;
+  }
+
+  std::vector<Tensor> parse_tensors(const Message& proto, std::uint32_t number) {
+    const bool is_sparse = number == schema::attribute::kSparseTensors;
+    std::vector<Tensor> tensors;
+    for (const Field& field : proto) {
+      if (field.number() == number) {
+        tensors.push_back(parse_any_tensor(field.message(), is_sparse).tensor);
+      }
+    }
+    return tensors;
+  }
+
+  const std::map<std::string, std::int64_t>& opsets_;
+  TensorStorage& storage_;
+};
+
+}  // namespace
+
+std::string canonical_domain(std::string domain) {
+  return domain == "ai.onnx" ? "" : std::move(domain);
+}
+
+Graph parse_graph(const Message& proto, const std::map<std::string, std::int64_t>& opsets,
+                  TensorStorage& storage) {
+  return GraphParser(opsets, storage).parse(proto).finish();
+}
+
+}  // namespace samebit::formats

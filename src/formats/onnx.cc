@@ -1,0 +1,110 @@
+#include "formats/onnx.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/file.h"
+#include "formats/graph_proto.h"
+#include "formats/schema.h"
+
+namespace samebit::formats {
+namespace {
+
+/// Before this version of the format, every model used opset 1 and imported none.
+constexpr std::int64_t kFirstIrWithImports = 3;
+
+void add_opset(const wire::Message& import, ModelMetadata& metadata) {
+  const std::string domain = canonical_domain(import.text(schema::opset_import::kDomain));
+  const std::int64_t version = import.integer(schema::opset_import::kVersion);
+  if (version < 0 || !std::in_range<int>(version)) {
+    fail(ErrorCode::kInvalidModel, "it imports version {} of the domain {}", version,
+         quote(domain));
+  }
+  metadata.opsets[domain] = std::max(metadata.opsets[domain], version);
+}
+
+ModelMetadata parse_metadata(const wire::Message& proto) {
+  const wire::Message graph = proto.message(schema::model::kGraph);
+  ModelMetadata metadata = {
+      .ir_version = proto.integer(schema::model::kIrVersion),
+      .model_version = proto.integer(schema::model::kModelVersion),
+      .producer_name = proto.text(schema::model::kProducerName),
+      .producer_version = proto.text(schema::model::kProducerVersion),
+      .domain = proto.text(schema::model::kDomain),
+      .description = proto.text(schema::model::kDescription),
+      .graph_name = graph.text(schema::graph::kName),
+      .graph_description = graph.text(schema::graph::kDescription),
+  };
+  for (const wire::Field& field : proto) {
+    if (field.number() == schema::model::kOpsetImport) {
+      add_opset(field.message(), metadata);
+    } else if (field.number() == schema::model::kProperty) {
+      metadata.properties[field.message().text(schema::property::kKey)] =
+          field.message().text(schema::property::kValue);
+    }
+  }
+  if (!proto.has(schema::model::kGraph)) {
+    fail(ErrorCode::kMalformedFile, "it is truncated, or not an ONNX model: it holds no graph");
+  }
+  if (metadata.opsets.empty()) {
+    if (metadata.ir_version >= kFirstIrWithImports) {
+      fail(ErrorCode::kMalformedFile, "it is truncated or incomplete: it imports no opset");
+    }
+    metadata.opsets[""] = 1;
+  }
+  return metadata;
+}
+
+/// `subject` names the bytes in messages.
+Model parse(std::string_view bytes, const std::string& subject, TensorStorage& storage) {
+  try {
+    const wire::Message proto(bytes);
+    Model model = {.metadata = parse_metadata(proto)};
+    model.graph = parse_graph(proto.message(schema::model::kGraph), model.metadata.opsets, storage);
+    return model;
+  } catch (const Error& error) {
+    const std::optional<std::string> kind = identify_stray_file(bytes);
+    if (kind && error.code() == ErrorCode::kMalformedFile) {
+      fail(error.code(), "{} is not an ONNX model: it is {}", subject, *kind);
+    }
+    fail(error.code(), "cannot load {}: {}", subject, error.what());
+  }
+}
+
+std::function<void()> page_releaser(std::span<const std::shared_ptr<const MappedFile>> files) {
+  if (files.empty()) {
+    return {};
+  }
+  // Weak, so that a file is unmapped once no tensor points into it.
+  return [mapped = std::vector<std::weak_ptr<const MappedFile>>(files.begin(), files.end())] {
+    for (const auto& entry : mapped) {
+      if (const auto file = entry.lock()) {
+        file->release_pages();
+      }
+    }
+  };
+}
+
+}  // namespace
+
+Model read_model(const std::filesystem::path& path) {
+  const auto file = std::make_shared<const MappedFile>(path);
+  TensorStorage storage = {file, ExternalData(path.parent_path())};
+  Model model = parse(file->bytes(), quote(path.string()), storage);
+  model.path = path.string();
+  auto files = storage.external.files();
+  files.push_back(file);
+  model.release_pages = page_releaser(files);
+  return model;
+}
+
+Model parse_model(std::span<const std::byte> bytes, const std::filesystem::path& data_folder) {
+  const SharedBytes copy = share({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  TensorStorage storage = {copy.owner,
+                           data_folder.empty() ? ExternalData() : ExternalData(data_folder)};
+  Model model = parse(copy.view, "the given buffer", storage);
+  model.release_pages = page_releaser(storage.external.files());
+  return model;
+}
+
+}  // namespace samebit::formats

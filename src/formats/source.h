@@ -1,0 +1,49 @@
+// What every reader of a file format shares: bytes that tensors may point into, messages that say
+// where a fault lies, and naming a file that is of another kind than expected.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/format.h"
+#include "samebit/tensor.h"
+
+namespace samebit::formats {
+
+static_assert(std::endian::native == std::endian::little, "tensors are read in place");
+
+/// Bytes, and what keeps them alive.
+struct SharedBytes {
+  std::string_view view;
+  std::shared_ptr<const void> owner;
+};
+
+SharedBytes map_file(const std::filesystem::path& path);
+SharedBytes share(std::string bytes);
+
+/// The unsigned integer that at most eight bytes spell, lowest first.
+std::uint64_t little_endian(std::string_view bytes);
+
+/// A tensor over `bytes`, which must be exactly its elements. Bools other than 0 become 1.
+Tensor tensor_over(ElementType type, const Shape& shape, const SharedBytes& bytes);
+
+/// Calls `read`, and puts `place` and a colon before the message of any Error that it throws.
+template <class Read>
+auto within(std::string_view place, const Read& read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", place, error.what());
+  }
+}
+
+/// What these bytes are if they are of a kind that people mistake for a model or a tensor, with the
+/// remedy. It completes "the file is ...".
+std::optional<std::string> identify_stray_file(std::string_view bytes);
+
+}  // namespace samebit::formats

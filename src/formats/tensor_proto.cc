@@ -1,0 +1,260 @@
+#include "formats/tensor_proto.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "base/memory.h"
+#include "base/strides.h"
+#include "formats/schema.h"
+
+namespace samebit::formats {
+namespace {
+
+using wire::Encoding;
+
+/// A few bytes of sparse tensor can describe any amount of zeros.
+constexpr std::uint64_t kLargestDenseBytes = std::uint64_t{1} << 31U;
+
+Shape parse_dimensions(const wire::Message& proto, std::uint32_t number) {
+  Shape shape;
+  for (const wire::Field& field : proto) {
+    if (field.number() == number) {
+      field.for_each_number(Encoding::kVarint, [&](std::uint64_t size) {
+        shape.push_back(static_cast<std::int64_t>(size));
+      });
+    }
+  }
+  if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 0; })) {
+    fail(ErrorCode::kInvalidModel, "the shape {} has a negative dimension", shape);
+  }
+  return shape;
+}
+
+unsigned stored_bits(ElementType type) {
+  switch (type) {
+    case ElementType::kInt2:
+    case ElementType::kUInt2:
+      return 2;
+    case ElementType::kInt4:
+    case ElementType::kUInt4:
+    case ElementType::kFloat4E2M1:
+      return 4;
+    default:
+      return static_cast<unsigned>(8 * size_of(type));
+  }
+}
+
+std::uint64_t stored_size(ElementType type, const Shape& shape) {
+  const auto count = static_cast<std::uint64_t>(shape.element_count());
+  return divide_rounding_up<std::uint64_t>(count * stored_bits(type), 8);
+}
+
+Tensor from_raw_data(ElementType type, const Shape& shape, const SharedBytes& bytes) {
+  const unsigned bits = stored_bits(type);
+  if (bits >= 8) {
+    return tensor_over(type, shape, bytes);
+  }
+  if (bytes.view.size() != stored_size(type, shape)) {
+    fail(ErrorCode::kMalformedFile, "{}{} takes {} bytes, but there are {}", type, shape,
+         stored_size(type, shape), bytes.view.size());
+  }
+  Tensor tensor(type, shape);
+  auto* elements = static_cast<std::uint8_t*>(tensor.data());
+  for (std::size_t index = 0; index < tensor.byte_size(); ++index) {
+    const unsigned byte = static_cast<unsigned char>(bytes.view[index * bits / 8]);
+    elements[index] = static_cast<std::uint8_t>((byte >> (index * bits % 8)) & ((1U << bits) - 1));
+  }
+  return tensor;
+}
+
+/// The repeated field that holds a type's elements, and the bytes of raw data per value in it.
+struct TypedField {
+  std::uint32_t number;
+  Encoding encoding;
+  std::size_t width;
+};
+
+TypedField typed_field_of(ElementType type) {
+  switch (type) {
+    case ElementType::kFloat32:
+    case ElementType::kComplex64:
+      return {schema::tensor::kFloats, Encoding::kFixed32, 4};
+    case ElementType::kFloat64:
+    case ElementType::kComplex128:
+      return {schema::tensor::kDoubles, Encoding::kFixed64, 8};
+    case ElementType::kInt64:
+      return {schema::tensor::kInt64s, Encoding::kVarint, 8};
+    case ElementType::kUInt32:
+    case ElementType::kUInt64:
+      return {schema::tensor::kUInt64s, Encoding::kVarint, size_of(type)};
+    default:
+      return {schema::tensor::kInt32s, Encoding::kVarint, size_of(type)};
+  }
+}
+
+/// Turns a typed field into the raw data that means the same.
+SharedBytes gather_typed_field(const wire::Message& proto, ElementType type) {
+  const TypedField typed = typed_field_of(type);
+  std::string raw;
+  for (const wire::Field& field : proto) {
+    if (field.number() == typed.number) {
+      field.for_each_number(typed.encoding, [&](std::uint64_t value) {
+        const std::uint64_t bits = type == ElementType::kBool && value != 0 ? 1 : value;
+        raw.append(reinterpret_cast<const char*>(&bits), typed.width);
+      });
+    }
+  }
+  return share(std::move(raw));
+}
+
+Tensor parse_strings(const wire::Message& proto, const Shape& shape) {
+  std::vector<std::string> strings;
+  for (const wire::Field& field : proto) {
+    if (field.number() == schema::tensor::kStrings) {
+      strings.push_back(field.text());
+    }
+  }
+  if (std::cmp_not_equal(strings.size(), shape.element_count())) {
+    fail(ErrorCode::kMalformedFile, "string{} has {} elements, but there are {}", shape,
+         shape.element_count(), strings.size());
+  }
+  return Tensor::of(shape, strings);
+}
+
+std::uint64_t parse_byte_count(const std::string& key, const std::string& text) {
+  std::uint64_t count = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, count);
+  if (error != std::errc() || stop != end) {
+    fail(ErrorCode::kInvalidModel, "its external data has the {} {}, which is no number of bytes",
+         key, quote(text));
+  }
+  return count;
+}
+
+SharedBytes read_external(const wire::Message& proto, std::uint64_t size, ExternalData& external) {
+  std::string location;
+  std::uint64_t offset = 0;
+  std::uint64_t length = 0;
+  for (const wire::Field& field : proto) {
+    if (field.number() != schema::tensor::kExternalData) {
+      continue;
+    }
+    const std::string key = field.message().text(schema::property::kKey);
+    const std::string value = field.message().text(schema::property::kValue);
+    if (key == "location") {
+      location = value;
+    } else if (key == "offset") {
+      offset = parse_byte_count(key, value);
+    } else if (key == "length") {
+      length = parse_byte_count(key, value);
+    }
+  }
+  return external.read(location, offset, length == 0 ? size : length);
+}
+
+Tensor parse_elements(const wire::Message& proto, TensorStorage& storage) {
+  const ElementType type = element_type_from(proto.integer(schema::tensor::kElementType));
+  if (type == ElementType::kUndefined) {
+    fail(ErrorCode::kMalformedFile, "it has no element type");
+  }
+  if (proto.has(schema::tensor::kSegment)) {
+    fail(ErrorCode::kUnsupported, "it is stored in segments, which samebit does not read");
+  }
+  const Shape shape = parse_dimensions(proto, schema::tensor::kDimensions);
+  if (type == ElementType::kString) {
+    return parse_strings(proto, shape);
+  }
+  if (proto.integer(schema::tensor::kIsExternal) != 0) {
+    return from_raw_data(type, shape,
+                         read_external(proto, stored_size(type, shape), storage.external));
+  }
+  for (const wire::Field& field : proto) {
+    if (field.number() == schema::tensor::kRawData && !field.bytes().empty()) {
+      return from_raw_data(type, shape, {field.bytes(), storage.owner});
+    }
+  }
+  return from_raw_data(type, shape, gather_typed_field(proto, type));
+}
+
+/// The place in row-major order of each value of a sparse tensor.
+std::vector<std::int64_t> sparse_places(const Tensor& indices, std::int64_t count,
+                                        const Shape& shape) {
+  const bool is_flat = indices.shape() == Shape{count};
+  const Shape limits = is_flat ? Shape{shape.element_count()} : shape;
+  const Shape coordinates = {count, static_cast<std::int64_t>(shape.rank())};
+  if (indices.type() != ElementType::kInt64 || (!is_flat && indices.shape() != coordinates)) {
+    fail(ErrorCode::kInvalidModel, "its indices are {}, but should be int64[{}] or int64{}",
+         indices, count, coordinates);
+  }
+  std::vector<std::int64_t> places(count);
+  const std::int64_t* index = indices.elements<std::int64_t>().data();
+  for (std::int64_t& place : places) {
+    for (const std::int64_t limit : limits) {
+      if (*index < 0 || *index >= limit) {
+        fail(ErrorCode::kInvalidModel, "the index {} lies outside its shape {}", *index, shape);
+      }
+      place = place * limit + *index++;
+    }
+  }
+  return places;
+}
+
+Tensor make_dense(const Tensor& values, const std::vector<std::int64_t>& places,
+                  const Shape& shape) {
+  const ElementType type = values.type();
+  if (static_cast<std::uint64_t>(shape.element_count()) * size_of(type) > kLargestDenseBytes) {
+    fail(ErrorCode::kUnsupported, "as a dense {}{} it would take more than 2 GiB", type, shape);
+  }
+  Tensor dense(type, shape);
+  if (type != ElementType::kString) {
+    std::memset(dense.data(), 0, dense.byte_size());
+  }
+  for (std::int64_t index = 0; index < values.size(); ++index) {
+    if (type == ElementType::kString) {
+      dense.elements<std::string>()[places[index]] = values.elements<std::string>()[index];
+    } else {
+      std::memcpy(advance(dense.data(), type, places[index]), advance(values.data(), type, index),
+                  size_of(type));
+    }
+  }
+  return dense;
+}
+
+std::string describe_tensor(const std::string& name) {
+  return name.empty() ? "a tensor" : "tensor " + quote(name);
+}
+
+}  // namespace
+
+ElementType element_type_from(std::int64_t code) {
+  if (code < 0 || code >= kElementTypeCount) {
+    fail(ErrorCode::kUnsupported, "the element type {} is unknown to this version of samebit",
+         code);
+  }
+  return static_cast<ElementType>(code);
+}
+
+NamedTensor parse_tensor(const wire::Message& proto, TensorStorage& storage) {
+  const std::string name = proto.text(schema::tensor::kName);
+  return {name, within(describe_tensor(name), [&] { return parse_elements(proto, storage); })};
+}
+
+NamedTensor parse_sparse_tensor(const wire::Message& proto, TensorStorage& storage) {
+  const NamedTensor values = parse_tensor(proto.message(schema::sparse_tensor::kValues), storage);
+  return within(describe_tensor(values.name), [&] {
+    const Shape shape = parse_dimensions(proto, schema::sparse_tensor::kDimensions);
+    std::vector<std::int64_t> places;
+    if (values.tensor.size() > 0) {
+      const Tensor indices =
+          parse_elements(proto.message(schema::sparse_tensor::kIndices), storage);
+      places = sparse_places(aligned(indices), values.tensor.size(), shape);
+    }
+    return NamedTensor{values.name, make_dense(values.tensor, places, shape)};
+  });
+}
+
+}  // namespace samebit::formats

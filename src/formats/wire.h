@@ -1,0 +1,81 @@
+// Reads protobuf's wire format in place. Every length is checked and nesting is bounded, so any
+// bytes either parse or throw ErrorCode::kMalformedFile.
+//
+//   for (const wire::Field& field : wire::Message(bytes)) { switch (field.number()) { ... } }
+#pragma once
+
+#include <cstdint>
+#include <iterator>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/function_ref.h"
+
+namespace samebit::formats::wire {
+
+enum class Encoding : std::uint8_t { kVarint = 0, kFixed64 = 1, kBytes = 2, kFixed32 = 5 };
+
+class Message;
+
+/// The accessors throw if the field has another encoding than the one that they read.
+class Field {
+ public:
+  std::uint32_t number() const { return number_; }
+
+  std::int64_t integer() const;
+  float float32() const;
+  std::string_view bytes() const;
+  std::string text() const { return std::string(bytes()); }
+  Message message() const;
+
+  /// Visits the bits of each value of a repeated field of numbers, whether it is packed or not.
+  void for_each_number(Encoding encoding, FunctionRef<void(std::uint64_t)> visit) const;
+
+ private:
+  friend class Message;
+
+  void expect(Encoding encoding) const;
+
+  std::uint32_t number_ = 0;
+  Encoding encoding_ = Encoding::kVarint;
+  int depth_ = 0;
+  std::uint64_t bits_ = 0;
+  std::string_view bytes_;
+};
+
+/// A range of fields.
+class Message {
+ public:
+  class Iterator {
+   public:
+    Iterator(std::string_view bytes, int depth);
+
+    const Field& operator*() const { return field_; }
+    Iterator& operator++();
+    bool operator==(std::default_sentinel_t /*end*/) const { return field_.number_ == 0; }
+
+   private:
+    std::string_view rest_;
+    Field field_;
+  };
+
+  Message() = default;
+  explicit Message(std::string_view bytes, int depth = 0);
+
+  Iterator begin() const { return {bytes_, depth_}; }
+  static std::default_sentinel_t end() { return {}; }
+
+  /// The last field of that number. As in protobuf, an absent one is zero or empty.
+  std::int64_t integer(std::uint32_t number) const;
+  std::string text(std::uint32_t number) const;
+  Message message(std::uint32_t number) const;
+
+  bool has(std::uint32_t number) const;
+
+ private:
+  std::string_view bytes_;
+  int depth_ = 0;
+};
+
+}  // namespace samebit::formats::wire
