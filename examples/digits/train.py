@@ -55,7 +55,7 @@ def train(model: Classifier, images: Tensor, digits: Tensor) -> None:
     optimizer = torch.optim.Adam(model.parameters(), lr=3e-3)
     model.train()
     for _ in range(EPOCHS):
-        for batch in torch.randperm(len(images)).split(BATCH):
+        for batch in torch.split(torch.randperm(len(images)), BATCH):
             logits = model.logits(images[batch])
             loss = nn.functional.cross_entropy(logits, digits[batch], label_smoothing=0.02)
             optimizer.zero_grad()

@@ -14,6 +14,8 @@ from zoo.session import Tensors
 SCRIPT = Path(__file__).with_name("torch_export.py")
 
 TORCH_VERSION = "2.8.0"
+# The release that goes with it, which pip would otherwise find by trying every later one.
+TORCHVISION_VERSION = "0.23.0"
 LIBRARIES = ("onnx==1.20.0", "timm==1.0.27", "transformers==4.57.6")
 
 
@@ -58,4 +60,5 @@ def _install(prefix: Path) -> None:
     else:
         subprocess.run([sys.executable, "-m", "venv", prefix], check=True)
         install = [str(prefix / "bin" / "python"), "-m", "pip", "install", "--quiet"]
-        subprocess.run([*install, f"torch=={TORCH_VERSION}", *LIBRARIES], check=True)
+        packages = [f"torch=={TORCH_VERSION}", f"torchvision=={TORCHVISION_VERSION}", *LIBRARIES]
+        subprocess.run([*install, *packages], check=True)

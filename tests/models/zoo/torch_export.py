@@ -6,6 +6,7 @@ exports.py makes, and so imports nothing from the zoo.
 
 import argparse
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,21 +78,21 @@ def record(recipe: Recipe, inputs: dict[str, Tensor], precision: torch.dtype, pa
 
 
 def main() -> None:
-    recipes = {
-        "distilbert": lambda: distilbert(options.checkpoint),
-        "resnet18": lambda: resnet("resnet18", options.checkpoint),
-        "resnet50": lambda: resnet("resnet50", options.checkpoint),
-        "mobilenetv2": lambda: mobilenetv2(inputs["image"]),
-        "lstm": lstm,
-    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=recipes)
+    parser.add_argument("name")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--checkpoint", type=Path, help="a folder with trained weights")
     options = parser.parse_args()
     with np.load(options.folder / "inputs.npz") as archive:
         inputs = {name: torch.from_numpy(array) for name, array in archive.items()}
 
+    recipes: dict[str, Callable[[], Recipe]] = {
+        "distilbert": lambda: distilbert(options.checkpoint),
+        "resnet18": lambda: resnet("resnet18", options.checkpoint),
+        "resnet50": lambda: resnet("resnet50", options.checkpoint),
+        "mobilenetv2": lambda: mobilenetv2(inputs["image"]),
+        "lstm": lstm,
+    }
     warnings.filterwarnings("ignore", "You are using the legacy TorchScript-based ONNX export")
     torch.manual_seed(0)
     torch.set_grad_enabled(False)
