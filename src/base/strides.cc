@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdlib>
 #include <numeric>
-#include <string>
 
+#include "base/elements.h"
 #include "base/memory.h"
 
 namespace samebit {
@@ -52,21 +52,9 @@ void copy_plane(const Plane& plane, const void* source, void* target) {
 }
 
 auto plane_copier(ElementType type) {
-  if (type == ElementType::kString) {
-    return copy_plane<std::string>;
-  }
-  switch (size_of(type)) {
-    case 1:
-      return copy_plane<std::array<std::byte, 1>>;
-    case 2:
-      return copy_plane<std::array<std::byte, 2>>;
-    case 4:
-      return copy_plane<std::array<std::byte, 4>>;
-    case 8:
-      return copy_plane<std::array<std::byte, 8>>;
-    default:
-      return copy_plane<std::array<std::byte, 16>>;
-  }
+  void (*copier)(const Plane&, const void*, void*) = nullptr;
+  dispatch_by_size(type, [&]<class Element>() { copier = copy_plane<Element>; });
+  return copier;
 }
 
 /// Orders a copy's axes so that the last is the target's fastest. If that is not the source's

@@ -7,7 +7,19 @@ namespace samebit::ops {
 const Registry& Registry::standard() {
   static const Registry registry = [] {
     Registry all;
+    register_concat(all);
+    register_constant(all);
+    register_control_flow(all);
+    register_gather(all);
+    register_identity(all);
+    register_pad(all);
+    register_repeat(all);
+    register_reshape(all);
+    register_shape_of(all);
+    register_slice(all);
     register_softmax(all);
+    register_transpose(all);
+    register_trilu(all);
     return all;
   }();
   return registry;

@@ -35,6 +35,11 @@ class Registry {
     }
   }
 
+  /// For an operator whose class depends on its node: `create` checks the node and chooses.
+  void add(std::string_view name, std::unique_ptr<Operator> (*create)(Setup&)) {
+    entries_[std::string(name)].create = create;
+  }
+
   /// Null if there is no such operator.
   const Entry* find(const Node& node) const;
 

@@ -1,0 +1,44 @@
+// Moves elements without looking at them. Code that only moves elements is compiled once for each
+// element size, and once for strings, instead of once for each type.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "samebit/element_type.h"
+
+namespace samebit {
+
+/// Calls `function.template operator()<Element>()` with a type whose assignment copies one element
+/// of `type`, at any alignment. `Element{}` is zero, false or the empty string.
+template <class Function>
+void dispatch_by_size(ElementType type, const Function& function) {
+  if (type == ElementType::kString) {
+    return function.template operator()<std::string>();
+  }
+  switch (size_of(type)) {
+    case 1:
+      return function.template operator()<std::array<std::byte, 1>>();
+    case 2:
+      return function.template operator()<std::array<std::byte, 2>>();
+    case 4:
+      return function.template operator()<std::array<std::byte, 4>>();
+    case 8:
+      return function.template operator()<std::array<std::byte, 8>>();
+    default:
+      return function.template operator()<std::array<std::byte, 16>>();
+  }
+}
+
+/// Copies `count` consecutive elements to a place that they do not overlap.
+void copy_elements(ElementType type, const void* source, std::int64_t count, void* target);
+
+/// Writes `count` copies of the element at `value`.
+void fill_elements(ElementType type, const void* value, std::int64_t count, void* target);
+
+/// Roughly how many nanoseconds copying `count` consecutive elements takes, for ThreadPool.
+double copy_cost(ElementType type, std::int64_t count);
+
+}  // namespace samebit
