@@ -47,12 +47,16 @@ inline constexpr FloatFormat kFloat8E5M2FnuzFormat = {0x80, 2,    16,
 /// It has no NaN. ONNX's test data turns NaN into -0.
 inline constexpr FloatFormat kFloat4E2M1Format = {0x8, 1, 1, 0x7, 0x8, FloatFormat::kFiniteOnly};
 
+/// The highest positive code that is not NaN.
+constexpr int largest_number(const FloatFormat& format) {
+  return format.largest + (format.specials == FloatFormat::kInfinityAndNan ? 1 : 0);
+}
+
 constexpr bool is_nan(const FloatFormat& format, std::uint16_t code) {
   if (format.specials == FloatFormat::kNanForMinusZero) {
     return code == format.nan;
   }
-  const int infinities = format.specials == FloatFormat::kInfinityAndNan ? 1 : 0;
-  return (code & (format.sign_bit - 1)) > format.largest + infinities;
+  return (code & (format.sign_bit - 1)) > largest_number(format);
 }
 
 /// Exact. Every NaN gives the canonical float32 NaN.

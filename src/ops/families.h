@@ -5,12 +5,14 @@
 
 namespace samebit::ops {
 
+void register_cast(Registry& registry);
 void register_concat(Registry& registry);
 void register_constant(Registry& registry);
 void register_control_flow(Registry& registry);
 void register_gather(Registry& registry);
 void register_identity(Registry& registry);
 void register_pad(Registry& registry);
+void register_quantize(Registry& registry);
 void register_repeat(Registry& registry);
 void register_reshape(Registry& registry);
 void register_shape_of(Registry& registry);

@@ -7,12 +7,14 @@ namespace samebit::ops {
 const Registry& Registry::standard() {
   static const Registry registry = [] {
     Registry all;
+    register_cast(all);
     register_concat(all);
     register_constant(all);
     register_control_flow(all);
     register_gather(all);
     register_identity(all);
     register_pad(all);
+    register_quantize(all);
     register_repeat(all);
     register_reshape(all);
     register_shape_of(all);
