@@ -1,9 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(samebit VERSION 0.1.0 LANGUAGES CXX)
 
+option(BUILD_SHARED_LIBS "Make samebit::samebit a shared library" OFF)
+option(SAMEBIT_BUILD_PYTHON "Build the Python module" OFF)
 option(SAMEBIT_BUILD_TESTS "Build the unit tests" OFF)
 
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_CXX_STANDARD 20)
@@ -22,6 +24,7 @@ if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE_PROGRAM}")
 endif()
 
+include(cmake/exact_arithmetic.cmake)
 find_package(Threads REQUIRED)
 include(cmake/dependencies.cmake)
 
@@ -46,14 +49,27 @@ endfunction()
 
 set(SAMEBIT_LAYERS base numerics graph formats ops plan cpu runtime diagnose)
 samebit_list_files(${SAMEBIT_LAYERS})
+# Always static: our own front ends and tests use names that a shared library would hide.
 add_library(samebit STATIC ${sources})
-add_library(samebit::samebit ALIAS samebit)
 target_link_libraries(samebit PRIVATE $<BUILD_INTERFACE:samebit_options> Threads::Threads)
 target_include_directories(samebit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(samebit PUBLIC cxx_std_20)
 set_source_files_properties(src/runtime/session.cc PROPERTIES
   COMPILE_DEFINITIONS SAMEBIT_VERSION="${PROJECT_VERSION}")
 include(cmake/kernels.cmake)
+
+set(public_library samebit)
+if(BUILD_SHARED_LIBS)
+  set(public_library samebit_shared)
+  file(CONFIGURE OUTPUT empty.cc CONTENT "")
+  add_library(samebit_shared SHARED "${PROJECT_BINARY_DIR}/empty.cc")
+  target_link_libraries(samebit_shared PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,samebit>")
+  target_include_directories(samebit_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_compile_features(samebit_shared PUBLIC cxx_std_20)
+  set_target_properties(samebit_shared PROPERTIES OUTPUT_NAME samebit EXPORT_NAME samebit
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
+add_library(samebit::samebit ALIAS ${public_library})
 
 samebit_list_files(cli)
 if(sources)
@@ -62,6 +78,12 @@ if(sources)
   set_target_properties(samebit_cli PROPERTIES OUTPUT_NAME samebit)
 endif()
 
+if(SAMEBIT_BUILD_PYTHON)
+  add_subdirectory(bindings/python)
+endif()
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
 if(SAMEBIT_BUILD_TESTS)
   enable_testing()
   include(cmake/tests.cmake)

@@ -1,5 +1,5 @@
 # One test program for each layer, from the x_test.cc files beside its code.
-find_package(GTest REQUIRED)
+include(cmake/test_dependencies.cmake)
 
 # Test code only calls the library, so optimising it would cost build time and buy nothing.
 add_library(samebit_test_options INTERFACE)
@@ -19,5 +19,8 @@ foreach(layer IN LISTS SAMEBIT_LAYERS)
   endif()
 endforeach()
 if(TARGET numerics_test)
-  target_link_libraries(numerics_test PRIVATE mpfr)
+  target_link_libraries(numerics_test PRIVATE MPFR::mpfr)
 endif()
+
+add_executable(accuracy_sweep tests/accuracy/sweep.cc)
+target_link_libraries(accuracy_sweep PRIVATE samebit samebit_options)

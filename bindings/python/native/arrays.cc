@@ -1,0 +1,275 @@
+#include "arrays.h"
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <numpy/arrayobject.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include "base/format.h"
+
+namespace samebit::python {
+namespace {
+
+struct NumpyType {
+  ElementType type;
+  int number;
+};
+
+/// The numeric types that NumPy has itself. ml_dtypes has the others, under name_of(type).
+constexpr std::array<NumpyType, 14> kNumpyTypes = {{
+    {ElementType::kFloat32, NPY_FLOAT32},
+    {ElementType::kInt64, NPY_INT64},
+    {ElementType::kInt32, NPY_INT32},
+    {ElementType::kBool, NPY_BOOL},
+    {ElementType::kUInt8, NPY_UINT8},
+    {ElementType::kInt8, NPY_INT8},
+    {ElementType::kFloat16, NPY_FLOAT16},
+    {ElementType::kFloat64, NPY_FLOAT64},
+    {ElementType::kInt16, NPY_INT16},
+    {ElementType::kUInt16, NPY_UINT16},
+    {ElementType::kUInt32, NPY_UINT32},
+    {ElementType::kUInt64, NPY_UINT64},
+    {ElementType::kComplex64, NPY_COMPLEX64},
+    {ElementType::kComplex128, NPY_COMPLEX128},
+}};
+
+/// Owns the result of a C call that returns a new reference, or null with an exception set.
+nb::object checked(void* result) {
+  if (result == nullptr) {
+    throw nb::python_error();
+  }
+  return nb::steal(static_cast<PyObject*>(result));
+}
+
+PyArrayObject* as_array(nb::handle array) {
+  return reinterpret_cast<PyArrayObject*>(array.ptr());
+}
+
+/// For NumPy's functions, which take over a reference to the dtype that they are given.
+PyArray_Descr* give(nb::object dtype) {
+  return reinterpret_cast<PyArray_Descr*>(dtype.release().ptr());
+}
+
+nb::object dtype_of(ElementType type) {
+  if (type == ElementType::kString) {
+    return checked(PyArray_DescrFromType(NPY_OBJECT));
+  }
+  for (const NumpyType& entry : kNumpyTypes) {
+    if (entry.type == type) {
+      return checked(PyArray_DescrFromType(entry.number));
+    }
+  }
+  const nb::object scalar_type = nb::module_::import_("ml_dtypes").attr(to_str(name_of(type)));
+  return nb::module_::import_("numpy").attr("dtype")(scalar_type);
+}
+
+bool holds_text(nb::handle array) {
+  constexpr std::string_view kTextKinds = "OUST";  // Objects, str, bytes and StringDType.
+  return kTextKinds.find(PyArray_DESCR(as_array(array))->kind) != std::string_view::npos;
+}
+
+ElementType element_type_of(nb::handle array) {
+  for (const NumpyType& entry : kNumpyTypes) {
+    if (entry.number == PyArray_TYPE(as_array(array))) {
+      return entry.type;
+    }
+  }
+  if (holds_text(array)) {
+    return ElementType::kString;
+  }
+  // Besides the types of ml_dtypes, this finds `long long` where int64 is `long`.
+  const std::string name = to_text(array.attr("dtype").attr("name"));
+  for (int code = 1; code < kElementTypeCount; ++code) {
+    if (name_of(static_cast<ElementType>(code)) == name) {
+      return static_cast<ElementType>(code);
+    }
+  }
+  fail(ErrorCode::kInvalidArgument, "ONNX has no element type for an array of {}", escaped(name));
+}
+
+/// Row-major, aligned and in this machine's byte order: `array` itself if it is all that already.
+nb::object dense(nb::object array) {
+  if (PyArray_ISCARRAY_RO(as_array(array))) {
+    return array;
+  }
+  constexpr int kFlags = NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED;
+  return checked(PyArray_CheckFromAny(array.ptr(), nullptr, 0, 0, kFlags, nullptr));
+}
+
+nb::object array_from(nb::handle object, nb::object dtype = {}) {
+  constexpr int kFlags = NPY_ARRAY_CARRAY_RO | NPY_ARRAY_FORCECAST;
+  return checked(PyArray_FromAny(object.ptr(), give(std::move(dtype)), 0, 0, kFlags, nullptr));
+}
+
+/// Python's own numbers as an array of `type`. Floats may round; integers must be kept exactly.
+nb::object convert_numbers(nb::handle numbers, ElementType type) {
+  const nb::object given = array_from(numbers);
+  if (holds_text(given)) {
+    fail(ErrorCode::kInvalidArgument, "only numbers can be converted to {}", type);
+  }
+  nb::object converted = array_from(numbers, dtype_of(type));
+  const bool is_exact = type == ElementType::kBool || name_of(type).starts_with("int") ||
+                        name_of(type).starts_with("uint");
+  if (is_exact && !PyArray_EquivArrTypes(as_array(given), as_array(converted)) &&
+      !nb::bool_(nb::module_::import_("numpy").attr("array_equal")(given, converted))) {
+    fail(ErrorCode::kInvalidArgument, "converting the numbers to {} would change them", type);
+  }
+  return converted;
+}
+
+bool is_untyped(nb::handle object) {
+  PyObject* pointer = object.ptr();
+  return PyList_Check(pointer) || PyTuple_Check(pointer) ||
+         (PyArray_IsPythonScalar(pointer) && !PyArray_IsScalar(pointer, Generic));
+}
+
+nb::object convert(nb::handle object, ElementType declared) {
+  try {
+    if (declared == ElementType::kUndefined || !is_untyped(object)) {
+      return array_from(object);
+    }
+    return declared == ElementType::kString ? array_from(object, dtype_of(declared))
+                                            : convert_numbers(object, declared);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_ValueError) && !error.matches(PyExc_TypeError) &&
+        !error.matches(PyExc_OverflowError)) {
+      throw;
+    }
+    fail(ErrorCode::kInvalidArgument, "cannot make an array of this {}: {}",
+         Py_TYPE(object.ptr())->tp_name, escaped(to_text(nb::str(error.value()))));
+  }
+}
+
+Shape shape_of(nb::handle array) {
+  Shape shape = Shape::filled(static_cast<std::size_t>(PyArray_NDIM(as_array(array))), 0);
+  std::copy_n(PyArray_DIMS(as_array(array)), shape.rank(), shape.begin());
+  return shape;
+}
+
+Tensor copy_strings(nb::handle array) {
+  const nb::object objects = array_from(array, dtype_of(ElementType::kString));
+  auto* const* next = static_cast<PyObject* const*>(PyArray_DATA(as_array(objects)));
+  Tensor tensor(ElementType::kString, shape_of(objects));
+  for (std::string& text : tensor.elements<std::string>()) {
+    text = to_text(*next == nullptr ? Py_None : *next);
+    ++next;
+  }
+  return tensor;
+}
+
+/// The largest byte that is an element of `type`.
+std::uint8_t highest_byte(ElementType type) {
+  switch (type) {
+    case ElementType::kBool:
+      return 1;
+    case ElementType::kInt2:
+    case ElementType::kUInt2:
+      return 3;
+    case ElementType::kInt4:
+    case ElementType::kUInt4:
+    case ElementType::kFloat4E2M1:
+      return 15;
+    default:
+      return 255;
+  }
+}
+
+/// The engine needs the spare bits of a narrow element to be zero. A view of other bytes, such as
+/// `mask.view(bool)`, may have them set.
+Tensor without_spare_bits(Tensor tensor) {
+  const std::uint8_t highest = highest_byte(tensor.type());
+  const std::span bytes(static_cast<const std::uint8_t*>(tensor.data()), tensor.byte_size());
+  if (highest == 255 || bytes.empty() || std::ranges::max(bytes) <= highest) {
+    return tensor;
+  }
+  Tensor clean(tensor.type(), tensor.shape());
+  const bool is_bool = tensor.type() == ElementType::kBool;
+  std::ranges::transform(bytes, static_cast<std::uint8_t*>(clean.data()), [&](std::uint8_t byte) {
+    return static_cast<std::uint8_t>(is_bool ? std::min(byte, highest) : byte & highest);
+  });
+  return clean;
+}
+
+/// An array with the tensor's type and shape over `data`, or over new memory if that is null.
+nb::object new_array(const Tensor& tensor, void* data) {
+  std::array<npy_intp, NPY_MAXDIMS> dimensions;
+  if (tensor.rank() > dimensions.size()) {
+    fail(ErrorCode::kUnsupported, "{} has more axes than a NumPy array can", tensor);
+  }
+  std::ranges::copy(tensor.shape(), dimensions.begin());
+  return checked(PyArray_NewFromDescr(&PyArray_Type, give(dtype_of(tensor.type())),
+                                      static_cast<int>(tensor.rank()), dimensions.data(), nullptr,
+                                      data, data == nullptr ? 0 : NPY_ARRAY_CARRAY, nullptr));
+}
+
+nb::object array_of_strings(const Tensor& tensor) {
+  nb::object array = new_array(tensor, nullptr);
+  auto** next = static_cast<PyObject**>(PyArray_DATA(as_array(array)));
+  for (const std::string& text : tensor.elements<std::string>()) {
+    Py_XDECREF(std::exchange(*next, to_str(text).release().ptr()));
+    ++next;
+  }
+  return array;
+}
+
+}  // namespace
+
+void import_numpy() {
+  if (PyArray_ImportNumPyAPI() < 0) {
+    throw nb::python_error();
+  }
+}
+
+Tensor to_tensor(nb::handle object, ElementType declared, Lenders& lenders) {
+  nb::object array = PyArray_Check(object.ptr()) ? nb::borrow(object) : convert(object, declared);
+  const ElementType type = element_type_of(array);
+  if (type == ElementType::kString) {
+    return copy_strings(array);
+  }
+  const nb::handle lender = lenders.emplace_back(dense(std::move(array)));
+  return without_spare_bits(Tensor::borrow(type, shape_of(lender), PyArray_DATA(as_array(lender))));
+}
+
+nb::object to_array(Tensor tensor) {
+  if (tensor.type() == ElementType::kString) {
+    return array_of_strings(tensor);
+  }
+  auto owned = std::make_unique<Tensor>(tensor.is_exclusive() ? std::move(tensor) : tensor.clone());
+  nb::object array = new_array(*owned, owned->data());
+  nb::capsule owner(owned.get(), [](void* held) noexcept { delete static_cast<Tensor*>(held); });
+  std::ignore = owned.release();
+  if (PyArray_SetBaseObject(as_array(array), owner.release().ptr()) < 0) {
+    throw nb::python_error();
+  }
+  return array;
+}
+
+nb::object to_str(std::string_view text) {
+  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+}
+
+std::string to_text(nb::handle str_or_bytes) {
+  PyObject* object = str_or_bytes.ptr();
+  if (PyBytes_Check(object)) {
+    return {PyBytes_AS_STRING(object), static_cast<std::size_t>(PyBytes_GET_SIZE(object))};
+  }
+  if (!PyUnicode_Check(object)) {
+    fail(ErrorCode::kInvalidArgument, "expected a str, but got a value of type {}",
+         Py_TYPE(object)->tp_name);
+  }
+  Py_ssize_t size = 0;
+  if (const char* text = PyUnicode_AsUTF8AndSize(object, &size)) {
+    return {text, static_cast<std::size_t>(size)};
+  }
+  PyErr_Clear();
+  const nb::object bytes = checked(PyUnicode_AsEncodedString(object, "utf-8", "surrogateescape"));
+  return to_text(bytes);
+}
+
+}  // namespace samebit::python

@@ -1,0 +1,270 @@
+// The extension module samebit._native. It holds what must be fast or must call the library; the
+// Python files of the package give it ONNX Runtime's interface.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <utility>
+
+#include "base/format.h"
+#include "samebit/session.h"
+#include "values.h"
+
+namespace samebit::python {
+namespace {
+
+using nb::literals::operator""_a;
+
+/// The part of Python's RunOptions that the engine reads.
+struct RunControl {
+  std::atomic<bool> terminate = false;
+  std::optional<std::uint64_t> run_index;
+};
+
+const char* exception_name(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::kInvalidArgument:
+      return "InvalidArgument";
+    case ErrorCode::kFileNotFound:
+      return "FileNotFound";
+    case ErrorCode::kIo:
+      return "IoFailed";
+    case ErrorCode::kMalformedFile:
+      return "MalformedFile";
+    case ErrorCode::kInvalidModel:
+      return "InvalidModel";
+    case ErrorCode::kUnsupported:
+      return "Unsupported";
+    case ErrorCode::kRunFailed:
+      return "RunFailed";
+    case ErrorCode::kOutOfMemory:
+      return "OutOfMemory";
+    case ErrorCode::kCancelled:
+      return "Cancelled";
+  }
+  return "Error";
+}
+
+void translate_error(const std::exception_ptr& exception, void* /*payload*/) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    const nb::object type = nb::module_::import_("samebit").attr(exception_name(error.code()));
+    PyErr_SetObject(type.ptr(), to_str(error.what()).ptr());
+  }
+}
+
+/// ONNX's own spelling, which differs from NumPy's for the floating-point types.
+std::string onnx_name(ElementType type) {
+  if (type == ElementType::kFloat32 || type == ElementType::kFloat64) {
+    return type == ElementType::kFloat32 ? "float" : "double";
+  }
+  if (type == ElementType::kFloat4E2M1 || type == ElementType::kFloat8E8M0) {
+    return type == ElementType::kFloat4E2M1 ? "float4e2m1" : "float8e8m0";
+  }
+  std::string name(name_of(type));
+  std::erase(name, '_');
+  return name;
+}
+
+std::string onnx_name(const Type& type) {
+  const std::string content = type.contents.empty() ? "" : onnx_name(type.contents.front());
+  switch (type.kind) {
+    case Type::Kind::kTensor:
+      return message("tensor({})", onnx_name(type.element));
+    case Type::Kind::kSequence:
+      return message("seq({})", content);
+    case Type::Kind::kMap:
+      return message("map({},{})", onnx_name(type.element), content);
+    case Type::Kind::kOptional:
+      return message("optional({})", content);
+    case Type::Kind::kUnknown:
+      break;
+  }
+  return "";
+}
+
+nb::object describe(const Dimension& dimension) {
+  if (dimension.size) {
+    return nb::int_(*dimension.size);
+  }
+  return dimension.name.empty() ? nb::none() : to_str(dimension.name);
+}
+
+/// The name, type and shape of each value.
+nb::list describe(const std::vector<ValueInfo>& values) {
+  nb::list result;
+  for (const ValueInfo& value : values) {
+    nb::list shape;
+    for (const Dimension& dimension : value.shape.value_or(std::vector<Dimension>())) {
+      shape.append(describe(dimension));
+    }
+    result.append(nb::make_tuple(to_str(value.name), onnx_name(value.type), shape));
+  }
+  return result;
+}
+
+/// The fields of Python's ModelMetadata.
+nb::dict describe(const ModelMetadata& metadata) {
+  nb::dict properties;
+  for (const auto& [key, text] : metadata.properties) {
+    properties[to_str(key)] = to_str(text);
+  }
+  nb::dict result;
+  result["producer_name"] = to_str(metadata.producer_name);
+  result["graph_name"] = to_str(metadata.graph_name);
+  result["graph_description"] = to_str(metadata.graph_description);
+  result["domain"] = to_str(metadata.domain);
+  result["description"] = to_str(metadata.description);
+  result["version"] = metadata.model_version;
+  result["custom_metadata_map"] = properties;
+  return result;
+}
+
+/// Unknown if the model has no such input, which the engine then reports.
+const Type& declared_type(const Session& session, const std::string& name) {
+  for (const std::vector<ValueInfo>* inputs : {&session.inputs(), &session.optional_inputs()}) {
+    const auto found = std::ranges::find(*inputs, name, &ValueInfo::name);
+    if (found != inputs->end()) {
+      return found->type;
+    }
+  }
+  static const Type kUnknown;
+  return kUnknown;
+}
+
+nb::dict as_dict(nb::handle feed) {
+  if (PyDict_Check(feed.ptr())) {
+    return nb::borrow<nb::dict>(feed);
+  }
+  if (!nb::hasattr(feed, "keys")) {
+    fail(ErrorCode::kInvalidArgument, "the inputs must be a dict from names to values, not a {}",
+         Py_TYPE(feed.ptr())->tp_name);
+  }
+  nb::dict entries;
+  entries.update(feed);
+  return entries;
+}
+
+std::vector<NamedValue> to_inputs(const Session& session, nb::handle feed, Lenders& lenders) {
+  const nb::dict entries = as_dict(feed);
+  std::vector<NamedValue> inputs;
+  inputs.reserve(entries.size());
+  lenders.reserve(entries.size());
+  for (const auto [key, object] : entries) {
+    NamedValue& input = inputs.emplace_back();
+    input.name = to_text(key);
+    try {
+      input.value = to_value(object, declared_type(session, input.name), lenders);
+    } catch (const Error& error) {
+      fail(error.code(), "input {}: {}", quote(input.name), error.what());
+    }
+  }
+  return inputs;
+}
+
+std::vector<std::string> to_names(nb::handle names) {
+  std::vector<std::string> result;
+  if (names.is_none()) {
+    return result;
+  }
+  if (PyUnicode_Check(names.ptr())) {
+    fail(ErrorCode::kInvalidArgument, "the output names must be a list, such as [{}], or None",
+         quote(to_text(names)));
+  }
+  for (const nb::handle name : names) {
+    result.push_back(to_text(name));
+  }
+  return result;
+}
+
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release release;
+  return work();
+}
+
+nb::list run(const Session& session, nb::handle output_names, nb::handle feed,
+             const RunControl* control) {
+  Lenders lenders;
+  const std::vector<NamedValue> inputs = to_inputs(session, feed, lenders);
+  const std::vector<std::string> names = to_names(output_names);
+  RunOptions options;
+  if (control != nullptr) {
+    options.cancel = &control->terminate;
+    options.run_index = control->run_index;
+  }
+  return to_list(without_gil([&] { return session.run(inputs, names, options); }));
+}
+
+Session from_file(const std::filesystem::path& path, const SessionOptions& options) {
+  return without_gil([&] { return Session::from_file(path, options); });
+}
+
+Session from_bytes(const nb::bytes& model, const SessionOptions& options,
+                   const std::filesystem::path& data_folder) {
+  const std::span bytes(static_cast<const std::byte*>(model.data()), model.size());
+  return without_gil([&] { return Session::from_bytes(bytes, options, data_folder); });
+}
+
+std::string fingerprint_of(const nb::list& objects) {
+  Lenders lenders;
+  std::vector<Value> values;
+  for (const nb::handle object : objects) {
+    values.push_back(to_value(object, Type(), lenders));
+  }
+  return without_gil([&] { return fingerprint(values); });
+}
+
+void define_options(nb::module_& module) {
+  nb::class_<SessionOptions>(module, "EngineOptions")
+      .def(nb::init<std::string, std::string, int, std::uint64_t>(), "backend"_a, "target"_a,
+           "threads"_a, "seed"_a)
+      .def_ro("backend", &SessionOptions::backend)
+      .def_ro("target", &SessionOptions::target)
+      .def_ro("threads", &SessionOptions::threads);
+  nb::class_<RunControl>(module, "RunControl")
+      .def(nb::init<>())
+      .def_prop_rw(
+          "terminate", [](const RunControl& control) { return control.terminate.load(); },
+          [](RunControl& control, bool terminate) { control.terminate = terminate; })
+      .def_rw("run_index", &RunControl::run_index, nb::for_setter(nb::arg().none()));
+}
+
+void define_session(nb::module_& module) {
+  nb::class_<Session>(module, "Session")
+      .def_static("from_file", &from_file)
+      .def_static("from_bytes", &from_bytes)
+      .def("inputs", [](const Session& self) { return describe(self.inputs()); })
+      .def("optional_inputs", [](const Session& self) { return describe(self.optional_inputs()); })
+      .def("outputs", [](const Session& self) { return describe(self.outputs()); })
+      .def("metadata", [](const Session& self) { return describe(self.metadata()); })
+      .def("options", [](const Session& self) { return self.options(); })
+      .def("run", &run, nb::arg().none(), nb::arg().none(), nb::arg().none());
+}
+
+void define_module(nb::module_& module) {
+  // A session that a daemon thread still holds at exit is no leak worth a page of warnings.
+  nb::set_leak_warnings(false);
+  import_numpy();
+  nb::register_exception_translator(&translate_error);
+  define_options(module);
+  define_session(module);
+  module.attr("version") = to_str(version());
+  module.attr("numerics_version") = numerics_version();
+  module.def("backends", &backends, "The back ends in this build.");
+  module.def("targets", &targets, "The CPU targets that this machine can run, fastest first.");
+  module.def("fingerprint", &fingerprint_of);
+}
+
+}  // namespace
+}  // namespace samebit::python
+
+NB_MODULE(_native, module) {
+  samebit::python::define_module(module);
+}

@@ -1,0 +1,69 @@
+"""An ONNX inference engine that gives the same bits on every machine.
+
+session = samebit.InferenceSession("model.onnx")
+outputs = session.run(None, {"x": x})
+print(samebit.fingerprint(outputs))
+"""
+
+from samebit._data import fingerprint
+from samebit._errors import (
+    Cancelled,
+    Error,
+    FileNotFound,
+    InvalidArgument,
+    InvalidModel,
+    IoFailed,
+    MalformedFile,
+    OutOfMemory,
+    RunFailed,
+    Unsupported,
+)
+from samebit._native import backends, numerics_version, targets
+from samebit._native import version as __version__
+from samebit._options import (
+    ExecutionMode,
+    ExecutionOrder,
+    GraphOptimizationLevel,
+    RunOptions,
+    SessionOptions,
+)
+from samebit._providers import get_available_providers, get_device
+from samebit._session import InferenceSession, ModelMetadata, NodeArg
+
+__all__ = [
+    "Cancelled",
+    "Error",
+    "ExecutionMode",
+    "ExecutionOrder",
+    "FileNotFound",
+    "GraphOptimizationLevel",
+    "InferenceSession",
+    "InvalidArgument",
+    "InvalidModel",
+    "IoFailed",
+    "MalformedFile",
+    "ModelMetadata",
+    "NodeArg",
+    "OutOfMemory",
+    "RunFailed",
+    "RunOptions",
+    "SessionOptions",
+    "Unsupported",
+    "__version__",
+    "backends",
+    "disable_telemetry_events",
+    "fingerprint",
+    "get_available_providers",
+    "get_device",
+    "numerics_version",
+    "set_default_logger_severity",
+    "targets",
+]
+
+
+def set_default_logger_severity(severity: int) -> None:
+    """For code written for ONNX Runtime. samebit logs nothing at any severity."""
+
+
+def disable_telemetry_events() -> None:
+    """For code written for ONNX Runtime. samebit never opens a network connection."""

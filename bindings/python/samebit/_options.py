@@ -1,0 +1,96 @@
+"""ONNX Runtime's option classes. Most of their settings tune what samebit has no need to tune, and
+are accepted so that existing code runs unchanged."""
+
+import enum
+from dataclasses import dataclass, field
+
+from samebit import _native
+from samebit._errors import InvalidArgument
+
+
+class GraphOptimizationLevel(enum.IntEnum):
+    """Has no effect: samebit's optimisations never change a result, so they are always on."""
+
+    ORT_DISABLE_ALL = 0
+    ORT_ENABLE_BASIC = 1
+    ORT_ENABLE_EXTENDED = 2
+    ORT_ENABLE_LAYOUT = 3
+    ORT_ENABLE_ALL = 99
+
+
+class ExecutionMode(enum.IntEnum):
+    """Has no effect."""
+
+    ORT_SEQUENTIAL = 0
+    ORT_PARALLEL = 1
+
+
+class ExecutionOrder(enum.IntEnum):
+    """Has no effect."""
+
+    DEFAULT = 0
+    PRIORITY_BASED = 1
+    MEMORY_EFFICIENT = 2
+
+
+def _look_up(entries: dict[str, str], key: str) -> str:
+    if key not in entries:
+        raise InvalidArgument(f"no configuration entry {key!r} has been added")
+    return entries[key]
+
+
+@dataclass(slots=True, kw_only=True, eq=False)
+class SessionOptions:
+    """Settings that a session reads when it is made. Only the first two have an effect."""
+
+    intra_op_num_threads: int = 0
+    """Threads that one run may use, the caller's included. 0 means one for each available CPU."""
+    seed: int = 0
+    """The key of random operators that have no seed of their own."""
+
+    enable_cpu_mem_arena: bool = True
+    enable_mem_pattern: bool = True
+    enable_mem_reuse: bool = True
+    enable_profiling: bool = False
+    execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
+    execution_order: ExecutionOrder = ExecutionOrder.DEFAULT
+    graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
+    inter_op_num_threads: int = 0
+    log_severity_level: int = -1
+    log_verbosity_level: int = 0
+    logid: str = ""
+    optimized_model_filepath: str = ""
+    profile_file_prefix: str = "onnxruntime_profile_"
+    use_deterministic_compute: bool = False
+    use_per_session_threads: bool = True
+    _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
+
+    def add_session_config_entry(self, key: str, value: str) -> None:
+        """Accepts any key. docs/python.md names the one that has an effect."""
+        self._entries[key] = value
+
+    def get_session_config_entry(self, key: str) -> str:
+        return _look_up(self._entries, key)
+
+
+class RunOptions(_native.RunControl):
+    """Settings for one run or several.
+
+    Setting `terminate`, from any thread, ends those runs with `Cancelled` before their next step.
+    `run_index` pins the counter that random operators read, which otherwise advances with each run.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.log_severity_level = -1
+        self.log_verbosity_level = 0
+        self.logid = ""
+        self.only_execute_path_to_fetches = False
+        self._entries: dict[str, str] = {}
+
+    def add_run_config_entry(self, key: str, value: str) -> None:
+        """Accepts any key. None has an effect."""
+        self._entries[key] = value
+
+    def get_run_config_entry(self, key: str) -> str:
+        return _look_up(self._entries, key)

@@ -1,0 +1,45 @@
+# GoogleTest and MPFR, which only tests need. Defines GTest::gtest, GTest::gtest_main and MPFR::mpfr.
+include("${CMAKE_CURRENT_LIST_DIR}/packages.cmake")
+
+set(test_packages "${PROJECT_BINARY_DIR}/test-deps")
+if(APPLE)
+  string(REPLACE "x86_64" "64" conda_platform "osx-${CMAKE_SYSTEM_PROCESSOR}")
+else()
+  string(REPLACE "x86_64" "64" conda_platform "linux-${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+set(gtest_version 1.17.0)
+find_package(GTest 1.12 CONFIG QUIET)
+if(NOT GTest_FOUND AND NOT EXISTS "${test_packages}/gtest")
+  samebit_unpack_from_conda("${test_packages}/gtest" ${conda_platform} gtest=${gtest_version})
+  find_package(GTest CONFIG QUIET PATHS "${test_packages}/gtest" NO_DEFAULT_PATH)
+  if(NOT GTest_FOUND)
+    samebit_unpack_from_github("${test_packages}/gtest" google/googletest v${gtest_version})
+  endif()
+endif()
+if(NOT GTest_FOUND AND EXISTS "${test_packages}/gtest/CMakeLists.txt")
+  set(INSTALL_GTEST OFF CACHE BOOL "")
+  add_subdirectory("${test_packages}/gtest" "${test_packages}/gtest-build" EXCLUDE_FROM_ALL SYSTEM)
+elseif(NOT GTest_FOUND)
+  file(REMOVE_RECURSE "${test_packages}/gtest")
+  message(FATAL_ERROR "The unit tests need GoogleTest 1.12 or later. Install it (Debian: libgtest-dev), "
+    "or put micromamba, mamba or conda on PATH.")
+endif()
+
+macro(samebit_find_mpfr)
+  find_path(MPFR_INCLUDE_DIR mpfr.h ${ARGN})
+  find_library(MPFR_LIBRARY mpfr ${ARGN})
+endmacro()
+
+samebit_find_mpfr()
+if(NOT MPFR_INCLUDE_DIR OR NOT MPFR_LIBRARY)
+  samebit_unpack_from_conda("${test_packages}/mpfr" ${conda_platform} mpfr=4.2.2 gmp=6.3.0)
+  samebit_find_mpfr(PATHS "${test_packages}/mpfr" PATH_SUFFIXES include lib NO_DEFAULT_PATH)
+endif()
+if(NOT MPFR_INCLUDE_DIR OR NOT MPFR_LIBRARY)
+  message(FATAL_ERROR "The unit tests need MPFR. Install it (Debian: libmpfr-dev), "
+    "or put micromamba, mamba or conda on PATH.")
+endif()
+add_library(MPFR::mpfr UNKNOWN IMPORTED)
+set_target_properties(MPFR::mpfr PROPERTIES
+  IMPORTED_LOCATION "${MPFR_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${MPFR_INCLUDE_DIR}")
