@@ -66,6 +66,10 @@ std::uint64_t little_endian(std::string_view bytes) {
   return value;
 }
 
+std::string little_endian_bytes(std::uint64_t value, std::size_t width) {
+  return {reinterpret_cast<const char*>(&value), std::min(width, sizeof(value))};
+}
+
 Tensor tensor_over(ElementType type, const Shape& shape, const SharedBytes& bytes) {
   Tensor tensor = Tensor::borrow(type, shape, bytes.view.data(), bytes.owner);
   if (tensor.byte_size() != bytes.view.size()) {

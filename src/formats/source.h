@@ -28,6 +28,7 @@ SharedBytes share(std::string bytes);
 
 /// The unsigned integer that at most eight bytes spell, lowest first.
 std::uint64_t little_endian(std::string_view bytes);
+std::string little_endian_bytes(std::uint64_t value, std::size_t width);
 
 /// A tensor over `bytes`, which must be exactly its elements. Bools other than 0 become 1.
 Tensor tensor_over(ElementType type, const Shape& shape, const SharedBytes& bytes);

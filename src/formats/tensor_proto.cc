@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/strides.h"
+#include "formats/elements.h"
 #include "formats/schema.h"
 
 namespace samebit::formats {
@@ -33,27 +34,13 @@ Shape parse_dimensions(const wire::Message& proto, std::uint32_t number) {
   return shape;
 }
 
-unsigned stored_bits(ElementType type) {
-  switch (type) {
-    case ElementType::kInt2:
-    case ElementType::kUInt2:
-      return 2;
-    case ElementType::kInt4:
-    case ElementType::kUInt4:
-    case ElementType::kFloat4E2M1:
-      return 4;
-    default:
-      return static_cast<unsigned>(8 * size_of(type));
-  }
-}
-
 std::uint64_t stored_size(ElementType type, const Shape& shape) {
   const auto count = static_cast<std::uint64_t>(shape.element_count());
-  return divide_rounding_up<std::uint64_t>(count * stored_bits(type), 8);
+  return divide_rounding_up<std::uint64_t>(count * bit_width(type), 8);
 }
 
 Tensor from_raw_data(ElementType type, const Shape& shape, const SharedBytes& bytes) {
-  const unsigned bits = stored_bits(type);
+  const unsigned bits = bit_width(type);
   if (bits >= 8) {
     return tensor_over(type, shape, bytes);
   }

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "graph/graph.h"
@@ -48,6 +49,9 @@ struct StatedTolerance {
   std::optional<double> absolute;
   std::optional<double> relative;
 };
+
+/// Throws unless the text is a finite number that is not negative.
+double parse_tolerance(std::string_view text);
 
 /// What a case's config.txt says, or else its data.json.
 StatedTolerance read_tolerance(const TestCase& test_case);

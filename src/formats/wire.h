@@ -22,6 +22,7 @@ class Message;
 class Field {
  public:
   std::uint32_t number() const { return number_; }
+  Encoding encoding() const { return encoding_; }
 
   std::int64_t integer() const;
   float float32() const;

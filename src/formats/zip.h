@@ -1,0 +1,37 @@
+// Zip archives, as far as NumPy's .npz files need them: stored or deflated members, and Zip64.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/source.h"
+
+namespace samebit::formats {
+
+/// Expands a raw deflate stream to exactly `size` bytes, or throws. The library has none of its
+/// own, so that it needs no zlib; a front end may bring one.
+using Inflate = std::string (*)(std::string_view compressed, std::uint64_t size);
+
+struct ZipMember {
+  std::string name;
+  SharedBytes bytes;
+};
+
+bool is_zip(std::string_view bytes);
+
+/// Verifies each member's checksum. Without `inflate`, a compressed member is an error.
+std::vector<ZipMember> parse_zip(const SharedBytes& archive, Inflate inflate);
+
+struct ZipEntry {
+  std::string name;
+  std::vector<SharedBytes> pieces;
+};
+
+/// Stores the entries uncompressed and undated, so that equal entries give equal files.
+void write_zip(const std::filesystem::path& path, std::span<const ZipEntry> entries);
+
+}  // namespace samebit::formats
