@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
 #include <type_traits>
 
 namespace samebit::numerics {
@@ -47,6 +48,27 @@ T multiply_add(T a, T b, T c) {
     return add(multiply(a, b), c);
   }
 }
+
+/// The lowest integer has no opposite, and stays as it is.
+template <class T>
+T absolute(T x) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::abs(x);
+  } else if constexpr (std::is_signed_v<T>) {
+    return x < 0 ? subtract<T>(0, x) : x;
+  } else {
+    return x;
+  }
+}
+
+/// The maximum and the minimum of no values: infinities, or the ends of an integer type.
+template <class T>
+inline constexpr T kLowest =
+    std::is_floating_point_v<T> ? static_cast<T>(-std::numeric_limits<T>::infinity())
+                                : std::numeric_limits<T>::lowest();
+template <class T>
+inline constexpr T kHighest = std::is_floating_point_v<T> ? std::numeric_limits<T>::infinity()
+                                                          : std::numeric_limits<T>::max();
 
 template <class T>
 T maximum(T a, T b) {

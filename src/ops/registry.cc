@@ -7,14 +7,25 @@ namespace samebit::ops {
 const Registry& Registry::standard() {
   static const Registry registry = [] {
     Registry all;
+    register_activations(all);
+    register_binary(all);
     register_cast(all);
+    register_compare(all);
     register_concat(all);
     register_constant(all);
     register_control_flow(all);
+    register_conv(all);
     register_gather(all);
     register_identity(all);
+    register_logic(all);
+    register_lstm(all);
+    register_matmul(all);
+    register_normalization(all);
     register_pad(all);
+    register_pool(all);
+    register_pow(all);
     register_quantize(all);
+    register_reduce(all);
     register_repeat(all);
     register_reshape(all);
     register_shape_of(all);
@@ -22,6 +33,8 @@ const Registry& Registry::standard() {
     register_softmax(all);
     register_transpose(all);
     register_trilu(all);
+    register_unary(all);
+    register_variadic(all);
     return all;
   }();
   return registry;

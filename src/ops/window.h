@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "base/function_ref.h"
+#include "base/thread_pool.h"
 #include "ops/setup.h"
 #include "samebit/shape.h"
 
@@ -49,6 +51,9 @@ class Window {
   Ints pads_;
 };
 
+/// The number of elements in one channel of a shape (batch, channels, spatial...).
+std::int64_t channel_size(const Shape& shape);
+
 /// (batch, channels, the output length of each axis).
 Shape window_output_shape(std::int64_t batch, std::int64_t channels,
                           std::span<const WindowAxis> axes);
@@ -60,10 +65,20 @@ struct Tap {
   std::int64_t input;
 };
 
-/// Sets `taps` to those of the window at row-major place `output`, in row-major order.
-void find_taps(std::span<const WindowAxis> axes, std::int64_t output, std::vector<Tap>& taps);
+/// The window that makes one output position.
+struct Placement {
+  /// Its row-major place in a channel of the output.
+  std::int64_t output;
+  /// In row-major order.
+  std::vector<Tap> taps;
+  /// How many of its taps fall on the input or on declared padding.
+  std::int64_t padded_tap_count;
+};
 
-/// How many taps of that window fall on the input or on its declared padding.
-std::int64_t count_padded_taps(std::span<const WindowAxis> axes, std::int64_t output);
+/// Shares out among threads `count` items of work for every window, such as its channels. Each
+/// call of `body` gets a range of one window's items. `tap_cost` is in nanoseconds per item.
+void for_each_window(
+    std::span<const WindowAxis> axes, std::int64_t count, double tap_cost, ThreadPool& threads,
+    FunctionRef<void(const Placement&, std::int64_t begin, std::int64_t end)> body);
 
 }  // namespace samebit::ops

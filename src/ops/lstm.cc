@@ -1,0 +1,135 @@
+#include "ops/lstm.h"
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "numerics/dot.h"
+#include "ops/families.h"
+
+namespace samebit::ops {
+namespace {
+
+/// The order of the gates in W, R and B. P has the first three.
+enum Gate : std::uint8_t { kInputGate, kOutputGate, kForgetGate, kCandidate };
+constexpr std::int64_t kGates = 4;
+constexpr std::int64_t kPeepholeGates = 3;
+
+/// One direction's part of an input whose first axis is the direction. Null if it is left out.
+template <class T>
+const T* part_of(const Context& context, std::size_t input, std::int64_t direction) {
+  if (!context.has_input(input)) {
+    return nullptr;
+  }
+  const Tensor& tensor = context.input(input);
+  return tensor.elements<T>().data() + tensor.size() / tensor.shape()[0] * direction;
+}
+
+template <class T>
+std::vector<T> initial_state(const Context& context, std::size_t input, std::int64_t offset,
+                             std::int64_t size) {
+  std::vector<T> state(size);
+  if (context.has_input(input)) {
+    std::ranges::copy(context.input(input).elements<T>().subspan(offset, size), state.begin());
+  }
+  return state;
+}
+
+template <class T>
+void emit(const std::vector<T>& state, Context& context, std::size_t output, std::int64_t offset) {
+  if (context.has_output(output)) {
+    std::ranges::copy(state, context.output(output).elements<T>().begin() + offset);
+  }
+}
+
+/// The weights of one direction.
+template <class T>
+struct Weights {
+  /// Every gate's value before peepholes and activation.
+  void apply(const T* x, const T* hidden, std::span<T> gates) const {
+    const std::int64_t count = std::ssize(gates);
+    for (std::int64_t unit = 0; unit < count; ++unit) {
+      const T from_input = numerics::dot(sizes.input, x, 1, input + unit * sizes.input, 1);
+      const T from_state =
+          numerics::dot(sizes.hidden, hidden, 1, recurrent + unit * sizes.hidden, 1);
+      gates[unit] = bias == nullptr ? from_input + from_state
+                                    : (from_input + bias[unit]) + (from_state + bias[count + unit]);
+    }
+  }
+
+  RecurrentSizes sizes;
+  const T* input;
+  const T* recurrent;
+  const T* bias;
+};
+
+}  // namespace
+
+Lstm::Lstm(Setup& setup)
+    : Recurrent(setup, kGates, {Activation::kSigmoid, Activation::kTanh, Activation::kTanh}),
+      couples_input_and_forget_(setup.flag("input_forget")) {
+  setup.expect_inputs(3, 8);
+  const ElementType type = setup.input(kX);
+  setup.optional_input(kInitialCell, {type});
+  setup.optional_input(kPeepholes, {type});
+  setup.set_output(2, type);
+}
+
+void Lstm::infer(Shapes& shapes) const {
+  Recurrent::infer(shapes);
+  const RecurrentSizes size = sizes(shapes);
+  expect_shape(shapes, kInitialCell, "initial_c", state_shape(size));
+  expect_shape(shapes, kPeepholes, "P", {directions(), kPeepholeGates * size.hidden});
+  shapes.set_output(2, state_shape(size));
+}
+
+template <class T>
+void Lstm::run_sequence(Context& context, const Sequence& sequence) const {
+  const RecurrentSizes size = sizes(context.shapes());
+  const std::int64_t direction = sequence.direction;
+  const Weights<T> weights{size, part_of<T>(context, kW, direction),
+                           part_of<T>(context, kR, direction),
+                           part_of<T>(context, kBias, direction)};
+  const T* peepholes = part_of<T>(context, kPeepholes, direction);
+  const T* x = context.input(kX).elements<T>().data();
+  const T limit = clip() ? *clip() : numerics::kHighest<T>;
+  auto hidden = initial_state<T>(context, kInitialHidden, sequence.state_offset, size.hidden);
+  auto cell = initial_state<T>(context, kInitialCell, sequence.state_offset, size.hidden);
+  std::vector<T> gates(kGates * size.hidden);
+
+  // A peephole sees the cell as it is at the time of the call.
+  const auto activate = [&](Gate gate, std::int64_t unit) {
+    const std::int64_t index = gate * size.hidden + unit;
+    T value = gates[index];
+    if (peepholes != nullptr && gate != kCandidate) {
+      value += peepholes[index] * cell[unit];
+    }
+    value = numerics::minimum(numerics::maximum(value, -limit), limit);
+    return activation(direction, gate == kCandidate ? 1 : 0)(value);
+  };
+  for (std::int64_t step = 0; step < sequence.length; ++step) {
+    weights.apply(x + sequence.input_offset + step * sequence.input_stride, hidden.data(), gates);
+    for (std::int64_t unit = 0; unit < size.hidden; ++unit) {
+      const T input = activate(kInputGate, unit);
+      const T forget = couples_input_and_forget_ ? 1 - input : activate(kForgetGate, unit);
+      cell[unit] = forget * cell[unit] + input * activate(kCandidate, unit);
+      hidden[unit] = activate(kOutputGate, unit) * activation(direction, 2)(cell[unit]);
+    }
+    emit(hidden, context, 0, sequence.output_offset + step * sequence.output_stride);
+  }
+  emit(hidden, context, 1, sequence.state_offset);
+  emit(cell, context, 2, sequence.state_offset);
+}
+
+void Lstm::run(Context& context) const {
+  dispatch_float(context.input(kX).type(), [&]<class T>() {
+    for_each_sequence(context,
+                      [&](const Sequence& sequence) { run_sequence<T>(context, sequence); });
+  });
+}
+
+void register_lstm(Registry& registry) {
+  registry.add<Lstm>("LSTM");
+}
+
+}  // namespace samebit::ops

@@ -1,0 +1,289 @@
+#include "ops/matmul.h"
+
+#include <cmath>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "numerics/convert.h"
+#include "numerics/dot.h"
+#include "ops/broadcast.h"
+#include "ops/elementwise.h"
+#include "ops/families.h"
+
+namespace samebit::ops {
+namespace {
+
+constexpr TypeSet kProductTypes =
+    kFloatTypes | kIndexTypes | TypeSet{ElementType::kUInt32, ElementType::kUInt64};
+
+template <class Function>
+void dispatch_product(ElementType type, const Function& function) {
+  dispatch<float, double, std::int32_t, std::int64_t, std::uint32_t, std::uint64_t>(type, function);
+}
+
+Shape batch_of(const Shape& operand) {
+  return operand.rank() > 2 ? operand.slice(0, operand.rank() - 2) : Shape();
+}
+
+/// The matrices of an operand, as lines: the rows of the left one, or the columns of the right one.
+struct Lines {
+  Lines(const Tensor& operand, const MatMulShapes& shapes, std::int64_t count, bool are_dense)
+      : tensor(operand),
+        matrix_strides(batch_strides(operand.shape(), shapes.batch)),
+        line_stride(are_dense ? shapes.depth : 1),
+        term_stride(are_dense ? 1 : count) {}
+
+  const Tensor& tensor;
+  Strides matrix_strides;
+  std::int64_t line_stride;
+  std::int64_t term_stride;
+};
+
+/// Fills the outputs from `begin` to `end`, counted down the columns so that each column of the
+/// right operand is gathered once.
+template <class T>
+void multiply_range(const MatMulShapes& shapes, const Lines& rows, const Lines& columns, T* output,
+                    std::int64_t begin, std::int64_t end) {
+  const T* a = rows.tensor.elements<T>().data();
+  const T* b = columns.tensor.elements<T>().data();
+  std::vector<T> terms(shapes.depth);
+  for (std::int64_t index = begin; index < end; ++index) {
+    const std::int64_t row = index % shapes.rows;
+    const std::int64_t column = index / shapes.rows % shapes.columns;
+    const std::int64_t matrix = index / shapes.rows / shapes.columns;
+    if (row == 0 || index == begin) {
+      const std::int64_t start =
+          offset_of(matrix, shapes.batch, columns.matrix_strides) + column * columns.line_stride;
+      for (std::int64_t term = 0; term < shapes.depth; ++term) {
+        terms[term] = b[start + term * columns.term_stride];
+      }
+    }
+    const std::int64_t start =
+        offset_of(matrix, shapes.batch, rows.matrix_strides) + row * rows.line_stride;
+    // With no terms there is no element to point at.
+    const T* line = shapes.depth == 0 ? a : a + start;
+    output[(matrix * shapes.rows + row) * shapes.columns + column] =
+        numerics::dot(shapes.depth, line, rows.term_stride, terms.data(), 1);
+  }
+}
+
+void multiply(const MatMulShapes& shapes, const Lines& rows, const Lines& columns, Tensor& output,
+              ThreadPool& threads) {
+  const double cost = 10 + 2 * static_cast<double>(shapes.depth);
+  threads.for_ranges(
+      output.size(), cost, [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+        dispatch_product(output.type(), [&]<class T>() {
+          multiply_range(shapes, rows, columns, output.elements<T>().data(), begin, end);
+        });
+      });
+}
+
+void matmul(const Tensor& a, const Tensor& b, Tensor& output, ThreadPool& threads) {
+  const MatMulShapes shapes = matmul_shapes(a.shape(), b.shape());
+  multiply(shapes, Lines(a, shapes, shapes.rows, true), Lines(b, shapes, shapes.columns, false),
+           output, threads);
+}
+
+class MatMul : public Operator {
+ public:
+  explicit MatMul(Setup& setup) {
+    setup.expect_inputs(2);
+    setup.set_output(0, setup.input(1, {setup.input(0, kProductTypes)}));
+  }
+
+  void infer(Shapes& shapes) const override {
+    shapes.set_output(0, matmul_shapes(shapes.input(0), shapes.input(1)).output);
+  }
+
+  void run(Context& context) const override {
+    matmul(context.input(0), context.input(1), context.output(0), context.threads());
+  }
+};
+
+class MatMulInteger : public Operator {
+ public:
+  explicit MatMulInteger(Setup& setup) {
+    setup.expect_inputs(2, 4);
+    for (const std::size_t operand : {kLeft, kRight}) {
+      setup.optional_input(operand + kZeroPoint, {setup.input(operand, kByteTypes)});
+    }
+    setup.set_output(0, ElementType::kInt32);
+  }
+
+  void infer(Shapes& shapes) const override {
+    shapes.set_output(0, matmul_shapes(shapes.input(kLeft), shapes.input(kRight)).output);
+    for (const std::size_t operand : {kLeft, kRight}) {
+      if (shapes.has_input(operand + kZeroPoint)) {
+        zero_point_shape(shapes, operand);
+      }
+    }
+  }
+
+  void run(Context& context) const override {
+    matmul(centred(context, kLeft), centred(context, kRight), context.output(0), context.threads());
+  }
+
+ private:
+  static constexpr std::size_t kLeft = 0;
+  static constexpr std::size_t kRight = 1;
+  /// How many inputs after its operand a zero point comes.
+  static constexpr std::size_t kZeroPoint = 2;
+
+  /// A shape under which the zero point broadcasts to its operand. Throws if there is none, or if
+  /// it would vary along the summed axis.
+  static Shape zero_point_shape(const Shapes& shapes, std::size_t operand) {
+    const Shape& given = shapes.input(operand + kZeroPoint);
+    if (given.element_count() == 1) {
+      return {};
+    }
+    Shape shape = given;
+    if (given.rank() == 1) {
+      shape = operand == kLeft ? Shape{given[0], 1} : Shape{1, given[0]};
+    }
+    const std::size_t summed_axis = shape.rank() - (operand == kLeft ? 1 : 2);
+    if (shape[summed_axis] != 1 || !broadcasts_to(shape, shapes.input(operand))) {
+      fail(ErrorCode::kRunFailed,
+           "{} has shape {}, but must hold one number, or one for each {} of {}",
+           operand == kLeft ? "a_zero_point" : "b_zero_point", given,
+           operand == kLeft ? "row" : "column", shapes.input(operand));
+    }
+    return shape;
+  }
+
+  /// The operand less its zero point, in 32 bits.
+  static Tensor centred(Context& context, std::size_t operand) {
+    const Tensor& input = context.input(operand);
+    Tensor result(ElementType::kInt32, input.shape());
+    dispatch<std::int8_t, std::uint8_t>(input.type(), [&]<class T>() {
+      const Tensor zero_point = context.has_input(operand + kZeroPoint)
+                                    ? context.input(operand + kZeroPoint)
+                                          .reshaped(zero_point_shape(context.shapes(), operand))
+                                    : Tensor::of<T>({}, {0});
+      map_pairs<T>(input, zero_point, result, context.threads(),
+                   [](T x, T zero) -> std::int32_t { return x - zero; });
+    });
+    return result;
+  }
+};
+
+MatMulShapes gemm_shapes(const Gemm& gemm, const Shape& a, const Shape& b) {
+  if (a.rank() != 2 || b.rank() != 2) {
+    fail(ErrorCode::kRunFailed, "cannot multiply {} by {}: both must have rank 2", a, b);
+  }
+  const std::size_t a_axis = gemm.transposes_a() ? 0 : 1;
+  const std::size_t b_axis = gemm.transposes_b() ? 1 : 0;
+  if (a[a_axis] != b[b_axis]) {
+    fail(ErrorCode::kRunFailed,
+         "cannot multiply {}{} by {}{}: the first has {} columns, but the second has {} rows", a,
+         gemm.transposes_a() ? " transposed" : "", b, gemm.transposes_b() ? " transposed" : "",
+         a[a_axis], b[b_axis]);
+  }
+  return {{}, a[1 - a_axis], a[a_axis], b[1 - b_axis], {a[1 - a_axis], b[1 - b_axis]}};
+}
+
+bool is_whole(float factor) {
+  return std::trunc(factor) == factor && std::abs(factor) < 0x1p63F;
+}
+
+/// (alpha * product) + (beta * addend), or the first of the two alone if beta is 0.
+template <class T>
+T scale_and_add(float alpha, T product, float beta, T addend) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return beta == 0 ? alpha * product : (alpha * product) + (beta * addend);
+  } else if (is_whole(alpha) && is_whole(beta)) {
+    const auto scale = [](float factor, T value) {
+      return numerics::multiply(static_cast<T>(static_cast<std::int64_t>(factor)), value);
+    };
+    return numerics::add(scale(alpha, product), scale(beta, addend));
+  } else {
+    return numerics::saturating_cast<T>(
+        scale_and_add(alpha, static_cast<double>(product), beta, static_cast<double>(addend)));
+  }
+}
+
+}  // namespace
+
+MatMulShapes matmul_shapes(const Shape& a, const Shape& b) {
+  if (a.rank() == 0 || b.rank() == 0) {
+    fail(ErrorCode::kRunFailed, "cannot multiply {} by {}: neither may be a scalar", a, b);
+  }
+  const bool has_rows = a.rank() > 1;
+  const bool has_columns = b.rank() > 1;
+  const std::int64_t b_depth = b[has_columns ? b.rank() - 2 : 0];
+  if (a.back() != b_depth) {
+    fail(ErrorCode::kRunFailed,
+         "cannot multiply {} by {}: the first has {} columns, but the second has {} rows", a, b,
+         a.back(), b_depth);
+  }
+  const std::optional<Shape> batch = try_broadcast(batch_of(a), batch_of(b));
+  if (!batch) {
+    fail(ErrorCode::kRunFailed,
+         "cannot multiply {} by {}: the batch dimensions {} and {} do not broadcast", a, b,
+         batch_of(a), batch_of(b));
+  }
+  MatMulShapes shapes{*batch, has_rows ? a[a.rank() - 2] : 1, b_depth, has_columns ? b.back() : 1,
+                      *batch};
+  if (has_rows) {
+    shapes.output.push_back(shapes.rows);
+  }
+  if (has_columns) {
+    shapes.output.push_back(shapes.columns);
+  }
+  return shapes;
+}
+
+Strides batch_strides(const Shape& operand, const Shape& batch) {
+  return broadcast_strides(batch_of(operand), batch_of(row_major_strides(operand)), batch);
+}
+
+Gemm::Gemm(Setup& setup)
+    : alpha_(setup.real("alpha", 1)),
+      beta_(setup.real("beta", 1)),
+      transposes_a_(setup.flag("transA")),
+      transposes_b_(setup.flag("transB")) {
+  if (setup.opset() < 7) {
+    setup.ignore("broadcast");
+  }
+  setup.expect_inputs(2, 3);
+  const ElementType type = setup.input(0, kProductTypes);
+  setup.input(1, {type});
+  setup.optional_input(2, {type});
+  setup.set_output(0, type);
+}
+
+void Gemm::infer(Shapes& shapes) const {
+  Shape output = gemm_shapes(*this, shapes.input(0), shapes.input(1)).output;
+  if (shapes.has_input(2) && !broadcasts_to(shapes.input(2), output)) {
+    fail(ErrorCode::kRunFailed, "C has shape {}, which does not broadcast to the product's, {}",
+         shapes.input(2), output);
+  }
+  shapes.set_output(0, std::move(output));
+}
+
+void Gemm::run(Context& context) const {
+  const Tensor& a = context.input(0);
+  const Tensor& b = context.input(1);
+  Tensor& output = context.output(0);
+  const MatMulShapes shapes = gemm_shapes(*this, a.shape(), b.shape());
+  multiply(shapes, Lines(a, shapes, shapes.rows, !transposes_a_),
+           Lines(b, shapes, shapes.columns, transposes_b_), output, context.threads());
+  dispatch_product(output.type(), [&]<class T>() {
+    if (context.has_input(2) && beta_ != 0) {
+      map_pairs<T>(output, context.input(2), output, context.threads(),
+                   [this](T product, T c) { return scale_and_add(alpha_, product, beta_, c); });
+    } else {
+      map_elements<T>(output, output, context.threads(),
+                      [this](T product) { return scale_and_add<T>(alpha_, product, 0, 0); });
+    }
+  });
+}
+
+void register_matmul(Registry& registry) {
+  registry.add<Gemm>("Gemm");
+  registry.add<MatMul>("MatMul");
+  registry.add<MatMulInteger>("MatMulInteger");
+}
+
+}  // namespace samebit::ops

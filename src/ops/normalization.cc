@@ -1,0 +1,248 @@
+#include "ops/normalization.h"
+
+#include <cmath>
+#include <functional>
+#include <vector>
+
+#include "numerics/convert.h"
+#include "numerics/sum.h"
+#include "ops/axes.h"
+#include "ops/broadcast.h"
+#include "ops/elementwise.h"
+#include "ops/families.h"
+#include "ops/reduce.h"
+
+namespace samebit::ops {
+namespace {
+
+/// Output 0, or a stand-in for it if the node asks only for statistics.
+Tensor normalised_output(Context& context) {
+  const Tensor& input = context.input(0);
+  return context.has_output(0) ? context.output(0) : Tensor(input.type(), input.shape());
+}
+
+/// Rounds a statistic into an optional output, whose type need not be that of the data.
+void store(Context& context, std::size_t output, std::int64_t index, double value) {
+  if (!context.has_output(output)) {
+    return;
+  }
+  Tensor& tensor = context.output(output);
+  if (tensor.type() == ElementType::kBFloat16) {
+    static_cast<std::uint16_t*>(tensor.data())[index] =
+        numerics::encode(numerics::kBFloat16Format, value);
+    return;
+  }
+  dispatch_float(tensor.type(),
+                 [&]<class T>() { tensor.elements<T>()[index] = static_cast<T>(value); });
+}
+
+/// An element of a float tensor of either precision, rounded to T.
+template <class T>
+T load(const Tensor& tensor, std::int64_t index) {
+  return static_cast<T>(tensor.type() == ElementType::kFloat32 ? tensor.elements<float>()[index]
+                                                               : tensor.elements<double>()[index]);
+}
+
+template <class T>
+struct Moments {
+  T mean;
+  T deviation;
+};
+
+template <class T>
+Moments<T> standardise(std::int64_t length, const T* input, T epsilon, T* output) {
+  const auto count = static_cast<T>(length);
+  const T mean = numerics::sum<T>(length, [&](std::int64_t index) { return input[index]; }) / count;
+  const T squares = numerics::sum<T>(length, [&](std::int64_t index) {
+    output[index] = input[index] - mean;
+    return output[index] * output[index];
+  });
+  const T deviation = std::sqrt(squares / count + epsilon);
+  for (std::int64_t index = 0; index < length; ++index) {
+    output[index] /= deviation;
+  }
+  return {mean, deviation};
+}
+
+/// y = x * scale' + shift, where scale' = scale / sqrt(variance + epsilon) and
+/// shift = bias - mean * scale'. In training, the mean and the variance are those of the batch.
+class BatchNormalization : public Operator {
+ public:
+  explicit BatchNormalization(Setup& setup)
+      : epsilon_(setup.real("epsilon", 1e-5F)), momentum_(setup.real("momentum", 0.9F)) {
+    setup.expect_inputs(5);
+    setup.set_output(0, setup.input(0, kFloatTypes));
+    setup.input(kBias, {setup.input(kScale, kFloatTypes)});
+    const ElementType statistics_type = setup.input(kVariance, {setup.input(kMean, kFloatTypes)});
+    bool gives_statistics = false;
+    for (std::size_t output = 1; output < (setup.opset() < 14 ? 5 : 3); ++output) {
+      setup.set_output(output, statistics_type);
+      gives_statistics = gives_statistics || setup.has_output(output);
+    }
+    // Before opset 14, the outputs say whether the node trains.
+    is_training_ = setup.opset() < 14 ? gives_statistics : setup.flag("training_mode");
+    if (gives_statistics && !is_training_) {
+      fail(ErrorCode::kInvalidModel, "it has outputs for statistics, but 'training_mode' is not 1");
+    }
+    if (setup.opset() < 7) {
+      setup.ignore("is_test");
+    }
+    if (setup.opset() < 9) {
+      // Before opset 7 the stored statistics are per channel whatever this attribute says.
+      is_per_channel_ = setup.flag("spatial", true) || (setup.opset() < 7 && !is_training_);
+    }
+  }
+
+  void infer(Shapes& shapes) const override {
+    const Shape& input = shapes.input(0);
+    const Shape features = feature_shape(input);
+    for (const Input index : {kScale, kBias, kMean, kVariance}) {
+      if (shapes.input(index) != features) {
+        fail(ErrorCode::kRunFailed, "input {} has shape {}, but data of shape {} needs {}",
+             static_cast<int>(index), shapes.input(index), input, features);
+      }
+    }
+    for (std::size_t output = 0; output < shapes.output_count(); ++output) {
+      shapes.set_output(output, output == 0 ? input : features);
+    }
+  }
+
+  void run(Context& context) const override {
+    dispatch_float(context.input(0).type(), [&]<class T>() { normalise<T>(context); });
+  }
+
+ private:
+  enum Input : std::uint8_t { kScale = 1, kBias, kMean, kVariance };
+
+  Shape feature_shape(const Shape& input) const {
+    if (input.rank() == 0) {
+      fail(ErrorCode::kRunFailed, "the input is a scalar, but needs a batch axis");
+    }
+    return input.rank() == 1 ? Shape{1} : input.slice(1, is_per_channel_ ? 2 : input.rank());
+  }
+
+  /// Replaces `mean` and `variance`, the stored statistics, by those of the batch, and gives the
+  /// outputs that hold them. `x` and `scratch` have the shape (batch, features, rest).
+  template <class T>
+  void measure(Context& context, const Tensor& x, Tensor& scratch, Tensor& mean,
+               Tensor& variance) const {
+    const std::vector<bool> reduced = {true, false, true};
+    const Shape features = {x.shape()[1], 1};
+    mean = Tensor(x.type(), features);
+    variance = Tensor(x.type(), features);
+    reduce(Reduction::kMean, x, reduced, mean, context.threads());
+    map_pairs<T>(x, mean, scratch, context.threads(),
+                 [](T value, T centre) { return (value - centre) * (value - centre); });
+    reduce(Reduction::kMean, scratch, reduced, variance, context.threads());
+
+    dispatch_float(context.input(kMean).type(), [&]<class Stored>() {
+      const Stored momentum = momentum_;
+      const auto update = [&](Input stored, const Tensor& measured, std::size_t output) {
+        for (std::int64_t feature = 0; feature < measured.size(); ++feature) {
+          const auto old = load<Stored>(context.input(stored), feature);
+          const auto current = load<Stored>(measured, feature);
+          store(context, output, feature, old * momentum + current * (1 - momentum));
+          store(context, output + 2, feature, current);
+        }
+      };
+      update(kMean, mean, 1);
+      update(kVariance, variance, 2);
+    });
+  }
+
+  template <class T>
+  void normalise(Context& context) const {
+    const Tensor& input = context.input(0);
+    const std::int64_t features = context.input(kScale).size();
+    const std::int64_t batch = input.shape()[0];
+    const std::int64_t rest = input.size() == 0 ? 0 : input.size() / batch / features;
+    const Tensor x = input.reshaped({batch, features, rest});
+    Tensor y = normalised_output(context).reshaped(x.shape());
+    Tensor mean = context.input(kMean);
+    Tensor variance = context.input(kVariance);
+    if (is_training_) {
+      measure<T>(context, x, y, mean, variance);
+    }
+    Tensor scales(x.type(), {features, 1});
+    Tensor shifts(x.type(), {features, 1});
+    for (std::int64_t feature = 0; feature < features; ++feature) {
+      const T scale = load<T>(context.input(kScale), feature) /
+                      std::sqrt(load<T>(variance, feature) + epsilon_);
+      scales.elements<T>()[feature] = scale;
+      shifts.elements<T>()[feature] =
+          load<T>(context.input(kBias), feature) - load<T>(mean, feature) * scale;
+    }
+    map_pairs<T>(x, scales, y, context.threads(), std::multiplies<T>());
+    map_pairs<T>(y, shifts, y, context.threads(), std::plus<T>());
+  }
+
+  float epsilon_;
+  float momentum_;
+  bool is_training_ = false;
+  /// Otherwise every element of a sample has statistics of its own.
+  bool is_per_channel_ = true;
+};
+
+}  // namespace
+
+LayerNormalization::LayerNormalization(Setup& setup)
+    : axis_(setup.integer("axis", -1)), epsilon_(setup.real("epsilon", 1e-5F)) {
+  setup.expect_inputs(2, 3);
+  const ElementType type = setup.input(0, kFloatTypes);
+  setup.input(1, {type});
+  setup.optional_input(2, {type});
+  const ElementType statistics_type =
+      setup.element_type("stash_type", kFloatTypes - TypeSet{ElementType::kFloat16})
+          .value_or(ElementType::kFloat32);
+  setup.set_output(0, type);
+  setup.set_output(1, statistics_type);
+  setup.set_output(2, statistics_type);
+}
+
+void LayerNormalization::infer(Shapes& shapes) const {
+  const Shape& input = shapes.input(0);
+  const std::size_t first = resolve_axis(axis_, input.rank());
+  for (const std::size_t index : {1, 2}) {
+    if (shapes.has_input(index) && !broadcasts_to(shapes.input(index), input)) {
+      fail(ErrorCode::kRunFailed,
+           "the {} has shape {}, which does not broadcast to the input's, {}",
+           index == 1 ? "scale" : "bias", shapes.input(index), input);
+    }
+  }
+  Shape statistics = input.slice(0, first);
+  statistics.append(Shape::filled(input.rank() - first, 1));
+  shapes.set_output(0, input);
+  shapes.set_output(1, statistics);
+  shapes.set_output(2, statistics);
+}
+
+void LayerNormalization::run(Context& context) const {
+  const Tensor& input = context.input(0);
+  Tensor output = normalised_output(context);
+  ThreadPool& threads = context.threads();
+  const AxisSplit rows = split_at(input.shape(), resolve_axis(axis_, input.rank()), input.rank());
+  dispatch_float(input.type(), [&]<class T>() {
+    const T* x = input.elements<T>().data();
+    T* y = output.elements<T>().data();
+    const auto compute = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+      for (std::int64_t row = begin; row < end; ++row) {
+        const std::int64_t start = row * rows.length;
+        const Moments<T> moments = standardise<T>(rows.length, x + start, epsilon_, y + start);
+        store(context, 1, row, moments.mean);
+        store(context, 2, row, 1 / moments.deviation);
+      }
+    };
+    threads.for_ranges(rows.outer, 50 + 3 * static_cast<double>(rows.length), compute);
+    map_pairs<T>(output, context.input(1), output, threads, std::multiplies<T>());
+    if (context.has_input(2)) {
+      map_pairs<T>(output, context.input(2), output, threads, std::plus<T>());
+    }
+  });
+}
+
+void register_normalization(Registry& registry) {
+  registry.add<BatchNormalization>("BatchNormalization");
+  registry.add<LayerNormalization>("LayerNormalization");
+}
+
+}  // namespace samebit::ops
