@@ -2,14 +2,24 @@
 // compiled so far. Front ends that hold a Model wrap one in a Session themselves.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
+#include <unordered_map>
+#include <utility>
 #include <vector>
 
+#include "base/thread_pool.h"
 #include "graph/model.h"
 #include "samebit/session.h"
 
 namespace samebit {
+
+class Backend;
+class Executable;
+struct LoweredGraph;
 
 class Engine {
  public:
@@ -18,6 +28,49 @@ class Engine {
   ~Engine();
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
+
+  const std::vector<ValueInfo>& inputs() const { return inputs_; }
+  const std::vector<ValueInfo>& optional_inputs() const { return optional_inputs_; }
+  const std::vector<ValueInfo>& outputs() const { return outputs_; }
+  const ModelMetadata& metadata() const { return metadata_; }
+  const SessionOptions& options() const { return options_; }
+
+  std::vector<Value> run(const std::vector<NamedValue>& inputs,
+                         const std::vector<std::string>& output_names,
+                         const RunOptions& options) const;
+
+ private:
+  /// The values that a run gives, and those that it wants.
+  using Signature = std::pair<std::vector<ValueId>, std::vector<ValueId>>;
+
+  void describe_interface();
+  /// Returns the required inputs in order, then any optional ones, whose numbers go in
+  /// `overridden`.
+  std::vector<Value> admit(const std::vector<NamedValue>& inputs,
+                           std::vector<ValueId>& overridden) const;
+  std::shared_ptr<const Executable> executable_for(
+      const std::vector<ValueId>& overridden, const std::vector<std::string>& output_names) const;
+  std::shared_ptr<const Executable> build(const Signature& signature) const;
+
+  SessionOptions options_;
+  ModelMetadata metadata_;
+  std::function<void()> release_pages_;
+  std::unique_ptr<const LoweredGraph> graph_;
+  /// The source graph's values by name.
+  std::unordered_map<std::string, ValueId> names_;
+  std::vector<ValueInfo> inputs_;
+  std::vector<ValueInfo> optional_inputs_;
+  std::vector<ValueInfo> outputs_;
+  /// Places in inputs_ and, counting on from there, in optional_inputs_.
+  std::unordered_map<std::string, std::size_t> input_places_;
+  /// Null for the reference back end.
+  std::unique_ptr<Backend> backend_;
+  mutable ThreadPool threads_;
+
+  Signature usual_signature_;
+  std::shared_ptr<const Executable> usual_;
+  mutable std::mutex mutex_;
+  mutable std::map<Signature, std::shared_ptr<const Executable>> others_;
 };
 
 }  // namespace samebit

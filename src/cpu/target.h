@@ -1,0 +1,24 @@
+// The instruction sets that the kernels are built for, and the choice among them at run time.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace samebit::cpu {
+
+struct Kernels;
+
+struct Target {
+  const char* name;
+  const Kernels* kernels;
+};
+
+/// Those that this machine can run, fastest first.
+std::vector<std::string> target_names();
+
+/// An empty name means $SAMEBIT_TARGET or, failing that, the fastest. Throws if this machine cannot
+/// run the target.
+Target choose_target(std::string_view name);
+
+}  // namespace samebit::cpu

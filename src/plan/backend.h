@@ -1,0 +1,105 @@
+// What a fast back end is to the planner. It claims groups of nodes when a graph is compiled, and
+// each claim turns into kernels when shapes are known. Unclaimed nodes run their definitions.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/strides.h"
+#include "plan/graph_index.h"
+
+namespace samebit {
+
+/// A place in one of a binding's buffers. A Frame turns it into a pointer.
+struct Address {
+  /// Negative for no place.
+  std::int32_t buffer = -1;
+  /// In bytes.
+  std::int64_t offset = 0;
+};
+
+/// The memory and threads of one run.
+struct Frame {
+  std::span<std::byte* const> buffers;
+  ThreadPool& threads;
+
+  /// Null for an Address of no place.
+  template <class T>
+  T* at(Address address) const {
+    return address.buffer < 0 ? nullptr
+                              : reinterpret_cast<T*>(buffers[address.buffer] + address.offset);
+  }
+};
+
+/// Many runs may call one kernel at once, each with its own frame.
+using Kernel = std::function<void(const Frame&)>;
+
+/// Tells a step its shapes and layouts, and takes its kernels. An Address is good for the next
+/// kernel that is emitted, and no other.
+class Binder {
+ public:
+  Binder() = default;
+  virtual ~Binder() = default;
+  Binder(const Binder&) = delete;
+  Binder& operator=(const Binder&) = delete;
+
+  /// The shape of anything that the step's nodes read or write. Their shape rules have passed.
+  virtual const Shape& shape(ValueId value) = 0;
+  /// The elements of a shape argument, or null for kNoValue.
+  virtual const Tensor* argument(ValueId value) = 0;
+  /// The layout in which a value lies now.
+  virtual const Strides& strides(ValueId value) = 0;
+  virtual int thread_count() = 0;
+
+  /// A value as it lies now.
+  virtual Address read(ValueId value) = 0;
+  /// A value in the given dense layout, into which it is first copied if need be.
+  virtual Address read(ValueId value, const Strides& strides) = 0;
+  /// Room for a value, in a dense layout of the step's choice.
+  virtual Address write(ValueId value, const Strides& strides) = 0;
+  virtual Address scratch(std::size_t bytes) = 0;
+
+  /// `name` and `flops` are for profiles.
+  virtual void emit(const char* name, double flops, Kernel kernel) = 0;
+
+  Address read_row_major(ValueId value) { return read(value, row_major_strides(shape(value))); }
+  Address write_row_major(ValueId value) { return write(value, row_major_strides(shape(value))); }
+};
+
+class Step {
+ public:
+  Step() = default;
+  virtual ~Step() = default;
+  Step(const Step&) = delete;
+  Step& operator=(const Step&) = delete;
+
+  /// Emits kernels that write the outputs of the claim's last node. It must cope with every shape
+  /// that the nodes' rules accept, except that it is not called when those outputs are all empty.
+  virtual void bind(Binder& binder) const = 0;
+};
+
+struct Claim {
+  /// In graph order. Only the last one's outputs may be wanted, or read outside the claim.
+  std::vector<NodeId> nodes;
+  std::unique_ptr<const Step> step;
+  /// Constants, one entry for each use, of which the step has its own copy and needs only the
+  /// shape.
+  std::vector<ValueId> packed;
+};
+
+class Backend {
+ public:
+  Backend() = default;
+  virtual ~Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+
+  /// Disjoint claims among the index's nodes. Never called by two threads at once.
+  virtual std::vector<Claim> claim(const GraphIndex& index) = 0;
+};
+
+}  // namespace samebit

@@ -1,0 +1,47 @@
+// A stage bound to the shapes of its inputs: a flat list of kernels, and where their buffers lie.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "plan/program.h"
+
+namespace samebit {
+
+struct Binding {
+  struct Buffer {
+    enum class Home : std::uint8_t { kArena, kInput, kOutput, kConstant };
+
+    Home home;
+    /// An offset into the arena, or an index into the stage's inputs, its outputs or `constants`.
+    std::size_t place;
+  };
+
+  struct Launch {
+    Kernel kernel;
+    /// For profiles. A copy between layouts has the nodes of the step that asked for it.
+    std::span<const NodeId> nodes;
+    const char* name;
+    double flops;
+  };
+
+  /// Whether the binding holds for the inputs that are in these slots.
+  bool fits(const Stage& stage, std::span<const Value> slots) const;
+
+  /// For each input its shape and, if it is a shape argument, its elements.
+  std::vector<Tensor> signature;
+  std::vector<Buffer> buffers;
+  std::vector<Tensor> constants;
+  std::vector<Shape> output_shapes;
+  std::vector<Launch> launches;
+  std::size_t arena_size = 0;
+};
+
+/// Runs the stage's shape rules and shape arithmetic, and throws what they throw. The binding
+/// refers to the program, which must outlive it.
+Binding bind_stage(const Program& program, const Stage& stage, std::span<const Value> slots,
+                   ThreadPool& threads);
+
+}  // namespace samebit

@@ -1,0 +1,96 @@
+#include "plan/evaluate.h"
+
+#include <algorithm>
+
+namespace samebit {
+namespace {
+
+template <class Action>
+void explaining_errors(const Graph& graph, NodeId id, Operands inputs, const Action& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kCancelled) {
+      throw;
+    }
+    const Node& node = graph.nodes[id];
+    std::string text = message("{}: {}", describe_node(graph, node), error.what());
+    // An error from within a subgraph already ends with the inputs that matter.
+    if (text.find('\n') == std::string::npos) {
+      for (std::size_t index = 0; index < inputs.size(); ++index) {
+        if (inputs[index] != nullptr) {
+          text += message("\n  input {} is {}: {}, {}", index, *inputs[index],
+                          quote(graph.values[node.inputs[index]].name),
+                          describe_origin(graph, node.inputs[index]));
+        }
+      }
+    }
+    throw_error(error.code(), text);
+  }
+}
+
+}  // namespace
+
+std::vector<Shape> infer_shapes(const LoweredGraph& graph, NodeId node, Operands inputs) {
+  std::vector<Shape> outputs(graph.nodes[node].outputs.size());
+  explaining_errors(graph, node, inputs, [&] {
+    ops::Shapes shapes(inputs, outputs);
+    graph.operations[node].op->infer(shapes);
+    for (const Shape& shape : outputs) {
+      shape.element_count();  // Throws if no tensor can have this shape.
+    }
+  });
+  return outputs;
+}
+
+void run_definition(const LoweredGraph& graph, NodeId node, Operands inputs,
+                    std::span<Value> outputs, std::span<Shape> output_shapes,
+                    ops::Environment& environment) {
+  explaining_errors(graph, node, inputs, [&] {
+    ops::Context context(inputs, outputs, output_shapes, environment);
+    graph.operations[node].op->run(context);
+  });
+}
+
+std::vector<Value> evaluate(const LoweredGraph& graph, NodeId node, Operands inputs,
+                            ops::Environment& environment) {
+  const std::vector<ValueId>& ids = graph.nodes[node].outputs;
+  std::vector<Value> outputs(ids.size());
+  if (graph.operations[node].is_dynamic()) {
+    run_definition(graph, node, inputs, outputs, {}, environment);
+    return outputs;
+  }
+  std::vector<Shape> shapes = infer_shapes(graph, node, inputs);
+  bool has_elements = false;
+  explaining_errors(graph, node, inputs, [&] {
+    for (std::size_t index = 0; index < ids.size(); ++index) {
+      if (ids[index] != kNoValue) {
+        outputs[index] = Tensor(graph.values[ids[index]].type.element, shapes[index]);
+        has_elements = has_elements || outputs[index].tensor().size() > 0;
+      }
+    }
+  });
+  if (has_elements) {
+    run_definition(graph, node, inputs, outputs, shapes, environment);
+  }
+  return outputs;
+}
+
+std::vector<Value> LeafEnvironment::run_subgraph(std::size_t index, std::vector<Value> /*inputs*/) {
+  fail(ErrorCode::kRunFailed, "there is no subgraph {}", index);
+}
+
+ProfileEntry describe_step(const Graph& graph, std::span<const NodeId> nodes, const char* kernel) {
+  ProfileEntry entry{.kernel = kernel};
+  for (const NodeId id : nodes) {
+    const Node& node = graph.nodes[id];
+    if (entry.operators.empty()) {
+      const bool is_named = !node.name.empty() || node.output(0) == kNoValue;
+      entry.node = is_named ? node.name : graph.values[node.outputs[0]].name;
+    }
+    entry.operators += (entry.operators.empty() ? "" : "+") + node.op_type;
+  }
+  return entry;
+}
+
+}  // namespace samebit

@@ -1,0 +1,41 @@
+// Calls one node's shape rule or definition. Any error leaves here naming the node, and the type,
+// shape and origin of each of its inputs.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "plan/lower.h"
+#include "samebit/profile.h"
+
+namespace samebit {
+
+/// One for each of the node's inputs; null where it is left out.
+using Operands = std::span<const Value* const>;
+
+std::vector<Shape> infer_shapes(const LoweredGraph& graph, NodeId node, Operands inputs);
+
+/// Runs the definition on outputs that are already in place.
+void run_definition(const LoweredGraph& graph, NodeId node, Operands inputs,
+                    std::span<Value> outputs, std::span<Shape> output_shapes,
+                    ops::Environment& environment);
+
+/// Runs the shape rule and the definition, on fresh outputs.
+std::vector<Value> evaluate(const LoweredGraph& graph, NodeId node, Operands inputs,
+                            ops::Environment& environment);
+
+/// The environment of a node that has no subgraphs.
+class LeafEnvironment : public ops::Environment {
+ public:
+  explicit LeafEnvironment(ThreadPool& threads) : threads_(threads) {}
+  ThreadPool& threads() final { return threads_; }
+  std::vector<Value> run_subgraph(std::size_t index, std::vector<Value> inputs) override;
+
+ private:
+  ThreadPool& threads_;
+};
+
+/// A profile's entry for a step that computes these nodes, without its time.
+ProfileEntry describe_step(const Graph& graph, std::span<const NodeId> nodes, const char* kernel);
+
+}  // namespace samebit

@@ -1,0 +1,42 @@
+// A lowered graph as a back end sees it when it makes claims: which nodes are on offer, which
+// values are constant, and who reads what.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "plan/lower.h"
+
+namespace samebit {
+
+class GraphIndex {
+ public:
+  /// `constants` has an entry for each value; `remaining` and `offered` one for each node.
+  GraphIndex(const LoweredGraph& graph, std::span<const Value> constants,
+             std::span<const ValueId> wanted, const std::vector<bool>& remaining,
+             std::vector<bool> offered);
+
+  const LoweredGraph& graph() const { return graph_; }
+  const Node& node(NodeId id) const { return graph_.nodes[id]; }
+  ElementType type(ValueId value) const { return graph_.values[value].type.element; }
+
+  /// Whether a back end may claim the node. Such a node reads and writes only tensors of numbers.
+  bool is_offered(NodeId node) const { return offered_[node]; }
+
+  /// Null unless the value is constant. The tensor may be misaligned: see aligned().
+  const Tensor* constant(ValueId value) const;
+
+  /// The nodes that read a value, once for each use. The caller who wants it counts as kNoNode.
+  const std::vector<NodeId>& readers(ValueId value) const { return readers_[value]; }
+
+  /// The node on offer that is the value's only reader, if there is one; else kNoNode.
+  NodeId sole_reader(ValueId value) const;
+
+ private:
+  const LoweredGraph& graph_;
+  std::span<const Value> constants_;
+  std::vector<bool> offered_;
+  std::vector<std::vector<NodeId>> readers_;
+};
+
+}  // namespace samebit

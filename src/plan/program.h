@@ -1,0 +1,64 @@
+// A graph compiled for one set of inputs and outputs: constants folded, nodes claimed, and the
+// steps cut into stages. Within a stage, all shapes follow from the stage's inputs.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "plan/backend.h"
+
+namespace samebit {
+
+struct Program;
+
+/// One claim, or one node that no back end claimed.
+struct PlannedStep {
+  std::vector<NodeId> nodes;
+  /// Null for an unclaimed node.
+  std::unique_ptr<const Step> step;
+  /// Shape arithmetic, which is worked out when the stage is bound and never runs.
+  bool is_shape_arithmetic = false;
+};
+
+/// A value that passes into or out of a stage. During a run it lives in a slot.
+struct Port {
+  ValueId value;
+  std::size_t slot;
+  /// Shapes in the stage depend on the input's elements, not only on its shape.
+  bool is_shape_argument = false;
+};
+
+struct Stage {
+  std::vector<PlannedStep> steps;
+  /// The stage is one node that cannot be planned: its shapes depend on data, or its values are
+  /// not tensors of numbers. It is run as the reference back end would run it.
+  bool is_interpreted = false;
+  /// For an interpreted node, one for each of Operation::subgraphs.
+  std::vector<Program> subprograms;
+  /// Constants are not among these.
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  /// The slots that nothing needs after this stage.
+  std::vector<std::size_t> finished_slots;
+};
+
+struct Program {
+  const LoweredGraph* graph = nullptr;
+  /// For each value, none unless it is a constant that is still read. They are aligned. One that
+  /// only lives on packed has a shape but no elements.
+  std::vector<Value> constants;
+  std::vector<Stage> stages;
+  /// The inputs of a run go in the first slots.
+  std::size_t slot_count = 0;
+  /// The slot of a constant output is meaningless.
+  std::vector<Port> outputs;
+};
+
+/// `inputs` are the values that each run will give; other graph inputs take their initializers.
+/// The program refers to `graph`, which must outlive it.
+Program compile(const LoweredGraph& graph, std::span<const ValueId> inputs,
+                std::span<const ValueId> outputs, Backend& backend, ThreadPool& threads);
+
+}  // namespace samebit

@@ -1,0 +1,146 @@
+#include "plan/stages.h"
+
+#include <algorithm>
+#include <limits>
+#include <unordered_map>
+#include <utility>
+
+namespace samebit {
+namespace {
+
+constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
+
+class Cutter {
+ public:
+  Cutter(std::span<const ValueId> inputs, Program& program)
+      : graph_(*program.graph), program_(program), facts_(graph_.values.size()) {
+    for (const ValueId input : inputs) {
+      facts_[input].slot = program_.slot_count++;
+    }
+  }
+
+  void add(PlannedStep step) {
+    const bool is_interpreted = !is_plannable(graph_, step.nodes.front());
+    if (program_.stages.empty() || is_interpreted || program_.stages.back().is_interpreted ||
+        needs_results(step)) {
+      program_.stages.emplace_back().is_interpreted = is_interpreted;
+      ports_.clear();
+    }
+    for (const NodeId id : step.nodes) {
+      for (const ValueId value : graph_.nodes[id].reads()) {
+        import_value(value, false);
+      }
+      for (const ValueId value : values_needed_to_bind(graph_, id, step.is_shape_arithmetic)) {
+        import_value(value, true);
+      }
+      for (const ValueId value : graph_.nodes[id].outputs) {
+        if (value != kNoValue) {
+          facts_[value].stage = current_stage();
+          facts_[value].is_known_when_bound = step.is_shape_arithmetic;
+        }
+      }
+    }
+    program_.stages.back().steps.push_back(std::move(step));
+  }
+
+  void finish(std::span<const ValueId> outputs) {
+    for (const ValueId output : outputs) {
+      program_.outputs.push_back(
+          {output, program_.constants[output].is_none() ? slot_of(output) : kNone});
+      facts_[output].last_reading_stage = kNone;
+    }
+    for (const Facts& facts : facts_) {
+      if (facts.last_reading_stage != kNone) {
+        program_.stages[facts.last_reading_stage].finished_slots.push_back(facts.slot);
+      }
+    }
+  }
+
+ private:
+  struct Facts {
+    std::size_t stage = kNone;
+    std::size_t slot = kNone;
+    std::size_t last_reading_stage = kNone;
+    bool is_known_when_bound = false;
+  };
+
+  std::size_t current_stage() const { return program_.stages.size() - 1; }
+
+  /// Whether the step's shapes depend on something that the current stage computes as it runs.
+  bool needs_results(const PlannedStep& step) const {
+    return std::ranges::any_of(step.nodes, [&](NodeId id) {
+      return std::ranges::any_of(
+          values_needed_to_bind(graph_, id, step.is_shape_arithmetic), [&](ValueId value) {
+            return facts_[value].stage == current_stage() && !facts_[value].is_known_when_bound;
+          });
+    });
+  }
+
+  /// Makes the value an output of the stage that computes it, if it has no slot yet.
+  std::size_t slot_of(ValueId value) {
+    Facts& facts = facts_[value];
+    if (facts.slot == kNone) {
+      facts.slot = program_.slot_count++;
+      program_.stages[facts.stage].outputs.push_back({value, facts.slot});
+    }
+    return facts.slot;
+  }
+
+  void import_value(ValueId value, bool is_shape_argument) {
+    if (!program_.constants[value].is_none() || facts_[value].stage == current_stage()) {
+      return;
+    }
+    std::vector<Port>& inputs = program_.stages.back().inputs;
+    const auto [port, is_new] = ports_.try_emplace(value, inputs.size());
+    if (is_new) {
+      inputs.push_back({value, slot_of(value)});
+      facts_[value].last_reading_stage = current_stage();
+    }
+    if (is_shape_argument) {
+      inputs[port->second].is_shape_argument = true;
+    }
+  }
+
+  const LoweredGraph& graph_;
+  Program& program_;
+  std::vector<Facts> facts_;
+  /// The places of values among the current stage's inputs.
+  std::unordered_map<ValueId, std::size_t> ports_;
+};
+
+}  // namespace
+
+bool is_plannable(const LoweredGraph& graph, NodeId node) {
+  const auto is_plain = [&](ValueId value) {
+    return value == kNoValue || (graph.values[value].type.is_tensor() &&
+                                 graph.values[value].type.element != ElementType::kString);
+  };
+  return !graph.operations[node].is_dynamic() &&
+         std::ranges::all_of(graph.nodes[node].inputs, is_plain) &&
+         std::ranges::all_of(graph.nodes[node].outputs, is_plain);
+}
+
+std::vector<ValueId> values_needed_to_bind(const LoweredGraph& graph, NodeId node,
+                                           bool is_shape_arithmetic) {
+  const ops::Traits& traits = graph.operations[node].traits;
+  if (is_shape_arithmetic && !traits.reads_only_shapes) {
+    return graph.nodes[node].reads();
+  }
+  std::vector<ValueId> values;
+  values.reserve(traits.shape_arguments.size());
+  for (const std::size_t index : traits.shape_arguments) {
+    values.push_back(graph.nodes[node].inputs[index]);
+  }
+  return values;
+}
+
+void cut_into_stages(std::vector<PlannedStep> steps, std::span<const ValueId> inputs,
+                     std::span<const ValueId> outputs, Program& program) {
+  Cutter cutter(inputs, program);
+  for (PlannedStep& step : steps) {
+    cutter.add(std::move(step));
+  }
+  cutter.finish(outputs);
+}
+
+}  // namespace samebit

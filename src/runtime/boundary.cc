@@ -1,0 +1,86 @@
+#include "runtime/boundary.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/memory.h"
+#include "numerics/canonical.h"
+
+namespace samebit {
+namespace {
+
+bool has_type(const Value& value, const Type& type) {
+  switch (type.kind) {
+    case Type::Kind::kTensor:
+      return value.is_tensor() && value.tensor().type() == type.element;
+    case Type::Kind::kSequence:
+      return value.is_sequence() && std::ranges::all_of(value.sequence(), [&](const Value& item) {
+               return has_type(item, type.contents.at(0));
+             });
+    case Type::Kind::kMap:
+      return value.is_map() && value.map().keys.type() == type.element &&
+             has_type(value.map().values, type.contents.at(0));
+    case Type::Kind::kOptional:
+      return value.is_none() || has_type(value, type.contents.at(0));
+    case Type::Kind::kUnknown:
+      break;
+  }
+  return false;
+}
+
+/// Empty if the shape fits.
+std::string shape_fault(const Shape& shape, const std::vector<Dimension>& declared) {
+  if (shape.rank() != declared.size()) {
+    return message("its rank is {}, not {}", shape.rank(), declared.size());
+  }
+  for (std::size_t axis = 0; axis < declared.size(); ++axis) {
+    const std::int64_t size = declared[axis].size.value_or(-1);
+    if (size >= 0 && size != shape[axis]) {
+      return message("dimension {} is {}, not {}", axis, shape[axis], size);
+    }
+  }
+  return {};
+}
+
+template <class Action>
+void for_each_tensor(Value& value, const Action& action) {
+  if (value.is_tensor()) {
+    action(value.tensor());
+  } else if (value.is_map()) {
+    action(value.map().keys);
+    action(value.map().values);
+  } else if (value.is_sequence()) {
+    for (Value& item : value.sequence()) {
+      for_each_tensor(item, action);
+    }
+  }
+}
+
+}  // namespace
+
+Value admit_input(const Value& value, const ValueInfo& declared) {
+  std::string fault;
+  if (!has_type(value, declared.type)) {
+    fault = message("convert it to {}", declared.type);
+  } else if (declared.type.is_tensor() && declared.shape) {
+    fault = shape_fault(value.tensor().shape(), *declared.shape);
+  }
+  if (!fault.empty()) {
+    fail(ErrorCode::kInvalidArgument, "input {} is {}, but the model expects {}: {}",
+         quote(declared.name), value, declared, fault);
+  }
+  Value admitted = value;
+  for_each_tensor(admitted, [](Tensor& tensor) { tensor = aligned(tensor); });
+  return admitted;
+}
+
+void release_output(Value& value) {
+  for_each_tensor(value, [](Tensor& tensor) {
+    if (!tensor.is_exclusive()) {
+      tensor = tensor.clone();
+    }
+    numerics::canonicalize_nans(tensor);
+  });
+}
+
+}  // namespace samebit

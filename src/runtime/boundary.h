@@ -1,0 +1,14 @@
+// What happens to values on their way between the caller and a run.
+#pragma once
+
+#include "samebit/model_info.h"
+
+namespace samebit {
+
+/// Checks an input against its declaration, and returns it aligned.
+Value admit_input(const Value& value, const ValueInfo& declared);
+
+/// Makes a result the caller's own, with one bit pattern for NaN (rule 6).
+void release_output(Value& value);
+
+}  // namespace samebit

@@ -1,0 +1,175 @@
+#include "runtime/engine.h"
+
+#include <algorithm>
+
+#include "base/float_mode.h"
+#include "base/system.h"
+#include "cpu/backend.h"
+#include "runtime/boundary.h"
+#include "runtime/executable.h"
+
+namespace samebit {
+namespace {
+
+/// Programs kept besides the usual one. A tool that observes one tensor after another must not
+/// pile them up.
+constexpr std::size_t kCachedPrograms = 16;
+
+constexpr int kMostThreads = 1024;
+
+SessionOptions resolved(SessionOptions options) {
+  const std::vector<std::string> known = backends();
+  if (std::ranges::count(known, options.backend) == 0) {
+    fail(ErrorCode::kInvalidArgument, "there is no back end {}; choose one of {}",
+         quote(options.backend), join(known));
+  }
+  if (options.threads < 0 || options.threads > kMostThreads) {
+    fail(ErrorCode::kInvalidArgument,
+         "the thread count is {}, but must be from 1 to {}, or 0 for one per CPU", options.threads,
+         kMostThreads);
+  }
+  options.threads = options.threads == 0 ? available_cpus() : options.threads;
+  options.target = cpu::choose_target(options.target).name;
+  return options;
+}
+
+std::string list_names(const std::vector<ValueInfo>& values) {
+  std::vector<std::string> names;
+  names.reserve(values.size());
+  for (const ValueInfo& value : values) {
+    names.push_back(quote(value.name));
+  }
+  return names.empty() ? "none" : join(names);
+}
+
+}  // namespace
+
+Engine::Engine(Model model, const SessionOptions& options)
+    : options_(resolved(options)),
+      metadata_(std::move(model.metadata)),
+      release_pages_(std::move(model.release_pages)),
+      threads_(options_.threads) {
+  const StandardFloatMode mode;
+  try {
+    graph_ = std::make_unique<const LoweredGraph>(lower(model.graph));
+  } catch (const Error& error) {
+    throw_error(error.code(), model.path.empty()
+                                  ? error.what()
+                                  : message("{}: {}", escaped(model.path), error.what()));
+  }
+  for (ValueId id = 0; std::cmp_less(id, model.graph.values.size()); ++id) {
+    names_[model.graph.values[id].name] = id;
+  }
+  describe_interface();
+  if (options_.backend == "cpu") {
+    backend_ = cpu::make_backend(cpu::choose_target(options_.target));
+  }
+  usual_ = build(usual_signature_);
+}
+
+Engine::~Engine() = default;
+
+void Engine::describe_interface() {
+  for (const ValueId id : graph_->inputs) {
+    const GraphValue& input = graph_->values[id];
+    (input.constant ? optional_inputs_ : inputs_).push_back(static_cast<const ValueInfo&>(input));
+    if (!input.constant) {
+      usual_signature_.first.push_back(id);
+    }
+  }
+  for (const std::vector<ValueInfo>* list : {&inputs_, &optional_inputs_}) {
+    for (const ValueInfo& input : *list) {
+      input_places_.emplace(input.name, input_places_.size());
+    }
+  }
+  for (const ValueId id : graph_->outputs) {
+    outputs_.push_back(static_cast<const ValueInfo&>(graph_->values[id]));
+  }
+  usual_signature_.second = graph_->outputs;
+}
+
+std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs,
+                               const std::vector<std::string>& output_names,
+                               const RunOptions& options) const {
+  const StandardFloatMode mode;
+  std::vector<ValueId> overridden;
+  std::vector<Value> values = admit(inputs, overridden);
+  const bool is_usual =
+      overridden.empty() && (output_names.empty() ||
+                             std::ranges::equal(output_names, outputs_, {}, {}, &ValueInfo::name));
+  const std::shared_ptr<const Executable> other =
+      is_usual ? nullptr : executable_for(overridden, output_names);
+  values = (is_usual ? usual_ : other)->run(std::move(values), {threads_, options});
+  std::ranges::for_each(values, release_output);
+  return values;
+}
+
+std::vector<Value> Engine::admit(const std::vector<NamedValue>& inputs,
+                                 std::vector<ValueId>& overridden) const {
+  std::vector<Value> values(inputs_.size());
+  for (const auto& [name, value] : inputs) {
+    const auto entry = input_places_.find(name);
+    if (entry == input_places_.end()) {
+      fail(ErrorCode::kInvalidArgument, "the model has no input {}; its inputs are {}", quote(name),
+           list_names(inputs_));
+    }
+    const std::size_t place = entry->second;
+    const bool is_required = place < inputs_.size();
+    if (is_required ? !values[place].is_none()
+                    : std::ranges::count(overridden, names_.at(name)) != 0) {
+      fail(ErrorCode::kInvalidArgument, "input {} is given twice", quote(name));
+    }
+    if (is_required) {
+      values[place] = admit_input(value, inputs_[place]);
+    } else {
+      values.push_back(admit_input(value, optional_inputs_[place - inputs_.size()]));
+      overridden.push_back(names_.at(name));
+    }
+  }
+  for (std::size_t place = 0; place < inputs_.size(); ++place) {
+    if (values[place].is_none() && inputs_[place].type.kind != Type::Kind::kOptional) {
+      fail(ErrorCode::kInvalidArgument, "input {} is missing; the model expects {}",
+           quote(inputs_[place].name), inputs_[place]);
+    }
+  }
+  return values;
+}
+
+std::shared_ptr<const Executable> Engine::executable_for(
+    const std::vector<ValueId>& overridden, const std::vector<std::string>& output_names) const {
+  Signature signature = usual_signature_;
+  signature.first.insert(signature.first.end(), overridden.begin(), overridden.end());
+  if (!output_names.empty()) {
+    signature.second.clear();
+  }
+  for (const std::string& name : output_names) {
+    const auto entry = names_.find(name);
+    if (entry == names_.end()) {
+      fail(ErrorCode::kInvalidArgument, "the model has no tensor {}; its outputs are {}",
+           quote(name), list_names(outputs_));
+    }
+    signature.second.push_back(entry->second);
+  }
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = others_.find(signature); found != others_.end()) {
+    return found->second;
+  }
+  std::shared_ptr<const Executable> executable = build(signature);
+  if (others_.size() == kCachedPrograms) {
+    others_.clear();
+  }
+  return others_[signature] = std::move(executable);
+}
+
+std::shared_ptr<const Executable> Engine::build(const Signature& signature) const {
+  if (!backend_) {
+    return make_interpreter(*graph_, signature.first, signature.second);
+  }
+  Program program = compile(*graph_, signature.first, signature.second, *backend_, threads_);
+  if (release_pages_) {
+    release_pages_();
+  }
+  return make_executor(std::move(program));
+}
+
+}  // namespace samebit

@@ -1,0 +1,69 @@
+// A graph that is ready to run, by either of the two executors.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "plan/evaluate.h"
+#include "plan/program.h"
+#include "samebit/session.h"
+
+namespace samebit {
+
+/// What all the steps of one run share, in subgraphs too.
+struct Run {
+  ThreadPool& threads;
+  const RunOptions& options;
+
+  /// Calls `action`, unless the run is cancelled. If there is a profile, adds `describe()` to it.
+  template <class Action, class Describe>
+  void step(const Action& action, const Describe& describe) const {
+    if (options.cancel != nullptr && options.cancel->load(std::memory_order_relaxed)) {
+      fail(ErrorCode::kCancelled, "the run was cancelled");
+    }
+    if (options.profile == nullptr) {
+      action();
+      return;
+    }
+    const std::size_t earlier_steps = options.profile->size();
+    const auto start = std::chrono::steady_clock::now();
+    action();
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    // A node that ran a subgraph is represented by that subgraph's steps.
+    if (options.profile->size() == earlier_steps) {
+      options.profile->push_back(describe());
+      options.profile->back().seconds = elapsed.count();
+    }
+  }
+};
+
+class Executable {
+ public:
+  Executable() = default;
+  virtual ~Executable() = default;
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+
+  /// The inputs are aligned. The results may share elements with them, with constants and with
+  /// each other.
+  virtual std::vector<Value> run(std::vector<Value> inputs, const Run& run) const = 0;
+};
+
+/// The reference back end: each node's definition in turn, on fresh buffers, with nothing folded.
+std::unique_ptr<Executable> make_interpreter(const LoweredGraph& graph,
+                                             std::span<const ValueId> inputs,
+                                             std::span<const ValueId> outputs);
+
+/// Binds each of a program's stages to the shapes that it meets, and runs the kernels.
+std::unique_ptr<Executable> make_executor(Program program);
+
+/// Runs one node by its definition. `captures_of(index)` gives the values that follow the inputs
+/// of `bodies[index]`.
+std::vector<Value> interpret_node(const LoweredGraph& graph, NodeId node, Operands inputs,
+                                  std::span<const std::unique_ptr<Executable>> bodies,
+                                  FunctionRef<std::vector<Value>(std::size_t)> captures_of,
+                                  const Run& run);
+
+}  // namespace samebit

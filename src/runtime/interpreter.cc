@@ -1,0 +1,138 @@
+#include <utility>
+
+#include "base/memory.h"
+#include "runtime/executable.h"
+
+namespace samebit {
+namespace {
+
+class NestedEnvironment final : public LeafEnvironment {
+ public:
+  NestedEnvironment(std::span<const std::unique_ptr<Executable>> bodies,
+                    FunctionRef<std::vector<Value>(std::size_t)> captures_of, const Run& run)
+      : LeafEnvironment(run.threads), bodies_(bodies), captures_of_(captures_of), run_(run) {}
+
+  std::vector<Value> run_subgraph(std::size_t index, std::vector<Value> inputs) override {
+    for (Value& capture : captures_of_(index)) {
+      inputs.push_back(std::move(capture));
+    }
+    return bodies_[index]->run(std::move(inputs), run_);
+  }
+
+ private:
+  std::span<const std::unique_ptr<Executable>> bodies_;
+  FunctionRef<std::vector<Value>(std::size_t)> captures_of_;
+  const Run& run_;
+};
+
+class Interpreter final : public Executable {
+ public:
+  Interpreter(const LoweredGraph& graph, std::span<const ValueId> inputs,
+              std::span<const ValueId> outputs)
+      : graph_(graph),
+        inputs_(inputs.begin(), inputs.end()),
+        outputs_(outputs.begin(), outputs.end()),
+        needed_(needed_nodes(graph, outputs)),
+        last_readers_(graph.values.size(), kNoNode),
+        bodies_(graph.nodes.size()) {
+    for (NodeId id = 0; std::cmp_less(id, graph.nodes.size()); ++id) {
+      if (!needed_[id]) {
+        continue;
+      }
+      for (const ValueId value : graph.nodes[id].reads()) {
+        last_readers_[value] = id;
+      }
+      for (const LoweredSubgraph& subgraph : graph.operations[id].subgraphs) {
+        std::vector<ValueId> given = subgraph.body->inputs;
+        given.insert(given.end(), subgraph.body->captures.begin(), subgraph.body->captures.end());
+        bodies_[id].push_back(make_interpreter(*subgraph.body, given, subgraph.body->outputs));
+      }
+    }
+    for (const ValueId output : outputs) {
+      last_readers_[output] = kNoNode;
+    }
+  }
+
+  std::vector<Value> run(std::vector<Value> inputs, const Run& run) const override {
+    std::vector<Value> values(graph_.values.size());
+    for (std::size_t index = 0; index < inputs_.size(); ++index) {
+      values[inputs_[index]] = std::move(inputs[index]);
+    }
+    for (NodeId id = 0; std::cmp_less(id, graph_.nodes.size()); ++id) {
+      if (needed_[id]) {
+        run_node(id, values, run);
+      }
+    }
+    return gather(outputs_, values);
+  }
+
+ private:
+  const Value& fetch(ValueId id, std::vector<Value>& values) const {
+    const std::optional<Tensor>& constant = graph_.values[id].constant;
+    if (values[id].is_none() && constant) {
+      values[id] = aligned(*constant);
+    }
+    return values[id];
+  }
+
+  std::vector<Value> gather(std::span<const ValueId> ids, std::vector<Value>& values) const {
+    std::vector<Value> gathered;
+    for (const ValueId id : ids) {
+      gathered.push_back(fetch(id, values));
+    }
+    return gathered;
+  }
+
+  void run_node(NodeId id, std::vector<Value>& values, const Run& run) const {
+    const Node& node = graph_.nodes[id];
+    std::vector<const Value*> operands;
+    operands.reserve(node.inputs.size());
+    for (const ValueId input : node.inputs) {
+      operands.push_back(input == kNoValue ? nullptr : &fetch(input, values));
+    }
+    const auto captures_of = [&](std::size_t index) {
+      return gather(graph_.operations[id].subgraphs[index].captures, values);
+    };
+    std::vector<Value> results =
+        interpret_node(graph_, id, operands, bodies_[id], captures_of, run);
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      if (node.outputs[index] != kNoValue) {
+        values[node.outputs[index]] = std::move(results[index]);
+      }
+    }
+    for (const ValueId value : node.reads()) {
+      if (last_readers_[value] == id) {
+        values[value] = Value();
+      }
+    }
+  }
+
+  const LoweredGraph& graph_;
+  std::vector<ValueId> inputs_;
+  std::vector<ValueId> outputs_;
+  std::vector<bool> needed_;
+  /// For each value, the node after which it can be freed.
+  std::vector<NodeId> last_readers_;
+  std::vector<std::vector<std::unique_ptr<Executable>>> bodies_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> make_interpreter(const LoweredGraph& graph,
+                                             std::span<const ValueId> inputs,
+                                             std::span<const ValueId> outputs) {
+  return std::make_unique<Interpreter>(graph, inputs, outputs);
+}
+
+std::vector<Value> interpret_node(const LoweredGraph& graph, NodeId node, Operands inputs,
+                                  std::span<const std::unique_ptr<Executable>> bodies,
+                                  FunctionRef<std::vector<Value>(std::size_t)> captures_of,
+                                  const Run& run) {
+  NestedEnvironment environment(bodies, captures_of, run);
+  std::vector<Value> results;
+  run.step([&] { results = evaluate(graph, node, inputs, environment); },
+           [&] { return describe_step(graph, std::span(&node, 1), "definition"); });
+  return results;
+}
+
+}  // namespace samebit

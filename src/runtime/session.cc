@@ -1,0 +1,69 @@
+#include "samebit/session.h"
+
+#include <utility>
+
+#include "cpu/target.h"
+#include "formats/onnx.h"
+#include "numerics/order.h"
+#include "runtime/engine.h"
+
+namespace samebit {
+
+Session Session::from_file(const std::filesystem::path& path, const SessionOptions& options) {
+  return Session(std::make_shared<const Engine>(formats::read_model(path), options));
+}
+
+Session Session::from_bytes(std::span<const std::byte> bytes, const SessionOptions& options,
+                            const std::filesystem::path& data_folder) {
+  return Session(std::make_shared<const Engine>(formats::parse_model(bytes, data_folder), options));
+}
+
+Session::Session(std::shared_ptr<const Engine> engine) : engine_(std::move(engine)) {}
+
+const std::vector<ValueInfo>& Session::inputs() const {
+  return engine_->inputs();
+}
+
+const std::vector<ValueInfo>& Session::optional_inputs() const {
+  return engine_->optional_inputs();
+}
+
+const std::vector<ValueInfo>& Session::outputs() const {
+  return engine_->outputs();
+}
+
+const ModelMetadata& Session::metadata() const {
+  return engine_->metadata();
+}
+
+const SessionOptions& Session::options() const {
+  return engine_->options();
+}
+
+std::vector<Value> Session::run(const std::vector<NamedValue>& inputs,
+                                const std::vector<std::string>& output_names,
+                                const RunOptions& options) const {
+  return engine_->run(inputs, output_names, options);
+}
+
+std::string_view version() {
+  return SAMEBIT_VERSION;
+}
+
+int numerics_version() {
+  return numerics::kVersion;
+}
+
+std::vector<std::string> backends() {
+  return {"cpu", "reference"};
+}
+
+std::vector<std::string> targets() {
+  return cpu::target_names();
+}
+
+std::string default_target() {
+  return cpu::choose_target("").name;
+}
+
+}  // namespace samebit
