@@ -8,6 +8,13 @@
 cmake_minimum_required(VERSION 3.25)
 include("${CMAKE_CURRENT_LIST_DIR}/packages.cmake")
 
+# Where installed packages are looked for.
+if(NOT DEFINED SAMEBIT_PREFIXES)
+  cmake_path(CONVERT "$ENV{CMAKE_PREFIX_PATH}" TO_CMAKE_PATH_LIST SAMEBIT_PREFIXES)
+  list(PREPEND SAMEBIT_PREFIXES ${CMAKE_PREFIX_PATH})
+  list(APPEND SAMEBIT_PREFIXES $ENV{CONDA_PREFIX} /usr/local /usr /opt/homebrew)
+endif()
+
 # Sets `variable` to the version that a header states, or to 0 if there is no such header. `macros`
 # matches the names of either major, minor and patch, or one number such as 120200.
 function(samebit_read_version variable header macros)
@@ -47,9 +54,7 @@ function(samebit_require name)
       "from ${name} ${library_VERSION}. `make deps` gathers a fit folder in build/deps.")
   endif()
 
-  cmake_path(CONVERT "$ENV{CMAKE_PREFIX_PATH}" TO_CMAKE_PATH_LIST from_environment)
-  set(installed ${CMAKE_PREFIX_PATH} ${from_environment} $ENV{CONDA_PREFIX} /usr/local /usr /opt/homebrew)
-  list(TRANSFORM installed APPEND /include)
+  list(TRANSFORM SAMEBIT_PREFIXES APPEND /include OUTPUT_VARIABLE installed)
   samebit_find_fit(source ${installed})
 
   cmake_path(REPLACE_FILENAME include_folder "${name}" OUTPUT_VARIABLE scratch)

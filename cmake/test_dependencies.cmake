@@ -8,7 +8,8 @@ else()
   string(REPLACE "x86_64" "64" conda_platform "linux-${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 
-set(gtest_version 1.17.0)
+# conda-forge builds later releases against a newer C++ library than that of GCC 12.
+set(gtest_version 1.14.0)
 find_package(GTest 1.12 CONFIG QUIET)
 if(NOT GTest_FOUND AND NOT EXISTS "${test_packages}/gtest")
   samebit_unpack_from_conda("${test_packages}/gtest" ${conda_platform} gtest=${gtest_version})

@@ -1,0 +1,121 @@
+# The front door, a thin one over CMakePresets.json. `make help` lists the targets.
+# Everything that is built or downloaded goes under build/.
+
+PYTHON ?= python3
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+SHELL := bash
+MAKEFLAGS += --no-print-directory
+.DEFAULT_GOAL := build
+# Several targets share one build folder and one virtual environment. Ninja does the parallel work.
+.NOTPARALLEL:
+
+VENV := build/venv
+MODELS_VENV := build/models-venv
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
+PYTEST := $(VENV)/bin/python -m pytest
+FOREIGN_CPU := $(if $(filter x86_64,$(shell uname -m)),aarch64,x86_64)
+CXX_FILES = $(shell find include src bindings tests -name '*.cc' -o -name '*.h')
+
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+export CCACHE_BASEDIR ?= $(CURDIR)
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: help build demo test lint format deps cross test-cross test-foreign test-models bench \
+  test-accuracy test-install test-all clean configure-tests models-venv
+
+help:  ## List these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "%-15s%s\n", $$1, $$2}'
+
+build: $(VENV)/build.stamp  ## Build the library, the executable and the Python module
+	cmake --preset native --log-level=NOTICE
+	cmake --build build/native --target samebit_cli samebit_python
+
+demo: build  ## Build, and read a digit with the model in examples/
+	build/native/samebit run examples/digits/model.onnx --input image=examples/digits/seven.npy
+
+test: configure-tests  ## Run the C++ and Python tests
+	cmake --build build/native
+	ctest --test-dir build/native --parallel $(JOBS) --output-on-failure --no-tests=error
+	SAMEBIT_EXECUTABLE=$(CURDIR)/build/native/samebit $(PYTEST) -q tests/python
+
+lint: $(VENV)/lint.stamp configure-tests  ## Check formatting, clang-tidy, ruff and mypy
+	@clang-format --dry-run --Werror $(CXX_FILES)
+	ruff format --check .
+	ruff check .
+	mypy
+	python tools/tidy.py --jobs $(JOBS) build/native
+
+format: $(VENV)/lint.stamp  ## Format all C++ and Python
+	@clang-format -i $(CXX_FILES)
+	ruff check --select I --fix .
+	ruff format .
+
+deps: $(VENV)/pyvenv.cfg  ## Gather the C++ dependencies in build/deps, for SAMEBIT_DEPS_DIR
+	cmake -DDESTINATION=build/deps -P cmake/dependencies.cmake
+
+cross: preset-aarch64 preset-riscv64  ## Build static executables for AArch64 and RISC-V
+
+test-cross: $(VENV)/test.stamp build preset-clang preset-$(FOREIGN_CPU) preset-riscv64  ## Check the bits on three architectures and two compilers
+	@tools/require.sh qemu-riscv64=qemu-user
+	$(PYTEST) -v tests/cross
+
+test-foreign: $(VENV)/test.stamp preset-$(FOREIGN_CPU)  ## The part of test-cross that CI runs
+	@tools/require.sh qemu-$(FOREIGN_CPU)=qemu-user
+	$(PYTEST) -v tests/cross -k $(FOREIGN_CPU)
+
+test-models: models-venv  ## Run real models, against ONNX Runtime and PyTorch
+	$(MODELS_VENV)/bin/python -m pytest tests/models $(ARGS)
+
+bench: models-venv  ## Time real models, against ONNX Runtime
+	$(MODELS_VENV)/bin/python bench/compare.py $(ARGS)
+
+test-accuracy: configure-tests  ## Try the float32 math functions on all their arguments
+	cmake --build build/native --target accuracy_sweep
+	build/native/accuracy_sweep $(ARGS)
+
+test-install: $(VENV)/test.stamp  ## Install with pip and with CMake, and use the result
+	$(PYTEST) -v tests/install
+
+test-all: test lint test-install test-cross test-models test-accuracy  ## Run every suite
+
+clean:  ## Remove everything that was built
+	rm -rf build
+
+# Builds the executable of any preset: `make preset-riscv64-dynamic`.
+preset-%: $(VENV)/pyvenv.cfg
+	@tools/require.sh $(TOOLS_$(firstword $(subst -, ,$*)))
+	cmake --preset $* --log-level=NOTICE
+	cmake --build build/$* --target samebit_cli
+
+TOOLS_clang := clang++-19=clang-19
+TOOLS_aarch64 := aarch64-linux-gnu-g++=g++-aarch64-linux-gnu
+TOOLS_riscv64 := riscv64-linux-gnu-g++=g++-riscv64-linux-gnu $(TOOLS_clang) ld.lld-19=lld-19
+TOOLS_x86_64 := x86_64-linux-gnu-g++=g++-x86-64-linux-gnu
+
+configure-tests: $(VENV)/test.stamp
+	cmake --preset test --log-level=NOTICE
+
+# The .pth file lets the environment import the module of the native build.
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); false; }
+	@for site in $(VENV)/lib/python*/site-packages; do \
+	  echo ../../../../native/python >$$site/samebit.pth; done
+	@cmake --list-presets &>/dev/null || $(VENV)/bin/python $(PIP_INSTALL) cmake
+	@command -v ninja >/dev/null || $(VENV)/bin/python $(PIP_INSTALL) ninja
+
+$(VENV)/%.stamp: $(VENV)/pyvenv.cfg $(wildcard tools/requirements/*.txt)
+	$(VENV)/bin/python $(PIP_INSTALL) -r tools/requirements/$*.txt
+	@touch $@
+
+# Real models are tested and timed on what a user gets from `pip install .`.
+models-venv: $(MODELS_VENV)/requirements.stamp
+	$(MODELS_VENV)/bin/python $(PIP_INSTALL) .
+
+$(MODELS_VENV)/requirements.stamp: tests/models/requirements.txt
+	$(PYTHON) -m venv $(MODELS_VENV)
+	$(MODELS_VENV)/bin/python $(PIP_INSTALL) -r $<
+	@touch $@
+
+.DELETE_ON_ERROR:

@@ -1,0 +1,57 @@
+"""What `pip install` gives, in new environments outside the checkout."""
+
+import os
+import shutil
+import sys
+
+import demo
+import pytest
+
+
+class Environment:
+    def __init__(self, folder):
+        self.folder = folder
+        demo.output_of(sys.executable, "-m", "venv", folder / "venv")
+
+    def run(self, program, *arguments):
+        variables = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+        # pip builds a git URL in a temporary folder, and ccache should look past its name.
+        variables |= {"TMPDIR": str(self.folder), "CCACHE_BASEDIR": str(self.folder)}
+        program = self.folder / "venv" / "bin" / program
+        return demo.output_of(program, *arguments, cwd=self.folder, env=variables)
+
+
+def git_url(_folder):
+    """The last commit, without any changes that are not yet committed."""
+    return f"git+{demo.ROOT.as_uri()}"
+
+
+def wheel(folder):
+    demo.output_of(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ".")
+    (path,) = folder.glob("samebit-*.whl")
+    return path
+
+
+@pytest.fixture(scope="module", params=[wheel, git_url])
+def environment(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param.__name__)
+    shutil.copytree(demo.ROOT / "examples", folder / "examples")
+    environment = Environment(folder)
+    environment.run("pip", "install", request.param(folder))
+    return environment
+
+
+def test_the_executable_runs_the_demo(environment):
+    printed = environment.run("samebit", *demo.ARGUMENTS)
+    assert demo.fingerprint_in(printed) == demo.promised_fingerprint()
+
+
+def test_the_module_runs_the_demo(environment):
+    printed = environment.run("python", "examples/digits/predict.py")
+    assert demo.fingerprint_in(printed) == demo.promised_fingerprint()
+
+
+def test_the_package_is_typed_and_holds_no_cxx_files(environment):
+    files = environment.run("pip", "show", "--files", "samebit").split()
+    assert {"samebit/py.typed", "samebit/_native.pyi"} <= set(files)
+    assert [file for file in files if file.endswith((".a", ".cc", ".h", ".cmake"))] == []
