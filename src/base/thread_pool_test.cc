@@ -1,0 +1,137 @@
+#include "base/thread_pool.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <latch>
+#include <thread>
+#include <vector>
+#include "base/format.h"
+#include "testing/operator_tester.h"
+
+namespace samebit {
+namespace {
+
+/// How often each task ran.
+class Tally {
+ public:
+  explicit Tally(std::int64_t count) : runs_(count) {}
+  void add(std::int64_t task) { ++runs_.at(task); }
+  bool all_are(int times) const {
+    return std::ranges::all_of(runs_, [&](int runs) { return runs == times; });
+  }
+
+ private:
+  std::vector<std::atomic<int>> runs_;
+};
+
+TEST(ThreadPool, RunsEveryTaskOnce) {
+  for (const int size : {1, 2, 5}) {
+    ThreadPool pool(size);
+    for (const std::int64_t count : {0, 1, 2, 3, 7, 1000}) {
+      Tally tally(count);
+      pool.for_each(count, [&](std::int64_t task, int) { tally.add(task); });
+      EXPECT_TRUE(tally.all_are(1)) << count << " tasks on " << size << " threads";
+    }
+  }
+}
+
+TEST(ThreadPool, CoversALoopWithRangesThatAreNeverEmpty) {
+  ThreadPool pool(3);
+  for (const double cost : {0.0, 500.0, 1e9}) {
+    for (const std::int64_t count : {0, 1, 2, 13, 1001}) {
+      Tally tally(count);
+      pool.for_ranges(count, cost, [&](std::int64_t begin, std::int64_t end, int) {
+        EXPECT_LT(begin, end);
+        for (std::int64_t item = begin; item < end; ++item) {
+          tally.add(item);
+        }
+      });
+      EXPECT_TRUE(tally.all_are(1)) << count << " items of cost " << cost;
+    }
+  }
+}
+
+TEST(ThreadPool, KeepsACheapLoopOnTheCallingThread) {
+  ThreadPool pool(3);
+  std::vector<std::thread::id> callers;
+  pool.for_ranges(100, 1, [&](std::int64_t, std::int64_t, int) {
+    callers.push_back(std::this_thread::get_id());
+  });
+  EXPECT_EQ(callers, std::vector{std::this_thread::get_id()});
+}
+
+TEST(ThreadPool, GivesTasksThatRunAtOnceDifferentWorkers) {
+  ThreadPool pool(4);
+  for (int round = 0; round < 10; ++round) {
+    std::latch all_running(pool.size());
+    Tally workers(pool.size());
+    pool.for_each(pool.size(), [&](std::int64_t, int worker) {
+      all_running.arrive_and_wait();
+      workers.add(worker);
+    });
+    EXPECT_TRUE(workers.all_are(1));
+  }
+}
+
+TEST(ThreadPool, RunsNestedLoops) {
+  ThreadPool pool(3);
+  Tally tally(20 * 30);
+  pool.for_each(20, [&](std::int64_t outer, int) {
+    pool.for_each(30, [&](std::int64_t inner, int) { tally.add(outer * 30 + inner); });
+  });
+  EXPECT_TRUE(tally.all_are(1));
+}
+
+TEST(ThreadPool, ServesSeveralCallersAtOnce) {
+  ThreadPool pool(3);
+  const auto call = [&] {
+    Tally tally(16);
+    for (int round = 1; round <= 200; ++round) {
+      std::vector<std::atomic<bool>> in_use(pool.size());
+      pool.for_each(16, [&](std::int64_t task, int worker) {
+        EXPECT_FALSE(in_use.at(worker).exchange(true));
+        tally.add(task);
+        in_use[worker] = false;
+      });
+      ASSERT_TRUE(tally.all_are(round));
+    }
+  };
+  const std::array callers = {std::jthread(call), std::jthread(call), std::jthread(call)};
+}
+
+TEST(ThreadPool, RethrowsTheLowestTasksExceptionAndStaysUsable) {
+  for (const int size : {1, 3}) {
+    ThreadPool pool(size);
+    for (const std::int64_t lowest : {30, 0, 99, 50}) {
+      const auto task_body = [&](std::int64_t task, int) {
+        if (task >= lowest) {
+          fail(ErrorCode::kRunFailed, "task {}", task);
+        }
+      };
+      EXPECT_EQ(testing::error_of([&] { pool.for_each(100, task_body); }),
+                message("task {}", lowest));
+    }
+    EXPECT_NO_THROW(pool.for_each(100, [](std::int64_t, int) {}));
+  }
+}
+
+TEST(ThreadPool, PrefersALowerTasksExceptionToAnEarlierOne) {
+  // The second thread fails in task 2 before it starts task 3, which lets task 0 fail.
+  ThreadPool pool(2);
+  std::latch higher_has_failed(1);
+  const auto task_body = [&](std::int64_t task, int) {
+    if (task == 3) {
+      higher_has_failed.count_down();
+    } else if (task == 0) {
+      higher_has_failed.wait();
+    }
+    fail(ErrorCode::kRunFailed, "task {}", task);
+  };
+  EXPECT_EQ(testing::error_of([&] { pool.for_each(4, task_body); }), "task 0");
+}
+
+}  // namespace
+}  // namespace samebit
