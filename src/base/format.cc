@@ -5,6 +5,10 @@
 
 #include <cstddef>
 
+// {fmt} declares these two `extern template`, and leaves their instantiation to its own library.
+template auto fmt::detail::thousands_sep_impl<char>(locale_ref) -> thousands_sep_result<char>;
+template auto fmt::detail::decimal_point_impl<char>(locale_ref) -> char;
+
 namespace samebit {
 namespace {
 
