@@ -16,7 +16,12 @@ from onnx import helper, numpy_helper
 import samebit
 
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
-FEWEST_CASES = 900
+FEWEST_CASES = 1150
+# These expect the numbers of NumPy's random generator, which ONNX does not specify.
+RANDOM_CASES = [
+    DATA / "node" / f"test_training_dropout{variant}"
+    for variant in ("", "_mask", "_default", "_default_mask")
+]
 
 
 @functools.cache
@@ -41,7 +46,8 @@ def operators_of(graph):
 CASES = [
     path.parent
     for path in sorted(DATA.glob("*/*/model.onnx"))
-    if all(has_operator(*operator) for operator in operators_of(onnx.load(path).graph))
+    if path.parent not in RANDOM_CASES
+    and all(has_operator(*operator) for operator in operators_of(onnx.load(path).graph))
 ]
 
 
@@ -95,6 +101,13 @@ def test_both_back_ends_give_the_expected_outputs_with_the_same_bits(case):
         actual = reference.run(None, inputs)
         assert_close(actual, expected, stated.get("rtol", 1e-3), stated.get("atol", 1e-7))
         assert samebit.fingerprint(fast.run(None, inputs)) == samebit.fingerprint(actual)
+
+
+@pytest.mark.parametrize("case", RANDOM_CASES, ids=lambda case: case.name)
+def test_random_dropout_is_refused_rather_than_answered_wrongly(case):
+    inputs, _ = samebit.load_test_data(case)
+    with pytest.raises(samebit.Unsupported, match="training_mode"):
+        samebit.InferenceSession(case / "model.onnx").run(None, inputs)
 
 
 def test_the_probe_tells_operators_apart():

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "base/format.h"
+#include "formats/test_case.h"
 #include "samebit/session.h"
 #include "values.h"
 
@@ -221,6 +222,23 @@ std::string fingerprint_of(const nb::list& objects) {
   return without_gil([&] { return fingerprint(values); });
 }
 
+nb::dict to_dict(std::vector<NamedValue> values) {
+  nb::dict result;
+  for (NamedValue& entry : values) {
+    result[to_str(entry.name)] = to_object(std::move(entry.value));
+  }
+  return result;
+}
+
+nb::tuple read_test_data(const std::filesystem::path& folder) {
+  formats::TestData data = without_gil([&] { return formats::read_test_data(folder); });
+  nb::list notes;
+  for (const std::string& note : data.notes) {
+    notes.append(to_str(note));
+  }
+  return nb::make_tuple(to_dict(std::move(data.inputs)), to_dict(std::move(data.outputs)), notes);
+}
+
 void define_options(nb::module_& module) {
   nb::class_<SessionOptions>(module, "EngineOptions")
       .def(nb::init<std::string, std::string, int, std::uint64_t>(), "backend"_a, "target"_a,
@@ -260,6 +278,7 @@ void define_module(nb::module_& module) {
   module.def("backends", &backends, "The back ends in this build.");
   module.def("targets", &targets, "The CPU targets that this machine can run, fastest first.");
   module.def("fingerprint", &fingerprint_of);
+  module.def("read_test_data", &read_test_data);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@ outputs = session.run(None, {"x": x})
 print(samebit.fingerprint(outputs))
 """
 
-from samebit._data import fingerprint
+from samebit._data import DataSet, fingerprint, load_test_data
 from samebit._errors import (
     Cancelled,
     Error,
@@ -32,6 +32,7 @@ from samebit._session import InferenceSession, ModelMetadata, NodeArg
 
 __all__ = [
     "Cancelled",
+    "DataSet",
     "Error",
     "ExecutionMode",
     "ExecutionOrder",
@@ -55,6 +56,7 @@ __all__ = [
     "fingerprint",
     "get_available_providers",
     "get_device",
+    "load_test_data",
     "numerics_version",
     "set_default_logger_severity",
     "targets",

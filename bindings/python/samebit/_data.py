@@ -1,7 +1,9 @@
 """Values outside a session: their fingerprint, and ONNX's test data."""
 
+import os
+import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from samebit import _native
 from samebit._errors import InvalidArgument
@@ -15,3 +17,22 @@ def fingerprint(values: Sequence[Any]) -> str:
     if not isinstance(values, list | tuple):
         raise InvalidArgument(f"fingerprint takes a list of values, not a {type(values).__name__}")
     return _native.fingerprint(list(values))
+
+
+class DataSet(NamedTuple):
+    """The inputs of one run and its expected outputs, by name."""
+
+    inputs: dict[str, Any]
+    outputs: dict[str, Any]
+
+
+def load_test_data(folder: str | os.PathLike[str]) -> DataSet:
+    """Reads a data set in ONNX's test layout or, given a whole test case, its first data set.
+
+    A file binds by the name inside it, and by its position only where it has none. Where the two
+    disagree there is a warning, because other tools go by position alone.
+    """
+    inputs, outputs, notes = _native.read_test_data(os.fspath(folder))
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return DataSet(inputs, outputs)
