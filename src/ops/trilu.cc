@@ -35,20 +35,23 @@ class Trilu : public Operator {
     const std::int64_t k = context.has_input(1) ? context.input(1).elements<std::int64_t>()[0] : 0;
     // The first column to the right of the cut in row 0. The diagonal itself is kept.
     const std::int64_t first_cut = std::clamp(k, -height, width) + (keeps_upper_ ? 0 : 1);
-    dispatch_by_size(input.type(), [&]<class Element>() {
-      for (std::int64_t row = 0; row < input.size() / width; ++row) {
-        const auto* source = static_cast<const Element*>(input.data()) + row * width;
-        auto* target = static_cast<Element*>(context.output(0).data()) + row * width;
-        const std::int64_t cut = std::clamp<std::int64_t>(first_cut + row % height, 0, width);
-        if (keeps_upper_) {
-          std::fill(target, target + cut, Element{});
-          std::copy(source + cut, source + width, target + cut);
-        } else {
-          std::copy(source, source + cut, target);
-          std::fill(target + cut, target + width, Element{});
+    const auto mask_rows = [&](std::int64_t begin, std::int64_t end, int) {
+      dispatch_by_size(input.type(), [&]<class Element>() {
+        for (std::int64_t row = begin; row < end; ++row) {
+          const auto* source = static_cast<const Element*>(input.data()) + row * width;
+          auto* target = static_cast<Element*>(context.output(0).data()) + row * width;
+          const std::int64_t cut = std::clamp<std::int64_t>(first_cut + row % height, 0, width);
+          if (keeps_upper_) {
+            std::fill(target, target + cut, Element{});
+            std::copy(source + cut, source + width, target + cut);
+          } else {
+            std::copy(source, source + cut, target);
+            std::fill(target + cut, target + width, Element{});
+          }
         }
-      }
-    });
+      });
+    };
+    context.threads().for_ranges(input.size() / width, copy_cost(input.type(), width), mask_rows);
   }
 
  private:

@@ -21,6 +21,12 @@ TEST(Trilu, KeepsTheTriangleFromTheKthDiagonal) {
   });
 }
 
+TEST(Trilu, GivesOneResultAtAnyThreadCount) {
+  Sketch sketch;
+  sketch.output(sketch.node("Trilu", {sketch.input(counting({5, 101, 150}))}));
+  run_everywhere(sketch, {2, 3});
+}
+
 TEST(Trilu, NeedsMatricesAndOneDiagonal) {
   expect_errors({
       {"Trilu", 14, {}, {counting({3})}, "the input has rank 1, but needs at least 2"},
