@@ -18,9 +18,9 @@ from importlib import metadata
 from pathlib import Path
 
 import numpy as np
-from workloads import WORKLOADS, Workload, ort_session
 
 import samebit
+from workloads import WORKLOADS, Workload, ort_session
 
 ROUNDS = 5
 # Idle worker threads spin for a while, and would take cores from the engine whose turn is next.

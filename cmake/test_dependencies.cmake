@@ -37,6 +37,16 @@ if(NOT MPFR_INCLUDE_DIR OR NOT MPFR_LIBRARY)
   samebit_unpack_from_conda("${test_packages}/mpfr" ${conda_platform} mpfr=4.2.2 gmp=6.3.0)
   samebit_find_mpfr(PATHS "${test_packages}/mpfr" PATH_SUFFIXES include lib NO_DEFAULT_PATH)
 endif()
+if((NOT MPFR_INCLUDE_DIR OR NOT MPFR_LIBRARY) AND Python_EXECUTABLE)
+  # gmpy2's wheel holds MPFR and its headers, for other extensions to link against.
+  execute_process(COMMAND "${Python_EXECUTABLE}" -m pip install --quiet --disable-pip-version-check
+    --no-deps --only-binary=:all: --upgrade --target "${test_packages}/gmpy2" "gmpy2>=2.2,<3")
+  file(GLOB bundled "${test_packages}/gmpy2/gmpy2.libs/libmpfr-*")
+  if(bundled)
+    set(MPFR_INCLUDE_DIR "${test_packages}/gmpy2/gmpy2" CACHE PATH "" FORCE)
+    set(MPFR_LIBRARY "${bundled}" CACHE FILEPATH "" FORCE)
+  endif()
+endif()
 if(NOT MPFR_INCLUDE_DIR OR NOT MPFR_LIBRARY)
   message(FATAL_ERROR "The unit tests need MPFR. Install it (Debian: libmpfr-dev), "
     "or put micromamba, mamba or conda on PATH.")

@@ -1,6 +1,7 @@
 """Comparison of tensors by their bits, which tells -0 from +0 and finds a NaN equal to itself."""
 
 import numpy as np
+
 from zoo.session import Array
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from zoo import models
-from zoo.session import ort_session
 
 import samebit
+from zoo import models
+from zoo.session import ort_session
 
 ORT_MULTIPLE = 3
 FEW_ULP = 3

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from zoo import images, models, speech, text
 
 import samebit
+from zoo import images, models, speech, text
 
 PARAPHRASES = {
     "A man is playing the guitar.": "Someone strums a musical instrument.",

@@ -3,10 +3,10 @@
 import functools
 
 import pytest
-from bits import assert_same_bits
-from zoo import models
 
 import samebit
+from bits import assert_same_bits
+from zoo import models
 
 
 @functools.cache

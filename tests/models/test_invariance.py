@@ -1,13 +1,13 @@
 """A sentence's bits depend on neither its batch, its padding nor the host's floating-point mode."""
 
-import host_mode
 import numpy as np
 import onnx.parser
 import pytest
+
+import host_mode
+import samebit
 from bits import assert_same_bits
 from zoo import models, text
-
-import samebit
 
 SHORTER = ["Yes.", "It rained all week."]
 LONGER = text.PASSAGE

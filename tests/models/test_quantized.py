@@ -9,11 +9,11 @@ import itertools
 import numpy as np
 import onnx
 import pytest
+
+import samebit
 from bits import assert_same_bits
 from zoo import models, text
 from zoo.session import ort_session
-
-import samebit
 
 SUBJECTS = (
     "My neighbour",

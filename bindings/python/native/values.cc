@@ -27,7 +27,7 @@ Value to_map(const nb::dict& map, const Type& declared, Lenders& lenders) {
   const nb::list values = map.values();
   const bool is_declared = declared.kind == Type::Kind::kMap;
   ElementType value_type = is_declared ? content_of(declared).element : ElementType::kUndefined;
-  if (!is_declared && values.size() > 0 && PyFloat_CheckExact(values[0].ptr())) {
+  if (!is_declared && !values.empty() && PyFloat_CheckExact(values[0].ptr())) {
     value_type = ElementType::kFloat32;
   }
   Value::Map result = {
