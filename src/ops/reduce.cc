@@ -1,6 +1,7 @@
 #include "ops/reduce.h"
 
 #include <cmath>
+#include <cstring>
 #include <span>
 #include <type_traits>
 
@@ -257,7 +258,15 @@ void Reduce::infer(Shapes& shapes) const {
 void Reduce::run(Context& context) const {
   const Tensor& input = context.input(0);
   const Tensor* axes = context.has_input(1) ? &context.input(1) : nullptr;
-  reduce(reduction_, input, reduced_axes(input.rank(), axes), context.output(0), context.threads());
+  const std::vector<bool> reduced = reduced_axes(input.rank(), axes);
+  Tensor& output = context.output(0);
+  const bool adds = reduction_ == Reduction::kSum || reduction_ == Reduction::kMean;
+  if (adds && reduced == std::vector<bool>(input.rank(), false)) {
+    // ONNX asks for the identity, but a sum from +0 would turn -0 into +0.
+    std::memcpy(output.data(), input.data(), output.byte_size());
+    return;
+  }
+  reduce(reduction_, input, reduced, output, context.threads());
 }
 
 void register_reduce(Registry& registry) {

@@ -1,0 +1,61 @@
+#include <cmath>
+#include <cstdint>
+
+#include "testing/operator_tester.h"
+
+namespace samebit::testing {
+namespace {
+
+constexpr auto int8s = Tensor::of<std::int8_t>;
+constexpr auto uint8s = Tensor::of<std::uint8_t>;
+
+TEST(Unary, IsExactWhereIeeeIs) {
+  const Tensor input = floats({5}, {-0.25, -0.0F, 4, kInfinity, kNan});
+  expect_outputs({
+      {"Neg", 13, {}, {input}, {floats({5}, {0.25, 0, -4, -kInfinity, kNan})}},
+      {"Abs", 13, {}, {input}, {floats({5}, {0.25, 0, 4, kInfinity, kNan})}},
+      {"Sign", 13, {}, {input}, {floats({5}, {-1, 0, 1, 1, kNan})}},
+      {"Sqrt", 13, {}, {input}, {floats({5}, {kNan, -0.0F, 2, kInfinity, kNan})}},
+      {"Reciprocal", 13, {}, {input}, {floats({5}, {-4, -kInfinity, 0.25, 0, kNan})}},
+      {"Floor", 13, {}, {input}, {floats({5}, {-1, -0.0F, 4, kInfinity, kNan})}},
+      {"Ceil",
+       1,
+       {{"consumed_inputs", Ints{0}}},
+       {input},
+       {floats({5}, {-0.0F, -0.0F, 4, kInfinity, kNan})}},
+  });
+}
+
+TEST(Unary, KeepsIntegersExactAndWraps) {
+  expect_outputs({
+      {"Neg", 13, {}, {int8s({2}, {-128, 5})}, {int8s({2}, {-128, -5})}},
+      {"Abs", 13, {}, {list({INT64_MIN, -INT64_MAX})}, {list({INT64_MIN, INT64_MAX})}},
+      {"Abs", 13, {}, {uint8s({1}, {200})}, {uint8s({1}, {200})}},
+      {"Sign", 13, {}, {list({0x80000000, -0x1'00000000, 0})}, {list({1, -1, 0})}},
+      {"Sign", 9, {}, {uint8s({2}, {200, 0})}, {uint8s({2}, {1, 0})}},
+      {"Erf", 9, {}, {list({-100, 1, 100})}, {list({-1, 0, 1})}},
+  });
+}
+
+TEST(Unary, AgreesWithTheSystemsFunctionsInBothPrecisions) {
+  const std::vector<std::pair<std::string, double>> results = {
+      {"Exp", std::exp(0.75)}, {"Log", std::log(0.75)}, {"Sin", std::sin(0.75)},
+      {"Cos", std::cos(0.75)}, {"Erf", std::erf(0.75)},
+  };
+  for (const auto& [op_type, result] : results) {
+    expect_outputs({
+        {op_type, 13, {}, {floats({}, {0.75})}, {floats({}, {static_cast<float>(result)})}, 4e-7},
+        {op_type, 13, {}, {doubles({}, {0.75})}, {doubles({}, {result})}, 1e-15},
+    });
+  }
+}
+
+TEST(Unary, RefusesTypesOutsideItsSchema) {
+  expect_errors({
+      {"Sqrt", 13, {}, {list({4})}, "input 0 is int64"},
+      {"Neg", 13, {}, {uint8s({1}, {4})}, "input 0 is uint8"},
+  });
+}
+
+}  // namespace
+}  // namespace samebit::testing
