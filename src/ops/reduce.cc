@@ -227,7 +227,7 @@ Shape reduced_shape(const Shape& input, const std::vector<bool>& reduced, bool k
 }
 
 void Reduce::upgrade(Upgrade& upgrade) {
-  if (upgrade.node().opset < 18 && upgrade.node().input(1) == kNoValue) {
+  if (upgrade.node().opset < 18) {
     upgrade.integers_to_input("axes", 1);
   }
 }
