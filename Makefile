@@ -20,6 +20,10 @@ CXX_FILES = $(shell find include src bindings tests -name '*.cc' -o -name '*.h')
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CCACHE_BASEDIR ?= $(CURDIR)
+# pip and CMake default to different names for one compiler, which ccache would take for two.
+ifeq ($(origin CXX),default)
+export CXX := c++
+endif
 export ORT_DISABLE_TELEMETRY := 1
 
 .PHONY: help build demo test lint format deps cross test-cross test-foreign test-models bench \

@@ -33,9 +33,9 @@ def host_target():
     if HOST == "aarch64":
         return "neon"
     features = set(Path("/proc/cpuinfo").read_text().split())
-    if {"avx512f", "avx512bw", "avx512dq", "avx512vl"} <= features:
+    if {"avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512cd", "avx512_vnni"} <= features:
         return "avx512"
-    return "avx2" if {"avx2", "fma"} <= features else "sse2"
+    return "avx2" if {"avx2", "fma", "f16c", "bmi2"} <= features else "sse2"
 
 
 def preset_for(architecture):
