@@ -1,1 +1,32 @@
-# Builds src/cpu/kernels once for each CPU target.
+# Builds src/cpu/kernels once for each CPU target, each time in a namespace of the target's name.
+# src/cpu/target.cc checks at run time for the instructions that the flags here allow.
+samebit_list_files(cpu/kernels)
+set(kernel_sources ${sources})
+
+function(samebit_add_target name)
+  add_library(kernels_${name} OBJECT ${kernel_sources})
+  target_link_libraries(kernels_${name} PRIVATE samebit_options)
+  target_compile_definitions(kernels_${name} PRIVATE SAMEBIT_TARGET=${name} HWY_HEADER_ONLY
+    HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+  # Optimised in every build: see the note on inline functions in kernels.h.
+  target_compile_options(kernels_${name} PRIVATE -O2 -fno-strict-aliasing ${ARGN})
+  target_sources(samebit PRIVATE $<TARGET_OBJECTS:kernels_${name}>)
+  string(TOUPPER ${name} upper_name)
+  set_property(SOURCE src/cpu/target.cc APPEND PROPERTY COMPILE_DEFINITIONS SAMEBIT_HAS_${upper_name})
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  set(avx2_flags -mavx2 -mfma -mf16c -mbmi -mbmi2)
+  samebit_add_target(avx512 ${avx2_flags}
+    -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd -mavx512vnni)
+  samebit_add_target(avx2 ${avx2_flags})
+  samebit_add_target(sse2)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  samebit_add_target(neon)
+else()
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "riscv64" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang"
+     AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 19)
+    samebit_add_target(rvv -march=rv64gcv)
+  endif()
+  samebit_add_target(portable -DHWY_BASELINE_TARGETS=HWY_SCALAR -DHWY_BROKEN_EMU128=1)
+endif()

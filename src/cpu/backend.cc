@@ -1,17 +1,49 @@
 #include "cpu/backend.h"
 
+#include <initializer_list>
+#include <utility>
+
+#include "cpu/claimer.h"
+
 namespace samebit::cpu {
 namespace {
 
+using Family = std::optional<Claim> (*)(Claimer&, NodeId);
+
 class CpuBackend final : public Backend {
  public:
-  std::vector<Claim> claim(const GraphIndex& /*index*/) override { return {}; }
+  explicit CpuBackend(const Kernels& kernels) : kernels_(kernels) {}
+
+  std::vector<Claim> claim(const GraphIndex& index) override {
+    Claimer claimer(index, kernels_, weights_);
+    std::vector<Claim> claims;
+    const auto offer = [&](std::initializer_list<Family> families) {
+      for (NodeId id = 0; std::cmp_less(id, index.graph().nodes.size()); ++id) {
+        for (const Family family : families) {
+          if (std::optional<Claim> claim =
+                  claimer.is_free(id) ? family(claimer, id) : std::nullopt) {
+            claimer.take(*claim);
+            claims.push_back(std::move(*claim));
+          }
+        }
+      }
+    };
+    // The heavy steps go first, since they apply the elementwise nodes after them in registers.
+    offer({claim_matmul, claim_integer_matmul, claim_dynamic_quantization, claim_conv, claim_pool,
+           claim_lstm, claim_softmax, claim_layer_normalization, claim_sum});
+    offer({claim_chain});
+    return claims;
+  }
+
+ private:
+  const Kernels& kernels_;
+  WeightCache weights_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(const Target& /*target*/) {
-  return std::make_unique<CpuBackend>();
+std::unique_ptr<Backend> make_backend(const Target& target) {
+  return std::make_unique<CpuBackend>(target.kernels);
 }
 
 }  // namespace samebit::cpu

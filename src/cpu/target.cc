@@ -1,13 +1,54 @@
 #include "cpu/target.h"
 
+#include "base/cpu_features.h"
 #include "base/format.h"
 #include "base/system.h"
 
 namespace samebit::cpu {
+
+// Each is kernels/table.cc, as cmake/kernels.cmake builds it for that target.
+// clang-format off
+namespace avx512 { Kernels make_kernels(); }
+namespace avx2 { Kernels make_kernels(); }
+namespace sse2 { Kernels make_kernels(); }
+namespace neon { Kernels make_kernels(); }
+namespace rvv { Kernels make_kernels(); }
+namespace portable { Kernels make_kernels(); }
+// clang-format on
+
 namespace {
 
-std::vector<Target> runnable_targets() {
-  return {{"portable", nullptr}};
+std::vector<Target> find_runnable_targets() {
+  std::vector<Target> targets;
+  const auto add = [&](const char* name, Kernels (*make_kernels)(), bool is_runnable) {
+    if (is_runnable) {
+      targets.push_back({name, make_kernels()});
+    }
+  };
+#ifdef SAMEBIT_HAS_AVX512
+  add("avx512", avx512::make_kernels, cpu_features().avx512_vnni);
+#endif
+#ifdef SAMEBIT_HAS_AVX2
+  add("avx2", avx2::make_kernels, cpu_features().avx2);
+#endif
+#ifdef SAMEBIT_HAS_SSE2
+  add("sse2", sse2::make_kernels, true);
+#endif
+#ifdef SAMEBIT_HAS_NEON
+  add("neon", neon::make_kernels, true);
+#endif
+#ifdef SAMEBIT_HAS_RVV
+  add("rvv", rvv::make_kernels, cpu_features().rvv);
+#endif
+#ifdef SAMEBIT_HAS_PORTABLE
+  add("portable", portable::make_kernels, true);
+#endif
+  return targets;
+}
+
+const std::vector<Target>& runnable_targets() {
+  static const std::vector<Target> targets = find_runnable_targets();
+  return targets;
 }
 
 }  // namespace
@@ -20,7 +61,7 @@ std::vector<std::string> target_names() {
   return names;
 }
 
-Target choose_target(std::string_view name) {
+const Target& choose_target(std::string_view name) {
   const std::string wanted =
       name.empty() ? environment_variable("SAMEBIT_TARGET").value_or("") : std::string(name);
   for (const Target& target : runnable_targets()) {

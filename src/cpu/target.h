@@ -5,13 +5,13 @@
 #include <string_view>
 #include <vector>
 
-namespace samebit::cpu {
+#include "cpu/kernels/kernels.h"
 
-struct Kernels;
+namespace samebit::cpu {
 
 struct Target {
   const char* name;
-  const Kernels* kernels;
+  Kernels kernels;
 };
 
 /// Those that this machine can run, fastest first.
@@ -19,6 +19,6 @@ std::vector<std::string> target_names();
 
 /// An empty name means $SAMEBIT_TARGET or, failing that, the fastest. Throws if this machine cannot
 /// run the target.
-Target choose_target(std::string_view name);
+const Target& choose_target(std::string_view name);
 
 }  // namespace samebit::cpu

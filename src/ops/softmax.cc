@@ -2,6 +2,7 @@
 
 #include "numerics/math.h"
 #include "numerics/sum.h"
+#include "ops/axes.h"
 #include "ops/families.h"
 
 namespace samebit::ops {
@@ -38,9 +39,9 @@ Softmax::Softmax(Setup& setup)
   setup.set_output(0, setup.input(0, kFloatTypes));
 }
 
-AxisSplit Softmax::rows(const Shape& shape) const {
-  const std::size_t axis = resolve_axis(axis_, shape.rank());
-  return split_at(shape, axis, flattens_ ? shape.rank() : axis + 1);
+std::pair<std::size_t, std::size_t> Softmax::row_axes(std::size_t rank) const {
+  const std::size_t axis = resolve_axis(axis_, rank);
+  return {axis, flattens_ ? rank : axis + 1};
 }
 
 void Softmax::infer(Shapes& shapes) const {
@@ -50,7 +51,8 @@ void Softmax::infer(Shapes& shapes) const {
 
 void Softmax::run(Context& context) const {
   const Tensor& input = context.input(0);
-  const AxisSplit split = rows(input.shape());
+  const auto [first, last] = row_axes(input.rank());
+  const AxisSplit split = split_at(input.shape(), first, last);
   dispatch_float(input.type(), [&]<class T>() {
     for (std::int64_t row = 0; row < split.outer * split.inner; ++row) {
       const std::int64_t start = row / split.inner * split.length * split.inner + row % split.inner;

@@ -1,9 +1,10 @@
 // Softmax: exponentials that sum to one along an axis.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <utility>
 
-#include "ops/axes.h"
 #include "ops/operator.h"
 
 namespace samebit::ops {
@@ -14,8 +15,8 @@ class Softmax : public Operator {
   void infer(Shapes& shapes) const override;
   void run(Context& context) const override;
 
-  /// The input as rows of `length` elements that lie `inner` apart.
-  AxisSplit rows(const Shape& shape) const;
+  /// A row spans the axes from the first of these up to, but without, the second.
+  std::pair<std::size_t, std::size_t> row_axes(std::size_t rank) const;
 
  private:
   /// Before opset 13, a row spans the axis and all later ones.

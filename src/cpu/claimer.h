@@ -1,0 +1,78 @@
+// What the cpu back end's families of steps work with while they claim nodes.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cpu/kernels/kernels.h"
+#include "plan/backend.h"
+
+namespace samebit::cpu {
+
+/// Each node's packed weights, which all of a session's programs share.
+using WeightCache = std::map<const Node*, std::weak_ptr<const void>>;
+
+class Claimer {
+ public:
+  Claimer(const GraphIndex& index, const Kernels& kernels, WeightCache& weights)
+      : index_(index), kernels_(kernels), weights_(weights), taken_(index.graph().nodes.size()) {}
+
+  const GraphIndex& index() const { return index_; }
+  const Kernels& kernels() const { return kernels_; }
+  const Node& node(NodeId id) const { return index_.node(id); }
+
+  /// Whether the node is on offer and in no claim yet. kNoNode is not.
+  bool is_free(NodeId id) const { return id != kNoNode && index_.is_offered(id) && !taken_[id]; }
+  void take(const Claim& claim);
+
+  /// Whether the node is free, and is this operator of the default domain with float32 results.
+  bool is(NodeId id, std::string_view op_type) const;
+
+  /// The node's operator if the node is free, is an Op and has float32 results; else null.
+  template <class Op>
+  const Op* float_operator(NodeId id) const {
+    return is_free(id) && makes_floats(id) ? index_.graph().operator_as<Op>(id) : nullptr;
+  }
+
+  /// The number in a float32 constant of one element.
+  std::optional<float> scalar(ValueId value) const;
+
+  /// The node's weights as `pack()` returns them. That is called only if no program has them yet.
+  template <class Pack>
+  auto packed(NodeId id, const Pack& pack) {
+    using Weights = const decltype(pack());
+    std::weak_ptr<const void>& entry = weights_[&node(id)];
+    std::shared_ptr<Weights> weights = std::static_pointer_cast<Weights>(entry.lock());
+    if (!weights) {
+      weights = std::make_shared<Weights>(pack());
+      entry = weights;
+    }
+    return weights;
+  }
+
+ private:
+  bool makes_floats(NodeId id) const;
+
+  const GraphIndex& index_;
+  const Kernels& kernels_;
+  WeightCache& weights_;
+  std::vector<bool> taken_;
+};
+
+// The families. Each is given a free node, and claims it with whatever follows, or nothing.
+std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_integer_matmul(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_dynamic_quantization(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_conv(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_pool(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_lstm(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_softmax(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_layer_normalization(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_sum(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_chain(Claimer& claimer, NodeId id);
+
+}  // namespace samebit::cpu

@@ -1,0 +1,161 @@
+// The tuned kernels of one target, as a table of functions on plain pointers. The files in this
+// folder are compiled once for each target; they allocate nothing and know nothing of threads.
+//
+// An inline function that they shared with the rest of the library could be linked in its AVX-512
+// form and then run on any CPU. So they include no other header of ours that has such code.
+#pragma once
+
+#include <cstdint>
+
+namespace samebit::cpu {
+
+using Index = std::int64_t;
+
+/// Rows of floats.
+struct Rows {
+  const float* data = nullptr;
+  Index stride = 0;
+  /// Each row is its first element, repeated.
+  bool repeats = false;
+};
+
+/// What a kernel does to its results before it stores them, in this order, rounding each step.
+/// Rows without data are skipped.
+struct Epilogue {
+  Rows scale;
+  Rows bias;
+  Rows addend;
+  /// Neither bound is NaN or -0, and low <= high.
+  bool clamps = false;
+  float low = 0;
+  float high = 0;
+};
+
+/// Turns the integer sums of a·b into those of (a - row zero)·(b - column zero).
+struct ZeroPoints {
+  const std::int32_t* row_zeros = nullptr;
+  /// For each column, the sum of b - column zero.
+  const std::int32_t* column_sums = nullptr;
+  /// Both null if all column zeros are 0.
+  const std::int32_t* column_zeros = nullptr;
+  const std::int32_t* row_sums = nullptr;
+  /// The result is float32 and goes through the epilogue. Otherwise it is int32.
+  bool converts = false;
+};
+
+/// Four bytes of a matrix: a float, an int32, or `terms_per_word` narrow integers.
+using Word = std::int32_t;
+
+/// Part of a matrix product, over one block of its depth.
+struct ProductBlock {
+  Index rows;
+  Index columns;
+  /// In words; at most numerics::kDotBlock.
+  Index depth;
+  const Word* a;
+  Index a_stride;
+  /// Panels of `panel_width` columns, one after another, each of `depth` rows. The last is only as
+  /// wide as the whole vectors that its columns need.
+  const Word* b;
+  /// The running totals, and after the last block the results.
+  Word* c;
+  Index c_stride;
+  bool is_first;
+  bool is_last;
+  /// Where the block lies among the rows and columns that the next two describe.
+  Index first_row;
+  Index first_column;
+  const Epilogue* epilogue;
+  const ZeroPoints* zero_points;
+};
+
+/// As ops::WindowAxis.
+struct Slide {
+  Index input;
+  Index output;
+  Index kernel;
+  Index stride;
+  Index dilation;
+  Index pad_begin;
+  Index pad_end;
+};
+
+/// A window that slides over a batch of channels-last images.
+struct Images {
+  const float* data;
+  Slide y;
+  Slide x;
+  /// The channels that take part, and the distance between pixels.
+  Index channels;
+  Index pixel_stride;
+};
+
+enum class WindowOperation : std::uint8_t { kDepthwise, kMaximum, kAverage, kAverageWithPadding };
+
+/// Each is the float32 definition of the operator of that name.
+enum class Elementwise : std::uint8_t {
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kMin,
+  kMax,
+  // These ignore their second operand.
+  kSqrt,
+  kNeg,
+  kAbs,
+  kExp,
+  kErf,
+  kTanh,
+  kSigmoid,
+  kCastFromInt32,
+};
+
+struct Range {
+  float minimum;
+  float maximum;
+};
+
+struct Kernels {
+  /// Floats in a vector.
+  Index lanes;
+  Index tile_rows;
+  Index panel_width;
+  /// 4 where uint8 times int8 accumulates exactly in one instruction. Else 2, of 16 bits each.
+  Index terms_per_word;
+
+  void (*multiply_floats)(const ProductBlock& block);
+  void (*multiply_integers)(const ProductBlock& block);
+  /// Writes `depth` rows of `columns` floats as ProductBlock::b.
+  void (*pack_floats)(const float* source, Index row_stride, Index column_stride, Index depth,
+                      Index columns, float* packed);
+  /// Writes `count` bytes, each xor `flip`, as unsigned terms, padded to a word. Returns their sum.
+  std::int32_t (*pack_bytes)(const std::uint8_t* source, Index count, std::uint8_t flip,
+                             Word* packed);
+  /// Writes some of the terms of some output pixels of a convolution, one pixel to a row.
+  void (*gather_patches)(const Images& images, Index first_pixel, Index pixels, Index first_term,
+                         Index terms, float* rows, Index stride);
+
+  /// Computes output rows, which count through the batch. `weights` has a row for each tap. In the
+  /// epilogue, a row is a pixel.
+  void (*slide_window)(WindowOperation operation, const Images& images, const float* weights,
+                       const Epilogue& epilogue, Index first_row, Index last_row, float* output);
+
+  /// The output may be the first or the second operand.
+  void (*map)(Elementwise operation, const Rows& first, const Rows& second, Index rows,
+              Index columns, float* output, Index stride);
+
+  void (*softmax)(const float* input, Index length, float* output);
+  /// In the epilogue, this is row `row`.
+  void (*normalize)(const float* input, Index length, float epsilon, const Epilogue& epilogue,
+                    Index row, float* output);
+  float (*sum)(const float* input, Index length);
+  /// The range of zero and the numbers in the input.
+  Range (*find_range)(const float* input, Index length);
+  void (*quantize)(const float* input, Index length, float scale, float zero_point,
+                   std::uint8_t* output);
+  /// One step of an LSTM, from its gates in the order i, o, f, g. Updates `cell`.
+  void (*lstm_cell)(const float* gates, Index size, float* cell, float* hidden);
+};
+
+}  // namespace samebit::cpu

@@ -1,0 +1,201 @@
+// The only way in which kernels reach Highway: the operations that give the same bits on every
+// target. Highway's own MulAdd, Min, Max, ConvertTo and sums of lanes do not.
+#pragma once
+
+// Header-only Highway calls abort() without including this.
+#include <cstdlib>
+
+#include <hwy/highway.h>
+
+#include "cpu/kernels/kernels.h"
+
+namespace samebit::cpu::SAMEBIT_TARGET {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Rule 3's 32 partial sums fill at least two vectors.
+inline constexpr Index kMostLanes = 16;
+
+using FloatTag = hn::CappedTag<float, kMostLanes>;
+using IntTag = hn::RebindToSigned<FloatTag>;
+
+/// On RISC-V these have no size, so they cannot be members or array elements.
+using Floats = hn::Vec<FloatTag>;
+using Integers = hn::Vec<IntTag>;
+
+inline constexpr bool kHas32Registers = HWY_TARGET != HWY_AVX2 && HWY_TARGET != HWY_SSE2;
+
+HWY_INLINE Index lanes() {
+  return static_cast<Index>(hn::Lanes(FloatTag()));
+}
+
+#if HWY_ARCH_X86 && !HWY_NATIVE_FMA
+/// The product of two floats is exact in double. The sum is rounded to odd, which keeps in its last
+/// bit whether anything was lost, so that the final rounding to float is the only one that counts.
+template <class Tag, class Doubles = hn::Vec<Tag>>
+HWY_INLINE Doubles fma_rounded_to_odd(Tag tag, Doubles a, Doubles b, Doubles c) {
+  const hn::RebindToSigned<Tag> bits_tag;
+  const Doubles product = hn::Mul(a, b);
+  const Doubles sum = hn::Add(product, c);
+  const Doubles part = hn::Sub(sum, product);
+  const Doubles lost = hn::Add(hn::Sub(product, hn::Sub(sum, part)), hn::Sub(c, part));
+  const auto inexact =
+      hn::BitCast(bits_tag, hn::VecFromMask(tag, hn::Gt(hn::Abs(lost), hn::Zero(tag))));
+  const auto overshot = hn::BroadcastSignBit(hn::BitCast(bits_tag, hn::Xor(sum, lost)));
+  const auto truncated = hn::Add(hn::BitCast(bits_tag, sum), hn::And(overshot, inexact));
+  return hn::BitCast(tag, hn::Or(truncated, hn::And(inexact, hn::Set(bits_tag, 1))));
+}
+
+HWY_NOINLINE inline Floats fused_multiply_add(Floats a, Floats b, Floats c) {
+  const hn::Repartition<double, FloatTag> wide;
+  const hn::Half<FloatTag> half;
+  const auto lower = fma_rounded_to_odd(wide, hn::PromoteLowerTo(wide, a),
+                                        hn::PromoteLowerTo(wide, b), hn::PromoteLowerTo(wide, c));
+  const auto upper = fma_rounded_to_odd(wide, hn::PromoteUpperTo(wide, a),
+                                        hn::PromoteUpperTo(wide, b), hn::PromoteUpperTo(wide, c));
+  return hn::Combine(FloatTag(), hn::DemoteTo(half, upper), hn::DemoteTo(half, lower));
+}
+#elif HWY_TARGET == HWY_SCALAR
+HWY_INLINE Floats fused_multiply_add(Floats a, Floats b, Floats c) {
+  return hn::Set(FloatTag(), __builtin_fmaf(hn::GetLane(a), hn::GetLane(b), hn::GetLane(c)));
+}
+#else
+static_assert(HWY_NATIVE_FMA, "this target's MulAdd rounds twice");
+HWY_INLINE Floats fused_multiply_add(Floats a, Floats b, Floats c) {
+  return hn::MulAdd(a, b, c);
+}
+#endif
+
+/// numerics::ScalarLanes, a vector at a time.
+struct Lanes {
+  using Float = Floats;
+  using Int = Integers;
+  using Mask = hn::Mask<FloatTag>;
+
+  static HWY_INLINE Float splat(float value) { return hn::Set(FloatTag(), value); }
+  static HWY_INLINE Float add(Float a, Float b) { return hn::Add(a, b); }
+  static HWY_INLINE Float sub(Float a, Float b) { return hn::Sub(a, b); }
+  static HWY_INLINE Float mul(Float a, Float b) { return hn::Mul(a, b); }
+  static HWY_INLINE Float div(Float a, Float b) { return hn::Div(a, b); }
+  static HWY_INLINE Float fma(Float a, Float b, Float c) { return fused_multiply_add(a, b, c); }
+  static HWY_INLINE Float sqrt(Float a) { return hn::Sqrt(a); }
+  static HWY_INLINE Float abs(Float a) { return hn::Abs(a); }
+  static HWY_INLINE Float negate(Float a) { return hn::Neg(a); }
+  static HWY_INLINE Float copy_sign(Float magnitude, Float sign) {
+    return hn::CopySign(magnitude, sign);
+  }
+
+  static HWY_INLINE Mask less(Float a, Float b) { return hn::Lt(a, b); }
+  static HWY_INLINE Mask less_equal(Float a, Float b) { return hn::Le(a, b); }
+  static HWY_INLINE Mask equal(Float a, Float b) { return hn::Eq(a, b); }
+  static HWY_INLINE Mask is_nan(Float a) { return hn::IsNaN(a); }
+  static HWY_INLINE Float select(Mask mask, Float yes, Float no) {
+    return hn::IfThenElse(mask, yes, no);
+  }
+
+  static HWY_INLINE Int splat_int(std::int32_t value) { return hn::Set(IntTag(), value); }
+  static HWY_INLINE Int bits(Float a) { return hn::BitCast(IntTag(), a); }
+  static HWY_INLINE Float from_bits(Int a) { return hn::BitCast(FloatTag(), a); }
+  static HWY_INLINE Float to_float(Int a) { return hn::ConvertTo(FloatTag(), a); }
+  static HWY_INLINE Int bit_and(Int a, Int b) { return hn::And(a, b); }
+  static HWY_INLINE Int bit_or(Int a, Int b) { return hn::Or(a, b); }
+  static HWY_INLINE Int add_int(Int a, Int b) { return hn::Add(a, b); }
+  static HWY_INLINE Int sub_int(Int a, Int b) { return hn::Sub(a, b); }
+  static HWY_INLINE Int mul_int(Int a, Int b) { return hn::Mul(a, b); }
+  static HWY_INLINE Int shift_left(Int a, int count) { return hn::ShiftLeftSame(a, count); }
+  static HWY_INLINE Int shift_right(Int a, int count) { return hn::ShiftRightSame(a, count); }
+
+  /// As numerics::maximum and numerics::minimum. Equal numbers differ at most in a zero's sign.
+  static HWY_INLINE Float maximum(Float a, Float b) {
+    return select(equal(a, b), hn::And(a, b), select(hn::Or(less(b, a), is_nan(a)), a, b));
+  }
+  static HWY_INLINE Float minimum(Float a, Float b) {
+    return select(equal(a, b), hn::Or(a, b), select(hn::Or(less(a, b), is_nan(a)), a, b));
+  }
+};
+
+/// The larger and the smaller, for callers to whom it is all one what comes of NaN and of 0 and -0.
+HWY_INLINE Floats larger(Floats a, Floats b) {
+  return hn::Max(a, b);
+}
+HWY_INLINE Floats smaller(Floats a, Floats b) {
+  return hn::Min(a, b);
+}
+HWY_INLINE float largest_lane(Floats a) {
+  return hn::ReduceMax(FloatTag(), a);
+}
+HWY_INLINE float smallest_lane(Floats a) {
+  return hn::ReduceMin(FloatTag(), a);
+}
+
+/// The first `count` lanes of `first`, and the others of `rest`.
+HWY_INLINE Floats first_lanes(Index count, Floats first, Floats rest) {
+  return count == lanes() ? first : hn::IfThenElse(hn::FirstN(FloatTag(), count), first, rest);
+}
+
+/// Loads and stores touch only `count` elements, at most lanes(). Other lanes load as zero.
+template <class T>
+HWY_INLINE auto load(const T* source, Index count = lanes()) {
+  const hn::Rebind<T, FloatTag> tag;
+  return count == lanes() ? hn::LoadU(tag, source) : hn::LoadN(tag, source, count);
+}
+
+template <class Vector, class T>
+HWY_INLINE void store(Vector vector, T* target, Index count = lanes()) {
+  const hn::Rebind<T, FloatTag> tag;
+  if (count == lanes()) {
+    hn::StoreU(vector, tag, target);
+  } else {
+    hn::StoreN(vector, tag, target, count);
+  }
+}
+
+HWY_INLINE Floats gather(const float* source, std::int32_t stride, Index count) {
+  const Integers offsets = hn::Mul(hn::Iota(IntTag(), 0), hn::Set(IntTag(), stride));
+  return hn::MaskedGatherIndex(hn::FirstN(FloatTag(), count), FloatTag(), source, offsets);
+}
+
+/// Each lane must be from 0 to 255.
+HWY_INLINE void store_bytes(Integers vector, std::uint8_t* target, Index count) {
+  store(hn::DemoteTo(hn::Rebind<std::uint8_t, FloatTag>(), vector), target, count);
+}
+
+/// Calls `body(index, count)` for each vector of `length` elements, the last of which may be short.
+template <class Body>
+HWY_INLINE void for_vectors(Index length, const Body& body) {
+  Index index = 0;
+  for (; index + lanes() <= length; index += lanes()) {
+    body(index, lanes());
+  }
+  if (index < length) {
+    body(index, length - index);
+  }
+}
+
+#if HWY_TARGET <= HWY_AVX3 && defined(__AVX512VNNI__)
+inline constexpr Index kTermsPerWord = 4;
+
+/// In each lane, adds the exact dot product of a's four uint8 and b's four int8.
+HWY_INLINE Integers add_word_products(Integers a, Integers b, Integers sum) {
+  // Given the intrinsic, GCC 12 copies every accumulator to another register and back.
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+}
+#else
+inline constexpr Index kTermsPerWord = 2;
+
+/// In each lane, adds the exact dot product of a's and b's two int16.
+HWY_INLINE Integers add_word_products(Integers a, Integers b, Integers sum) {
+#if HWY_TARGET == HWY_SCALAR
+  const auto low = [](Integers word) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(word)); };
+  return hn::Add(
+      sum, hn::Add(hn::Mul(low(a), low(b)), hn::Mul(hn::ShiftRight<16>(a), hn::ShiftRight<16>(b))));
+#else
+  const hn::Repartition<std::int16_t, IntTag> terms;
+  return hn::Add(sum,
+                 hn::WidenMulPairwiseAdd(IntTag(), hn::BitCast(terms, a), hn::BitCast(terms, b)));
+#endif
+}
+#endif
+
+}  // namespace samebit::cpu::SAMEBIT_TARGET

@@ -1,0 +1,112 @@
+#include "cpu/product.h"
+
+#include <algorithm>
+
+#include "base/memory.h"
+#include "numerics/order.h"
+
+namespace samebit::cpu {
+namespace {
+
+using numerics::kDotBlock;
+
+/// A part's totals are revisited for each block of the depth. With kMostPartRows, this keeps them
+/// and that block of the left-hand rows within half a megabyte, and so in the L2 cache.
+constexpr Index kMostPartColumns = 512;
+
+/// Cuts a length into nearly equal pieces that start at multiples of `unit`.
+struct Cuts {
+  Index length;
+  Index unit;
+  Index count;
+
+  Index units() const { return divide_rounding_up(length, unit); }
+  Index start(Index piece) const { return std::min(length, units() * piece / count * unit); }
+};
+
+}  // namespace
+
+Index packed_size(const Kernels& kernels, Index depth, Index columns) {
+  return depth * round_up(columns, kernels.lanes);
+}
+
+void pack_floats(const Kernels& kernels, const float* source, Index row_stride, Index column_stride,
+                 Index depth, Index columns, Word* packed) {
+  for (Index first = 0; first < depth; first += kDotBlock) {
+    kernels.pack_floats(source + first * row_stride, row_stride, column_stride,
+                        std::min(kDotBlock, depth - first), columns,
+                        reinterpret_cast<float*>(packed + packed_size(kernels, first, columns)));
+  }
+}
+
+std::shared_ptr<Word> allocate_words(Index count) {
+  return std::reinterpret_pointer_cast<Word>(allocate_bytes(count * sizeof(Word)));
+}
+
+double estimate_nanoseconds(const Product& product) {
+  // Few rows cannot keep the multipliers busy: reading the weights then sets the pace.
+  constexpr double kFlopsPerNanosecond = 80;
+  constexpr Index kRowsAtFullSpeed = 4;
+  return 2.0 * static_cast<double>(std::max(product.rows, kRowsAtFullSpeed) * product.columns) *
+         static_cast<double>(product.depth) / kFlopsPerNanosecond;
+}
+
+void multiply(const Kernels& kernels, const Product& product, LeftSource left,
+              ThreadPool* threads) {
+  Cuts rows{product.rows, kernels.tile_rows, divide_rounding_up(product.rows, kMostPartRows)};
+  Cuts columns{product.columns, kernels.panel_width,
+               divide_rounding_up(product.columns, kMostPartColumns)};
+
+  // Threads share out whichever operand is larger, so that each reads only its own part of it,
+  // unless that would leave them uneven shares.
+  const Index team =
+      threads == nullptr ? 1 : threads->useful_threads(estimate_nanoseconds(product));
+  const bool columns_are_even = columns.units() % team == 0 || columns.units() >= 8 * team;
+  const bool shares_columns =
+      product.columns > product.rows && (columns_are_even || rows.units() < 4 * team);
+  Cuts& shared = shares_columns ? columns : rows;
+  shared.count = std::min(round_up(shared.count, team), shared.units());
+
+  const auto compute_part = [&](Index part, int worker) {
+    const Index down = shares_columns ? part % rows.count : part / columns.count;
+    const Index across = shares_columns ? part / rows.count : part % columns.count;
+    const Index row = rows.start(down);
+    const Index column = columns.start(across);
+    ProductBlock block{.rows = rows.start(down + 1) - row,
+                       .columns = columns.start(across + 1) - column,
+                       .c = static_cast<Word*>(product.c) + row * product.c_stride + column,
+                       .c_stride = product.c_stride,
+                       .first_row = product.first_row + row,
+                       .first_column = product.first_column + column,
+                       .epilogue = &product.epilogue,
+                       .zero_points = product.zero_points};
+    for (Index term = 0; !block.is_last; term += kDotBlock) {
+      block.depth = std::min(kDotBlock, product.depth - term);
+      const LeftRows a = left(row, block.rows, term, block.depth, worker);
+      block.a = static_cast<const Word*>(a.data);
+      block.a_stride = a.stride;
+      block.b =
+          product.packed_b + packed_size(kernels, term, product.columns) + column * block.depth;
+      block.is_first = term == 0;
+      block.is_last = term + block.depth == product.depth;
+      (product.zero_points == nullptr ? kernels.multiply_floats : kernels.multiply_integers)(block);
+    }
+  };
+  if (team > 1) {
+    threads->for_each(rows.count * columns.count, compute_part);
+    return;
+  }
+  for (Index part = 0; part < rows.count * columns.count; ++part) {
+    compute_part(part, 0);
+  }
+}
+
+void multiply(const Kernels& kernels, const Product& product, LeftRows left, ThreadPool* threads) {
+  const auto in_place = [&](Index first_row, Index, Index first_term, Index, int) {
+    return LeftRows{static_cast<const Word*>(left.data) + first_row * left.stride + first_term,
+                    left.stride};
+  };
+  multiply(kernels, product, in_place, threads);
+}
+
+}  // namespace samebit::cpu

@@ -1,0 +1,67 @@
+// Drives the product kernels: packs the right-hand matrix, cuts the result into parts for the
+// caches and the threads, and walks each part's depth in the blocks of rule 2.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "base/function_ref.h"
+#include "base/thread_pool.h"
+#include "cpu/kernels/kernels.h"
+
+namespace samebit::cpu {
+
+/// The words that a right-hand matrix takes once it is packed: for each block of its depth, the
+/// panels that ProductBlock::b describes.
+Index packed_size(const Kernels& kernels, Index depth, Index columns);
+
+void pack_floats(const Kernels& kernels, const float* source, Index row_stride, Index column_stride,
+                 Index depth, Index columns, Word* packed);
+
+/// Room for packed weights.
+std::shared_ptr<Word> allocate_words(Index count);
+
+struct Product {
+  Index rows = 0;
+  Index columns = 0;
+  /// In words.
+  Index depth = 0;
+  const Word* packed_b = nullptr;
+  void* c = nullptr;
+  Index c_stride = 0;
+  Epilogue epilogue;
+  /// Null for a product of floats.
+  const ZeroPoints* zero_points = nullptr;
+  /// Where this product's first element lies among the epilogue's rows and columns.
+  Index first_row = 0;
+  Index first_column = 0;
+
+  double flops() const {
+    return 2.0 * static_cast<double>(rows * columns) * static_cast<double>(depth);
+  }
+};
+
+/// A rough time for one thread, from which to judge how many are worth using.
+double estimate_nanoseconds(const Product& product);
+
+/// No part has more rows than this.
+inline constexpr Index kMostPartRows = 144;
+
+/// Some rows of the left-hand matrix, from some term on.
+struct LeftRows {
+  const void* data;
+  Index stride;
+};
+
+/// Gives `rows` rows of `terms` terms. They need last only until that worker's next call.
+using LeftSource =
+    FunctionRef<LeftRows(Index first_row, Index rows, Index first_term, Index terms, int worker)>;
+
+/// Computes the product. Without `threads`, on the calling thread as worker 0.
+void multiply(const Kernels& kernels, const Product& product, LeftSource left, ThreadPool* threads);
+
+/// The same for a left-hand matrix that lies in memory.
+void multiply(const Kernels& kernels, const Product& product, LeftRows left, ThreadPool* threads);
+
+}  // namespace samebit::cpu
