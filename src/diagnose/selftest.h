@@ -1,0 +1,26 @@
+// Proves that this build gives the standard bits on this machine: runs generated models through the
+// reference back end and every CPU target, and compares with one table of fingerprints.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/function_ref.h"
+
+namespace samebit::diagnose {
+
+struct SelftestResult {
+  std::string_view family;
+  /// A CPU target, or "reference".
+  std::string target;
+  std::string fingerprint;
+  std::string_view expected;
+
+  bool passed() const { return fingerprint == expected; }
+};
+
+/// One result for each family and target. `starting` is told of each family in turn.
+std::vector<SelftestResult> run_selftest(FunctionRef<void(std::string_view family)> starting);
+
+}  // namespace samebit::diagnose

@@ -1,0 +1,20 @@
+#include "diagnose/selftest.h"
+
+#include <gtest/gtest.h>
+
+#include "diagnose/generated_models.h"
+#include "samebit/session.h"
+
+namespace samebit::diagnose {
+namespace {
+
+TEST(Selftest, FindsTheStandardFingerprintsForEveryFamilyOnEveryTarget) {
+  const std::vector<SelftestResult> results = run_selftest([](std::string_view) {});
+  EXPECT_EQ(results.size(), model_families().size() * (targets().size() + 1));
+  for (const SelftestResult& result : results) {
+    EXPECT_EQ(result.fingerprint, result.expected) << result.family << " on " << result.target;
+  }
+}
+
+}  // namespace
+}  // namespace samebit::diagnose
