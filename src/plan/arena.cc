@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "base/format.h"
 #include "base/memory.h"
@@ -19,7 +20,8 @@ ArenaLayout lay_out_arena(std::span<const Lifetime> buffers) {
   };
   std::vector<std::size_t> order(buffers.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return buffers[index].first; });
+  std::ranges::sort(order, {},
+                    [&](std::size_t index) { return std::pair(buffers[index].first, index); });
 
   ArenaLayout layout{std::vector<std::size_t>(buffers.size())};
   std::vector<Occupant> occupants;  // By rising address.
