@@ -11,6 +11,7 @@ function(samebit_add_target name)
   # Optimised in every build: see the note on inline functions in kernels.h.
   target_compile_options(kernels_${name} PRIVATE -O2 -fno-strict-aliasing ${ARGN})
   target_sources(samebit PRIVATE $<TARGET_OBJECTS:kernels_${name}>)
+  set(SAMEBIT_CPU_TARGETS ${SAMEBIT_CPU_TARGETS} ${name} PARENT_SCOPE)
   string(TOUPPER ${name} upper_name)
   set_property(SOURCE src/cpu/target.cc APPEND PROPERTY COMPILE_DEFINITIONS SAMEBIT_HAS_${upper_name})
 endfunction()

@@ -24,3 +24,9 @@ endif()
 
 add_executable(accuracy_sweep tests/accuracy/sweep.cc)
 target_link_libraries(accuracy_sweep PRIVATE samebit samebit_options)
+
+foreach(target IN LISTS SAMEBIT_CPU_TARGETS)
+  add_test(NAME ${target}_symbols COMMAND "${CMAKE_COMMAND}" -DNM=${CMAKE_NM} -DTARGET=${target}
+    "-DOBJECTS=$<TARGET_OBJECTS:kernels_${target}>"
+    -P "${PROJECT_SOURCE_DIR}/cmake/check_kernel_symbols.cmake")
+endforeach()
