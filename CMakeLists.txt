@@ -76,6 +76,16 @@ if(sources)
   add_executable(samebit_cli ${sources})
   target_link_libraries(samebit_cli PRIVATE samebit samebit_options)
   set_target_properties(samebit_cli PROPERTIES OUTPUT_NAME samebit)
+  # For compressed .npz files. A cross build would find the host's, and goes without.
+  if(NOT CMAKE_CROSSCOMPILING)
+    find_package(ZLIB QUIET)
+  endif()
+  if(ZLIB_FOUND)
+    target_link_libraries(samebit_cli PRIVATE ZLIB::ZLIB)
+    set_source_files_properties(src/cli/inflate.cc PROPERTIES COMPILE_DEFINITIONS SAMEBIT_HAVE_ZLIB)
+  endif()
+  # Parsing a few arguments is not worth the time that optimising CLI11 takes.
+  set_source_files_properties(src/cli/parser.cc PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
 endif()
 
 if(SAMEBIT_BUILD_PYTHON)

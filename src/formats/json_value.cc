@@ -91,15 +91,6 @@ Value map_from_json(const Json& json, const Type& type) {
   return Value(Value::Map{keys, values.tensor()});
 }
 
-Json element_to_json(const Tensor& tensor, std::int64_t index) {
-  const ElementType type = tensor.type();
-  if (type == ElementType::kString ||
-      (is_float(type) && !std::isfinite(number_at(tensor, index)))) {
-    return text_at(tensor, index);
-  }
-  return Json(type == ElementType::kBool ? Kind::kBool : Kind::kNumber, text_at(tensor, index));
-}
-
 Json nest(const Tensor& tensor, std::size_t axis, std::int64_t& next) {
   if (axis == tensor.rank()) {
     return element_to_json(tensor, next++);
@@ -131,6 +122,15 @@ Value value_from_json(const Json& json, const Type& type) {
     return Value(std::move(items));
   }
   fail(ErrorCode::kInvalidArgument, "{} is not of type {}", excerpt(json), type);
+}
+
+Json element_to_json(const Tensor& tensor, std::int64_t index) {
+  const ElementType type = tensor.type();
+  if (type == ElementType::kString ||
+      (is_float(type) && !std::isfinite(number_at(tensor, index)))) {
+    return text_at(tensor, index);
+  }
+  return Json(type == ElementType::kBool ? Kind::kBool : Kind::kNumber, text_at(tensor, index));
 }
 
 Json tensor_to_json(const Tensor& tensor) {

@@ -1,0 +1,33 @@
+// Runs an ONNX test case, and compares its outputs with the stored ones.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "diagnose/compare.h"
+#include "formats/test_case.h"
+#include "samebit/session.h"
+
+namespace samebit::diagnose {
+
+/// Those of onnx_test_runner.
+inline constexpr Tolerance kDefaultTolerance = {.absolute = 1e-3, .relative = 1e-3};
+
+struct CaseResult {
+  /// From best to worst. kError means that the case could not be read or run.
+  enum class Status : std::uint8_t { kPassed, kFailed, kError };
+
+  Status status = Status::kPassed;
+  /// One for each output that differs, and for each error.
+  std::vector<std::string> problems;
+  std::vector<std::string> notes;
+};
+
+formats::Signature signature_of(const Session& session);
+
+/// `fallback` applies where the case states no tolerance. Errors are reported, not thrown.
+CaseResult run_test_case(const formats::TestCase& test_case, const SessionOptions& options,
+                         Tolerance fallback = kDefaultTolerance);
+
+}  // namespace samebit::diagnose
