@@ -59,6 +59,7 @@ std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> info_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> selftest_command();
 std::unique_ptr<Command> test_command();
 
 }  // namespace samebit::cli

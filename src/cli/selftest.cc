@@ -1,0 +1,56 @@
+// samebit selftest: whether this build gives the standard bits on this machine.
+#include "diagnose/selftest.h"
+
+#include "base/format.h"
+#include "cli/command.h"
+#include "cli/presentation.h"
+#include "cli/progress.h"
+#include "samebit/session.h"
+
+namespace samebit::cli {
+namespace {
+
+class Selftest : public Command {
+ public:
+  Help help() const override {
+    return {"selftest", "Check that every CPU target gives the standard bits on this machine",
+            "samebit selftest"};
+  }
+
+  std::vector<Option> options() override { return {}; }
+
+  Report execute() override {
+    Progress progress("selftest");
+    const std::vector<diagnose::SelftestResult> results = diagnose::run_selftest(
+        [&](std::string_view family) { progress.update(std::string(family)); });
+    Report report;
+    Json rows(Json::Kind::kArray);
+    std::size_t failures = 0;
+    for (const diagnose::SelftestResult& result : results) {
+      rows.push_back(Json::object({{"family", result.family},
+                                   {"target", result.target},
+                                   {"fingerprint", result.fingerprint},
+                                   {"expected", result.expected}}));
+      if (!result.passed()) {
+        ++failures;
+        report.text += message("FAIL {} on {}: {}, not {}\n", result.family, result.target,
+                               result.fingerprint, result.expected);
+      }
+    }
+    report.status = failures == 0 ? ExitStatus::kSuccess : ExitStatus::kFinding;
+    report.text += message("{} of {} are those of numerics version {}, on reference, {}\n",
+                           results.size() - failures, show_count(results.size(), "fingerprint"),
+                           numerics_version(), join(targets()));
+    report.json = Json::object(
+        {{"passed", failures == 0}, {"numerics", numerics_version()}, {"results", rows}});
+    return report;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Command> selftest_command() {
+  return std::make_unique<Selftest>();
+}
+
+}  // namespace samebit::cli
