@@ -140,7 +140,7 @@ template <std::integral Integer, std::floating_point Float>
 constexpr Integer saturating_cast(Float value) {
   using Limits = std::numeric_limits<Integer>;
   // A power of two, so exact, which the largest integer may not be.
-  constexpr Float kPastLargest = 2 * static_cast<Float>(Limits::max() / 2 + 1);
+  constexpr Float kPastLargest = 2 * static_cast<Float>((Limits::max() >> 1) + 1);
   if (value >= kPastLargest) {
     return Limits::max();
   }

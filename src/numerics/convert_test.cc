@@ -54,7 +54,7 @@ TEST(SmallFloats, DecodeToEveryValueOfTheFormat) {
     SCOPED_TRACE(facts.name);
     const std::vector<double> values = values_of(facts);
     ASSERT_EQ(values.size(), facts.format.largest + 1u);
-    for (std::uint16_t code = 1; code < values.size(); ++code) {
+    for (std::uint16_t code = 1; code <= facts.format.largest; ++code) {
       ASSERT_EQ(decode(facts.format, code), values[code]);
       ASSERT_EQ(decode(facts.format, code | facts.format.sign_bit), -values[code]);
     }

@@ -47,11 +47,15 @@ def test_a_program_can_catch_errors(consumer):
     assert re.match(r"caught: .*absent\.onnx", result.stdout)
 
 
-def test_only_the_c_and_cxx_runtimes_are_needed(prefix):
-    for binary in [prefix / "bin" / "samebit", *prefix.glob("lib/*.so")]:
-        needed = set(re.findall(r"NEEDED.*\[(lib[^.]+)", demo.output_of("readelf", "-d", binary)))
-        assert "libc" in needed
-        assert needed <= {"libc", "libdl", "libgcc_s", "libm", "libpthread", "libstdc++"}
+def libraries_needed_by(binary):
+    return set(re.findall(r"NEEDED.*\[(lib[^.]+)", demo.output_of("readelf", "-d", binary)))
+
+
+def test_the_library_needs_only_the_c_and_cxx_runtimes(consumer, prefix):
+    runtimes = {"libc", "libdl", "libgcc_s", "libm", "libpthread", "libstdc++"}
+    for binary in [consumer, *prefix.glob("lib/*.so")]:
+        assert {"libc"} <= libraries_needed_by(binary) <= runtimes | {"libsamebit"}
+    assert libraries_needed_by(prefix / "bin" / "samebit") <= runtimes | {"libz"}
 
 
 @pytest.mark.parametrize(

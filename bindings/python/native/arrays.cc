@@ -252,7 +252,6 @@ nb::object to_array(Tensor tensor) {
 
 nb::object to_str(std::string_view text) {
   const auto size = static_cast<Py_ssize_t>(text.size());
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size goes with it.
   return checked(PyUnicode_DecodeUTF8(text.data(), size, "surrogateescape"));
 }
 
