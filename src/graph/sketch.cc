@@ -35,8 +35,11 @@ std::vector<std::string> Sketch::node_with_outputs(std::size_t count, std::strin
   for (std::string& name : outputs) {
     name = fresh_name();
   }
+  const std::size_t dot = op_type.rfind('.');
+  const std::string domain = dot == std::string::npos ? "" : op_type.substr(0, dot);
+  op_type.erase(0, dot + 1);
   builder_.add_node(
-      {std::move(op_type), std::move(inputs), outputs, std::move(attributes), opset_});
+      {std::move(op_type), std::move(inputs), outputs, std::move(attributes), opset_, "", domain});
   return outputs;
 }
 

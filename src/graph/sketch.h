@@ -25,7 +25,7 @@ class Sketch {
   /// A graph input of this tensor's type and of any shape, which inputs() feeds with it.
   std::string input(Tensor tensor);
   std::string constant(Tensor tensor);
-  /// A node with one output.
+  /// A node with one output. Outside the default domain, `op_type` is "domain.OpType".
   std::string node(std::string op_type, std::vector<std::string> inputs,
                    Attributes attributes = {});
   std::vector<std::string> node_with_outputs(std::size_t count, std::string op_type,

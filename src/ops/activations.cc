@@ -5,7 +5,7 @@
 #include "numerics/arithmetic.h"
 #include "numerics/math.h"
 #include "ops/elementwise.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "numerics/number_text.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

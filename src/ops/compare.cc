@@ -5,7 +5,7 @@
 
 #include "numerics/convert.h"
 #include "ops/elementwise.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

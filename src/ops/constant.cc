@@ -9,7 +9,7 @@
 #include "base/elements.h"
 #include "base/memory.h"
 #include "ops/arguments.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

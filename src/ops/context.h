@@ -12,6 +12,14 @@
 
 namespace samebit::ops {
 
+/// What, beside its own seed and the index of an element, decides a random node's numbers (rule 7).
+struct Randomness {
+  std::uint64_t session_seed = 0;
+  std::uint64_t run_index = 0;
+  /// Stands for the node's place in the source model, and the iterations of the loops around it.
+  std::uint64_t place = 0;
+};
+
 /// The world beyond a node's inputs and outputs.
 class Environment {
  public:
@@ -21,6 +29,7 @@ class Environment {
   Environment& operator=(const Environment&) = delete;
 
   virtual ThreadPool& threads() = 0;
+  virtual Randomness randomness() = 0;
   /// Runs a subgraph that Setup::subgraph lowered. Its captures are supplied here.
   virtual std::vector<Value> run_subgraph(std::size_t index, std::vector<Value> inputs) = 0;
 };

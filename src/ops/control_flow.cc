@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "ops/arguments.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "numerics/dot.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "ops/elementwise.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

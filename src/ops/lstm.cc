@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "numerics/dot.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

@@ -10,7 +10,7 @@
 #include "numerics/dot.h"
 #include "ops/broadcast.h"
 #include "ops/elementwise.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

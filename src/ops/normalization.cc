@@ -9,8 +9,8 @@
 #include "ops/axes.h"
 #include "ops/broadcast.h"
 #include "ops/elementwise.h"
-#include "ops/families.h"
 #include "ops/reduce.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

@@ -5,8 +5,8 @@
 #include <span>
 
 #include "numerics/arithmetic.h"
-#include "ops/families.h"
 #include "ops/reduce.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

@@ -9,7 +9,7 @@
 #include "numerics/convert.h"
 #include "numerics/math.h"
 #include "ops/elementwise.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "ops/axes.h"
 #include "ops/cast.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

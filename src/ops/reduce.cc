@@ -7,7 +7,7 @@
 
 #include "numerics/sum.h"
 #include "ops/axes.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

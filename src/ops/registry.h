@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ops/operator.h"
 #include "ops/upgrade.h"
@@ -39,6 +40,9 @@ class Registry {
   void add(std::string_view name, std::unique_ptr<Operator> (*create)(Setup&)) {
     entries_[std::string(name)].create = create;
   }
+
+  /// Every operator's name, as add() took it, sorted.
+  std::vector<std::string> names() const;
 
   /// Null if there is no such operator.
   const Entry* find(const Node& node) const;

@@ -5,7 +5,7 @@
 #include "ops/arguments.h"
 #include "ops/axes.h"
 #include "ops/broadcast.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

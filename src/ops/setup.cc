@@ -4,9 +4,11 @@
 
 namespace samebit::ops {
 
-Setup::Setup(const Node& node, std::span<const Type> input_types, SubgraphLowerer lower_subgraph)
+Setup::Setup(const Node& node, std::span<const Type> input_types,
+             std::span<const Type> declared_types, SubgraphLowerer lower_subgraph)
     : node_(node),
       input_types_(input_types),
+      declared_types_(declared_types),
       lower_subgraph_(lower_subgraph),
       output_types_(node.outputs.size()) {
   // A hint about in-place buffers that many operators had before opset 6.

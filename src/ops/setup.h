@@ -19,12 +19,16 @@
 
 namespace samebit::ops {
 
-/// What the planner must know about a node to work out shapes ahead of a run.
+/// What lowering and the planner must know about a node.
 struct Traits {
   /// The inputs whose elements the shape rule reads.
   std::vector<std::size_t> shape_arguments;
   /// The definition reads its inputs' shapes and not their elements.
   bool reads_only_shapes = false;
+  /// Half-precision inputs reach the definition in their own type, and so rounded.
+  bool takes_halves = false;
+  /// The results differ from run to run, so the node is never folded.
+  bool is_random = false;
 };
 
 /// A graph attribute that has been lowered. Environment::run_subgraph takes the index.
@@ -38,8 +42,10 @@ class Setup {
   using SubgraphLowerer = FunctionRef<SubgraphInfo(std::string_view, std::span<const Type>)>;
   static constexpr std::size_t kAnyNumber = std::numeric_limits<std::size_t>::max();
 
-  /// `input_types` has an entry for each of the node's inputs.
-  Setup(const Node& node, std::span<const Type> input_types, SubgraphLowerer lower_subgraph);
+  /// Both lists have an entry for each of the node's inputs. They differ where lowering has widened
+  /// a half-precision input.
+  Setup(const Node& node, std::span<const Type> input_types, std::span<const Type> declared_types,
+        SubgraphLowerer lower_subgraph);
 
   int opset() const { return node_.opset; }
 
@@ -86,11 +92,17 @@ class Setup {
   const Type& input_type(std::size_t index) const;
   /// The element type of a tensor input, which must be among `allowed`.
   ElementType input(std::size_t index, TypeSet allowed = TypeSet::all()) const;
-  /// The same check for an input that may be left out.
+  /// A tensor input's element type in the model, which may be a half type where input() is float32.
+  ElementType declared_input(std::size_t index) const { return declared_types_[index].element; }
+  /// The check of input(), for an input that may be left out.
   void optional_input(std::size_t index, TypeSet allowed) const;
   /// Says that the shape rule reads the elements of this input, if it is given.
   void shape_argument(std::size_t index, TypeSet allowed = kIndexTypes);
   void reads_only_shapes() { traits_.reads_only_shapes = true; }
+  /// For operators that read bits, or that store a value in a sequence or pass it to a subgraph.
+  void takes_halves() { traits_.takes_halves = true; }
+  /// For a DynamicOperator that calls Environment::randomness.
+  void is_random() { traits_.is_random = true; }
 
   // Outputs. Each that the node has must be given a type; setting one it lacks does nothing.
 
@@ -111,6 +123,7 @@ class Setup {
 
   const Node& node_;
   std::span<const Type> input_types_;
+  std::span<const Type> declared_types_;
   SubgraphLowerer lower_subgraph_;
   std::vector<std::string> known_attributes_;
   std::vector<Type> output_types_;

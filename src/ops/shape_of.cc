@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

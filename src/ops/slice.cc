@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "ops/arguments.h"
 #include "ops/axes.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "ops/axes.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

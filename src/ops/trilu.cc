@@ -4,7 +4,7 @@
 
 #include "base/elements.h"
 #include "ops/arguments.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

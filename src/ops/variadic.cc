@@ -3,7 +3,7 @@
 
 #include "numerics/arithmetic.h"
 #include "ops/elementwise.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {

@@ -59,6 +59,7 @@ class Compiler {
   void fold_constants() {
     for (NodeId id = 0; std::cmp_less(id, graph_.nodes.size()); ++id) {
       if (remaining_[id] && graph_.operations[id].subgraphs.empty() &&
+          !graph_.operations[id].traits.is_random &&
           std::ranges::all_of(graph_.nodes[id].reads(),
                               [&](ValueId value) { return is_constant(value); })) {
         remaining_[id] = !try_to_fold(id);

@@ -76,6 +76,10 @@ std::vector<Value> evaluate(const LoweredGraph& graph, NodeId node, Operands inp
   return outputs;
 }
 
+ops::Randomness LeafEnvironment::randomness() {
+  fail(ErrorCode::kRunFailed, "the operator did not say that it is random");
+}
+
 std::vector<Value> LeafEnvironment::run_subgraph(std::size_t index, std::vector<Value> /*inputs*/) {
   fail(ErrorCode::kRunFailed, "there is no subgraph {}", index);
 }

@@ -24,11 +24,12 @@ void run_definition(const LoweredGraph& graph, NodeId node, Operands inputs,
 std::vector<Value> evaluate(const LoweredGraph& graph, NodeId node, Operands inputs,
                             ops::Environment& environment);
 
-/// The environment of a node that has no subgraphs.
+/// The environment of a node that has no subgraphs and is not random.
 class LeafEnvironment : public ops::Environment {
  public:
   explicit LeafEnvironment(ThreadPool& threads) : threads_(threads) {}
   ThreadPool& threads() final { return threads_; }
+  ops::Randomness randomness() override;
   std::vector<Value> run_subgraph(std::size_t index, std::vector<Value> inputs) override;
 
  private:

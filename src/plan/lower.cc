@@ -1,6 +1,7 @@
 #include "plan/lower.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <utility>
@@ -119,7 +120,7 @@ class Lowerer {
     Node node{.op_type = "Cast", .opset = 21, .inputs = {from}, .outputs = {to}};
     node.attributes.set("to", static_cast<std::int64_t>(graph_.values[to].type.element));
     Operation operation;
-    construct(node, {graph_.values[from].type}, operation);
+    construct(node, {graph_.values[from].type}, {graph_.values[from].type}, operation);
     append(std::move(node), std::move(operation));
   }
 
@@ -152,11 +153,19 @@ class Lowerer {
     // The operator that runs is built for the carriers' types.
     Operation operation;
     subgraphs_.clear();
-    const std::vector<Type> declared = construct(node, types, operation);
+    const std::vector<Type> declared = construct(node, types, types, operation);
     std::vector<Type> written = declared;
-    if (std::ranges::any_of(types, is_half)) {
-      std::ranges::transform(types, types.begin(), widened);
-      written = construct(node, types, operation);
+    if (operation.traits.takes_halves) {
+      for (std::size_t index = 0; index < std::min(node.inputs.size(), source.inputs.size());
+           ++index) {
+        if (is_half(types[index]) && source.inputs[index] != kNoValue) {
+          node.inputs[index] = source.inputs[index];
+        }
+      }
+    } else if (std::ranges::any_of(types, is_half)) {
+      std::vector<Type> carried;
+      std::ranges::transform(types, std::back_inserter(carried), widened);
+      written = construct(node, carried, types, operation);
     }
     for (const LoweredSubgraph& subgraph : operation.subgraphs) {
       node.captures.insert(node.captures.end(), subgraph.captures.begin(), subgraph.captures.end());
@@ -197,7 +206,7 @@ class Lowerer {
 
   /// Builds the node's operator into `operation`, and returns the types of its outputs.
   std::vector<Type> construct(const Node& node, const std::vector<Type>& types,
-                              Operation& operation) {
+                              const std::vector<Type>& declared_types, Operation& operation) {
     const auto lower_once = [&](std::string_view name, std::span<const Type> input_types) {
       const auto [entry, is_new] = subgraphs_.try_emplace(std::string(name));
       if (is_new) {
@@ -205,7 +214,7 @@ class Lowerer {
       }
       return entry->second;
     };
-    ops::Setup setup(node, types, lower_once);
+    ops::Setup setup(node, types, declared_types, lower_once);
     operation.op = ops::Registry::standard().find(node)->create(setup);
     setup.check_complete();
     operation.traits = setup.traits();

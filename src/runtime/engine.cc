@@ -99,7 +99,10 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs,
                              std::ranges::equal(output_names, outputs_, {}, {}, &ValueInfo::name));
   const std::shared_ptr<const Executable> other =
       is_usual ? nullptr : executable_for(overridden, output_names);
-  values = (is_usual ? usual_ : other)->run(std::move(values), {threads_, options});
+  const std::uint64_t run_index =
+      options.run_index ? *options.run_index : runs_.fetch_add(1, std::memory_order_relaxed);
+  values = (is_usual ? usual_ : other)
+               ->run(std::move(values), {threads_, options, {options_.seed, run_index}});
   std::ranges::for_each(values, release_output);
   return values;
 }

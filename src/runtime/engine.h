@@ -2,6 +2,7 @@
 // compiled so far. Front ends that hold a Model wrap one in a Session themselves.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -66,6 +67,8 @@ class Engine {
   /// Null for the reference back end.
   std::unique_ptr<Backend> backend_;
   mutable ThreadPool threads_;
+  /// The runs so far that did not pin their index.
+  mutable std::atomic<std::uint64_t> runs_ = 0;
 
   Signature usual_signature_;
   std::shared_ptr<const Executable> usual_;

@@ -16,13 +16,19 @@ namespace samebit {
 struct Run {
   ThreadPool& threads;
   const RunOptions& options;
+  /// Its place is that of the graph being run: 0 for the main one.
+  ops::Randomness randomness;
+
+  void stop_if_cancelled() const {
+    if (options.cancel != nullptr && options.cancel->load(std::memory_order_relaxed)) {
+      fail(ErrorCode::kCancelled, "the run was cancelled");
+    }
+  }
 
   /// Calls `action`, unless the run is cancelled. If there is a profile, adds `describe()` to it.
   template <class Action, class Describe>
   void step(const Action& action, const Describe& describe) const {
-    if (options.cancel != nullptr && options.cancel->load(std::memory_order_relaxed)) {
-      fail(ErrorCode::kCancelled, "the run was cancelled");
-    }
+    stop_if_cancelled();
     if (options.profile == nullptr) {
       action();
       return;

@@ -6,23 +6,39 @@
 namespace samebit {
 namespace {
 
+/// The place of the `index`th thing within `place`. The mixing is SplitMix64's.
+std::uint64_t place_within(std::uint64_t place, std::uint64_t index) {
+  std::uint64_t mixed = place + (index + 1) * 0x9E3779B97F4A7C15;
+  mixed = (mixed ^ (mixed >> 30U)) * 0xBF58476D1CE4E5B9;
+  mixed = (mixed ^ (mixed >> 27U)) * 0x94D049BB133111EB;
+  return mixed ^ (mixed >> 31U);
+}
+
 class NestedEnvironment final : public LeafEnvironment {
  public:
-  NestedEnvironment(std::span<const std::unique_ptr<Executable>> bodies,
+  NestedEnvironment(const Node& node, std::span<const std::unique_ptr<Executable>> bodies,
                     FunctionRef<std::vector<Value>(std::size_t)> captures_of, const Run& run)
-      : LeafEnvironment(run.threads), bodies_(bodies), captures_of_(captures_of), run_(run) {}
+      : LeafEnvironment(run.threads), bodies_(bodies), captures_of_(captures_of), run_(run) {
+    run_.randomness.place = place_within(run.randomness.place, node.source);
+  }
+
+  ops::Randomness randomness() override { return run_.randomness; }
 
   std::vector<Value> run_subgraph(std::size_t index, std::vector<Value> inputs) override {
+    run_.stop_if_cancelled();  // An endless loop may have a body without steps.
     for (Value& capture : captures_of_(index)) {
       inputs.push_back(std::move(capture));
     }
-    return bodies_[index]->run(std::move(inputs), run_);
+    Run inner = run_;
+    inner.randomness.place = place_within(place_within(run_.randomness.place, index), calls_++);
+    return bodies_[index]->run(std::move(inputs), inner);
   }
 
  private:
   std::span<const std::unique_ptr<Executable>> bodies_;
   FunctionRef<std::vector<Value>(std::size_t)> captures_of_;
-  const Run& run_;
+  Run run_;
+  std::uint64_t calls_ = 0;
 };
 
 class Interpreter final : public Executable {
@@ -128,7 +144,7 @@ std::vector<Value> interpret_node(const LoweredGraph& graph, NodeId node, Operan
                                   std::span<const std::unique_ptr<Executable>> bodies,
                                   FunctionRef<std::vector<Value>(std::size_t)> captures_of,
                                   const Run& run) {
-  NestedEnvironment environment(bodies, captures_of, run);
+  NestedEnvironment environment(graph.nodes[node], bodies, captures_of, run);
   std::vector<Value> results;
   run.step([&] { results = evaluate(graph, node, inputs, environment); },
            [&] { return describe_step(graph, std::span(&node, 1), "definition"); });
