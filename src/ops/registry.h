@@ -12,11 +12,15 @@
 
 namespace samebit::ops {
 
+class Expansion;
+
 class Registry {
  public:
   struct Entry {
     std::unique_ptr<Operator> (*create)(Setup&) = nullptr;
     void (*upgrade)(Upgrade&) = nullptr;
+    /// Set instead of the other two.
+    void (*expand)(Expansion&) = nullptr;
   };
 
   /// The registry of every operator that samebit has.
@@ -39,6 +43,12 @@ class Registry {
   /// For an operator whose class depends on its node: `create` checks the node and chooses.
   void add(std::string_view name, std::unique_ptr<Operator> (*create)(Setup&)) {
     entries_[std::string(name)].create = create;
+  }
+
+  /// For an operator that is by definition a few others: lowering replaces its node with those
+  /// that `expand` emits.
+  void add(std::string_view name, void (*expand)(Expansion&)) {
+    entries_[std::string(name)].expand = expand;
   }
 
   /// Every operator's name, as add() took it, sorted.
