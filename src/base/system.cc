@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <memory>
 #include <thread>
 
@@ -31,6 +32,15 @@ std::optional<std::string> environment_variable(const char* name) {
 }
 
 std::size_t peak_memory() {
+#ifdef __linux__
+  // getrusage would count the program that started this one, too.
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (std::size_t kibibytes = 0; word == "VmHWM:" && status >> kibibytes) {
+      return kibibytes * 1024;
+    }
+  }
+#endif
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
 #ifdef __APPLE__

@@ -1,6 +1,7 @@
 // samebit info: what this build is, and what it can use on this machine.
 #include "base/format.h"
 #include "cli/command.h"
+#include "cli/inflate.h"
 #include "samebit/session.h"
 
 namespace samebit::cli {
@@ -23,6 +24,7 @@ class Info : public Command {
                                   {"target", default_target()},
                                   {"targets", Json::array(targets())},
                                   {"backends", Json::array(backends())},
+                                  {"zlib", inflater() != nullptr},
                                   {"ort_library", Json()}})};
   }
 };

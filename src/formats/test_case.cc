@@ -36,13 +36,15 @@ void collect_cases(const fs::path& folder, std::vector<fs::path>& ancestors,
 }
 
 std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r";
+  constexpr std::string_view kBlanks = " \t";
   text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
   return text.substr(0, text.find_last_not_of(kBlanks) + 1);
 }
 
 void read_config(std::string_view bytes, StatedTolerance& tolerance) {
-  std::istringstream lines(decode_text_file(bytes));
+  std::string text = decode_text_file(bytes);
+  std::ranges::replace(text, '\r', '\n');
+  std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     const std::string_view setting = trimmed(std::string_view(line).substr(0, line.find('#')));
     const std::size_t mark = setting.find_first_of(":=");
