@@ -1,5 +1,6 @@
 #include "base/system.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -21,6 +22,12 @@ int available_cpus() {
   }
 #endif
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+unsigned fork_count() {
+  static unsigned count = 0;
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++count; });
+  return count;
 }
 
 std::optional<std::string> environment_variable(const char* name) {

@@ -10,6 +10,9 @@ namespace samebit {
 /// The number of CPUs that this process may run on; at least 1.
 int available_cpus();
 
+/// Changes in the child of every fork after the first call. Threads do not survive a fork.
+unsigned fork_count();
+
 /// The value of an environment variable, unless it is unset or empty.
 std::optional<std::string> environment_variable(const char* name);
 

@@ -14,6 +14,7 @@
 #include "base/float_mode.h"
 #include "base/format.h"
 #include "base/memory.h"
+#include "base/system.h"
 
 namespace samebit {
 namespace {
@@ -63,9 +64,12 @@ class ThreadPool::Team {
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
 
-  /// Returns false, having done nothing, if another loop is under way.
+  /// In a forked child, which has none of the workers.
+  bool is_orphaned() const { return fork_count() != forks_; }
+
+  /// Returns false, having done nothing, if another loop is under way or there are no workers.
   bool try_run(std::int64_t count, Body body) {
-    if (busy_.exchange(true, std::memory_order_acquire)) {
+    if (is_orphaned() || busy_.exchange(true, std::memory_order_acquire)) {
       return false;
     }
     const auto size = static_cast<std::int64_t>(shares_.size());
@@ -165,6 +169,7 @@ class ThreadPool::Team {
     }
   }
 
+  unsigned forks_ = fork_count();
   std::vector<Share> shares_;
   std::vector<std::thread> threads_;
   const Body* body_ = nullptr;
@@ -183,7 +188,12 @@ class ThreadPool::Team {
 ThreadPool::ThreadPool(int size)
     : size_(std::max(size, 1)), team_(size > 1 ? std::make_unique<Team>(size) : nullptr) {}
 
-ThreadPool::~ThreadPool() = default;
+ThreadPool::~ThreadPool() {
+  // Destroying it would wait for threads that only the parent has.
+  if (team_ && team_->is_orphaned()) {
+    [[maybe_unused]] const Team* abandoned = team_.release();
+  }
+}
 
 void ThreadPool::for_each(std::int64_t count, FunctionRef<void(std::int64_t, int)> body) {
   if (count > 1 && team_ && team_->try_run(count, body)) {

@@ -5,6 +5,8 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <tuple>
+#include <typeindex>
 #include <utility>
 #include <vector>
 
@@ -13,8 +15,11 @@
 
 namespace samebit::cpu {
 
-/// Each node's packed weights, which all of a session's programs share.
-using WeightCache = std::map<const Node*, std::weak_ptr<const void>>;
+/// Packed weights, which all of a session's nodes and programs share. The key is the type that they
+/// were packed into, the one or two constants that they came from, and whatever else decided how.
+using WeightCache =
+    std::map<std::tuple<std::type_index, const GraphValue*, const GraphValue*, Index>,
+             std::weak_ptr<const void>>;
 
 class Claimer {
  public:
@@ -41,11 +46,13 @@ class Claimer {
   /// The number in a float32 constant of one element.
   std::optional<float> scalar(ValueId value) const;
 
-  /// The node's weights as `pack()` returns them. That is called only if no program has them yet.
+  /// What `pack()` makes of the constants `first` and `second`, which may be kNoValue. It is called
+  /// only if no step has that yet. `variant` stands for all else that it depends on.
   template <class Pack>
-  auto packed(NodeId id, const Pack& pack) {
+  auto packed(ValueId first, ValueId second, Index variant, const Pack& pack) {
     using Weights = const decltype(pack());
-    std::weak_ptr<const void>& entry = weights_[&node(id)];
+    std::weak_ptr<const void>& entry =
+        weights_[{typeid(Weights), index_.origin(first), index_.origin(second), variant}];
     std::shared_ptr<Weights> weights = std::static_pointer_cast<Weights>(entry.lock());
     if (!weights) {
       weights = std::make_shared<Weights>(pack());

@@ -151,14 +151,15 @@ std::optional<Claim> claim_conv(Claimer& claimer, NodeId id) {
       weights->shape()[0] % conv->groups() != 0) {
     return std::nullopt;
   }
-  Claim claim{.nodes = {id}, .packed = {node.inputs[1]}};
-  auto packed =
-      claimer.packed(id, [&] { return pack_weights(claimer.kernels(), *weights, conv->groups()); });
+  Claim claim{.nodes = {id}, .packed_inputs = {1}};
+  auto packed = claimer.packed(node.inputs[1], kNoValue, conv->groups(), [&] {
+    return pack_weights(claimer.kernels(), *weights, conv->groups());
+  });
   claim.step =
       std::make_unique<ConvStep>(claimer.kernels(), node, *conv, std::move(packed),
                                  bias ? aligned(*bias) : Tensor(), Chain(claimer, claim.nodes));
   if (bias != nullptr) {
-    claim.packed.push_back(node.inputs[2]);
+    claim.packed_inputs.push_back(2);
   }
   return claim;
 }

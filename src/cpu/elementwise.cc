@@ -33,19 +33,19 @@ class Pass {
     }
     sources_[0].address = binder.write(running, layout);
 
-    shape_ = permuted(shape_, order);
+    Shape merged = permuted(shape_, order);
     for (Strides& strides : strides_) {
       strides = permuted(strides, order);
     }
-    merge_axes(shape_, strides_);
-    const std::size_t rank = shape_.rank();
-    columns_ = shape_.back();
-    rows_ = rank > 1 ? shape_[rank - 2] : 1;
+    merge_axes(merged, strides_);
+    const std::size_t rank = merged.rank();
+    columns_ = merged.back();
+    rows_ = rank > 1 ? merged[rank - 2] : 1;
     for (std::size_t index = 0; index < sources_.size(); ++index) {
       sources_[index].rows.stride = rank > 1 ? strides_[index][rank - 2] : 0;
       sources_[index].rows.repeats = strides_[index].back() == 0;
     }
-    shape_ = shape_.slice(0, rank > 1 ? rank - 2 : 0);
+    outer_ = merged.slice(0, rank > 1 ? rank - 2 : 0);
   }
 
   void run(const Kernels& kernels, const Frame& frame) const {
@@ -56,13 +56,13 @@ class Pass {
     const double cost =
         0.1 * static_cast<double>(block_rows * block_columns * std::ssize(instructions_));
     frame.threads.for_ranges(
-        shape_.element_count() * down * across, cost, [&](Index begin, Index end, int) {
+        outer_.element_count() * down * across, cost, [&](Index begin, Index end, int) {
           for (Index block = begin; block < end; ++block) {
             const Index column = block % across * block_columns;
             const Index row = block / across % down * block_rows;
             const auto source = [&](std::size_t index) {
               Rows rows = sources_[index].in(frame);
-              rows.data += offset_of(block / across / down, shape_, strides_[index]) +
+              rows.data += offset_of(block / across / down, outer_, strides_[index]) +
                            row * rows.stride + (rows.repeats ? 0 : column);
               return rows;
             };
@@ -138,8 +138,9 @@ class Pass {
     return 0;
   }
 
-  /// In the end, the axes that lie outside the rows and the columns.
   Shape shape_;
+  /// The output's axes in memory order, merged where possible, are these, the rows and the columns.
+  Shape outer_;
   Index rows_ = 1;
   Index columns_ = 1;
   /// The output, then the operands.

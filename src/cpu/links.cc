@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cpu/chain.h"
+#include "ops/elementwise.h"
 
 namespace samebit::cpu {
 namespace {
@@ -64,8 +65,8 @@ std::vector<Link> links_of(const Claimer& claimer, NodeId id) {
   if (claimer.is(id, "Cast") && claimer.index().type(x.value) == ElementType::kInt32) {
     return {{Elementwise::kCastFromInt32, x, {}, output}};
   }
-  // None of the others has an attribute, except to broadcast in the manner of opset 6.
-  if (node.attributes.begin() != node.attributes.end()) {
+  const auto* binary = claimer.float_operator<ops::Broadcasting>(id);
+  if (binary != nullptr && binary->aligns_at_axis()) {
     return {};
   }
   for (const Direct& direct : kDirect) {

@@ -186,13 +186,13 @@ std::optional<Claim> claim_lstm(Claimer& claimer, NodeId id) {
   if (input == nullptr || recurrent == nullptr || input->rank() != 3 || recurrent->rank() != 3) {
     return std::nullopt;
   }
-  auto weights = claimer.packed(id, [&] {
+  auto weights = claimer.packed(node.inputs[kInputWeights], node.inputs[kRecurrentWeights], 0, [&] {
     return LstmWeights{pack_matrices(claimer.kernels(), *input),
                        pack_matrices(claimer.kernels(), *recurrent)};
   });
   return Claim{{id},
                std::make_unique<LstmStep>(claimer.kernels(), node, *lstm, std::move(weights)),
-               {node.inputs[kInputWeights], node.inputs[kRecurrentWeights]}};
+               {kInputWeights, kRecurrentWeights}};
 }
 
 }  // namespace samebit::cpu

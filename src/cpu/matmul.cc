@@ -192,10 +192,11 @@ std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id) {
   std::shared_ptr<const Word> weights;
   if (const Tensor* constant = claimer.index().constant(b.value);
       constant != nullptr && constant->rank() == 2) {
-    const auto packed =
-        claimer.packed(id, [&] { return pack_weights(claimer.kernels(), b, *constant); });
+    const auto packed = claimer.packed(b.value, kNoValue, b.is_transposed ? 1 : 0, [&] {
+      return pack_weights(claimer.kernels(), b, *constant);
+    });
     weights = std::shared_ptr<const Word>(packed, packed->get());
-    claim.packed = {b.value};
+    claim.packed_inputs = {1};
   }
   claim.step = std::make_unique<MatMulStep>(claimer.kernels(), a, b, result, std::move(weights),
                                             Chain(claimer, claim.nodes, std::move(links)));

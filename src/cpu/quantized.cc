@@ -213,7 +213,7 @@ std::optional<Claim> claim_integer_matmul(Claimer& claimer, NodeId id) {
       (b_zero == nullptr || (b_zero->size() != 1 && b_zero->size() != b->shape()[1]))) {
     return std::nullopt;
   }
-  Claim claim{.nodes = {id}, .packed = {node.inputs[1]}};
+  Claim claim{.nodes = {id}, .packed_inputs = {1}};
   ValueId result = node.outputs[0];
   std::optional<Chain> tail;
   if (const NodeId cast = claimer.index().sole_reader(result); claimer.is(cast, "Cast")) {
@@ -221,7 +221,8 @@ std::optional<Claim> claim_integer_matmul(Claimer& claimer, NodeId id) {
     result = claimer.node(cast).outputs[0];
     tail.emplace(claimer, claim.nodes);
   }
-  auto weights = claimer.packed(id, [&] { return pack_weights(claimer.kernels(), *b, b_zero); });
+  auto weights = claimer.packed(node.inputs[1], node.input(3), 0,
+                                [&] { return pack_weights(claimer.kernels(), *b, b_zero); });
   claim.step = std::make_unique<IntegerMatMulStep>(claimer, node, result, std::move(weights),
                                                    std::move(tail));
   return claim;

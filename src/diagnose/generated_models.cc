@@ -284,7 +284,7 @@ void draw_spelled_out_normalization(Generator& draw) {
 
 void draw_sum(Generator& draw) {
   const Drawn x = draw_rows(draw);
-  if (x.shape.rank() > 2 && draw.one_in(3)) {
+  if (x.shape.rank() >= 2 && draw.one_in(3)) {
     draw.sketch().output(draw.sketch().node("GlobalAveragePool", {x.name}));
     return;
   }

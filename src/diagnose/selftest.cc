@@ -36,7 +36,7 @@ constexpr std::array kStandards = {
     Standard{"softmax", "8e576928735fdff18d61cfac1c436e1d"},
     Standard{"layer normalization", "5690b4b0d5be093787a6671664f718de"},
     Standard{"spelled out normalization", "5e70b1083078f586d64fb4bb02304e02"},
-    Standard{"sum", "1c5a2a69cd3927bd533a1f03269274b5"},
+    Standard{"sum", "4f9da11951525f874777273c90209f89"},
     Standard{"elementwise chain", "d8cbdde2cc08062b3eb7d8a4a5827f48"},
     Standard{"math functions", "a241e5d15a24bb728733cf7fb5acedaa"},
     Standard{"attention", "cea9a69fcc2c8de2120ae784ec737dd6"},

@@ -198,6 +198,12 @@ void reduce(Reduction reduction, const Tensor& input, const std::vector<bool>& r
   if (output.size() == 0) {
     return;
   }
+  const bool adds = reduction == Reduction::kSum || reduction == Reduction::kMean;
+  if (adds && reduced == std::vector<bool>(input.rank(), false)) {
+    // ONNX asks for the identity, but a sum from +0 would turn -0 into +0.
+    std::memcpy(output.data(), input.data(), output.byte_size());
+    return;
+  }
   const Tensor rows = as_rows(input, reduced, threads);
   if (is_extremum(reduction)) {
     const auto run = [&]<class T>() {
@@ -258,15 +264,7 @@ void Reduce::infer(Shapes& shapes) const {
 void Reduce::run(Context& context) const {
   const Tensor& input = context.input(0);
   const Tensor* axes = context.has_input(1) ? &context.input(1) : nullptr;
-  const std::vector<bool> reduced = reduced_axes(input.rank(), axes);
-  Tensor& output = context.output(0);
-  const bool adds = reduction_ == Reduction::kSum || reduction_ == Reduction::kMean;
-  if (adds && reduced == std::vector<bool>(input.rank(), false)) {
-    // ONNX asks for the identity, but a sum from +0 would turn -0 into +0.
-    std::memcpy(output.data(), input.data(), output.byte_size());
-    return;
-  }
-  reduce(reduction_, input, reduced, output, context.threads());
+  reduce(reduction_, input, reduced_axes(input.rank(), axes), context.output(0), context.threads());
 }
 
 void register_reduce(Registry& registry) {

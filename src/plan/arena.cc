@@ -1,46 +1,79 @@
 #include "plan/arena.h"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <limits>
+#include <map>
 #include <numeric>
+#include <queue>
 #include <utility>
 
 #include "base/format.h"
 #include "base/memory.h"
 
 namespace samebit {
+namespace {
 
-// In order of first use, each buffer takes the lowest gap that fits. Low addresses are then reused
-// constantly, and stay in the cache.
+/// The free parts of an unbounded address space.
+class Gaps {
+ public:
+  /// Takes from the lowest gap that fits. Low addresses are then reused constantly, and stay
+  /// cached.
+  std::size_t take(std::size_t size) {
+    const auto gap = std::ranges::find_if(
+        ends_, [&](const auto& entry) { return entry.second - entry.first >= size; });
+    if (gap == ends_.end()) {
+      fail(ErrorCode::kOutOfMemory, "the intermediate tensors do not fit in the address space");
+    }
+    const auto [begin, end] = *gap;
+    ends_.erase(gap);
+    if (begin + size < end) {
+      ends_[begin + size] = end;
+    }
+    return begin;
+  }
+
+  void give_back(std::size_t begin, std::size_t size) {
+    std::size_t end = begin + size;
+    if (const auto after = ends_.find(end); after != ends_.end()) {
+      end = after->second;
+      ends_.erase(after);
+    }
+    const auto next = ends_.lower_bound(begin);
+    const bool extends = next != ends_.begin() && std::prev(next)->second == begin;
+    ends_[extends ? std::prev(next)->first : begin] = end;
+  }
+
+ private:
+  /// Each gap's end, by its beginning.
+  std::map<std::size_t, std::size_t> ends_ = {{0, std::numeric_limits<std::size_t>::max()}};
+};
+
+}  // namespace
+
 ArenaLayout lay_out_arena(std::span<const Lifetime> buffers) {
-  struct Occupant {
-    std::size_t begin;
-    std::size_t end;
-    std::size_t last;
-  };
   std::vector<std::size_t> order(buffers.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {},
                     [&](std::size_t index) { return std::pair(buffers[index].first, index); });
+  const auto size_of_buffer = [&](std::size_t index) {
+    return round_up(buffers[index].size, kAlignment);
+  };
 
   ArenaLayout layout{std::vector<std::size_t>(buffers.size())};
-  std::vector<Occupant> occupants;  // By rising address.
+  Gaps gaps;
+  using LastUse = std::pair<std::size_t, std::size_t>;  // The kernel, and the buffer.
+  std::priority_queue<LastUse, std::vector<LastUse>, std::greater<>> in_use;
   for (const std::size_t index : order) {
-    const Lifetime& buffer = buffers[index];
-    std::erase_if(occupants,
-                  [&](const Occupant& occupant) { return occupant.last < buffer.first; });
-    const std::size_t size = round_up(buffer.size, kAlignment);
-    std::size_t begin = 0;
-    auto next = occupants.begin();
-    for (; next != occupants.end() && next->begin - begin < size; ++next) {
-      begin = next->end;
+    for (; !in_use.empty() && in_use.top().first < buffers[index].first; in_use.pop()) {
+      gaps.give_back(layout.offsets[in_use.top().second], size_of_buffer(in_use.top().second));
     }
-    if (size > std::numeric_limits<std::size_t>::max() - begin) {
-      fail(ErrorCode::kOutOfMemory, "the intermediate tensors do not fit in the address space");
+    if (buffers[index].size > 0) {
+      layout.offsets[index] = gaps.take(size_of_buffer(index));
+      layout.size = std::max(layout.size, layout.offsets[index] + size_of_buffer(index));
+      in_use.emplace(buffers[index].last, index);
     }
-    occupants.insert(next, {begin, begin + size, buffer.last});
-    layout.offsets[index] = begin;
-    layout.size = std::max(layout.size, begin + size);
   }
   return layout;
 }

@@ -59,7 +59,8 @@ class Binder {
   virtual Address read(ValueId value) = 0;
   /// A value in the given dense layout, into which it is first copied if need be.
   virtual Address read(ValueId value, const Strides& strides) = 0;
-  /// Room for a value, in a dense layout of the step's choice.
+  /// Room for a value, in a dense layout of the step's choice. A node that takes several kernels
+  /// may write its output in each: from here on, a read gets this one.
   virtual Address write(ValueId value, const Strides& strides) = 0;
   virtual Address scratch(std::size_t bytes) = 0;
 
@@ -86,9 +87,9 @@ struct Claim {
   /// In graph order. Only the last one's outputs may be wanted, or read outside the claim.
   std::vector<NodeId> nodes;
   std::unique_ptr<const Step> step;
-  /// Constants, one entry for each use, of which the step has its own copy and needs only the
-  /// shape.
-  std::vector<ValueId> packed;
+  /// Places among the first node's inputs. The step has its own copy of those constants, and needs
+  /// only their shapes.
+  std::vector<std::size_t> packed_inputs;
 };
 
 class Backend {

@@ -199,6 +199,10 @@ class StageBinder final : public Binder {
       if (const ValueId output = graph_.nodes[id].outputs[index]; output != kNoValue) {
         states_[output].value =
             Tensor::borrow(graph_.values[output].type.element, shapes[index], nullptr);
+        if (shapes[index].element_count() >= binding_.largest_shape.element_count()) {
+          binding_.largest_value = output;
+          binding_.largest_shape = shapes[index];
+        }
       }
     }
     return shapes;

@@ -37,6 +37,9 @@ struct Binding {
   std::vector<Shape> output_shapes;
   std::vector<Launch> launches;
   std::size_t arena_size = 0;
+  /// The largest value that the stage computes, to name if memory runs out.
+  ValueId largest_value = kNoValue;
+  Shape largest_shape;
 };
 
 /// Runs the stage's shape rules and shape arithmetic, and throws what they throw. The binding

@@ -21,6 +21,7 @@ class Compiler {
         constants_(graph.values.size()),
         remaining_(needed_nodes(graph, outputs)) {
     for (std::size_t id = 0; id < graph.values.size(); ++id) {
+      origins_.push_back(&graph.values[id]);
       if (const std::optional<Tensor>& constant = graph.values[id].constant) {
         constants_[id] = *constant;
       }
@@ -37,7 +38,7 @@ class Compiler {
     for (NodeId id = 0; std::cmp_less(id, offered.size()); ++id) {
       offered[id] = remaining_[id] && !is_arithmetic[id] && is_plannable(graph_, id);
     }
-    const GraphIndex index(graph_, constants_, outputs_, remaining_, std::move(offered));
+    const GraphIndex index(graph_, constants_, origins_, outputs_, remaining_, std::move(offered));
     std::vector<Claim> claims = backend_.claim(index);
 
     Program program{.graph = &graph_, .constants = constants_still_read(index, claims)};
@@ -46,7 +47,8 @@ class Compiler {
       if (stage.is_interpreted) {
         for (const LoweredSubgraph& subgraph :
              graph_.operations[stage.steps[0].nodes[0]].subgraphs) {
-          stage.subprograms.push_back(compile_subgraph(subgraph));
+          stage.subprograms.push_back(
+              compile_subgraph(subgraph, stage.given_captures.emplace_back()));
         }
       }
     }
@@ -56,14 +58,45 @@ class Compiler {
  private:
   bool is_constant(ValueId value) const { return !constants_[value].is_none(); }
 
+  /// A constant is let go once all its readers are folded, so a chain holds only two at a time.
   void fold_constants() {
+    std::vector<int> uses(constants_.size());
+    for (const ValueId output : outputs_) {
+      ++uses[output];
+    }
     for (NodeId id = 0; std::cmp_less(id, graph_.nodes.size()); ++id) {
-      if (remaining_[id] && graph_.operations[id].subgraphs.empty() &&
-          std::ranges::all_of(graph_.nodes[id].reads(),
-                              [&](ValueId value) { return is_constant(value); })) {
-        remaining_[id] = !try_to_fold(id);
+      for (const ValueId value : graph_.nodes[id].reads()) {
+        uses[value] += remaining_[id] ? 1 : 0;
       }
     }
+    for (NodeId id = 0; std::cmp_less(id, graph_.nodes.size()); ++id) {
+      if (!is_foldable(id) || !try_to_fold(id)) {
+        continue;
+      }
+      remaining_[id] = false;
+      for (const ValueId value : graph_.nodes[id].reads()) {
+        if (--uses[value] == 0) {
+          constants_[value] = Value();
+        }
+      }
+    }
+  }
+
+  bool is_foldable(NodeId id) const {
+    return remaining_[id] && graph_.operations[id].subgraphs.empty() &&
+           std::ranges::all_of(graph_.nodes[id].reads(),
+                               [&](ValueId value) { return is_constant(value); });
+  }
+
+  /// Whether the node makes many elements out of few, as ConstantOfShape and Expand can.
+  bool inflates(NodeId id, Operands operands) const {
+    std::int64_t allowance = std::int64_t{1} << 20;
+    for (const Value* operand : operands) {
+      allowance += operand == nullptr ? 0 : operand->tensor().size();
+    }
+    return std::ranges::any_of(infer_shapes(graph_, id, operands), [&](const Shape& shape) {
+      return shape.element_count() > allowance;
+    });
   }
 
   bool try_to_fold(NodeId id) {
@@ -78,6 +111,9 @@ class Compiler {
     }
     std::vector<Value> results;
     try {
+      if (may_never_run_ && inflates(id, operands)) {
+        return false;
+      }
       LeafEnvironment environment(threads_);
       results = evaluate(graph_, id, operands, environment);
     } catch (const Error&) {
@@ -130,8 +166,8 @@ class Compiler {
                                           const std::vector<Claim>& claims) const {
     std::vector<std::size_t> packed_uses(constants_.size());
     for (const Claim& claim : claims) {
-      for (const ValueId value : claim.packed) {
-        ++packed_uses[value];
+      for (const std::size_t input : claim.packed_inputs) {
+        ++packed_uses[graph_.nodes[claim.nodes.front()].inputs[input]];
       }
     }
     std::vector<Value> kept(constants_.size());
@@ -168,18 +204,22 @@ class Compiler {
 
   /// A run gives the body's inputs and then its captures, but those that are constant out here are
   /// constant in there too, so that they can be folded and packed.
-  Program compile_subgraph(const LoweredSubgraph& subgraph) const {
+  Program compile_subgraph(const LoweredSubgraph& subgraph,
+                           std::vector<ValueId>& given_captures) const {
     const LoweredGraph& body = *subgraph.body;
     std::vector<ValueId> inputs = body.inputs;
     for (std::size_t index = 0; index < body.captures.size(); ++index) {
       if (!is_constant(subgraph.captures[index])) {
         inputs.push_back(body.captures[index]);
+        given_captures.push_back(subgraph.captures[index]);
       }
     }
     Compiler inner(body, inputs, body.outputs, backend_, threads_);
     for (std::size_t index = 0; index < body.captures.size(); ++index) {
       inner.constants_[body.captures[index]] = constants_[subgraph.captures[index]];
+      inner.origins_[body.captures[index]] = origins_[subgraph.captures[index]];
     }
+    inner.may_never_run_ = true;
     return std::move(inner).compile();
   }
 
@@ -189,6 +229,9 @@ class Compiler {
   Backend& backend_;
   ThreadPool& threads_;
   std::vector<Value> constants_;
+  /// See GraphIndex::origin.
+  std::vector<const GraphValue*> origins_;
+  bool may_never_run_ = false;
   /// The nodes that the outputs depend on and that are not folded.
   std::vector<bool> remaining_;
 };

@@ -5,10 +5,11 @@
 namespace samebit {
 
 GraphIndex::GraphIndex(const LoweredGraph& graph, std::span<const Value> constants,
-                       std::span<const ValueId> wanted, const std::vector<bool>& remaining,
-                       std::vector<bool> offered)
+                       std::span<const GraphValue* const> origins, std::span<const ValueId> wanted,
+                       const std::vector<bool>& remaining, std::vector<bool> offered)
     : graph_(graph),
       constants_(constants),
+      origins_(origins),
       offered_(std::move(offered)),
       readers_(graph.values.size()) {
   for (NodeId id = 0; std::cmp_less(id, graph.nodes.size()); ++id) {

@@ -11,10 +11,11 @@ namespace samebit {
 
 class GraphIndex {
  public:
-  /// `constants` has an entry for each value; `remaining` and `offered` one for each node.
+  /// `constants` and `origins` have an entry for each value; `remaining` and `offered` one for each
+  /// node.
   GraphIndex(const LoweredGraph& graph, std::span<const Value> constants,
-             std::span<const ValueId> wanted, const std::vector<bool>& remaining,
-             std::vector<bool> offered);
+             std::span<const GraphValue* const> origins, std::span<const ValueId> wanted,
+             const std::vector<bool>& remaining, std::vector<bool> offered);
 
   const LoweredGraph& graph() const { return graph_; }
   const Node& node(NodeId id) const { return graph_.nodes[id]; }
@@ -26,6 +27,12 @@ class GraphIndex {
   /// Null unless the value is constant. The tensor may be misaligned: see aligned().
   const Tensor* constant(ValueId value) const;
 
+  /// A value's identity among all of a session's programs: for a capture, the value of the
+  /// outermost graph that it stands for. Null for kNoValue.
+  const GraphValue* origin(ValueId value) const {
+    return value == kNoValue ? nullptr : origins_[value];
+  }
+
   /// The nodes that read a value, once for each use. The caller who wants it counts as kNoNode.
   const std::vector<NodeId>& readers(ValueId value) const { return readers_[value]; }
 
@@ -35,6 +42,7 @@ class GraphIndex {
  private:
   const LoweredGraph& graph_;
   std::span<const Value> constants_;
+  std::span<const GraphValue* const> origins_;
   std::vector<bool> offered_;
   std::vector<std::vector<NodeId>> readers_;
 };

@@ -37,6 +37,9 @@ struct Stage {
   bool is_interpreted = false;
   /// For an interpreted node, one for each of Operation::subgraphs.
   std::vector<Program> subprograms;
+  /// For each of those, the values that a run gives after its inputs: its captures but for
+  /// constants.
+  std::vector<std::vector<ValueId>> given_captures;
   /// Constants are not among these.
   std::vector<Port> inputs;
   std::vector<Port> outputs;

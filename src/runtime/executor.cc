@@ -94,18 +94,31 @@ class Executor final : public Executable {
     return binding;
   }
 
+  void allocate(const Stage& stage, const Binding& binding, Workspace& workspace) const {
+    try {
+      if (workspace.arena_size < binding.arena_size) {
+        workspace.arena.reset();
+        workspace.arena = allocate_bytes(binding.arena_size);
+        workspace.arena_size = binding.arena_size;
+      }
+      for (std::size_t index = 0; index < stage.outputs.size(); ++index) {
+        const Port& port = stage.outputs[index];
+        workspace.slots[port.slot] =
+            Tensor(graph_.values[port.value].type.element, binding.output_shapes[index]);
+      }
+    } catch (const Error& error) {
+      if (binding.largest_value == kNoValue) {
+        throw;
+      }
+      fail(error.code(), "{}; the largest tensor is {}, of shape {}, {}", error.what(),
+           quote(graph_.values[binding.largest_value].name), binding.largest_shape,
+           describe_origin(graph_, binding.largest_value));
+    }
+  }
+
   void launch(const Stage& stage, const Binding& binding, Workspace& workspace,
               const Run& run) const {
-    if (workspace.arena_size < binding.arena_size) {
-      workspace.arena.reset();
-      workspace.arena = allocate_bytes(binding.arena_size);
-      workspace.arena_size = binding.arena_size;
-    }
-    for (std::size_t index = 0; index < stage.outputs.size(); ++index) {
-      const Port& port = stage.outputs[index];
-      workspace.slots[port.slot] =
-          Tensor(graph_.values[port.value].type.element, binding.output_shapes[index]);
-    }
+    allocate(stage, binding, workspace);
     workspace.buffers.clear();
     for (const Binding::Buffer& buffer : binding.buffers) {
       workspace.buffers.push_back(
@@ -152,13 +165,10 @@ class Executor final : public Executable {
       operands.push_back(value != nullptr || input == kNoValue ? value
                                                                : &program_.constants[input]);
     }
-    // A subprogram was compiled with the captures that are constant.
     const auto captures_of = [&](std::size_t body) {
       std::vector<Value> captures;
-      for (const ValueId capture : graph_.operations[id].subgraphs[body].captures) {
-        if (const Value* value = in_slot(capture)) {
-          captures.push_back(*value);
-        }
+      for (const ValueId capture : stage.given_captures[body]) {
+        captures.push_back(*in_slot(capture));
       }
       return captures;
     };

@@ -120,6 +120,32 @@ TEST(Executor, PacksWeightsThatABranchCaptures) {
   EXPECT_EQ(kernels_of(sketch), std::vector<std::string>{"gemm: MatMul"});
 }
 
+TEST(Executor, PacksASharedWeightAsEachOfItsReadersNeedsIt) {
+  Sketch sketch;
+  const std::string x = sketch.input(counting({2, 3}));
+  const std::string weights = sketch.constant(counting({3, 3}));
+  sketch.output(sketch.node("MatMul", {x, weights}));
+  sketch.output(sketch.node("Gemm", {x, weights}, {{"transB", 1}}));
+  sketch.output(sketch.node(
+      "Add", {sketch.node("MatMul", {sketch.input(counting({3, 3})), weights}), weights}));
+  const std::string bytes = sketch.input(Tensor::of<std::uint8_t>({1, 1}, {3}));
+  const std::string byte_weights = sketch.constant(Tensor::of<std::int8_t>({1, 1}, {5}));
+  sketch.output(sketch.node("MatMulInteger", {bytes, byte_weights}));
+  sketch.output(sketch.node("MatMulInteger", {bytes, byte_weights, "",
+                                              sketch.constant(Tensor::of<std::int8_t>({}, {1}))}));
+  EXPECT_TRUE(
+      same_tensor(run_everywhere(sketch).back().tensor(), Tensor::of<std::int32_t>({1, 1}, {12})));
+}
+
+TEST(Executor, NamesTheLargestTensorWhenMemoryRunsOut) {
+  Sketch sketch;
+  const std::string huge = sketch.node(
+      "Expand", {sketch.input(counting({1})), sketch.constant(list({std::int64_t{1} << 56}))});
+  sketch.output(sketch.node("ReduceSum", {sketch.node("Neg", {huge})}));
+  EXPECT_TRUE(contains(error_of([&] { session_for(sketch).run(sketch.inputs()); }),
+                       "of shape [72057594037927936], from the Neg node"));
+}
+
 TEST(Executor, StopsWhenCancelledAndWorksAfterwards) {
   Sketch sketch;
   sketch.output(sketch.node("Abs", {sketch.input(counting({3}))}));
