@@ -34,6 +34,9 @@ target_include_directories(samebit_options INTERFACE include src)
 target_compile_options(samebit_options INTERFACE
   -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wno-missing-field-initializers
   $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic -Wno-psabi>)
+# Clang warns of what GCC 12's own std::stable_sort calls.
+target_compile_options(samebit_options INTERFACE
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 target_link_libraries(samebit_options INTERFACE samebit_dependencies Threads::Threads)
 
 # Sets `sources` and `tests` to the files directly in the given folders of src/.
