@@ -80,12 +80,6 @@ void multiply(const MatMulShapes& shapes, const Lines& rows, const Lines& column
       });
 }
 
-void matmul(const Tensor& a, const Tensor& b, Tensor& output, ThreadPool& threads) {
-  const MatMulShapes shapes = matmul_shapes(a.shape(), b.shape());
-  multiply(shapes, Lines(a, shapes, shapes.rows, true), Lines(b, shapes, shapes.columns, false),
-           output, threads);
-}
-
 class MatMul : public Operator {
  public:
   explicit MatMul(Setup& setup) {
@@ -204,6 +198,12 @@ T scale_and_add(float alpha, T product, float beta, T addend) {
 }
 
 }  // namespace
+
+void matmul(const Tensor& a, const Tensor& b, Tensor& output, ThreadPool& threads) {
+  const MatMulShapes shapes = matmul_shapes(a.shape(), b.shape());
+  multiply(shapes, Lines(a, shapes, shapes.rows, true), Lines(b, shapes, shapes.columns, false),
+           output, threads);
+}
 
 MatMulShapes matmul_shapes(const Shape& a, const Shape& b) {
   if (a.rank() == 0 || b.rank() == 0) {

@@ -23,6 +23,9 @@ MatMulShapes matmul_shapes(const Shape& a, const Shape& b);
 /// For each axis of `batch`, the distance in elements between the matrices of a row-major operand.
 Strides batch_strides(const Shape& operand, const Shape& batch);
 
+/// MatMul's definition. `output` must have elements.
+void matmul(const Tensor& a, const Tensor& b, Tensor& output, ThreadPool& threads);
+
 /// (alpha * dot) + (beta * c), with each step rounded. When beta is 0, c is not read.
 class Gemm : public Operator {
  public:

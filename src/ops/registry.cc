@@ -4,6 +4,7 @@ namespace samebit::ops {
 
 // One function for each family of operators, defined in the file of that name.
 void register_activations(Registry& registry);
+void register_attention(Registry& registry);
 void register_binary(Registry& registry);
 void register_cast(Registry& registry);
 void register_compare(Registry& registry);
@@ -12,10 +13,13 @@ void register_constant(Registry& registry);
 void register_control_flow(Registry& registry);
 void register_conv(Registry& registry);
 void register_gather(Registry& registry);
+void register_group_query_attention(Registry& registry);
 void register_identity(Registry& registry);
+void register_linear_attention(Registry& registry);
 void register_logic(Registry& registry);
 void register_lstm(Registry& registry);
 void register_matmul(Registry& registry);
+void register_multi_head_attention(Registry& registry);
 void register_normalization(Registry& registry);
 void register_pad(Registry& registry);
 void register_pool(Registry& registry);
@@ -24,6 +28,7 @@ void register_quantize(Registry& registry);
 void register_reduce(Registry& registry);
 void register_repeat(Registry& registry);
 void register_reshape(Registry& registry);
+void register_rotary(Registry& registry);
 void register_shape_of(Registry& registry);
 void register_slice(Registry& registry);
 void register_softmax(Registry& registry);
@@ -36,6 +41,7 @@ const Registry& Registry::standard() {
   static const Registry registry = [] {
     Registry all;
     register_activations(all);
+    register_attention(all);
     register_binary(all);
     register_cast(all);
     register_compare(all);
@@ -44,10 +50,13 @@ const Registry& Registry::standard() {
     register_control_flow(all);
     register_conv(all);
     register_gather(all);
+    register_group_query_attention(all);
     register_identity(all);
+    register_linear_attention(all);
     register_logic(all);
     register_lstm(all);
     register_matmul(all);
+    register_multi_head_attention(all);
     register_normalization(all);
     register_pad(all);
     register_pool(all);
@@ -56,6 +65,7 @@ const Registry& Registry::standard() {
     register_reduce(all);
     register_repeat(all);
     register_reshape(all);
+    register_rotary(all);
     register_shape_of(all);
     register_slice(all);
     register_softmax(all);

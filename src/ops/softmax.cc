@@ -16,6 +16,8 @@ double weight(double shifted) {
   return numerics::exp(shifted);
 }
 
+}  // namespace
+
 template <class T>
 void softmax_row(std::int64_t length, std::int64_t stride, const T* input, T* output) {
   T largest = input[0];
@@ -31,7 +33,8 @@ void softmax_row(std::int64_t length, std::int64_t stride, const T* input, T* ou
   }
 }
 
-}  // namespace
+template void softmax_row(std::int64_t, std::int64_t, const float*, float*);
+template void softmax_row(std::int64_t, std::int64_t, const double*, double*);
 
 Softmax::Softmax(Setup& setup)
     : flattens_(setup.opset() < 13), axis_(setup.integer("axis", flattens_ ? 1 : -1)) {

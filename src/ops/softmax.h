@@ -9,6 +9,10 @@
 
 namespace samebit::ops {
 
+/// One row, which is not empty. `output` may be `input`. T is float or double.
+template <class T>
+void softmax_row(std::int64_t length, std::int64_t stride, const T* input, T* output);
+
 class Softmax : public Operator {
  public:
   explicit Softmax(Setup& setup);

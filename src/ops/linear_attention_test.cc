@@ -1,0 +1,95 @@
+#include "testing/operator_tester.h"
+
+namespace samebit::testing {
+namespace {
+
+Attributes rule(const std::string& name) {
+  return {{"q_num_heads", 1}, {"kv_num_heads", 1}, {"update_rule", name}};
+}
+
+Tensor pair(float first, float second) {
+  return floats({1, 2, 1}, {first, second});
+}
+
+Tensor state(float element) {
+  return floats({1, 1, 1, 1}, {element});
+}
+
+TEST(LinearAttention, FollowsEachUpdateRule) {
+  const Tensor query = pair(1, 2);
+  const Tensor key = pair(2, 1);
+  const Tensor value = pair(3, 4);
+  const Tensor decay = pair(0, -kInfinity);
+  const Tensor beta = pair(0.5, 0.25);
+  const Tensor none = floats({1, 0, 1}, {});
+  expect_outputs({
+      {"LinearAttention", 27, rule("linear"), {query, key, value}, {pair(6, 20), state(10)}},
+      {"LinearAttention",
+       27,
+       rule("gated"),
+       {query, key, value, state(1), decay},
+       {pair(7, 8), state(4)}},
+      {"LinearAttention",
+       27,
+       rule("delta"),
+       {query, key, value, state(1), {}, beta},
+       {pair(2, 5), state(2.5)}},
+      {"LinearAttention",
+       27,
+       rule("gated_delta"),
+       {query, key, value, state(1), decay, beta},
+       {pair(2, 2), state(1)}},
+      {"LinearAttention", 27, rule("linear"), {none, none, none, state(5)}, {none, state(5)}},
+      // Two query heads read one state, whose second row alone is forgotten.
+      {"LinearAttention",
+       27,
+       {{"q_num_heads", 2}, {"kv_num_heads", 1}, {"update_rule", "gated"}, {"scale", 2.0F}},
+       {floats({1, 1, 4}, {1, 0, 0, 1}), floats({1, 1, 2}, {1, 2}), floats({1, 1, 1}, {3}),
+        floats({1, 1, 2, 1}, {10, 20}), floats({1, 1, 2}, {0, -kInfinity})},
+       {floats({1, 1, 2}, {26, 12}), floats({1, 1, 2, 1}, {13, 6})}},
+  });
+}
+
+TEST(LinearAttention, RefusesInputsThatDoNotFitItsRule) {
+  const Tensor x = pair(0, 0);
+  const Tensor one = floats({1, 1, 1}, {0});
+  expect_errors({
+      {"LinearAttention", 27, rule("gated"), {x, x, x}, "this update_rule needs decay"},
+      {"LinearAttention", 27, rule("linear"), {x, x, x, {}, {}, x}, "takes no beta"},
+      {"LinearAttention", 27, rule("gated"), {x, x, x, {}, one}, "decay has shape [1, 1, 1]"},
+      {"LinearAttention", 27, rule("linear"), {x, one, one}, "query has 2 tokens, but key has 1"},
+      {"LinearAttention", 27, rule("linear"), {x, x, x, x}, "past_state has shape [1, 2, 1]"},
+  });
+}
+
+Tensor line(const std::vector<float>& elements) {
+  return floats({1, 1, std::ssize(elements)}, elements);
+}
+
+TEST(CausalConvWithState, ContinuesFromItsState) {
+  const std::string name = "CausalConvWithState";
+  const Tensor filter = line({100, 10, 1});
+  expect_outputs({
+      {name, 27, {}, {line({1, 2, 3}), filter}, {line({1, 12, 123}), line({2, 3})}},
+      {name,
+       27,
+       {},
+       {line({3}), filter, floats({1}, {0.5}), line({1, 2})},
+       {line({123.5}), line({2, 3})}},
+      {name, 27, {}, {line({}), filter, {}, line({1, 2})}, {line({}), line({1, 2})}},
+      {name,
+       27,
+       {{"activation", "silu"}},
+       {line({1, 0}), line({1})},
+       {line({0.7310586F, 0}), line({})},
+       1e-6},
+  });
+  expect_errors({
+      {name, 27, {}, {filter, line({})}, "weight has shape [1, 1, 0]"},
+      {name, 27, {}, {filter, filter, {}, filter}, "must have shape [1, 1, 2]"},
+      {name, 27, {{"activation", "relu"}}, {filter, filter}, "must be one of none, silu, swish"},
+  });
+}
+
+}  // namespace
+}  // namespace samebit::testing
