@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "base/format.h"
+#include "graph/part.h"
 
 namespace samebit {
 
@@ -19,7 +20,7 @@ std::string qualified_op_type(const Node& node) {
 }
 
 std::string describe_node(const Graph& graph, const Node& node) {
-  const std::string op_type = escaped(qualified_op_type(node));
+  const std::string op_type = escaped(source_op_type(node));
   if (!node.name.empty()) {
     return message("node {} ({})", quote(node.name), op_type);
   }

@@ -3,6 +3,8 @@
 #include <span>
 
 #include "numerics/dot.h"
+#include "ops/arguments.h"
+#include "ops/matmul.h"
 #include "ops/registry.h"
 
 namespace samebit::ops {
@@ -20,18 +22,19 @@ Tensor in_term_order(const Tensor& weights, ThreadPool& threads) {
 }
 
 template <class T>
-void convolve(Context& context, std::span<const WindowAxis> axes, std::int64_t groups) {
-  const Tensor weights = in_term_order(context.input(1), context.threads());
+void convolve(const Convolution& convolution, const Tensor& x, const Tensor& w, const T* bias,
+              Context& context) {
+  const std::vector<WindowAxis> axes = convolution.window(x.shape(), w.shape());
+  const Tensor weights = in_term_order(w, context.threads());
   const Shape& output_shape = context.output(0).shape();
   const std::int64_t filters = weights.shape()[0];
-  const std::int64_t group_filters = filters / groups;
+  const std::int64_t group_filters = filters / convolution.groups();
   const std::int64_t group_channels = weights.shape()[1];
   const std::int64_t terms = weights.size() / filters;
-  const std::int64_t input_size = channel_size(context.input(0).shape());
+  const std::int64_t input_size = channel_size(x.shape());
   const std::int64_t output_size = channel_size(output_shape);
-  const T* input = context.input(0).elements<T>().data();
+  const T* input = x.elements<T>().data();
   const T* weight = weights.elements<T>().data();
-  const T* bias = context.has_input(2) ? context.input(2).elements<T>().data() : nullptr;
   T* output = context.output(0).elements<T>().data();
 
   // A plane is one output channel of one image.
@@ -56,25 +59,47 @@ void convolve(Context& context, std::span<const WindowAxis> axes, std::int64_t g
                   context.threads(), compute);
 }
 
-}  // namespace
-
-Conv::Conv(Setup& setup) : window_(setup, false), groups_(setup.integer("group", 1)) {
-  if (groups_ < 1) {
-    fail(ErrorCode::kInvalidModel, "attribute 'group' is {}, but must be positive", groups_);
-  }
-  setup.expect_inputs(2, 3);
-  const ElementType type = setup.input(0, kFloatTypes);
-  setup.input(1, {type});
-  setup.optional_input(2, {type});
-  setup.set_output(0, type);
-}
-
-std::vector<WindowAxis> Conv::window(const Shape& input, const Shape& weights) const {
+void expect_filters(const Shape& weights) {
   if (weights.rank() < 3) {
     fail(ErrorCode::kRunFailed,
          "the weights have shape {}, but need filters, channels and at least one more axis",
          weights);
   }
+}
+
+}  // namespace
+
+void expect_conv_bias(const Shape& bias, const Shape& weights) {
+  expect_filters(weights);
+  if (bias != Shape{weights[0]}) {
+    fail(ErrorCode::kRunFailed, "the bias has shape {}, but the weights {} need [{}]", bias,
+         weights, weights[0]);
+  }
+}
+
+Shape per_filter_shape(const Shape& given, const Shape& weights, std::string_view name) {
+  expect_filters(weights);
+  if (given.element_count() == 1) {
+    return {};
+  }
+  if (given != Shape{weights[0]}) {
+    fail(ErrorCode::kRunFailed,
+         "{} has shape {}, but must hold one number, or one for each filter of {}", name, given,
+         weights);
+  }
+  Shape shape = Shape::filled(weights.rank(), 1);
+  shape[0] = weights[0];
+  return shape;
+}
+
+Convolution::Convolution(Setup& setup) : window_(setup, false), groups_(setup.integer("group", 1)) {
+  if (groups_ < 1) {
+    fail(ErrorCode::kInvalidModel, "attribute 'group' is {}, but must be positive", groups_);
+  }
+}
+
+std::vector<WindowAxis> Convolution::window(const Shape& input, const Shape& weights) const {
+  expect_filters(weights);
   const Shape kernel = weights.slice(2, weights.rank());
   if (window_.kernel_shape().rank() > 0 && window_.kernel_shape() != kernel) {
     fail(ErrorCode::kRunFailed, "attribute 'kernel_shape' is {}, but the weights have shape {}",
@@ -83,7 +108,7 @@ std::vector<WindowAxis> Conv::window(const Shape& input, const Shape& weights) c
   return window_.axes(input, kernel);
 }
 
-void Conv::infer(Shapes& shapes) const {
+void Convolution::infer(Shapes& shapes) const {
   const Shape& input = shapes.input(0);
   const Shape& weights = shapes.input(1);
   const std::vector<WindowAxis> axes = window(input, weights);
@@ -96,21 +121,66 @@ void Conv::infer(Shapes& shapes) const {
     fail(ErrorCode::kRunFailed, "the {} filters of the weights {} do not divide into {} groups",
          weights[0], weights, groups_);
   }
-  if (shapes.has_input(2) && shapes.input(2) != Shape{weights[0]}) {
-    fail(ErrorCode::kRunFailed, "the bias has shape {}, but the weights {} need [{}]",
-         shapes.input(2), weights, weights[0]);
-  }
   shapes.set_output(0, window_output_shape(input[0], weights[0], axes));
 }
 
+Conv::Conv(Setup& setup) : Convolution(setup) {
+  setup.expect_inputs(2, 3);
+  const ElementType type = setup.input(0, kFloatTypes);
+  setup.input(1, {type});
+  setup.optional_input(2, {type});
+  setup.set_output(0, type);
+}
+
+void Conv::infer(Shapes& shapes) const {
+  Convolution::infer(shapes);
+  if (shapes.has_input(2)) {
+    expect_conv_bias(shapes.input(2), shapes.input(1));
+  }
+}
+
 void Conv::run(Context& context) const {
-  const Tensor& input = context.input(0);
-  const std::vector<WindowAxis> axes = window(input.shape(), context.input(1).shape());
-  dispatch_float(input.type(), [&]<class T>() { convolve<T>(context, axes, groups_); });
+  dispatch_float(context.input(0).type(), [&]<class T>() {
+    const T* bias = context.has_input(2) ? context.input(2).elements<T>().data() : nullptr;
+    convolve(*this, context.input(0), context.input(1), bias, context);
+  });
+}
+
+ConvInteger::ConvInteger(Setup& setup) : Convolution(setup) {
+  setup.expect_inputs(2, 4);
+  setup.optional_input(kInputZeroPoint, {setup.input(0, kByteTypes)});
+  setup.optional_input(kWeightZeroPoint, {setup.input(1, kByteTypes)});
+  setup.set_output(0, ElementType::kInt32);
+}
+
+void ConvInteger::infer(Shapes& shapes) const {
+  Convolution::infer(shapes);
+  if (shapes.has_input(kInputZeroPoint)) {
+    expect_one_element(shapes.input(kInputZeroPoint), "x_zero_point");
+  }
+  if (shapes.has_input(kWeightZeroPoint)) {
+    per_filter_shape(shapes.input(kWeightZeroPoint), shapes.input(1), "w_zero_point");
+  }
+}
+
+void ConvInteger::run(Context& context) const {
+  const Tensor& weights = context.input(1);
+  Tensor input_zero;
+  Tensor weight_zero;
+  if (context.has_input(kInputZeroPoint)) {
+    input_zero = context.input(kInputZeroPoint).reshaped({});
+  }
+  if (context.has_input(kWeightZeroPoint)) {
+    const Tensor& given = context.input(kWeightZeroPoint);
+    weight_zero = given.reshaped(per_filter_shape(given.shape(), weights.shape(), "w_zero_point"));
+  }
+  convolve<std::int32_t>(*this, centred(context.input(0), input_zero, context.threads()),
+                         centred(weights, weight_zero, context.threads()), nullptr, context);
 }
 
 void register_conv(Registry& registry) {
   registry.add<Conv>("Conv");
+  registry.add<ConvInteger>("ConvInteger");
 }
 
 }  // namespace samebit::ops

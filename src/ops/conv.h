@@ -2,7 +2,10 @@
 // position and then by input channel, with padded taps as 0 * weight. A bias is added last.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "ops/operator.h"
@@ -10,18 +13,48 @@
 
 namespace samebit::ops {
 
-class Conv : public Operator {
+inline constexpr std::array<std::string_view, 6> kConvAttributes = {
+    "auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"};
+
+/// What Conv and ConvInteger share: the attributes, and the shapes of the first two inputs.
+class Convolution : public Operator {
  public:
-  explicit Conv(Setup& setup);
   void infer(Shapes& shapes) const override;
-  void run(Context& context) const override;
 
   std::int64_t groups() const { return groups_; }
   std::vector<WindowAxis> window(const Shape& input, const Shape& weights) const;
+
+ protected:
+  explicit Convolution(Setup& setup);
 
  private:
   Window window_;
   std::int64_t groups_;
 };
+
+class Conv : public Convolution {
+ public:
+  explicit Conv(Setup& setup);
+  void infer(Shapes& shapes) const override;
+  void run(Context& context) const override;
+};
+
+/// The convolution of its operands less their zero points, so padding counts as the zero point.
+class ConvInteger : public Convolution {
+ public:
+  static constexpr std::size_t kInputZeroPoint = 2;
+  static constexpr std::size_t kWeightZeroPoint = 3;
+
+  explicit ConvInteger(Setup& setup);
+  void infer(Shapes& shapes) const override;
+  void run(Context& context) const override;
+};
+
+/// Throws unless the bias has one number for each filter.
+void expect_conv_bias(const Shape& bias, const Shape& weights);
+
+/// A shape under which a scale or a zero point broadcasts to the weights. Throws unless it holds
+/// one number, or one for each filter.
+Shape per_filter_shape(const Shape& given, const Shape& weights, std::string_view name);
 
 }  // namespace samebit::ops

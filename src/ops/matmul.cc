@@ -116,7 +116,8 @@ class MatMulInteger : public Operator {
   }
 
   void run(Context& context) const override {
-    matmul(centred(context, kLeft), centred(context, kRight), context.output(0), context.threads());
+    matmul(centred_operand(context, kLeft), centred_operand(context, kRight), context.output(0),
+           context.threads());
   }
 
  private:
@@ -125,47 +126,25 @@ class MatMulInteger : public Operator {
   /// How many inputs after its operand a zero point comes.
   static constexpr std::size_t kZeroPoint = 2;
 
-  /// A shape under which the zero point broadcasts to its operand. Throws if there is none, or if
-  /// it would vary along the summed axis.
   static Shape zero_point_shape(const Shapes& shapes, std::size_t operand) {
-    const Shape& given = shapes.input(operand + kZeroPoint);
-    if (given.element_count() == 1) {
-      return {};
-    }
-    Shape shape = given;
-    if (given.rank() == 1) {
-      shape = operand == kLeft ? Shape{given[0], 1} : Shape{1, given[0]};
-    }
-    const std::size_t summed_axis = shape.rank() - (operand == kLeft ? 1 : 2);
-    if (shape[summed_axis] != 1 || !broadcasts_to(shape, shapes.input(operand))) {
-      fail(ErrorCode::kRunFailed,
-           "{} has shape {}, but must hold one number, or one for each {} of {}",
-           operand == kLeft ? "a_zero_point" : "b_zero_point", given,
-           operand == kLeft ? "row" : "column", shapes.input(operand));
-    }
-    return shape;
+    return per_line_shape(shapes.input(operand + kZeroPoint), shapes.input(operand),
+                          operand == kLeft ? Side::kLeft : Side::kRight,
+                          operand == kLeft ? "a_zero_point" : "b_zero_point");
   }
 
-  /// The operand less its zero point, in 32 bits.
-  static Tensor centred(Context& context, std::size_t operand) {
-    const Tensor& input = context.input(operand);
-    Tensor result(ElementType::kInt32, input.shape());
-    dispatch<std::int8_t, std::uint8_t>(input.type(), [&]<class T>() {
-      const Tensor zero_point = context.has_input(operand + kZeroPoint)
-                                    ? context.input(operand + kZeroPoint)
-                                          .reshaped(zero_point_shape(context.shapes(), operand))
-                                    : Tensor::of<T>({}, {0});
-      map_pairs<T>(input, zero_point, result, context.threads(),
-                   [](T x, T zero) -> std::int32_t { return x - zero; });
-    });
-    return result;
+  static Tensor centred_operand(Context& context, std::size_t operand) {
+    const std::size_t zero_point = operand + kZeroPoint;
+    return centred(
+        context.input(operand),
+        context.has_input(zero_point)
+            ? context.input(zero_point).reshaped(zero_point_shape(context.shapes(), operand))
+            : Tensor(),
+        context.threads());
   }
 };
 
 MatMulShapes gemm_shapes(const Gemm& gemm, const Shape& a, const Shape& b) {
-  if (a.rank() != 2 || b.rank() != 2) {
-    fail(ErrorCode::kRunFailed, "cannot multiply {} by {}: both must have rank 2", a, b);
-  }
+  expect_matrices(a, b);
   const std::size_t a_axis = gemm.transposes_a() ? 0 : 1;
   const std::size_t b_axis = gemm.transposes_b() ? 1 : 0;
   if (a[a_axis] != b[b_axis]) {
@@ -236,6 +215,40 @@ MatMulShapes matmul_shapes(const Shape& a, const Shape& b) {
 
 Strides batch_strides(const Shape& operand, const Shape& batch) {
   return broadcast_strides(batch_of(operand), batch_of(row_major_strides(operand)), batch);
+}
+
+void expect_matrices(const Shape& a, const Shape& b) {
+  if (a.rank() != 2 || b.rank() != 2) {
+    fail(ErrorCode::kRunFailed, "cannot multiply {} by {}: both must have rank 2", a, b);
+  }
+}
+
+Shape per_line_shape(const Shape& given, const Shape& operand, Side side, std::string_view name) {
+  if (given.element_count() == 1) {
+    return {};
+  }
+  const bool is_left = side == Side::kLeft;
+  Shape shape = given;
+  if (given.rank() == 1) {
+    shape = is_left ? Shape{given[0], 1} : Shape{1, given[0]};
+  }
+  const std::size_t summed_axis = shape.rank() - (is_left ? 1 : 2);
+  if (shape[summed_axis] != 1 || !broadcasts_to(shape, operand)) {
+    fail(ErrorCode::kRunFailed,
+         "{} has shape {}, but must hold one number, or one for each {} of {}", name, given,
+         is_left ? "row" : "column", operand);
+  }
+  return shape;
+}
+
+Tensor centred(const Tensor& bytes, const Tensor& zero_point, ThreadPool& threads) {
+  Tensor result(ElementType::kInt32, bytes.shape());
+  dispatch<std::int8_t, std::uint8_t>(bytes.type(), [&]<class T>() {
+    const bool is_given = zero_point.type() != ElementType::kUndefined;
+    map_pairs<T>(bytes, is_given ? zero_point : Tensor::of<T>({}, {0}), result, threads,
+                 [](T x, T zero) -> std::int32_t { return x - zero; });
+  });
+  return result;
 }
 
 Gemm::Gemm(Setup& setup)

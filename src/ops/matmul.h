@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "ops/operator.h"
 
@@ -25,6 +26,18 @@ Strides batch_strides(const Shape& operand, const Shape& batch);
 
 /// MatMul's definition. `output` must have elements.
 void matmul(const Tensor& a, const Tensor& b, Tensor& output, ThreadPool& threads);
+
+/// Throws unless both operands have rank 2.
+void expect_matrices(const Shape& a, const Shape& b);
+
+enum class Side : std::uint8_t { kLeft, kRight };
+
+/// A shape under which a scale or a zero point broadcasts to its operand. Throws if there is none,
+/// or if it would vary along the summed axis.
+Shape per_line_shape(const Shape& given, const Shape& operand, Side side, std::string_view name);
+
+/// 8-bit integers less their zero point, in 32 bits. That broadcasts to them, or is Tensor() for 0.
+Tensor centred(const Tensor& bytes, const Tensor& zero_point, ThreadPool& threads);
 
 /// (alpha * dot) + (beta * c), with each step rounded. When beta is 0, c is not read.
 class Gemm : public Operator {

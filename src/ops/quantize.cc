@@ -243,6 +243,8 @@ void register_quantize(Registry& registry) {
   registry.add<QuantizeLinear>("QuantizeLinear");
   registry.add<DequantizeLinear>("DequantizeLinear");
   registry.add<DynamicQuantizeLinear>("DynamicQuantizeLinear");
+  registry.add<QuantizeLinear>("com.microsoft.QuantizeLinear");
+  registry.add<DequantizeLinear>("com.microsoft.DequantizeLinear");
 }
 
 }  // namespace samebit::ops

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "ops/registry.h"
+#include "plan/integer_products.h"
+#include "plan/parts.h"
 
 namespace samebit {
 namespace {
@@ -69,6 +71,7 @@ class Lowerer {
         fail(error.code(), "{}: {}", describe_node(source_, source_.nodes[current_]), error.what());
       }
     }
+    lower_integer_products(graph_);
     return std::move(graph_);
   }
 
@@ -126,13 +129,7 @@ class Lowerer {
 
   void append(Node node, Operation operation) {
     node.source = current_;
-    for (const ValueId output : node.outputs) {
-      if (output != kNoValue) {
-        graph_.values[output].producer = static_cast<NodeId>(graph_.nodes.size());
-      }
-    }
-    graph_.nodes.push_back(std::move(node));
-    graph_.operations.push_back(std::move(operation));
+    append_node(graph_, std::move(node), std::move(operation));
   }
 
   void lower_node(const Node& source) {
@@ -146,6 +143,10 @@ class Lowerer {
     for (ValueId& input : node.inputs) {
       types.push_back(input == kNoValue ? Type() : graph_.values[input].type);
       input = input == kNoValue ? kNoValue : carriers_[input].value();
+    }
+    if (ops::Registry::standard().find(node)->expand != nullptr) {
+      expand(node, types);
+      return;
     }
     upgrade(node, types);
 
@@ -181,6 +182,21 @@ class Lowerer {
       if (outputs[index] != kNoValue) {
         complete(source.outputs[index], outputs[index]);
       }
+    }
+  }
+
+  void expand(Node& node, const std::vector<Type>& types) {
+    node.source = current_;
+    const auto no_subgraphs = &refuse_subgraph;
+    ops::Setup setup(node, types, types, no_subgraphs);
+    ops::Expansion expansion(graph_, node, setup);
+    ops::Registry::standard().find(node)->expand(expansion);
+    setup.check_complete();
+    if (const ValueId output = node.output(0); output != kNoValue) {
+      const Type& type = setup.output_types()[0];
+      const ValueId written = declare(output, type, widened(type));
+      append_parts(graph_, node, std::move(expansion).finish(written));
+      complete(output, written);
     }
   }
 
