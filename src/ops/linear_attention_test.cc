@@ -40,6 +40,13 @@ TEST(LinearAttention, FollowsEachUpdateRule) {
        {query, key, value, state(1), decay, beta},
        {pair(2, 2), state(1)}},
       {"LinearAttention", 27, rule("linear"), {none, none, none, state(5)}, {none, state(5)}},
+      // Two value heads share one query and one key, and every state is an output.
+      {"LinearAttention",
+       29,
+       {{"q_num_heads", 1}, {"kv_num_heads", 1}, {"v_num_heads", 2}, {"update_rule", "linear"}},
+       {query, key, floats({1, 2, 2}, {3, 30, 4, 40})},
+       {floats({1, 2, 2}, {6, 60, 20, 200}), floats({1, 2, 1, 1}, {10, 100}),
+        floats({1, 2, 2, 1, 1}, {6, 60, 10, 100})}},
       // Two query heads read one state, whose second row alone is forgotten.
       {"LinearAttention",
        27,
@@ -76,6 +83,11 @@ TEST(CausalConvWithState, ContinuesFromItsState) {
        {},
        {line({3}), filter, floats({1}, {0.5}), line({1, 2})},
        {line({123.5}), line({2, 3})}},
+      {name,
+       29,
+       {{"dilation", 2}},
+       {line({5}), filter, {}, line({1, 2, 3, 4})},
+       {line({135}), line({2, 3, 4, 5})}},
       {name, 27, {}, {line({}), filter, {}, line({1, 2})}, {line({}), line({1, 2})}},
       {name,
        27,
@@ -85,6 +97,7 @@ TEST(CausalConvWithState, ContinuesFromItsState) {
        1e-6},
   });
   expect_errors({
+      {name, 29, {{"dilation", 0}}, {filter, filter}, "'dilation' is 0, but must be positive"},
       {name, 27, {}, {filter, line({})}, "weight has shape [1, 1, 0]"},
       {name, 27, {}, {filter, filter, {}, filter}, "must have shape [1, 1, 2]"},
       {name, 27, {{"activation", "relu"}}, {filter, filter}, "must be one of none, silu, swish"},

@@ -33,6 +33,7 @@ void register_reduce(Registry& registry);
 void register_repeat(Registry& registry);
 void register_reshape(Registry& registry);
 void register_rotary(Registry& registry);
+void register_self_attention(Registry& registry);
 void register_shape_of(Registry& registry);
 void register_slice(Registry& registry);
 void register_softmax(Registry& registry);
@@ -74,6 +75,7 @@ const Registry& Registry::standard() {
     register_repeat(all);
     register_reshape(all);
     register_rotary(all);
+    register_self_attention(all);
     register_shape_of(all);
     register_slice(all);
     register_softmax(all);

@@ -1,8 +1,9 @@
-#include "ops/key_mask.h"
+#include "ops/multi_head.h"
 
 #include <algorithm>
 
 #include "ops/broadcast.h"
+#include "ops/elementwise.h"
 
 namespace samebit::ops {
 namespace {
@@ -41,16 +42,16 @@ void apply_bounds(std::span<const std::int32_t> bounds, std::vector<SequenceExte
   }
 }
 
-}  // namespace
-
-void expect_key_mask(const Shape& mask, const Shape& scores, std::string_view name) {
+void expect_key_mask(const Shape& mask, const Shape& scores) {
   if (!fits(mask, scores)) {
     fail(ErrorCode::kRunFailed,
-         "{} has shape {}, which is no form of mask for a batch of {} with {} queries and {} keys",
-         name, mask, scores[kBatchAxis], scores[kTokenAxis], scores.back());
+         "the mask has shape {}, which is no form of mask for a batch of {} with {} queries and {} "
+         "keys",
+         mask, scores[kBatchAxis], scores[kTokenAxis], scores.back());
   }
 }
 
+/// A mask of rank one narrows the sequences. Any other becomes a bias.
 void apply_key_mask(const Tensor& mask, float filter, AttentionProblem& problem) {
   const std::span<const std::int32_t> flags = mask.elements<std::int32_t>();
   if (mask.rank() == 1) {
@@ -70,6 +71,48 @@ void apply_key_mask(const Tensor& mask, float filter, AttentionProblem& problem)
                            [&](std::int32_t flag) { return flag > 0 ? 0 : filter; });
   }
   problem.biases.push_back(bias);
+}
+
+}  // namespace
+
+Scoring::Scoring(Setup& setup, std::size_t mask, std::size_t bias)
+    : options_{.scale = nonzero_scale(setup),
+               .keys_after = setup.flag("unidirectional") ? 0 : AttentionOptions::kUnbounded},
+      filter_(setup.real("mask_filter_value", -10000)),
+      mask_(mask),
+      bias_(bias) {
+  setup.optional_input(mask, {ElementType::kInt32});
+}
+
+void Scoring::check(const Shapes& shapes, const Shape& scores) const {
+  if (shapes.has_input(mask_)) {
+    expect_key_mask(shapes.input(mask_), scores);
+  }
+  if (shapes.has_input(bias_)) {
+    expect_bias(shapes.input(bias_), scores, "attention_bias");
+  }
+}
+
+AttentionProblem Scoring::problem(const Context& context, const Tensor& queries, const Tensor& keys,
+                                  const Tensor& values, std::int64_t past_count) const {
+  const Shape scores = score_shape(queries.shape(), keys.shape(), values.shape());
+  // A lone query is the newest token, even if the model has joined its past to the keys itself.
+  const std::int64_t first_position = scores[kTokenAxis] == 1 ? scores.back() - 1 : past_count;
+  AttentionProblem problem = {options_, queries, keys, values,
+                              whole_sequences(scores, first_position)};
+  if (context.has_input(bias_)) {
+    problem.biases.push_back(context.input(bias_));
+  }
+  if (context.has_input(mask_)) {
+    apply_key_mask(context.input(mask_), filter_, problem);
+  }
+  return problem;
+}
+
+Tensor plus(const Tensor& tensor, const Tensor& addend, ThreadPool& threads) {
+  Tensor result(ElementType::kFloat32, tensor.shape());
+  map_pairs<float>(tensor, addend, result, threads, [](float a, float b) { return a + b; });
+  return result;
 }
 
 }  // namespace samebit::ops
