@@ -41,6 +41,15 @@ inline DoubleDouble operator/(DoubleDouble a, DoubleDouble b) {
   return exact_sum(quotient, remainder / b.high);
 }
 
+/// For a >= 0.
+inline DoubleDouble square_root(DoubleDouble a) {
+  const double root = std::sqrt(a.high);
+  if (root == 0) {
+    return {};
+  }
+  return exact_sum(root, (std::fma(-root, root, a.high) + a.low) / (2 * root));
+}
+
 /// Exact up to 22!.
 constexpr double factorial(int n) {
   return n < 2 ? 1.0 : n * factorial(n - 1);

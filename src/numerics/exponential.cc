@@ -9,6 +9,7 @@
 
 #include "numerics/double_double.h"
 #include "numerics/math.h"
+#include "numerics/trigonometry.h"
 
 namespace samebit::numerics {
 namespace {
@@ -100,6 +101,26 @@ DoubleDouble wide_log(double x) {
   sum = kTwoThirds + z * sum;
   sum = DoubleDouble{2} + z * sum;
   return exact_sum(exponent * kLn2High, exponent * kLn2Low) + s * sum;
+}
+
+/// log(x) for a finite pair x > 0.
+DoubleDouble log_of_sum(DoubleDouble x) {
+  const double ratio = x.low / x.high;
+  return wide_log(x.high) + DoubleDouble{ratio, -0.5 * ratio * ratio};
+}
+
+/// e^a / 2, which is finite for some a whose e^a is not.
+double half_exp(double a) {
+  return a > kExpOverflow + 1 ? kInfinity
+                              : exp_of_sum(exact_sum(a, -kLn2High) + DoubleDouble{-kLn2Low});
+}
+
+/// log(a + sqrt(a * a + offset)), for a >= 0 and an offset of 1 or -1 that leaves the root real.
+double hyperbolic_area(double a, double offset) {
+  if (a > 0x1p28) {
+    return a == kInfinity ? a : (wide_log(a) + exact_sum(kLn2High, kLn2Low)).high;
+  }
+  return log_of_sum(DoubleDouble{a} + square_root(exact_product(a, a) + DoubleDouble{offset})).high;
 }
 
 bool is_positive_finite(double x) {
@@ -229,9 +250,7 @@ double log1p(double x) {
   if (!is_positive_finite(1 + x)) {
     return special_log(1 + x);
   }
-  const auto [sum, lost] = exact_sum(1, x);
-  const double ratio = lost / sum;
-  return (wide_log(sum) + DoubleDouble{ratio, -0.5 * ratio * ratio}).high;
+  return log_of_sum(exact_sum(1, x)).high;
 }
 
 float log1p(float x) {
@@ -265,6 +284,67 @@ float pow(float x, float y) {
   const std::optional<double> special = special_pow(base, y);
   const double magnitude = special ? *special : exp(double{y} * narrow_log(std::fabs(base)));
   return static_cast<float>(pow_sign(base, y) * magnitude);
+}
+
+double sinh(double x) {
+  const double a = std::fabs(x);
+  if (std::isnan(x) || a < 0x1p-27) {
+    return x;
+  }
+  if (a > kExpSaturation) {
+    return std::copysign(half_exp(a), x);
+  }
+  const DoubleDouble m = wide_expm1(a);
+  return std::copysign(0.5 * (m + m / (m + DoubleDouble{1})).high, x);
+}
+
+double cosh(double x) {
+  const double a = std::fabs(x);
+  if (std::isnan(x) || a > kExpSaturation) {
+    return half_exp(a);
+  }
+  const DoubleDouble e = wide_expm1(a) + DoubleDouble{1};
+  return 0.5 * (e + DoubleDouble{1} / e).high;
+}
+
+double asinh(double x) {
+  const double a = std::fabs(x);
+  return std::isnan(x) || a < 0x1p-27 ? x : std::copysign(hyperbolic_area(a, 1), x);
+}
+
+double acosh(double x) {
+  return x >= 1 ? hyperbolic_area(x, -1) : kNan;
+}
+
+double atanh(double x) {
+  const double a = std::fabs(x);
+  if (std::isnan(x) || a < 0x1p-27) {
+    return x;
+  }
+  if (a >= 1) {
+    return a == 1 ? std::copysign(kInfinity, x) : kNan;
+  }
+  return std::copysign(0.5 * log_of_sum(exact_sum(1, a) / exact_sum(1, -a)).high, x);
+}
+
+float sinh(float x) {
+  return static_cast<float>(sinh(double{x}));
+}
+
+float cosh(float x) {
+  return static_cast<float>(cosh(double{x}));
+}
+
+float asinh(float x) {
+  return static_cast<float>(asinh(double{x}));
+}
+
+float acosh(float x) {
+  return static_cast<float>(acosh(double{x}));
+}
+
+float atanh(float x) {
+  return static_cast<float>(atanh(double{x}));
 }
 
 }  // namespace samebit::numerics

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "numerics/math.h"
+#include "numerics/trigonometry.h"
 
 namespace samebit::numerics {
 namespace {
@@ -99,6 +100,13 @@ std::vector<double> angles() {
   return values;
 }
 
+/// Adds arguments whose exponential overflows, though half of it does not.
+std::vector<double> hyperbolic_angles() {
+  std::vector<double> values = arguments();
+  values.insert(values.end(), {709.9, -710.2, 710.4758600739439, 710.475860073944});
+  return values;
+}
+
 TEST(Float64, ExpIsWithinTwoUlp) {
   expect_within_two_ulp(exp, mpfr_exp);
 }
@@ -133,6 +141,42 @@ TEST(Float64, SinIsWithinTwoUlp) {
 
 TEST(Float64, CosIsWithinTwoUlp) {
   expect_within_two_ulp(cos, mpfr_cos, angles());
+}
+
+TEST(Float64, TanIsWithinTwoUlp) {
+  expect_within_two_ulp(tan, mpfr_tan, angles());
+}
+
+TEST(Float64, AsinIsWithinTwoUlp) {
+  expect_within_two_ulp(asin, mpfr_asin);
+}
+
+TEST(Float64, AcosIsWithinTwoUlp) {
+  expect_within_two_ulp(acos, mpfr_acos);
+}
+
+TEST(Float64, AtanIsWithinTwoUlp) {
+  expect_within_two_ulp(atan, mpfr_atan);
+}
+
+TEST(Float64, SinhIsWithinTwoUlp) {
+  expect_within_two_ulp(sinh, mpfr_sinh, hyperbolic_angles());
+}
+
+TEST(Float64, CoshIsWithinTwoUlp) {
+  expect_within_two_ulp(cosh, mpfr_cosh, hyperbolic_angles());
+}
+
+TEST(Float64, AsinhIsWithinTwoUlp) {
+  expect_within_two_ulp(asinh, mpfr_asinh);
+}
+
+TEST(Float64, AcoshIsWithinTwoUlp) {
+  expect_within_two_ulp(acosh, mpfr_acosh);
+}
+
+TEST(Float64, AtanhIsWithinTwoUlp) {
+  expect_within_two_ulp(atanh, mpfr_atanh);
 }
 
 TEST(Float64, PowIsWithinTwoUlp) {

@@ -9,8 +9,11 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numbers>
 #include <random>
 #include <vector>
+
+#include "numerics/trigonometry.h"
 
 namespace samebit::numerics {
 namespace {
@@ -30,7 +33,7 @@ struct Function {
 // The functions that work in float64 are within half an ULP, but for double rounding.
 constexpr double kRoundedOnce = 0.5001;
 
-const std::array<Function, 9> kFunctions = {{
+const std::array<Function, 18> kFunctions = {{
     {"exp", exp, exp, [](double x) { return std::exp(x); }, 3},
     {"sigmoid", sigmoid, sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }, 3},
     {"tanh", tanh, tanh, [](double x) { return std::tanh(x); }, 3},
@@ -40,6 +43,15 @@ const std::array<Function, 9> kFunctions = {{
     {"log1p", log1p, log1p, [](double x) { return std::log1p(x); }, kRoundedOnce},
     {"sin", sin, sin, [](double x) { return std::sin(x); }, kRoundedOnce},
     {"cos", cos, cos, [](double x) { return std::cos(x); }, kRoundedOnce},
+    {"tan", tan, tan, [](double x) { return std::tan(x); }, kRoundedOnce},
+    {"asin", asin, asin, [](double x) { return std::asin(x); }, kRoundedOnce},
+    {"acos", acos, acos, [](double x) { return std::acos(x); }, kRoundedOnce},
+    {"atan", atan, atan, [](double x) { return std::atan(x); }, kRoundedOnce},
+    {"sinh", sinh, sinh, [](double x) { return std::sinh(x); }, kRoundedOnce},
+    {"cosh", cosh, cosh, [](double x) { return std::cosh(x); }, kRoundedOnce},
+    {"asinh", asinh, asinh, [](double x) { return std::asinh(x); }, kRoundedOnce},
+    {"acosh", acosh, acosh, [](double x) { return std::acosh(x); }, kRoundedOnce},
+    {"atanh", atanh, atanh, [](double x) { return std::atanh(x); }, kRoundedOnce},
 }};
 
 bool identical(double a, double b) {
@@ -74,7 +86,8 @@ TEST(Math, Float32IsWithinItsBoundOnASample) {
 TEST(Math, ZerosInfinitiesAndNanAreExact) {
   for (const Function& f : kFunctions) {
     for (const float x : {0.0f, -0.0f, kInfinity, -kInfinity, kNan}) {
-      EXPECT_PRED2(identical, f.single(x), f.expected(x)) << f.name << " of " << x;
+      EXPECT_PRED2(identical, f.single(x), static_cast<float>(f.expected(x)))
+          << f.name << " of " << x;
       EXPECT_PRED2(identical, f.wide(x), f.expected(x)) << f.name << " of " << x;
     }
   }
@@ -85,6 +98,14 @@ TEST(Math, LogarithmsAreExactAtTheirZerosAndPoles) {
   EXPECT_PRED2(identical, log(1.0), 0.0);
   EXPECT_EQ(log1p(-1.0f), -kInfinity);
   EXPECT_EQ(log1p(-1.0), -kInfinity);
+}
+
+TEST(Math, InverseFunctionsAreExactAtTheEndsOfTheirDomains) {
+  EXPECT_EQ(asin(-1.0), -std::numbers::pi / 2);
+  EXPECT_EQ(acos(-1.0), std::numbers::pi);
+  EXPECT_PRED2(identical, acos(1.0), 0.0);
+  EXPECT_PRED2(identical, acosh(1.0), 0.0);
+  EXPECT_EQ(atanh(-1.0), -kInfinity);
 }
 
 TEST(Math, TanhAndErfAreOddAndLikeSigmoidStayInRange) {

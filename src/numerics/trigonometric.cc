@@ -1,5 +1,6 @@
-// Sine and cosine. Arguments of any size are reduced with integer arithmetic (Payne and Hanek's
-// method), and float32 results are the float64 ones, rounded.
+// Sine, cosine, tangent and their inverses. Angles of any size are reduced with integer arithmetic
+// (Payne and Hanek's method), and float32 results are the float64 ones, rounded.
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -10,9 +11,12 @@
 
 #include "numerics/double_double.h"
 #include "numerics/math.h"
+#include "numerics/trigonometry.h"
 
 namespace samebit::numerics {
 namespace {
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 // 2 / pi in base 2^32, most significant digit first. The point follows the second digit.
 constexpr std::array<std::uint32_t, 40> kTwoOverPi = {
@@ -83,31 +87,43 @@ Angle reduce(double a) {
   return {quadrant, exact_sum(high, low) * kHalfPi};
 }
 
-double reduced_sin(DoubleDouble r) {
+DoubleDouble reduced_sin(DoubleDouble r) {
   static constexpr auto kSeries =
       series<8>([](int k) { return (k % 2 == 0 ? -1 : 1) / factorial(2 * k + 3); });
   const double z = r.high * r.high;
-  return r.high + (r.high * z * horner(z, kSeries) + r.low * (1 - 0.5 * z));
+  return exact_sum(r.high, r.high * z * horner(z, kSeries) + r.low * (1 - 0.5 * z));
 }
 
-double reduced_cos(DoubleDouble r) {
+DoubleDouble reduced_cos(DoubleDouble r) {
   static constexpr auto kSeries =
       series<8>([](int k) { return (k % 2 == 0 ? 1 : -1) / factorial(2 * k + 4); });
   const double z = r.high * r.high;
   const DoubleDouble leading = exact_sum(1, -0.5 * z);
-  return leading.high + (leading.low + (z * z * horner(z, kSeries) - r.high * r.low));
+  return exact_sum(leading.high, leading.low + (z * z * horner(z, kSeries) - r.high * r.low));
 }
 
 /// sin(|x| + quarters * pi / 2).
 double shifted_sin(double x, unsigned quarters) {
   if (!std::isfinite(x)) {
-    return std::numeric_limits<double>::quiet_NaN();
+    return kNan;
   }
   const Angle angle = reduce(std::fabs(x));
   const unsigned quadrant = angle.quadrant + quarters;
   const double value =
-      quadrant % 2 == 0 ? reduced_sin(angle.remainder) : reduced_cos(angle.remainder);
+      (quadrant % 2 == 0 ? reduced_sin(angle.remainder) : reduced_cos(angle.remainder)).high;
   return quadrant % 4 < 2 ? value : -value;
+}
+
+/// atan(t) for 0 <= t <= 2^60. Halving the angle three times brings it below pi / 16.
+double arc_of_tangent(DoubleDouble t) {
+  static constexpr auto kSeries =
+      series<12>([](int k) { return (k % 2 == 0 ? -1.0 : 1.0) / (2 * k + 3); });
+  constexpr DoubleDouble kOne = {1};
+  for (int halving = 0; halving < 3; ++halving) {
+    t = t / (kOne + square_root(kOne + t * t));
+  }
+  const double z = t.high * t.high;
+  return 8 * (t.high + (t.high * z * horner(z, kSeries) + t.low * (1 - z)));
 }
 
 }  // namespace
@@ -120,12 +136,70 @@ double cos(double x) {
   return std::fabs(x) < 0x1p-27 ? 1 : shifted_sin(x, 1);
 }
 
+double tan(double x) {
+  if (!std::isfinite(x)) {
+    return kNan;
+  }
+  if (std::fabs(x) < 0x1p-27) {
+    return x;
+  }
+  const Angle angle = reduce(std::fabs(x));
+  const DoubleDouble sine = reduced_sin(angle.remainder);
+  const DoubleDouble cosine = reduced_cos(angle.remainder);
+  const double value = angle.quadrant % 2 == 0 ? (sine / cosine).high : -(cosine / sine).high;
+  return x < 0 ? -value : value;
+}
+
+double asin(double x) {
+  const double a = std::fabs(x);
+  if (std::isnan(x) || a < 0x1p-27) {
+    return x;
+  }
+  if (a >= 1) {
+    return a == 1 ? std::copysign(kHalfPi.high, x) : kNan;
+  }
+  const DoubleDouble cosine = square_root(exact_sum(1, -a) * exact_sum(1, a));
+  return std::copysign(arc_of_tangent(DoubleDouble{a} / cosine), x);
+}
+
+double acos(double x) {
+  if (std::isnan(x) || std::fabs(x) > 1) {
+    return kNan;
+  }
+  return x == -1 ? std::numbers::pi
+                 : 2 * arc_of_tangent(square_root(exact_sum(1, -x) / exact_sum(1, x)));
+}
+
+double atan(double x) {
+  const double a = std::fabs(x);
+  if (std::isnan(x) || a < 0x1p-27) {
+    return x;
+  }
+  return std::copysign(arc_of_tangent({std::min(a, 0x1p60)}), x);
+}
+
 float sin(float x) {
   return static_cast<float>(sin(double{x}));
 }
 
 float cos(float x) {
   return static_cast<float>(cos(double{x}));
+}
+
+float tan(float x) {
+  return static_cast<float>(tan(double{x}));
+}
+
+float asin(float x) {
+  return static_cast<float>(asin(double{x}));
+}
+
+float acos(float x) {
+  return static_cast<float>(acos(double{x}));
+}
+
+float atan(float x) {
+  return static_cast<float>(atan(double{x}));
 }
 
 }  // namespace samebit::numerics

@@ -65,5 +65,123 @@ TEST(Clip, RefusesBoundsThatAreNotOneNumberOfTheInputsType) {
   });
 }
 
+TEST(PiecewiseLinearActivations, AreExactAtTheirCorners) {
+  const Tensor x = floats({5}, {-3, -0.5, 1, 3, kNan});
+  const auto five = [](const std::vector<float>& elements) { return floats({5}, elements); };
+  expect_outputs({
+      {"ThresholdedRelu", 10, {}, {x}, {five({0, 0, 0, 3, 0})}},
+      {"HardSigmoid", 6, {{"alpha", 0.5F}}, {x}, {five({0, 0.25, 1, 1, kNan})}},
+      {"HardSwish", 14, {}, {floats({4}, {-3, 0, 1.5, 3})}, {floats({4}, {-0.0F, 0, 1.125, 3})}},
+      {"Shrink", 9, {{"bias", 2.0F}}, {x}, {five({-1, 0, -1, 1, 0})}},
+      {"Shrink",
+       9,
+       {{"bias", 1.5F}, {"lambd", 1.5F}},
+       {list({-2, -1, 1, INT64_MAX})},
+       {list({-1, 0, 0, INT64_MAX - 1})}},
+      {"Shrink",
+       9,
+       {{"bias", 2.0F}},
+       {Tensor::of<std::uint8_t>({2}, {0, 1})},
+       {Tensor::of<std::uint8_t>({2}, {0, 255})}},
+  });
+}
+
+TEST(SmoothActivations, MatchTheirSpecifiedFormulas) {
+  const Tensor x = doubles({2}, {-1, 2});
+  const auto of = [](double (*function)(double)) {
+    return doubles({2}, {function(-1), function(2)});
+  };
+  const Tensor gelu = of([](double v) { return v * std::erfc(-v / std::sqrt(2.0)) / 2; });
+  const Tensor tanh_gelu = of([](double v) {
+    return v / (1 + std::exp(-std::sqrt(8 / std::acos(-1.0)) * (v + 0.044715 * std::pow(v, 3))));
+  });
+  const double tail = std::exp(-1.0) - 1;
+  const Attributes two = {{"alpha", 2.0F}};
+  const Tensor zeros = doubles({2}, {0, 0});
+  expect_outputs({
+      {"Elu", 1, two, {x}, {doubles({2}, {2 * tail, 2})}, 1e-15},
+      {"Celu", 12, two, {x}, {doubles({2}, {2 * (std::exp(-0.5) - 1), 2})}, 1e-15},
+      {"Selu", 1, {}, {x}, {doubles({2}, {1.0507 * 1.6732 * tail, 2.1014})}, 1e-7},
+      {"Selu",
+       6,
+       {},
+       {x},
+       {doubles({2}, {1.0507010221481323 * 1.6732631921768188 * tail, 2.1014020442962646})},
+       1e-15},
+      {"Softsign", 1, {}, {x}, {doubles({2}, {-0.5, 2.0 / 3})}},
+      {"Softplus", 1, {}, {x}, {of([](double v) { return std::log(1 + std::exp(v)); })}, 1e-15},
+      {"Mish",
+       18,
+       {},
+       {x},
+       {of([](double v) { return v * std::tanh(std::log(1 + std::exp(v))); })},
+       1e-15},
+      {"Swish", 24, two, {x}, {of([](double v) { return v / (1 + std::exp(-2 * v)); })}, 1e-15},
+      {"com.microsoft.QuickGelu",
+       1,
+       {},
+       {x},
+       {of([](double v) { return v / (1 + std::exp(-1.702 * v)); })},
+       1e-7},
+      {"Gelu", 20, {}, {x}, {gelu}, 1e-15},
+      {"com.microsoft.Gelu", 1, {}, {x}, {gelu}, 1e-15},
+      {"com.microsoft.BiasGelu", 1, {}, {zeros, x}, {gelu}, 1e-15},
+      {"Gelu", 20, {{"approximate", "tanh"}}, {x}, {tanh_gelu}, 1e-15},
+      {"com.microsoft.FastGelu", 1, {}, {x}, {tanh_gelu}, 1e-15},
+      {"com.microsoft.FastGelu", 1, {}, {zeros, x}, {tanh_gelu}, 1e-15},
+  });
+}
+
+TEST(SmoothActivations, NeitherOverflowNorCancel) {
+  expect_outputs({
+      {"Softplus",
+       22,
+       {},
+       {floats({3}, {-kInfinity, 200, kInfinity})},
+       {floats({3}, {0, 200, kInfinity})}},
+      {"Softsign", 22, {}, {floats({2}, {-kInfinity, kInfinity})}, {floats({2}, {-1, 1})}},
+      {"Elu", 22, {}, {floats({2}, {-1e-20F, -kInfinity})}, {floats({2}, {-1e-20F, -1})}},
+      {"Mish", 22, {}, {floats({2}, {-200, 200})}, {floats({2}, {-0.0F, 200})}},
+  });
+}
+
+TEST(Gelu, HasTheBitsOfTheGraphThatPyTorchSpellsOut) {
+  std::vector<float> elements;
+  for (int step = -600; step < 600; ++step) {
+    elements.push_back(static_cast<float>(step) / 97);
+  }
+  Sketch sketch;
+  const auto with = [&](const char* op_type, const std::string& value, float number) {
+    return sketch.node(op_type, {value, sketch.constant(floats({}, {number}))});
+  };
+  const std::string x = sketch.input(floats({1200}, elements));
+  const std::string gate = with("Add", sketch.node("Erf", {with("Div", x, std::sqrt(2.0F))}), 1);
+  sketch.output(with("Mul", sketch.node("Mul", {x, gate}), 0.5));
+  sketch.output(sketch.node("Gelu", {x}));
+  const std::vector<Value> results = run_everywhere(sketch);
+  EXPECT_TRUE(same_tensor(results[1].tensor(), results[0].tensor()));
+}
+
+TEST(PRelu, AlignsItsSlopeAtTheEndOrBeforeOpset7AtTheChannels) {
+  const Tensor x = floats({1, 2, 2}, {-1, -1, -1, 5});
+  const Tensor slope = floats({2}, {2, 3});
+  expect_outputs({
+      {"PRelu", 16, {}, {x, slope}, {floats({1, 2, 2}, {-2, -3, -2, 5})}},
+      {"PRelu", 6, {}, {x, slope}, {floats({1, 2, 2}, {-2, -2, -3, 5})}},
+      {"PRelu", 9, {}, {list({-INT64_MAX, 1}), list({-1})}, {list({INT64_MAX, 1})}},
+  });
+}
+
+TEST(Activations, RefuseParametersThatDoNotFit) {
+  const Tensor one = floats({1}, {1});
+  const Tensor two = floats({2}, {1, 2});
+  expect_errors({
+      {"PRelu", 16, {}, {one, two}, "the slope has shape [2], which does not broadcast"},
+      {"Gelu", 20, {{"approximate", "fast"}}, {one}, "must be one of none, tanh"},
+      {"com.microsoft.BiasGelu", 1, {}, {one}, "input 1 is required"},
+      {"com.microsoft.BiasGelu", 1, {}, {two, one}, "must match the last axis of [2]"},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

@@ -8,6 +8,7 @@
 #include "ops/arguments.h"
 #include "ops/attention_core.h"
 #include "ops/axes.h"
+#include "ops/outputs.h"
 #include "ops/registry.h"
 #include "ops/rotary.h"
 

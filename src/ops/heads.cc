@@ -1,4 +1,5 @@
 #include "ops/heads.h"
+#include "ops/outputs.h"
 
 #include <limits>
 
@@ -117,11 +118,6 @@ Tensor rounded_to(const Tensor& tensor, ElementType declared) {
   Tensor result = tensor.clone();
   round_in_place(result.elements<float>(), declared);
   return result;
-}
-
-Tensor output_or_scratch(Context& context, std::size_t index, ElementType type,
-                         const Shape& shape) {
-  return context.has_output(index) ? context.output(index) : Tensor(type, shape);
 }
 
 Shape appended_shape(const Shape& past, const Shape& fresh, std::string_view name) {

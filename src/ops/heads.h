@@ -45,9 +45,6 @@ void store_heads(const Tensor& heads, Tensor& output, ThreadPool& threads);
 /// A float32 tensor rounded to `declared` if that is a half type, and else the tensor itself.
 Tensor rounded_to(const Tensor& tensor, ElementType declared);
 
-/// The node's output if it has it, and else a new tensor to stand in for it.
-Tensor output_or_scratch(Context& context, std::size_t index, ElementType type, const Shape& shape);
-
 /// The shape of a cache once `fresh` has joined `past`. Throws unless they agree.
 Shape appended_shape(const Shape& past, const Shape& fresh, std::string_view name);
 

@@ -4,10 +4,6 @@
 namespace samebit::testing {
 namespace {
 
-Tensor flag(bool value) {
-  return Tensor::of<bool>({}, {value});
-}
-
 /// What Identity makes of a value that is declared to have `type`.
 Value through_identity(const Type& type, const Value& value, const std::string& backend) {
   GraphBuilder builder;
@@ -39,27 +35,6 @@ TEST(Identity, PassesSequencesAndOptionalsThrough) {
     }
     EXPECT_TRUE(through_identity(optional, Value(), backend).is_none());
   }
-}
-
-TEST(Dropout, KeepsEveryElementOutsideTraining) {
-  const Tensor input = counting({2});
-  const Tensor mask = Tensor::of<bool>({2}, {true, true});
-  expect_outputs({
-      {"Dropout", 6, {{"is_test", 1}, {"ratio", 0.5F}}, {input}, {input}},
-      {"Dropout", 7, {}, {input}, {input, floats({2}, {1, 1})}},
-      {"Dropout", 10, {{"ratio", 0.2F}}, {input}, {input, mask}},
-      {"Dropout", 22, {{"seed", 3}}, {input, floats({}, {0.5}), flag(false)}, {input, mask}},
-      {"Dropout", 22, {}, {input, doubles({}, {0}), flag(true)}, {input}},
-  });
-}
-
-TEST(Dropout, RefusesToTrain) {
-  const Tensor input = counting({2});
-  expect_errors({
-      {"Dropout", 6, {}, {input}, "attribute 'is_test' is 0"},
-      {"Dropout", 22, {}, {input, Tensor(), flag(true)}, "export the model for inference"},
-      {"Dropout", 22, {}, {input, floats({}, {0.1F}), flag(true)}, "'training_mode' is true", 2},
-  });
 }
 
 }  // namespace

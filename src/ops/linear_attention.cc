@@ -5,6 +5,7 @@
 #include "numerics/dot.h"
 #include "numerics/math.h"
 #include "ops/attention_core.h"
+#include "ops/outputs.h"
 #include "ops/registry.h"
 
 namespace samebit::ops {

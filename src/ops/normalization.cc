@@ -4,13 +4,14 @@
 #include <functional>
 #include <vector>
 
-#include "numerics/convert.h"
-#include "numerics/sum.h"
+#include "numerics/cast.h"
 #include "ops/axes.h"
 #include "ops/broadcast.h"
 #include "ops/elementwise.h"
+#include "ops/outputs.h"
 #include "ops/reduce.h"
 #include "ops/registry.h"
+#include "ops/standardise.h"
 
 namespace samebit::ops {
 namespace {
@@ -18,7 +19,7 @@ namespace {
 /// Output 0, or a stand-in for it if the node asks only for statistics.
 Tensor normalised_output(Context& context) {
   const Tensor& input = context.input(0);
-  return context.has_output(0) ? context.output(0) : Tensor(input.type(), input.shape());
+  return output_or_scratch(context, 0, input.type(), input.shape());
 }
 
 /// Rounds a statistic into an optional output, whose type need not be that of the data.
@@ -27,11 +28,6 @@ void store(Context& context, std::size_t output, std::int64_t index, double valu
     return;
   }
   Tensor& tensor = context.output(output);
-  if (tensor.type() == ElementType::kBFloat16) {
-    static_cast<std::uint16_t*>(tensor.data())[index] =
-        numerics::encode(numerics::kBFloat16Format, value);
-    return;
-  }
   dispatch_float(tensor.type(),
                  [&]<class T>() { tensor.elements<T>()[index] = static_cast<T>(value); });
 }
@@ -43,26 +39,61 @@ T load(const Tensor& tensor, std::int64_t index) {
                                                                : tensor.elements<double>()[index]);
 }
 
-template <class T>
-struct Moments {
-  T mean;
-  T deviation;
-};
-
-template <class T>
-Moments<T> standardise(std::int64_t length, const T* input, T epsilon, T* output) {
-  const auto count = static_cast<T>(length);
-  const T mean = numerics::sum<T>(length, [&](std::int64_t index) { return input[index]; }) / count;
-  const T squares = numerics::sum<T>(length, [&](std::int64_t index) {
-    output[index] = input[index] - mean;
-    return output[index] * output[index];
-  });
-  const T deviation = std::sqrt(squares / count + epsilon);
-  for (std::int64_t index = 0; index < length; ++index) {
-    output[index] /= deviation;
+/// `index` is 1 for the scale and 2 for the bias.
+void expect_broadcasts_to_input(const Shapes& shapes, std::size_t index) {
+  if (shapes.has_input(index) && !broadcasts_to(shapes.input(index), shapes.input(0))) {
+    fail(ErrorCode::kRunFailed, "the {} has shape {}, which does not broadcast to the input's, {}",
+         index == 1 ? "scale" : "bias", shapes.input(index), shapes.input(0));
   }
-  return {mean, deviation};
 }
+
+/// The number of rows that span `axis` and all later axes.
+std::int64_t count_rows(const Tensor& input, std::int64_t axis) {
+  return input.shape().slice(0, resolve_axis(axis, input.rank())).element_count();
+}
+
+/// Layer normalisation without a mean or a bias. The output has the type of the scale. Under the
+/// name SimplifiedLayerNormalization, it may give the inverse deviations too.
+class RmsNormalization : public Operator {
+ public:
+  RmsNormalization(Setup& setup, bool has_statistic)
+      : axis_(setup.integer("axis", -1)), epsilon_(setup.real("epsilon", 1e-5F)) {
+    setup.expect_inputs(2);
+    setup.input(0, kFloatTypes);
+    setup.set_output(0, setup.input(1, kFloatTypes));
+    const std::optional<ElementType> stash_type = setup.element_type("stash_type", kFloatTypes);
+    if (has_statistic) {
+      setup.set_output(1, stash_type.value_or(ElementType::kFloat32));
+    }
+  }
+
+  void infer(Shapes& shapes) const override {
+    const Shape& input = shapes.input(0);
+    expect_broadcasts_to_input(shapes, 1);
+    shapes.set_output(0, input);
+    shapes.set_output(1, statistics_shape(input, resolve_axis(axis_, input.rank())));
+  }
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    const Tensor& scale = context.input(1);
+    Tensor output = output_or_scratch(context, 0, scale.type(), input.shape());
+    const bool converts = input.type() != output.type();
+    Tensor standard = converts ? Tensor(input.type(), input.shape()) : output;
+    const RowStatistics statistics = standardise(input, count_rows(input, axis_), Centring::kNone,
+                                                 epsilon_, standard, context.threads());
+    store_statistic(statistics.inverse_deviations, context, 1);
+    if (converts) {
+      numerics::cast_elements(input.type(), standard.data(), output.type(), output.data(),
+                              output.size());
+    }
+    scale_and_shift(output, scale, nullptr, context.threads());
+  }
+
+ private:
+  std::int64_t axis_;
+  float epsilon_;
+};
 
 /// y = x * scale' + shift, where scale' = scale / sqrt(variance + epsilon) and
 /// shift = bias - mean * scale'. In training, the mean and the variance are those of the batch.
@@ -201,16 +232,9 @@ LayerNormalization::LayerNormalization(Setup& setup)
 
 void LayerNormalization::infer(Shapes& shapes) const {
   const Shape& input = shapes.input(0);
-  const std::size_t first = resolve_axis(axis_, input.rank());
-  for (const std::size_t index : {1, 2}) {
-    if (shapes.has_input(index) && !broadcasts_to(shapes.input(index), input)) {
-      fail(ErrorCode::kRunFailed,
-           "the {} has shape {}, which does not broadcast to the input's, {}",
-           index == 1 ? "scale" : "bias", shapes.input(index), input);
-    }
-  }
-  Shape statistics = input.slice(0, first);
-  statistics.append(Shape::filled(input.rank() - first, 1));
+  const Shape statistics = statistics_shape(input, resolve_axis(axis_, input.rank()));
+  expect_broadcasts_to_input(shapes, 1);
+  expect_broadcasts_to_input(shapes, 2);
   shapes.set_output(0, input);
   shapes.set_output(1, statistics);
   shapes.set_output(2, statistics);
@@ -219,30 +243,19 @@ void LayerNormalization::infer(Shapes& shapes) const {
 void LayerNormalization::run(Context& context) const {
   const Tensor& input = context.input(0);
   Tensor output = normalised_output(context);
-  ThreadPool& threads = context.threads();
-  const AxisSplit rows = split_at(input.shape(), resolve_axis(axis_, input.rank()), input.rank());
-  dispatch_float(input.type(), [&]<class T>() {
-    const T* x = input.elements<T>().data();
-    T* y = output.elements<T>().data();
-    const auto compute = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
-      for (std::int64_t row = begin; row < end; ++row) {
-        const std::int64_t start = row * rows.length;
-        const Moments<T> moments = standardise<T>(rows.length, x + start, epsilon_, y + start);
-        store(context, 1, row, moments.mean);
-        store(context, 2, row, 1 / moments.deviation);
-      }
-    };
-    threads.for_ranges(rows.outer, 50 + 3 * static_cast<double>(rows.length), compute);
-    map_pairs<T>(output, context.input(1), output, threads, std::multiplies<T>());
-    if (context.has_input(2)) {
-      map_pairs<T>(output, context.input(2), output, threads, std::plus<T>());
-    }
-  });
+  const RowStatistics statistics = standardise(input, count_rows(input, axis_), Centring::kMean,
+                                               epsilon_, output, context.threads());
+  store_statistic(statistics.means, context, 1);
+  store_statistic(statistics.inverse_deviations, context, 2);
+  scale_and_shift(output, context.input(1), context.has_input(2) ? &context.input(2) : nullptr,
+                  context.threads());
 }
 
 void register_normalization(Registry& registry) {
   registry.add<BatchNormalization>("BatchNormalization");
   registry.add<LayerNormalization>("LayerNormalization");
+  registry.add<RmsNormalization, false>("RMSNormalization");
+  registry.add<RmsNormalization, true>("SimplifiedLayerNormalization");
 }
 
 }  // namespace samebit::ops

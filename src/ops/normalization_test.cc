@@ -148,5 +148,31 @@ TEST(Normalizations, RefuseWhatTheyCannotRun) {
   });
 }
 
+TEST(RmsNormalization, DividesByTheRootMeanSquareIntoTheTypeOfTheScale) {
+  const Tensor x = floats({2, 2}, {2, -2, 1, 7});
+  const Attributes exact = {{"epsilon", 0.0F}};
+  expect_outputs({
+      {"RMSNormalization",
+       23,
+       exact,
+       {x, floats({2}, {1, 2})},
+       {floats({2, 2}, {1, -2, 0.2F, 2.8F})}},
+      {"RMSNormalization",
+       23,
+       exact,
+       {x, doubles({}, {1})},
+       {doubles({2, 2}, {1, -1, 0.2F, 1.4F})}},
+      {"SimplifiedLayerNormalization",
+       14,
+       {{"axis", 0}, {"epsilon", 1.5F}},
+       {x, floats({}, {4})},
+       {x, floats({1, 1}, {0.25})}},
+  });
+  expect_errors({
+      {"RMSNormalization", 23, {}, {x, floats({3}, {1, 2, 3})}, "the scale has shape [3]"},
+      {"RMSNormalization", 23, {}, {x, x}, "the operator has no output 1", 2},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

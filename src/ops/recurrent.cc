@@ -7,8 +7,7 @@
 #include <span>
 #include <string>
 
-#include "numerics/arithmetic.h"
-#include "numerics/math.h"
+#include "numerics/activations.h"
 
 namespace samebit::ops {
 namespace {
@@ -93,21 +92,21 @@ T Activation::operator()(T x) const {
     case kAffine:
       return alpha * x + beta;
     case kLeakyRelu:
-      return x < 0 ? alpha * x : x;
+      return numerics::leaky_relu<T>(x, alpha);
     case kThresholdedRelu:
       return x < alpha ? 0 : x;
     case kScaledTanh:
       return alpha * numerics::tanh(beta * x);
     case kHardSigmoid:
-      return numerics::minimum<T>(numerics::maximum<T>(alpha * x + beta, 0), 1);
+      return numerics::hard_sigmoid<T>(x, alpha, beta);
     case kElu:
-      return x < 0 ? alpha * numerics::expm1(x) : x;
+      return numerics::elu<T>(x, alpha);
     case kSoftsign:
-      return std::isinf(x) ? std::copysign(T{1}, x) : x / (1 + std::abs(x));
+      return numerics::softsign(x);
     case kSoftplus:
       break;
   }
-  return numerics::maximum<T>(x, 0) + numerics::log1p(numerics::exp(-std::abs(x)));
+  return numerics::softplus(x);
 }
 
 template float Activation::operator()(float) const;

@@ -4,16 +4,16 @@
 #include <cstring>
 #include <span>
 #include <type_traits>
+#include <utility>
 
+#include "numerics/convert.h"
+#include "numerics/log_sum_exp.h"
 #include "numerics/sum.h"
 #include "ops/axes.h"
 #include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {
-
-constexpr TypeSet kSummableTypes =
-    kFloatTypes | kIndexTypes | TypeSet{ElementType::kUInt32, ElementType::kUInt64};
 
 bool is_extremum(Reduction reduction) {
   return reduction == Reduction::kMax || reduction == Reduction::kMin;
@@ -65,6 +65,9 @@ constexpr auto kItself = [](auto x) { return x; };
 constexpr auto kSquare = [](auto x) { return numerics::multiply(x, x); };
 constexpr auto kAbsolute = [](auto x) { return numerics::absolute(x); };
 
+template <class T>
+using Wide = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
+
 /// Integers are summed in 64 bits, since a mean may fit where its sum does not.
 template <class T>
 T mean(std::span<const T> row) {
@@ -74,8 +77,7 @@ T mean(std::span<const T> row) {
     if (row.empty()) {
       throw_error(ErrorCode::kRunFailed, "integer division by zero: the mean of no elements");
     }
-    using Wide = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
-    return static_cast<T>(sum_of<Wide>(row, kItself) / static_cast<Wide>(row.size()));
+    return static_cast<T>(sum_of<Wide<T>>(row, kItself) / static_cast<Wide<T>>(row.size()));
   }
 }
 
@@ -108,6 +110,36 @@ T product(std::span<const T> row) {
   return result;
 }
 
+template <class T>
+T log_sum(std::span<const T> row) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return numerics::log(sum_of<T>(row, kItself));
+  } else {
+    const auto total = static_cast<double>(sum_of<Wide<T>>(row, kItself));
+    return numerics::saturating_cast<T>(numerics::log(total));
+  }
+}
+
+template <class T>
+T log_sum_exp(std::span<const T> row) {
+  const T largest = numerics::largest_of<T>(row, std::ssize(row));
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::isinf(largest)
+               ? largest
+               : largest + numerics::shifted_log_sum_exp(row, std::ssize(row), largest);
+  } else {
+    // Only distances from the largest element pass through floats.
+    const auto total = numerics::sum<double>(std::ssize(row), [&](std::int64_t index) {
+      const auto distance =
+          static_cast<std::make_unsigned_t<T>>(numerics::subtract(largest, row[index]));
+      return numerics::exp(-static_cast<double>(distance));
+    });
+    const double excess = row.empty() ? 0 : numerics::log(total);
+    const T below = numerics::add(largest, static_cast<T>(excess));
+    return std::cmp_less(below, 0) && excess != std::floor(excess) ? below + 1 : below;
+  }
+}
+
 /// For every reduction but the two extrema.
 template <class T>
 T accumulate(Reduction reduction, std::span<const T> row) {
@@ -122,6 +154,10 @@ T accumulate(Reduction reduction, std::span<const T> row) {
       return sum_of<T>(row, kAbsolute);
     case Reduction::kL2:
       return euclidean_norm(row);
+    case Reduction::kLogSum:
+      return log_sum(row);
+    case Reduction::kLogSumExp:
+      return log_sum_exp(row);
     default:
       return sum_of<T>(row, kItself);
   }
@@ -215,11 +251,10 @@ void reduce(Reduction reduction, const Tensor& input, const std::vector<bool>& r
                                        : dispatch_number(input.type(), run);
     return;
   }
-  dispatch<float, double, std::int32_t, std::int64_t, std::uint32_t, std::uint64_t>(
-      input.type(), [&]<class T>() {
-        fold_rows<T>(rows, output, threads,
-                     [&](std::span<const T> row) { return accumulate(reduction, row); });
-      });
+  dispatch_summable(input.type(), [&]<class T>() {
+    fold_rows<T>(rows, output, threads,
+                 [&](std::span<const T> row) { return accumulate(reduction, row); });
+  });
 }
 
 Shape reduced_shape(const Shape& input, const std::vector<bool>& reduced, bool keeps_dimensions) {
@@ -272,6 +307,8 @@ void register_reduce(Registry& registry) {
   registry.add<ArgExtremum, Reduction::kMin>("ArgMin");
   registry.add<Reduce, Reduction::kL1>("ReduceL1");
   registry.add<Reduce, Reduction::kL2>("ReduceL2");
+  registry.add<Reduce, Reduction::kLogSum>("ReduceLogSum");
+  registry.add<Reduce, Reduction::kLogSumExp>("ReduceLogSumExp");
   registry.add<Reduce, Reduction::kMax>("ReduceMax");
   registry.add<Reduce, Reduction::kMean>("ReduceMean");
   registry.add<Reduce, Reduction::kMin>("ReduceMin");

@@ -11,7 +11,27 @@
 
 namespace samebit::ops {
 
-enum class Reduction : std::uint8_t { kSum, kMean, kMax, kMin, kProduct, kSumSquare, kL1, kL2 };
+enum class Reduction : std::uint8_t {
+  kSum,
+  kMean,
+  kMax,
+  kMin,
+  kProduct,
+  kSumSquare,
+  kL1,
+  kL2,
+  kLogSum,
+  kLogSumExp,
+};
+
+/// Floats, and integers of at least 32 bits.
+inline constexpr TypeSet kSummableTypes =
+    kFloatTypes | kIndexTypes | TypeSet{ElementType::kUInt32, ElementType::kUInt64};
+
+template <class Function>
+void dispatch_summable(ElementType type, const Function& function) {
+  dispatch<float, double, std::int32_t, std::int64_t, std::uint32_t, std::uint64_t>(type, function);
+}
 
 /// Fills `output`, which has one element for each position along the axes that are not `reduced`.
 void reduce(Reduction reduction, const Tensor& input, const std::vector<bool>& reduced,

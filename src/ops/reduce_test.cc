@@ -121,5 +121,34 @@ TEST(Reduce, RefusesWhatItCannotRun) {
   });
 }
 
+TEST(ReduceLogSumExp, ShiftsByTheLargestAndKeepsInfinities) {
+  const float lowest = -kInfinity;
+  const Tensor rows =
+      floats({4, 2}, {1000, 1000, lowest, lowest, kInfinity, lowest, kNan, kInfinity});
+  expect_outputs({
+      {"ReduceLogSumExp",
+       18,
+       {},
+       {rows, list({1})},
+       {floats({4, 1}, {1000.693147F, lowest, kInfinity, kNan})}},
+      {"ReduceLogSumExp", 13, {}, {floats({0}, {})}, {floats({1}, {lowest})}},
+      {"ReduceLogSumExp", 13, {}, {list({INT64_MAX - 2, INT64_MIN})}, {list({INT64_MAX - 2})}},
+      {"ReduceLogSumExp", 13, {}, {int32s({3}, {5, 5, 5})}, {int32s({1}, {6})}},
+      {"ReduceLogSumExp", 13, {}, {int32s({3}, {-5, -5, -5})}, {int32s({1}, {-3})}},
+  });
+}
+
+TEST(ReduceLogSum, TakesTheLogarithmEvenOverNoAxes) {
+  expect_outputs({
+      {"ReduceLogSum", 1, {}, {floats({2}, {-1, 3})}, {floats({1}, {0.69314718F})}},
+      {"ReduceLogSum",
+       18,
+       {{"noop_with_empty_axes", 1}},
+       {floats({2}, {1, 0})},
+       {floats({2}, {0, -kInfinity})}},
+      {"ReduceLogSum", 18, {}, {int32s({2}, {INT32_MAX, INT32_MAX})}, {int32s({1}, {22})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

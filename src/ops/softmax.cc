@@ -1,71 +1,120 @@
 #include "ops/softmax.h"
 
-#include "numerics/math.h"
-#include "numerics/sum.h"
-#include "ops/axes.h"
+#include <cmath>
+
+#include "numerics/log_sum_exp.h"
 #include "ops/registry.h"
+#include "ops/rows.h"
 
 namespace samebit::ops {
 namespace {
 
-float weight(float shifted) {
-  return numerics::exp_nonpositive(shifted);
+constexpr double kExponentialCost = 10;
+
+template <class T>
+void softmax_of(Row<const T> x, Row<T> y) {
+  const T largest = numerics::largest_of<T>(x, x.length);
+  const T total = numerics::sum<T>(x.length, [&](std::int64_t index) {
+    return y[index] = numerics::softmax_weight(x[index] - largest);
+  });
+  const T reciprocal = 1 / total;
+  for (std::int64_t index = 0; index < x.length; ++index) {
+    y[index] *= reciprocal;
+  }
 }
 
-double weight(double shifted) {
-  return numerics::exp(shifted);
+template <class T>
+void log_softmax_of(Row<const T> x, Row<T> y) {
+  const T largest = numerics::largest_of<T>(x, x.length);
+  const T log_total = numerics::shifted_log_sum_exp(x, x.length, largest);
+  for (std::int64_t index = 0; index < x.length; ++index) {
+    y[index] = (x[index] - largest) - log_total;
+  }
 }
+
+/// Marks the element that ArgMax points at.
+template <class T>
+void hardmax_of(Row<const T> x, Row<T> y) {
+  std::int64_t best = 0;
+  for (std::int64_t index = 0; index < x.length; ++index) {
+    y[index] = 0;
+    if (x[index] > x[best] || (std::isnan(x[index]) && !std::isnan(x[best]))) {
+      best = index;
+    }
+  }
+  y[best] = 1;
+}
+
+class LogSoftmax : public ScoreOperator {
+ public:
+  using ScoreOperator::ScoreOperator;
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    log_softmax(input, rows_of(input), context.output(0), context.threads());
+  }
+};
+
+class Hardmax : public ScoreOperator {
+ public:
+  using ScoreOperator::ScoreOperator;
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    dispatch_float(input.type(), [&]<class T>() {
+      map_rows<T>(input, rows_of(input), context.output(0), context.threads(), 1, hardmax_of<T>);
+    });
+  }
+};
 
 }  // namespace
 
-template <class T>
-void softmax_row(std::int64_t length, std::int64_t stride, const T* input, T* output) {
-  T largest = input[0];
-  for (std::int64_t index = 1; index < length; ++index) {
-    largest = numerics::maximum(largest, input[index * stride]);
-  }
-  const T total = numerics::sum<T>(length, [&](std::int64_t index) {
-    return output[index * stride] = weight(input[index * stride] - largest);
-  });
-  const T reciprocal = 1 / total;
-  for (std::int64_t index = 0; index < length; ++index) {
-    output[index * stride] *= reciprocal;
-  }
-}
-
-template void softmax_row(std::int64_t, std::int64_t, const float*, float*);
-template void softmax_row(std::int64_t, std::int64_t, const double*, double*);
-
-Softmax::Softmax(Setup& setup)
+ScoreOperator::ScoreOperator(Setup& setup)
     : flattens_(setup.opset() < 13), axis_(setup.integer("axis", flattens_ ? 1 : -1)) {
   setup.expect_inputs(1);
   setup.set_output(0, setup.input(0, kFloatTypes));
 }
 
-std::pair<std::size_t, std::size_t> Softmax::row_axes(std::size_t rank) const {
+std::pair<std::size_t, std::size_t> ScoreOperator::row_axes(std::size_t rank) const {
   const std::size_t axis = resolve_axis(axis_, rank);
   return {axis, flattens_ ? rank : axis + 1};
 }
 
-void Softmax::infer(Shapes& shapes) const {
+AxisSplit ScoreOperator::rows_of(const Tensor& input) const {
+  const auto [first, last] = row_axes(input.rank());
+  return split_at(input.shape(), first, last);
+}
+
+void ScoreOperator::infer(Shapes& shapes) const {
   resolve_axis(axis_, shapes.input(0).rank());
   shapes.set_output(0, shapes.input(0));
 }
 
 void Softmax::run(Context& context) const {
   const Tensor& input = context.input(0);
-  const auto [first, last] = row_axes(input.rank());
-  const AxisSplit split = split_at(input.shape(), first, last);
   dispatch_float(input.type(), [&]<class T>() {
-    for (std::int64_t row = 0; row < split.outer * split.inner; ++row) {
-      const std::int64_t start = row / split.inner * split.length * split.inner + row % split.inner;
-      softmax_row(split.length, split.inner, &input.elements<T>()[start],
-                  &context.output(0).elements<T>()[start]);
-    }
+    map_rows<T>(input, rows_of(input), context.output(0), context.threads(), kExponentialCost,
+                softmax_of<T>);
+  });
+}
+
+template <class T>
+void softmax_row(std::int64_t length, std::int64_t stride, const T* input, T* output) {
+  softmax_of<T>({input, length, stride}, {output, length, stride});
+}
+
+template void softmax_row(std::int64_t, std::int64_t, const float*, float*);
+template void softmax_row(std::int64_t, std::int64_t, const double*, double*);
+
+void log_softmax(const Tensor& input, const AxisSplit& rows, Tensor& output, ThreadPool& threads) {
+  dispatch_float(input.type(), [&]<class T>() {
+    map_rows<T>(input, rows, output, threads, kExponentialCost, log_softmax_of<T>);
   });
 }
 
 void register_softmax(Registry& registry) {
+  registry.add<Hardmax>("Hardmax");
+  registry.add<LogSoftmax>("LogSoftmax");
   registry.add<Softmax>("Softmax");
 }
 

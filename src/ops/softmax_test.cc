@@ -33,5 +33,28 @@ TEST(Softmax, RefusesWhatItCannotRun) {
   });
 }
 
+TEST(LogSoftmax, StaysFiniteWhereSoftmaxUnderflows) {
+  const double ln2 = std::log(2.0);
+  const Tensor zeros = doubles({1, 2, 2}, {0, 0, 0, 0});
+  expect_outputs({
+      {"LogSoftmax",
+       13,
+       {},
+       {floats({3}, {1e4, 0, -kInfinity})},
+       {floats({3}, {0, -1e4, -kInfinity})}},
+      {"LogSoftmax", 13, {{"axis", 1}}, {zeros}, {doubles({1, 2, 2}, std::vector(4, -ln2))}, 1e-15},
+      {"LogSoftmax", 11, {}, {zeros}, {doubles({1, 2, 2}, std::vector(4, -2 * ln2))}, 1e-15},
+  });
+}
+
+TEST(Hardmax, MarksTheFirstLargestOrTheFirstNan) {
+  const Tensor x = floats({1, 2, 2}, {1, 3, 3, 3});
+  expect_outputs({
+      {"Hardmax", 13, {{"axis", 1}}, {x}, {floats({1, 2, 2}, {0, 1, 1, 0})}},
+      {"Hardmax", 11, {}, {x}, {floats({1, 2, 2}, {0, 1, 0, 0})}},
+      {"Hardmax", 13, {}, {floats({3}, {9, kNan, kNan})}, {floats({3}, {0, 1, 0})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

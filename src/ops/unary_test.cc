@@ -57,5 +57,47 @@ TEST(Unary, RefusesTypesOutsideItsSchema) {
   });
 }
 
+TEST(Round, SendsTiesToEvenAndKeepsTheSign) {
+  expect_outputs({
+      {"Round",
+       11,
+       {},
+       {floats({5}, {-0.5, 0.49999997F, 1.5, 2.5, 8388609})},
+       {floats({5}, {-0.0F, 0, 2, 2, 8388609})}},
+      {"Round", 22, {}, {doubles({2}, {-3.5, kInfinity})}, {doubles({2}, {-4, kInfinity})}},
+  });
+}
+
+TEST(IsInf, DetectsTheChosenSignsInEveryFloatType) {
+  constexpr auto bools = Tensor::of<bool>;
+  const Tensor x = floats({3}, {-kInfinity, kNan, kInfinity});
+  expect_outputs({
+      {"IsInf", 10, {{"detect_negative", 0}}, {x}, {bools({3}, {false, false, true})}},
+      {"IsInf", 10, {{"detect_positive", 0}}, {x}, {bools({3}, {true, false, false})}},
+      {"IsInf", 20, {}, {doubles({2}, {1e300, kInfinity})}, {bools({2}, {false, true})}},
+      {"IsInf",
+       20,
+       {},
+       {from_bits(ElementType::kFloat8E5M2, {2}, {0x7B, 0xFC})},
+       {bools({2}, {false, true})}},
+      {"IsInf", 20, {}, {from_bits(ElementType::kFloat8E4M3FN, {}, {0x7F})}, {bools({}, {false})}},
+  });
+}
+
+TEST(Trigonometry, EachOperatorAppliesItsOwnFunction) {
+  const auto number = [](double value) { return doubles({}, {value}); };
+  expect_outputs({
+      {"Tan", 22, {}, {number(0.5)}, {number(std::tan(0.5))}, 1e-15},
+      {"Asin", 22, {}, {number(0.5)}, {number(std::asin(0.5))}, 1e-15},
+      {"Acos", 22, {}, {number(0.5)}, {number(std::acos(0.5))}, 1e-15},
+      {"Atan", 22, {}, {number(0.5)}, {number(std::atan(0.5))}, 1e-15},
+      {"Sinh", 22, {}, {number(0.5)}, {number(std::sinh(0.5))}, 1e-15},
+      {"Cosh", 22, {}, {number(0.5)}, {number(std::cosh(0.5))}, 1e-15},
+      {"Asinh", 22, {}, {number(0.5)}, {number(std::asinh(0.5))}, 1e-15},
+      {"Acosh", 22, {}, {number(1.5)}, {number(std::acosh(1.5))}, 1e-15},
+      {"Atanh", 22, {}, {number(0.5)}, {number(std::atanh(0.5))}, 1e-15},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "numerics/math.h"
+#include "numerics/trigonometry.h"
 
 namespace {
 
@@ -100,6 +101,17 @@ Pair exact_cos(double a) {
   return {value, value};
 }
 
+/// For an odd function whose slope at 0 is 1.
+template <double (*Function)(double)>
+Pair exact_odd(double a) {
+  return odd(a < kTiny ? a : Function(a));
+}
+
+template <double (*Function)(double)>
+Pair exact_both(double a) {
+  return {Function(a), Function(-a)};
+}
+
 /// A result whose magnitude exceeds a nonzero `Limit` counts as infinitely wrong.
 template <float (*Function)(float), Pair (*Exact)(double), int Limit = 0>
 Worst sweep(std::uint32_t stride) {
@@ -148,7 +160,7 @@ struct Entry {
   Worst (*measure)(std::uint32_t stride);
 };
 
-constexpr std::array<Entry, 11> kEntries = {{
+constexpr std::array<Entry, 20> kEntries = {{
     {"exp", sweep<numerics::exp, exact_exp>},
     {"exp_nonpositive", sweep_exp_nonpositive},
     {"sigmoid", sweep<numerics::sigmoid, exact_sigmoid, 1>},
@@ -160,6 +172,15 @@ constexpr std::array<Entry, 11> kEntries = {{
     {"pow", sample_pow},
     {"sin", sweep<numerics::sin, exact_sin, 1>},
     {"cos", sweep<numerics::cos, exact_cos, 1>},
+    {"tan", sweep<numerics::tan, exact_odd<::tan>>},
+    {"asin", sweep<numerics::asin, exact_odd<::asin>>},
+    {"acos", sweep<numerics::acos, exact_both<::acos>>},
+    {"atan", sweep<numerics::atan, exact_odd<::atan>>},
+    {"sinh", sweep<numerics::sinh, exact_odd<::sinh>>},
+    {"cosh", sweep<numerics::cosh, exact_both<::cosh>>},
+    {"asinh", sweep<numerics::asinh, exact_odd<::asinh>>},
+    {"acosh", sweep<numerics::acosh, exact_both<::acosh>>},
+    {"atanh", sweep<numerics::atanh, exact_odd<::atanh>>},
 }};
 
 int usage() {

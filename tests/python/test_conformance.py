@@ -19,8 +19,11 @@ DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 FEWEST_CASES = 1150
 # These expect the numbers of NumPy's random generator, which ONNX does not specify.
 RANDOM_CASES = [
-    DATA / "node" / f"test_training_dropout{variant}"
-    for variant in ("", "_mask", "_default", "_default_mask")
+    *(
+        DATA / "node" / f"test_training_dropout{variant}"
+        for variant in ("", "_mask", "_default", "_default_mask")
+    ),
+    *sorted(DATA.glob("node/test_bernoulli*")),
 ]
 
 
@@ -104,10 +107,16 @@ def test_both_back_ends_give_the_expected_outputs_with_the_same_bits(case):
 
 
 @pytest.mark.parametrize("case", RANDOM_CASES, ids=lambda case: case.name)
-def test_random_dropout_is_refused_rather_than_answered_wrongly(case):
-    inputs, _ = samebit.load_test_data(case)
-    with pytest.raises(samebit.Unsupported, match="training_mode"):
-        samebit.InferenceSession(case / "model.onnx").run(None, inputs)
+def test_a_random_case_has_the_right_shapes_and_the_same_bits_on_both_back_ends(case):
+    inputs, expected = samebit.load_test_data(case)
+    reference, fast = (
+        samebit.InferenceSession(case / "model.onnx", backend=backend).run(None, inputs)
+        for backend in ("reference", "cpu")
+    )
+    assert [(y.dtype, y.shape) for y in reference] == [
+        (y.dtype, y.shape) for y in expected.values()
+    ]
+    assert samebit.fingerprint(fast) == samebit.fingerprint(reference)
 
 
 def test_the_probe_tells_operators_apart():
