@@ -217,21 +217,16 @@ class QAttention : public SelfAttention {
 
   static Tensor flat(const Tensor& tensor) { return tensor.reshaped({tensor.size()}); }
 
-  static Tensor centred(Context& context, std::size_t operand) {
-    Tensor wide = numerics::cast(context.input(operand), ElementType::kInt32);
-    if (!context.has_input(operand + kZeroPoint)) {
-      return wide;
-    }
-    Tensor result(wide.type(), wide.shape());
-    map_pairs<std::int32_t>(
-        wide, numerics::cast(flat(context.input(operand + kZeroPoint)), wide.type()), result,
-        context.threads(), [](std::int32_t x, std::int32_t zero) { return x - zero; });
-    return result;
+  static Tensor integers(Context& context, std::size_t operand) {
+    const std::size_t zero_point = operand + kZeroPoint;
+    return centred(context.input(operand),
+                   context.has_input(zero_point) ? flat(context.input(zero_point)) : Tensor(),
+                   context.threads());
   }
 
   Tensor project(Context& context) const override {
     const Tensor sums = numerics::cast(
-        product(centred(context, kInput), centred(context, kWeights), context.threads()),
+        product(integers(context, kInput), integers(context, kWeights), context.threads()),
         ElementType::kFloat32);
     const float input_scale = context.input(kInput + kScale).elements<float>()[0];
     Tensor result(sums.type(), sums.shape());
