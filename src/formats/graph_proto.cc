@@ -1,9 +1,11 @@
 #include "formats/graph_proto.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <utility>
 
+#include "formats/functions.h"
 #include "formats/schema.h"
 #include "graph/builder.h"
 
@@ -48,9 +50,10 @@ Dimension parse_dimension(const Message& proto) {
   return {.name = proto.text(schema::dimension::kName)};
 }
 
-ValueInfo parse_value_info(const Message& proto) {
+ValueInfo parse_value_info(const Message& proto, const Scope& scope) {
   const Message type = proto.message(schema::value_info::kType);
-  ValueInfo info = {.name = proto.text(schema::value_info::kName), .type = parse_type(type)};
+  ValueInfo info = {.name = scope.value_name(proto.text(schema::value_info::kName)),
+                    .type = parse_type(type)};
   const Message tensor = type.message(schema::type::kTensor);
   if (tensor.has(schema::type_detail::kShape)) {
     info.shape.emplace();
@@ -85,28 +88,27 @@ std::uint32_t value_field_of(const Message& attribute) {
 
 class GraphParser {
  public:
-  GraphParser(const std::map<std::string, std::int64_t>& opsets, TensorStorage& storage)
-      : opsets_(opsets), storage_(storage) {}
+  GraphParser(Inliner& inliner, TensorStorage& storage) : inliner_(inliner), storage_(storage) {}
 
-  GraphBuilder parse(const Message& proto) {
+  GraphBuilder parse(const Message& proto, const Scope& scope) {
     GraphBuilder builder;
     for (const Field& field : proto) {
       switch (field.number()) {
         case schema::graph::kNode:
-          builder.add_node(parse_node(field.message()));
+          add_node(field.message(), scope, builder);
           break;
         case schema::graph::kInitializer:
         case schema::graph::kSparseInitializer: {
           NamedTensor named =
               parse_any_tensor(field.message(), field.number() != schema::graph::kInitializer);
-          builder.add_initializer(named.name, std::move(named.tensor));
+          builder.add_initializer(scope.value_name(named.name), std::move(named.tensor));
           break;
         }
         case schema::graph::kInput:
-          builder.add_input(parse_value_info(field.message()));
+          builder.add_input(parse_value_info(field.message(), scope));
           break;
         case schema::graph::kOutput:
-          builder.add_output(parse_value_info(field.message()));
+          builder.add_output(parse_value_info(field.message(), scope));
           break;
         default:
           break;
@@ -120,32 +122,41 @@ class GraphParser {
     return is_sparse ? parse_sparse_tensor(proto, storage_) : parse_tensor(proto, storage_);
   }
 
-  NodeSpec parse_node(const Message& proto) {
+  void add_node(const Message& proto, const Scope& scope, GraphBuilder& builder) {
     NodeSpec node = {.op_type = proto.text(schema::node::kOpType),
                      .name = proto.text(schema::node::kName),
                      .domain = canonical_domain(proto.text(schema::node::kDomain))};
-    if (const auto opset = opsets_.find(node.domain); opset != opsets_.end()) {
-      node.opset = static_cast<int>(opset->second);
-    }
     for (const Field& field : proto) {
       if (field.number() == schema::node::kInput) {
         node.inputs.push_back(field.text());
       } else if (field.number() == schema::node::kOutput) {
         node.outputs.push_back(field.text());
-      } else if (field.number() == schema::node::kAttribute) {
-        add_attribute(field.message(), node);
       }
     }
-    return node;
+    inliner_.place(node, scope);
+    if (const Function* function = inliner_.find(node, proto.text(schema::node::kOverload))) {
+      inliner_.expand(
+          *function, node, proto, scope, builder,
+          [&](const Message& inner, const Scope& body) { add_node(inner, body, builder); });
+      return;
+    }
+    for (const Field& field : proto) {
+      if (field.number() == schema::node::kAttribute) {
+        add_attribute(field, scope, node);
+      }
+    }
+    builder.add_node(std::move(node));
   }
 
-  void add_attribute(const Message& proto, NodeSpec& node) {
-    const std::string name = proto.text(schema::attribute::kName);
+  void add_attribute(const Field& field, const Scope& scope, NodeSpec& node) {
+    const std::string name = field.message().text(schema::attribute::kName);
     try {
       if (node.attributes.contains(name)) {
         fail(ErrorCode::kInvalidModel, "it is given twice");
       }
-      node.attributes.set(name, parse_attribute(proto));
+      if (const std::optional<ScopedAttribute> attribute = inliner_.resolve(field, scope)) {
+        node.attributes.set(name, parse_attribute(attribute->field.message(), *attribute->scope));
+      }
     } catch (const Error& error) {
       const std::string op_type = escaped(node.op_type);
       fail(error.code(), "attribute {} of {}: {}", quote(name),
@@ -155,7 +166,7 @@ class GraphParser {
     }
   }
 
-  Attribute parse_attribute(const Message& proto) {
+  Attribute parse_attribute(const Message& proto, const Scope& scope) {
     switch (const std::uint32_t number = value_field_of(proto)) {
       case schema::attribute::kInt:
         return proto.integer(number);
@@ -168,8 +179,12 @@ class GraphParser {
       case schema::attribute::kTensor:
       case schema::attribute::kSparseTensor:
         return parse_any_tensor(proto.message(number), number != schema::attribute::kTensor).tensor;
-      case schema::attribute::kGraph:
-        return parse(proto.message(number)).finish_subgraph();
+      case schema::attribute::kGraph: {
+        const Message graph = proto.message(number);
+        return inliner_.within_subgraph(graph, scope, [&](const Scope& inner) {
+          return parse(graph, inner).finish_subgraph();
+        });
+      }
       case schema::attribute::kType:
         return parse_type(proto.message(number));
       case schema::attribute::kInts:
@@ -234,7 +249,7 @@ class GraphParser {
     return tensors;
   }
 
-  const std::map<std::string, std::int64_t>& opsets_;
+  Inliner& inliner_;
   TensorStorage& storage_;
 };
 
@@ -244,9 +259,29 @@ std::string canonical_domain(std::string domain) {
   return domain == "ai.onnx" ? "" : std::move(domain);
 }
 
-Graph parse_graph(const Message& proto, const std::map<std::string, std::int64_t>& opsets,
-                  TensorStorage& storage) {
-  return GraphParser(opsets, storage).parse(proto).finish();
+Opsets parse_opsets(const Message& proto, std::uint32_t number) {
+  Opsets opsets;
+  for (const Field& field : proto) {
+    if (field.number() != number) {
+      continue;
+    }
+    const Message import = field.message();
+    const std::string domain = canonical_domain(import.text(schema::opset_import::kDomain));
+    const std::int64_t version = import.integer(schema::opset_import::kVersion);
+    if (version < 0 || !std::in_range<int>(version)) {
+      fail(ErrorCode::kInvalidModel, "it imports version {} of the domain {}", version,
+           quote(domain));
+    }
+    opsets[domain] = std::max(opsets[domain], version);
+  }
+  return opsets;
+}
+
+Graph parse_graph(const Message& model, const Opsets& opsets, TensorStorage& storage) {
+  Inliner inliner(model, opsets);
+  return GraphParser(inliner, storage)
+      .parse(model.message(schema::model::kGraph), Scope())
+      .finish();
 }
 
 }  // namespace samebit::formats

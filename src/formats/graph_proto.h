@@ -14,8 +14,13 @@ namespace samebit::formats {
 /// The default domain has two spellings; this gives "" for both.
 std::string canonical_domain(std::string domain);
 
-/// `opsets` holds the model's imports, by canonical domain.
-Graph parse_graph(const wire::Message& proto, const std::map<std::string, std::int64_t>& opsets,
-                  TensorStorage& storage);
+/// Versions by canonical domain.
+using Opsets = std::map<std::string, std::int64_t>;
+
+/// The imports that a model or a function lists in its field `number`.
+Opsets parse_opsets(const wire::Message& proto, std::uint32_t number);
+
+/// The graph of a ModelProto that imports `opsets`, with the model's functions inlined.
+Graph parse_graph(const wire::Message& model, const Opsets& opsets, TensorStorage& storage);
 
 }  // namespace samebit::formats

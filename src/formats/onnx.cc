@@ -1,6 +1,5 @@
 #include "formats/onnx.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/file.h"
@@ -13,16 +12,6 @@ namespace {
 /// Before this version of the format, every model used opset 1 and imported none.
 constexpr std::int64_t kFirstIrWithImports = 3;
 
-void add_opset(const wire::Message& import, ModelMetadata& metadata) {
-  const std::string domain = canonical_domain(import.text(schema::opset_import::kDomain));
-  const std::int64_t version = import.integer(schema::opset_import::kVersion);
-  if (version < 0 || !std::in_range<int>(version)) {
-    fail(ErrorCode::kInvalidModel, "it imports version {} of the domain {}", version,
-         quote(domain));
-  }
-  metadata.opsets[domain] = std::max(metadata.opsets[domain], version);
-}
-
 ModelMetadata parse_metadata(const wire::Message& proto) {
   const wire::Message graph = proto.message(schema::model::kGraph);
   ModelMetadata metadata = {
@@ -34,11 +23,10 @@ ModelMetadata parse_metadata(const wire::Message& proto) {
       .description = proto.text(schema::model::kDescription),
       .graph_name = graph.text(schema::graph::kName),
       .graph_description = graph.text(schema::graph::kDescription),
+      .opsets = parse_opsets(proto, schema::model::kOpsetImport),
   };
   for (const wire::Field& field : proto) {
-    if (field.number() == schema::model::kOpsetImport) {
-      add_opset(field.message(), metadata);
-    } else if (field.number() == schema::model::kProperty) {
+    if (field.number() == schema::model::kProperty) {
       metadata.properties[field.message().text(schema::property::kKey)] =
           field.message().text(schema::property::kValue);
     }
@@ -60,7 +48,7 @@ Model parse(std::string_view bytes, const std::string& subject, TensorStorage& s
   try {
     const wire::Message proto(bytes);
     Model model = {.metadata = parse_metadata(proto)};
-    model.graph = parse_graph(proto.message(schema::model::kGraph), model.metadata.opsets, storage);
+    model.graph = parse_graph(proto, model.metadata.opsets, storage);
     return model;
   } catch (const Error& error) {
     const std::optional<std::string> kind = identify_stray_file(bytes);

@@ -9,7 +9,7 @@ namespace samebit::formats::schema {
 namespace model {
 enum : std::uint8_t {
   kIrVersion = 1, kProducerName = 2, kProducerVersion = 3, kDomain = 4, kModelVersion = 5,
-  kDescription = 6, kGraph = 7, kOpsetImport = 8, kProperty = 14,
+  kDescription = 6, kGraph = 7, kOpsetImport = 8, kProperty = 14, kFunction = 25,
 };
 }
 namespace opset_import {
@@ -25,13 +25,21 @@ enum : std::uint8_t {
 };
 }
 namespace node {
-enum : std::uint8_t { kInput = 1, kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5, kDomain = 7 };
+enum : std::uint8_t {
+  kInput = 1, kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5, kDomain = 7, kOverload = 8,
+};
+}
+namespace function {
+enum : std::uint8_t {
+  kName = 1, kInput = 4, kOutput = 5, kNode = 7, kOpsetImport = 9, kDomain = 10, kDefault = 11,
+  kOverload = 13,
+};
 }
 namespace attribute {
 enum : std::uint8_t {
   kName = 1, kFloat = 2, kInt = 3, kString = 4, kTensor = 5, kGraph = 6, kFloats = 7, kInts = 8,
   kStrings = 9, kTensors = 10, kGraphs = 11, kType = 14, kTypes = 15, kKind = 20,
-  kSparseTensor = 22, kSparseTensors = 23,
+  kReference = 21, kSparseTensor = 22, kSparseTensors = 23,
 };
 }
 namespace value_info {
