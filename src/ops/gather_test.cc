@@ -76,5 +76,29 @@ TEST(Gather, GivesOneResultAtAnyThreadCount) {
   run_everywhere(sketch, {2, 3});
 }
 
+TEST(GatherND, PicksSlicesByTuplesWithinEachBatch) {
+  const Tensor data = counting({2, 2, 2});
+  expect_outputs_for_every_type({
+      {"GatherND", 11, {}, {data, int64s({2, 2}, {0, 1, -1, 0})}, {floats({2, 2}, {3, 4, 5, 6})}},
+      {"GatherND", 13, {}, {data, list({1, 0, 1})}, {floats({}, {6})}},
+      {"GatherND",
+       13,
+       {{"batch_dims", 1}},
+       {data, int64s({2, 2, 2}, {1, 1, 0, 0, 0, 1, 1, 0})},
+       {floats({2, 2}, {4, 1, 6, 7})}},
+      {"GatherND", 13, {}, {data, int64s({0, 1}, {})}, {counting({0, 2, 2})}},
+  });
+  expect_errors({
+      {"GatherND", 13, {}, {data, list({0, 2})}, "index 2 (element 1 of 'indices')"},
+      {"GatherND",
+       13,
+       {{"batch_dims", 1}},
+       {data, int64s({1, 1}, {0})},
+       "are [2] in 'data', but [1]"},
+      {"GatherND", 13, {{"batch_dims", 1}}, {data, list({0, 0})}, "both need more than 1"},
+      {"GatherND", 13, {{"batch_dims", -1}}, {data, list({0})}, "must not be negative"},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

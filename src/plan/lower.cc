@@ -21,6 +21,12 @@ Type widened(const Type& type) {
   return is_half(type) ? Type::tensor(ElementType::kFloat32) : type;
 }
 
+/// Before IR version 4, every initializer had to be listed among the inputs, in a subgraph too.
+Subgraph without_initializers_as_inputs(Graph graph) {
+  std::erase_if(graph.inputs, [&](ValueId id) { return graph.values[id].constant.has_value(); });
+  return std::make_shared<const Graph>(std::move(graph));
+}
+
 void collect_unknown(const Graph& graph, std::set<std::string>& names) {
   for (const Node& node : graph.nodes) {
     if (ops::Registry::standard().find(node) == nullptr) {
@@ -240,7 +246,10 @@ class Lowerer {
   ops::SubgraphInfo lower_subgraph(std::string_view name, std::span<const Type> input_types,
                                    Operation& operation) {
     const Node& node = source_.nodes[current_];
-    const Subgraph body = node.attributes.find<Subgraph>(name).value();
+    Subgraph body = node.attributes.find<Subgraph>(name).value();
+    if (body->inputs.size() > input_types.size()) {
+      body = without_initializers_as_inputs(*body);
+    }
     if (body->inputs.size() != input_types.size()) {
       fail(ErrorCode::kInvalidModel, "{} has {} inputs, but is given {}", quote(name),
            body->inputs.size(), input_types.size());

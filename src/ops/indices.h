@@ -1,0 +1,58 @@
+// Reads tensors of indices, with their checks, for the operators that gather and scatter.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/thread_pool.h"
+#include "graph/attributes.h"
+#include "samebit/tensor.h"
+
+namespace samebit::ops {
+
+/// An int32 or int64 tensor, read as indices into an axis.
+class Indices {
+ public:
+  Indices(const Tensor& tensor, std::size_t axis, std::int64_t length)
+      : data_(tensor.data()),
+        is_wide_(tensor.type() == ElementType::kInt64),
+        axis_(axis),
+        length_(length) {}
+
+  /// Counted from the start of the axis. Throws if the index is out of range.
+  std::int64_t operator[](std::int64_t place) const {
+    const std::int64_t index = is_wide_ ? static_cast<const std::int64_t*>(data_)[place]
+                                        : static_cast<const std::int32_t*>(data_)[place];
+    if (index < -length_ || index >= length_) {
+      reject(index, place);
+    }
+    return index < 0 ? index + length_ : index;
+  }
+
+ private:
+  [[noreturn]] void reject(std::int64_t index, std::int64_t place) const;
+
+  const void* data_;
+  bool is_wide_;
+  std::size_t axis_;
+  std::int64_t length_;
+};
+
+/// Fills `output`, which is not empty, with the slices of `data` that `indices` picks along `axis`.
+void gather_slices(const Tensor& data, std::size_t axis, const Tensor& indices, Tensor& output,
+                   ThreadPool& threads);
+
+/// A new tensor of the slices at `places` along `axis`.
+Tensor take(const Tensor& data, std::size_t axis, const Ints& places, ThreadPool& threads);
+
+/// The shape rule of indices that each stand for one element, and replace its place on `axis`.
+void check_element_indices(const Shape& data, const Shape& indices, std::size_t axis);
+
+/// The shape of all the slices that are named by tuples, which lie along the last axis of
+/// `indices`. The first `batch_rank` axes of both are shared.
+Shape shape_of_tuple_slices(const Shape& data, const Shape& indices, std::size_t batch_rank);
+
+/// Where each of those slices starts in `data`, in elements.
+Ints offsets_of_tuples(const Shape& data, const Tensor& indices, std::size_t batch_rank);
+
+}  // namespace samebit::ops
