@@ -1,6 +1,7 @@
 #include "plan/evaluate.h"
 
 #include <algorithm>
+#include <new>
 
 namespace samebit {
 namespace {
@@ -26,6 +27,9 @@ void explaining_errors(const Graph& graph, NodeId id, Operands inputs, const Act
       }
     }
     throw_error(error.code(), text);
+  } catch (const std::bad_alloc&) {
+    fail(ErrorCode::kOutOfMemory, "{}: there is not enough memory for its work",
+         describe_node(graph, graph.nodes[id]));
   }
 }
 
