@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "ops/left_out.h"
 #include "ops/registry.h"
 #include "plan/integer_products.h"
 #include "plan/parts.h"
@@ -293,10 +294,11 @@ LoweredGraph lower(const Graph& source) {
     const auto user = std::ranges::find_if(source.nodes, [](const Node& node) {
       return ops::Registry::standard().find(node) == nullptr;
     });
+    const std::string explanation = ops::explain_left_out(unknown);
     std::ranges::transform(unknown, unknown.begin(), quote);
-    fail(ErrorCode::kUnsupported, "{}unknown operator{} {}",
+    fail(ErrorCode::kUnsupported, "{}unknown operator{} {}{}",
          user == source.nodes.end() ? "in a subgraph: " : describe_node(source, *user) + ": ",
-         unknown.size() == 1 ? "" : "s", join(unknown));
+         unknown.size() == 1 ? "" : "s", join(unknown), explanation);
   }
   std::vector<Type> input_types;
   input_types.reserve(source.inputs.size());

@@ -1,0 +1,34 @@
+// Finds strings or numbers in a list of keys, for the operators that map categories and tokens.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+
+#include "graph/attributes.h"
+#include "samebit/tensor.h"
+
+namespace samebit::ops {
+
+class KeyIndex {
+ public:
+  static constexpr std::int64_t kAbsent = -1;
+  enum class Zeros : std::uint8_t { kEqual, kDistinct };
+
+  /// The keys are strings, signed integers or floats. Of equal keys, the last counts. All NaNs are
+  /// equal, since CPUs differ in the ones that they make. `zeros` concerns -0 and +0.
+  explicit KeyIndex(const Tensor& keys, Zeros zeros = Zeros::kEqual);
+
+  /// Each element's position among the keys, or kAbsent. `queries` must hold the keys' kind of
+  /// element, in any width.
+  Ints find(const Tensor& queries) const;
+
+ private:
+  Ints number_codes(const Tensor& numbers) const;
+
+  Zeros zeros_;
+  std::unordered_map<std::string, std::int64_t> strings_;
+  std::unordered_map<std::int64_t, std::int64_t> numbers_;
+};
+
+}  // namespace samebit::ops

@@ -1,0 +1,14 @@
+// The operators of ONNX that samebit leaves out on purpose. They are not in the registry, so
+// whatever lists unsupported operators lists them too.
+#pragma once
+
+#include <span>
+#include <string>
+
+namespace samebit::ops {
+
+/// For each of these qualified names that is left out on purpose, a new line that says why and
+/// gives the remedy. Empty if there is none.
+std::string explain_left_out(std::span<const std::string> names);
+
+}  // namespace samebit::ops

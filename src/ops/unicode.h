@@ -1,0 +1,50 @@
+// Code points, their cases and sets of them, by Unicode 14.0.0 on every machine and in every
+// locale.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "samebit/error.h"
+
+namespace samebit::ops {
+
+inline constexpr char32_t kLastCodePoint = 0x10FFFF;
+
+/// Throws an error with this code unless the text is UTF-8.
+std::u32string decode_utf8(std::string_view text, ErrorCode code);
+std::string encode_utf8(std::u32string_view text);
+
+/// Folding gives all cases of a letter one form, for comparing.
+enum class LetterCase : unsigned char { kLower, kUpper, kFolded };
+
+/// The simple mapping: one code point to one, whatever surrounds it.
+char32_t change_case(char32_t code, LetterCase wanted);
+
+class CharacterSet {
+ public:
+  /// A general category such as "Lu", or a group of them such as "L". Absent for any other name.
+  static std::optional<CharacterSet> of_category(std::string_view name);
+
+  void add(char32_t first, char32_t last);
+  void add(const CharacterSet& other);
+  /// Adds every character that folds to the same as a member.
+  void add_other_cases();
+  CharacterSet complement() const;
+
+  bool contains(char32_t code) const;
+  std::size_t range_count() const { return ranges_.size(); }
+
+ private:
+  struct Range {
+    char32_t first;
+    char32_t last;
+  };
+
+  /// In order, and no two touch.
+  std::vector<Range> ranges_;
+};
+
+}  // namespace samebit::ops
