@@ -42,40 +42,28 @@ void emit(const std::vector<T>& state, Context& context, std::size_t output, std
   }
 }
 
-/// The weights of one direction.
+/// Multiplies each row of `weights` by `terms`.
 template <class T>
-struct Weights {
-  /// Every gate's value before peepholes and activation.
-  void apply(const T* x, const T* hidden, std::span<T> gates) const {
-    const std::int64_t count = std::ssize(gates);
-    for (std::int64_t unit = 0; unit < count; ++unit) {
-      const T from_input = numerics::dot(sizes.input, x, 1, input + unit * sizes.input, 1);
-      const T from_state =
-          numerics::dot(sizes.hidden, hidden, 1, recurrent + unit * sizes.hidden, 1);
-      gates[unit] = bias == nullptr ? from_input + from_state
-                                    : (from_input + bias[unit]) + (from_state + bias[count + unit]);
-    }
+void multiply_rows(const T* weights, std::span<const T> terms, std::span<T> products) {
+  const std::int64_t count = std::ssize(terms);
+  for (std::int64_t unit = 0; unit < std::ssize(products); ++unit) {
+    products[unit] = numerics::dot(count, terms.data(), 1, weights + unit * count, 1);
   }
-
-  RecurrentSizes sizes;
-  const T* input;
-  const T* recurrent;
-  const T* bias;
-};
+}
 
 }  // namespace
 
-Lstm::Lstm(Setup& setup)
-    : Recurrent(setup, kGates, {Activation::kSigmoid, Activation::kTanh, Activation::kTanh}),
+LstmCell::LstmCell(Setup& setup, bool has_quantized_weights)
+    : Recurrent(setup, kGates, {Activation::kSigmoid, Activation::kTanh, Activation::kTanh},
+                has_quantized_weights),
       couples_input_and_forget_(setup.flag("input_forget")) {
-  setup.expect_inputs(3, 8);
   const ElementType type = setup.input(kX);
   setup.optional_input(kInitialCell, {type});
   setup.optional_input(kPeepholes, {type});
   setup.set_output(2, type);
 }
 
-void Lstm::infer(Shapes& shapes) const {
+void LstmCell::infer(Shapes& shapes) const {
   Recurrent::infer(shapes);
   const RecurrentSizes size = sizes(shapes);
   expect_shape(shapes, kInitialCell, "initial_c", state_shape(size));
@@ -84,23 +72,25 @@ void Lstm::infer(Shapes& shapes) const {
 }
 
 template <class T>
-void Lstm::run_sequence(Context& context, const Sequence& sequence) const {
+void LstmCell::run_sequence(Context& context, const Sequence& sequence,
+                            Products<T> multiply) const {
   const RecurrentSizes size = sizes(context.shapes());
   const std::int64_t direction = sequence.direction;
-  const Weights<T> weights{size, part_of<T>(context, kW, direction),
-                           part_of<T>(context, kR, direction),
-                           part_of<T>(context, kBias, direction)};
+  const T* bias = part_of<T>(context, kBias, direction);
   const T* peepholes = part_of<T>(context, kPeepholes, direction);
-  const T* x = context.input(kX).elements<T>().data();
   const T limit = clip() ? *clip() : numerics::kHighest<T>;
   auto hidden = initial_state<T>(context, kInitialHidden, sequence.state_offset, size.hidden);
   auto cell = initial_state<T>(context, kInitialCell, sequence.state_offset, size.hidden);
-  std::vector<T> gates(kGates * size.hidden);
+  const std::int64_t units = kGates * size.hidden;
+  std::vector<T> from_input(units);
+  std::vector<T> from_state(units);
 
   // A peephole sees the cell as it is at the time of the call.
   const auto activate = [&](Gate gate, std::int64_t unit) {
     const std::int64_t index = gate * size.hidden + unit;
-    T value = gates[index];
+    T value = bias == nullptr
+                  ? from_input[index] + from_state[index]
+                  : (from_input[index] + bias[index]) + (from_state[index] + bias[units + index]);
     if (peepholes != nullptr && gate != kCandidate) {
       value += peepholes[index] * cell[unit];
     }
@@ -108,7 +98,7 @@ void Lstm::run_sequence(Context& context, const Sequence& sequence) const {
     return activation(direction, gate == kCandidate ? 1 : 0)(value);
   };
   for (std::int64_t step = 0; step < sequence.length; ++step) {
-    weights.apply(x + sequence.input_offset + step * sequence.input_stride, hidden.data(), gates);
+    multiply(sequence.input_offset + step * sequence.input_stride, hidden, from_input, from_state);
     for (std::int64_t unit = 0; unit < size.hidden; ++unit) {
       const T input = activate(kInputGate, unit);
       const T forget = couples_input_and_forget_ ? 1 - input : activate(kForgetGate, unit);
@@ -121,10 +111,26 @@ void Lstm::run_sequence(Context& context, const Sequence& sequence) const {
   emit(cell, context, 2, sequence.state_offset);
 }
 
+template void LstmCell::run_sequence(Context&, const Sequence&, Products<float>) const;
+
+Lstm::Lstm(Setup& setup) : LstmCell(setup, false) {
+  setup.expect_inputs(3, 8);
+}
+
 void Lstm::run(Context& context) const {
+  const std::int64_t width = sizes(context.shapes()).input;
   dispatch_float(context.input(kX).type(), [&]<class T>() {
-    for_each_sequence(context,
-                      [&](const Sequence& sequence) { run_sequence<T>(context, sequence); });
+    const std::span<const T> x = context.input(kX).elements<T>();
+    for_each_sequence(context, [&](const Sequence& sequence) {
+      const T* input_weights = part_of<T>(context, kW, sequence.direction);
+      const T* state_weights = part_of<T>(context, kR, sequence.direction);
+      run_sequence<T>(context, sequence,
+                      [&](std::int64_t offset, std::span<const T> hidden, std::span<T> from_input,
+                          std::span<T> from_state) {
+                        multiply_rows(input_weights, x.subspan(offset, width), from_input);
+                        multiply_rows(state_weights, hidden, from_state);
+                      });
+    });
   });
 }
 

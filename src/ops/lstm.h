@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "ops/recurrent.h"
 
@@ -11,25 +12,38 @@ namespace samebit::ops {
 /// The gates lie in the order i, o, f, g. Each is (dot(x, W) + Wb) + (dot(h, R) + Rb), without the
 /// two bias additions when B is absent. Then c = f * c + i * g and h = o * tanh(c), with every step
 /// rounded and no fma.
-class Lstm : public Recurrent {
+class LstmCell : public Recurrent {
  public:
   static constexpr std::size_t kInitialCell = 6;
   static constexpr std::size_t kPeepholes = 7;
 
-  explicit Lstm(Setup& setup);
   void infer(Shapes& shapes) const override;
-  void run(Context& context) const override;
 
   /// Default activations, no clip and no input_forget. Peepholes are an input, and not covered.
   bool has_default_cell() const {
     return has_default_activations() && !clip() && !couples_input_and_forget_;
   }
 
- private:
+ protected:
+  /// Gives every gate's two products, for the step whose input lies at an offset in X.
   template <class T>
-  void run_sequence(Context& context, const Sequence& sequence) const;
+  using Products = FunctionRef<void(std::int64_t input_offset, std::span<const T> hidden,
+                                    std::span<T> from_input, std::span<T> from_state)>;
 
+  LstmCell(Setup& setup, bool has_quantized_weights);
+
+  /// Outside lstm.cc, for float only.
+  template <class T>
+  void run_sequence(Context& context, const Sequence& sequence, Products<T> multiply) const;
+
+ private:
   bool couples_input_and_forget_;
+};
+
+class Lstm : public LstmCell {
+ public:
+  explicit Lstm(Setup& setup);
+  void run(Context& context) const override;
 };
 
 }  // namespace samebit::ops

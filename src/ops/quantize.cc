@@ -215,8 +215,8 @@ void DynamicQuantizeLinear::infer(Shapes& shapes) const {
   shapes.set_output(2, {});
 }
 
-void DynamicQuantizeLinear::run(Context& context) const {
-  const std::span<const float> input = context.input(0).elements<float>();
+QuantizationParameters quantize_dynamically(std::span<const float> input,
+                                            std::span<std::uint8_t> output) {
   float minimum = 0;
   float maximum = 0;
   for (const float x : input) {
@@ -225,12 +225,20 @@ void DynamicQuantizeLinear::run(Context& context) const {
     maximum = x > maximum ? x : maximum;
   }
   const QuantizationParameters parameters = dynamic_parameters(minimum, maximum);
-  if (context.has_output(0)) {
-    std::ranges::transform(input, context.output(0).elements<std::uint8_t>().begin(), [=](float x) {
+  if (!output.empty()) {
+    std::ranges::transform(input, output.begin(), [=](float x) {
       return static_cast<std::uint8_t>(
           quantize_quotient<float>(x / parameters.scale, parameters.zero_point, 0, 255));
     });
   }
+  return parameters;
+}
+
+void DynamicQuantizeLinear::run(Context& context) const {
+  const QuantizationParameters parameters =
+      quantize_dynamically(context.input(0).elements<float>(),
+                           context.has_output(0) ? context.output(0).elements<std::uint8_t>()
+                                                 : std::span<std::uint8_t>());
   if (context.has_output(1)) {
     context.output(1).elements<float>()[0] = parameters.scale;
   }

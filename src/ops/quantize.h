@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <span>
 
 #include "numerics/cast.h"
 #include "ops/operator.h"
@@ -36,6 +37,11 @@ inline QuantizationParameters dynamic_parameters(float minimum, float maximum) {
   const float scale = step == 0 ? 1 : step;
   return {scale, static_cast<std::uint8_t>(quantize_quotient<float>(-lowest / scale, 0, 0, 255))};
 }
+
+/// DynamicQuantizeLinear's definition. `output` is as long as `input`, or empty if it is not
+/// wanted.
+QuantizationParameters quantize_dynamically(std::span<const float> input,
+                                            std::span<std::uint8_t> output);
 
 /// What QuantizeLinear and DequantizeLinear share: which scale and zero point serve which element.
 class ScaledOperator : public Operator {

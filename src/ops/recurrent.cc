@@ -113,8 +113,10 @@ template float Activation::operator()(float) const;
 template double Activation::operator()(double) const;
 
 Recurrent::Recurrent(Setup& setup, std::int64_t gates,
-                     std::initializer_list<Activation::Kind> default_activations)
+                     std::initializer_list<Activation::Kind> default_activations,
+                     bool has_quantized_weights)
     : gates_(gates),
+      has_quantized_weights_(has_quantized_weights),
       direction_(setup.choice<Direction>("direction", {"forward", "reverse", "bidirectional"})),
       is_batch_major_(setup.flag("layout")),
       hidden_size_(setup.find<std::int64_t>("hidden_size")),
@@ -143,8 +145,9 @@ Recurrent::Recurrent(Setup& setup, std::int64_t gates,
       std::ranges::equal(activations_, defaults, {}, &Activation::kind, &Activation::kind);
 
   const ElementType type = setup.input(kX, kFloatTypes);
-  setup.input(kW, {type});
-  setup.input(kR, {type});
+  const TypeSet weight_types = has_quantized_weights ? kByteTypes : TypeSet{type};
+  setup.input(kW, weight_types);
+  setup.input(kR, weight_types);
   setup.optional_input(kBias, {type});
   setup.optional_input(kSequenceLengths, {ElementType::kInt32});
   setup.optional_input(kInitialHidden, {type});
@@ -154,7 +157,8 @@ Recurrent::Recurrent(Setup& setup, std::int64_t gates,
 
 RecurrentSizes Recurrent::sizes(const Shapes& shapes) const {
   const Shape& x = shapes.input(kX);
-  return {x[is_batch_major_ ? 1 : 0], x[is_batch_major_ ? 0 : 1], x[2], shapes.input(kR)[2]};
+  return {x[is_batch_major_ ? 1 : 0], x[is_batch_major_ ? 0 : 1], x[2],
+          shapes.input(kR)[has_quantized_weights_ ? 1 : 2]};
 }
 
 Shape Recurrent::state_shape(const RecurrentSizes& sizes) const {
@@ -182,8 +186,12 @@ void Recurrent::infer(Shapes& shapes) const {
          shapes.input(kR));
   }
   const std::int64_t units = gates_ * size.hidden;
-  expect_shape(shapes, kR, "R", {directions(), units, size.hidden});
-  expect_shape(shapes, kW, "W", {directions(), units, size.input});
+  const auto weight_shape = [&](std::int64_t terms) {
+    return has_quantized_weights_ ? Shape{directions(), terms, units}
+                                  : Shape{directions(), units, terms};
+  };
+  expect_shape(shapes, kR, "R", weight_shape(size.hidden));
+  expect_shape(shapes, kW, "W", weight_shape(size.input));
   expect_shape(shapes, kBias, "B", {directions(), 2 * units});
   expect_shape(shapes, kSequenceLengths, "sequence_lens", {size.batch});
   expect_shape(shapes, kInitialHidden, "initial_h", state_shape(size));

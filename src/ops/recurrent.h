@@ -74,9 +74,10 @@ class Recurrent : public Operator {
     std::int64_t state_offset;
   };
 
-  /// `default_activations` are those of one direction.
+  /// `default_activations` are those of one direction. Quantized weights are bytes, and transposed.
   Recurrent(Setup& setup, std::int64_t gates,
-            std::initializer_list<Activation::Kind> default_activations);
+            std::initializer_list<Activation::Kind> default_activations,
+            bool has_quantized_weights = false);
 
   Shape state_shape(const RecurrentSizes& sizes) const;
   /// Throws if the input is given and has another shape.
@@ -98,6 +99,7 @@ class Recurrent : public Operator {
                     std::int64_t length) const;
 
   std::int64_t gates_;
+  bool has_quantized_weights_;
   Direction direction_;
   bool is_batch_major_;
   std::optional<std::int64_t> hidden_size_;

@@ -44,6 +44,7 @@ void register_pool(Registry& registry);
 void register_pow(Registry& registry);
 void register_qlinear(Registry& registry);
 void register_quantize(Registry& registry);
+void register_quantized_lstm(Registry& registry);
 void register_random(Registry& registry);
 void register_reduce(Registry& registry);
 void register_repeat(Registry& registry);
@@ -112,6 +113,7 @@ const Registry& Registry::standard() {
     register_pow(all);
     register_qlinear(all);
     register_quantize(all);
+    register_quantized_lstm(all);
     register_random(all);
     register_reduce(all);
     register_repeat(all);
