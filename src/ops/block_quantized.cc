@@ -9,6 +9,7 @@
 #include "ops/axes.h"
 #include "ops/broadcast.h"
 #include "ops/expansion.h"
+#include "ops/indices.h"
 #include "ops/matmul_nbits.h"
 #include "ops/registry.h"
 
@@ -72,7 +73,8 @@ class GatherBlockQuantized : public Operator {
     const Shape data = unpacked(context.input(kData).shape());
     const std::size_t axis = resolve_axis(gather_axis_, data.rank());
     const AxisSplit gathered = split_at(data, axis, axis + 1);
-    const Ints indices = resolved_indices(context.input(kIndices), axis, gathered.length);
+    const Indices indices(context.input(kIndices), axis, gathered.length);
+    const std::int64_t index_count = context.input(kIndices).size();
     const std::size_t block_axis = resolve_axis(quantize_axis_, data.rank());
     const AxisSplit blocked = split_at(data, block_axis, block_axis + 1);
     const Tensor& scales = context.input(kScales);
@@ -84,7 +86,7 @@ class GatherBlockQuantized : public Operator {
       for (std::int64_t place = begin; place < end; ++place) {
         const std::int64_t slice = place / gathered.inner;
         const std::int64_t row =
-            slice / std::ssize(indices) * gathered.length + indices[slice % std::ssize(indices)];
+            slice / index_count * gathered.length + indices[slice % index_count];
         const std::int64_t element = row * gathered.inner + place % gathered.inner;
         const std::int64_t block =
             block_size_ == 0 ? 0 : element / blocked.inner % blocked.length / block_size_;
@@ -102,20 +104,6 @@ class GatherBlockQuantized : public Operator {
 
  private:
   enum Input : std::uint8_t { kData, kIndices, kScales, kZeroPoints };
-
-  static Ints resolved_indices(const Tensor& tensor, std::size_t axis, std::int64_t length) {
-    Ints indices = to_integers(tensor);
-    for (std::size_t place = 0; place < indices.size(); ++place) {
-      std::int64_t& index = indices[place];
-      if (index < -length || index >= length) {
-        fail(ErrorCode::kRunFailed,
-             "index {} (element {} of 'indices') is out of range for axis {}, whose length is {}",
-             index, place, axis, length);
-      }
-      index += index < 0 ? length : 0;
-    }
-    return indices;
-  }
 
   Shape unpacked(Shape data) const {
     if (data.rank() > 0) {
