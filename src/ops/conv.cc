@@ -92,20 +92,11 @@ Shape per_filter_shape(const Shape& given, const Shape& weights, std::string_vie
   return shape;
 }
 
-Convolution::Convolution(Setup& setup) : window_(setup, false), groups_(setup.integer("group", 1)) {
-  if (groups_ < 1) {
-    fail(ErrorCode::kInvalidModel, "attribute 'group' is {}, but must be positive", groups_);
-  }
-}
+Convolution::Convolution(Setup& setup)
+    : window_(setup, false), groups_(read_group_count(setup, "group")) {}
 
 std::vector<WindowAxis> Convolution::window(const Shape& input, const Shape& weights) const {
-  expect_filters(weights);
-  const Shape kernel = weights.slice(2, weights.rank());
-  if (window_.kernel_shape().rank() > 0 && window_.kernel_shape() != kernel) {
-    fail(ErrorCode::kRunFailed, "attribute 'kernel_shape' is {}, but the weights have shape {}",
-         window_.kernel_shape(), weights);
-  }
-  return window_.axes(input, kernel);
+  return window_.axes(input, window_.kernel_of(weights));
 }
 
 void Convolution::infer(Shapes& shapes) const {

@@ -76,6 +76,54 @@ void find_taps(std::span<const WindowAxis> axes, Placement& window) {
   }
 }
 
+void find_covering_taps(std::span<const WindowAxis> axes, Placement& position) {
+  std::vector<Tap>& taps = position.taps;
+  taps.assign(1, {0, 0});
+  std::int64_t place = position.output;
+  Tap stride{1, 1};
+  for (std::size_t index = axes.size(); index-- > 0;) {
+    const WindowAxis& axis = axes[index];
+    const std::int64_t padded = place % axis.input + axis.pad_begin;
+    // Appends repeats of the taps of the later axes, and then drops the originals.
+    const std::int64_t inner = std::ssize(taps);
+    const std::int64_t last = taps_within(axis, padded + 1);
+    for (std::int64_t tap = 0; tap < last; ++tap) {
+      const std::int64_t start = padded - tap * axis.dilation;
+      if (start % axis.stride != 0 || start / axis.stride >= axis.output) {
+        continue;
+      }
+      for (std::int64_t known = 0; known < inner; ++known) {
+        taps.push_back({taps[known].kernel + tap * stride.kernel,
+                        taps[known].input + start / axis.stride * stride.input});
+      }
+    }
+    taps.erase(taps.begin(), taps.begin() + inner);
+    place /= axis.input;
+    stride = {stride.kernel * axis.kernel, stride.input * axis.output};
+  }
+}
+
+/// `length` is the member that counts the placements along an axis.
+void for_each_placement(std::span<const WindowAxis> axes, std::int64_t WindowAxis::* length,
+                        void (*find)(std::span<const WindowAxis>, Placement&), std::int64_t count,
+                        double tap_cost, ThreadPool& threads,
+                        FunctionRef<void(const Placement&, std::int64_t, std::int64_t)> body) {
+  std::int64_t items = count;
+  double cost = tap_cost;
+  for (const WindowAxis& axis : axes) {
+    items *= axis.*length;
+    cost *= static_cast<double>(axis.kernel);
+  }
+  threads.for_ranges(items, cost, [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+    Placement window{};
+    for (window.output = begin / count; window.output * count < end; ++window.output) {
+      find(axes, window);
+      const std::int64_t first = window.output * count;
+      body(window, std::max(begin, first) - first, std::min(end - first, count));
+    }
+  });
+}
+
 }  // namespace
 
 Window::Window(Setup& setup, bool ceil_mode)
@@ -87,7 +135,7 @@ Window::Window(Setup& setup, bool ceil_mode)
       dilations_(read_list(setup, "dilations", 1)),
       pads_(read_list(setup, "pads", 0)) {}
 
-std::vector<WindowAxis> Window::axes(const Shape& input, const Shape& kernel) const {
+std::vector<WindowAxis> Window::unplaced_axes(const Shape& input, const Shape& kernel) const {
   const std::size_t rank = kernel.rank();
   if (input.rank() != rank + 2) {
     fail(ErrorCode::kRunFailed,
@@ -108,6 +156,14 @@ std::vector<WindowAxis> Window::axes(const Shape& input, const Shape& kernel) co
     axis.kernel = kernel[index];
     axis.stride = entry_or(strides_, index, 1);
     axis.dilation = entry_or(dilations_, index, 1);
+  }
+  return result;
+}
+
+std::vector<WindowAxis> Window::axes(const Shape& input, const Shape& kernel) const {
+  std::vector<WindowAxis> result = unplaced_axes(input, kernel);
+  for (std::size_t index = 0; index < result.size(); ++index) {
+    WindowAxis& axis = result[index];
     place(axis, index);
     if (axis.output == 0 && axis.input > 0) {
       fail(ErrorCode::kRunFailed,
@@ -117,6 +173,56 @@ std::vector<WindowAxis> Window::axes(const Shape& input, const Shape& kernel) co
     }
   }
   return result;
+}
+
+std::vector<WindowAxis> Window::transposed_axes(const Shape& input, const Shape& kernel,
+                                                const Ints& output_padding,
+                                                const Ints& output_shape) const {
+  std::vector<WindowAxis> result = unplaced_axes(input, kernel);
+  check_length("output_padding", output_padding, result.size(), input);
+  check_length("output_shape", output_shape, result.size(), input);
+  check_range("attribute 'output_padding'", Shape(output_padding), 0);
+  check_range("attribute 'output_shape'", Shape(output_shape), 0);
+  const bool is_same = auto_pad_ == AutoPad::kSameUpper || auto_pad_ == AutoPad::kSameLower;
+  for (std::size_t index = 0; index < result.size(); ++index) {
+    WindowAxis& axis = result[index];
+    axis.output = axis.input;
+    const std::int64_t stretched = Shape{axis.output, axis.stride}.element_count();
+    const std::int64_t unpadded =
+        stretched - axis.stride + extent_of(axis) + entry_or(output_padding, index, 0);
+    if (is_same || !output_shape.empty()) {
+      axis.input = entry_or(output_shape, index, stretched);
+      const std::int64_t padding = std::max<std::int64_t>(unpadded - axis.input, 0);
+      axis.pad_begin = auto_pad_ == AutoPad::kSameUpper ? padding / 2 : padding - padding / 2;
+      axis.pad_end = padding - axis.pad_begin;
+      continue;
+    }
+    if (auto_pad_ == AutoPad::kNotSet) {
+      axis.pad_begin = entry_or(pads_, index, 0);
+      axis.pad_end = entry_or(pads_, index + result.size(), 0);
+    }
+    axis.input = axis.output == 0 ? 0 : unpadded - axis.pad_begin - axis.pad_end;
+    if (axis.input < 0) {
+      fail(ErrorCode::kRunFailed,
+           "the pads remove {} elements along axis {}, but there are only {}",
+           axis.pad_begin + axis.pad_end, index + 2, unpadded);
+    }
+  }
+  return result;
+}
+
+Shape Window::kernel_of(const Shape& weights) const {
+  if (weights.rank() < 3) {
+    fail(ErrorCode::kRunFailed,
+         "the weights have shape {}, but need filters, channels and at least one more axis",
+         weights);
+  }
+  Shape kernel = weights.slice(2, weights.rank());
+  if (kernel_shape_.rank() > 0 && kernel_shape_ != kernel) {
+    fail(ErrorCode::kRunFailed, "attribute 'kernel_shape' is {}, but the weights have shape {}",
+         kernel_shape_, weights);
+  }
+  return kernel;
 }
 
 void Window::place(WindowAxis& axis, std::size_t index) const {
@@ -141,6 +247,15 @@ void Window::place(WindowAxis& axis, std::size_t index) const {
   }
 }
 
+std::int64_t read_group_count(Setup& setup, std::string_view attribute) {
+  const std::int64_t count = setup.integer(attribute, 1);
+  if (count < 1) {
+    fail(ErrorCode::kInvalidModel, "attribute {} is {}, but must be positive", quote(attribute),
+         count);
+  }
+  return count;
+}
+
 std::int64_t channel_size(const Shape& shape) {
   return shape.slice(2, shape.rank()).element_count();
 }
@@ -157,20 +272,13 @@ Shape window_output_shape(std::int64_t batch, std::int64_t channels,
 void for_each_window(std::span<const WindowAxis> axes, std::int64_t count, double tap_cost,
                      ThreadPool& threads,
                      FunctionRef<void(const Placement&, std::int64_t, std::int64_t)> body) {
-  std::int64_t items = count;
-  double cost = tap_cost;
-  for (const WindowAxis& axis : axes) {
-    items *= axis.output;
-    cost *= static_cast<double>(axis.kernel);
-  }
-  threads.for_ranges(items, cost, [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
-    Placement window{};
-    for (window.output = begin / count; window.output * count < end; ++window.output) {
-      find_taps(axes, window);
-      const std::int64_t first = window.output * count;
-      body(window, std::max(begin, first) - first, std::min(end - first, count));
-    }
-  });
+  for_each_placement(axes, &WindowAxis::output, find_taps, count, tap_cost, threads, body);
+}
+
+void for_each_covered_position(
+    std::span<const WindowAxis> axes, std::int64_t count, double tap_cost, ThreadPool& threads,
+    FunctionRef<void(const Placement&, std::int64_t, std::int64_t)> body) {
+  for_each_placement(axes, &WindowAxis::input, find_covering_taps, count, tap_cost, threads, body);
 }
 
 }  // namespace samebit::ops

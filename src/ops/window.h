@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "base/function_ref.h"
@@ -38,9 +39,20 @@ class Window {
   /// kernel and the input do not fit together.
   std::vector<WindowAxis> axes(const Shape& input, const Shape& kernel) const;
 
+  /// The axes of the window whose output would be `input`: each `input` member is a length of the
+  /// transposed operator's result. Either list may be empty.
+  std::vector<WindowAxis> transposed_axes(const Shape& input, const Shape& kernel,
+                                          const Ints& output_padding,
+                                          const Ints& output_shape) const;
+
+  /// The spatial axes of a convolution's weights. Throws unless they agree with kernel_shape.
+  Shape kernel_of(const Shape& weights) const;
+
  private:
   enum class AutoPad : std::uint8_t { kNotSet, kSameUpper, kSameLower, kValid };
 
+  /// Checks the attributes, and sets all but the output lengths and the pads.
+  std::vector<WindowAxis> unplaced_axes(const Shape& input, const Shape& kernel) const;
   void place(WindowAxis& axis, std::size_t index) const;
 
   AutoPad auto_pad_;
@@ -50,6 +62,9 @@ class Window {
   Ints dilations_;
   Ints pads_;
 };
+
+/// A positive attribute that is 1 by default.
+std::int64_t read_group_count(Setup& setup, std::string_view attribute);
 
 /// The number of elements in one channel of a shape (batch, channels, spatial...).
 std::int64_t channel_size(const Shape& shape);
@@ -78,6 +93,12 @@ struct Placement {
 /// Shares out among threads `count` items of work for every window, such as its channels. Each
 /// call of `body` gets a range of one window's items. `tap_cost` is in nanoseconds per item.
 void for_each_window(
+    std::span<const WindowAxis> axes, std::int64_t count, double tap_cost, ThreadPool& threads,
+    FunctionRef<void(const Placement&, std::int64_t begin, std::int64_t end)> body);
+
+/// The same for the transposed operator. A Placement's `output` is a position that windows slide
+/// over, and each Tap's `input` is the window that covers it with that tap.
+void for_each_covered_position(
     std::span<const WindowAxis> axes, std::int64_t count, double tap_cost, ThreadPool& threads,
     FunctionRef<void(const Placement&, std::int64_t begin, std::int64_t end)> body);
 

@@ -1,0 +1,194 @@
+// GridSample reads an image at the points of a grid, and AffineGrid makes such a grid. A point's
+// coordinates run from -1 to 1 across the image, and name the last axis first.
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "base/elements.h"
+#include "numerics/cast.h"
+#include "numerics/dot.h"
+#include "ops/arguments.h"
+#include "ops/interpolation.h"
+#include "ops/registry.h"
+#include "ops/window.h"
+
+namespace samebit::ops {
+namespace {
+
+Interpolation read_mode(Setup& setup) {
+  // Opset 20 renamed the modes, and models keep the old names.
+  using enum Interpolation;
+  constexpr std::array kModes = {kLinear, kNearest, kCubic, kLinear, kCubic};
+  return kModes[setup.choice<std::size_t>("mode",
+                                          {"linear", "nearest", "cubic", "bilinear", "bicubic"})];
+}
+
+class GridSample : public Operator {
+ public:
+  explicit GridSample(Setup& setup)
+      : mode_(read_mode(setup)),
+        aligns_corners_(setup.flag("align_corners")),
+        outside_(
+            setup.choice<Stencil::Outside>("padding_mode", {"zeros", "border", "reflection"})) {
+    if (aligns_corners_ && outside_ == Stencil::Outside::kEdgeMirror) {
+      outside_ = Stencil::Outside::kCentreMirror;
+    }
+    setup.expect_inputs(2);
+    setup.input(1, kFloatTypes);
+    setup.set_output(0, setup.input(0, interpolated_types(mode_)));
+  }
+
+  void infer(Shapes& shapes) const override {
+    const Shape& input = shapes.input(0);
+    const Shape& grid = shapes.input(1);
+    if (input.rank() < 3 || grid.rank() != input.rank() || grid[0] != input[0] ||
+        grid.back() != static_cast<std::int64_t>(input.rank()) - 2) {
+      fail(ErrorCode::kRunFailed,
+           "the input has shape {} and the grid {}, but they must be [batch, channels, r lengths] "
+           "and [batch, r lengths, r]",
+           input, grid);
+    }
+    Shape output = input.slice(0, 2);
+    output.append(grid.slice(1, grid.rank() - 1));
+    shapes.set_output(0, output);
+  }
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    Tensor& output = context.output(0);
+    if (mode_ == Interpolation::kNearest) {
+      dispatch_by_size(input.type(), [&]<class Element>() {
+        const auto* source = static_cast<const Element*>(input.data());
+        auto* target = static_cast<Element*>(output.data());
+        for_each_output(context, [&](const Stencil& stencil, std::int64_t plane, std::int64_t to) {
+          target[to] = stencil.taps().empty() ? Element{} : source[plane + stencil.taps()[0].place];
+        });
+      });
+      return;
+    }
+    const Tensor reals = as_reals(input);
+    Tensor result = reals_for(output);
+    const std::int64_t parts = result.shape().back();
+    dispatch_float(reals.type(), [&]<class T>() {
+      const T* source = reals.elements<T>().data();
+      T* target = result.elements<T>().data();
+      for_each_output(context, [&](const Stencil& stencil, std::int64_t plane, std::int64_t to) {
+        for (std::int64_t part = 0; part < parts; ++part) {
+          target[to * parts + part] =
+              stencil.taps().empty() ? 0 : stencil.apply(source + plane * parts + part, parts);
+        }
+      });
+    });
+    if (kIntegerTypes.contains(output.type())) {
+      numerics::cast_elements(result.type(), result.data(), output.type(), output.data(),
+                              output.size());
+    }
+  }
+
+ private:
+  template <class T>
+  T in_pixels(T coordinate, std::int64_t length) const {
+    return aligns_corners_ ? (coordinate + 1) / 2 * static_cast<T>(length - 1)
+                           : ((coordinate + 1) * static_cast<T>(length) - 1) / 2;
+  }
+
+  /// `body` gets a point, where a channel starts in the input, and the place in the output.
+  void for_each_output(Context& context,
+                       FunctionRef<void(const Stencil&, std::int64_t, std::int64_t)> body) const {
+    const Shape& shape = context.input(0).shape();
+    const Tensor& grid = context.input(1);
+    const std::int64_t rank = grid.shape().back();
+    const std::int64_t channels = shape[1];
+    const std::int64_t input_size = channel_size(shape);
+    const std::int64_t points = channel_size(context.output(0).shape());
+    const auto visit = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+      Stencil stencil(mode_, outside_);
+      for (std::int64_t point = begin; point < end; ++point) {
+        stencil.restart();
+        dispatch_float(grid.type(), [&]<class T>() {
+          const std::span<const T> coordinates = grid.elements<T>().subspan(point * rank, rank);
+          for (std::int64_t axis = 0; axis < rank; ++axis) {
+            const std::int64_t length = shape[axis + 2];
+            stencil.add_axis(length, in_pixels(coordinates[rank - 1 - axis], length));
+          }
+        });
+        const std::int64_t first_plane = point / points * channels;
+        for (std::int64_t plane = first_plane; plane < first_plane + channels; ++plane) {
+          body(stencil, plane * input_size, plane * points + point % points);
+        }
+      }
+    };
+    context.threads().for_ranges(shape[0] * points, 50 + 10 * static_cast<double>(channels), visit);
+  }
+
+  Interpolation mode_;
+  bool aligns_corners_;
+  Stencil::Outside outside_;
+};
+
+class AffineGrid : public Operator {
+ public:
+  explicit AffineGrid(Setup& setup) : aligns_corners_(setup.flag("align_corners")) {
+    setup.expect_inputs(2);
+    setup.shape_argument(1, {ElementType::kInt64});
+    setup.set_output(0, setup.input(0, kFloatTypes));
+  }
+
+  void infer(Shapes& shapes) const override {
+    const Shape size = length_list(shapes.argument(1), "size");
+    const std::int64_t rank = static_cast<std::int64_t>(size.rank()) - 2;
+    if (rank != 2 && rank != 3) {
+      fail(ErrorCode::kRunFailed, "'size' is {}, but must have 4 or 5 entries", size);
+    }
+    const Shape theta{size[0], rank, rank + 1};
+    if (shapes.input(0) != theta) {
+      fail(ErrorCode::kRunFailed, "'theta' has shape {}, but the size {} needs {}", shapes.input(0),
+           size, theta);
+    }
+    Shape output{size[0]};
+    output.append(size.slice(2, size.rank()));
+    output.push_back(rank);
+    shapes.set_output(0, output);
+  }
+
+  void run(Context& context) const override {
+    Tensor& output = context.output(0);
+    const Shape& shape = output.shape();
+    const std::int64_t rank = shape.back();
+    dispatch_float(output.type(), [&]<class T>() {
+      const T* theta = context.input(0).elements<T>().data();
+      T* target = output.elements<T>().data();
+      const auto compute = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+        for (std::int64_t point = begin; point < end; ++point) {
+          std::array<T, 4> source = {1, 1, 1, 1};
+          std::int64_t rest = point;
+          for (std::int64_t axis = 0; axis < rank; ++axis) {
+            const std::int64_t length = shape[rank - axis];
+            const std::int64_t span = std::max<std::int64_t>(length - (aligns_corners_ ? 1 : 0), 1);
+            source[axis] = static_cast<T>(2 * (rest % length) + 1 - length) / static_cast<T>(span);
+            rest /= length;
+          }
+          for (std::int64_t row = 0; row < rank; ++row) {
+            target[point * rank + row] = numerics::dot(
+                rank + 1, theta + (rest * rank + row) * (rank + 1), 1, source.data(), 1);
+          }
+        }
+      };
+      context.threads().for_ranges(output.size() / rank, 40, compute);
+    });
+  }
+
+ private:
+  bool aligns_corners_;
+};
+
+}  // namespace
+
+void register_grid_sample(Registry& registry) {
+  registry.add<AffineGrid>("AffineGrid");
+  registry.add<GridSample>("GridSample");
+}
+
+}  // namespace samebit::ops
