@@ -65,7 +65,7 @@ test-cross: $(VENV)/test.stamp build preset-clang preset-$(FOREIGN_CPU) preset-r
 	@tools/require.sh qemu-riscv64=qemu-user
 	$(PYTEST) -v tests/cross
 
-test-foreign: $(VENV)/test.stamp preset-$(FOREIGN_CPU)  ## The part of test-cross that CI runs
+test-foreign: $(VENV)/test.stamp build preset-$(FOREIGN_CPU)  ## The part of test-cross that CI runs
 	@tools/require.sh qemu-$(FOREIGN_CPU)=qemu-user
 	$(PYTEST) -v tests/cross -k $(FOREIGN_CPU)
 

@@ -47,6 +47,7 @@ inline constexpr TypeSet kUnsignedTypes = {ElementType::kUInt8, ElementType::kUI
                                            ElementType::kUInt32, ElementType::kUInt64};
 inline constexpr TypeSet kIntegerTypes = kSignedTypes | kUnsignedTypes;
 inline constexpr TypeSet kNumberTypes = kFloatTypes | kIntegerTypes;
+inline constexpr TypeSet kComplexTypes = {ElementType::kComplex64, ElementType::kComplex128};
 inline constexpr TypeSet kIndexTypes = {ElementType::kInt32, ElementType::kInt64};
 inline constexpr TypeSet kByteTypes = {ElementType::kInt8, ElementType::kUInt8};
 

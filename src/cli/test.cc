@@ -75,7 +75,8 @@ class Test : public Command {
       results.push_back(Json::object({{"name", label_of(test_case)},
                                       {"status", kVerdicts.at(rank).name},
                                       {"problems", Json::array(result.problems)},
-                                      {"notes", Json::array(result.notes)}}));
+                                      {"notes", Json::array(result.notes)},
+                                      {"fingerprints", Json::array(result.fingerprints)}}));
     }
     const auto [passed, failed, errors] = counts;
     report.text += message("{} passed, {} failed, {} could not run\n", passed, failed, errors);

@@ -27,6 +27,7 @@ void run_data_set(const Session& session, const std::filesystem::path& folder, T
     }
     // Pinned, so that a data set's result does not depend on those before it.
     const std::vector<Value> actual = session.run(data.inputs, {}, {.run_index = 0});
+    result.fingerprints.push_back(fingerprint(actual));
     for (std::size_t index = 0; index < actual.size(); ++index) {
       const std::string& output = session.outputs()[index].name;
       if (std::ranges::count(data.outputs, output, &NamedValue::name) == 0) {

@@ -22,6 +22,8 @@ struct CaseResult {
   /// One for each output that differs, and for each error.
   std::vector<std::string> problems;
   std::vector<std::string> notes;
+  /// Of the outputs of each data set that ran.
+  std::vector<std::string> fingerprints;
 };
 
 formats::Signature signature_of(const Session& session);

@@ -4,7 +4,6 @@
 #include <iterator>
 
 #include "base/format.h"
-#include "graph/part.h"
 
 namespace samebit {
 
@@ -20,7 +19,8 @@ std::string qualified_op_type(const Node& node) {
 }
 
 std::string describe_node(const Graph& graph, const Node& node) {
-  const std::string op_type = escaped(source_op_type(node));
+  const std::string op_type =
+      escaped(node.part_of.empty() ? qualified_op_type(node) : node.part_of);
   if (!node.name.empty()) {
     return message("node {} ({})", quote(node.name), op_type);
   }

@@ -12,7 +12,6 @@ namespace samebit::ops {
 
 enum class Interpolation : std::uint8_t { kNearest, kLinear, kCubic };
 
-inline constexpr TypeSet kComplexTypes = {ElementType::kComplex64, ElementType::kComplex128};
 inline constexpr float kUsualCubicCoefficient = -0.75F;
 
 /// The element types that can be interpolated in this way.

@@ -18,8 +18,6 @@ namespace {
 
 enum class Reduction : std::uint8_t { kNone, kAdd, kMultiply, kMaximum, kMinimum };
 
-constexpr TypeSet kComplexTypes = {ElementType::kComplex64, ElementType::kComplex128};
-
 TypeSet types_for(Reduction reduction) {
   const TypeSet real = kNumberTypes | TypeSet{ElementType::kBool};
   const TypeSet ordered = real | TypeSet{ElementType::kString};

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "graph/part.h"
 #include "ops/registry.h"
 
 namespace samebit {
@@ -38,7 +37,8 @@ void append_parts(LoweredGraph& graph, const Node& whole, std::vector<ops::Spell
     for (std::size_t index = 0; index < node.outputs.size(); ++index) {
       graph.values[node.outputs[index]].type = setup.output_types()[index];
     }
-    mark_as_part(node, whole);
+    node.source = whole.source;
+    node.part_of = whole.part_of.empty() ? qualified_op_type(whole) : whole.part_of;
     append_node(graph, std::move(node), std::move(operation));
   }
 }

@@ -6,6 +6,7 @@ import platform
 from dataclasses import dataclass
 from pathlib import Path
 
+import conformance
 import demo
 import numpy as np
 import onnx
@@ -88,3 +89,20 @@ def test_integer_products_do_not_saturate(machine, tmp_path):
     np.save(a, np.full((1, 64), 255, np.uint8))
     machine.samebit("run", model, "--input", f"a={a}", "--output", result)
     assert np.load(result)["y"].tolist() == [[2072640]]
+
+
+def conformance_fingerprints(machine, *options):
+    report = json.loads(machine.samebit("test", "--json", *options, *conformance.EXPECTED_TO_PASS))
+    return {case["name"]: case["fingerprints"] for case in report["cases"]}
+
+
+@pytest.fixture(scope="module")
+def fingerprints_of_the_host():
+    fingerprints = conformance_fingerprints(MACHINES["host-gcc"], "--backend", "reference")
+    assert len(fingerprints) == len(conformance.EXPECTED_TO_PASS)
+    assert all(fingerprints.values())
+    return fingerprints
+
+
+def test_conformance_cases_have_the_bits_of_the_host(machine, fingerprints_of_the_host):
+    assert conformance_fingerprints(machine) == fingerprints_of_the_host

@@ -1,57 +1,14 @@
-"""The test data that ships with the onnx package: every case whose operators samebit has.
+"""The test data that ships with the onnx package, at ONNX's own tolerances."""
 
-Which operators those are is asked of the engine, one name at a time. So no other failure, not even
-an unsupported type or attribute, can take a case out of this suite.
-"""
-
-import functools
 import json
-from pathlib import Path
 
+import conformance
 import numpy as np
 import onnx
 import pytest
-from onnx import helper, numpy_helper
+from onnx import numpy_helper
 
 import samebit
-
-DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
-FEWEST_CASES = 1150
-# These expect the numbers of NumPy's random generator, which ONNX does not specify.
-RANDOM_CASES = [
-    *(
-        DATA / "node" / f"test_training_dropout{variant}"
-        for variant in ("", "_mask", "_default", "_default_mask")
-    ),
-    *sorted(DATA.glob("node/test_bernoulli*")),
-]
-
-
-@functools.cache
-def has_operator(domain, op_type):
-    node = helper.make_node(op_type, [], ["y"], domain=domain)
-    graph = helper.make_graph([node], "probe", [], [helper.make_empty_tensor_value_info("y")])
-    opsets = [helper.make_opsetid(name, 1) for name in {"", domain}]
-    try:
-        samebit.InferenceSession(helper.make_model(graph, opset_imports=opsets).SerializeToString())
-    except samebit.Error as error:
-        return "unknown operator" not in str(error)
-    return True
-
-
-def operators_of(graph):
-    for node in graph.node:
-        yield node.domain, node.op_type
-        for attribute in node.attribute:
-            yield from operators_of(attribute.g)
-
-
-CASES = [
-    path.parent
-    for path in sorted(DATA.glob("*/*/model.onnx"))
-    if path.parent not in RANDOM_CASES
-    and all(has_operator(*operator) for operator in operators_of(onnx.load(path).graph))
-]
 
 
 def read_values(data_set, role, declarations):
@@ -97,7 +54,7 @@ def assert_close(actual, expected, rtol, atol):
         )
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.parent.name}/{case.name}")
+@pytest.mark.parametrize("case", conformance.EXPECTED_TO_PASS, ids=conformance.label)
 def test_both_back_ends_give_the_expected_outputs_with_the_same_bits(case):
     graph = onnx.load(case / "model.onnx").graph
     initialized = {tensor.name for tensor in graph.initializer}
@@ -117,11 +74,11 @@ def test_both_back_ends_give_the_expected_outputs_with_the_same_bits(case):
         assert samebit.fingerprint(fast.run(None, inputs)) == samebit.fingerprint(actual)
 
 
-@pytest.mark.parametrize("case", RANDOM_CASES, ids=lambda case: case.name)
-def test_a_random_case_has_the_right_shapes_and_the_same_bits_on_both_back_ends(case):
+@pytest.mark.parametrize("case", conformance.RANDOM, ids=conformance.label)
+def test_random_cases_have_the_expected_types_and_shapes_and_the_same_bits(case):
     inputs, expected = samebit.load_test_data(case)
     reference, fast = (
-        samebit.InferenceSession(case / "model.onnx", backend=backend).run(None, inputs)
+        samebit.InferenceSession(case / "model.onnx", backend=backend).run(list(expected), inputs)
         for backend in ("reference", "cpu")
     )
     assert [(y.dtype, y.shape) for y in reference] == [
@@ -130,10 +87,13 @@ def test_a_random_case_has_the_right_shapes_and_the_same_bits_on_both_back_ends(
     assert samebit.fingerprint(fast) == samebit.fingerprint(reference)
 
 
-def test_the_probe_tells_operators_apart():
-    assert has_operator("", "Conv")
-    assert not has_operator("", "Frobnicate")
+@pytest.mark.parametrize("case", conformance.REFUSED, ids=conformance.label)
+def test_image_codecs_and_training_are_refused_at_load(case):
+    with pytest.raises(samebit.Unsupported):
+        samebit.InferenceSession(case / "model.onnx")
 
 
-def test_the_suite_has_not_shrunk():
-    assert len(CASES) >= FEWEST_CASES
+def test_no_other_case_is_left_out():
+    groups = conformance.IMAGE_CODECS, conformance.TRAINING, conformance.RANDOM
+    assert [len(group) for group in groups] == [9, 9, 10]
+    assert len(conformance.EXPECTED_TO_PASS) == 1877

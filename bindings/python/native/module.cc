@@ -13,6 +13,7 @@
 
 #include "base/format.h"
 #include "formats/test_case.h"
+#include "ops/registry.h"
 #include "samebit/session.h"
 #include "values.h"
 
@@ -277,6 +278,9 @@ void define_module(nb::module_& module) {
   module.attr("numerics_version") = numerics_version();
   module.def("backends", &backends, "The back ends in this build.");
   module.def("targets", &targets, "The CPU targets that this machine can run, fastest first.");
+  module.def(
+      "operators", [] { return ops::Registry::standard().names(); },
+      "The operators in this build; outside the default domain, as domain.Name.");
   module.def("fingerprint", &fingerprint_of);
   module.def("read_test_data", &read_test_data);
 }

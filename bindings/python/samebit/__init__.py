@@ -18,7 +18,7 @@ from samebit._errors import (
     RunFailed,
     Unsupported,
 )
-from samebit._native import backends, numerics_version, targets
+from samebit._native import backends, numerics_version, operators, targets
 from samebit._native import version as __version__
 from samebit._options import (
     ExecutionMode,
@@ -58,6 +58,7 @@ __all__ = [
     "get_device",
     "load_test_data",
     "numerics_version",
+    "operators",
     "set_default_logger_severity",
     "targets",
 ]
