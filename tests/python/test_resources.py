@@ -64,3 +64,22 @@ def test_a_huge_constant_in_a_branch_is_not_made_at_load(tmp_path):
             else_branch = small () => (float[n] b) { b = Constant<value = float[1] {1}>() }>
     }"""
     assert memory_to_load(model_of(graph, size=np.array([10**8])), tmp_path) < 50 * MEGABYTE
+
+
+def test_weights_over_2_gib_are_read_in_place(tmp_path):
+    rows = 3 * 2**27
+    with open(tmp_path / "table.bin", "wb") as file:
+        file.seek((rows - 1) * 8)  # What is skipped takes no room on the disk.
+        file.write(np.float32([1.5, -2]).tobytes())
+    model = model_of("g (int64[n] row) => (float[n, 2] y) { y = Gather(table, row) }")
+    table = model.graph.initializer.add(
+        name="table", dims=[rows, 2], data_type=onnx.TensorProto.FLOAT
+    )
+    table.data_location = onnx.TensorProto.EXTERNAL
+    table.external_data.add(key="location", value="table.bin")
+    script = """
+import sys, samebit
+print(samebit.InferenceSession(sys.argv[1]).run(None, {"row": [0, -1]})[0].tolist())
+"""
+    assert output_of(script, model, tmp_path) == "[[0.0, 0.0], [1.5, -2.0]]\n"
+    assert memory_to_load(model, tmp_path) < 50 * MEGABYTE

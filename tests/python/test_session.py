@@ -162,3 +162,10 @@ def test_ordinary_types_do_not_import_ml_dtypes():
         "print('ml_dtypes' in sys.modules)"
     )
     assert demo.output_of(sys.executable, "-c", script).split()[-1] == "False"
+
+
+def test_a_model_from_a_future_onnx_loads_if_its_nodes_are_understood():
+    model = model_of("g (float[2] x) => (float[2] y) { y = Relu(x) }", opset=99)
+    model.ir_version = 99
+    session = samebit.InferenceSession(model.SerializeToString())
+    assert session.run(None, {"x": [-1, 2]})[0].tolist() == [0, 2]
