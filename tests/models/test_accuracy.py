@@ -1,27 +1,11 @@
 """Against a float64 evaluation, our RMS error is at most three times ORT's, or a few ULP."""
 
-import numpy as np
 import pytest
 
 import samebit
+from rounding import assert_within_rounding, error_in_ulp
 from zoo import models
 from zoo.session import ort_session
-
-ORT_MULTIPLE = 3
-FEW_ULP = 3
-# Beyond this ORT and the float64 evaluation compute different things, and the bound means nothing.
-LARGEST_CREDIBLE_ULP = 1000
-
-
-def rms(values):
-    return np.sqrt(np.mean(np.square(values)))
-
-
-def error_in_ulp(actual, exact):
-    """The RMS error, in float32 ULP at the RMS size of the exact values."""
-    assert (actual.dtype, exact.dtype) == (np.float32, np.float64)
-    assert actual.shape == exact.shape
-    return rms(actual - exact) / np.spacing(np.float32(rms(exact)))
 
 
 @pytest.mark.parametrize("name", models.FLOAT_NAMES)
@@ -42,5 +26,4 @@ def test_outputs_are_within_rounding_of_float64(name, report):
         }
         figures = ", ".join(f"{engine} {error:.2f}" for engine, error in errors.items())
         report(f"{name} {output}: RMS error in ULP: {figures}")
-        assert errors["ORT"] < LARGEST_CREDIBLE_ULP, output
-        assert errors["samebit"] <= max(ORT_MULTIPLE * errors["ORT"], FEW_ULP), output
+        assert_within_rounding(errors, output)

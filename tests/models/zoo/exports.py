@@ -26,7 +26,7 @@ def export(name: str, inputs: Tensors, weights: cache.Repository | None) -> Path
         np.savez(folder / "inputs.npz", allow_pickle=False, **inputs)
         checkpoint = [f"--checkpoint={weights.checkpoint()}"] if weights else []
         # -I keeps the zoo's modules and the caller's PYTHONPATH away from PyTorch's imports.
-        subprocess.run([_python(), "-I", SCRIPT, name, folder, *checkpoint], check=True)
+        subprocess.run([python(), "-I", SCRIPT, name, folder, *checkpoint], check=True)
 
     recipe = [SCRIPT.read_bytes(), weights, *(array.tobytes() for array in inputs.values())]
     return cache.entry(f"{name}-{_digest(*recipe)}", fill)
@@ -37,7 +37,7 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(repr((TORCH_VERSION, LIBRARIES, parts)).encode()).hexdigest()[:12]
 
 
-def _python() -> Path:
+def python() -> Path:
     # An environment cannot be renamed into place, so a marker says that it is whole.
     prefix = cache.root() / f"pytorch-{_digest()}"
     marker = prefix / "complete"
