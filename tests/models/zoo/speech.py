@@ -2,6 +2,7 @@
 
 import functools
 import json
+from typing import Any
 
 import numpy as np
 
@@ -20,19 +21,25 @@ CONTEXT_SECONDS = 0.004
 PAUSE_SECONDS = 1.0
 
 
-@functools.cache
-def _spoken() -> tuple[Array, int]:
-    config = json.loads(PIPER.file(f"{VOICE}.json").read_bytes())
-    table = config["phoneme_id_map"]
-    ids = [number for phoneme in PHONEMES for number in table[phoneme] + table["_"]]
-    inputs: Tensors = {
+def _voice_config() -> Any:
+    return json.loads(PIPER.file(f"{VOICE}.json").read_bytes())
+
+
+def voice_inputs(phonemes: str) -> Tensors:
+    table = _voice_config()["phoneme_id_map"]
+    ids = [number for phoneme in phonemes for number in table[phoneme] + table["_"]]
+    return {
         "input": np.array([ids], np.int64),
         "input_lengths": np.array([len(ids)], np.int64),
         # Noise, length and duration noise: with no noise the voice is the same on every run.
         "scales": np.array([0, 1, 0], np.float32),
     }
-    samples = ort_session(PIPER.file(VOICE)).run(None, inputs)[0]
-    return samples.ravel(), config["audio"]["sample_rate"]
+
+
+@functools.cache
+def _spoken() -> tuple[Array, int]:
+    samples = ort_session(PIPER.file(VOICE)).run(None, voice_inputs(PHONEMES))[0]
+    return samples.ravel(), _voice_config()["audio"]["sample_rate"]
 
 
 def recording(rate: int) -> Array:

@@ -1,0 +1,102 @@
+"""MiniLM and ResNet-18 in fewer bits, made from the float files by ONNX Runtime's own tools."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+
+import onnx
+
+from zoo import cache, images, models
+from zoo.session import Tensors
+
+# ONNX Runtime must see this variable when it is first imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+from onnxruntime import quantization
+from onnxruntime.quantization import QuantFormat, QuantType
+from onnxruntime.quantization.matmul_bnb4_quantizer import MatMulBnb4Quantizer
+from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+from onnxruntime.transformers.float16 import convert_float_to_float16
+
+Recipe = Callable[[Path, Path], None]
+
+CALIBRATION_PHOTOGRAPHS = ("astronaut.png", "motorcycle_left.png", "rocket.jpg", "ihc.png")
+
+
+class _Photographs:
+    def __init__(self) -> None:
+        self._inputs = map(images.photograph_inputs, CALIBRATION_PHOTOGRAPHS)
+
+    def get_next(self) -> Tensors | None:
+        return next(self._inputs, None)
+
+
+def _fp16(source: Path, result: Path) -> None:
+    onnx.save(convert_float_to_float16(onnx.load(source), keep_io_types=True), result)
+
+
+def _q4(source: Path, result: Path) -> None:
+    quantizer = MatMulNBitsQuantizer(onnx.load(source), block_size=32, is_symmetric=True)
+    quantizer.process()
+    quantizer.model.save_model_to_file(str(result))
+
+
+def _q4f16(source: Path, result: Path) -> None:
+    _q4(source, result)
+    _fp16(result, result)
+
+
+def _bnb4(source: Path, result: Path) -> None:
+    quantizer = MatMulBnb4Quantizer(onnx.load(source), MatMulBnb4Quantizer.NF4, block_size=64)
+    quantizer.process()
+    quantizer.model.save_model_to_file(str(result))
+
+
+# With all 8 bits of a weight, ONNX Runtime's products saturate on x86-64 without VNNI.
+def _dynamic(weights: QuantType) -> Recipe:
+    return functools.partial(
+        quantization.quantize_dynamic, weight_type=weights, per_channel=True, reduce_range=True
+    )
+
+
+def _static(form: QuantFormat) -> Recipe:
+    return lambda source, result: quantization.quantize_static(
+        source,
+        result,
+        _Photographs(),
+        quant_format=form,
+        activation_type=QuantType.QUInt8,
+        per_channel=True,
+        reduce_range=True,
+    )
+
+
+_RECIPES: dict[str, Recipe] = {
+    "fp16": _fp16,
+    "int8": _dynamic(QuantType.QInt8),
+    "uint8": _dynamic(QuantType.QUInt8),
+    "q4": _q4,
+    "q4f16": _q4f16,
+    "bnb4": _bnb4,
+    "qdq": _static(QuantFormat.QDQ),
+    "qoperator": _static(QuantFormat.QOperator),
+}
+
+
+def path(model: str, variant: str) -> Path:
+    """Returns a variant of one of the zoo's float models, after making it if the cache lacks it."""
+    source = models.load(model).path
+
+    def fill(folder: Path) -> None:
+        # The quantizers write scratch files beside their input.
+        copy = folder / "float.onnx"
+        copy.write_bytes(source.read_bytes())
+        _RECIPES[variant](copy, folder / "model.onnx")
+        copy.unlink()
+
+    recipe = repr((Path(__file__).read_bytes(), source, metadata.version("onnxruntime")))
+    digest = hashlib.sha256(recipe.encode()).hexdigest()[:12]
+    return cache.entry(f"{model}-{variant}-{digest}", fill) / "model.onnx"
