@@ -25,6 +25,7 @@ ifeq ($(origin CXX),default)
 export CXX := c++
 endif
 export ORT_DISABLE_TELEMETRY := 1
+export HF_HUB_DISABLE_TELEMETRY := 1
 
 .PHONY: help build demo test lint format deps cross test-cross test-foreign test-models bench \
   test-accuracy test-install test-all clean configure-tests models-venv
