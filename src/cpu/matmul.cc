@@ -38,8 +38,12 @@ struct Factor {
       return is_left ? Stack{{1, shape[0]}, {0, strides[0]}}
                      : Stack{{shape[0], 1}, {strides[0], 1}};
     }
-    return is_transposed ? Stack{{shape[1], shape[0]}, {strides[1], strides[0]}}
-                         : Stack{shape, strides};
+    Stack matrices{shape, strides};
+    if (is_transposed) {
+      std::swap(matrices.shape[shape.rank() - 2], matrices.shape.back());
+      std::swap(matrices.strides[shape.rank() - 2], matrices.strides.back());
+    }
+    return matrices;
   }
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/float6.h"
 #include "base/memory.h"
 #include "base/strides.h"
 #include "formats/elements.h"
@@ -218,6 +219,7 @@ std::string describe_tensor(const std::string& name) {
 }  // namespace
 
 ElementType element_type_from(std::int64_t code) {
+  refuse_float6(code);
   if (code < 0 || code >= kElementTypeCount) {
     fail(ErrorCode::kUnsupported, "the element type {} is unknown to this version of samebit",
          code);

@@ -58,15 +58,23 @@ struct Mod : ElementFunction {
 
   void read_attributes(Setup& setup) {
     has_sign_of_dividend = setup.flag("fmod");
-    if (!has_sign_of_dividend && kFloatTypes.contains(setup.input(0))) {
-      fail(ErrorCode::kInvalidModel, "attribute 'fmod' must be 1 for {} inputs", setup.input(0));
+    if (setup.opset() < 28 && !has_sign_of_dividend && kFloatTypes.contains(setup.input(0))) {
+      fail(ErrorCode::kInvalidModel, "attribute 'fmod' must be 1 for {} inputs before opset 28",
+           setup.input(0));
     }
   }
 
   template <class T>
   T operator()(T a, T b) const {
     if constexpr (std::is_floating_point_v<T>) {
-      return std::fmod(a, b);  // Exact, and so the same in every libm.
+      const T remainder = std::fmod(a, b);  // Exact, and so the same in every libm.
+      if (has_sign_of_dividend) {
+        return remainder;
+      }
+      if (remainder == 0) {
+        return std::copysign(T{0}, b);
+      }
+      return (remainder < 0) != (b < 0) ? remainder + b : remainder;
     } else {
       const T remainder = check_divisor_for_minus_one(b) ? 0 : static_cast<T>(a % b);
       const bool signs_differ = remainder != 0 && (remainder > 0) != (b > 0);

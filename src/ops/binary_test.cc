@@ -91,5 +91,20 @@ TEST(Binary, RefusesWhatItCannotRun) {
   });
 }
 
+TEST(Mod, GivesFloatsTheSignOfTheDivisorFromOpset28) {
+  expect_outputs({
+      {"Mod",
+       28,
+       {},
+       {floats({4}, {-5.5, 5.5, -4, 0}), floats({4}, {2, -2, 2, -2})},
+       {floats({4}, {0.5, -0.5, 0, -0.0F})}},
+      {"Mod",
+       28,
+       {},
+       {floats({4}, {3, -3, kInfinity, 1}), floats({4}, {kInfinity, kInfinity, 2, 0})},
+       {floats({4}, {3, kInfinity, kNan, kNan})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

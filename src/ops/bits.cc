@@ -4,6 +4,8 @@
 #include <cstring>
 #include <functional>
 #include <limits>
+#include <type_traits>
+#include <utility>
 
 #include "formats/elements.h"
 #include "numerics/arithmetic.h"
@@ -26,7 +28,7 @@ struct Bitwise : ElementFunction {
 
 struct BitShift : ElementFunction {
   enum class Direction : std::uint8_t { kLeft, kRight };
-  static constexpr TypeSet kTypes = kUnsignedTypes;
+  static constexpr TypeSet kTypes = kIntegerTypes;
 
   void read_attributes(Setup& setup) {
     setup.required<std::string>("direction");
@@ -35,11 +37,13 @@ struct BitShift : ElementFunction {
 
   template <class T>
   T operator()(T x, T distance) const {
-    if (distance >= std::numeric_limits<T>::digits) {
-      return 0;
+    constexpr int kWidth = std::numeric_limits<std::make_unsigned_t<T>>::digits;
+    const bool is_left = direction == Direction::kLeft;
+    if (std::cmp_less(distance, 0) || std::cmp_greater_equal(distance, kWidth)) {
+      return static_cast<T>(!is_left && std::cmp_less(x, 0) ? -1 : 0);
     }
-    const numerics::Wrapping<T> bits = x;
-    return static_cast<T>(direction == Direction::kLeft ? bits << distance : bits >> distance);
+    return is_left ? static_cast<T>(static_cast<numerics::Wrapping<T>>(x) << distance)
+                   : static_cast<T>(x >> distance);
   }
 
   Direction direction = Direction::kLeft;

@@ -82,5 +82,22 @@ TEST(Bits, RefuseWhatTheyCannotRun) {
   });
 }
 
+TEST(BitShift, ExtendsTheSignOfSignedIntegers) {
+  const Tensor x = int8s({2, 1}, {-127, 65});
+  const Tensor distances = int8s({4}, {1, 7, 8, -1});
+  expect_outputs({
+      {"BitShift",
+       28,
+       {{"direction", "LEFT"}},
+       {x, distances},
+       {int8s({2, 4}, {2, -128, 0, 0, -126, -128, 0, 0})}},
+      {"BitShift",
+       28,
+       {{"direction", "RIGHT"}},
+       {x, distances},
+       {int8s({2, 4}, {-64, -1, -1, -1, 32, 0, 0, 0})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

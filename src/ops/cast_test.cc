@@ -189,5 +189,12 @@ TEST(CastLike, TakesItsTypeFromTheSecondInput) {
   });
 }
 
+TEST(Cast, RefusesTheFloat6TypesByName) {
+  expect_errors({
+      {"Cast", 28, {{"to", 27}}, {floats({}, {1})}, "float6e2m3 is not supported"},
+      {"Cast", 28, {{"to", 28}}, {floats({}, {1})}, "float6e3m2 is not supported"},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

@@ -171,7 +171,8 @@ class LpNormalization : public Operator {
 class MeanVarianceNormalization : public Operator {
  public:
   explicit MeanVarianceNormalization(Setup& setup)
-      : axes_(setup.find<Ints>("axes").value_or(Ints{0, 2, 3})) {
+      : axes_(setup.find<Ints>("axes").value_or(Ints{0, 2, 3})),
+        epsilon_(setup.real("epsilon", 1e-9F)) {
     setup.expect_inputs(1);
     setup.set_output(0, setup.input(0, kFloatTypes));
   }
@@ -182,7 +183,6 @@ class MeanVarianceNormalization : public Operator {
   }
 
   void run(Context& context) const override {
-    constexpr float kEpsilon = 1e-9F;
     const Tensor& input = context.input(0);
     Tensor& output = context.output(0);
     ThreadPool& threads = context.threads();
@@ -193,7 +193,7 @@ class MeanVarianceNormalization : public Operator {
       Tensor deviations = reduce_keeping_axes(Reduction::kSumSquare, output, reduced, threads);
       const std::int64_t count = input.size() / means.size();
       for (T& deviation : deviations.elements<T>()) {
-        deviation = std::sqrt(deviation / static_cast<T>(count)) + kEpsilon;
+        deviation = std::sqrt(deviation / static_cast<T>(count)) + epsilon_;
       }
       map_pairs<T>(output, deviations, output, threads, std::divides<T>());
     });
@@ -205,6 +205,7 @@ class MeanVarianceNormalization : public Operator {
   }
 
   Ints axes_;
+  float epsilon_;
 };
 
 }  // namespace

@@ -75,5 +75,15 @@ TEST(ChannelNormalization, RefusesWhatItCannotRun) {
   });
 }
 
+TEST(MeanVarianceNormalization, AddsEpsilonAfterTheRoot) {
+  expect_outputs({
+      {"MeanVarianceNormalization",
+       29,
+       {{"axes", Ints{0}}, {"epsilon", 6.0F}},
+       {floats({2}, {1, 5})},
+       {floats({2}, {-0.25, 0.25})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

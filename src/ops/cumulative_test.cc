@@ -47,5 +47,24 @@ TEST(Cumulative, RefusesABadAxis) {
   });
 }
 
+TEST(LogCumSumExp, IsStableAndFollowsTheRulesForInfinities) {
+  const Tensor x = floats({2, 2}, {1000, 0, 1000, -1000});
+  expect_outputs({
+      {"LogCumSumExp", 29, {}, {x}, {floats({2, 2}, {1000, 0, 1000.693147, 0})}},
+      {"LogCumSumExp", 29, {{"axis", -1}}, {x}, {floats({2, 2}, {1000, 1000, 1000, 1000})}},
+      {"LogCumSumExp",
+       29,
+       {},
+       {doubles({3}, {1, 3, 2})},
+       {doubles({3}, {1, 3.1269280110429727, 3.40760596444438})},
+       1e-15},
+      {"LogCumSumExp",
+       29,
+       {},
+       {floats({8}, {-kInfinity, -kInfinity, 2, kInfinity, kInfinity, 1, kNan, kInfinity})},
+       {floats({8}, {-kInfinity, -kInfinity, 2, kInfinity, kInfinity, kInfinity, kNan, kNan})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

@@ -144,16 +144,19 @@ class MatMulInteger : public Operator {
 };
 
 MatMulShapes gemm_shapes(const Gemm& gemm, const Shape& a, const Shape& b) {
-  expect_matrices(a, b);
-  const std::size_t a_axis = gemm.transposes_a() ? 0 : 1;
+  expect_gemm_ranks(a, b, gemm.takes_any_rank());
+  const bool swaps_a = gemm.transposes_a() && a.rank() > 1;
+  const std::size_t a_axis = a.rank() - (swaps_a ? 2 : 1);
   const std::size_t b_axis = gemm.transposes_b() ? 1 : 0;
   if (a[a_axis] != b[b_axis]) {
     fail(ErrorCode::kRunFailed,
          "cannot multiply {}{} by {}{}: the first has {} columns, but the second has {} rows", a,
-         gemm.transposes_a() ? " transposed" : "", b, gemm.transposes_b() ? " transposed" : "",
-         a[a_axis], b[b_axis]);
+         swaps_a ? " transposed" : "", b, gemm.transposes_b() ? " transposed" : "", a[a_axis],
+         b[b_axis]);
   }
-  return {{}, a[1 - a_axis], a[a_axis], b[1 - b_axis], {a[1 - a_axis], b[1 - b_axis]}};
+  Shape left = a;
+  std::swap(left[a_axis], left.back());
+  return matmul_shapes(left, {b[b_axis], b[1 - b_axis]});
 }
 
 bool is_whole(float factor) {
@@ -217,8 +220,13 @@ Strides batch_strides(const Shape& operand, const Shape& batch) {
   return broadcast_strides(batch_of(operand), batch_of(row_major_strides(operand)), batch);
 }
 
-void expect_matrices(const Shape& a, const Shape& b) {
-  if (a.rank() != 2 || b.rank() != 2) {
+void expect_gemm_ranks(const Shape& a, const Shape& b, bool takes_any_rank) {
+  if (takes_any_rank && (a.rank() == 0 || b.rank() != 2)) {
+    fail(ErrorCode::kRunFailed,
+         "cannot multiply {} by {}: the first must have rank 1 or more, and the second rank 2", a,
+         b);
+  }
+  if (!takes_any_rank && (a.rank() != 2 || b.rank() != 2)) {
     fail(ErrorCode::kRunFailed, "cannot multiply {} by {}: both must have rank 2", a, b);
   }
 }
@@ -255,7 +263,8 @@ Gemm::Gemm(Setup& setup)
     : alpha_(setup.real("alpha", 1)),
       beta_(setup.real("beta", 1)),
       transposes_a_(setup.flag("transA")),
-      transposes_b_(setup.flag("transB")) {
+      transposes_b_(setup.flag("transB")),
+      takes_any_rank_(setup.opset() >= 29) {
   if (setup.opset() < 7) {
     setup.ignore("broadcast");
   }

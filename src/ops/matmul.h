@@ -27,8 +27,8 @@ Strides batch_strides(const Shape& operand, const Shape& batch);
 /// MatMul's definition. `output` must have elements.
 void matmul(const Tensor& a, const Tensor& b, Tensor& output, ThreadPool& threads);
 
-/// Throws unless both operands have rank 2.
-void expect_matrices(const Shape& a, const Shape& b);
+/// Throws unless both operands have rank 2. With `takes_any_rank`, `a` may have any but 0.
+void expect_gemm_ranks(const Shape& a, const Shape& b, bool takes_any_rank);
 
 enum class Side : std::uint8_t { kLeft, kRight };
 
@@ -50,12 +50,15 @@ class Gemm : public Operator {
   float beta() const { return beta_; }
   bool transposes_a() const { return transposes_a_; }
   bool transposes_b() const { return transposes_b_; }
+  /// From opset 29, A may be a vector or a stack of matrices.
+  bool takes_any_rank() const { return takes_any_rank_; }
 
  private:
   float alpha_;
   float beta_;
   bool transposes_a_;
   bool transposes_b_;
+  bool takes_any_rank_;
 };
 
 }  // namespace samebit::ops

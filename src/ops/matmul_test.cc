@@ -194,5 +194,27 @@ TEST(MatrixProducts, RefuseShapesThatDoNotFit) {
   });
 }
 
+TEST(Gemm, TakesAVectorOrAStackFromOpset29) {
+  const Tensor stack = floats({2, 2, 3}, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12});
+  const Tensor pair = floats({2, 1}, {1, 10});
+  expect_outputs({
+      {"Gemm", 29, {{"transA", 1}}, {floats({2}, {3, 4}), pair}, {floats({1}, {43})}},
+      {"Gemm",
+       29,
+       {{"transA", 1}},
+       {stack, pair, floats({2, 1, 1}, {0, 100})},
+       {floats({2, 3, 1}, {41, 52, 63, 207, 218, 229})}},
+      {"Gemm",
+       29,
+       {{"transB", 1}},
+       {stack, floats({1, 3}, {1, 0, 10})},
+       {floats({2, 2, 1}, {31, 64, 97, 130})}},
+  });
+  expect_errors({
+      {"Gemm", 29, {}, {floats({}, {1}), pair}, "the first must have rank 1 or more"},
+      {"Gemm", 29, {}, {pair, stack}, "and the second rank 2"},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

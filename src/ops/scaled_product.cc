@@ -54,7 +54,8 @@ class PerFilter : public ReshapingOperator {
 /// the other parts, which take any rank and broadcast both ways, do not.
 class ProductScale : public Operator {
  public:
-  explicit ProductScale(Setup& setup) : is_gemm_(setup.flag("is_gemm")) {
+  explicit ProductScale(Setup& setup)
+      : is_gemm_(setup.flag("is_gemm")), takes_any_rank_(setup.flag("takes_any_rank")) {
     setup.shape_argument(kShapeOfA);
     setup.shape_argument(kShapeOfB);
     setup.set_output(0, ElementType::kFloat32);
@@ -80,7 +81,7 @@ class ProductScale : public Operator {
     const Shape a = length_list(shapes.argument(kShapeOfA), "a");
     const Shape b = length_list(shapes.argument(kShapeOfB), "b");
     if (is_gemm_) {
-      expect_matrices(a, b);
+      expect_gemm_ranks(a, b, takes_any_rank_);
     }
     const Shape output = matmul_shapes(a, b).output;
     if (shapes.has_input(kBias) && !broadcasts_to(shapes.input(kBias), output)) {
@@ -103,6 +104,7 @@ class ProductScale : public Operator {
   }
 
   bool is_gemm_;
+  bool takes_any_rank_;
 };
 
 ValueId add_if_given(Spelling& spelling, ValueId value, ValueId addend) {
@@ -126,7 +128,8 @@ ValueId add_scaled_matmul(Spelling& spelling, const Quantized& a, const Quantize
       "ProductScale",
       {a.scale, b.scale, spelling.add("Shape", {left}), spelling.add("Shape", {right}),
        joined == kNoValue ? addend : joined},
-      {{"is_gemm", std::int64_t{options.is_gemm ? 1 : 0}}});
+      {{"is_gemm", std::int64_t{options.is_gemm ? 1 : 0}},
+       {"takes_any_rank", std::int64_t{options.takes_any_rank ? 1 : 0}}});
   const ValueId sum = spelling.add("MatMulInteger", {left, right, a.zero_point, b.zero_point});
   ValueId result = scaled(spelling, sum, joined, scale);
   if (options.alpha != 1) {

@@ -24,8 +24,9 @@ struct ProductBias {
 };
 
 struct MatMulOptions {
-  /// Both operands must be matrices.
+  /// The operands must have the ranks that expect_gemm_ranks allows.
   bool is_gemm = false;
+  bool takes_any_rank = false;
   bool transposes_a = false;
   bool transposes_b = false;
   /// Multiplies the scaled sum.

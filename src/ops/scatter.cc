@@ -3,8 +3,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <concepts>
+#include <numeric>
 #include <string>
+#include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "base/elements.h"
 #include "numerics/arithmetic.h"
@@ -16,7 +21,7 @@
 namespace samebit::ops {
 namespace {
 
-enum class Reduction : std::uint8_t { kNone, kAdd, kMultiply, kMaximum, kMinimum };
+enum class Reduction : std::uint8_t { kNone, kAdd, kMultiply, kMaximum, kMinimum, kMean };
 
 TypeSet types_for(Reduction reduction) {
   const TypeSet real = kNumberTypes | TypeSet{ElementType::kBool};
@@ -28,6 +33,8 @@ TypeSet types_for(Reduction reduction) {
       return ordered | kComplexTypes;
     case Reduction::kMultiply:
       return real | kComplexTypes;
+    case Reduction::kMean:
+      return kNumberTypes;
     default:
       return ordered;
   }
@@ -38,6 +45,14 @@ struct Updates {
   const Tensor& values;
   const Ints& offsets;
   Tensor& output;
+
+  /// The slices' numbers, with those that have one target together and in their own order.
+  Ints order_by_offset() const {
+    Ints order(offsets.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [this](std::int64_t slice) { return offsets[slice]; });
+    return order;
+  }
 
   template <class T, class Combine>
   void apply(const Combine& combine) const {
@@ -84,12 +99,65 @@ void reduce_complex(Reduction reduction, const Updates& updates) {
   });
 }
 
+/// Exact, and rounded down. The sum is kept as a quotient and a remainder, since it may not fit.
+template <std::integral T>
+T mean_of(const std::vector<T>& group) {
+  const auto count = static_cast<T>(group.size());
+  T quotient = 0;
+  T remainder = 0;
+  for (const T value : group) {
+    const T rest = value % count;
+    const T borrow = std::cmp_less(rest, 0) ? 1 : 0;
+    remainder += rest + borrow * count;
+    quotient = numerics::add<T>(quotient, value / count - borrow + remainder / count);
+    remainder %= count;
+  }
+  return quotient;
+}
+
+double mean_of(const std::vector<double>& group) {
+  const auto mean_at_scale = [&](double scale) {
+    double total = -0.0;
+    for (const double value : group) {
+      total += value * scale;
+    }
+    return total / static_cast<double>(group.size()) / scale;
+  };
+  const double mean = mean_at_scale(1);
+  return std::isfinite(mean) ? mean : mean_at_scale(0x1p-64);
+}
+
+template <class T>
+void average(const Updates& updates) {
+  using Integer = std::conditional_t<std::is_same_v<T, std::uint64_t>, T, std::int64_t>;
+  std::vector<std::conditional_t<std::is_floating_point_v<T>, double, Integer>> group;
+  const std::int64_t width = updates.values.size() / std::ssize(updates.offsets);
+  const auto values = updates.values.elements<T>();
+  const auto output = updates.output.elements<T>();
+  const Ints order = updates.order_by_offset();
+  for (auto first = order.begin(); first != order.end();) {
+    const std::int64_t offset = updates.offsets[*first];
+    const auto last = std::find_if(
+        first, order.end(), [&](std::int64_t slice) { return updates.offsets[slice] != offset; });
+    for (std::int64_t index = 0; index < width; ++index) {
+      group.assign(1, output[offset + index]);
+      for (auto slice = first; slice != last; ++slice) {
+        group.push_back(values[*slice * width + index]);
+      }
+      output[offset + index] = static_cast<T>(mean_of(group));
+    }
+    first = last;
+  }
+}
+
 void reduce(Reduction reduction, const Updates& updates) {
   const ElementType type = updates.output.type();
   if (reduction == Reduction::kNone) {
     dispatch_by_size(type, [&]<class Element>() {
       updates.apply<Element>([](const Element&, const Element& update) { return update; });
     });
+  } else if (reduction == Reduction::kMean) {
+    dispatch_number(type, [&]<class T>() { average<T>(updates); });
   } else if (type == ElementType::kBool) {
     const bool is_or = reduction == Reduction::kAdd || reduction == Reduction::kMaximum;
     reduce_numbers<std::uint8_t>(is_or ? Reduction::kMaximum : Reduction::kMinimum, updates);
@@ -113,7 +181,8 @@ void reduce(Reduction reduction, const Updates& updates) {
 class Scattering : public Operator {
  public:
   explicit Scattering(Setup& setup)
-      : reduction_(setup.choice<Reduction>("reduction", {"none", "add", "mul", "max", "min"})) {
+      : reduction_(
+            setup.choice<Reduction>("reduction", {"none", "add", "mul", "max", "min", "mean"})) {
     setup.expect_inputs(3);
     const ElementType type = setup.input(0, types_for(reduction_));
     setup.input(1, kIndexTypes);

@@ -132,5 +132,35 @@ TEST(Scatter, RefusesIndicesAndUpdatesThatDoNotFit) {
   });
 }
 
+TEST(Scatter, AveragesTheOriginalWithItsUpdatesWithoutOverflow) {
+  const Attributes mean = {{"reduction", "mean"}};
+  const Tensor pairs = list({0, 1, 0, -1});
+  expect_outputs({
+      {"ScatterElements",
+       29,
+       mean,
+       {floats({4}, {1, 2, 3, 4}), list({0, 1, 0, 1, 2, 1}), floats({6}, {1, 2, 3, 4, 5, 6})},
+       {floats({4}, {5.0F / 3, 3.5, 4, 4})}},
+      {"ScatterND",
+       29,
+       mean,
+       {floats({2, 2}, {1, 2, 3, 4}), int64s({2, 1}, {0, 0}), floats({2, 2}, {3, 4, 5, 6})},
+       {floats({2, 2}, {3, 4, 3, 4})}},
+      {"ScatterElements",
+       29,
+       mean,
+       {list({-1, INT64_MAX}), pairs, list({-2, INT64_MAX, 2, INT64_MAX - 1})},
+       {list({-1, INT64_MAX - 1})}},
+      {"ScatterElements",
+       29,
+       mean,
+       {doubles({2}, {0x1p1023, 0x1p1023}), pairs,
+        doubles({4}, {0x1p1023, 0x1p1023, 0x1p1023, -kInfinity})},
+       {doubles({2}, {0x1p1023, -kInfinity})}},
+  });
+  const Tensor flag = Tensor::of<bool>({1}, {true});
+  expect_errors({{"ScatterElements", 29, mean, {flag, list({0}), flag}, "input 0 is bool"}});
+}
+
 }  // namespace
 }  // namespace samebit::testing

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/float6.h"
+
 namespace samebit::ops {
 
 Setup::Setup(const Node& node, std::span<const Type> input_types,
@@ -38,6 +40,7 @@ std::optional<ElementType> Setup::element_type(std::string_view name, TypeSet al
   if (code == 0) {
     return std::nullopt;
   }
+  refuse_float6(code);
   if (code < 0 || code >= kElementTypeCount) {
     fail(ErrorCode::kUnsupported, "attribute {} is {}, which is no known element type", quote(name),
          code);

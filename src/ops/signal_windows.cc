@@ -48,8 +48,10 @@ void store(const Tensor& values, Tensor& output) {
 
 class CosineWindow : public Operator {
  public:
-  CosineWindow(Setup& setup, const CosineSum* terms)
-      : terms_(*terms), is_periodic_(setup.flag("periodic", true)) {
+  CosineWindow(Setup& setup, const CosineSum* terms) : CosineWindow(setup, *terms) {}
+
+  CosineWindow(Setup& setup, const CosineSum& terms)
+      : terms_(terms), is_periodic_(setup.flag("periodic", true)) {
     setup.expect_inputs(1);
     setup.shape_argument(0);
     set_output_type(setup);
@@ -78,6 +80,15 @@ class CosineWindow : public Operator {
 
   CosineSum terms_;
   bool is_periodic_;
+};
+
+/// Opset 29 makes the coefficients attributes, whose defaults are not the earlier values.
+class HammingWindow : public CosineWindow {
+ public:
+  explicit HammingWindow(Setup& setup)
+      : CosineWindow(setup, setup.opset() < 29 ? kHamming
+                                               : CosineSum{setup.real("alpha", 0.54F),
+                                                           setup.real("beta", 0.46F), 0}) {}
 };
 
 class MelWeightMatrix : public Operator {
@@ -151,7 +162,7 @@ class MelWeightMatrix : public Operator {
 
 void register_signal_windows(Registry& registry) {
   registry.add<CosineWindow, &kBlackman>("BlackmanWindow");
-  registry.add<CosineWindow, &kHamming>("HammingWindow");
+  registry.add<HammingWindow>("HammingWindow");
   registry.add<CosineWindow, &kHann>("HannWindow");
   registry.add<MelWeightMatrix>("MelWeightMatrix");
 }

@@ -32,5 +32,14 @@ TEST(MelWeightMatrix, PlacesTrianglesOnWholeBins) {
   expect_errors({{"MelWeightMatrix", 17, {}, inputs, "must be finite, in order"}});
 }
 
+TEST(HammingWindow, HasOtherCoefficientsFromOpset29) {
+  const Tensor four = int64s({}, {4});
+  expect_outputs({
+      {"HammingWindow", 28, {}, {four}, {floats({4}, {4.0F / 46, 25.0F / 46, 1, 25.0F / 46})}},
+      {"HammingWindow", 29, {}, {four}, {floats({4}, {0.08, 0.54, 1, 0.54})}, 1e-7},
+      {"HammingWindow", 29, {{"alpha", 3.0F}, {"beta", 2.0F}}, {four}, {floats({4}, {1, 3, 5, 3})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

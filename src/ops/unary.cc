@@ -122,9 +122,11 @@ void register_unary(Registry& registry) {
   registry.add<Unary<MathFunction<numerics::cosh, numerics::cosh>>>("Cosh");
   registry.add<Unary<Erf>>("Erf");
   registry.add<Unary<MathFunction<numerics::exp, numerics::exp>>>("Exp");
+  registry.add<Unary<MathFunction<numerics::expm1, numerics::expm1>>>("Expm1");
   registry.add<Unary<Floor>>("Floor");
   registry.add<IsInf>("IsInf");
   registry.add<Unary<MathFunction<numerics::log, numerics::log>>>("Log");
+  registry.add<Unary<MathFunction<numerics::log1p, numerics::log1p>>>("Log1p");
   registry.add<Unary<Neg>>("Neg");
   registry.add<Unary<Reciprocal>>("Reciprocal");
   registry.add<Unary<Round>>("Round");

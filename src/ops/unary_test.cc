@@ -99,5 +99,21 @@ TEST(Trigonometry, EachOperatorAppliesItsOwnFunction) {
   });
 }
 
+TEST(Log1pAndExpm1, KeepSmallResultsAndSignedZeros) {
+  const Tensor small = floats({3}, {1e-8F, 0, -0.0F});
+  expect_outputs({
+      {"Log1p", 29, {}, {small}, {small}},
+      {"Expm1", 29, {}, {small}, {small}},
+      {"Log1p",
+       29,
+       {},
+       {floats({3}, {-1, -2, kInfinity})},
+       {floats({3}, {-kInfinity, kNan, kInfinity})}},
+      {"Expm1", 29, {}, {floats({2}, {-kInfinity, 100})}, {floats({2}, {-1, kInfinity})}},
+      {"Log1p", 29, {}, {doubles({}, {2})}, {doubles({}, {1.0986122886681098})}, 1e-15},
+      {"Expm1", 29, {}, {doubles({}, {2})}, {doubles({}, {6.38905609893065})}, 1e-15},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

@@ -172,7 +172,8 @@ class Finder {
 
 bool spell_gemm(ops::Spelling& spelling, const Finder& finder, const ops::Gemm& gemm,
                 const Dequantization& a, const Dequantization& b) {
-  if (!finder.varies_only_along(a, gemm.transposes_a() ? 1 : 0, 2) ||
+  const auto rank = gemm.takes_any_rank() ? std::nullopt : std::optional<std::int64_t>(2);
+  if (!finder.varies_only_along(a, gemm.transposes_a() ? -1 : -2, rank) ||
       !finder.varies_only_along(b, gemm.transposes_b() ? 0 : 1, 2)) {
     return false;
   }
@@ -185,6 +186,7 @@ bool spell_gemm(ops::Spelling& spelling, const Finder& finder, const ops::Gemm& 
   }
   ops::add_scaled_matmul(spelling, a.operands, b.operands,
                          {.is_gemm = true,
+                          .takes_any_rank = gemm.takes_any_rank(),
                           .transposes_a = gemm.transposes_a(),
                           .transposes_b = gemm.transposes_b(),
                           .alpha = gemm.alpha(),

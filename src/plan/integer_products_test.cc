@@ -200,5 +200,14 @@ TEST_F(IntegerProducts, LeaveEveryValueObservableAndErrorsWithTheirNode) {
   }
 }
 
+TEST_F(IntegerProducts, GemmTakesAStackFromOpset29) {
+  sketch = Sketch(29);
+  const std::string a = dequantize(quantized(kUInt8, {2, 3, 40}, {0.013F, 0.2F, 0.7F}, false));
+  const std::string b = dequantize(quantized(kInt8, {40, 2}, {0.07F, 0.011F}, false));
+  const std::string product = sketch.node("Gemm", {a, b});
+  EXPECT_TRUE(is_rewritten(product));
+  expect_same(product, sketch.node("MatMul", {a, b}));
+}
+
 }  // namespace
 }  // namespace samebit::testing
