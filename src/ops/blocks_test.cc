@@ -28,5 +28,16 @@ TEST(Blocks, MoveBetweenChannelsAndPixels) {
   });
 }
 
+TEST(SpaceToDepth, KeepsAChannelsPixelsTogetherInModeCrd) {
+  const Tensor wide = floats({1, 2, 2, 2}, {1, 2, 3, 4, 5, 6, 7, 8});
+  expect_outputs({
+      {"SpaceToDepth",
+       28,
+       {{"blocksize", 2}, {"mode", "CRD"}},
+       {wide},
+       {wide.reshaped({1, 8, 1, 1})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing
