@@ -216,8 +216,8 @@ void Inliner::bind_values(const NodeSpec& node, Scope& body, GraphBuilder& build
       results.try_emplace(outputs[index].text(), node.outputs[index]);
     }
   }
-  const auto define = [&](const std::string& name, std::string in_model) {
-    if (!name.empty() && !body.names.try_emplace(name, std::move(in_model)).second) {
+  const auto define = [&](const std::string& name, const std::string& in_model) {
+    if (!name.empty() && !body.names.try_emplace(name, in_model).second) {
       fail(ErrorCode::kInvalidModel, "{}, defines {} twice", describe(call), quote(name));
     }
   };

@@ -119,9 +119,8 @@ class MultiHeadAttention : public Operator {
     }
     const std::int64_t size = shapes[part].back();
     const std::int64_t parts = input.rank() == 5 ? input.shape()[3] : 1;
-    const Tensor heads =
-        take_heads(input, shapes[part], static_cast<std::int64_t>(part - index) * size,
-                   parts * size, context.threads());
+    Tensor heads = take_heads(input, shapes[part], static_cast<std::int64_t>(part - index) * size,
+                              parts * size, context.threads());
     if (!context.has_input(kBias)) {
       return heads;
     }

@@ -8,7 +8,7 @@
 namespace samebit::ops {
 namespace {
 
-const Type& content_of(const Type& type) {
+Type content_of(const Type& type) {
   return type.kind == Type::Kind::kOptional ? type.contents.at(0) : type;
 }
 

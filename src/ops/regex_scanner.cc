@@ -141,7 +141,10 @@ CharacterSet RegexScanner::take_brackets(bool ignores_case) {
       reject("a ']' is missing");
     }
     std::optional<CharacterSet> named = take_posix_class(ignores_case);
-    if (named || (named = take_class_escape(ignores_case))) {
+    if (!named) {
+      named = take_class_escape(ignores_case);
+    }
+    if (named) {
       set.add(*named);
       continue;
     }
