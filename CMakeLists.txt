@@ -51,7 +51,7 @@ function(samebit_list_files)
 endfunction()
 
 set(SAMEBIT_LAYERS base numerics graph formats ops plan cpu runtime diagnose)
-samebit_list_files(${SAMEBIT_LAYERS})
+samebit_list_files(${SAMEBIT_LAYERS} diagnose/families)
 # Always static: our own front ends and tests use names that a shared library would hide.
 add_library(samebit STATIC ${sources})
 target_link_libraries(samebit PRIVATE $<BUILD_INTERFACE:samebit_options> Threads::Threads)

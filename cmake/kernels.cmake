@@ -3,7 +3,12 @@
 samebit_list_files(cpu/kernels)
 set(kernel_sources ${sources})
 
+set(SAMEBIT_ONLY_TARGET "" CACHE STRING "Build the kernels for this CPU target alone, which is quicker")
+
 function(samebit_add_target name)
+  if(SAMEBIT_ONLY_TARGET AND NOT name STREQUAL SAMEBIT_ONLY_TARGET)
+    return()
+  endif()
   add_library(kernels_${name} OBJECT ${kernel_sources})
   target_link_libraries(kernels_${name} PRIVATE samebit_options)
   target_compile_definitions(kernels_${name} PRIVATE SAMEBIT_TARGET=${name} HWY_HEADER_ONLY

@@ -72,14 +72,16 @@ class Claimer {
 
 // The families. Each is given a free node, and claims it with whatever follows, or nothing.
 std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_integer_matmul(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_dynamic_quantization(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_quantized(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_attention(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_blockwise(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_movement(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_conv(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_pool(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_lstm(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_recurrent(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_softmax(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_layer_normalization(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_sum(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_normalization(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_reduction(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_chain(Claimer& claimer, NodeId id);
 
 }  // namespace samebit::cpu

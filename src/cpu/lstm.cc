@@ -174,7 +174,7 @@ class LstmStep final : public Step {
 
 }  // namespace
 
-std::optional<Claim> claim_lstm(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_recurrent(Claimer& claimer, NodeId id) {
   const Node& node = claimer.node(id);
   const auto* lstm = claimer.float_operator<ops::Lstm>(id);
   if (lstm == nullptr || !lstm->has_default_cell() || node.input(kLengths) != kNoValue ||

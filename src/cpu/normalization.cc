@@ -128,7 +128,7 @@ std::optional<Normalization> match_spelled_out(const Claimer& claimer, NodeId me
 
 }  // namespace
 
-std::optional<Claim> claim_layer_normalization(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_normalization(Claimer& claimer, NodeId id) {
   const Node& node = claimer.node(id);
   Claim claim{{id}};
   std::vector<Link> links;

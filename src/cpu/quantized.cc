@@ -200,8 +200,6 @@ bool is_default(const Node& node, std::string_view op_type) {
   return node.domain.empty() && node.op_type == op_type;
 }
 
-}  // namespace
-
 std::optional<Claim> claim_integer_matmul(Claimer& claimer, NodeId id) {
   const Node& node = claimer.node(id);
   const Tensor* b = claimer.index().constant(node.input(1));
@@ -235,6 +233,13 @@ std::optional<Claim> claim_dynamic_quantization(Claimer& claimer, NodeId id) {
     return std::nullopt;
   }
   return Claim{{id}, std::make_unique<DynamicQuantizationStep>(claimer.kernels(), node)};
+}
+
+}  // namespace
+
+std::optional<Claim> claim_quantized(Claimer& claimer, NodeId id) {
+  std::optional<Claim> claim = claim_integer_matmul(claimer, id);
+  return claim ? std::move(claim) : claim_dynamic_quantization(claimer, id);
 }
 
 }  // namespace samebit::cpu

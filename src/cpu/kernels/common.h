@@ -10,6 +10,13 @@ void install_packing(Kernels& kernels);
 void install_window(Kernels& kernels);
 void install_elementwise(Kernels& kernels);
 void install_rows(Kernels& kernels);
+const IntegerKernels* integer_kernels();
+const AttentionKernels* attention_kernels();
+const BlockwiseKernels* blockwise_kernels();
+const NormalizationKernels* normalization_kernels();
+const ReductionKernels* reduction_kernels();
+const RecurrentKernels* recurrent_kernels();
+const ImageKernels* image_kernels();
 
 /// A tile of 6 rows by 4 vectors has 24 accumulators, which with 4 vectors of b and one of a fill
 /// 32 registers; with 16 registers it is 6 by 2. Either keeps two FMA units of latency 4 busy, and

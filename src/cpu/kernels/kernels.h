@@ -116,6 +116,15 @@ struct Range {
   float maximum;
 };
 
+// Each of these tables is in the header of its name.
+struct IntegerKernels;
+struct AttentionKernels;
+struct BlockwiseKernels;
+struct NormalizationKernels;
+struct ReductionKernels;
+struct RecurrentKernels;
+struct ImageKernels;
+
 struct Kernels {
   /// Floats in a vector.
   Index lanes;
@@ -156,6 +165,14 @@ struct Kernels {
                    std::uint8_t* output);
   /// One step of an LSTM, from its gates in the order i, o, f, g. Updates `cell`.
   void (*lstm_cell)(const float* gates, Index size, float* cell, float* hidden);
+
+  const IntegerKernels* integer;
+  const AttentionKernels* attention;
+  const BlockwiseKernels* blockwise;
+  const NormalizationKernels* normalization;
+  const ReductionKernels* reduction;
+  const RecurrentKernels* recurrent;
+  const ImageKernels* image;
 };
 
 }  // namespace samebit::cpu

@@ -14,6 +14,13 @@ Kernels make_kernels() {
   install_window(kernels);
   install_elementwise(kernels);
   install_rows(kernels);
+  kernels.integer = integer_kernels();
+  kernels.attention = attention_kernels();
+  kernels.blockwise = blockwise_kernels();
+  kernels.normalization = normalization_kernels();
+  kernels.reduction = reduction_kernels();
+  kernels.recurrent = recurrent_kernels();
+  kernels.image = image_kernels();
   return kernels;
 }
 

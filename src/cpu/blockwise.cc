@@ -1,0 +1,9 @@
+#include "cpu/claimer.h"
+
+namespace samebit::cpu {
+
+std::optional<Claim> claim_blockwise(Claimer& /*claimer*/, NodeId /*id*/) {
+  return std::nullopt;
+}
+
+}  // namespace samebit::cpu

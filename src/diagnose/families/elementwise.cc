@@ -1,0 +1,48 @@
+// Elementwise nodes and the math functions.
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "diagnose/families/families.h"
+
+namespace samebit::diagnose {
+namespace {
+
+void draw_chain(Generator& draw) {
+  draw.finish(draw.follow(draw.operand(draw.shape(draw.between(0, 4), 30'000)), 5));
+}
+
+/// Each function on numbers of every exponent, and on ordinary ones.
+void draw_functions(Generator& draw) {
+  Sketch& sketch = draw.sketch();
+  for (const std::string& x : {sketch.input(draw.bits(ElementType::kFloat32, {500})),
+                               sketch.node("Mul", {sketch.input(draw.floats({500})),
+                                                   draw.scalar(draw.pick({1.0F, 14.0F}))})}) {
+    const std::string wide = sketch.node("Cast", {x}, {{"to", 11}});
+    for (const char* function : {"Exp", "Erf", "Tanh", "Sigmoid", "Sqrt", "Log", "Sin", "Cos"}) {
+      sketch.output(sketch.node(function, {x}));
+      sketch.output(sketch.node(function, {wide}));
+    }
+    sketch.output(sketch.node("Pow", {sketch.node("Abs", {x}), draw.weights({500})}));
+    for (const ElementType type :
+         {ElementType::kFloat16, ElementType::kBFloat16, ElementType::kFloat8E4M3FN,
+          ElementType::kInt32, ElementType::kUInt8, ElementType::kInt64, ElementType::kString}) {
+      sketch.output(sketch.node("Cast", {x}, {{"to", static_cast<Length>(type)}}));
+    }
+  }
+}
+
+constexpr std::array kFamilies = {
+    ModelFamily{"elementwise chain", "elementwise", draw_chain, "d8cbdde2cc08062b3eb7d8a4a5827f48"},
+    ModelFamily{"math functions", "elementwise", draw_functions,
+                "a241e5d15a24bb728733cf7fb5acedaa"},
+};
+
+}  // namespace
+
+std::span<const ModelFamily> elementwise_families() {
+  return kFamilies;
+}
+
+}  // namespace samebit::diagnose

@@ -1,0 +1,73 @@
+// Float matrix products.
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "diagnose/families/families.h"
+#include "ops/matmul.h"
+
+namespace samebit::diagnose {
+namespace {
+
+void draw_product(Generator& draw, const Shape& rows) {
+  const Length depth = draw.length(std::min<Length>(600, rest_of(kWork / 8, rows.element_count())));
+  const Length columns =
+      draw.length(std::min<Length>(700, rest_of(kWork, rows.element_count() * depth)));
+  draw.finish({draw.sketch().node("MatMul", {draw.operand(joined(rows, {depth})).name,
+                                             draw.weights({depth, columns})}),
+               joined(rows, {columns})});
+}
+
+void draw_matmul(Generator& draw) {
+  draw_product(draw, draw.shape(draw.between(1, 3), 300));
+}
+
+void draw_single_row(Generator& draw) {
+  draw_product(draw, Shape::filled(draw.between(0, 2), 1));
+}
+
+void draw_batched_matmul(Generator& draw) {
+  const Shape batch = draw.shape(draw.between(0, 2), 12);
+  const Length rows = draw.length(40);
+  const Length depth = draw.length(300);
+  const Length columns =
+      draw.length(std::min<Length>(140, rest_of(kWork, batch.element_count() * rows * depth)));
+  const Shape a = draw.one_in(10) ? Shape{depth} : joined(draw.narrower(batch), {rows, depth});
+  const Shape b = draw.one_in(10) ? Shape{depth} : joined(draw.narrower(batch), {depth, columns});
+  draw.finish({draw.sketch().node("MatMul", {draw.operand(a).name, draw.operand(b).name}),
+               ops::matmul_shapes(a, b).output});
+}
+
+void draw_gemm(Generator& draw) {
+  const Shape output{draw.length(30), draw.length(100)};
+  const Length depth = draw.length(280);
+  const Length transposes_a = draw.between(0, 1);
+  const Length transposes_b = draw.between(0, 1);
+  const Shape a = transposes_a != 0 ? Shape{depth, output[0]} : Shape{output[0], depth};
+  const Shape b = transposes_b != 0 ? Shape{output[1], depth} : Shape{depth, output[1]};
+  const Attributes attributes{{"transA", transposes_a},
+                              {"transB", transposes_b},
+                              {"alpha", draw.pick({1.0F, 1.0F, 0.3F})},
+                              {"beta", draw.pick({1.0F, 1.0F, 1.0F, 1.0F, 0.0F, 0.7F})}};
+  const std::vector inputs{
+      draw.operand(a).name, draw.one_in(5) ? draw.operand(b).name : draw.weights(b),
+      draw.one_in(4) ? std::string() : draw.operand(draw.narrower(output)).name};
+  draw.finish({draw.sketch().node("Gemm", inputs, attributes), output});
+}
+
+constexpr std::array kFamilies = {
+    ModelFamily{"matmul", "gemm", draw_matmul, "cdbd3bff46bb5526614b1771605c0f17"},
+    ModelFamily{"single row", "gemv", draw_single_row, "7fbce5cff0b21dd50ef33c6d6a6f6dd2"},
+    ModelFamily{"batched matmul", "batched gemm", draw_batched_matmul,
+                "f6381cf6458f33373e6dcca40774ba17"},
+    ModelFamily{"gemm", "gemm", draw_gemm, "e8a548daff33cb3879b5271af0b9d7fd"},
+};
+
+}  // namespace
+
+std::span<const ModelFamily> product_families() {
+  return kFamilies;
+}
+
+}  // namespace samebit::diagnose
