@@ -13,6 +13,7 @@ from zoo import cache, frameworks, images, speech
 from zoo.float64 import Float64Session
 from zoo.session import Array, Session, Tensors
 
+BERT = cache.Repository("google-bert/bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594")
 DISTILGPT2 = cache.Repository("distilbert/distilgpt2", "2290a62682d06624634c1f46a6ad5be0f47f38aa")
 WHISPER = cache.Repository("openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af")
 VIT = cache.Repository("google/vit-base-patch16-224", "3f49326eb077187dfe1c2a2bb15fbd74e6ab91e3")
@@ -73,6 +74,14 @@ def encode(repository: cache.Repository, text: str) -> list[int]:
 
 def decode(repository: cache.Repository, ids: list[int]) -> str:
     return str(_tokenizer(repository).decode(ids))
+
+
+def bert() -> Path:
+    """BERT-base without a head. It has MiniLM's vocabulary and inputs."""
+    ids = np.array([encode(BERT, STORY)], np.int64)
+    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+    inputs["token_type_ids"] = np.zeros_like(ids)
+    return frameworks.BERT.export("bert", inputs, BERT) / "model.onnx"
 
 
 @functools.cache

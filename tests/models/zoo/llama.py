@@ -1,33 +1,52 @@
-"""A small Llama-shaped decoder with seeded 4-bit weights, in ONNX Runtime's own operators."""
+"""A Llama-shaped decoder with seeded 4-bit weights, in ONNX Runtime's own operators."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from zoo.session import Array, Session
+from zoo import cache, frameworks
+from zoo.session import Array, Session, Tensors
 
-LAYERS = 3
-HEADS = 8
-KEY_HEADS = 2
-HEAD_SIZE = 32
-WIDTH = HEADS * HEAD_SIZE
-INNER_WIDTH = 704
-VOCABULARY = 500
 POSITIONS = 512
 BLOCK = 32
 MICROSOFT = "com.microsoft"
 
-CACHES = [f"{layer}.{kind}" for layer in range(LAYERS) for kind in ("key", "value")]
+
+@dataclass(frozen=True)
+class Size:
+    layers: int
+    heads: int
+    key_heads: int
+    head_size: int
+    inner_width: int
+    vocabulary: int
+
+    @property
+    def width(self) -> int:
+        return self.heads * self.head_size
+
+    def caches(self, when: str) -> list[str]:
+        """The names of the "past" inputs or of the "present" outputs."""
+        return [f"{when}.{i}.{kind}" for i in range(self.layers) for kind in ("key", "value")]
+
+
+SMALL = Size(layers=3, heads=8, key_heads=2, head_size=32, inner_width=704, vocabulary=500)
+SMOLLM2_135M = Size(
+    layers=30, heads=9, key_heads=3, head_size=64, inner_width=1536, vocabulary=49152
+)
 
 
 class _Builder:
-    def __init__(self, accuracy_level: int) -> None:
+    def __init__(self, size: Size, accuracy_level: int) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.weights: list[TensorProto] = []
         self.random = np.random.default_rng(0)
+        self._size = size
         self._accuracy_level = accuracy_level
 
     def weight(self, values: Array) -> str:
@@ -43,7 +62,7 @@ class _Builder:
         return name
 
     def gain(self) -> str:
-        return self.weight(self.random.uniform(0.5, 1.5, WIDTH))
+        return self.weight(self.random.uniform(0.5, 1.5, self._size.width))
 
     def project(self, x: str, terms: int, columns: int) -> str:
         blocks = (columns, terms // BLOCK)
@@ -61,23 +80,25 @@ class _Builder:
         )
 
     def attend(self, x: str, layer: int, rotation: list[str]) -> str:
-        packed = self.project(x, WIDTH, (HEADS + 2 * KEY_HEADS) * HEAD_SIZE)
+        size = self._size
+        packed = self.project(x, size.width, (size.heads + 2 * size.key_heads) * size.head_size)
         past = [f"past.{layer}.key", f"past.{layer}.value"]
         heads = self.node(
             "GroupQueryAttention",
             [packed, "", "", *past, "last_positions", "length", *rotation],
             [f"present.{layer}.key", f"present.{layer}.value"],
             domain=MICROSOFT,
-            num_heads=HEADS,
-            kv_num_heads=KEY_HEADS,
+            num_heads=size.heads,
+            kv_num_heads=size.key_heads,
             do_rotary=1,
         )
-        return self.project(heads, WIDTH, WIDTH)
+        return self.project(heads, size.width, size.width)
 
     def feed_forward(self, x: str) -> str:
-        gate, up = self.project(x, WIDTH, INNER_WIDTH), self.project(x, WIDTH, INNER_WIDTH)
+        width, inner_width = self._size.width, self._size.inner_width
+        gate, up = self.project(x, width, inner_width), self.project(x, width, inner_width)
         silu = self.node("Mul", [gate, self.node("Sigmoid", [gate])])
-        return self.project(self.node("Mul", [silu, up]), INNER_WIDTH, WIDTH)
+        return self.project(self.node("Mul", [silu, up]), inner_width, width)
 
     def add_and_normalize(self, residual: str, x: str) -> tuple[str, str]:
         total = f"residual{len(self.nodes)}"
@@ -90,25 +111,25 @@ class _Builder:
         )
 
 
-def build(accuracy_level: int) -> onnx.ModelProto:
+def build(size: Size, accuracy_level: int) -> onnx.ModelProto:
     """At accuracy level 4, MatMulNBits quantizes its activations to 8 bits."""
-    builder = _Builder(accuracy_level)
-    angles = np.outer(np.arange(POSITIONS), 10000 ** -np.arange(0, 1, 2 / HEAD_SIZE))
+    builder = _Builder(size, accuracy_level)
+    angles = np.outer(np.arange(POSITIONS), 10000 ** -np.arange(0, 1, 2 / size.head_size))
     rotation = [builder.weight(np.cos(angles)), builder.weight(np.sin(angles))]
-    table = builder.weight(builder.random.standard_normal((VOCABULARY, WIDTH)))
+    table = builder.weight(builder.random.standard_normal((size.vocabulary, size.width)))
 
     residual = builder.node("Gather", [table, "tokens"])
     x = builder.node("SimplifiedLayerNormalization", [residual, builder.gain()], epsilon=1e-5)
-    for layer in range(LAYERS):
+    for layer in range(size.layers):
         residual, x = builder.add_and_normalize(residual, builder.attend(x, layer, rotation))
         residual, x = builder.add_and_normalize(residual, builder.feed_forward(x))
-    logits = builder.project(x, WIDTH, VOCABULARY)
+    logits = builder.project(x, size.width, size.vocabulary)
 
     declare = helper.make_tensor_value_info
 
     def caches(when: str) -> list[onnx.ValueInfoProto]:
-        shape: list[int | str] = [1, KEY_HEADS, when, HEAD_SIZE]
-        return [declare(f"{when}.{name}", TensorProto.FLOAT, shape) for name in CACHES]
+        shape: list[int | str] = [1, size.key_heads, when, size.head_size]
+        return [declare(name, TensorProto.FLOAT, shape) for name in size.caches(when)]
 
     inputs = [
         declare("tokens", TensorProto.INT64, [1, "new"]),
@@ -116,24 +137,39 @@ def build(accuracy_level: int) -> onnx.ModelProto:
         declare("length", TensorProto.INT32, []),
         *caches("past"),
     ]
-    outputs = [declare(logits, TensorProto.FLOAT, [1, "new", VOCABULARY]), *caches("present")]
+    outputs = [declare(logits, TensorProto.FLOAT, [1, "new", size.vocabulary]), *caches("present")]
     graph = helper.make_graph(builder.nodes, "llama", inputs, outputs, builder.weights)
     opsets = [helper.make_opsetid("", 21), helper.make_opsetid(MICROSOFT, 1)]
     return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
 
-def logits(session: Session, pieces: Sequence[Array]) -> Array:
+def path(size: Size, accuracy_level: int) -> Path:
+    """Returns the model's file, after building it if the cache lacks it."""
+
+    def fill(folder: Path) -> None:
+        onnx.save(build(size, accuracy_level), folder / "model.onnx")
+
+    recipe = frameworks.digest(Path(__file__).read_bytes(), size, accuracy_level)
+    return cache.entry(f"llama-{recipe}", fill) / "model.onnx"
+
+
+def step_inputs(tokens: Array, past: int) -> Tensors:
+    """All inputs but the caches, for `tokens` that follow `past` others."""
+    length = past + len(tokens)
+    return {
+        "tokens": tokens[np.newaxis],
+        "last_positions": np.array([length - 1], np.int32),
+        "length": np.array(length, np.int32),
+    }
+
+
+def logits(session: Session, size: Size, pieces: Sequence[Array]) -> Array:
     """Runs each piece of a sequence with the cache of those before, and gives a row per token."""
-    caches = [np.zeros((1, KEY_HEADS, 0, HEAD_SIZE), np.float32)] * len(CACHES)
+    names = size.caches("past")
+    caches = [np.zeros((1, size.key_heads, 0, size.head_size), np.float32)] * len(names)
     rows = []
     for piece in pieces:
-        length = caches[0].shape[2] + len(piece)
-        inputs = {
-            "tokens": piece[np.newaxis],
-            "last_positions": np.array([length - 1], np.int32),
-            "length": np.array(length, np.int32),
-        }
-        inputs |= {f"past.{name}": cache for name, cache in zip(CACHES, caches, strict=True)}
+        inputs = step_inputs(piece, caches[0].shape[2]) | dict(zip(names, caches, strict=True))
         new, *caches = session.run(None, inputs)
         rows.append(new[0])
     return np.concatenate(rows)

@@ -1,4 +1,4 @@
-"""MiniLM and ResNet-18 in fewer bits, made from the float files by ONNX Runtime's own tools."""
+"""MiniLM and ResNets in fewer bits, made from the float files by ONNX Runtime's own tools."""
 
 import functools
 import hashlib
@@ -62,7 +62,7 @@ def _dynamic(weights: QuantType) -> Recipe:
     )
 
 
-def _static(form: QuantFormat) -> Recipe:
+def _static(form: QuantFormat, reduce_range: bool = True) -> Recipe:
     return lambda source, result: quantization.quantize_static(
         source,
         result,
@@ -70,7 +70,7 @@ def _static(form: QuantFormat) -> Recipe:
         quant_format=form,
         activation_type=QuantType.QUInt8,
         per_channel=True,
-        reduce_range=True,
+        reduce_range=reduce_range,
     )
 
 
@@ -82,6 +82,7 @@ _RECIPES: dict[str, Recipe] = {
     "q4f16": _q4f16,
     "bnb4": _bnb4,
     "qdq": _static(QuantFormat.QDQ),
+    "qdq-full-range": _static(QuantFormat.QDQ, reduce_range=False),
     "qoperator": _static(QuantFormat.QOperator),
 }
 
