@@ -28,10 +28,11 @@ export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 
 .PHONY: help build demo test lint format deps cross test-cross test-foreign test-models bench \
-  test-accuracy test-install test-all clean configure-tests models-venv
+  bench-resources bench-operators test-accuracy test-install test-all clean configure-tests \
+  models-venv
 
 help:  ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "%-15s%s\n", $$1, $$2}'
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "%-17s%s\n", $$1, $$2}'
 
 build: $(VENV)/build.stamp  ## Build the library, the executable and the Python module
 	cmake --preset native --log-level=NOTICE
@@ -73,8 +74,14 @@ test-foreign: $(VENV)/test.stamp build preset-$(FOREIGN_CPU)  ## The part of tes
 test-models: models-venv  ## Run real models, against ONNX Runtime and PyTorch
 	$(MODELS_VENV)/bin/python -m pytest tests/models $(ARGS)
 
-bench: models-venv  ## Time real models, against ONNX Runtime
+bench: models-venv $(MODELS_VENV)/peers.stamp  ## Time real models, against ONNX Runtime and OpenVINO
 	$(MODELS_VENV)/bin/python bench/compare.py $(ARGS)
+
+bench-resources: models-venv  ## Measure load time, memory and idle CPU, against ONNX Runtime
+	$(MODELS_VENV)/bin/python bench/resources.py $(ARGS)
+
+bench-operators: models-venv  ## Time single operators, against ONNX Runtime
+	$(MODELS_VENV)/bin/python bench/operators.py $(ARGS)
 
 test-accuracy: configure-tests  ## Try the float32 math functions on all their arguments
 	cmake --build build/native --target accuracy_sweep
@@ -120,6 +127,10 @@ models-venv: $(MODELS_VENV)/requirements.stamp
 
 $(MODELS_VENV)/requirements.stamp: tests/models/requirements.txt
 	$(PYTHON) -m venv $(MODELS_VENV)
+	$(MODELS_VENV)/bin/python $(PIP_INSTALL) -r $<
+	@touch $@
+
+$(MODELS_VENV)/peers.stamp: bench/requirements.txt $(MODELS_VENV)/requirements.stamp
 	$(MODELS_VENV)/bin/python $(PIP_INSTALL) -r $<
 	@touch $@
 

@@ -1,124 +1,114 @@
-"""Times samebit and ONNX Runtime (ORT) in turn and prints the median latencies.
+"""Times real models on samebit, ONNX Runtime (ORT) and OpenVINO in turn.
 
-A ratio is samebit's time over ORT's, so below 1 samebit is the faster.
+A time is the median for one call. A speed-up is the faster peer's time over samebit's, so above 1
+samebit is the fastest of the three.
 """
 
-import argparse
 import dataclasses
-import fnmatch
 import json
-import os
-import platform
-import shutil
 import statistics
-import time
-from collections.abc import Callable
-from functools import partial
-from importlib import metadata
+import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
+import chart
+import console
+import engines
+from engines import OPENVINO, ORT, SAMEBIT
+from timing import Schedule, time_in_turn
+from workload import Workload
+from workloads import TINY, WORKLOADS
 
-import samebit
-from workloads import WORKLOADS, Workload, ort_session
-
+PEERS = (ORT, OPENVINO)
+ENGINES = (SAMEBIT, *PEERS)
 ROUNDS = 5
-# Idle worker threads spin for a while, and would take cores from the engine whose turn is next.
-PAUSE_SECONDS = 0.15
-WARM_UP_SHARE = 0.15
-
-ROW = "{:<16} {:>7} {:>11} {:>11} {:>6}  {}"
+# One row that a peer handles badly must not carry the mean.
+HIGHEST_COUNTED_SPEED_UP = 2
 
 
 @dataclasses.dataclass(frozen=True)
 class Result:
-    """Medians over all runs, and the ratio within each round, which shows the machine's noise."""
-
     workload: str
     threads: int
-    samebit_ms: float
-    ort_ms: float
-    ratio: float
-    round_ratios: list[float]
-
-    def row(self) -> str:
-        times = (f"{value:#.4g}" for value in (self.samebit_ms, self.ort_ms))
-        spread = f"{min(self.round_ratios):.2f} to {max(self.round_ratios):.2f}"
-        return ROW.format(self.workload, self.threads, *times, f"{self.ratio:.2f}", spread)
+    milliseconds: dict[str, float]
+    failures: dict[str, str]
+    """The message of each peer that could not load or run the model."""
+    speed_up: float
+    round_speed_ups: list[float]
+    """Within each round, which shows the machine's noise."""
 
 
-def latencies(run: Callable[[], object], seconds: float) -> list[float]:
-    """Calls `run` for so many seconds, and at least once. Returns each call's milliseconds."""
-    samples: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while not samples or time.perf_counter() < deadline:
-        start = time.perf_counter()
-        run()
-        samples.append((time.perf_counter() - start) * 1e3)
-    return samples
+def compare(name: str, workload: Workload, threads: int, schedule: Schedule) -> Result:
+    runs, failures = {}, {}
+    for engine in ENGINES:
+        try:
+            run = engines.loader(engine)(workload, threads)
+            workload.play(run)
+            runs[engine] = run
+        except RuntimeError as error:
+            if engine != OPENVINO:
+                raise
+            failures[engine] = " ".join(str(error).split())
+            print(f"{engine} cannot run {name}: {failures[engine]}", file=sys.stderr)
+    timings = time_in_turn(runs, workload, threads, schedule)
+    ours = timings[SAMEBIT]
+    best = min((timings[peer] for peer in PEERS if peer in timings), key=lambda x: x.median)
+    return Result(
+        name,
+        threads,
+        {engine: timing.median for engine, timing in timings.items()},
+        failures,
+        best.median / ours.median,
+        [theirs / mine for theirs, mine in zip(best.rounds, ours.rounds, strict=True)],
+    )
 
 
-def take_turn(run: Callable[[], object], seconds: float) -> list[float]:
-    time.sleep(PAUSE_SECONDS)
-    latencies(run, seconds * WARM_UP_SHARE)
-    return latencies(run, seconds)
+def mean_speed_up(results: Iterable[Result]) -> float | None:
+    """The capped geometric mean. The tiny network, which times the call itself, is left out."""
+    counted = [min(x.speed_up, HIGHEST_COUNTED_SPEED_UP) for x in results if x.workload != TINY]
+    return statistics.geometric_mean(counted) if counted else None
 
 
-def compare(name: str, workload: Workload, threads: int, seconds: float) -> Result:
-    ours = samebit.InferenceSession(workload.path, threads=threads)
-    theirs = ort_session(workload.path, threads)
-    our_times: list[float] = []
-    their_times: list[float] = []
-    round_ratios = []
-    for _ in range(ROUNDS):
-        our_round = take_turn(partial(ours.run, None, workload.inputs), seconds / ROUNDS)
-        their_round = take_turn(partial(theirs.run, None, workload.inputs), seconds / ROUNDS)
-        our_times += our_round
-        their_times += their_round
-        round_ratios.append(statistics.median(our_round) / statistics.median(their_round))
-    our_ms, their_ms = statistics.median(our_times), statistics.median(their_times)
-    return Result(name, threads, our_ms, their_ms, our_ms / their_ms, round_ratios)
+def print_table(threads: int, names: Sequence[str], results: Iterable[Result]) -> list[Result]:
+    """Prints each result as it arrives, and returns them all."""
+    headings = ["Workload", *(f"{engine}, ms" for engine in ENGINES), "Speed-up", "Among rounds"]
+    table = console.Table(console.threads_text(threads), headings, names)
+    printed = []
+    for result in results:
+        times = (result.milliseconds.get(engine, "cannot run") for engine in ENGINES)
+        spread = f"{min(result.round_speed_ups):.2f} to {max(result.round_speed_ups):.2f}"
+        table.row(result.workload, *times, f"{result.speed_up:.2f}", spread)
+        printed.append(result)
+    if mean := mean_speed_up(printed):
+        rule = f"without {TINY} and with no row counted above {HIGHEST_COUNTED_SPEED_UP}"
+        print(f"\nGeometric mean of the speed-ups, {rule}: {mean:.2f}")
+    return printed
 
 
-def cpu_name() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return next(names, platform.machine())
-
-
-def machine() -> dict[str, str]:
-    return {
-        "cpu": f"{cpu_name()}, {os.cpu_count()} logical cores",
-        "targets": ", ".join(samebit.targets()),
-        "samebit": samebit.__version__,
-        "onnxruntime": metadata.version("onnxruntime"),
-        "python": platform.python_version(),
+def as_json(results: dict[int, list[Result]]) -> str:
+    report = {
+        "machine": console.machine(ENGINES),
+        "results": [dataclasses.asdict(row) for rows in results.values() for row in rows],
+        "mean_speed_ups": {threads: mean_speed_up(rows) for threads, rows in results.items()},
     }
+    return json.dumps(report, indent=2) + "\n"
 
 
-def save(name: str, workload: Workload, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(workload.path, folder / f"{name}.onnx")
-    np.savez(folder / f"{name}.npz", allow_pickle=False, **workload.inputs)
+def as_svg(results: dict[int, list[Result]]) -> str:
+    series = {
+        console.threads_text(threads): {row.workload: row.speed_up for row in rows}
+        for threads, rows in results.items()
+    }
+    return chart.speed_ups("Speed-up over the faster of ONNX Runtime and OpenVINO", series)
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main() -> None:
+    parser = console.parser(__doc__, WORKLOADS)
     parser.add_argument(
-        "--only",
-        nargs="+",
-        action="extend",
-        metavar="NAME",
-        help=f"workloads to run, by name or by a pattern such as 'minilm*': {', '.join(WORKLOADS)}",
+        "--seconds", type=console.duration, default=1, help="time for each engine in each row"
     )
-    parser.add_argument(
-        "--threads", nargs="+", type=int, default=[1, 2], metavar="N", help="default: 1 2"
-    )
-    parser.add_argument(
-        "--seconds", type=float, default=1.25, help="time for each engine in each row"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results as JSON")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw them as SVG")
     parser.add_argument(
         "--save",
         type=Path,
@@ -126,38 +116,28 @@ def parse_arguments() -> argparse.Namespace:
         help="time nothing, and write NAME.onnx and NAME.npz for `samebit bench --profile`",
     )
     options = parser.parse_args()
-    if min(options.threads) < 1 or not 0 < options.seconds < float("inf"):
-        parser.error("--threads and --seconds must be positive numbers")
-    patterns = options.only or ["*"]
-    for pattern in patterns:
-        if not fnmatch.filter(WORKLOADS, pattern):
-            parser.error(f"no workload matches {pattern!r}; there are {', '.join(WORKLOADS)}")
-    options.only = [name for name in WORKLOADS if any(fnmatch.fnmatch(name, p) for p in patterns)]
-    return options
+    reports = {
+        path: form for path, form in ((options.json, as_json), (options.chart, as_svg)) if path
+    }
+    for path in reports:
+        path.parent.mkdir(parents=True, exist_ok=True)
 
-
-def main() -> None:
-    options = parse_arguments()
     # Downloads and exports finish before anything is timed.
-    workloads = {name: WORKLOADS[name]() for name in options.only}
-    results = (
-        compare(name, workload, threads, options.seconds)
-        for name, workload in workloads.items()
-        for threads in options.threads
-    )
+    names = console.chosen(WORKLOADS, options.only)
+    workloads = {name: WORKLOADS[name]() for name in names}
     if options.save:
         for name, workload in workloads.items():
-            save(name, workload, options.save)
-    elif options.json:
-        rows = [dataclasses.asdict(result) for result in results]
-        print(json.dumps({"machine": machine(), "results": rows}, indent=2))
-    else:
-        for key, value in machine().items():
-            print(f"{key:<12} {value}")
-        print()
-        print(ROW.format("workload", "threads", "samebit ms", "ORT ms", "ratio", "by round"))
-        for result in results:
-            print(result.row(), flush=True)
+            workload.save(options.save / name)
+        return
+
+    console.print_machine(ENGINES)
+    schedule = Schedule(ROUNDS, options.seconds)
+    results = {}
+    for threads in options.threads:
+        rows = (compare(name, workloads[name], threads, schedule) for name in names)
+        results[threads] = print_table(threads, names, rows)
+    for path, form in reports.items():
+        path.write_text(form(results))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,186 @@
+"""Measures what samebit and ONNX Runtime (ORT) take beside a warm run's time, and how it grows.
+
+Each figure comes from a fresh process, and leaves out the engine's import. A ratio is samebit's
+figure over ORT's. Needs Linux.
+"""
+
+import itertools
+import statistics
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from onnx import helper, numpy_helper
+
+import console
+import one_node
+import probes
+import workloads
+from engines import ORT, SAMEBIT
+from probes import Costs, in_fresh_process
+from workload import Workload
+from workloads import WORKLOADS
+
+ENGINES = (SAMEBIT, ORT)
+GROWTH = 10
+NODE_COUNTS = (10_000, 100_000)
+
+
+def median_costs(engine: str, workload: Workload, threads: int, repeats: int) -> Costs:
+    samples = [in_fresh_process(probes.costs, engine, workload, threads) for _ in range(repeats)]
+    return Costs(
+        statistics.median(x.start_milliseconds for x in samples),
+        statistics.median(x.pass_milliseconds for x in samples),
+        statistics.median(x.peak_mebibytes for x in samples),
+    )
+
+
+def ratio(ours: float, theirs: float) -> str:
+    return f"{ours / theirs:.2f}" if theirs > 0 else ""
+
+
+def print_starts(names: Sequence[str], threads: int, repeats: int) -> None:
+    headings = ["Workload", f"Load and first run: {SAMEBIT}, ms", f"{ORT}, ms", "Ratio"]
+    headings += [f"Peak memory: {SAMEBIT}, MiB", f"{ORT}, MiB", "Ratio"]
+    table = console.Table(f"Start and memory, {console.threads_text(threads)}", headings, names)
+    for name in names:
+        workload = WORKLOADS[name]()
+        costs = [median_costs(engine, workload, threads, repeats) for engine in ENGINES]
+        times, peaks = [x.start_milliseconds for x in costs], [x.peak_mebibytes for x in costs]
+        table.row(name, *times, ratio(*times), *peaks, ratio(*peaks))
+
+
+def print_endurance(threads: int, _: Path) -> None:
+    shapes = itertools.product(range(1, 17), range(1, 5))
+    variants = [workloads.lstm(steps, batch) for steps, batch in shapes]
+    workload = Workload(variants[0].path, [x.calls[0] for x in variants], has_fixed_shapes=False)
+    title = f"Memory of an LSTM over {len(variants)} shapes in turn"
+    headings = ["Engine", *(f"After {count:,} runs, MiB" for count in probes.RUN_COUNTS)]
+    table = console.Table(f"{title}, {console.threads_text(threads)}", headings, ENGINES)
+    for engine in ENGINES:
+        table.row(engine, *in_fresh_process(probes.mebibytes_over_runs, engine, workload, threads))
+
+
+def print_idle(threads: int, _: Path) -> None:
+    after, window = 1e3 * probes.IDLE_AFTER_SECONDS, 1e3 * probes.IDLE_SECONDS
+    headings = ["Engine", f"CPU time in {window:g} ms, from {after:g} ms after the last run, ms"]
+    table = console.Table(f"Idle, {console.threads_text(threads)}", headings, ENGINES)
+    workload = workloads.minilm("minilm", 128)
+    for engine in ENGINES:
+        used = in_fresh_process(probes.idle_cpu_milliseconds, engine, workload, threads)
+        table.row(engine, f"{used:.2f}")
+
+
+@dataclass(frozen=True)
+class Scaling:
+    size: int
+    workload: Callable[[int], Workload]
+    arithmetic: Callable[[int], float] = float
+    """In proportion to the multiplications at a size."""
+
+
+def batched(workload: Workload, batch: int) -> Workload:
+    inputs = {name: np.repeat(x, batch, axis=0) for name, x in workload.calls[0].items()}
+    return replace(workload, calls=[inputs])
+
+
+def scalings(folder: Path) -> dict[str, Scaling]:
+    def attention(tokens: int) -> Workload:
+        heads = one_node.floats(1, 8, tokens, 64)
+        return one_node.OneNode("Attention", heads, heads, heads)(folder / f"{tokens}.onnx")
+
+    minilm_width = 384
+    return {
+        "resnet18, batch": Scaling(1, lambda n: batched(workloads.from_zoo("resnet18"), n)),
+        "minilm-16, batch": Scaling(4, lambda n: batched(workloads.minilm("minilm", 16), n)),
+        # A token meets 12 square matrices of weights in a layer, and each other token twice.
+        "minilm, tokens": Scaling(
+            50, lambda n: workloads.minilm("minilm", n), lambda n: n * (12 * minilm_width + 2 * n)
+        ),
+        "lstm, steps": Scaling(70, lambda n: workloads.lstm(steps=n, batch=1)),
+        "Attention, tokens": Scaling(200, attention, lambda n: n * n),
+    }
+
+
+def print_scaling(threads: int, folder: Path) -> None:
+    cases = {f"{name} {x.size} to {GROWTH * x.size}": x for name, x in scalings(folder).items()}
+    headings = ["Workload", "Arithmetic grows by", f"Time grows by: {SAMEBIT}", ORT]
+    headings += [f"Peak memory: {SAMEBIT}, MiB", f"{ORT}, MiB"]
+    title = f"At {GROWTH} times the size, {console.threads_text(threads)}"
+    table = console.Table(title, headings, cases)
+    for name, case in cases.items():
+        sizes = (case.size, GROWTH * case.size)
+        pair = [case.workload(size) for size in sizes]
+        times, peaks = [], []
+        for engine in ENGINES:
+            small, large = (in_fresh_process(probes.costs, engine, x, threads) for x in pair)
+            times.append(large.pass_milliseconds / small.pass_milliseconds)
+            peaks.append(" to ".join(console.figure(x.peak_mebibytes) for x in (small, large)))
+        table.row(name, case.arithmetic(sizes[1]) / case.arithmetic(sizes[0]), *times, *peaks)
+
+
+def residual_chain(node_count: int, path: Path) -> Workload:
+    """Blocks of five nodes, each with weights of its own."""
+    row = np.ones((1, 8), np.float32)
+    random = np.random.default_rng(0)
+    nodes, weights, x = [], [], "input"
+    for block in range(node_count // 5):
+        matrix, product, hidden, gate, gated, total = (f"{name}{block}" for name in "mphgut")
+        weights.append(numpy_helper.from_array(random.random((8, 8), np.float32) - 0.5, matrix))
+        nodes += [
+            helper.make_node("MatMul", [x, matrix], [product]),
+            helper.make_node("Tanh", [product], [hidden]),
+            helper.make_node("Softmax", [hidden], [gate]),
+            helper.make_node("Mul", [hidden, gate], [gated]),
+            helper.make_node("Add", [x, gated], [total]),
+        ]
+        x = total
+    ends = [one_node.declare("input", row)], [one_node.declare(x, row)]
+    one_node.save_graph(helper.make_graph(nodes, "chain", *ends, weights), path)
+    return Workload(path, [{"input": row}])
+
+
+def print_large_graphs(threads: int, folder: Path) -> None:
+    headings = ["Nodes", "Load and first run, ms", "For each node, µs", "Peak memory, MiB"]
+    names = [f"{count:,}" for count in NODE_COUNTS]
+    title = f"Large graphs in {SAMEBIT}, {console.threads_text(threads)}"
+    table = console.Table(title, headings, names)
+    for name, count in zip(names, NODE_COUNTS, strict=True):
+        workload = residual_chain(count, folder / "chain.onnx")
+        costs = in_fresh_process(probes.costs, SAMEBIT, workload, threads)
+        milliseconds = costs.start_milliseconds
+        table.row(name, milliseconds, 1e3 * milliseconds / count, costs.peak_mebibytes)
+
+
+# Each is given a thread count, and a folder for the models that it makes.
+STUDIES: dict[str, Callable[[int, Path], None]] = {
+    "endurance": print_endurance,
+    "idle": print_idle,
+    "scaling": print_scaling,
+    "large-graphs": print_large_graphs,
+}
+
+
+def main() -> None:
+    parser = console.parser(__doc__, [*WORKLOADS, *STUDIES])
+    parser.add_argument(
+        "--repeats",
+        type=console.count,
+        default=1,
+        metavar="N",
+        help="processes for each workload and engine, of which the median counts (default: 1)",
+    )
+    options = parser.parse_args()
+    console.print_machine(ENGINES)
+    if names := console.chosen(WORKLOADS, options.only):
+        for threads in options.threads:
+            print_starts(names, threads, options.repeats)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in console.chosen(STUDIES, options.only):
+            STUDIES[name](max(options.threads), Path(folder))
+
+
+if __name__ == "__main__":
+    main()
