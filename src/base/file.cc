@@ -8,6 +8,9 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <cstdint>
+#include <map>
+#include <mutex>
 #include <system_error>
 
 #include "base/format.h"
@@ -33,6 +36,23 @@ class Descriptor {
  private:
   int number_;
 };
+
+/// Where the process's MappedFiles lie.
+struct Mappings {
+  std::mutex mutex;
+  /// Each one's beginning, by its end.
+  std::map<std::uintptr_t, std::uintptr_t> beginnings;
+};
+
+/// Never destroyed, since a static session may be destroyed later than any object here.
+Mappings& mappings() {
+  static auto* const all = new Mappings();
+  return *all;
+}
+
+std::uintptr_t address_of(const void* pointer) {
+  return reinterpret_cast<std::uintptr_t>(pointer);
+}
 
 [[noreturn]] void fail_to(std::string_view verb, const fs::path& path, int cause) {
   fail(ErrorCode::kIo, "cannot {} {}: {}", verb, quote(path.string()),
@@ -99,10 +119,15 @@ MappedFile::MappedFile(const fs::path& path) {
     fail_to("map", path, errno);
   }
   bytes_ = {static_cast<const char*>(mapping_), size};
+  const std::scoped_lock lock(mappings().mutex);
+  mappings().beginnings[address_of(mapping_) + size] = address_of(mapping_);
 }
 
 MappedFile::~MappedFile() {
   if (mapping_ != nullptr) {
+    std::unique_lock lock(mappings().mutex);
+    mappings().beginnings.erase(address_of(mapping_) + bytes_.size());
+    lock.unlock();
     munmap(mapping_, bytes_.size());
   }
 }
@@ -111,6 +136,22 @@ void MappedFile::release_pages() const {
   if (mapping_ != nullptr) {
     madvise(mapping_, bytes_.size(), MADV_DONTNEED);
   }
+}
+
+void release_mapped_pages(const void* start, std::size_t size) {
+  // Reading a byte brings back at least this much around it.
+  constexpr std::size_t kWorthReleasing = std::size_t{64} << 10U;
+  if (size < kWorthReleasing) {
+    return;
+  }
+  std::unique_lock lock(mappings().mutex);
+  const auto mapping = mappings().beginnings.lower_bound(address_of(start) + size);
+  if (mapping == mappings().beginnings.end() || mapping->second > address_of(start)) {
+    return;
+  }
+  lock.unlock();
+  const std::size_t lead = address_of(start) % static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  madvise(static_cast<char*>(const_cast<void*>(start)) - lead, lead + size, MADV_DONTNEED);
 }
 
 void write_file(const fs::path& path, std::span<const std::string_view> pieces) {

@@ -29,6 +29,10 @@ class MappedFile {
   std::string piped_;
 };
 
+/// Lets the system take back the pages that hold these bytes, if there are many and they lie in a
+/// MappedFile. Does nothing to any other memory. The bytes stay readable.
+void release_mapped_pages(const void* start, std::size_t size);
+
 /// Writes the pieces one after another. The file appears, or replaces an older one, only once all
 /// of it is on disk. Throws ErrorCode::kIo, naming the file.
 void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces);

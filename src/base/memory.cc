@@ -1,25 +1,62 @@
 #include "base/memory.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <cstdlib>
 
 #include "base/format.h"
-#include "base/system.h"
+#include "base/pages.h"
 
 namespace samebit {
+namespace {
+
+constexpr std::size_t kHeaderSize = 48;
+
+/// Puts a shared_ptr's counts at the head of the block that it owns, and frees the block with them.
+/// A tensor then costs one allocation and not two.
+template <class Counts>
+struct HeaderAllocator {
+  using value_type = Counts;  // NOLINT(*-identifier-naming): the standard's name.
+
+  explicit HeaderAllocator(void* start) : block(start) {}
+  template <class Other>
+  explicit HeaderAllocator(const HeaderAllocator<Other>& other) : block(other.block) {}
+
+  Counts* allocate(std::size_t /*count*/) const {
+    static_assert(sizeof(Counts) <= kHeaderSize);
+    return static_cast<Counts*>(block);
+  }
+  static void deallocate(Counts* header, std::size_t /*count*/) { std::free(header); }
+  bool operator==(const HeaderAllocator& other) const = default;
+
+  void* block;
+};
+
+/// Rounds a large size up by at most an eighth. malloc maps fresh pages for a block that is larger
+/// than any it has taken back, which a decoder's growing cache would be at every token.
+std::size_t size_class(std::size_t size) {
+  constexpr std::size_t kSmallest = std::size_t{64} << 10U;
+  return size < kSmallest ? size : round_up(size, std::bit_floor(size) / 8);
+}
+
+}  // namespace
 
 std::shared_ptr<std::byte> allocate_bytes(std::size_t size) {
+  if (std::shared_ptr<std::byte> weights = WeightRegion::allocate(size)) {
+    return weights;
+  }
   // Aligning by hand keeps small tensors on malloc's fast path, which aligned_alloc misses.
-  std::size_t space = size + kAlignment;
-  void* const block = space > size ? std::malloc(space) : nullptr;
+  const std::size_t length = size_class(kHeaderSize + kAlignment + size);
+  void* const block = length > size ? std::malloc(length) : nullptr;
   if (block == nullptr) {
     fail(ErrorCode::kOutOfMemory, "cannot allocate {} bytes", size);
   }
-  void* start = block;
+  void* start = static_cast<std::byte*>(block) + kHeaderSize;
+  std::size_t space = length - kHeaderSize;
   std::align(kAlignment, size, start, space);
   prefer_huge_pages(start, size);
-  return {static_cast<std::byte*>(start), [block](std::byte*) { std::free(block); }};
+  return {static_cast<std::byte*>(start), [](std::byte*) {}, HeaderAllocator<std::byte>(block)};
 }
 
 Tensor aligned(const Tensor& tensor) {

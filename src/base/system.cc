@@ -2,15 +2,15 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
-#include <memory>
 #include <thread>
+
+#include "base/cpu_quota.h"
 
 namespace samebit {
 
@@ -18,7 +18,9 @@ int available_cpus() {
 #ifdef __linux__
   cpu_set_t cpus;
   if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0) {
-    return std::max(1, CPU_COUNT(&cpus));
+    // Rounded down: a thread too many gets all of them stopped, in the middle of a run.
+    const double count = CPU_COUNT(&cpus);
+    return std::max(1, static_cast<int>(std::min(count, cpu_quota().value_or(count))));
   }
 #endif
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
@@ -60,15 +62,6 @@ std::size_t peak_memory() {
 
 bool error_stream_is_terminal() {
   return isatty(STDERR_FILENO) == 1;
-}
-
-void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t size) {
-#ifdef MADV_HUGEPAGE
-  constexpr std::size_t kHugePage = std::size_t{2} << 20U;
-  if (std::align(kHugePage, kHugePage, start, size) != nullptr) {
-    madvise(start, size - size % kHugePage, MADV_HUGEPAGE);
-  }
-#endif
 }
 
 }  // namespace samebit

@@ -7,7 +7,8 @@
 
 namespace samebit {
 
-/// The number of CPUs that this process may run on; at least 1.
+/// The number of CPUs that this process may keep busy, by its affinity and its control groups'
+/// quota; at least 1.
 int available_cpus();
 
 /// Changes in the child of every fork after the first call. Threads do not survive a fork.
@@ -21,8 +22,5 @@ std::size_t peak_memory();
 
 /// Whether the standard error stream is a terminal, where progress may be shown.
 bool error_stream_is_terminal();
-
-/// Hints that a large block is worth huge pages: streaming weights misses the TLB otherwise.
-void prefer_huge_pages(void* start, std::size_t size);
 
 }  // namespace samebit

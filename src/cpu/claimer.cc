@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/file.h"
 #include "base/memory.h"
 
 namespace samebit::cpu {
@@ -16,6 +17,12 @@ bool Claimer::makes_floats(NodeId id) const {
   return std::ranges::all_of(node(id).outputs, [&](ValueId output) {
     return output == kNoValue || index_.type(output) == ElementType::kFloat32;
   });
+}
+
+void Claimer::release(ValueId value) const {
+  if (const Tensor* constant = index_.constant(value)) {
+    release_mapped_pages(constant->data(), constant->byte_size());
+  }
 }
 
 bool Claimer::is(NodeId id, std::string_view op_type) const {

@@ -57,12 +57,16 @@ class Claimer {
     if (!weights) {
       weights = std::make_shared<Weights>(pack());
       entry = weights;
+      release(first);
+      release(second);
     }
     return weights;
   }
 
  private:
   bool makes_floats(NodeId id) const;
+  /// Hands back the mapped pages of a constant, so that a model is never resident twice.
+  void release(ValueId value) const;
 
   const GraphIndex& index_;
   const Kernels& kernels_;

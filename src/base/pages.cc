@@ -1,0 +1,129 @@
+#include "base/pages.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "base/memory.h"
+
+namespace samebit {
+namespace {
+
+constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+
+/// No machine has this much memory, and sums of such sizes cannot overflow.
+constexpr std::size_t kLargestBlock = std::size_t{1} << 60U;
+
+thread_local WeightRegion* current_region = nullptr;
+
+/// Gives advice on the pages of the given size that lie wholly within a block.
+void advise_within(void* start, std::size_t size, std::size_t page, int advice) {
+  if (std::align(page, page, start, size) != nullptr) {
+    madvise(start, size - size % page, advice);
+  }
+}
+
+/// The block's contents are lost.
+void discard(std::byte* start, std::size_t size) {
+  advise_within(start, size, static_cast<std::size_t>(sysconf(_SC_PAGESIZE)), MADV_DONTNEED);
+}
+
+/// Starts at a huge page, and goes on to the end of one. Null if the system refuses.
+std::shared_ptr<std::byte> map_pages(std::size_t size) {
+  if (size > kLargestBlock) {
+    return nullptr;
+  }
+  size = round_up(size, kHugePage);
+  const std::size_t length = size + kHugePage;
+  void* const mapping =
+      mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) {
+    return nullptr;
+  }
+  void* start = mapping;
+  std::size_t space = length;
+  std::align(kHugePage, size, start, space);
+  prefer_huge_pages(start, size);
+  return {static_cast<std::byte*>(start), [=](std::byte*) { munmap(mapping, length); }};
+}
+
+}  // namespace
+
+std::shared_ptr<std::byte> allocate_pages(std::size_t size) {
+  std::shared_ptr<std::byte> pages = size < kHugePage / 4 ? nullptr : map_pages(size);
+  return pages ? pages : allocate_bytes(size);
+}
+
+/// Pages from which blocks are cut in turn. Any thread may give one back.
+class WeightRegion::Chunk {
+ public:
+  Chunk(std::shared_ptr<std::byte> pages, std::size_t size)
+      : pages_(std::move(pages)), size_(size) {}
+
+  std::byte* take(std::size_t size) {
+    return size > size_ - used_ ? nullptr : pages_.get() + used_.fetch_add(size);
+  }
+
+  /// The pages of the last block serve the next, so a temporary copy faults in none of its own.
+  void give_back(std::byte* block, std::size_t size) {
+    const auto begin = static_cast<std::size_t>(block - pages_.get());
+    if (std::size_t end = begin + size; !used_.compare_exchange_strong(end, begin)) {
+      discard(block, size);
+    }
+  }
+
+  /// Ends the cutting. From here on no block is the last one.
+  void close() {
+    const std::size_t used = used_.exchange(kLargestBlock);
+    discard(pages_.get() + used, size_ - used);
+  }
+
+ private:
+  std::shared_ptr<std::byte> pages_;
+  std::size_t size_;
+  std::atomic<std::size_t> used_ = 0;
+};
+
+WeightRegion::WeightRegion() : outer_(std::exchange(current_region, this)) {}
+
+WeightRegion::~WeightRegion() {
+  if (chunk_) {
+    chunk_->close();
+  }
+  current_region = outer_;
+}
+
+std::shared_ptr<std::byte> WeightRegion::allocate(std::size_t size) {
+  constexpr std::size_t kSmallestBlock = std::size_t{128} << 10U;
+  constexpr std::size_t kChunkSize = std::size_t{64} << 20U;
+  if (size < kSmallestBlock || size > kLargestBlock || current_region == nullptr) {
+    return nullptr;
+  }
+  size = round_up(size, kAlignment);
+  std::shared_ptr<Chunk>& chunk = current_region->chunk_;
+  std::byte* block = chunk ? chunk->take(size) : nullptr;
+  if (block == nullptr) {
+    const std::size_t chunk_size = round_up(std::max(size, kChunkSize), kHugePage);
+    std::shared_ptr<std::byte> pages = map_pages(chunk_size);
+    if (!pages) {
+      return nullptr;
+    }
+    const auto full = std::exchange(chunk, std::make_shared<Chunk>(std::move(pages), chunk_size));
+    if (full) {
+      full->close();
+    }
+    block = chunk->take(size);
+  }
+  return {block, [chunk, size](std::byte* start) { chunk->give_back(start, size); }};
+}
+
+void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t size) {
+#ifdef MADV_HUGEPAGE
+  advise_within(start, size, kHugePage, MADV_HUGEPAGE);
+#endif
+}
+
+}  // namespace samebit
