@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ops/arguments.h"
+#include "ops/handover.h"
 #include "ops/registry.h"
 
 namespace samebit::ops {
@@ -39,8 +40,8 @@ class If : public DynamicOperator {
   void run(Context& context) const override {
     const Tensor& condition = context.input(0);
     expect_one_element(condition.shape(), "cond");
-    std::vector<Value> results = context.environment().run_subgraph(
-        condition.elements<bool>()[0] ? then_index_ : else_index_, {});
+    const std::span<Value> results =
+        handover(context).run_branch(condition.elements<bool>()[0] ? then_index_ : else_index_);
     for (std::size_t index = 0; index < results.size(); ++index) {
       context.set_output(index, std::move(results[index]));
     }

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "ops/handover.h"
 #include "ops/registry.h"
 
 namespace samebit::ops {
@@ -14,7 +15,9 @@ class TensorIdentity : public ReshapingOperator {
 
 class ValueIdentity : public DynamicOperator {
  public:
-  void run(Context& context) const override { context.set_output(0, context.input_value(0)); }
+  void run(Context& context) const override {
+    context.set_output(0, handover(context).take_input(0));
+  }
 };
 
 std::unique_ptr<Operator> create_identity(Setup& setup) {

@@ -1,10 +1,12 @@
 // The operators that make, read and change sequences. A new sequence shares its tensors' elements
-// with the old one.
+// with the old one, and is the old one if nothing else reads that, so a Loop appends in linear
+// time.
 
 #include <utility>
 
 #include "ops/arguments.h"
 #include "ops/axes.h"
+#include "ops/handover.h"
 #include "ops/registry.h"
 #include "ops/slices.h"
 
@@ -114,14 +116,10 @@ class SequenceInsert : public DynamicOperator {
   }
 
   void run(Context& context) const override {
-    const Value::Sequence& old_items = context.input_value(0).sequence();
-    const auto place = old_items.begin() + resolve_position(context, 2, true);
-    Value::Sequence items;
-    items.reserve(old_items.size() + 1);
-    items.insert(items.end(), old_items.begin(), place);
-    items.push_back(context.input_value(1));
-    items.insert(items.end(), place, old_items.end());
-    context.set_output(0, Value(std::move(items)));
+    const std::int64_t position = resolve_position(context, 2, true);
+    Value items = handover(context).take_input(0);
+    items.sequence().insert(items.sequence().begin() + position, context.input_value(1));
+    context.set_output(0, std::move(items));
   }
 };
 
@@ -135,9 +133,10 @@ class SequenceErase : public DynamicOperator {
   }
 
   void run(Context& context) const override {
-    Value::Sequence items = context.input_value(0).sequence();
-    items.erase(items.begin() + resolve_position(context, 1, false));
-    context.set_output(0, Value(std::move(items)));
+    const std::int64_t position = resolve_position(context, 1, false);
+    Value items = handover(context).take_input(0);
+    items.sequence().erase(items.sequence().begin() + position);
+    context.set_output(0, std::move(items));
   }
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
+#include <memory_resource>
 #include <optional>
 #include <unordered_map>
 #include <utility>
@@ -20,15 +22,17 @@ class StageBinder final : public Binder {
   StageBinder(const Program& program, const Stage& stage, ThreadPool& threads)
       : program_(program), graph_(*program.graph), stage_(stage), threads_(threads) {}
 
-  Binding bind(std::span<const Value> slots) && {
+  Binding bind(Operands inputs) && {
+    states_.reserve(inputs.size() + 2 * stage_.steps.size());
+    binding_.signature.reserve(inputs.size());
     for (const Port& port : stage_.inputs) {
-      const Tensor& input = slots[port.slot].tensor();
+      const Tensor& input = inputs[binding_.signature.size()]->tensor();
       const Address address = add_buffer(Home::kInput, binding_.signature.size());
       binding_.signature.push_back(port.is_shape_argument
                                        ? input.clone()
                                        : Tensor::borrow(input.type(), input.shape(), nullptr));
-      states_[port.value] = {binding_.signature.back(),
-                             {{address, row_major_strides(input.shape())}}};
+      define(port.value, binding_.signature.back());
+      place(port.value, address, row_major_strides(input.shape()));
     }
     for (const PlannedStep& step : stage_.steps) {
       nodes_ = step.nodes;
@@ -38,13 +42,16 @@ class StageBinder final : public Binder {
       export_value(port.value);
     }
     place_in_arena();
+    if (binding_.largest_value != kNoValue) {
+      binding_.largest_shape = shape(binding_.largest_value);
+    }
     return std::move(binding_);
   }
 
-  const Shape& shape(ValueId value) override { return state_of(value).value.tensor().shape(); }
+  const Shape& shape(ValueId value) override { return state_of(value).value->tensor().shape(); }
 
   const Tensor* argument(ValueId value) override {
-    return value == kNoValue ? nullptr : &state_of(value).value.tensor();
+    return value == kNoValue ? nullptr : &state_of(value).value->tensor();
   }
 
   const Strides& strides(ValueId value) override { return placements_of(value).front().strides; }
@@ -67,7 +74,7 @@ class StageBinder final : public Binder {
 
   Address write(ValueId value, const Strides& strides) override {
     const Address address = add_arena_buffer(byte_size(value));
-    state_of(value).placements = {{address, strides}};
+    place(value, address, strides);
     return for_next_kernel(address);
   }
 
@@ -89,27 +96,38 @@ class StageBinder final : public Binder {
 
   struct State {
     /// Has elements only if they are known now.
-    Value value;
+    const Value* value;
     /// Where it was written, then its copies in other layouts. Empty for a known value that no
     /// kernel reads, and for an empty one.
-    std::vector<Placement> placements;
+    std::pmr::vector<Placement> placements;
   };
 
+  /// A value that the stage has not defined is a constant.
   State& state_of(ValueId value) {
-    const auto [entry, is_new] = states_.try_emplace(value);
-    if (is_new) {
-      entry->second.value = program_.constants[value];
+    if (const auto entry = states_.find(value); entry != states_.end()) {
+      return entry->second;
     }
-    return entry->second;
+    State state{&program_.constants[value], std::pmr::vector<Placement>(&memory_)};
+    return states_.emplace(value, std::move(state)).first->second;
   }
 
-  std::size_t byte_size(ValueId value) { return state_of(value).value.tensor().byte_size(); }
+  void define(ValueId value, Value content) {
+    state_of(value).value = &defined_.emplace_back(std::move(content));
+  }
 
-  std::vector<Placement>& placements_of(ValueId value) {
+  void place(ValueId value, Address address, const Strides& strides) {
+    std::pmr::vector<Placement>& placements = state_of(value).placements;
+    placements.clear();
+    placements.push_back({address, strides});
+  }
+
+  std::size_t byte_size(ValueId value) { return state_of(value).value->tensor().byte_size(); }
+
+  std::pmr::vector<Placement>& placements_of(ValueId value) {
     State& state = state_of(value);
     if (state.placements.empty()) {
       const Address address = add_buffer(Home::kConstant, binding_.constants.size());
-      binding_.constants.push_back(state.value.tensor());
+      binding_.constants.push_back(state.value->tensor());
       state.placements.push_back({address, row_major_strides(shape(value))});
     }
     return state.placements;
@@ -158,7 +176,7 @@ class StageBinder final : public Binder {
   Operands operands_of(NodeId id) {
     operands_.clear();
     for (const ValueId input : graph_.nodes[id].inputs) {
-      operands_.push_back(input == kNoValue ? nullptr : &state_of(input).value);
+      operands_.push_back(input == kNoValue ? nullptr : state_of(input).value);
     }
     return operands_;
   }
@@ -167,18 +185,11 @@ class StageBinder final : public Binder {
     const NodeId last = step.nodes.back();
     const std::vector<ValueId>& outputs = graph_.nodes[last].outputs;
     if (step.is_shape_arithmetic) {
-      LeafEnvironment environment(threads_);
-      std::vector<Value> results = evaluate(graph_, last, operands_of(last), environment);
-      for (std::size_t index = 0; index < outputs.size(); ++index) {
-        if (outputs[index] != kNoValue) {
-          states_[outputs[index]].value = std::move(results[index]);
-        }
-      }
+      work_out(last);
       return;
     }
-    std::vector<Shape> output_shapes;
     for (const NodeId id : step.nodes) {
-      output_shapes = infer(id);
+      infer(id);
     }
     if (std::ranges::all_of(
             outputs, [&](ValueId value) { return value == kNoValue || byte_size(value) == 0; })) {
@@ -186,26 +197,42 @@ class StageBinder final : public Binder {
     }
     if (step.step) {
       step.step->bind(*this);
-    } else if (const auto* view = graph_.operator_as<ops::ViewOperator>(last)) {
-      bind_view(last, *view, ops::Shapes(operands_of(last), output_shapes));
+    } else if (step.view != nullptr) {
+      bind_view(last, *step.view, ops::Shapes(operands_, shapes_));
     } else {
-      bind_definition(graph_, last, std::move(output_shapes), *this);
+      bind_definition(graph_, last, shapes_, *this);
     }
   }
 
-  std::vector<Shape> infer(NodeId id) {
-    std::vector<Shape> shapes = infer_shapes(graph_, id, operands_of(id));
-    for (std::size_t index = 0; index < shapes.size(); ++index) {
-      if (const ValueId output = graph_.nodes[id].outputs[index]; output != kNoValue) {
-        states_[output].value =
-            Tensor::borrow(graph_.values[output].type.element, shapes[index], nullptr);
-        if (shapes[index].element_count() >= binding_.largest_shape.element_count()) {
-          binding_.largest_value = output;
-          binding_.largest_shape = shapes[index];
-        }
+  void work_out(NodeId id) {
+    const std::vector<ValueId>& outputs = graph_.nodes[id].outputs;
+    shapes_.assign(outputs.size(), Shape());
+    results_.assign(outputs.size(), Value());
+    LeafEnvironment environment(threads_);
+    evaluate_with_shapes(graph_, id, operands_of(id), results_, shapes_, environment);
+    for (std::size_t index = 0; index < outputs.size(); ++index) {
+      if (outputs[index] != kNoValue) {
+        define(outputs[index], std::move(results_[index]));
       }
     }
-    return shapes;
+  }
+
+  void infer(NodeId id) {
+    const std::vector<ValueId>& outputs = graph_.nodes[id].outputs;
+    shapes_.assign(outputs.size(), Shape());
+    infer_shapes(graph_, id, operands_of(id), shapes_);
+    for (std::size_t index = 0; index < outputs.size(); ++index) {
+      if (outputs[index] == kNoValue) {
+        continue;
+      }
+      Tensor output =
+          Tensor::borrow(graph_.values[outputs[index]].type.element, shapes_[index], nullptr);
+      if (output.size() >= largest_size_) {
+        largest_size_ = output.size();
+        binding_.largest_value = outputs[index];
+      }
+      define(outputs[index], std::move(output));
+    }
   }
 
   void bind_view(NodeId id, const ops::ViewOperator& op, const ops::Shapes& shapes) {
@@ -223,7 +250,7 @@ class StageBinder final : public Binder {
         view = op.view(shapes, index, row_major_strides(shape(input)));
       }
       address.offset += view.value().offset * element_size;
-      state_of(node.outputs[index]).placements = {{address, std::move(view.value().strides)}};
+      place(node.outputs[index], address, view.value().strides);
     }
     pending_.clear();
   }
@@ -266,20 +293,27 @@ class StageBinder final : public Binder {
   const Stage& stage_;
   ThreadPool& threads_;
   Binding binding_;
-  std::unordered_map<ValueId, State> states_;
+  /// Serves the many small blocks that last until the stage is bound.
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<ValueId, State> states_{&memory_};
+  std::pmr::deque<Value> defined_{&memory_};
+  std::int64_t largest_size_ = 0;
   /// One for each of the binding's buffers.
   std::vector<Lifetime> lifetimes_;
   /// The addresses that the next kernel will use.
   std::vector<Address> pending_;
+  // Those of the node that was last inferred or worked out.
   std::vector<const Value*> operands_;
+  std::vector<Shape> shapes_;
+  std::vector<Value> results_;
   std::span<const NodeId> nodes_;
 };
 
 }  // namespace
 
-bool Binding::fits(const Stage& stage, std::span<const Value> slots) const {
+bool Binding::fits(const Stage& stage, Operands inputs) const {
   for (std::size_t index = 0; index < signature.size(); ++index) {
-    const Tensor& input = slots[stage.inputs[index].slot].tensor();
+    const Tensor& input = inputs[index]->tensor();
     if (input.shape() != signature[index].shape()) {
       return false;
     }
@@ -291,9 +325,9 @@ bool Binding::fits(const Stage& stage, std::span<const Value> slots) const {
   return true;
 }
 
-Binding bind_stage(const Program& program, const Stage& stage, std::span<const Value> slots,
+Binding bind_stage(const Program& program, const Stage& stage, Operands inputs,
                    ThreadPool& threads) {
-  return StageBinder(program, stage, threads).bind(slots);
+  return StageBinder(program, stage, threads).bind(inputs);
 }
 
 }  // namespace samebit

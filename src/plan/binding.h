@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "plan/evaluate.h"
 #include "plan/program.h"
 
 namespace samebit {
@@ -27,8 +28,8 @@ struct Binding {
     double flops;
   };
 
-  /// Whether the binding holds for the inputs that are in these slots.
-  bool fits(const Stage& stage, std::span<const Value> slots) const;
+  /// Whether the binding holds for these inputs of its stage.
+  bool fits(const Stage& stage, Operands inputs) const;
 
   /// For each input its shape and, if it is a shape argument, its elements.
   std::vector<Tensor> signature;
@@ -44,7 +45,7 @@ struct Binding {
 
 /// Runs the stage's shape rules and shape arithmetic, and throws what they throw. The binding
 /// refers to the program, which must outlive it.
-Binding bind_stage(const Program& program, const Stage& stage, std::span<const Value> slots,
+Binding bind_stage(const Program& program, const Stage& stage, Operands inputs,
                    ThreadPool& threads);
 
 }  // namespace samebit

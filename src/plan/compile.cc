@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/memory.h"
-#include "plan/evaluate.h"
+#include "base/pages.h"
+#include "plan/folding.h"
 #include "plan/program.h"
 #include "plan/stages.h"
 
@@ -32,14 +32,14 @@ class Compiler {
   }
 
   Program compile() && {
-    fold_constants();
+    fold_constants(graph_, outputs_, may_never_run_, threads_, constants_, remaining_);
     const std::vector<bool> is_arithmetic = find_shape_arithmetic();
     std::vector<bool> offered(graph_.nodes.size());
     for (NodeId id = 0; std::cmp_less(id, offered.size()); ++id) {
       offered[id] = remaining_[id] && !is_arithmetic[id] && is_plannable(graph_, id);
     }
     const GraphIndex index(graph_, constants_, origins_, outputs_, remaining_, std::move(offered));
-    std::vector<Claim> claims = backend_.claim(index);
+    std::vector<Claim> claims = claim(index);
 
     Program program{.graph = &graph_, .constants = constants_still_read(index, claims)};
     cut_into_stages(list_steps(std::move(claims), is_arithmetic), inputs_, outputs_, program);
@@ -58,79 +58,9 @@ class Compiler {
  private:
   bool is_constant(ValueId value) const { return !constants_[value].is_none(); }
 
-  /// A constant is let go once all its readers are folded, so a chain holds only two at a time.
-  void fold_constants() {
-    std::vector<int> uses(constants_.size());
-    for (const ValueId output : outputs_) {
-      ++uses[output];
-    }
-    for (NodeId id = 0; std::cmp_less(id, graph_.nodes.size()); ++id) {
-      for (const ValueId value : graph_.nodes[id].reads()) {
-        uses[value] += remaining_[id] ? 1 : 0;
-      }
-    }
-    for (NodeId id = 0; std::cmp_less(id, graph_.nodes.size()); ++id) {
-      if (!is_foldable(id) || !try_to_fold(id)) {
-        continue;
-      }
-      remaining_[id] = false;
-      for (const ValueId value : graph_.nodes[id].reads()) {
-        if (--uses[value] == 0) {
-          constants_[value] = Value();
-        }
-      }
-    }
-  }
-
-  bool is_foldable(NodeId id) const {
-    return remaining_[id] && graph_.operations[id].subgraphs.empty() &&
-           !graph_.operations[id].traits.is_random &&
-           std::ranges::all_of(graph_.nodes[id].reads(),
-                               [&](ValueId value) { return is_constant(value); });
-  }
-
-  /// Whether the node makes many elements out of few, as ConstantOfShape and Expand can.
-  bool inflates(NodeId id, Operands operands) const {
-    std::int64_t allowance = std::int64_t{1} << 20;
-    for (const Value* operand : operands) {
-      allowance += operand == nullptr ? 0 : operand->tensor().size();
-    }
-    return std::ranges::any_of(infer_shapes(graph_, id, operands), [&](const Shape& shape) {
-      return shape.element_count() > allowance;
-    });
-  }
-
-  bool try_to_fold(NodeId id) {
-    const Node& node = graph_.nodes[id];
-    std::vector<Value> values(node.inputs.size());
-    std::vector<const Value*> operands(node.inputs.size());
-    for (std::size_t index = 0; index < node.inputs.size(); ++index) {
-      if (node.inputs[index] != kNoValue) {
-        values[index] = aligned(constants_[node.inputs[index]].tensor());
-        operands[index] = &values[index];
-      }
-    }
-    std::vector<Value> results;
-    try {
-      if (may_never_run_ && inflates(id, operands)) {
-        return false;
-      }
-      LeafEnvironment environment(threads_);
-      results = evaluate(graph_, id, operands, environment);
-    } catch (const Error&) {
-      return false;  // It may lie in a branch that is never taken. If not, it fails again then.
-    }
-    for (std::size_t index = 0; index < results.size(); ++index) {
-      if (node.outputs[index] != kNoValue && !results[index].is_tensor()) {
-        return false;
-      }
-    }
-    for (std::size_t index = 0; index < results.size(); ++index) {
-      if (node.outputs[index] != kNoValue) {
-        constants_[node.outputs[index]] = std::move(results[index]);
-      }
-    }
-    return true;
+  std::vector<Claim> claim(const GraphIndex& index) {
+    const WeightRegion region;
+    return backend_.claim(index);
   }
 
   /// Marks the nodes that need only shapes and constants, and that some shape rule depends on.
@@ -163,23 +93,47 @@ class Compiler {
     return is_arithmetic;
   }
 
+  /// Whether the node is a lookup in `table`. Gather moves elements at any alignment.
+  bool looks_up(NodeId id, ValueId table) const {
+    const Node& node = graph_.nodes[id];
+    return node.op_type == "Gather" && node.domain.empty() && node.inputs[1] != table;
+  }
+
+  /// An embedding table stays in the mapped file, so only the rows that are used become resident.
   std::vector<Value> constants_still_read(const GraphIndex& index,
                                           const std::vector<Claim>& claims) const {
-    std::vector<std::size_t> packed_uses(constants_.size());
+    std::vector<std::size_t> shape_only_uses(constants_.size());
+    std::vector<bool> is_claimed(graph_.nodes.size());
     for (const Claim& claim : claims) {
       for (const std::size_t input : claim.packed_inputs) {
-        ++packed_uses[graph_.nodes[claim.nodes.front()].inputs[input]];
+        ++shape_only_uses[graph_.nodes[claim.nodes.front()].inputs[input]];
+      }
+      for (const NodeId node : claim.nodes) {
+        is_claimed[node] = true;
+      }
+    }
+    // A subgraph keeps for itself what it needs of the constants that it captures.
+    for (NodeId id = 0; std::cmp_less(id, graph_.nodes.size()); ++id) {
+      for (const ValueId capture : graph_.nodes[id].captures) {
+        shape_only_uses[capture] += remaining_[id] ? 1 : 0;
       }
     }
     std::vector<Value> kept(constants_.size());
     for (ValueId id = 0; std::cmp_less(id, kept.size()); ++id) {
       const Tensor* constant = index.constant(id);
-      if (constant == nullptr || index.readers(id).empty()) {
+      const std::vector<NodeId>& readers = index.readers(id);
+      if (constant == nullptr || readers.empty()) {
         continue;
       }
-      const bool only_packed = index.readers(id).size() == packed_uses[id];
-      kept[id] = only_packed ? Tensor::borrow(constant->type(), constant->shape(), nullptr)
-                             : aligned(*constant);
+      const auto lookups = std::ranges::count_if(readers, [&](NodeId reader) {
+        return reader != kNoNode && !is_claimed[reader] && looks_up(reader, id);
+      });
+      if (shape_only_uses[id] + lookups < readers.size()) {
+        kept[id] = aligned_in_memory(*constant);
+      } else {
+        kept[id] =
+            lookups > 0 ? *constant : Tensor::borrow(constant->type(), constant->shape(), nullptr);
+      }
     }
     return kept;
   }
@@ -190,7 +144,7 @@ class Compiler {
     std::vector<PlannedStep> steps(graph_.nodes.size());
     for (NodeId id = 0; std::cmp_less(id, steps.size()); ++id) {
       if (remaining_[id]) {
-        steps[id] = {{id}, nullptr, is_arithmetic[id]};
+        steps[id] = {{id}, nullptr, graph_.operator_as<ops::ViewOperator>(id), is_arithmetic[id]};
       }
     }
     for (Claim& claim : claims) {

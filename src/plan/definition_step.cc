@@ -1,5 +1,6 @@
 #include "plan/definition_step.h"
 
+#include <memory_resource>
 #include <utility>
 
 #include "plan/evaluate.h"
@@ -14,15 +15,51 @@ struct Operand {
   Address address;
 };
 
+struct DefinitionKernel {
+  const LoweredGraph& graph;
+  NodeId node;
+  /// The inputs, then the outputs.
+  std::vector<Operand> operands;
+  /// Mutable only for the type of a Context, which lets no definition change them.
+  mutable std::vector<Shape> output_shapes;
+  /// Room for a run's lists of values, which would otherwise come from the heap.
+  Address lists;
+
+  std::size_t lists_size() const { return operands.size() * (sizeof(Value) + sizeof(void*)); }
+
+  void operator()(const Frame& frame) const {
+    std::pmr::monotonic_buffer_resource room(frame.at<std::byte>(lists), lists_size());
+    std::pmr::vector<Value> values(&room);
+    values.reserve(operands.size());
+    std::pmr::vector<const Value*> inputs(graph.nodes[node].inputs.size(), &room);
+    for (std::size_t index = 0; index < operands.size(); ++index) {
+      const auto& [type, shape, address] = operands[index];
+      if (address.buffer < 0) {
+        values.emplace_back();
+        continue;
+      }
+      values.emplace_back(Tensor::borrow(type, shape, frame.at<std::byte>(address)));
+      if (index < inputs.size()) {
+        inputs[index] = &values[index];
+      }
+    }
+    LeafEnvironment environment(frame.threads);
+    run_definition(graph, node, inputs, std::span(values).subspan(inputs.size()), output_shapes,
+                   environment);
+  }
+};
+
 }  // namespace
 
-void bind_definition(const LoweredGraph& graph, NodeId node, std::vector<Shape> output_shapes,
+void bind_definition(const LoweredGraph& graph, NodeId node, std::span<const Shape> output_shapes,
                      Binder& binder) {
-  std::vector<Operand> operands;
+  DefinitionKernel kernel{graph, node, {}, {output_shapes.begin(), output_shapes.end()}};
+  kernel.operands.reserve(graph.nodes[node].inputs.size() + output_shapes.size());
   const auto add = [&](ValueId value, Address (Binder::*place)(ValueId)) {
-    operands.push_back(value == kNoValue ? Operand()
-                                         : Operand{graph.values[value].type.element,
-                                                   binder.shape(value), (binder.*place)(value)});
+    kernel.operands.push_back(value == kNoValue
+                                  ? Operand()
+                                  : Operand{graph.values[value].type.element, binder.shape(value),
+                                            (binder.*place)(value)});
   };
   for (const ValueId input : graph.nodes[node].inputs) {
     add(input, &Binder::read_row_major);
@@ -30,26 +67,8 @@ void bind_definition(const LoweredGraph& graph, NodeId node, std::vector<Shape> 
   for (const ValueId output : graph.nodes[node].outputs) {
     add(output, &Binder::write_row_major);
   }
-  binder.emit("definition", 0,
-              [&graph, node, operands = std::move(operands),
-               shapes = std::move(output_shapes)](const Frame& frame) {
-                std::vector<Value> values(operands.size());
-                std::vector<const Value*> inputs(graph.nodes[node].inputs.size());
-                for (std::size_t index = 0; index < operands.size(); ++index) {
-                  const Operand& operand = operands[index];
-                  if (operand.address.buffer >= 0) {
-                    values[index] = Tensor::borrow(operand.type, operand.shape,
-                                                   frame.at<std::byte>(operand.address));
-                    if (index < inputs.size()) {
-                      inputs[index] = &values[index];
-                    }
-                  }
-                }
-                std::vector<Shape> own_shapes = shapes;
-                LeafEnvironment environment(frame.threads);
-                run_definition(graph, node, inputs, std::span(values).subspan(inputs.size()),
-                               own_shapes, environment);
-              });
+  kernel.lists = binder.scratch(kernel.lists_size());
+  binder.emit("definition", 0, std::move(kernel));
 }
 
 }  // namespace samebit

@@ -1,14 +1,14 @@
 // Runs an unclaimed node inside a plan: its definition, on buffers of the arena.
 #pragma once
 
-#include <vector>
+#include <span>
 
 #include "plan/backend.h"
 
 namespace samebit {
 
 /// `output_shapes` is what the node's shape rule gave.
-void bind_definition(const LoweredGraph& graph, NodeId node, std::vector<Shape> output_shapes,
+void bind_definition(const LoweredGraph& graph, NodeId node, std::span<const Shape> output_shapes,
                      Binder& binder);
 
 }  // namespace samebit

@@ -37,6 +37,12 @@ void explaining_errors(const Graph& graph, NodeId id, Operands inputs, const Act
 
 std::vector<Shape> infer_shapes(const LoweredGraph& graph, NodeId node, Operands inputs) {
   std::vector<Shape> outputs(graph.nodes[node].outputs.size());
+  infer_shapes(graph, node, inputs, outputs);
+  return outputs;
+}
+
+void infer_shapes(const LoweredGraph& graph, NodeId node, Operands inputs,
+                  std::span<Shape> outputs) {
   explaining_errors(graph, node, inputs, [&] {
     ops::Shapes shapes(inputs, outputs);
     graph.operations[node].op->infer(shapes);
@@ -44,7 +50,6 @@ std::vector<Shape> infer_shapes(const LoweredGraph& graph, NodeId node, Operands
       shape.element_count();  // Throws if no tensor can have this shape.
     }
   });
-  return outputs;
 }
 
 void run_definition(const LoweredGraph& graph, NodeId node, Operands inputs,
@@ -58,13 +63,21 @@ void run_definition(const LoweredGraph& graph, NodeId node, Operands inputs,
 
 std::vector<Value> evaluate(const LoweredGraph& graph, NodeId node, Operands inputs,
                             ops::Environment& environment) {
-  const std::vector<ValueId>& ids = graph.nodes[node].outputs;
-  std::vector<Value> outputs(ids.size());
+  std::vector<Value> outputs(graph.nodes[node].outputs.size());
   if (graph.operations[node].is_dynamic()) {
     run_definition(graph, node, inputs, outputs, {}, environment);
-    return outputs;
+  } else {
+    std::vector<Shape> shapes(outputs.size());
+    evaluate_with_shapes(graph, node, inputs, outputs, shapes, environment);
   }
-  std::vector<Shape> shapes = infer_shapes(graph, node, inputs);
+  return outputs;
+}
+
+void evaluate_with_shapes(const LoweredGraph& graph, NodeId node, Operands inputs,
+                          std::span<Value> outputs, std::span<Shape> shapes,
+                          ops::Environment& environment) {
+  const std::vector<ValueId>& ids = graph.nodes[node].outputs;
+  infer_shapes(graph, node, inputs, shapes);
   bool has_elements = false;
   explaining_errors(graph, node, inputs, [&] {
     for (std::size_t index = 0; index < ids.size(); ++index) {
@@ -77,7 +90,6 @@ std::vector<Value> evaluate(const LoweredGraph& graph, NodeId node, Operands inp
   if (has_elements) {
     run_definition(graph, node, inputs, outputs, shapes, environment);
   }
-  return outputs;
 }
 
 ops::Randomness LeafEnvironment::randomness() {

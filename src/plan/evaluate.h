@@ -15,6 +15,10 @@ using Operands = std::span<const Value* const>;
 
 std::vector<Shape> infer_shapes(const LoweredGraph& graph, NodeId node, Operands inputs);
 
+/// The same, into shapes that start as scalars', one for each of the node's outputs.
+void infer_shapes(const LoweredGraph& graph, NodeId node, Operands inputs,
+                  std::span<Shape> outputs);
+
 /// Runs the definition on outputs that are already in place.
 void run_definition(const LoweredGraph& graph, NodeId node, Operands inputs,
                     std::span<Value> outputs, std::span<Shape> output_shapes,
@@ -23,6 +27,12 @@ void run_definition(const LoweredGraph& graph, NodeId node, Operands inputs,
 /// Runs the shape rule and the definition, on fresh outputs.
 std::vector<Value> evaluate(const LoweredGraph& graph, NodeId node, Operands inputs,
                             ops::Environment& environment);
+
+/// The same for a node that has a shape rule, into `outputs`, which start as none. `shapes` is as
+/// for infer_shapes().
+void evaluate_with_shapes(const LoweredGraph& graph, NodeId node, Operands inputs,
+                          std::span<Value> outputs, std::span<Shape> shapes,
+                          ops::Environment& environment);
 
 /// The environment of a node that has no subgraphs and is not random.
 class LeafEnvironment : public ops::Environment {

@@ -163,7 +163,7 @@ class Lowerer {
     subgraphs_.clear();
     const std::vector<Type> declared = construct(node, types, types, operation);
     std::vector<Type> written = declared;
-    if (operation.traits.takes_halves) {
+    if (operation.traits.takes_halves || looks_up_initializer(source)) {
       for (std::size_t index = 0; index < std::min(node.inputs.size(), source.inputs.size());
            ++index) {
         if (is_half(types[index]) && source.inputs[index] != kNoValue) {
@@ -190,6 +190,11 @@ class Lowerer {
         complete(source.outputs[index], outputs[index]);
       }
     }
+  }
+
+  /// A table of halves is not widened, only the rows that are taken from it. The bits are the same.
+  bool looks_up_initializer(const Node& node) const {
+    return node.op_type == "Gather" && source_.values[node.inputs[0]].constant.has_value();
   }
 
   void expand(Node& node, const std::vector<Type>& types) {

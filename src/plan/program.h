@@ -18,6 +18,8 @@ struct PlannedStep {
   std::vector<NodeId> nodes;
   /// Null for an unclaimed node.
   std::unique_ptr<const Step> step;
+  /// An unclaimed node's operator, if that is a view.
+  const ops::ViewOperator* view = nullptr;
   /// Shape arithmetic, which is worked out when the stage is bound and never runs.
   bool is_shape_arithmetic = false;
 };
@@ -49,8 +51,8 @@ struct Stage {
 
 struct Program {
   const LoweredGraph* graph = nullptr;
-  /// For each value, none unless it is a constant that is still read. They are aligned. One that
-  /// only lives on packed has a shape but no elements.
+  /// For each value, none unless it is a constant that is still read. They are aligned, but for
+  /// tables that only Gather reads. One that only lives on packed has a shape but no elements.
   std::vector<Value> constants;
   std::vector<Stage> stages;
   /// The inputs of a run go in the first slots.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <unordered_map>
 #include <utility>
 
 namespace samebit {
@@ -24,7 +23,6 @@ class Cutter {
     if (program_.stages.empty() || is_interpreted || program_.stages.back().is_interpreted ||
         needs_results(step)) {
       program_.stages.emplace_back().is_interpreted = is_interpreted;
-      ports_.clear();
     }
     for (const NodeId id : step.nodes) {
       for (const ValueId value : graph_.nodes[id].reads()) {
@@ -61,6 +59,8 @@ class Cutter {
     std::size_t stage = kNone;
     std::size_t slot = kNone;
     std::size_t last_reading_stage = kNone;
+    /// Its place among that stage's inputs.
+    std::size_t port = kNone;
     bool is_known_when_bound = false;
   };
 
@@ -91,21 +91,20 @@ class Cutter {
       return;
     }
     std::vector<Port>& inputs = program_.stages.back().inputs;
-    const auto [port, is_new] = ports_.try_emplace(value, inputs.size());
-    if (is_new) {
+    Facts& facts = facts_[value];
+    if (facts.last_reading_stage != current_stage()) {
+      facts.last_reading_stage = current_stage();
+      facts.port = inputs.size();
       inputs.push_back({value, slot_of(value)});
-      facts_[value].last_reading_stage = current_stage();
     }
     if (is_shape_argument) {
-      inputs[port->second].is_shape_argument = true;
+      inputs[facts.port].is_shape_argument = true;
     }
   }
 
   const LoweredGraph& graph_;
   Program& program_;
   std::vector<Facts> facts_;
-  /// The places of values among the current stage's inputs.
-  std::unordered_map<ValueId, std::size_t> ports_;
 };
 
 }  // namespace

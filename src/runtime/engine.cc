@@ -1,6 +1,7 @@
 #include "runtime/engine.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/float_mode.h"
 #include "base/system.h"
@@ -40,6 +41,10 @@ std::string list_names(const std::vector<ValueInfo>& values) {
     names.push_back(quote(value.name));
   }
   return names.empty() ? "none" : join(names);
+}
+
+[[noreturn]] void reject_repeated_input(const std::string& name) {
+  fail(ErrorCode::kInvalidArgument, "input {} is given twice", quote(name));
 }
 
 }  // namespace
@@ -92,24 +97,27 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs,
                                const std::vector<std::string>& output_names,
                                const RunOptions& options) const {
   const StandardFloatMode mode;
-  std::vector<ValueId> overridden;
-  std::vector<Value> values = admit(inputs, overridden);
-  const bool is_usual =
-      overridden.empty() && (output_names.empty() ||
-                             std::ranges::equal(output_names, outputs_, {}, {}, &ValueInfo::name));
+  std::vector<Value> values =
+      admit(inputs, output_names.empty() ? outputs_.size() : output_names.size());
+  const bool is_usual = values.size() == inputs_.size() &&
+                        (output_names.empty() ||
+                         std::ranges::equal(output_names, outputs_, {}, {}, &ValueInfo::name));
   const std::shared_ptr<const Executable> other =
-      is_usual ? nullptr : executable_for(overridden, output_names);
+      is_usual ? nullptr : executable_for(inputs, output_names);
   const std::uint64_t run_index =
       options.run_index ? *options.run_index : runs_.fetch_add(1, std::memory_order_relaxed);
   values = (is_usual ? usual_ : other)
-               ->run(std::move(values), {threads_, options, {options_.seed, run_index}});
+               ->run(std::move(values), {}, {threads_, options, {options_.seed, run_index}});
   std::ranges::for_each(values, release_output);
   return values;
 }
 
 std::vector<Value> Engine::admit(const std::vector<NamedValue>& inputs,
-                                 std::vector<ValueId>& overridden) const {
-  std::vector<Value> values(inputs_.size());
+                                 std::size_t output_count) const {
+  std::vector<Value> values;
+  values.reserve(
+      std::max({inputs_.size(), inputs.size(), output_count}));  // It will hold those too.
+  values.resize(inputs_.size());
   for (const auto& [name, value] : inputs) {
     const auto entry = input_places_.find(name);
     if (entry == input_places_.end()) {
@@ -117,16 +125,12 @@ std::vector<Value> Engine::admit(const std::vector<NamedValue>& inputs,
            list_names(inputs_));
     }
     const std::size_t place = entry->second;
-    const bool is_required = place < inputs_.size();
-    if (is_required ? !values[place].is_none()
-                    : std::ranges::count(overridden, names_.at(name)) != 0) {
-      fail(ErrorCode::kInvalidArgument, "input {} is given twice", quote(name));
-    }
-    if (is_required) {
+    if (place >= inputs_.size()) {
+      values.push_back(admit_input(value, optional_inputs_[place - inputs_.size()]));
+    } else if (values[place].is_none()) {
       values[place] = admit_input(value, inputs_[place]);
     } else {
-      values.push_back(admit_input(value, optional_inputs_[place - inputs_.size()]));
-      overridden.push_back(names_.at(name));
+      reject_repeated_input(name);
     }
   }
   for (std::size_t place = 0; place < inputs_.size(); ++place) {
@@ -138,14 +142,51 @@ std::vector<Value> Engine::admit(const std::vector<NamedValue>& inputs,
   return values;
 }
 
+bool Engine::is_optional(const NamedValue& input) const {
+  return input_places_.at(input.name) >= inputs_.size();
+}
+
 std::shared_ptr<const Executable> Engine::executable_for(
-    const std::vector<ValueId>& overridden, const std::vector<std::string>& output_names) const {
+    const std::vector<NamedValue>& inputs, const std::vector<std::string>& output_names) const {
+  const auto is_asked_for = [&](const Variant& variant) {
+    auto next = variant.overridden.begin();
+    for (const NamedValue& input : inputs) {
+      if (is_optional(input) && (next == variant.overridden.end() || *next++ != input.name)) {
+        return false;
+      }
+    }
+    return next == variant.overridden.end() && variant.output_names == output_names;
+  };
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = std::ranges::find_if(variants_, is_asked_for); found != variants_.end()) {
+    return found->executable;
+  }
+  Variant variant{.output_names = output_names};
+  for (const NamedValue& input : inputs) {
+    if (is_optional(input)) {
+      variant.overridden.push_back(input.name);
+    }
+  }
+  variant.executable = build(signature_of(variant));
+  if (variants_.size() == kCachedPrograms) {
+    variants_.erase(variants_.begin());
+  }
+  return variants_.emplace_back(std::move(variant)).executable;
+}
+
+Engine::Signature Engine::signature_of(const Variant& variant) const {
   Signature signature = usual_signature_;
-  signature.first.insert(signature.first.end(), overridden.begin(), overridden.end());
-  if (!output_names.empty()) {
+  std::unordered_set<std::string_view> seen;
+  for (const std::string& name : variant.overridden) {
+    if (!seen.insert(name).second) {
+      reject_repeated_input(name);
+    }
+    signature.first.push_back(names_.at(name));
+  }
+  if (!variant.output_names.empty()) {
     signature.second.clear();
   }
-  for (const std::string& name : output_names) {
+  for (const std::string& name : variant.output_names) {
     const auto entry = names_.find(name);
     if (entry == names_.end()) {
       fail(ErrorCode::kInvalidArgument, "the model has no tensor {}; its outputs are {}",
@@ -153,15 +194,7 @@ std::shared_ptr<const Executable> Engine::executable_for(
     }
     signature.second.push_back(entry->second);
   }
-  const std::scoped_lock lock(mutex_);
-  if (const auto found = others_.find(signature); found != others_.end()) {
-    return found->second;
-  }
-  std::shared_ptr<const Executable> executable = build(signature);
-  if (others_.size() == kCachedPrograms) {
-    others_.clear();
-  }
-  return others_[signature] = std::move(executable);
+  return signature;
 }
 
 std::shared_ptr<const Executable> Engine::build(const Signature& signature) const {

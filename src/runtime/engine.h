@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -44,13 +43,20 @@ class Engine {
   /// The values that a run gives, and those that it wants.
   using Signature = std::pair<std::vector<ValueId>, std::vector<ValueId>>;
 
+  /// A program besides the usual one, under the names by which runs ask for it.
+  struct Variant {
+    std::vector<std::string> overridden;
+    std::vector<std::string> output_names;
+    std::shared_ptr<const Executable> executable;
+  };
+
   void describe_interface();
-  /// Returns the required inputs in order, then any optional ones, whose numbers go in
-  /// `overridden`.
-  std::vector<Value> admit(const std::vector<NamedValue>& inputs,
-                           std::vector<ValueId>& overridden) const;
+  /// Returns the required inputs in order, then any optional ones.
+  std::vector<Value> admit(const std::vector<NamedValue>& inputs, std::size_t output_count) const;
+  bool is_optional(const NamedValue& input) const;
   std::shared_ptr<const Executable> executable_for(
-      const std::vector<ValueId>& overridden, const std::vector<std::string>& output_names) const;
+      const std::vector<NamedValue>& inputs, const std::vector<std::string>& output_names) const;
+  Signature signature_of(const Variant& variant) const;
   std::shared_ptr<const Executable> build(const Signature& signature) const;
 
   SessionOptions options_;
@@ -73,7 +79,8 @@ class Engine {
   Signature usual_signature_;
   std::shared_ptr<const Executable> usual_;
   mutable std::mutex mutex_;
-  mutable std::map<Signature, std::shared_ptr<const Executable>> others_;
+  /// The oldest first.
+  mutable std::vector<Variant> variants_;
 };
 
 }  // namespace samebit

@@ -4,10 +4,12 @@
 #include <chrono>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "plan/evaluate.h"
 #include "plan/program.h"
+#include "runtime/spare_tensors.h"
 #include "samebit/session.h"
 
 namespace samebit {
@@ -18,6 +20,8 @@ struct Run {
   const RunOptions& options;
   /// Its place is that of the graph being run: 0 for the main one.
   ops::Randomness randomness;
+  /// Those of the outermost executor. Null on the reference back end.
+  SpareTensors* spares = nullptr;
 
   void stop_if_cancelled() const {
     if (options.cancel != nullptr && options.cancel->load(std::memory_order_relaxed)) {
@@ -45,6 +49,21 @@ struct Run {
   }
 };
 
+/// A value that somebody else holds.
+struct Loan {
+  /// Null for an input that is left out.
+  const Value* value = nullptr;
+  /// The holder has no more use for it, and it is no constant.
+  bool is_spent = false;
+
+  Value take() const {
+    if (is_spent) {
+      return std::move(*const_cast<Value*>(value));
+    }
+    return *value;
+  }
+};
+
 class Executable {
  public:
   Executable() = default;
@@ -52,9 +71,10 @@ class Executable {
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
 
-  /// The inputs are aligned. The results may share elements with them, with constants and with
-  /// each other.
-  virtual std::vector<Value> run(std::vector<Value> inputs, const Run& run) const = 0;
+  /// The captures count as further inputs, and all are aligned. The results may share elements with
+  /// them, with constants and with each other. They come in the memory of `inputs`, if they fit.
+  virtual std::vector<Value> run(std::vector<Value> inputs, std::span<const Loan> captures,
+                                 const Run& run) const = 0;
 };
 
 /// The reference back end: each node's definition in turn, on fresh buffers, with nothing folded.
@@ -65,11 +85,22 @@ std::unique_ptr<Executable> make_interpreter(const LoweredGraph& graph,
 /// Binds each of a program's stages to the shapes that it meets, and runs the kernels.
 std::unique_ptr<Executable> make_executor(Program program);
 
-/// Runs one node by its definition. `captures_of(index)` gives the values that follow the inputs
-/// of `bodies[index]`.
-std::vector<Value> interpret_node(const LoweredGraph& graph, NodeId node, Operands inputs,
-                                  std::span<const std::unique_ptr<Executable>> bodies,
-                                  FunctionRef<std::vector<Value>(std::size_t)> captures_of,
-                                  const Run& run);
+/// The lists that interpreting a node takes. Whoever keeps them spares the next node allocating.
+struct NodeMemory {
+  /// The caller's to fill.
+  std::vector<Loan> inputs;
+  std::vector<Loan> captures;
+  /// One for each of the node's outputs.
+  std::vector<Value> results;
+  std::vector<const Value*> operands;
+  std::vector<Value> branch_results;
+};
+
+/// Runs one node by its definition, from `memory.inputs` to `memory.results`.
+/// `lend_captures(index)` sets `memory.captures` to the captures of `bodies[index]`.
+void interpret_node(const LoweredGraph& graph, NodeId node,
+                    std::span<const std::unique_ptr<Executable>> bodies,
+                    FunctionRef<void(std::size_t)> lend_captures, NodeMemory& memory,
+                    const Run& run);
 
 }  // namespace samebit

@@ -2,9 +2,10 @@
 #include <mutex>
 #include <utility>
 
-#include "base/memory.h"
+#include "base/pages.h"
 #include "plan/binding.h"
 #include "runtime/executable.h"
+#include "runtime/interpreted_stage.h"
 
 namespace samebit {
 namespace {
@@ -17,7 +18,13 @@ struct Workspace {
   std::shared_ptr<std::byte> arena;
   std::size_t arena_size = 0;
   std::vector<std::byte*> buffers;
-  std::vector<Value> slots;
+  /// For each slot, where its value lies: among `values` or, for a capture, with the caller.
+  std::vector<Loan> slots;
+  std::vector<Value> values;
+  /// Those of the stage that is running.
+  std::vector<const Value*> inputs;
+  NodeMemory node_memory;
+  SpareTensors spares;
 };
 
 class Executor final : public Executable {
@@ -25,67 +32,90 @@ class Executor final : public Executable {
   explicit Executor(Program program)
       : program_(std::move(program)),
         graph_(*program_.graph),
-        bodies_(program_.stages.size()),
+        last_outputs_(program_.slot_count),
         bindings_(program_.stages.size()) {
-    for (std::size_t index = 0; index < program_.stages.size(); ++index) {
-      for (Program& subprogram : program_.stages[index].subprograms) {
-        bodies_[index].push_back(make_executor(std::move(subprogram)));
+    for (Stage& stage : program_.stages) {
+      interpreted_.push_back(
+          stage.is_interpreted ? std::make_unique<InterpretedStage>(program_, stage) : nullptr);
+    }
+    for (const Port& port : program_.outputs) {
+      if (program_.constants[port.value].is_none()) {
+        last_outputs_[port.slot] = &port;
       }
     }
   }
 
-  std::vector<Value> run(std::vector<Value> inputs, const Run& run) const override {
-    Workspace workspace = take_workspace();
-    std::vector<Value>& slots = workspace.slots;
-    slots.resize(program_.slot_count);
-    std::ranges::move(inputs, slots.begin());
+  std::vector<Value> run(std::vector<Value> inputs, std::span<const Loan> captures,
+                         const Run& outer) const override {
+    std::unique_ptr<Workspace> workspace = take_workspace();
+    Run run = outer;
+    run.spares = outer.spares == nullptr ? &workspace->spares : outer.spares;
+    std::ranges::move(inputs, workspace->values.begin());
+    std::ranges::copy(captures, workspace->slots.begin() + std::ssize(inputs));
     for (std::size_t index = 0; index < program_.stages.size(); ++index) {
-      const Stage& stage = program_.stages[index];
-      if (stage.is_interpreted) {
-        interpret(index, slots, run);
+      if (interpreted_[index]) {
+        interpreted_[index]->run(workspace->slots, workspace->values, workspace->node_memory, run);
       } else {
-        launch(stage, *binding_for(index, slots, run.threads), workspace, run);
+        launch(index, *workspace, run);
       }
-      for (const std::size_t slot : stage.finished_slots) {
-        slots[slot] = Value();
+      for (const std::size_t slot : program_.stages[index].finished_slots) {
+        run.spares->recycle(workspace->values[slot]);
       }
     }
-    std::vector<Value> outputs = std::move(inputs);  // Reuses the allocation.
-    outputs.clear();
-    for (const Port& port : program_.outputs) {
-      const Value& constant = program_.constants[port.value];
-      outputs.push_back(constant.is_none() ? slots[port.slot] : constant);
+    std::vector<Value> outputs = std::move(inputs);
+    collect_outputs(workspace->slots, outputs);
+    for (Value& value : workspace->values) {
+      run.spares->recycle(value);
     }
-    slots.clear();
     const std::scoped_lock lock(mutex_);
     idle_workspaces_.push_back(std::move(workspace));
     return outputs;
   }
 
  private:
-  Workspace take_workspace() const {
-    const std::scoped_lock lock(mutex_);
-    if (idle_workspaces_.empty()) {
-      return {};
+  std::unique_ptr<Workspace> take_workspace() const {
+    std::unique_lock lock(mutex_);
+    if (!idle_workspaces_.empty()) {
+      std::unique_ptr<Workspace> workspace = std::move(idle_workspaces_.back());
+      idle_workspaces_.pop_back();
+      return workspace;
     }
-    Workspace workspace = std::move(idle_workspaces_.back());
-    idle_workspaces_.pop_back();
+    lock.unlock();
+    auto workspace = std::make_unique<Workspace>();
+    workspace->values.resize(program_.slot_count);
+    for (const Value& value : workspace->values) {
+      workspace->slots.push_back({&value, true});
+    }
     return workspace;
   }
 
-  std::shared_ptr<const Binding> binding_for(std::size_t index, std::span<const Value> slots,
+  void collect_outputs(std::span<const Loan> slots, std::vector<Value>& outputs) const {
+    outputs.clear();
+    outputs.reserve(program_.outputs.size());
+    for (const Port& port : program_.outputs) {
+      if (const Value& constant = program_.constants[port.value]; !constant.is_none()) {
+        outputs.push_back(constant);
+      } else if (last_outputs_[port.slot] == &port) {
+        outputs.push_back(slots[port.slot].take());
+      } else {
+        outputs.push_back(*slots[port.slot].value);
+      }
+    }
+  }
+
+  std::shared_ptr<const Binding> binding_for(std::size_t index, Operands inputs,
                                              ThreadPool& threads) const {
     const Stage& stage = program_.stages[index];
     auto& recent = bindings_[index];
     std::unique_lock lock(mutex_);
     const auto found = std::ranges::find_if(
-        recent, [&](const auto& binding) { return binding->fits(stage, slots); });
+        recent, [&](const auto& binding) { return binding->fits(stage, inputs); });
     if (found != recent.end()) {
       std::rotate(recent.begin(), found, found + 1);
       return recent.front();
     }
     lock.unlock();
-    auto binding = std::make_shared<const Binding>(bind_stage(program_, stage, slots, threads));
+    auto binding = std::make_shared<const Binding>(bind_stage(program_, stage, inputs, threads));
     lock.lock();
     if (recent.size() == kCachedBindings) {
       recent.pop_back();
@@ -94,17 +124,19 @@ class Executor final : public Executable {
     return binding;
   }
 
-  void allocate(const Stage& stage, const Binding& binding, Workspace& workspace) const {
+  void allocate(const Stage& stage, const Binding& binding, Workspace& workspace,
+                SpareTensors& spares) const {
     try {
       if (workspace.arena_size < binding.arena_size) {
+        // A decoder needs a little more at every token, and should not fault in all of it again.
+        workspace.arena_size = std::max(binding.arena_size, workspace.arena_size / 2 * 3);
         workspace.arena.reset();
-        workspace.arena = allocate_bytes(binding.arena_size);
-        workspace.arena_size = binding.arena_size;
+        workspace.arena = allocate_pages(workspace.arena_size);
       }
       for (std::size_t index = 0; index < stage.outputs.size(); ++index) {
         const Port& port = stage.outputs[index];
-        workspace.slots[port.slot] =
-            Tensor(graph_.values[port.value].type.element, binding.output_shapes[index]);
+        workspace.values[port.slot] =
+            spares.take(graph_.values[port.value].type.element, binding.output_shapes[index]);
       }
     } catch (const Error& error) {
       if (binding.largest_value == kNoValue) {
@@ -116,9 +148,15 @@ class Executor final : public Executable {
     }
   }
 
-  void launch(const Stage& stage, const Binding& binding, Workspace& workspace,
-              const Run& run) const {
-    allocate(stage, binding, workspace);
+  void launch(std::size_t index, Workspace& workspace, const Run& run) const {
+    const Stage& stage = program_.stages[index];
+    workspace.inputs.clear();
+    for (const Port& port : stage.inputs) {
+      workspace.inputs.push_back(workspace.slots[port.slot].value);
+    }
+    const std::shared_ptr<const Binding> held = binding_for(index, workspace.inputs, run.threads);
+    const Binding& binding = *held;
+    allocate(stage, binding, workspace, *run.spares);
     workspace.buffers.clear();
     for (const Binding::Buffer& buffer : binding.buffers) {
       workspace.buffers.push_back(
@@ -139,9 +177,9 @@ class Executor final : public Executable {
                         Workspace& workspace) {
     switch (buffer.home) {
       case Binding::Buffer::Home::kInput:
-        return workspace.slots[stage.inputs[buffer.place].slot].tensor().data();
+        return const_cast<void*>(workspace.inputs[buffer.place]->tensor().data());
       case Binding::Buffer::Home::kOutput:
-        return workspace.slots[stage.outputs[buffer.place].slot].tensor().data();
+        return workspace.values[stage.outputs[buffer.place].slot].tensor().data();
       case Binding::Buffer::Home::kConstant:
         return const_cast<void*>(binding.constants[buffer.place].data());
       case Binding::Buffer::Home::kArena:
@@ -150,45 +188,17 @@ class Executor final : public Executable {
     return workspace.arena.get() + buffer.place;
   }
 
-  void interpret(std::size_t index, std::vector<Value>& slots, const Run& run) const {
-    const Stage& stage = program_.stages[index];
-    const NodeId id = stage.steps[0].nodes[0];
-    const Node& node = graph_.nodes[id];
-    const auto in_slot = [&](ValueId value) -> const Value* {
-      const auto port = std::ranges::find(stage.inputs, value, &Port::value);
-      return port == stage.inputs.end() ? nullptr : &slots[port->slot];
-    };
-    std::vector<const Value*> operands;
-    operands.reserve(node.inputs.size());
-    for (const ValueId input : node.inputs) {
-      const Value* value = in_slot(input);
-      operands.push_back(value != nullptr || input == kNoValue ? value
-                                                               : &program_.constants[input]);
-    }
-    const auto captures_of = [&](std::size_t body) {
-      std::vector<Value> captures;
-      for (const ValueId capture : stage.given_captures[body]) {
-        captures.push_back(*in_slot(capture));
-      }
-      return captures;
-    };
-    std::vector<Value> results =
-        interpret_node(graph_, id, operands, bodies_[index], captures_of, run);
-    for (const Port& port : stage.outputs) {
-      slots[port.slot] =
-          std::move(results[std::ranges::find(node.outputs, port.value) - node.outputs.begin()]);
-    }
-  }
-
   Program program_;
   const LoweredGraph& graph_;
-  /// For each stage, its subprograms.
-  std::vector<std::vector<std::unique_ptr<Executable>>> bodies_;
+  /// For each stage; null unless it is interpreted.
+  std::vector<std::unique_ptr<InterpretedStage>> interpreted_;
+  /// For each slot, the last of the program's outputs that it gives, which may take its value.
+  std::vector<const Port*> last_outputs_;
 
   mutable std::mutex mutex_;
   /// For each stage, the most recently used first.
   mutable std::vector<std::vector<std::shared_ptr<const Binding>>> bindings_;
-  mutable std::vector<Workspace> idle_workspaces_;
+  mutable std::vector<std::unique_ptr<Workspace>> idle_workspaces_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "base/memory.h"
+#include "ops/handover.h"
 #include "runtime/executable.h"
 
 namespace samebit {
@@ -14,29 +15,48 @@ std::uint64_t place_within(std::uint64_t place, std::uint64_t index) {
   return mixed ^ (mixed >> 31U);
 }
 
-class NestedEnvironment final : public LeafEnvironment {
+class NestedEnvironment final : public LeafEnvironment, public ops::Handover {
  public:
   NestedEnvironment(const Node& node, std::span<const std::unique_ptr<Executable>> bodies,
-                    FunctionRef<std::vector<Value>(std::size_t)> captures_of, const Run& run)
-      : LeafEnvironment(run.threads), bodies_(bodies), captures_of_(captures_of), run_(run) {
+                    FunctionRef<void(std::size_t)> lend_captures, NodeMemory& memory,
+                    const Run& run)
+      : LeafEnvironment(run.threads),
+        bodies_(bodies),
+        lend_captures_(lend_captures),
+        memory_(memory),
+        run_(run) {
     run_.randomness.place = place_within(run.randomness.place, node.source);
   }
 
   ops::Randomness randomness() override { return run_.randomness; }
 
+  Value take_input(std::size_t index) override { return memory_.inputs[index].take(); }
+
   std::vector<Value> run_subgraph(std::size_t index, std::vector<Value> inputs) override {
-    run_.stop_if_cancelled();  // An endless loop may have a body without steps.
-    for (Value& capture : captures_of_(index)) {
-      inputs.push_back(std::move(capture));
+    lend_captures_(index);
+    for (Loan& capture : memory_.captures) {
+      capture.is_spent = false;  // The next call needs it too.
     }
-    Run inner = run_;
-    inner.randomness.place = place_within(place_within(run_.randomness.place, index), calls_++);
-    return bodies_[index]->run(std::move(inputs), inner);
+    return run_body(index, std::move(inputs));
+  }
+
+  std::span<Value> run_branch(std::size_t index) override {
+    lend_captures_(index);
+    memory_.branch_results = run_body(index, std::move(memory_.branch_results));
+    return memory_.branch_results;
   }
 
  private:
+  std::vector<Value> run_body(std::size_t index, std::vector<Value> inputs) {
+    run_.stop_if_cancelled();  // An endless loop may have a body without steps.
+    Run inner = run_;
+    inner.randomness.place = place_within(place_within(run_.randomness.place, index), calls_++);
+    return bodies_[index]->run(std::move(inputs), memory_.captures, inner);
+  }
+
   std::span<const std::unique_ptr<Executable>> bodies_;
-  FunctionRef<std::vector<Value>(std::size_t)> captures_of_;
+  FunctionRef<void(std::size_t)> lend_captures_;
+  NodeMemory& memory_;
   Run run_;
   std::uint64_t calls_ = 0;
 };
@@ -69,7 +89,11 @@ class Interpreter final : public Executable {
     }
   }
 
-  std::vector<Value> run(std::vector<Value> inputs, const Run& run) const override {
+  std::vector<Value> run(std::vector<Value> inputs, std::span<const Loan> captures,
+                         const Run& run) const override {
+    for (const Loan& capture : captures) {
+      inputs.push_back(capture.take());
+    }
     std::vector<Value> values(graph_.values.size());
     for (std::size_t index = 0; index < inputs_.size(); ++index) {
       values[inputs_[index]] = std::move(inputs[index]);
@@ -101,19 +125,21 @@ class Interpreter final : public Executable {
 
   void run_node(NodeId id, std::vector<Value>& values, const Run& run) const {
     const Node& node = graph_.nodes[id];
-    std::vector<const Value*> operands;
-    operands.reserve(node.inputs.size());
-    for (const ValueId input : node.inputs) {
-      operands.push_back(input == kNoValue ? nullptr : &fetch(input, values));
-    }
-    const auto captures_of = [&](std::size_t index) {
-      return gather(graph_.operations[id].subgraphs[index].captures, values);
+    const auto lend = [&](std::span<const ValueId> ids, std::vector<Loan>& loans) {
+      loans.clear();
+      for (const ValueId value : ids) {
+        loans.push_back({value == kNoValue ? nullptr : &fetch(value, values)});
+      }
     };
-    std::vector<Value> results =
-        interpret_node(graph_, id, operands, bodies_[id], captures_of, run);
-    for (std::size_t index = 0; index < results.size(); ++index) {
+    NodeMemory memory;
+    lend(node.inputs, memory.inputs);
+    const auto lend_captures = [&](std::size_t index) {
+      lend(graph_.operations[id].subgraphs[index].captures, memory.captures);
+    };
+    interpret_node(graph_, id, bodies_[id], lend_captures, memory, run);
+    for (std::size_t index = 0; index < node.outputs.size(); ++index) {
       if (node.outputs[index] != kNoValue) {
-        values[node.outputs[index]] = std::move(results[index]);
+        values[node.outputs[index]] = std::move(memory.results[index]);
       }
     }
     for (const ValueId value : node.reads()) {
@@ -140,15 +166,25 @@ std::unique_ptr<Executable> make_interpreter(const LoweredGraph& graph,
   return std::make_unique<Interpreter>(graph, inputs, outputs);
 }
 
-std::vector<Value> interpret_node(const LoweredGraph& graph, NodeId node, Operands inputs,
-                                  std::span<const std::unique_ptr<Executable>> bodies,
-                                  FunctionRef<std::vector<Value>(std::size_t)> captures_of,
-                                  const Run& run) {
-  NestedEnvironment environment(graph.nodes[node], bodies, captures_of, run);
-  std::vector<Value> results;
-  run.step([&] { results = evaluate(graph, node, inputs, environment); },
-           [&] { return describe_step(graph, std::span(&node, 1), "definition"); });
-  return results;
+void interpret_node(const LoweredGraph& graph, NodeId node,
+                    std::span<const std::unique_ptr<Executable>> bodies,
+                    FunctionRef<void(std::size_t)> lend_captures, NodeMemory& memory,
+                    const Run& run) {
+  NestedEnvironment environment(graph.nodes[node], bodies, lend_captures, memory, run);
+  memory.operands.clear();
+  for (const Loan& input : memory.inputs) {
+    memory.operands.push_back(input.value);
+  }
+  const auto compute = [&] {
+    if (graph.operations[node].is_dynamic()) {
+      memory.results.assign(graph.nodes[node].outputs.size(), Value());
+      run_definition(graph, node, memory.operands, memory.results, {}, environment);
+    } else {
+      memory.results = evaluate(graph, node, memory.operands, environment);
+    }
+  };
+  run.step(compute, [&] { return describe_step(graph, std::span(&node, 1), "definition"); });
+  memory.branch_results.clear();
 }
 
 }  // namespace samebit

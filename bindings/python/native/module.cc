@@ -6,9 +6,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
 #include <atomic>
 #include <exception>
+#include <unordered_map>
 #include <utility>
 
 #include "base/format.h"
@@ -128,17 +128,27 @@ nb::dict describe(const ModelMetadata& metadata) {
   return result;
 }
 
-/// Unknown if the model has no such input, which the engine then reports.
-const Type& declared_type(const Session& session, const std::string& name) {
-  for (const std::vector<ValueInfo>* inputs : {&session.inputs(), &session.optional_inputs()}) {
-    const auto found = std::ranges::find(*inputs, name, &ValueInfo::name);
-    if (found != inputs->end()) {
-      return found->type;
+/// A session that finds its inputs by name.
+class IndexedSession : public Session {
+ public:
+  explicit IndexedSession(Session session) : Session(std::move(session)) {
+    for (const std::vector<ValueInfo>* list : {&inputs(), &optional_inputs()}) {
+      for (const ValueInfo& input : *list) {
+        types_.emplace(input.name, &input.type);
+      }
     }
   }
-  static const Type kUnknown;
-  return kUnknown;
-}
+
+  /// Unknown if the model has no such input, which the engine then reports.
+  const Type& declared_type(std::string_view name) const {
+    static const Type kUnknown;
+    const auto entry = types_.find(name);
+    return entry == types_.end() ? kUnknown : *entry->second;
+  }
+
+ private:
+  std::unordered_map<std::string_view, const Type*> types_;
+};
 
 nb::dict as_dict(nb::handle feed) {
   if (PyDict_Check(feed.ptr())) {
@@ -153,7 +163,8 @@ nb::dict as_dict(nb::handle feed) {
   return entries;
 }
 
-std::vector<NamedValue> to_inputs(const Session& session, nb::handle feed, Lenders& lenders) {
+std::vector<NamedValue> to_inputs(const IndexedSession& session, nb::handle feed,
+                                  Lenders& lenders) {
   const nb::dict entries = as_dict(feed);
   std::vector<NamedValue> inputs;
   inputs.reserve(entries.size());
@@ -162,7 +173,7 @@ std::vector<NamedValue> to_inputs(const Session& session, nb::handle feed, Lende
     NamedValue& input = inputs.emplace_back();
     input.name = to_text(key);
     try {
-      input.value = to_value(object, declared_type(session, input.name), lenders);
+      input.value = to_value(object, session.declared_type(input.name), lenders);
     } catch (const Error& error) {
       fail(error.code(), "input {}: {}", quote(input.name), error.what());
     }
@@ -191,7 +202,7 @@ auto without_gil(const Work& work) {
   return work();
 }
 
-nb::list run(const Session& session, nb::handle output_names, nb::handle feed,
+nb::list run(const IndexedSession& session, nb::handle output_names, nb::handle feed,
              const RunControl* control) {
   Lenders lenders;
   const std::vector<NamedValue> inputs = to_inputs(session, feed, lenders);
@@ -204,14 +215,15 @@ nb::list run(const Session& session, nb::handle output_names, nb::handle feed,
   return to_list(without_gil([&] { return session.run(inputs, names, options); }));
 }
 
-Session from_file(const std::filesystem::path& path, const SessionOptions& options) {
-  return without_gil([&] { return Session::from_file(path, options); });
+IndexedSession from_file(const std::filesystem::path& path, const SessionOptions& options) {
+  return without_gil([&] { return IndexedSession(Session::from_file(path, options)); });
 }
 
-Session from_bytes(const nb::bytes& model, const SessionOptions& options,
-                   const std::filesystem::path& data_folder) {
+IndexedSession from_bytes(const nb::bytes& model, const SessionOptions& options,
+                          const std::filesystem::path& data_folder) {
   const std::span bytes(static_cast<const std::byte*>(model.data()), model.size());
-  return without_gil([&] { return Session::from_bytes(bytes, options, data_folder); });
+  return without_gil(
+      [&] { return IndexedSession(Session::from_bytes(bytes, options, data_folder)); });
 }
 
 std::string fingerprint_of(const nb::list& objects) {
@@ -256,14 +268,15 @@ void define_options(nb::module_& module) {
 }
 
 void define_session(nb::module_& module) {
-  nb::class_<Session>(module, "Session")
+  nb::class_<IndexedSession>(module, "Session")
       .def_static("from_file", &from_file)
       .def_static("from_bytes", &from_bytes)
-      .def("inputs", [](const Session& self) { return describe(self.inputs()); })
-      .def("optional_inputs", [](const Session& self) { return describe(self.optional_inputs()); })
-      .def("outputs", [](const Session& self) { return describe(self.outputs()); })
-      .def("metadata", [](const Session& self) { return describe(self.metadata()); })
-      .def("options", [](const Session& self) { return self.options(); })
+      .def("inputs", [](const IndexedSession& self) { return describe(self.inputs()); })
+      .def("optional_inputs",
+           [](const IndexedSession& self) { return describe(self.optional_inputs()); })
+      .def("outputs", [](const IndexedSession& self) { return describe(self.outputs()); })
+      .def("metadata", [](const IndexedSession& self) { return describe(self.metadata()); })
+      .def("options", [](const IndexedSession& self) { return self.options(); })
       .def("run", &run, nb::arg().none(), nb::arg().none(), nb::arg().none());
 }
 

@@ -1,0 +1,72 @@
+#include "runtime/interpreted_stage.h"
+
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+namespace samebit {
+
+InterpretedStage::InterpretedStage(const Program& program, Stage& stage)
+    : graph_(*program.graph), stage_(stage) {
+  const Node& node = graph_.nodes[stage.steps[0].nodes[0]];
+  const std::unordered_set<std::size_t> finished(stage.finished_slots.begin(),
+                                                 stage.finished_slots.end());
+  std::unordered_map<ValueId, Source> sources;
+  for (const Port& port : stage.inputs) {
+    sources[port.value] = {.port = &port, .is_last_use = finished.contains(port.slot)};
+  }
+  // Of several uses of one value none is the last, since the operator chooses their order.
+  std::unordered_map<ValueId, int> uses;
+  for (const ValueId input : node.inputs) {
+    ++uses[input];
+  }
+  for (const ValueId input : node.inputs) {
+    Source& source = inputs_.emplace_back(sources[input]);
+    source.is_last_use = source.is_last_use && uses[input] == 1 && node.captures.empty();
+    if (source.port == nullptr && input != kNoValue) {
+      source.constant = &program.constants[input];
+    }
+  }
+  for (std::size_t body = 0; body < stage.subprograms.size(); ++body) {
+    bodies_.push_back(make_executor(std::move(stage.subprograms[body])));
+    captures_.emplace_back();
+    for (const ValueId capture : stage.given_captures[body]) {
+      Source& source = captures_.back().emplace_back(sources.at(capture));
+      source.is_last_use = source.is_last_use && !uses.contains(capture);
+    }
+  }
+  std::unordered_map<ValueId, std::size_t> places;
+  for (std::size_t place = 0; place < node.outputs.size(); ++place) {
+    places[node.outputs[place]] = place;
+  }
+  for (const Port& port : stage.outputs) {
+    output_places_.push_back(places.at(port.value));
+  }
+}
+
+void InterpretedStage::run(std::span<const Loan> slots, std::span<Value> values, NodeMemory& memory,
+                           const Run& run) const {
+  lend(inputs_, slots, memory.inputs);
+  const auto lend_captures = [&](std::size_t body) {
+    lend(captures_[body], slots, memory.captures);
+  };
+  interpret_node(graph_, stage_.steps[0].nodes[0], bodies_, lend_captures, memory, run);
+  for (std::size_t index = 0; index < output_places_.size(); ++index) {
+    values[stage_.outputs[index].slot] = std::move(memory.results[output_places_[index]]);
+  }
+  for (Value& unwanted : memory.results) {
+    run.spares->recycle(unwanted);
+  }
+}
+
+void InterpretedStage::lend(std::span<const Source> sources, std::span<const Loan> slots,
+                            std::vector<Loan>& loans) {
+  loans.clear();
+  for (const Source& source : sources) {
+    Loan loan = source.port == nullptr ? Loan{source.constant} : slots[source.port->slot];
+    loan.is_spent = loan.is_spent && source.is_last_use;
+    loans.push_back(loan);
+  }
+}
+
+}  // namespace samebit

@@ -1,0 +1,44 @@
+#include "runtime/spare_tensors.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace samebit {
+namespace {
+
+// These bound what shapes that never come again can waste.
+constexpr std::size_t kMostTensors = 64;
+constexpr std::size_t kMostBytes = std::size_t{16} << 20U;
+
+}  // namespace
+
+Tensor SpareTensors::take(ElementType type, const Shape& shape) {
+  const auto spare = std::find_if(tensors_.rbegin(), tensors_.rend(), [&](const Tensor& tensor) {
+    return tensor.type() == type && tensor.shape() == shape;
+  });
+  return spare == tensors_.rend() ? Tensor(type, shape) : remove(spare.base() - 1);
+}
+
+void SpareTensors::recycle(Value& value) {
+  if (value.is_tensor()) {
+    Tensor& tensor = value.tensor();
+    if (tensor.is_exclusive() && tensor.type() != ElementType::kString &&
+        tensor.byte_size() <= kMostBytes) {
+      bytes_ += tensor.byte_size();
+      tensors_.push_back(std::move(tensor));
+      while (tensors_.size() > kMostTensors || bytes_ > kMostBytes) {
+        remove(tensors_.begin());
+      }
+    }
+  }
+  value = Value();
+}
+
+Tensor SpareTensors::remove(std::vector<Tensor>::iterator place) {
+  Tensor tensor = std::move(*place);
+  tensors_.erase(place);
+  bytes_ -= tensor.byte_size();
+  return tensor;
+}
+
+}  // namespace samebit

@@ -1,0 +1,28 @@
+// Tensors that passed between stages and are no longer needed. Later stages and later runs write
+// their outputs into them, and so need not allocate.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "samebit/value.h"
+
+namespace samebit {
+
+class SpareTensors {
+ public:
+  /// Like the constructor of Tensor, for a type other than string.
+  Tensor take(ElementType type, const Shape& shape);
+
+  /// Leaves `value` none. Keeps its elements if it is a tensor that shares them with no other.
+  void recycle(Value& value);
+
+ private:
+  Tensor remove(std::vector<Tensor>::iterator place);
+
+  /// The oldest first.
+  std::vector<Tensor> tensors_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace samebit
