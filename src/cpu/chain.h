@@ -1,11 +1,12 @@
-// A run of float32 elementwise nodes, each the only reader of the one before. It is a step of its
-// own, or the tail of a heavier step, whose kernel applies as much of it as fits an Epilogue.
+// Float32 elementwise nodes of which only the last is read from outside, such as a spelled-out
+// GELU. They are a step of their own or the tail of a heavier one, whose kernel applies as much of
+// them as fits an Epilogue.
 #pragma once
 
 #include <cstddef>
 #include <vector>
 
-#include "cpu/claimer.h"
+#include "cpu/formula.h"
 #include "cpu/layout.h"
 
 namespace samebit::cpu {
@@ -36,22 +37,15 @@ struct BoundOutput {
   }
 };
 
-/// One elementwise operation. A node is one or two of them, which then have the same output.
-struct Link {
-  /// A value or, if that is kNoValue, the number.
-  struct Operand {
-    ValueId value = kNoValue;
-    float number = 0;
-  };
+/// An output with links that come after the epilogue. `links` counts them too.
+struct FusedOutput : BoundOutput {
+  /// Applies those links to results that are stored, and best still in the cache.
+  void complete(const Kernels& kernels, const Frame& frame, const Region& region) const;
 
-  Elementwise operation;
-  Operand first;
-  Operand second;
-  ValueId output;
+  Formula rest;
+  std::vector<BoundRows> tensors;
+  Index stride = 0;
 };
-
-/// The links of a free node; none if it is no float32 elementwise node that there is a kernel for.
-std::vector<Link> links_of(const Claimer& claimer, NodeId id);
 
 class Chain {
  public:
@@ -62,13 +56,29 @@ class Chain {
   /// For a kernel that computes `result` in `layout`, and adds `bias` to it if that is not null.
   BoundOutput bind_output(Binder& binder, ValueId result, const RowLayout& layout,
                           const float* bias = nullptr) const;
+  /// The same for a kernel that calls FusedOutput::complete on all that it stores.
+  FusedOutput bind_fused_output(Binder& binder, ValueId result, const RowLayout& layout) const;
 
   /// Emits the kernels for the links from `first` on.
   void bind_links(Binder& binder, std::size_t first) const;
 
  private:
+  void follow(const Claimer& claimer, std::vector<NodeId>& nodes);
+  /// Returns all but the address.
+  BoundOutput bind_epilogue(Binder& binder, ValueId result, const RowLayout& layout,
+                            const float* bias) const;
+  /// The end of the longest run of links from `first` on that have one shape, and of which later
+  /// links read only the last.
+  std::size_t end_of_pass(Binder& binder, std::size_t first) const;
+
   const Kernels& kernels_;
   std::vector<Link> links_;
 };
+
+/// Strides that show an operand, as it lies now, under the shape of a link's output.
+Strides strides_under(Binder& binder, const Link::Operand& operand, const Shape& shape);
+
+/// An operand as it lies now, without its strides.
+BoundRows read_operand(Binder& binder, const Link::Operand& operand);
 
 }  // namespace samebit::cpu

@@ -81,6 +81,8 @@ std::optional<Claim> claim_attention(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_blockwise(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_movement(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_conv(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_conv_transpose(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_resize(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_pool(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_recurrent(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_softmax(Claimer& claimer, NodeId id);

@@ -1,139 +1,110 @@
-// Convolution with constant weights, as a product with a row for each output pixel or, if each
-// channel has its own filter, as a sliding window.
+// Conv with up to three spatial axes: chooses its method, and packs its weights for that.
 
-#include "ops/conv.h"
+#include "cpu/conv.h"
 
-#include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
-#include "base/memory.h"
+#include "cpu/kernels/image.h"
 #include "cpu/product.h"
-#include "cpu/window.h"
 #include "numerics/order.h"
+#include "ops/conv.h"
 
 namespace samebit::cpu {
 namespace {
 
-/// Gathered rows start on cache lines, an odd number apart so that they fall into different sets.
-constexpr Index patch_stride(Index terms) {
-  constexpr Index kLine = kAlignment / sizeof(float);
-  return round_up(terms, kLine) | kLine;
+constexpr std::size_t kMostSpatialAxes = 3;
+
+bool is_finite(const Tensor& weights) {
+  for (Index index = 0; index < weights.size(); ++index) {
+    float weight = 0;
+    std::memcpy(&weight, advance(weights.data(), weights.type(), index), sizeof(weight));
+    if (!std::isfinite(weight)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// `constant` is null unless the weights are known.
+ConvLayout choose_layout(const ops::Conv& conv, const Shape& shape, const Tensor* constant) {
+  ConvLayout layout(ConvMethod::kProduct, shape, conv.groups());
+  // The depthwise kernel has one chain and skips padded taps, which is right if 0 * weight is 0.
+  if (layout.filters == 1 && layout.channels == 1 && shape.rank() <= 4 &&
+      layout.taps <= numerics::kDotBlock && constant != nullptr && is_finite(*constant)) {
+    layout.method = ConvMethod::kDepthwise;
+  } else if (conv.uses_winograd(shape)) {
+    layout.method = ConvMethod::kWinograd;
+  }
+  return layout;
+}
+
+void emit_depthwise(Binder& binder, BoundConv bound) {
+  const double flops = bound.flops();
+  binder.emit("depthwise", flops, [conv = std::move(bound)](const Frame& frame) {
+    Images images = conv.images;
+    images.data = frame.at<float>(conv.input);
+    const Epilogue epilogue = conv.output.epilogue(frame);
+    const auto* weights = reinterpret_cast<const float*>(conv.weights);
+    for_pixels(conv.kernels, frame, conv.output, conv.pixels, images.channels, conv.layout.taps,
+               [&](Index first, Index count) {
+                 conv.kernels.image->convolve_depthwise(images, weights, epilogue, first, count,
+                                                        frame.at<float>(conv.output.address));
+               });
+  });
 }
 
 struct ConvWeights {
-  /// For each group, the packed matrix of terms by output channels. If depthwise, taps by channels.
+  ConvLayout layout;
   std::shared_ptr<Word> packed;
-  Index group_size = 0;
-  bool is_depthwise = false;
 };
-
-ConvWeights pack_weights(const Kernels& kernels, const Tensor& weights, Index groups) {
-  const Index outputs = weights.shape()[0];
-  const Index channels = weights.shape()[1];
-  const Index depth = weights.size() / outputs;
-  const Index taps = depth / channels;
-  // By tap, then input channel, then output channel. Copying also aligns them.
-  std::shared_ptr<Word> terms = allocate_words(weights.size());
-  const auto* matrix = reinterpret_cast<const float*>(terms.get());
-  ThreadPool alone(1);
-  copy_strided(ElementType::kFloat32, {outputs, channels, taps}, weights.data(), {depth, taps, 1},
-               terms.get(), {1, outputs, channels * outputs}, alone);
-
-  // The window kernel has one chain and skips padded taps, which is the same only if 0 * weight is
-  // 0.
-  if (groups == outputs && channels == 1 && taps <= numerics::kDotBlock &&
-      std::all_of(matrix, matrix + weights.size(),
-                  [](float weight) { return std::isfinite(weight); })) {
-    return {std::move(terms), 0, true};
-  }
-  const Index columns = outputs / groups;
-  const Index group_size = packed_size(kernels, depth, columns);
-  ConvWeights result{allocate_words(groups * group_size), group_size};
-  for (Index group = 0; group < groups; ++group) {
-    pack_floats(kernels, matrix + group * columns, outputs, 1, depth, columns,
-                result.packed.get() + group * group_size);
-  }
-  return result;
-}
-
-bool is_pointwise(const Slide& slide) {
-  return slide.kernel == 1 && slide.stride == 1 && slide.input == slide.output;
-}
 
 class ConvStep final : public Step {
  public:
   ConvStep(const Kernels& kernels, const Node& node, const ops::Conv& conv,
-           std::shared_ptr<const ConvWeights> weights, Tensor bias, Chain tail)
+           std::shared_ptr<const ConvWeights> weights, Chain tail)
       : kernels_(kernels),
         node_(node),
         conv_(conv),
         weights_(std::move(weights)),
-        bias_(std::move(bias)),
         tail_(std::move(tail)) {}
 
   void bind(Binder& binder) const override {
-    const Shape& shape = binder.shape(node_.inputs[0]);
-    const std::vector<ops::WindowAxis> axes = conv_.window(shape, binder.shape(node_.inputs[1]));
-    const auto* bias = static_cast<const float*>(bias_.data());
-    if (weights_->is_depthwise) {
-      bind_window(kernels_, binder, node_, WindowOperation::kDepthwise, axes, tail_,
-                  reinterpret_cast<const float*>(weights_->packed.get()), bias);
-      return;
+    const Shape shape = binder.shape(node_.inputs[0]);
+    const Shape weight_shape = binder.shape(node_.inputs[1]);
+    const std::vector<ops::WindowAxis> axes = conv_.window(shape, weight_shape);
+    const RowLayout rows = pixel_rows(binder.shape(node_.outputs[0]));
+    const ConvLayout layout =
+        weights_ ? weights_->layout : choose_layout(conv_, weight_shape, nullptr);
+    const bool is_solid = axes.size() == kMostSpatialAxes;
+    BoundConv conv{kernels_,
+                   layout,
+                   images_of(std::span(axes).subspan(is_solid ? 1 : 0), shape[1]),
+                   is_solid ? std::optional(slide_of(axes[0])) : std::nullopt,
+                   rows.rows,
+                   binder.read(node_.inputs[0], pixel_rows(shape).strides),
+                   weights_ ? weights_->packed.get() : nullptr,
+                   weights_ ? Address() : binder.read_row_major(node_.inputs[1]),
+                   weights_ ? Address() : binder.scratch(layout.size(kernels_) * sizeof(Word)),
+                   tail_.bind_fused_output(binder, node_.outputs[0], rows)};
+    const std::size_t links = conv.output.links;
+    if (layout.method == ConvMethod::kDepthwise) {
+      emit_depthwise(binder, std::move(conv));
+    } else if (layout.method == ConvMethod::kWinograd) {
+      emit_conv_by_winograd(binder, std::move(conv));
+    } else {
+      emit_conv_by_product(binder, std::move(conv));
     }
-    const Index groups = conv_.groups();
-    const RowLayout layout = pixel_rows(binder.shape(node_.outputs[0]));
-    const Address input = binder.read(node_.inputs[0], pixel_rows(shape).strides);
-    const BoundOutput output = tail_.bind_output(binder, node_.outputs[0], layout, bias);
-    Images sizes = images_of(axes, shape[1]);
-    sizes.channels /= groups;
-    const Product first_group{layout.rows,
-                              layout.columns / groups,
-                              sizes.y.kernel * sizes.x.kernel * sizes.channels,
-                              weights_->packed.get(),
-                              nullptr,
-                              layout.columns};
-    const bool gathers = !is_pointwise(sizes.y) || !is_pointwise(sizes.x);
-    const Index patches_size =
-        std::min(layout.rows, kMostPartRows) * patch_stride(numerics::kDotBlock);
-    const Address patches =
-        gathers ? binder.scratch(binder.thread_count() * patches_size * sizeof(float)) : Address();
-
-    binder.emit(gathers ? "conv" : "pointwise conv",
-                first_group.flops() * static_cast<double>(groups), [=, this](const Frame& frame) {
-                  Images images = sizes;
-                  images.data = frame.at<float>(input);
-                  Product product = first_group;
-                  product.epilogue = output.epilogue(frame);
-                  const auto left = [&](Index first_row, Index rows, Index first_term, Index terms,
-                                        int worker) {
-                    if (!gathers) {
-                      return LeftRows{images.data + first_row * images.pixel_stride + first_term,
-                                      images.pixel_stride};
-                    }
-                    float* gathered = frame.at<float>(patches) + worker * patches_size;
-                    kernels_.gather_patches(images, first_row, rows, first_term, terms, gathered,
-                                            patch_stride(terms));
-                    return LeftRows{gathered, patch_stride(terms)};
-                  };
-                  for (Index group = 0; group < groups; ++group) {
-                    product.c = frame.at<float>(output.address) + product.first_column;
-                    multiply(kernels_, product, left, &frame.threads);
-                    images.data += images.channels;
-                    product.packed_b += weights_->group_size;
-                    product.first_column += product.columns;
-                  }
-                });
-    tail_.bind_links(binder, output.links);
+    tail_.bind_links(binder, links);
   }
 
  private:
   const Kernels& kernels_;
   const Node& node_;
   const ops::Conv& conv_;
+  /// Null unless they are constant.
   std::shared_ptr<const ConvWeights> weights_;
-  /// No tensor if there is no bias.
-  Tensor bias_;
   Chain tail_;
 };
 
@@ -142,25 +113,31 @@ class ConvStep final : public Step {
 std::optional<Claim> claim_conv(Claimer& claimer, NodeId id) {
   const Node& node = claimer.node(id);
   const auto* conv = claimer.float_operator<ops::Conv>(id);
-  const Tensor* weights = claimer.index().constant(node.input(1));
-  const Tensor* bias = claimer.index().constant(node.input(2));
-  if (conv == nullptr || weights == nullptr || (node.input(2) != kNoValue && bias == nullptr)) {
+  if (conv == nullptr) {
     return std::nullopt;
   }
-  if ((weights->rank() != 3 && weights->rank() != 4) || weights->size() == 0 ||
-      weights->shape()[0] % conv->groups() != 0) {
+  const Tensor* weights = claimer.index().constant(node.inputs[1]);
+  const std::size_t rank =
+      weights == nullptr ? 2 + node.attributes.find<Ints>("kernel_shape").value_or(Ints()).size()
+                         : weights->rank();
+  if (rank < 3 || rank > 2 + kMostSpatialAxes ||
+      (weights != nullptr && (weights->size() == 0 || weights->shape()[0] % conv->groups() != 0))) {
     return std::nullopt;
   }
-  Claim claim{.nodes = {id}, .packed_inputs = {1}};
-  auto packed = claimer.packed(node.inputs[1], kNoValue, conv->groups(), [&] {
-    return pack_weights(claimer.kernels(), *weights, conv->groups());
-  });
-  claim.step =
-      std::make_unique<ConvStep>(claimer.kernels(), node, *conv, std::move(packed),
-                                 bias ? aligned(*bias) : Tensor(), Chain(claimer, claim.nodes));
-  if (bias != nullptr) {
-    claim.packed_inputs.push_back(2);
+  Claim claim{{id}};
+  std::shared_ptr<const ConvWeights> packed;
+  if (weights != nullptr) {
+    const ConvLayout layout = choose_layout(*conv, weights->shape(), weights);
+    const Index variant = layout.method == ConvMethod::kWinograd ? 0 : layout.groups;
+    packed = claimer.packed(node.inputs[1], kNoValue, variant, [&] {
+      ConvWeights result{layout, allocate_words(layout.size(claimer.kernels()))};
+      layout.pack(claimer.kernels(), weights->data(), result.packed.get());
+      return result;
+    });
+    claim.packed_inputs = {1};
   }
+  claim.step = std::make_unique<ConvStep>(claimer.kernels(), node, *conv, std::move(packed),
+                                          Chain(claimer, claim.nodes, bias_links(node)));
   return claim;
 }
 

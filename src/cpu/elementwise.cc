@@ -11,11 +11,7 @@
 namespace samebit::cpu {
 namespace {
 
-/// All links pass over this many elements before any goes further. With an operand or two beside
-/// them, they stay in a 32 KB L1 cache.
-constexpr Index kBlockSize = 2048;
-
-/// Links whose outputs have one shape. They work in place, in the last one's output.
+/// Links whose outputs have one shape. Only the last one's is stored.
 class Pass {
  public:
   Pass(Binder& binder, std::span<const Link> links) : shape_(binder.shape(links.back().output)) {
@@ -24,14 +20,10 @@ class Pass {
     // The operands are read first: one of them may be an earlier form of the output.
     sources_.push_back({});
     strides_.push_back(layout);
-    ValueId running = kNoValue;
-    for (const Link& link : links) {
-      const std::size_t first = add_source(binder, link.first, running, order);
-      instructions_.push_back(
-          {link.operation, first, add_source(binder, link.second, running, order)});
-      running = link.output;
-    }
-    sources_[0].address = binder.write(running, layout);
+    formula_ = Formula(links, false, [&](const Link::Operand& operand) {
+      return add_source(binder, operand, order);
+    });
+    sources_[0].address = binder.write(links.back().output, layout);
 
     Shape merged = permuted(shape_, order);
     for (Strides& strides : strides_) {
@@ -49,47 +41,37 @@ class Pass {
   }
 
   void run(const Kernels& kernels, const Frame& frame) const {
-    const Index block_columns = std::min(columns_, kBlockSize);
-    const Index block_rows = std::min(rows_, kBlockSize / block_columns);
+    const Index block_columns = std::min(columns_, Formula::kBlockSize);
+    const Index block_rows = std::min(rows_, Formula::kBlockSize / block_columns);
     const Index across = divide_rounding_up(columns_, block_columns);
     const Index down = divide_rounding_up(rows_, block_rows);
-    const double cost =
-        0.1 * static_cast<double>(block_rows * block_columns * std::ssize(instructions_));
+    const double cost = 0.1 * static_cast<double>(block_rows * block_columns) *
+                        static_cast<double>(formula_.size());
     frame.threads.for_ranges(
         outer_.element_count() * down * across, cost, [&](Index begin, Index end, int) {
           for (Index block = begin; block < end; ++block) {
             const Index column = block % across * block_columns;
             const Index row = block / across % down * block_rows;
+            const Index matrix = block / across / down;
             const auto source = [&](std::size_t index) {
-              Rows rows = sources_[index].in(frame);
-              rows.data += offset_of(block / across / down, outer_, strides_[index]) +
-                           row * rows.stride + (rows.repeats ? 0 : column);
+              Rows rows = shifted(sources_[index].in(frame), row, column);
+              rows.data += matrix == 0 ? 0 : offset_of(matrix, outer_, strides_[index]);
               return rows;
             };
             const Rows output = source(0);
-            for (const Instruction& instruction : instructions_) {
-              kernels.map(instruction.operation,
-                          instruction.first == 0 ? output : source(instruction.first),
-                          instruction.second == 0 ? output : source(instruction.second),
-                          std::min(block_rows, rows_ - row),
-                          std::min(block_columns, columns_ - column),
-                          const_cast<float*>(output.data), output.stride);
-            }
+            formula_.apply(kernels, source, std::min(block_rows, rows_ - row),
+                           std::min(block_columns, columns_ - column),
+                           const_cast<float*>(output.data), output.stride);
           }
         });
   }
 
  private:
-  struct Instruction {
-    Elementwise operation;
-    std::size_t first;
-    std::size_t second;
-  };
-
   /// The memory order of the first operand that has the output's shape and repeats no element, so
   /// that channels-last tensors stay so. Failing that, row-major.
   Shape choose_order(Binder& binder, std::span<const Link> links) const {
-    for (const ValueId value : {links[0].first.value, links[0].second.value}) {
+    for (const Link::Operand* operand : {&links[0].first, &links[0].second}) {
+      const ValueId value = operand->is_by_channel ? kNoValue : operand->value;
       if (value != kNoValue && binder.shape(value) == shape_) {
         const Strides& strides = binder.strides(value);
         if (std::ranges::equal(shape_, strides, [](Index length, Index stride) {
@@ -103,21 +85,12 @@ class Pass {
   }
 
   /// Returns the operand's place among the sources.
-  std::size_t add_source(Binder& binder, const Link::Operand& operand, ValueId running,
-                         const Shape& order) {
-    if (operand.value == kNoValue) {
-      sources_.push_back({{}, {&operand.number}});
-      strides_.push_back(Strides::filled(shape_.rank(), 0));
-      return sources_.size() - 1;
-    }
-    if (operand.value == running) {
-      return 0;
-    }
-    const Shape& shape = binder.shape(operand.value);
-    Strides strides = ops::broadcast_strides(shape, binder.strides(operand.value), shape_);
+  std::size_t add_source(Binder& binder, const Link::Operand& operand, const Shape& order) {
+    Strides strides = strides_under(binder, operand, shape_);
     if (const Index step = innermost_step(strides, order); step == 0 || step == 1) {
-      sources_.push_back({binder.read(operand.value)});
+      sources_.push_back(read_operand(binder, operand));
     } else {
+      const Shape shape = binder.shape(operand.value);
       const std::size_t missing = shape_.rank() - shape.rank();
       Shape padded = Shape::filled(missing, 1);
       padded.append(shape);
@@ -146,18 +119,14 @@ class Pass {
   /// The output, then the operands.
   std::vector<BoundRows> sources_;
   std::vector<Strides> strides_;
-  std::vector<Instruction> instructions_;
+  Formula formula_;
 };
 
 }  // namespace
 
 void Chain::bind_links(Binder& binder, std::size_t first) const {
   while (first < links_.size()) {
-    std::size_t last = first + 1;
-    while (last < links_.size() &&
-           binder.shape(links_[last].output) == binder.shape(links_[first].output)) {
-      ++last;
-    }
+    const std::size_t last = end_of_pass(binder, first);
     Pass pass(binder, std::span(links_).subspan(first, last - first));
     binder.emit("elementwise", 0,
                 [this, pass = std::move(pass)](const Frame& frame) { pass.run(kernels_, frame); });

@@ -1,65 +1,71 @@
-// Fits the first links of a chain into the epilogue of the kernel before it.
+// Fits the first links of a chain into the kernel before it: into its epilogue, and then into a
+// formula that it applies to each part of its result.
 
+#include <algorithm>
 #include <cmath>
 
 #include "cpu/chain.h"
-#include "ops/broadcast.h"
 
 namespace samebit::cpu {
 namespace {
 
-/// The operand of a commutative link that is not the running value, if just one of them is.
-const Link::Operand* other_operand(const Link& link, ValueId running) {
-  if ((link.first.value == running) == (link.second.value == running)) {
+/// The operand of a commutative link that is not the previous result, if just one of them is.
+const Link::Operand* other_operand(const Link& link) {
+  if ((link.first.links_back == 1) == (link.second.links_back == 1)) {
     return nullptr;
   }
-  return link.first.value == running ? &link.second : &link.first;
+  return link.first.links_back == 1 ? &link.second : &link.first;
 }
 
-std::optional<BoundRows> bind_rows(Binder& binder, const Link::Operand& operand, const Shape& shape,
-                                   const RowLayout& layout) {
-  if (operand.value == kNoValue) {
-    return BoundRows{{}, {&operand.number, 0, true}};
+/// Whether bind_rows() can show the operand in the layout.
+bool has_rows(Binder& binder, const Link::Operand& operand, const Shape& shape,
+              const RowLayout& layout) {
+  return operand.is_number() || (!operand.is_by_channel && binder.shape(operand.value) == shape) ||
+         as_rows(shape, strides_under(binder, operand, shape), layout);
+}
+
+BoundRows bind_rows(Binder& binder, const Link::Operand& operand, const Shape& shape,
+                    const RowLayout& layout) {
+  if (operand.is_number()) {
+    return {{}, {&operand.number, 0, true}};
   }
-  const Shape& own_shape = binder.shape(operand.value);
-  const Strides strides = ops::broadcast_strides(own_shape, binder.strides(operand.value), shape);
-  if (const std::optional<Rows> rows = as_rows(shape, strides, layout)) {
-    return BoundRows{binder.read(operand.value), *rows};
+  if (const std::optional<Rows> rows =
+          as_rows(shape, strides_under(binder, operand, shape), layout)) {
+    const BoundRows found = read_operand(binder, operand);
+    return {found.address, {found.rows.data, rows->stride, rows->repeats}};
   }
-  if (own_shape == shape) {
-    return BoundRows{binder.read(operand.value, layout.strides), {nullptr, layout.columns, false}};
-  }
-  return std::nullopt;
+  return {binder.read(operand.value, layout.strides), {nullptr, layout.columns, false}};
 }
 
 bool is_clamp_bound(const Link::Operand& operand) {
-  return operand.value == kNoValue && !std::isnan(operand.number) &&
+  return operand.is_number() && !std::isnan(operand.number) &&
          !(operand.number == 0 && std::signbit(operand.number));
 }
 
 }  // namespace
 
-BoundOutput Chain::bind_output(Binder& binder, ValueId result, const RowLayout& layout,
-                               const float* bias) const {
+BoundOutput Chain::bind_epilogue(Binder& binder, ValueId result, const RowLayout& layout,
+                                 const float* bias) const {
   BoundOutput output;
   output.bias.rows.data = bias;
   output.clamp.low = -INFINITY;
   output.clamp.high = INFINITY;
-  const Shape& shape = binder.shape(result);
-  ValueId running = result;
+  const Shape shape = binder.shape(result);
 
-  // The next link's other operand, if the link is this operation and keeps the shape.
+  // The next link's other operand, if the link is this operation, keeps the shape, and is the last
+  // to read the result so far.
   const auto next = [&](Elementwise operation) -> const Link::Operand* {
-    const bool fits = output.links < links_.size() && links_[output.links].operation == operation &&
-                      binder.shape(links_[output.links].output) == shape;
-    return fits ? other_operand(links_[output.links], running) : nullptr;
+    const std::size_t index = output.links;
+    const bool fits = index < links_.size() && links_[index].operation == operation &&
+                      binder.shape(links_[index].output) == shape &&
+                      !is_read(links_, static_cast<Index>(index) - 1, index + 1);
+    return fits ? other_operand(links_[index]) : nullptr;
   };
   const auto absorb_rows = [&](Elementwise operation, BoundRows& target) {
     const Link::Operand* operand = next(operation);
-    if (const std::optional<BoundRows> rows =
-            operand ? bind_rows(binder, *operand, shape, layout) : std::nullopt) {
-      target = *rows;
-      running = links_[output.links++].output;
+    if (operand != nullptr && has_rows(binder, *operand, shape, layout)) {
+      target = bind_rows(binder, *operand, shape, layout);
+      ++output.links;
     }
   };
   const auto absorb_bound = [&](Elementwise operation, float& target) {
@@ -67,7 +73,7 @@ BoundOutput Chain::bind_output(Binder& binder, ValueId result, const RowLayout& 
     if (operand != nullptr && is_clamp_bound(*operand) && operand->number >= output.clamp.low) {
       output.clamp.clamps = true;
       target = operand->number;
-      running = links_[output.links++].output;
+      ++output.links;
     }
   };
   if (bias == nullptr) {
@@ -77,8 +83,49 @@ BoundOutput Chain::bind_output(Binder& binder, ValueId result, const RowLayout& 
   absorb_rows(Elementwise::kAdd, output.addend);
   absorb_bound(Elementwise::kMax, output.clamp.low);
   absorb_bound(Elementwise::kMin, output.clamp.high);
-  output.address = binder.write(running, layout.strides);
   return output;
+}
+
+BoundOutput Chain::bind_output(Binder& binder, ValueId result, const RowLayout& layout,
+                               const float* bias) const {
+  BoundOutput output = bind_epilogue(binder, result, layout, bias);
+  output.address =
+      binder.write(output.links == 0 ? result : links_[output.links - 1].output, layout.strides);
+  return output;
+}
+
+FusedOutput Chain::bind_fused_output(Binder& binder, ValueId result,
+                                     const RowLayout& layout) const {
+  FusedOutput output{bind_epilogue(binder, result, layout, nullptr)};
+  const Shape shape = binder.shape(result);
+  const std::span rest = std::span(links_).subspan(output.links);
+  const auto fits = [&](const Link::Operand& operand) {
+    return operand.links_back != 0 || has_rows(binder, operand, shape, layout);
+  };
+  if (!rest.empty() && binder.shape(links_.back().output) == shape &&
+      std::ranges::all_of(
+          rest, [&](const Link& link) { return fits(link.first) && fits(link.second); })) {
+    output.rest = Formula(rest, true, [&](const Link::Operand& operand) {
+      output.tensors.push_back(bind_rows(binder, operand, shape, layout));
+      return output.tensors.size() - 1;
+    });
+    output.stride = layout.columns;
+    output.links = links_.size();
+  }
+  output.address =
+      binder.write(output.links == 0 ? result : links_[output.links - 1].output, layout.strides);
+  return output;
+}
+
+void FusedOutput::complete(const Kernels& kernels, const Frame& frame, const Region& region) const {
+  if (rest.size() == 0) {
+    return;
+  }
+  const auto tensor = [&](std::size_t index) {
+    return shifted(tensors[index].in(frame), region.row, region.column);
+  };
+  rest.apply(kernels, tensor, region.rows, region.columns,
+             frame.at<float>(address) + region.row * stride + region.column, stride);
 }
 
 }  // namespace samebit::cpu

@@ -13,6 +13,14 @@ namespace samebit::cpu {
 /// Dense strides with the axes in memory in this order, slowest first.
 Strides strides_in_order(const Shape& shape, const Shape& order);
 
+/// A rectangle of a matrix.
+struct Region {
+  Index row;
+  Index rows;
+  Index column;
+  Index columns;
+};
+
 /// A dense layout seen as a matrix.
 struct RowLayout {
   Strides strides;

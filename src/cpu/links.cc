@@ -1,13 +1,20 @@
-// Which nodes can be part of a chain, and the step that is nothing but a chain.
+// Each spelling here follows the steps of numerics/activations.h.
+
+#include "cpu/links.h"
 
 #include <array>
+#include <cmath>
 #include <utility>
 
-#include "cpu/chain.h"
+#include "base/memory.h"
+#include "numerics/activations.h"
 #include "ops/elementwise.h"
 
 namespace samebit::cpu {
 namespace {
+
+using enum Elementwise;
+using Operand = Link::Operand;
 
 struct Direct {
   std::string_view op_type;
@@ -16,97 +23,192 @@ struct Direct {
 };
 
 constexpr std::array kDirect = {
-    Direct{"Add", 2, Elementwise::kAdd},         Direct{"Sub", 2, Elementwise::kSub},
-    Direct{"Mul", 2, Elementwise::kMul},         Direct{"Div", 2, Elementwise::kDiv},
-    Direct{"Min", 2, Elementwise::kMin},         Direct{"Max", 2, Elementwise::kMax},
-    Direct{"Sqrt", 1, Elementwise::kSqrt},       Direct{"Neg", 1, Elementwise::kNeg},
-    Direct{"Abs", 1, Elementwise::kAbs},         Direct{"Exp", 1, Elementwise::kExp},
-    Direct{"Erf", 1, Elementwise::kErf},         Direct{"Tanh", 1, Elementwise::kTanh},
-    Direct{"Sigmoid", 1, Elementwise::kSigmoid},
+    Direct{"Add", 2, kAdd},   Direct{"Sub", 2, kSub},         Direct{"Mul", 2, kMul},
+    Direct{"Div", 2, kDiv},   Direct{"Min", 2, kMin},         Direct{"Max", 2, kMax},
+    Direct{"Sum", 2, kAdd},   Direct{"Sqrt", 1, kSqrt},       Direct{"Neg", 1, kNeg},
+    Direct{"Abs", 1, kAbs},   Direct{"Exp", 1, kExp},         Direct{"Erf", 1, kErf},
+    Direct{"Tanh", 1, kTanh}, Direct{"Sigmoid", 1, kSigmoid},
 };
 
-std::vector<Link> clip_links(const Claimer& claimer, const Node& node) {
-  std::vector<Link> links;
-  for (const auto& [input, operation] :
-       {std::pair(1, Elementwise::kMax), std::pair(2, Elementwise::kMin)}) {
-    if (node.input(input) == kNoValue) {
-      continue;
-    }
-    const std::optional<float> bound = claimer.scalar(node.input(input));
-    if (!bound) {
-      return {};
-    }
-    links.push_back({operation,
-                     {links.empty() ? node.inputs[0] : node.outputs[0]},
-                     {kNoValue, *bound},
-                     node.outputs[0]});
-  }
-  return links;
+Operand number(float value) {
+  return {kNoValue, value};
 }
 
-class ChainStep final : public Step {
+/// Collects the links of one node. Each operation gives an operand that stands for its result.
+class Speller {
  public:
-  explicit ChainStep(Chain chain) : chain_(std::move(chain)) {}
-  void bind(Binder& binder) const override { chain_.bind_links(binder, 0); }
+  Speller(const Claimer& claimer, NodeId id)
+      : claimer_(claimer), id_(id), node_(claimer.node(id)), x_{node_.input(0)} {}
+
+  std::vector<Link> spell() && {
+    if (node_.output(0) == kNoValue || claimer_.float_operator<ops::Operator>(id_) == nullptr) {
+      return {};
+    }
+    if (const auto* binary = claimer_.float_operator<ops::Broadcasting>(id_);
+        binary != nullptr && binary->aligns_at_axis()) {
+      return {};
+    }
+    if (node_.domain.empty()) {
+      spell_arithmetic();
+      spell_activation();
+    } else if (node_.domain == "com.microsoft") {
+      spell_microsoft_activation();
+    }
+    return std::move(links_);
+  }
 
  private:
-  Chain chain_;
+  bool is(std::string_view op_type) const { return node_.op_type == op_type; }
+
+  template <class T>
+  T attribute(std::string_view name, T fallback) const {
+    return node_.attributes.find<T>(name).value_or(fallback);
+  }
+
+  /// Until a link takes it, a result's `links_back` holds its place, counted from 1.
+  Operand apply(Elementwise operation, Operand first, Operand second = {}) {
+    const auto place = static_cast<int>(links_.size()) + 1;
+    for (Operand* operand : {&first, &second}) {
+      operand->links_back = operand->links_back == 0 ? 0 : place - operand->links_back;
+    }
+    links_.push_back({operation, std::move(first), std::move(second), node_.outputs[0]});
+    return {.value = node_.outputs[0], .links_back = place};
+  }
+
+  void spell_arithmetic() {
+    for (const Direct& direct : kDirect) {
+      if (node_.inputs.size() == direct.inputs && is(direct.op_type)) {
+        apply(direct.operation, x_, {node_.input(1)});
+      }
+    }
+    if (is("Cast") && claimer_.index().type(x_.value) == ElementType::kInt32) {
+      apply(kCastFromInt32, x_);
+    } else if (is("Reciprocal")) {
+      apply(kDiv, number(1), x_);
+    } else if (is("Pow")) {
+      spell_power();
+    } else if (is("Clip")) {
+      spell_clip();
+    } else if (is("BatchNormalization")) {
+      spell_batch_normalization();
+    }
+  }
+
+  void spell_power() {
+    const std::optional<float> exponent = claimer_.scalar(node_.input(1));
+    if (exponent == 2.0F) {
+      apply(kMul, x_, x_);
+    } else if (exponent == 3.0F) {
+      apply(kCube, x_);
+    }
+  }
+
+  void spell_clip() {
+    Operand result = x_;
+    for (const auto& [input, operation] : {std::pair(1, kMax), std::pair(2, kMin)}) {
+      if (node_.input(input) == kNoValue) {
+        continue;
+      }
+      const std::optional<float> bound = claimer_.scalar(node_.input(input));
+      if (!bound) {
+        links_.clear();
+        return;
+      }
+      result = apply(operation, result, number(*bound));
+    }
+  }
+
+  void spell_batch_normalization() {
+    const bool trains = node_.outputs.size() > 1 || attribute<Index>("training_mode", 0) != 0;
+    if (trains || attribute<Index>("spatial", 1) == 0) {
+      return;
+    }
+    std::vector<Tensor> vectors;
+    for (const ValueId input : std::span(node_.inputs).subspan(1)) {
+      const Tensor* constant = claimer_.index().constant(input);
+      if (constant == nullptr || constant->type() != ElementType::kFloat32 ||
+          (!vectors.empty() && constant->size() != vectors[0].size())) {
+        return;
+      }
+      vectors.push_back(aligned(*constant));
+    }
+    const float epsilon = attribute("epsilon", 1e-5F);
+    std::vector<float> scales;
+    std::vector<float> shifts;
+    for (Index channel = 0; channel < vectors[0].size(); ++channel) {
+      const auto at = [&](std::size_t vector) {
+        return vectors[vector].elements<float>()[channel];
+      };
+      const auto [scale, bias, mean, variance] = std::array{at(0), at(1), at(2), at(3)};
+      scales.push_back(scale / std::sqrt(variance + epsilon));
+      shifts.push_back(bias - mean * scales.back());
+    }
+    const auto by_channel = [](std::vector<float> numbers) -> Operand {
+      return {.is_by_channel = true,
+              .numbers = std::make_shared<const std::vector<float>>(std::move(numbers))};
+    };
+    apply(kAdd, apply(kMul, x_, by_channel(std::move(scales))), by_channel(std::move(shifts)));
+  }
+
+  void spell_activation() {
+    if (is("Relu")) {
+      apply(kMax, x_, number(0));
+    } else if (is("HardSwish")) {
+      apply(kMul, x_, hard_sigmoid(1.0F / 6, 0.5F));
+    } else if (is("PRelu") && node_.opset >= 7) {
+      apply(kPRelu, x_, {node_.inputs[1]});
+    } else if (is("LeakyRelu")) {
+      apply(kPRelu, x_, number(attribute("alpha", 0.01F)));
+    } else if (is("HardSigmoid")) {
+      hard_sigmoid(attribute("alpha", 0.2F), attribute("beta", 0.5F));
+    } else if (is("Swish")) {
+      times_sigmoid(x_, attribute("alpha", 1.0F), x_);
+    } else if (is("Gelu")) {
+      spell_gelu(attribute<std::string>("approximate", "none") == "tanh");
+    }
+  }
+
+  void spell_microsoft_activation() {
+    if (is("QuickGelu")) {
+      times_sigmoid(x_, attribute("alpha", 1.702F), x_);
+    } else if (is("Gelu") || is("BiasGelu") || is("FastGelu")) {
+      spell_gelu(is("FastGelu"));
+    }
+  }
+
+  Operand hard_sigmoid(float alpha, float beta) {
+    const Operand line = apply(kAdd, apply(kMul, x_, number(alpha)), number(beta));
+    return apply(kMin, apply(kMax, line, number(0)), number(1));
+  }
+
+  /// x * sigmoid(factor * argument).
+  void times_sigmoid(const Operand& x, float factor, const Operand& argument) {
+    apply(kMul, x, apply(kSigmoid, apply(kMul, argument, number(factor))));
+  }
+
+  void spell_gelu(bool uses_tanh) {
+    const Operand x = node_.input(1) == kNoValue ? x_ : apply(kAdd, x_, {node_.inputs[1]});
+    if (!uses_tanh) {
+      const Operand erf = apply(kErf, apply(kDiv, x, number(std::numbers::sqrt2_v<float>)));
+      apply(kMul, apply(kMul, x, apply(kAdd, erf, number(1))), number(0.5F));
+    } else {
+      const Operand cube = apply(kMul, x, apply(kMul, x, x));
+      const Operand sum = apply(kAdd, x, apply(kMul, cube, number(numerics::kGeluCubic<float>)));
+      times_sigmoid(x, 2 * numerics::kRootOfTwoOverPi<float>, sum);
+    }
+  }
+
+  const Claimer& claimer_;
+  NodeId id_;
+  const Node& node_;
+  Operand x_;
+  std::vector<Link> links_;
 };
 
 }  // namespace
 
 std::vector<Link> links_of(const Claimer& claimer, NodeId id) {
-  if (!claimer.is_free(id)) {
-    return {};
-  }
-  const Node& node = claimer.node(id);
-  const Link::Operand x{node.input(0)};
-  const ValueId output = node.output(0);
-  if (claimer.is(id, "Cast") && claimer.index().type(x.value) == ElementType::kInt32) {
-    return {{Elementwise::kCastFromInt32, x, {}, output}};
-  }
-  const auto* binary = claimer.float_operator<ops::Broadcasting>(id);
-  if (binary != nullptr && binary->aligns_at_axis()) {
-    return {};
-  }
-  for (const Direct& direct : kDirect) {
-    if (node.inputs.size() == direct.inputs && claimer.is(id, direct.op_type)) {
-      return {{direct.operation, x, {node.input(1)}, output}};
-    }
-  }
-  if (claimer.is(id, "Relu")) {
-    return {{Elementwise::kMax, x, {kNoValue, 0}, output}};
-  }
-  if (claimer.is(id, "Reciprocal")) {
-    return {{Elementwise::kDiv, {kNoValue, 1}, x, output}};
-  }
-  if (claimer.is(id, "Pow") && claimer.scalar(node.input(1)) == 2.0F) {
-    return {{Elementwise::kMul, x, x, output}};
-  }
-  return claimer.is(id, "Clip") ? clip_links(claimer, node) : std::vector<Link>();
-}
-
-Chain::Chain(const Claimer& claimer, std::vector<NodeId>& nodes, std::vector<Link> links)
-    : kernels_(claimer.kernels()), links_(std::move(links)) {
-  while (true) {
-    const NodeId next = claimer.index().sole_reader(claimer.node(nodes.back()).outputs[0]);
-    const std::vector<Link> more = links_of(claimer, next);
-    if (more.empty()) {
-      return;
-    }
-    nodes.push_back(next);
-    links_.insert(links_.end(), more.begin(), more.end());
-  }
-}
-
-std::optional<Claim> claim_chain(Claimer& claimer, NodeId id) {
-  std::vector<Link> links = links_of(claimer, id);
-  if (links.empty()) {
-    return std::nullopt;
-  }
-  Claim claim{{id}};
-  claim.step = std::make_unique<ChainStep>(Chain(claimer, claim.nodes, std::move(links)));
-  return claim;
+  return claimer.is_free(id) ? Speller(claimer, id).spell() : std::vector<Link>();
 }
 
 }  // namespace samebit::cpu

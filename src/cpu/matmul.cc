@@ -62,7 +62,7 @@ class MatMulStep final : public Step {
     const Shape& shape = binder.shape(result_);
     const bool has_columns = binder.shape(b_.value).rank() > 1;
     const RowLayout layout = rows_along(shape, shape.rank() - (has_columns ? 1 : 0), shape.rank());
-    const BoundOutput output = tail_.bind_output(binder, result_, layout);
+    const FusedOutput output = tail_.bind_fused_output(binder, result_, layout);
     if (weights_) {
       bind_with_weights(binder, layout, output);
     } else {
@@ -79,7 +79,7 @@ class MatMulStep final : public Step {
   }
 
   /// The batch axes of the left operand are just more rows.
-  void bind_with_weights(Binder& binder, const RowLayout& layout, const BoundOutput& output) const {
+  void bind_with_weights(Binder& binder, const RowLayout& layout, const FusedOutput& output) const {
     const RowLayout left = left_layout(binder);
     const std::optional<Rows> rows =
         as_rows(binder.shape(a_.value), binder.strides(a_.value), left);
@@ -92,12 +92,13 @@ class MatMulStep final : public Step {
       Product product = sizes;
       product.c = frame.at<float>(output.address);
       product.epilogue = output.epilogue(frame);
-      multiply(kernels_, product, LeftRows{frame.at<float>(a), stride}, &frame.threads);
+      multiply(kernels_, product, LeftRows{frame.at<float>(a), stride}, &frame.threads,
+               [&](const Region& region) { output.complete(kernels_, frame, region); });
     });
   }
 
   /// Each right-hand matrix is packed as it is needed, from whatever layout it has.
-  void bind_batch(Binder& binder, const RowLayout& layout, const BoundOutput& output) const {
+  void bind_batch(Binder& binder, const RowLayout& layout, const FusedOutput& output) const {
     const Shape& a_shape = binder.shape(a_.value);
     const bool is_in_place = a_.stack(a_shape, binder.strides(a_.value)).column_stride() == 1;
     const Strides a_strides = is_in_place ? binder.strides(a_.value) : left_layout(binder).strides;
@@ -141,7 +142,8 @@ class MatMulStep final : public Step {
               const LeftRows left{
                   frame.at<float>(a_address) + offset_of(index, shapes.batch, a_batch),
                   a.row_stride()};
-              multiply(kernels_, product, left, shares_batch ? nullptr : &frame.threads);
+              multiply(kernels_, product, left, shares_batch ? nullptr : &frame.threads,
+                       [&](const Region& region) { output.complete(kernels_, frame, region); });
             }
           };
           if (shares_batch) {
@@ -165,8 +167,8 @@ std::shared_ptr<const Word> pack_weights(const Kernels& kernels, const Factor& f
                                          const Tensor& weights) {
   const Stack b = factor.stack(weights.shape(), row_major_strides(weights.shape()));
   std::shared_ptr<Word> packed = allocate_words(packed_size(kernels, b.shape[0], b.shape[1]));
-  pack_floats(kernels, aligned(weights).elements<float>().data(), b.row_stride(), b.column_stride(),
-              b.shape[0], b.shape[1], packed.get());
+  pack_floats(kernels, weights.data(), b.row_stride(), b.column_stride(), b.shape[0], b.shape[1],
+              packed.get());
   return packed;
 }
 

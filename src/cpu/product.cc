@@ -14,28 +14,19 @@ using numerics::kDotBlock;
 /// and that block of the left-hand rows within half a megabyte, and so in the L2 cache.
 constexpr Index kMostPartColumns = 512;
 
-/// Cuts a length into nearly equal pieces that start at multiples of `unit`.
-struct Cuts {
-  Index length;
-  Index unit;
-  Index count;
-
-  Index units() const { return divide_rounding_up(length, unit); }
-  Index start(Index piece) const { return std::min(length, units() * piece / count * unit); }
-};
-
 }  // namespace
 
 Index packed_size(const Kernels& kernels, Index depth, Index columns) {
   return depth * round_up(columns, kernels.lanes);
 }
 
-void pack_floats(const Kernels& kernels, const float* source, Index row_stride, Index column_stride,
+void pack_floats(const Kernels& kernels, const void* source, Index row_stride, Index column_stride,
                  Index depth, Index columns, Word* packed) {
   for (Index first = 0; first < depth; first += kDotBlock) {
-    kernels.pack_floats(source + first * row_stride, row_stride, column_stride,
-                        std::min(kDotBlock, depth - first), columns,
-                        reinterpret_cast<float*>(packed + packed_size(kernels, first, columns)));
+    kernels.pack_floats(
+        static_cast<const std::byte*>(source) + first * row_stride * Index{sizeof(float)},
+        row_stride, column_stride, std::min(kDotBlock, depth - first), columns,
+        reinterpret_cast<float*>(packed + packed_size(kernels, first, columns)));
   }
 }
 
@@ -51,8 +42,8 @@ double estimate_nanoseconds(const Product& product) {
          static_cast<double>(product.depth) / kFlopsPerNanosecond;
 }
 
-void multiply(const Kernels& kernels, const Product& product, LeftSource left,
-              ThreadPool* threads) {
+void multiply(const Kernels& kernels, const Product& product, LeftSource left, ThreadPool* threads,
+              RegionSink finished) {
   Cuts rows{product.rows, kernels.tile_rows, divide_rounding_up(product.rows, kMostPartRows)};
   Cuts columns{product.columns, kernels.panel_width,
                divide_rounding_up(product.columns, kMostPartColumns)};
@@ -67,6 +58,11 @@ void multiply(const Kernels& kernels, const Product& product, LeftSource left,
   Cuts& shared = shares_columns ? columns : rows;
   shared.count = std::min(round_up(shared.count, team), shared.units());
 
+  // After the last column comes the first, for the next rows.
+  const auto panels_at = [&](Index term, Index column) {
+    return product.packed_b + packed_size(kernels, term, product.columns) +
+           column % product.columns * std::min(kDotBlock, product.depth - term);
+  };
   const auto compute_part = [&](Index part, int worker) {
     const Index down = shares_columns ? part % rows.count : part / columns.count;
     const Index across = shares_columns ? part / rows.count : part % columns.count;
@@ -85,12 +81,14 @@ void multiply(const Kernels& kernels, const Product& product, LeftSource left,
       const LeftRows a = left(row, block.rows, term, block.depth, worker);
       block.a = static_cast<const Word*>(a.data);
       block.a_stride = a.stride;
-      block.b =
-          product.packed_b + packed_size(kernels, term, product.columns) + column * block.depth;
+      block.b = panels_at(term, column);
       block.is_first = term == 0;
       block.is_last = term + block.depth == product.depth;
+      block.next_b = block.is_last ? panels_at(0, column + block.columns)
+                                   : panels_at(term + kDotBlock, column);
       (product.zero_points == nullptr ? kernels.multiply_floats : kernels.multiply_integers)(block);
     }
+    finished({block.first_row, block.rows, block.first_column, block.columns});
   };
   if (team > 1) {
     threads->for_each(rows.count * columns.count, compute_part);
@@ -101,12 +99,13 @@ void multiply(const Kernels& kernels, const Product& product, LeftSource left,
   }
 }
 
-void multiply(const Kernels& kernels, const Product& product, LeftRows left, ThreadPool* threads) {
+void multiply(const Kernels& kernels, const Product& product, LeftRows left, ThreadPool* threads,
+              RegionSink finished) {
   const auto in_place = [&](Index first_row, Index, Index first_term, Index, int) {
     return LeftRows{static_cast<const Word*>(left.data) + first_row * left.stride + first_term,
                     left.stride};
   };
-  multiply(kernels, product, in_place, threads);
+  multiply(kernels, product, in_place, threads, finished);
 }
 
 }  // namespace samebit::cpu

@@ -2,13 +2,16 @@
 // caches and the threads, and walks each part's depth in the blocks of rule 2.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 
 #include "base/function_ref.h"
+#include "base/memory.h"
 #include "base/thread_pool.h"
 #include "cpu/kernels/kernels.h"
+#include "cpu/layout.h"
 
 namespace samebit::cpu {
 
@@ -16,7 +19,8 @@ namespace samebit::cpu {
 /// panels that ProductBlock::b describes.
 Index packed_size(const Kernels& kernels, Index depth, Index columns);
 
-void pack_floats(const Kernels& kernels, const float* source, Index row_stride, Index column_stride,
+/// The source may be misaligned.
+void pack_floats(const Kernels& kernels, const void* source, Index row_stride, Index column_stride,
                  Index depth, Index columns, Word* packed);
 
 /// Room for packed weights.
@@ -45,6 +49,17 @@ struct Product {
 /// A rough time for one thread, from which to judge how many are worth using.
 double estimate_nanoseconds(const Product& product);
 
+/// Cuts a length into nearly equal pieces that start at multiples of `unit`.
+struct Cuts {
+  Index length;
+  Index unit;
+  Index count;
+
+  Index units() const { return divide_rounding_up(length, unit); }
+  Index start(Index piece) const { return std::min(length, units() * piece / count * unit); }
+  Index longest() const { return std::min(length, divide_rounding_up(units(), count) * unit); }
+};
+
 /// No part has more rows than this.
 inline constexpr Index kMostPartRows = 144;
 
@@ -58,10 +73,17 @@ struct LeftRows {
 using LeftSource =
     FunctionRef<LeftRows(Index first_row, Index rows, Index first_term, Index terms, int worker)>;
 
+/// Is told of each part of the result as soon as it is stored, among the epilogue's rows and
+/// columns.
+using RegionSink = FunctionRef<void(const Region&)>;
+inline constexpr auto kIgnoreRegion = [](const Region&) {};
+
 /// Computes the product. Without `threads`, on the calling thread as worker 0.
-void multiply(const Kernels& kernels, const Product& product, LeftSource left, ThreadPool* threads);
+void multiply(const Kernels& kernels, const Product& product, LeftSource left, ThreadPool* threads,
+              RegionSink finished = kIgnoreRegion);
 
 /// The same for a left-hand matrix that lies in memory.
-void multiply(const Kernels& kernels, const Product& product, LeftRows left, ThreadPool* threads);
+void multiply(const Kernels& kernels, const Product& product, LeftRows left, ThreadPool* threads,
+              RegionSink finished = kIgnoreRegion);
 
 }  // namespace samebit::cpu

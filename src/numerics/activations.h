@@ -61,12 +61,15 @@ T gelu(T x) {
   return (x * (erf(x / std::numbers::sqrt2_v<T>) + 1)) * T{0.5};
 }
 
+template <class T>
+inline constexpr auto kRootOfTwoOverPi = static_cast<T>(0.7978845608028654);
+template <class T>
+inline constexpr auto kGeluCubic = static_cast<T>(0.044715);
+
 /// The approximation of gelu by tanh. (tanh(u) + 1) / 2 is sigmoid(2u), which does not cancel.
 template <class T>
 T tanh_gelu(T x) {
-  constexpr auto kRootOfTwoOverPi = static_cast<T>(0.7978845608028654);
-  constexpr auto kCubic = static_cast<T>(0.044715);
-  return x * sigmoid(2 * kRootOfTwoOverPi * (x + kCubic * (x * (x * x))));
+  return x * sigmoid(2 * kRootOfTwoOverPi<T> * (x + kGeluCubic<T> * (x * (x * x))));
 }
 
 }  // namespace samebit::numerics

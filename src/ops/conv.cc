@@ -6,6 +6,7 @@
 #include "ops/arguments.h"
 #include "ops/matmul.h"
 #include "ops/registry.h"
+#include "ops/winograd.h"
 
 namespace samebit::ops {
 namespace {
@@ -130,10 +131,23 @@ void Conv::infer(Shapes& shapes) const {
   }
 }
 
+bool Conv::uses_winograd(const Shape& weights) const {
+  return weights.rank() == 4 && weights[2] == 3 && weights[3] == 3 && groups() == 1 && is_dense() &&
+         weights[0] >= kLeastWinogradChannels && weights[1] >= kLeastWinogradChannels;
+}
+
 void Conv::run(Context& context) const {
-  dispatch_float(context.input(0).type(), [&]<class T>() {
+  const Tensor& input = context.input(0);
+  const Tensor& weights = context.input(1);
+  if (input.type() == ElementType::kFloat32 && uses_winograd(weights.shape())) {
+    convolve_by_winograd(window(input.shape(), weights.shape()), input, weights,
+                         context.has_input(2) ? context.input(2).elements<float>().data() : nullptr,
+                         context.output(0), context.threads());
+    return;
+  }
+  dispatch_float(input.type(), [&]<class T>() {
     const T* bias = context.has_input(2) ? context.input(2).elements<T>().data() : nullptr;
-    convolve(*this, context.input(0), context.input(1), bias, context);
+    convolve(*this, input, weights, bias, context);
   });
 }
 

@@ -27,6 +27,9 @@ class Convolution : public Operator {
  protected:
   explicit Convolution(Setup& setup);
 
+  /// Whether all strides and dilations are 1.
+  bool is_dense() const { return window_.is_dense(); }
+
  private:
   Window window_;
   std::int64_t groups_;
@@ -37,6 +40,9 @@ class Conv : public Convolution {
   explicit Conv(Setup& setup);
   void infer(Shapes& shapes) const override;
   void run(Context& context) const override;
+
+  /// Whether a float32 node with such weights is defined by ops/winograd.h instead.
+  bool uses_winograd(const Shape& weights) const;
 };
 
 /// The convolution of its operands less their zero points, so padding counts as the zero point.

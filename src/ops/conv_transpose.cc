@@ -1,5 +1,7 @@
 // The operators that undo a sliding window: ConvTranspose, Col2Im and MaxUnpool.
 
+#include "ops/conv_transpose.h"
+
 #include <algorithm>
 #include <cstdint>
 #include <span>
@@ -10,7 +12,6 @@
 #include "ops/arguments.h"
 #include "ops/interpolation.h"
 #include "ops/registry.h"
-#include "ops/window.h"
 
 namespace samebit::ops {
 namespace {
@@ -35,100 +36,6 @@ Tensor rearranged(const Tensor& tensor, const Shape& shape, const Shape& order,
   }
   return result;
 }
-
-class ConvTranspose : public Operator {
- public:
-  explicit ConvTranspose(Setup& setup)
-      : window_(setup, false),
-        groups_(read_group_count(setup, "group")),
-        output_padding_(setup.integers("output_padding")),
-        output_shape_(setup.integers("output_shape")) {
-    setup.expect_inputs(2, 3);
-    const ElementType type = setup.input(0, kFloatTypes);
-    setup.input(1, {type});
-    setup.optional_input(2, {type});
-    setup.set_output(0, type);
-  }
-
-  void infer(Shapes& shapes) const override {
-    const Shape& input = shapes.input(0);
-    const Shape& weights = shapes.input(1);
-    const std::vector<WindowAxis> axes = window(shapes);
-    if (input[1] != weights[0]) {
-      fail(ErrorCode::kRunFailed, "the input {} has {} channels, but the weights {} take {}", input,
-           input[1], weights, weights[0]);
-    }
-    if (input[1] % groups_ != 0) {
-      fail(ErrorCode::kRunFailed, "the {} channels of the input {} do not divide into {} groups",
-           input[1], input, groups_);
-    }
-    const std::int64_t filters = Shape{groups_, weights[1]}.element_count();
-    if (shapes.has_input(2) && shapes.input(2) != Shape{filters}) {
-      fail(ErrorCode::kRunFailed, "the bias has shape {}, but the output has {} channels",
-           shapes.input(2), filters);
-    }
-    shapes.set_output(0, image_shape(input[0], filters, axes));
-  }
-
-  void run(Context& context) const override {
-    dispatch_float(context.input(0).type(), [&]<class T>() { convolve<T>(context); });
-  }
-
- private:
-  std::vector<WindowAxis> window(const Shapes& shapes) const {
-    const Shape& input = shapes.input(0);
-    // Some exporters include the batch and the channels.
-    const bool is_whole = output_shape_.size() == input.rank() && input.rank() > 2;
-    const Ints lengths(output_shape_.begin() + (is_whole ? 2 : 0), output_shape_.end());
-    return window_.transposed_axes(input, window_.kernel_of(shapes.input(1)), output_padding_,
-                                   lengths);
-  }
-
-  template <class T>
-  void convolve(Context& context) const {
-    const Shape& input_shape = context.input(0).shape();
-    const Shape& weight_shape = context.input(1).shape();
-    const std::int64_t channels = input_shape[1];
-    const std::int64_t group_channels = channels / groups_;
-    const std::int64_t group_filters = weight_shape[1];
-    const std::int64_t filters = groups_ * group_filters;
-    const std::int64_t input_size = channel_size(input_shape);
-    const std::int64_t output_size = channel_size(context.output(0).shape());
-    // With channels last in both, the terms of each product are neighbours.
-    const Tensor pixels = rearranged(context.input(0), {input_shape[0], channels, input_size},
-                                     {0, 2, 1}, context.threads());
-    const Tensor weights =
-        rearranged(context.input(1), {channels, group_filters, channel_size(weight_shape)},
-                   {2, 1, 0}, context.threads());
-    const T* pixel = pixels.elements<T>().data();
-    const T* weight = weights.elements<T>().data();
-    const T* bias = context.has_input(2) ? context.input(2).elements<T>().data() : nullptr;
-    T* output = context.output(0).elements<T>().data();
-
-    const auto compute = [&](const Placement& place, std::int64_t begin, std::int64_t end) {
-      for (std::int64_t plane = begin; plane < end; ++plane) {
-        const std::int64_t image = plane / filters;
-        const std::int64_t filter = plane % filters;
-        const std::int64_t first_channel = filter / group_filters * group_channels;
-        const T* x = pixel + image * input_size * channels + first_channel;
-        const T* w = weight + filter % group_filters * channels + first_channel;
-        T total = 0;
-        for (const Tap& tap : place.taps) {
-          total += numerics::dot(group_channels, x + tap.input * channels, 1,
-                                 w + tap.kernel * group_filters * channels, 1);
-        }
-        output[plane * output_size + place.output] = bias == nullptr ? total : total + bias[filter];
-      }
-    };
-    for_each_covered_position(window(context.shapes()), input_shape[0] * filters,
-                              2 * static_cast<double>(group_channels), context.threads(), compute);
-  }
-
-  Window window_;
-  std::int64_t groups_;
-  Ints output_padding_;
-  Ints output_shape_;
-};
 
 class Col2Im : public Operator {
  public:
@@ -277,6 +184,89 @@ class MaxUnpool : public Operator {
 };
 
 }  // namespace
+
+ConvTranspose::ConvTranspose(Setup& setup)
+    : window_(setup, false),
+      groups_(read_group_count(setup, "group")),
+      output_padding_(setup.integers("output_padding")),
+      output_shape_(setup.integers("output_shape")) {
+  setup.expect_inputs(2, 3);
+  const ElementType type = setup.input(0, kFloatTypes);
+  setup.input(1, {type});
+  setup.optional_input(2, {type});
+  setup.set_output(0, type);
+}
+
+void ConvTranspose::infer(Shapes& shapes) const {
+  const Shape& input = shapes.input(0);
+  const Shape& weights = shapes.input(1);
+  const std::vector<WindowAxis> axes = window(input, weights);
+  if (input[1] != weights[0]) {
+    fail(ErrorCode::kRunFailed, "the input {} has {} channels, but the weights {} take {}", input,
+         input[1], weights, weights[0]);
+  }
+  if (input[1] % groups_ != 0) {
+    fail(ErrorCode::kRunFailed, "the {} channels of the input {} do not divide into {} groups",
+         input[1], input, groups_);
+  }
+  const std::int64_t filters = Shape{groups_, weights[1]}.element_count();
+  if (shapes.has_input(2) && shapes.input(2) != Shape{filters}) {
+    fail(ErrorCode::kRunFailed, "the bias has shape {}, but the output has {} channels",
+         shapes.input(2), filters);
+  }
+  shapes.set_output(0, image_shape(input[0], filters, axes));
+}
+
+std::vector<WindowAxis> ConvTranspose::window(const Shape& input, const Shape& weights) const {
+  // Some exporters include the batch and the channels.
+  const bool is_whole = output_shape_.size() == input.rank() && input.rank() > 2;
+  const Ints lengths(output_shape_.begin() + (is_whole ? 2 : 0), output_shape_.end());
+  return window_.transposed_axes(input, window_.kernel_of(weights), output_padding_, lengths);
+}
+
+template <class T>
+void ConvTranspose::convolve(Context& context) const {
+  const Shape& input_shape = context.input(0).shape();
+  const Shape& weight_shape = context.input(1).shape();
+  const std::int64_t channels = input_shape[1];
+  const std::int64_t group_channels = channels / groups_;
+  const std::int64_t group_filters = weight_shape[1];
+  const std::int64_t filters = groups_ * group_filters;
+  const std::int64_t input_size = channel_size(input_shape);
+  const std::int64_t output_size = channel_size(context.output(0).shape());
+  // With channels last in both, the terms of each product are neighbours.
+  const Tensor pixels = rearranged(context.input(0), {input_shape[0], channels, input_size},
+                                   {0, 2, 1}, context.threads());
+  const Tensor weights =
+      rearranged(context.input(1), {channels, group_filters, channel_size(weight_shape)}, {2, 1, 0},
+                 context.threads());
+  const T* pixel = pixels.elements<T>().data();
+  const T* weight = weights.elements<T>().data();
+  const T* bias = context.has_input(2) ? context.input(2).elements<T>().data() : nullptr;
+  T* output = context.output(0).elements<T>().data();
+
+  const auto compute = [&](const Placement& place, std::int64_t begin, std::int64_t end) {
+    for (std::int64_t plane = begin; plane < end; ++plane) {
+      const std::int64_t image = plane / filters;
+      const std::int64_t filter = plane % filters;
+      const std::int64_t first_channel = filter / group_filters * group_channels;
+      const T* x = pixel + image * input_size * channels + first_channel;
+      const T* w = weight + filter % group_filters * channels + first_channel;
+      T total = 0;
+      for (const Tap& tap : place.taps) {
+        total += numerics::dot(group_channels, x + tap.input * channels, 1,
+                               w + tap.kernel * group_filters * channels, 1);
+      }
+      output[plane * output_size + place.output] = bias == nullptr ? total : total + bias[filter];
+    }
+  };
+  for_each_covered_position(window(input_shape, weight_shape), input_shape[0] * filters,
+                            2 * static_cast<double>(group_channels), context.threads(), compute);
+}
+
+void ConvTranspose::run(Context& context) const {
+  dispatch_float(context.input(0).type(), [&]<class T>() { convolve<T>(context); });
+}
 
 void register_conv_transpose(Registry& registry) {
   registry.add<Col2Im>("Col2Im");

@@ -42,6 +42,8 @@ class ResizeGeometry {
   ResizeGeometry(Setup& setup, bool is_upsample);
 
   Interpolation mode() const { return mode_; }
+  /// Only then can an output lie outside the input.
+  bool crops() const { return transformation_ == Transformation::kCrop; }
 
   /// In the order in which they are resized. Throws if the arguments do not fit the input.
   std::vector<ResizeAxis> axes(const Shapes& shapes) const;

@@ -211,6 +211,11 @@ std::vector<WindowAxis> Window::transposed_axes(const Shape& input, const Shape&
   return result;
 }
 
+bool Window::is_dense() const {
+  const auto is_one = [](std::int64_t step) { return step == 1; };
+  return std::ranges::all_of(strides_, is_one) && std::ranges::all_of(dilations_, is_one);
+}
+
 Shape Window::kernel_of(const Shape& weights) const {
   if (weights.rank() < 3) {
     fail(ErrorCode::kRunFailed,

@@ -35,6 +35,9 @@ class Window {
   /// Of rank zero if the node does not give it.
   const Shape& kernel_shape() const { return kernel_shape_; }
 
+  /// Whether all strides and dilations are 1.
+  bool is_dense() const;
+
   /// One entry for each axis of `input` after batch and channels. Throws if the attributes, the
   /// kernel and the input do not fit together.
   std::vector<WindowAxis> axes(const Shape& input, const Shape& kernel) const;

@@ -7,7 +7,7 @@ namespace samebit::cpu::SAMEBIT_TARGET {
 
 void install_product(Kernels& kernels);
 void install_packing(Kernels& kernels);
-void install_window(Kernels& kernels);
+void install_old_integer_product(Kernels& kernels);
 void install_elementwise(Kernels& kernels);
 void install_rows(Kernels& kernels);
 const IntegerKernels* integer_kernels();
@@ -36,10 +36,23 @@ HWY_INLINE Floats load(const Rows& rows, Index row, Index column, Index count) {
   return rows.repeats ? Lanes::splat(*start) : load(start + column, count);
 }
 
-/// Clip, for bounds such as an Epilogue has: -0 against a low bound of +0 gives +0.
+// Max, Min and Clip, for bounds that are neither NaN nor -0. A -0 against a low bound of +0 gives
+// +0.
+HWY_INLINE Floats at_least(Floats x, Floats low) {
+  return Lanes::select(Lanes::less_equal(x, low), low, x);
+}
+HWY_INLINE Floats at_most(Floats x, Floats high) {
+  return Lanes::select(Lanes::less(high, x), high, x);
+}
 HWY_INLINE Floats clamp(Floats x, Floats low, Floats high) {
-  const Floats raised = Lanes::select(Lanes::less_equal(x, low), low, x);
-  return Lanes::select(Lanes::less(high, raised), high, raised);
+  return at_most(at_least(x, low), high);
+}
+
+/// The same for an x that is not -0 where the low bound is +0.
+HWY_INLINE Floats clamp_without_negative_zero(Floats x, Floats low, Floats high) {
+  // If either operand is NaN, x86 gives the second.
+  return HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR ? smaller(high, larger(low, x))
+                                                  : clamp(x, low, high);
 }
 
 /// Applies the epilogue to one vector.
@@ -65,6 +78,9 @@ struct Taps {
 
 HWY_INLINE Taps taps_at(const Slide& slide, Index output) {
   const Index origin = output * slide.stride - slide.pad_begin;
+  if (origin >= 0 && origin + (slide.kernel - 1) * slide.dilation < slide.input) {
+    return {origin, 0, slide.kernel};
+  }
   const auto taps_before = [&](Index position) -> Index {
     if (position <= origin) {
       return 0;
@@ -76,5 +92,33 @@ HWY_INLINE Taps taps_at(const Slide& slide, Index output) {
   };
   return {origin, taps_before(0), taps_before(slide.input)};
 }
+
+/// Walks over the output pixels of a batch without dividing at each.
+struct PixelCursor {
+  PixelCursor(const Images& images, Index pixel)
+      : height(images.y.output),
+        width(images.x.output),
+        image(pixel / width / height),
+        y(pixel / width % height),
+        x(pixel % width) {}
+
+  /// No further than to the start of the next row.
+  HWY_INLINE void advance(Index pixels) {
+    x += pixels;
+    if (x == width) {
+      x = 0;
+      if (++y == height) {
+        y = 0;
+        ++image;
+      }
+    }
+  }
+
+  Index height;
+  Index width;
+  Index image;
+  Index y;
+  Index x;
+};
 
 }  // namespace samebit::cpu::SAMEBIT_TARGET

@@ -16,43 +16,94 @@ struct Block {
   Index stride;
 };
 
-template <auto kOperation>
-void map_binary(const Block block) {
+/// Whether each row starts where the one before it ends.
+HWY_INLINE bool is_one_run(const Rows& rows, Index columns) {
+  return rows.stride == (rows.repeats ? 0 : columns);
+}
+
+/// `first` and `second` give, for a row, a function that loads from it.
+template <auto kOperation, class First, class Second>
+HWY_INLINE void map_rows(const Block& block, const First& first, const Second& second) {
+  const Index whole = block.columns - block.columns % lanes();
   for (Index row = 0; row < block.rows; ++row) {
-    const float* first = block.first.data + row * block.first.stride;
-    const float* second = block.second.data + row * block.second.stride;
+    const auto left = first(block.first.data + row * block.first.stride);
+    const auto right = second(block.second.data + row * block.second.stride);
     float* output = block.output + row * block.stride;
-    const auto loop = [&](const auto& left, const auto& right) {
-      for_vectors(block.columns, [&](Index column, Index count) {
-        store(kOperation(left(column, count), right(column, count)), output + column, count);
-      });
-    };
-    const auto moving = [](const float* data) {
-      return [data](Index column, Index count) { return load(data + column, count); };
-    };
-    const auto fixed = [](const float* data) {
-      return [value = *data](Index, Index) { return Lanes::splat(value); };
-    };
-    if (!block.first.repeats && !block.second.repeats) {
-      loop(moving(first), moving(second));
-    } else if (!block.first.repeats) {
-      loop(moving(first), fixed(second));
-    } else if (!block.second.repeats) {
-      loop(fixed(first), moving(second));
-    } else {
-      loop(fixed(first), fixed(second));
+#pragma GCC unroll 4
+    for (Index column = 0; column < whole; column += lanes()) {
+      store(kOperation(left(column, lanes()), right(column, lanes())), output + column);
+    }
+    if (const Index rest = block.columns - whole; rest > 0) {
+      store(kOperation(left(whole, rest), right(whole, rest)), output + whole, rest);
     }
   }
 }
 
+constexpr auto kMoving = [](const float* data) {
+  return [data](Index column, Index count) { return load(data + column, count); };
+};
+constexpr auto kFixed = [](const float* data) {
+  return [value = *data](Index, Index) { return Lanes::splat(value); };
+};
+
+template <auto kOperation>
+void map_binary(const Block block) {
+  if (!block.first.repeats && !block.second.repeats) {
+    map_rows<kOperation>(block, kMoving, kMoving);
+  } else if (!block.first.repeats) {
+    map_rows<kOperation>(block, kMoving, kFixed);
+  } else if (!block.second.repeats) {
+    map_rows<kOperation>(block, kFixed, kMoving);
+  } else {
+    map_rows<kOperation>(block, kFixed, kFixed);
+  }
+}
+
+/// Against one number that is neither NaN nor -0, a minimum or a maximum takes one comparison.
+template <auto kOperation, auto kBound>
+void map_extreme(const Block block) {
+  const float bound = *block.second.data;
+  if (!block.first.repeats && block.second.repeats && block.second.stride == 0 &&
+      (bound < 0 || __builtin_signbit(bound) == 0) && __builtin_isnan(bound) == 0) {
+    map_rows<kBound>(block, kMoving, kFixed);
+  } else {
+    map_binary<kOperation>(block);
+  }
+}
+
+HWY_INLINE Floats parametric_relu(Floats x, Floats slope) {
+  return Lanes::select(Lanes::less(x, Lanes::splat(0)), Lanes::mul(slope, x), x);
+}
+
+/// Two vectors at a time give a long function's chain of dependent steps something to overlap with.
 template <auto kOperation>
 void map_unary(const Block block) {
   for (Index row = 0; row < block.rows; ++row) {
-    for_vectors(block.columns, [&](Index column, Index count) {
-      store(kOperation(load(block.first, row, column, count)),
-            block.output + row * block.stride + column, count);
-    });
+    const float* input = block.first.data + row * block.first.stride;
+    float* output = block.output + row * block.stride;
+    Index column = 0;
+    for (; !block.first.repeats && column + 2 * lanes() <= block.columns; column += 2 * lanes()) {
+      const Floats lower = kOperation(load(input + column));
+      const Floats upper = kOperation(load(input + column + lanes()));
+      store(lower, output + column);
+      store(upper, output + column + lanes());
+    }
+    for (; column < block.columns; column += lanes()) {
+      const Index count = least(lanes(), block.columns - column);
+      store(kOperation(load(block.first, row, column, count)), output + column, count);
+    }
   }
+}
+
+/// The compiler vectorises the loop.
+HWY_INLINE Floats cube(Floats x) {
+  float elements[kMostLanes];
+  store(x, elements);
+  for (Index lane = 0; lane < lanes(); ++lane) {
+    const double base = elements[lane];
+    elements[lane] = static_cast<float>(base * base * base);
+  }
+  return load(elements);
 }
 
 HWY_INLINE Floats cast_from_int32(Floats bits) {
@@ -61,7 +112,10 @@ HWY_INLINE Floats cast_from_int32(Floats bits) {
 
 void map(Elementwise operation, const Rows& first, const Rows& second, Index rows, Index columns,
          float* output, Index stride) {
-  const Block block{first, second, rows, columns, output, stride};
+  const bool is_flat =
+      stride == columns && is_one_run(first, columns) && is_one_run(second, columns);
+  const Block block{first,  second, is_flat ? 1 : rows, is_flat ? rows * columns : columns,
+                    output, stride};
   switch (operation) {
     case Elementwise::kAdd:
       return map_binary<Lanes::add>(block);
@@ -72,9 +126,11 @@ void map(Elementwise operation, const Rows& first, const Rows& second, Index row
     case Elementwise::kDiv:
       return map_binary<Lanes::div>(block);
     case Elementwise::kMin:
-      return map_binary<Lanes::minimum>(block);
+      return map_extreme<Lanes::minimum, at_most>(block);
     case Elementwise::kMax:
-      return map_binary<Lanes::maximum>(block);
+      return map_extreme<Lanes::maximum, at_least>(block);
+    case Elementwise::kPRelu:
+      return map_binary<parametric_relu>(block);
     case Elementwise::kSqrt:
       return map_unary<Lanes::sqrt>(block);
     case Elementwise::kNeg:
@@ -91,6 +147,8 @@ void map(Elementwise operation, const Rows& first, const Rows& second, Index row
       return map_unary<numerics::sigmoid_lanes<Lanes>>(block);
     case Elementwise::kCastFromInt32:
       return map_unary<cast_from_int32>(block);
+    case Elementwise::kCube:
+      return map_unary<cube>(block);
   }
 }
 

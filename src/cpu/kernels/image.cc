@@ -1,12 +1,11 @@
-#include "cpu/kernels/image.h"
-
-#include "cpu/kernels/common.h"
+#include "cpu/kernels/image_kernels.h"
 
 namespace samebit::cpu::SAMEBIT_TARGET {
 
 const ImageKernels* image_kernels() {
-  static const ImageKernels kernels{};
-  return &kernels;
+  static constexpr ImageKernels kKernels{
+      convolve_depthwise, pool, add_taps, transform_weights, transform_input, transform_output};
+  return &kKernels;
 }
 
 }  // namespace samebit::cpu::SAMEBIT_TARGET

@@ -67,6 +67,8 @@ struct ProductBlock {
   Index first_column;
   const Epilogue* epilogue;
   const ZeroPoints* zero_points;
+  /// The panels that will be needed next, to prefetch. Null stands for those that follow in memory.
+  const Word* next_b = nullptr;
 };
 
 /// As ops::WindowAxis.
@@ -90,8 +92,6 @@ struct Images {
   Index pixel_stride;
 };
 
-enum class WindowOperation : std::uint8_t { kDepthwise, kMaximum, kAverage, kAverageWithPadding };
-
 /// Each is the float32 definition of the operator of that name.
 enum class Elementwise : std::uint8_t {
   kAdd,
@@ -100,6 +100,8 @@ enum class Elementwise : std::uint8_t {
   kDiv,
   kMin,
   kMax,
+  /// The second operand is the slope.
+  kPRelu,
   // These ignore their second operand.
   kSqrt,
   kNeg,
@@ -109,6 +111,8 @@ enum class Elementwise : std::uint8_t {
   kTanh,
   kSigmoid,
   kCastFromInt32,
+  /// Pow with an exponent of 3.
+  kCube,
 };
 
 struct Range {
@@ -135,8 +139,8 @@ struct Kernels {
 
   void (*multiply_floats)(const ProductBlock& block);
   void (*multiply_integers)(const ProductBlock& block);
-  /// Writes `depth` rows of `columns` floats as ProductBlock::b.
-  void (*pack_floats)(const float* source, Index row_stride, Index column_stride, Index depth,
+  /// Writes `depth` rows of `columns` floats as ProductBlock::b. The source may be misaligned.
+  void (*pack_floats)(const void* source, Index row_stride, Index column_stride, Index depth,
                       Index columns, float* packed);
   /// Writes `count` bytes, each xor `flip`, as unsigned terms, padded to a word. Returns their sum.
   std::int32_t (*pack_bytes)(const std::uint8_t* source, Index count, std::uint8_t flip,
@@ -144,11 +148,6 @@ struct Kernels {
   /// Writes some of the terms of some output pixels of a convolution, one pixel to a row.
   void (*gather_patches)(const Images& images, Index first_pixel, Index pixels, Index first_term,
                          Index terms, float* rows, Index stride);
-
-  /// Computes output rows, which count through the batch. `weights` has a row for each tap. In the
-  /// epilogue, a row is a pixel.
-  void (*slide_window)(WindowOperation operation, const Images& images, const float* weights,
-                       const Epilogue& epilogue, Index first_row, Index last_row, float* output);
 
   /// The output may be the first or the second operand.
   void (*map)(Elementwise operation, const Rows& first, const Rows& second, Index rows,

@@ -3,48 +3,62 @@
 #include <type_traits>
 
 #include "cpu/kernels/common.h"
+#include "cpu/kernels/simd_packing.h"
 
 namespace samebit::cpu::SAMEBIT_TARGET {
 namespace {
 
-HWY_INLINE Floats load_strided(const float* source, Index stride, Index count) {
-  constexpr Index kWidestGather = INT32_MAX / kMostLanes / Index{sizeof(float)};
-  if (stride == 1) {
-    return load(source, count);
+/// Floats at any address.
+struct Source {
+  const char* bytes;
+  Index row_stride;
+  Index column_stride;
+
+  HWY_INLINE const char* at(Index row, Index column) const {
+    return bytes + (row * row_stride + column * column_stride) * Index{sizeof(float)};
   }
-  if (stride >= 0 && stride <= kWidestGather) {
-    return gather(source, static_cast<std::int32_t>(stride), count);
+};
+
+/// `count` columns of a row.
+HWY_INLINE Floats load_columns(const Source& source, Index row, Index column, Index count) {
+  if (source.column_stride == 1 && count == lanes()) {
+    return load_misaligned(source.at(row, column));
   }
   float elements[kMostLanes] = {};
   for (Index lane = 0; lane < count; ++lane) {
-    elements[lane] = source[lane * stride];
+    __builtin_memcpy(elements + lane, source.at(row, column + lane), sizeof(float));
   }
   return load(elements);
 }
 
-void pack_floats(const float* source, Index row_stride, Index column_stride, Index depth,
-                 Index columns, float* packed) {
-  const Index full_width = kPanelVectors * lanes();
-  for (Index first = 0; first < columns; first += full_width) {
-    const Index count = least(full_width, columns - first);
-    const Index width = (count + lanes() - 1) / lanes() * lanes();
-    const float* from = source + first * column_stride;
-    float* to = packed + first * depth;
-    const auto move = [&](Index row, Index column, Index part) {
-      store(load_strided(from + row * row_stride + column * column_stride, column_stride, part),
-            to + row * width + column);
-    };
-    // The inner loop follows the source's memory.
-    if (column_stride == 1) {
-      for (Index row = 0; row < depth; ++row) {
-        for_vectors(count, [&](Index column, Index part) { move(row, column, part); });
+/// Packs some rows of one panel, whose columns start at `first`.
+HWY_INLINE void pack_panel(const Source& source, Index first_row, Index last_row, Index first,
+                           Index columns, float* panel) {
+  const Index width = (columns + lanes() - 1) / lanes() * lanes();
+  for_vectors(columns, [&](Index column, Index count) __attribute__((always_inline)) {
+    Index row = first_row;
+    if (source.row_stride == 1 && count == lanes()) {
+      for (; kCanTranspose && row + 4 <= last_row; row += 4) {
+        transpose_four(source.at(row, first + column), source.column_stride,
+                       panel + row * width + column, width);
       }
-    } else {
-      for_vectors(count, [&](Index column, Index part) {
-        for (Index row = 0; row < depth; ++row) {
-          move(row, column, part);
-        }
-      });
+    }
+    for (; row < last_row; ++row) {
+      store(load_columns(source, row, first + column, count), panel + row * width + column);
+    }
+  });
+}
+
+void pack_floats(const void* floats, Index row_stride, Index column_stride, Index depth,
+                 Index columns, float* packed) {
+  const Source source{static_cast<const char*>(floats), row_stride, column_stride};
+  // Rows that are contiguous are read a few at a time, from end to end.
+  const Index band = column_stride == 1 ? 8 : depth;
+  const Index width = kPanelVectors * lanes();
+  for (Index row = 0; row < depth; row += band) {
+    for (Index first = 0; first < columns; first += width) {
+      pack_panel(source, row, least(row + band, depth), first, least(width, columns - first),
+                 packed + first * depth);
     }
   }
 }
@@ -64,6 +78,19 @@ std::int32_t pack_bytes(const std::uint8_t* __restrict source, Index count, std:
   return static_cast<std::int32_t>(sum);
 }
 
+/// A last vector that overlaps the one before is much cheaper than a short one.
+HWY_INLINE void copy_floats(const float* source, Index length, float* target) {
+  if (length < lanes()) {
+    store(load(source, length), target, length);
+    return;
+  }
+  const Index last = length - lanes();
+  for (Index index = 0; index < last; index += lanes()) {
+    store(load(source + index), target + index);
+  }
+  store(load(source + last), target + last);
+}
+
 /// Writes the part of a pixel's terms that is wanted, given runs of them in ascending order.
 class PatchWriter {
  public:
@@ -76,9 +103,7 @@ class PatchWriter {
     const Index end = least(term + length, last_);
     if (begin < end) {
       pad_up_to(begin);
-      for_vectors(end - begin, [&](Index index, Index count) {
-        store(load(source + (begin - term) + index, count), row_ + (begin - first_) + index, count);
-      });
+      copy_floats(source + (begin - term), end - begin, row_ + (begin - first_));
       written_ = end;
     }
   }
@@ -105,31 +130,22 @@ void gather_patches(const Images& source, Index first_pixel, Index pixels, Index
   const Index first_line = first_term / terms_per_line;
   const Index last_line = (first_term + terms - 1) / terms_per_line + 1;
   const bool taps_are_adjacent = x.dilation == 1 && images.channels == images.pixel_stride;
-  Index output_x = first_pixel % x.output;
-  Index output_y = first_pixel / x.output % y.output;
-  Index image = first_pixel / x.output / y.output;
-  for (Index pixel = 0; pixel < pixels; ++pixel) {
-    const Taps down = taps_at(y, output_y);
-    const Taps across = taps_at(x, output_x);
+  PixelCursor cursor(images, first_pixel);
+  for (Index pixel = 0; pixel < pixels; ++pixel, cursor.advance(1)) {
+    const Taps down = taps_at(y, cursor.y);
+    const Taps across = taps_at(x, cursor.x);
     const Index run = taps_are_adjacent ? across.last - across.first : 1;
     PatchWriter writer(first_term, terms, rows + pixel * stride);
     for (Index line = greatest(down.first, first_line); line < least(down.last, last_line);
          ++line) {
       const Index start =
-          (image * y.input + down.origin + line * y.dilation) * x.input + across.origin;
+          (cursor.image * y.input + down.origin + line * y.dilation) * x.input + across.origin;
       for (Index tap = across.first; tap < across.last; tap += run) {
         writer.copy(line * terms_per_line + tap * images.channels, run * images.channels,
                     images.data + (start + tap * x.dilation) * images.pixel_stride);
       }
     }
     writer.pad_up_to(first_term + terms);
-    if (++output_x == x.output) {
-      output_x = 0;
-      if (++output_y == y.output) {
-        output_y = 0;
-        ++image;
-      }
-    }
   }
 }
 

@@ -11,7 +11,7 @@ Kernels make_kernels() {
   kernels.terms_per_word = kTermsPerWord;
   install_product(kernels);
   install_packing(kernels);
-  install_window(kernels);
+  install_old_integer_product(kernels);
   install_elementwise(kernels);
   install_rows(kernels);
   kernels.integer = integer_kernels();

@@ -13,6 +13,18 @@ void draw_chain(Generator& draw) {
   draw.finish(draw.follow(draw.operand(draw.shape(draw.between(0, 4), 30'000)), 5));
 }
 
+void draw_activations(Generator& draw) {
+  Drawn x = draw.operand(draw.shape(draw.between(0, 4), 10'000));
+  if (x.shape.rank() > 0 && draw.one_in(4)) {
+    const std::string op_type = draw.pick({"BiasGelu", "FastGelu", "QuickGelu"});
+    const std::vector inputs = op_type == "QuickGelu"
+                                   ? std::vector{x.name}
+                                   : std::vector{x.name, draw.weights({x.shape.back()})};
+    x.name = draw.sketch().node("com.microsoft." + op_type, inputs);
+  }
+  draw.finish(draw_activation(draw, draw.follow(x, 1)));
+}
+
 /// Each function on numbers of every exponent, and on ordinary ones.
 void draw_functions(Generator& draw) {
   Sketch& sketch = draw.sketch();
@@ -35,6 +47,7 @@ void draw_functions(Generator& draw) {
 
 constexpr std::array kFamilies = {
     ModelFamily{"elementwise chain", "elementwise", draw_chain, "d8cbdde2cc08062b3eb7d8a4a5827f48"},
+    ModelFamily{"activations", "elementwise", draw_activations, ""},
     ModelFamily{"math functions", "elementwise", draw_functions,
                 "a241e5d15a24bb728733cf7fb5acedaa"},
 };

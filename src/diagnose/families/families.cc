@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/broadcast.h"
+
 namespace samebit::diagnose {
 
 Length rest_of(Length budget, Length used) {
@@ -40,6 +42,38 @@ DrawnWindow draw_window(Generator& draw, Length widest_kernel, Length budget) {
                        {"pads", pads},
                        {"kernel_shape", Ints(window.kernel.begin(), window.kernel.end())}};
   return window;
+}
+
+Drawn draw_activation(Generator& draw, const Drawn& x) {
+  Sketch& sketch = draw.sketch();
+  const Length kind = draw.between(0, 9);
+  if (kind == 0) {
+    const std::string form = draw.pick({"none", "tanh"});
+    return {sketch.node("Gelu", {x.name}, {{"approximate", form}}), x.shape};
+  }
+  if (kind <= 2) {
+    const std::string op_type = draw.pick({"LeakyRelu", "HardSigmoid", "Swish"});
+    return {sketch.node(op_type, {x.name}, kind == 1 ? Attributes{{"alpha", -0.3F}} : Attributes()),
+            x.shape};
+  }
+  if (kind == 3) {
+    return {sketch.node("HardSwish", {x.name}), x.shape};
+  }
+  if (kind == 4) {
+    return {sketch.node("PRelu", {x.name, draw.weights(draw.narrower(x.shape))}), x.shape};
+  }
+  // Branches that meet again, in any order.
+  std::vector<Drawn> branches;
+  for (Length count = draw.between(1, 5); count > 0; --count) {
+    branches.push_back(draw.follow(branches.empty() || draw.one_in(2) ? x : branches.back(), 2));
+  }
+  Drawn result = x;
+  for (const Drawn& branch : branches) {
+    const std::string op_type = draw.pick({"Mul", "Add", "Sum", "Sub"});
+    result = {sketch.node(op_type, {result.name, branch.name}),
+              ops::broadcast(result.shape, branch.shape)};
+  }
+  return result;
 }
 
 Drawn draw_rows(Generator& draw) {

@@ -37,6 +37,9 @@ struct DrawnWindow {
 /// Spatial axes whose outputs times taps come to about `budget` at most.
 DrawnWindow draw_window(Generator& draw, Length widest_kernel, Length budget);
 
+/// An activation function, as one node or as several that read a value more than once.
+Drawn draw_activation(Generator& draw, const Drawn& x);
+
 /// An operand with an axis, whose size allows rows longer than a block of rule 3.
 Drawn draw_rows(Generator& draw);
 Length draw_axis(Generator& draw, const Shape& shape);

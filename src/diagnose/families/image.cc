@@ -9,17 +9,35 @@
 namespace samebit::diagnose {
 namespace {
 
+/// Weights that now and then are not constant.
+std::string draw_parameter(Generator& draw, const Shape& shape) {
+  return draw.one_in(8) ? draw.operand(shape).name : draw.weights(shape);
+}
+
+/// Follows an image with BatchNormalization or an activation of several nodes, or just finishes.
+void finish_image(Generator& draw, Drawn image) {
+  if (draw.one_in(4)) {
+    const Shape channels{image.shape[1]};
+    const std::vector inputs{image.name, draw.weights(channels), draw.weights(channels),
+                             draw_parameter(draw, channels),
+                             draw.sketch().node("Abs", {draw.weights(channels)})};
+    image.name = draw.sketch().node("BatchNormalization", inputs);
+  }
+  draw.finish(draw.one_in(3) ? draw_activation(draw, image) : image);
+}
+
 void draw_conv(Generator& draw, Length groups, Length channels, Length filters,
                Length widest_kernel) {
   const Length batch = draw.length(2);
   DrawnWindow window =
       draw_window(draw, widest_kernel, rest_of(kWork, batch * groups * channels * filters));
   window.attributes.set("group", groups);
-  const std::vector inputs{draw.operand(joined({batch, groups * channels}, window.input)).name,
-                           draw.weights(joined({groups * filters, channels}, window.kernel)),
-                           draw.one_in(4) ? std::string() : draw.weights({groups * filters})};
-  draw.finish({draw.sketch().node("Conv", inputs, window.attributes),
-               joined({batch, groups * filters}, window.output)});
+  const std::vector inputs{
+      draw.operand(joined({batch, groups * channels}, window.input)).name,
+      draw_parameter(draw, joined({groups * filters, channels}, window.kernel)),
+      draw.one_in(4) ? std::string() : draw_parameter(draw, {groups * filters})};
+  finish_image(draw, {draw.sketch().node("Conv", inputs, window.attributes),
+                      joined({batch, groups * filters}, window.output)});
 }
 
 void draw_general_conv(Generator& draw) {
@@ -38,6 +56,85 @@ void draw_pointwise_conv(Generator& draw) {
 void draw_depthwise_conv(Generator& draw) {
   const Length channels = draw.between(1, 120);
   draw_conv(draw, channels, 1, 1, draw.one_in(8) ? 20 : 5);
+}
+
+/// Now and then with one attribute that must keep it from Winograd's method.
+void draw_winograd_conv(Generator& draw) {
+  const Length channels = draw.one_in(6) ? draw.between(250, 270) : draw.between(15, 40);
+  const Length filters = draw.between(15, channels < 100 && draw.one_in(3) ? 140 : 40);
+  const Length batch = draw.one_in(4) ? draw.length(2) : 1;
+  const Length pixels = std::max<Length>(rest_of(kWork / 2, batch * channels * filters), 1);
+  const Length height = draw.between(1, std::min<Length>(pixels, 24));
+  const Shape output{batch, filters, height,
+                     draw.between(1, std::min<Length>(pixels / height, 40))};
+  const Ints pads{draw.between(0, 1), draw.between(0, 1), draw.between(0, 1), draw.between(0, 1)};
+  const Length dilation = draw.one_in(12) ? 2 : 1;
+  const Shape input{batch, channels, output[2] + 2 * dilation - pads[0] - pads[2],
+                    output[3] + 2 - pads[1] - pads[3]};
+  const std::vector inputs{draw.operand(input).name,
+                           draw_parameter(draw, {filters, channels, 3, 3}),
+                           draw.one_in(4) ? std::string() : draw.weights({filters})};
+  const Attributes attributes{
+      {"pads", pads}, {"dilations", Ints{dilation, 1}}, {"kernel_shape", Ints{3, 3}}};
+  finish_image(draw, {draw.sketch().node("Conv", inputs, attributes), output});
+}
+
+void draw_solid_conv(Generator& draw) {
+  const Shape sizes{draw.between(1, 2), draw.between(1, 2), draw.length(30), draw.length(20)};
+  const auto [batch, groups, channels, filters] =
+      std::array{sizes[0], sizes[1], sizes[2], sizes[3]};
+  Shape input{batch, groups * channels};
+  Shape kernel;
+  Ints strides;
+  Ints pads(6);
+  for (Length axis = 0; axis < 3; ++axis) {
+    kernel.push_back(draw.between(1, 3));
+    input.push_back(draw.between(2 * kernel.back() - 1, 5));
+    strides.push_back(draw.between(1, 2));
+    pads[axis] = draw.between(0, 1);
+    pads[axis + 3] = draw.between(0, 1);
+  }
+  const std::vector inputs{draw.operand(input).name,
+                           draw.weights(joined({groups * filters, channels}, kernel)),
+                           draw.weights({groups * filters})};
+  const Attributes attributes{{"group", groups},
+                              {"strides", strides},
+                              {"pads", pads},
+                              {"dilations", Ints{draw.between(1, 2), 1, 1}}};
+  draw.sketch().output(draw.sketch().node("Conv", inputs, attributes));
+}
+
+/// Undoes a drawn window, so its result has the size of that window's input.
+void draw_transposed_conv(Generator& draw) {
+  const Shape sizes{draw.length(2), draw.pick<Length>({1, 1, 2, 3}),
+                    draw.length(draw.one_in(6) ? 270 : 30), draw.length(20)};
+  const auto [batch, groups, channels, filters] =
+      std::array{sizes[0], sizes[1], sizes[2], sizes[3]};
+  DrawnWindow window =
+      draw_window(draw, 4, std::min<Length>(300, rest_of(kWork / 2, sizes.element_count())));
+  window.attributes.set("group", groups);
+  window.attributes.set("output_shape", Ints(window.input.begin(), window.input.end()));
+  const std::vector inputs{
+      draw.operand(joined({batch, groups * channels}, window.output)).name,
+      draw.weights(joined({groups * channels, filters}, window.kernel)),
+      draw.one_in(4) ? std::string() : draw_parameter(draw, {groups * filters})};
+  finish_image(draw, {draw.sketch().node("ConvTranspose", inputs, window.attributes),
+                      joined({batch, groups * filters}, window.input)});
+}
+
+void draw_resize(Generator& draw) {
+  const Drawn x = draw.operand(
+      {draw.between(1, 2), draw.between(1, 20), draw.between(1, 12), draw.between(1, 12)});
+  Ints sizes;
+  for (std::size_t axis = 0; axis < x.shape.rank(); ++axis) {
+    sizes.push_back(draw.one_in(axis < 2 ? 8 : 2) ? draw.between(1, 24) : x.shape[axis]);
+  }
+  const Attributes attributes{
+      {"mode", std::string(draw.pick({"nearest", "linear", "cubic"}))},
+      {"coordinate_transformation_mode",
+       std::string(draw.pick({"half_pixel", "align_corners", "asymmetric"}))}};
+  draw.finish({draw.sketch().node("Resize", {x.name, "", "", draw.integers(sizes)}, attributes),
+               Shape(sizes)});
 }
 
 void draw_pool(Generator& draw) {
@@ -88,6 +185,10 @@ constexpr std::array kFamilies = {
                 "fcb8eb9d5c2222842975ce3374a2c9d2"},
     ModelFamily{"depthwise conv", "depthwise", draw_depthwise_conv,
                 "8dd5cc2b62eebcda410023615d5ceb9a"},
+    ModelFamily{"winograd conv", "winograd", draw_winograd_conv, ""},
+    ModelFamily{"solid conv", "conv", draw_solid_conv, ""},
+    ModelFamily{"transposed conv", "transposed conv", draw_transposed_conv, ""},
+    ModelFamily{"resize", "resize", draw_resize, ""},
     ModelFamily{"pool", "pool", draw_pool, "44234db5e5cc05d5a4e4ca93ec577668"},
     ModelFamily{"residual network", "depthwise", draw_residual_network,
                 "a0135584a27df44e32c8dc26dcafa936"},

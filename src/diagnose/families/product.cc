@@ -39,6 +39,15 @@ void draw_batched_matmul(Generator& draw) {
                ops::matmul_shapes(a, b).output});
 }
 
+void draw_feed_forward(Generator& draw) {
+  const Shape output{draw.length(160), draw.length(draw.one_in(4) ? 600 : 70)};
+  const Length depth = draw.between(1, 4);
+  const std::vector inputs{draw.operand({output[0], depth}).name, draw.weights({depth, output[1]})};
+  const std::string product = draw.sketch().node("MatMul", inputs);
+  const std::string sum = draw.sketch().node("Add", {product, draw.weights({output[1]})});
+  draw.sketch().output(draw_activation(draw, {draw.pick({product, sum, sum}), output}).name);
+}
+
 void draw_gemm(Generator& draw) {
   const Shape output{draw.length(30), draw.length(100)};
   const Length depth = draw.length(280);
@@ -61,6 +70,7 @@ constexpr std::array kFamilies = {
     ModelFamily{"single row", "gemv", draw_single_row, "7fbce5cff0b21dd50ef33c6d6a6f6dd2"},
     ModelFamily{"batched matmul", "batched gemm", draw_batched_matmul,
                 "f6381cf6458f33373e6dcca40774ba17"},
+    ModelFamily{"feed forward", "gemm", draw_feed_forward, ""},
     ModelFamily{"gemm", "gemm", draw_gemm, "e8a548daff33cb3879b5271af0b9d7fd"},
 };
 

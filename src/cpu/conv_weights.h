@@ -1,0 +1,41 @@
+// The three ways in which a convolution is computed, and the layout of the weights for each.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/kernels/kernels.h"
+#include "samebit/shape.h"
+
+namespace samebit::cpu {
+
+/// Winograd's products are made for this many filters at a time: whole panels on every target.
+inline constexpr Index kWinogradFilters = 64;
+inline constexpr Index kWinogradElements = 16;
+
+enum class ConvMethod : std::uint8_t {
+  /// For each group, the packed matrix of terms by filters.
+  kProduct,
+  /// Taps by channels.
+  kDepthwise,
+  /// For each run of kWinogradFilters and each element of a tile, the packed matrix of channels by
+  /// filters.
+  kWinograd,
+};
+
+struct ConvLayout {
+  ConvLayout(ConvMethod chosen, const Shape& weights, Index group_count);
+
+  /// In words.
+  Index size(const Kernels& kernels) const;
+  /// The weights may be misaligned.
+  void pack(const Kernels& kernels, const void* weights, Word* packed) const;
+
+  ConvMethod method;
+  Index groups;
+  /// Of one group.
+  Index filters;
+  Index channels;
+  Index taps;
+};
+
+}  // namespace samebit::cpu

@@ -1,0 +1,36 @@
+// Float32 elementwise nodes, taken apart into the few operations that there are kernels for.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "cpu/claimer.h"
+
+namespace samebit::cpu {
+
+/// One elementwise operation. A node is one or more of them, which all have the node's output.
+struct Link {
+  /// A value or, if that is kNoValue, numbers of the link's own.
+  struct Operand {
+    ValueId value = kNoValue;
+    float number = 0;
+    /// The operand is a vector that lies along axis 1: the value, or else `numbers`.
+    bool is_by_channel = false;
+    std::shared_ptr<const std::vector<float>> numbers;
+    /// If not 0, the operand is the result of the link so many places earlier. A Chain takes a
+    /// value to mean its latest form, and fills this in.
+    int links_back = 0;
+
+    bool is_number() const { return value == kNoValue && !is_by_channel; }
+  };
+
+  Elementwise operation;
+  Operand first;
+  Operand second;
+  ValueId output;
+};
+
+/// The links of a free node; none if it is no float32 elementwise node that there is a kernel for.
+std::vector<Link> links_of(const Claimer& claimer, NodeId id);
+
+}  // namespace samebit::cpu

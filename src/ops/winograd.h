@@ -1,0 +1,22 @@
+// Winograd's F(2×2, 3×3), which is the definition of the convolutions that it suits: it makes four
+// outputs with 16 multiplications in place of 36, and rounds differently. docs/numerics.md has the
+// steps.
+#pragma once
+
+#include <span>
+
+#include "base/thread_pool.h"
+#include "ops/window.h"
+#include "samebit/tensor.h"
+
+namespace samebit::ops {
+
+/// With fewer channels or filters, the transforms cost what the products save.
+inline constexpr std::int64_t kLeastWinogradChannels = 16;
+
+/// For float32 tensors. `bias` may be null.
+void convolve_by_winograd(std::span<const WindowAxis> axes, const Tensor& input,
+                          const Tensor& weights, const float* bias, Tensor& output,
+                          ThreadPool& threads);
+
+}  // namespace samebit::ops
