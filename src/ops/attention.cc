@@ -5,7 +5,7 @@
 
 #include "numerics/arithmetic.h"
 #include "numerics/cast.h"
-#include "ops/attention_core.h"
+#include "ops/attention_operator.h"
 #include "ops/registry.h"
 
 namespace samebit::ops {
@@ -31,22 +31,12 @@ std::int64_t window_size(Setup& setup, std::string_view name) {
   return size;
 }
 
-Tensor mask_to_bias(const Tensor& mask, ElementType type) {
-  if (mask.type() != ElementType::kBool) {
-    return numerics::cast(mask, type);
-  }
-  Tensor bias(ElementType::kFloat32, mask.shape());
-  std::ranges::transform(mask.elements<bool>(), bias.elements<float>().begin(),
-                         [](bool is_seen) { return is_seen ? 0 : numerics::kLowest<float>; });
-  return numerics::cast(bias, type);
-}
-
 /// How many of `keys` a mask covers. One of a single column broadcasts.
 std::int64_t keys_covered(const Shape& mask, std::int64_t keys) {
   return mask.rank() == 0 || mask.back() == 1 ? keys : std::min(mask.back(), keys);
 }
 
-class Attention : public Operator {
+class Attention : public AttentionOperator {
  public:
   explicit Attention(Setup& setup)
       : options_{.scale = setup.find<float>("scale"), .softcap = setup.real("softcap", 0)},
@@ -55,7 +45,9 @@ class Attention : public Operator {
     setup.expect_inputs(3, setup.opset() < 24 ? 6 : 7);
     const ElementType key_type = setup.input(kKey, {setup.input(kQuery, kFloatTypes)});
     const ElementType value_type = setup.input(kValue, kFloatTypes);
-    setup.optional_input(kMask, kNumberTypes | TypeSet{ElementType::kBool});
+    if (setup.has_input(kMask)) {
+      mask_type_ = setup.input(kMask, kNumberTypes | TypeSet{ElementType::kBool});
+    }
     setup.optional_input(kPastKey, {key_type});
     setup.optional_input(kPastValue, {value_type});
     setup.optional_input(kKeyLengths, {ElementType::kInt64});
@@ -77,101 +69,73 @@ class Attention : public Operator {
       fail(ErrorCode::kInvalidModel,
            "attribute 'qk_matmul_output_mode' is {}, but must be from 0 to 3", mode);
     }
-    stage_ = static_cast<ScoreStage>(mode);
-    working_type_ = working_type(setup, setup.element_type("softmax_precision", kFloatTypes));
+    if (setup.has_output(kScores)) {
+      set_score_output({kScores, static_cast<ScoreStage>(mode)});
+    }
+    set_working_type(working_type(setup, setup.element_type("softmax_precision", kFloatTypes)));
     declared_keys_ = setup.declared_input(kKey);
     declared_values_ = setup.declared_input(kValue);
     setup.set_output(kResult, key_type);
     setup.set_output(kPresentKey, key_type);
     setup.set_output(kPresentValue, value_type);
     setup.set_output(kScores, key_type);
-    has_scores_ = setup.has_output(kScores);
   }
 
-  void infer(Shapes& shapes) const override {
-    const Shape queries = heads_shape(shapes.input(kQuery), query_heads_, "Q");
-    Shape keys = heads_shape(shapes.input(kKey), key_heads_, "K");
-    Shape values = heads_shape(shapes.input(kValue), key_heads_, "V");
-    Shape scores = score_shape(queries, keys, values);
-    if (shapes.has_input(kPastKey)) {
-      keys = appended_shape(shapes.input(kPastKey), keys, "past_key");
-      values = appended_shape(shapes.input(kPastValue), values, "past_value");
-      scores = score_shape(queries, keys, values);
-    }
+  AttentionForm form(const Shapes& shapes) const override {
+    const auto part = [&](Input index, std::int64_t count, std::string_view name) {
+      return whole_part(shapes, index, heads_shape(shapes.input(index), count, name));
+    };
+    AttentionForm form = {.options = options_,
+                          .parts = {part(kQuery, query_heads_, "Q"), part(kKey, key_heads_, "K"),
+                                    part(kValue, key_heads_, "V")},
+                          .keys = {kPastKey, kPresentKey, declared_keys_},
+                          .values = {kPastValue, kPresentValue, declared_values_},
+                          .merges_heads = shapes.input(kQuery).rank() == 3};
+    form.append_parts(shapes);
     if (shapes.has_input(kMask)) {
-      Shape covered = scores;
-      covered.back() = keys_covered(shapes.input(kMask), scores.back());
+      Shape covered = form.scores;
+      covered.back() = keys_covered(shapes.input(kMask), covered.back());
       expect_bias(shapes.input(kMask), covered, "attn_mask");
+      form.biases.push_back(broadcast_bias(kMask, shapes.input(kMask)));
+      if (mask_type_ == ElementType::kBool) {
+        form.biases.back().filter = numerics::kLowest<float>;
+      }
     }
     if (shapes.has_input(kKeyLengths)) {
-      expect_shape(shapes.input(kKeyLengths), {scores[kBatchAxis]}, "nonpad_kv_seqlen");
+      expect_shape(shapes.input(kKeyLengths), {form.scores[kBatchAxis]}, "nonpad_kv_seqlen");
     }
-    const Shape result = result_shape(queries, values);
-    shapes.set_output(kResult, shapes.input(kQuery).rank() == 3 ? merged_shape(result) : result);
-    shapes.set_output(kPresentKey, keys);
-    shapes.set_output(kPresentValue, values);
-    if (has_scores_) {
-      shapes.set_output(kScores, scores);
-    }
+    return form;
   }
 
-  void run(Context& context) const override {
-    ThreadPool& threads = context.threads();
-    const auto heads = [&](Input index, std::int64_t count) {
-      const Tensor& input = context.input(index);
-      return to_heads(input, heads_shape(input.shape(), count, "an input"), threads);
-    };
-    const Tensor keys =
-        extend_cache(context, kPastKey, heads(kKey, key_heads_), kPresentKey, declared_keys_);
-    const Tensor values = extend_cache(context, kPastValue, heads(kValue, key_heads_),
-                                       kPresentValue, declared_values_);
-    AttentionProblem problem = {
-        .options = options_,
-        .queries = numerics::cast(heads(kQuery, query_heads_), working_type_),
-        .keys = numerics::cast(keys, working_type_),
-        .values = numerics::cast(values, working_type_),
-    };
-    problem.sequences =
-        extents(context, score_shape(problem.queries.shape(), keys.shape(), values.shape()));
+  Sequence sequence(const Context& context, const AttentionForm& form,
+                    std::int64_t index) const override {
+    Sequence sequence = whole_sequence(form);
+    SequenceExtent& extent = sequence.extent;
+    if (context.has_input(kKeyLengths)) {
+      const std::int64_t length = context.input(kKeyLengths).elements<std::int64_t>()[index];
+      if (length < 0 || length > extent.end_key) {
+        fail(ErrorCode::kRunFailed, "nonpad_kv_seqlen[{}] is {}, but must be from 0 to {}", index,
+             length, extent.end_key);
+      }
+      extent.end_key = length;
+      extent.first_position = length - extent.query_count;
+    }
     if (context.has_input(kMask)) {
-      problem.biases.push_back(mask_to_bias(context.input(kMask), working_type_));
+      extent.end_key = keys_covered(context.input(kMask).shape(), extent.end_key);
     }
-    if (context.has_output(kResult)) {
-      store_heads(attend(problem, threads), context.output(kResult), threads);
-    }
-    if (context.has_output(kScores)) {
-      store_heads(attention_scores(problem, stage_, threads), context.output(kScores), threads);
-    }
+    return sequence;
+  }
+
+  bool is_plain() const override {
+    return AttentionOperator::is_plain() &&
+           (mask_type_ == ElementType::kFloat32 || mask_type_ == ElementType::kBool);
   }
 
  private:
-  static std::vector<SequenceExtent> extents(const Context& context, const Shape& scores) {
-    std::vector<SequenceExtent> sequences = whole_sequences(
-        scores, context.has_input(kPastKey) ? context.input(kPastKey).shape()[kTokenAxis] : 0);
-    for (std::size_t index = 0; index < sequences.size(); ++index) {
-      SequenceExtent& extent = sequences[index];
-      if (context.has_input(kKeyLengths)) {
-        const std::int64_t length = context.input(kKeyLengths).elements<std::int64_t>()[index];
-        if (length < 0 || length > scores.back()) {
-          fail(ErrorCode::kRunFailed, "nonpad_kv_seqlen[{}] is {}, but must be from 0 to {}", index,
-               length, scores.back());
-        }
-        extent.end_key = length;
-        extent.first_position = length - extent.query_count;
-      }
-      if (context.has_input(kMask)) {
-        extent.end_key = keys_covered(context.input(kMask).shape(), extent.end_key);
-      }
-    }
-    return sequences;
-  }
-
   AttentionOptions options_;
   std::int64_t query_heads_;
   std::int64_t key_heads_;
-  ScoreStage stage_;
-  bool has_scores_;
-  ElementType working_type_;
+  ElementType mask_type_ = ElementType::kFloat32;
   ElementType declared_keys_;
   ElementType declared_values_;
 };
@@ -208,7 +172,8 @@ class FlexAttention : public DynamicOperator {
       context.set_output(kResult, Tensor(type, shape));
       return;
     }
-    problem.sequences = whole_sequences(scores, 0);
+    problem.sequences.assign(scores[kBatchAxis],
+                             {.query_count = scores[kTokenAxis], .end_key = scores.back()});
     const Tensor result = score_modifier_ || weight_modifier_ ? attend_modified(context, problem)
                                                               : attend(problem, threads);
     context.set_output(kResult, numerics::cast(result, type));

@@ -15,13 +15,6 @@ namespace {
 constexpr double kTermCost = 2;
 constexpr double kWeightCost = 20;
 
-struct KeyRange {
-  std::int64_t begin;
-  std::int64_t end;
-
-  std::int64_t count() const { return end - begin; }
-};
-
 /// A query's place in a tensor whose first axes are batch, head and token.
 struct Query {
   Query(const Shape& shape, std::int64_t row)
@@ -45,19 +38,8 @@ struct Query {
   std::int64_t head_count;
 };
 
-KeyRange visible_keys(const AttentionProblem& problem, const Query& query) {
-  const SequenceExtent& extent = problem.sequences[query.sequence];
-  const AttentionOptions& options = problem.options;
-  const std::int64_t position = extent.first_position + query.token;
-  KeyRange range = {extent.begin_key, extent.end_key};
-  // Each comparison comes first, so that the widest window overflows nothing.
-  if (options.keys_before >= 0 && options.keys_before < position - range.begin) {
-    range.begin = position - options.keys_before;
-  }
-  if (options.keys_after >= 0 && options.keys_after < range.end - position) {
-    range.end = position + options.keys_after + 1;
-  }
-  return query.token < extent.query_count && range.count() > 0 ? range : KeyRange{0, 0};
+KeyRange keys_seen(const AttentionProblem& problem, const Query& query) {
+  return visible_keys(problem.options, problem.sequences[query.sequence], query.token);
 }
 
 template <class T>
@@ -88,12 +70,7 @@ class Scorer {
   explicit Scorer(const AttentionProblem& problem)
       : problem_(problem),
         size_(problem.queries.shape()[kElementAxis]),
-        scale_(problem.options.scale ? *problem.options.scale : default_scale<T>(size_)) {
-    for (const Tensor& bias : problem.biases) {
-      // The queries have the rank of the scores, which is all that matters here.
-      bias_strides_.push_back(broadcast_strides(bias.shape(), problem.queries.shape()));
-    }
-  }
+        scale_(problem.options.scale ? *problem.options.scale : default_scale<T>(size_)) {}
 
   /// One score for each key in `range`.
   const T* score(const Query& query, KeyRange range, ScoreStage stage) {
@@ -122,10 +99,10 @@ class Scorer {
 
  private:
   void add_biases(const Query& query, KeyRange range) {
-    for (std::size_t index = 0; index < bias_strides_.size(); ++index) {
-      const Strides& strides = bias_strides_[index];
-      const std::span<const T> bias = problem_.biases[index].elements<T>();
-      const std::int64_t row = query.sequence * strides[kBatchAxis] +
+    for (const auto& [tensor, view] : problem_.biases) {
+      const Strides& strides = view.strides;
+      const std::span<const T> bias = tensor.template elements<T>();
+      const std::int64_t row = view.offset + query.sequence * strides[kBatchAxis] +
                                query.head * strides[kHeadAxis] + query.token * strides[kTokenAxis];
       for (std::int64_t key = range.begin; key < range.end; ++key) {
         scores_[key - range.begin] += bias[row + key * strides.back()];
@@ -136,7 +113,6 @@ class Scorer {
   const AttentionProblem& problem_;
   std::int64_t size_;
   T scale_;
-  std::vector<Strides> bias_strides_;
   std::vector<T> scores_;
 };
 
@@ -202,11 +178,18 @@ void expect_bias(const Shape& bias, const Shape& scores, std::string_view name) 
   }
 }
 
-std::vector<SequenceExtent> whole_sequences(const Shape& scores, std::int64_t first_position) {
-  const SequenceExtent whole = {.query_count = scores[kTokenAxis],
-                                .first_position = first_position,
-                                .end_key = scores.back()};
-  return std::vector<SequenceExtent>(scores[kBatchAxis], whole);
+KeyRange visible_keys(const AttentionOptions& options, const SequenceExtent& extent,
+                      std::int64_t token) {
+  const std::int64_t position = extent.first_position + token;
+  KeyRange range = {extent.begin_key, extent.end_key};
+  // Each comparison comes first, so that the widest window overflows nothing.
+  if (options.keys_before >= 0 && options.keys_before < position - range.begin) {
+    range.begin = position - options.keys_before;
+  }
+  if (options.keys_after >= 0 && options.keys_after < range.end - position) {
+    range.end = position + options.keys_after + 1;
+  }
+  return token < extent.query_count && range.count() > 0 ? range : KeyRange{0, 0};
 }
 
 Tensor attend(const AttentionProblem& problem, ThreadPool& threads) {
@@ -218,7 +201,7 @@ Tensor attend(const AttentionProblem& problem, ThreadPool& threads) {
              Scorer<T> scorer(problem);
              for (std::int64_t row = begin; row < end; ++row) {
                const Query query(queries, row);
-               const KeyRange range = visible_keys(problem, query);
+               const KeyRange range = keys_seen(problem, query);
                weigh_row(query, range, scorer.score(query, range, ScoreStage::kWeight),
                          problem.values, &result.elements<T>()[row * values.back()]);
              }
@@ -238,7 +221,7 @@ Tensor attention_scores(const AttentionProblem& problem, ScoreStage stage, Threa
              for (std::int64_t row = begin; row < end; ++row) {
                const Query query(queries, row);
                const KeyRange range =
-                   stage < ScoreStage::kBiased ? KeyRange{0, keys} : visible_keys(problem, query);
+                   stage < ScoreStage::kBiased ? KeyRange{0, keys} : keys_seen(problem, query);
                T* scores = &result.elements<T>()[row * keys];
                std::fill_n(scores, keys, stage == ScoreStage::kWeight ? 0 : unseen);
                std::copy_n(scorer.score(query, range, stage), range.count(), scores + range.begin);

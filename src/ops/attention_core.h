@@ -38,6 +38,20 @@ struct AttentionOptions {
 /// The steps of a score, in order. The numbers are those of Attention's qk_matmul_output_mode.
 enum class ScoreStage : std::uint8_t { kScaled, kCapped, kBiased, kWeight };
 
+struct KeyRange {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  std::int64_t count() const { return end - begin; }
+  bool operator==(const KeyRange& other) const = default;
+};
+
+struct ScoreBias {
+  Tensor tensor;
+  /// Shows it as (batch, head, query, key). It need not reach past any `end_key`.
+  View view;
+};
+
 struct AttentionProblem {
   AttentionOptions options;
   /// Heads that score_shape() accepted. All tensors here have one type, float32 or float64.
@@ -45,8 +59,8 @@ struct AttentionProblem {
   Tensor keys;
   Tensor values;
   std::vector<SequenceExtent> sequences;
-  /// Added to the scores in order. Each broadcasts to them, but need not reach past any `end_key`.
-  std::vector<Tensor> biases;
+  /// Added to the scores in order.
+  std::vector<ScoreBias> biases;
   /// For each head, a score that joins the softmax after the last key, and has no value.
   std::optional<Tensor> sinks;
 };
@@ -67,8 +81,9 @@ Shape result_shape(const Shape& queries, const Shape& values);
 /// Throws unless the input called `name` broadcasts to the scores.
 void expect_bias(const Shape& bias, const Shape& scores, std::string_view name);
 
-/// One extent for each batch entry of these scores, with no padding.
-std::vector<SequenceExtent> whole_sequences(const Shape& scores, std::int64_t first_position);
+/// The keys that a sequence's query sees. If there are none, the range is from 0 to 0.
+KeyRange visible_keys(const AttentionOptions& options, const SequenceExtent& extent,
+                      std::int64_t token);
 
 /// The weighted values, as heads.
 Tensor attend(const AttentionProblem& problem, ThreadPool& threads);

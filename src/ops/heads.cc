@@ -1,10 +1,10 @@
 #include "ops/heads.h"
-#include "ops/outputs.h"
 
 #include <limits>
 
 #include "base/elements.h"
 #include "numerics/cast.h"
+#include "ops/elementwise.h"
 
 namespace samebit::ops {
 namespace {
@@ -15,12 +15,6 @@ void round_in_place(std::span<float> elements, ElementType declared) {
   for (float& element : elements) {
     element = numerics::decode(format, numerics::encode(format, element));
   }
-}
-
-/// Shows a tensor whose first axes are batch and token as heads.
-Strides token_major_strides(const Shape& shape, std::int64_t head_stride) {
-  const Strides strides = row_major_strides(shape);
-  return {strides[0], head_stride, strides[1], 1};
 }
 
 }  // namespace
@@ -83,19 +77,29 @@ Shape merged_shape(const Shape& heads) {
           Shape{heads[kHeadAxis], heads[kElementAxis]}.element_count()};
 }
 
-Tensor take_heads(const Tensor& tensor, const Shape& heads, std::int64_t first,
-                  std::int64_t head_stride, ThreadPool& threads) {
+Strides token_major_strides(const Shape& shape, std::int64_t head_stride) {
+  const Strides strides = row_major_strides(shape);
+  return {strides[0], head_stride, strides[1], 1};
+}
+
+Strides heads_strides(const Shape& shape, const Shape& heads) {
+  return shape.rank() == 4 ? row_major_strides(shape)
+                           : token_major_strides(shape, heads[kElementAxis]);
+}
+
+Tensor take_heads(const Tensor& tensor, const Shape& heads, const View& view, ThreadPool& threads) {
   Tensor result(tensor.type(), heads);
   if (result.size() > 0) {
-    copy_strided(tensor.type(), heads, advance(tensor.data(), tensor.type(), first),
-                 token_major_strides(tensor.shape(), head_stride), result.data(),
-                 row_major_strides(heads), threads);
+    copy_strided(tensor.type(), heads, advance(tensor.data(), tensor.type(), view.offset),
+                 view.strides, result.data(), row_major_strides(heads), threads);
   }
   return result;
 }
 
 Tensor to_heads(const Tensor& tensor, const Shape& heads, ThreadPool& threads) {
-  return tensor.rank() == 4 ? tensor : take_heads(tensor, heads, 0, heads[kElementAxis], threads);
+  return tensor.rank() == 4
+             ? tensor
+             : take_heads(tensor, heads, {0, heads_strides(tensor.shape(), heads)}, threads);
 }
 
 void store_heads(const Tensor& heads, Tensor& output, ThreadPool& threads) {
@@ -103,12 +107,9 @@ void store_heads(const Tensor& heads, Tensor& output, ThreadPool& threads) {
     return;
   }
   const Shape& shape = heads.shape();
-  const Strides dense = row_major_strides(shape);
   const Tensor converted = numerics::cast(heads, output.type());
-  copy_strided(
-      output.type(), shape, converted.data(), dense, output.data(),
-      output.rank() == 4 ? dense : token_major_strides(output.shape(), shape[kElementAxis]),
-      threads);
+  copy_strided(output.type(), shape, converted.data(), row_major_strides(shape), output.data(),
+               heads_strides(output.shape(), shape), threads);
 }
 
 Tensor rounded_to(const Tensor& tensor, ElementType declared) {
@@ -148,27 +149,10 @@ void store_tokens(const Tensor& source, std::int64_t sequence, std::int64_t coun
   }
 }
 
-void append_tokens(const Tensor& past, const Tensor& fresh, Tensor& cache, ElementType declared) {
-  const std::int64_t fresh_count = fresh.shape()[kTokenAxis];
-  const std::int64_t past_count = cache.shape()[kTokenAxis] - fresh_count;
-  const std::int64_t batch = cache.size() == 0 ? 0 : cache.shape()[kBatchAxis];
-  for (std::int64_t sequence = 0; sequence < batch; ++sequence) {
-    store_tokens(past, sequence, past_count, cache, 0, declared);
-    store_tokens(fresh, sequence, fresh_count, cache, past_count, declared);
-  }
-}
-
-Tensor extend_cache(Context& context, std::size_t past, const Tensor& fresh, std::size_t present,
-                    ElementType declared) {
-  if (!context.has_input(past) && !context.has_output(present)) {
-    return rounded_to(fresh, declared);
-  }
-  const Tensor earlier = context.has_input(past) ? context.input(past) : Tensor();
-  Shape shape = fresh.shape();
-  shape[kTokenAxis] += context.has_input(past) ? earlier.shape()[kTokenAxis] : 0;
-  Tensor cache = output_or_scratch(context, present, fresh.type(), shape);
-  append_tokens(earlier, fresh, cache, declared);
-  return cache;
+Tensor plus(const Tensor& tensor, const Tensor& addend, ThreadPool& threads) {
+  Tensor result(ElementType::kFloat32, tensor.shape());
+  map_pairs<float>(tensor, addend, result, threads, [](float a, float b) { return a + b; });
+  return result;
 }
 
 }  // namespace samebit::ops

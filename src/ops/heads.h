@@ -31,10 +31,14 @@ Shape heads_shape(const Shape& shape, std::int64_t count, std::string_view name)
 /// (batch, token, head * element).
 Shape merged_shape(const Shape& heads);
 
-/// Copies heads out of a tensor whose first axes are batch and token. Among a token's elements,
-/// head h starts at `first + h * head_stride`.
-Tensor take_heads(const Tensor& tensor, const Shape& heads, std::int64_t first,
-                  std::int64_t head_stride, ThreadPool& threads);
+/// Shows a tensor whose first axes are batch and token as heads that lie `head_stride` apart.
+Strides token_major_strides(const Shape& shape, std::int64_t head_stride);
+
+/// Shows a tensor of rank 3 or 4 as the heads that heads_shape() found in it.
+Strides heads_strides(const Shape& shape, const Shape& heads);
+
+/// Copies heads out of a tensor.
+Tensor take_heads(const Tensor& tensor, const Shape& heads, const View& view, ThreadPool& threads);
 
 /// The heads of an input that heads_shape() accepted. They may share its elements.
 Tensor to_heads(const Tensor& tensor, const Shape& heads, ThreadPool& threads);
@@ -53,13 +57,7 @@ Shape appended_shape(const Shape& past, const Shape& fresh, std::string_view nam
 void store_tokens(const Tensor& source, std::int64_t sequence, std::int64_t count, Tensor& cache,
                   std::int64_t position, ElementType declared);
 
-/// Fills a cache of the shape that appended_shape() gives, and rounds it to `declared`. With no
-/// past, `past` may be no tensor.
-void append_tokens(const Tensor& past, const Tensor& fresh, Tensor& cache, ElementType declared);
-
-/// The tokens of input `past`, if the node has it, and then those of `fresh`, rounded to
-/// `declared`. They are also output `present`, if the node has it.
-Tensor extend_cache(Context& context, std::size_t past, const Tensor& fresh, std::size_t present,
-                    ElementType declared);
+/// The sum of two float32 tensors, of which the second broadcasts to the first.
+Tensor plus(const Tensor& tensor, const Tensor& addend, ThreadPool& threads);
 
 }  // namespace samebit::ops

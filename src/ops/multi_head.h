@@ -8,37 +8,30 @@
 //   (batch, 1, position, key)     the same for each position that a query can have
 #pragma once
 
-#include <array>
-
-#include "ops/attention_core.h"
+#include "ops/attention_operator.h"
 
 namespace samebit::ops {
 
-/// Queries, keys and values, in that order.
-enum Part : std::size_t { kQueries, kKeys, kValues };
-using PartShapes = std::array<Shape, 3>;
-
 /// The attributes that the three operators share, and the inputs that hide or favour keys.
-class Scoring {
+class MultiHeadOperator : public AttentionOperator {
  public:
+  Sequence sequence(const Context& context, const AttentionForm& form,
+                    std::int64_t index) const final;
+
+ protected:
   /// The indices are those of the mask and of the attention bias.
-  Scoring(Setup& setup, std::size_t mask, std::size_t bias);
+  MultiHeadOperator(Setup& setup, std::size_t mask, std::size_t bias);
 
-  /// Throws unless both of those inputs fit scores of this shape.
-  void check(const Shapes& shapes, const Shape& scores) const;
-
-  /// The first `past_count` of the keys and values come from earlier steps.
-  AttentionProblem problem(const Context& context, const Tensor& queries, const Tensor& keys,
-                           const Tensor& values, std::int64_t past_count) const;
+  /// Completes a form that has its parts and says where its caches are.
+  AttentionForm completed(const Shapes& shapes, AttentionForm form) const;
+  std::int64_t heads() const { return head_count_; }
 
  private:
   AttentionOptions options_;
   float filter_;
+  std::int64_t head_count_;
   std::size_t mask_;
   std::size_t bias_;
 };
-
-/// The sum of two float32 tensors, of which the second broadcasts to the first.
-Tensor plus(const Tensor& tensor, const Tensor& addend, ThreadPool& threads);
 
 }  // namespace samebit::ops

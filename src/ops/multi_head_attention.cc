@@ -6,10 +6,9 @@
 namespace samebit::ops {
 namespace {
 
-class MultiHeadAttention : public Operator {
+class MultiHeadAttention : public MultiHeadOperator {
  public:
-  explicit MultiHeadAttention(Setup& setup)
-      : scoring_(setup, kMask, kScoreBias), head_count_(head_count(setup, "num_heads")) {
+  explicit MultiHeadAttention(Setup& setup) : MultiHeadOperator(setup, kMask, kScoreBias) {
     setup.expect_inputs(1, kBeams + 1);
     if (setup.has_input(kPastLength) || setup.has_input(kBeams)) {
       fail(ErrorCode::kUnsupported, "past_sequence_length and cache_indirection are not supported");
@@ -25,49 +24,31 @@ class MultiHeadAttention : public Operator {
       fail(ErrorCode::kInvalidModel, "past_key and past_value must be given together");
     }
     declared_ = setup.declared_input(kQuery);
-    has_scores_ = setup.has_output(kScores);
+    if (setup.has_output(kScores)) {
+      set_score_output({kScores, ScoreStage::kBiased});
+    }
     for (const Output index : {kResult, kPresentKey, kPresentValue, kScores}) {
       setup.set_output(index, type);
     }
   }
 
-  void infer(Shapes& shapes) const override {
-    auto [queries, keys, values] = part_shapes(shapes);
-    Shape scores = score_shape(queries, keys, values);
+  AttentionForm form(const Shapes& shapes) const override {
+    AttentionForm form = completed(shapes, {.parts = parts(shapes),
+                                            .part_biases = kBias,
+                                            .keys = {kPastKey, kPresentKey, declared_},
+                                            .values = {kPastValue, kPresentValue, declared_}});
     if (shapes.has_input(kBias)) {
-      expect_shape(shapes.input(kBias), {head_count_ * (2 * keys.back() + values.back())}, "bias");
+      std::int64_t count = 0;
+      for (PartSource& part : form.parts) {
+        // Keys and values that arrive as heads come from a cache, and have had their biases.
+        if (shapes.input(part.input).rank() != 4) {
+          part.first_bias = count;
+        }
+        count += heads() * part.shape[kElementAxis];
+      }
+      expect_shape(shapes.input(kBias), {count}, "bias");
     }
-    if (shapes.has_input(kPastKey)) {
-      keys = appended_shape(shapes.input(kPastKey), keys, "past_key");
-      values = appended_shape(shapes.input(kPastValue), values, "past_value");
-      scores = score_shape(queries, keys, values);
-    }
-    scoring_.check(shapes, scores);
-    shapes.set_output(kResult, merged_shape(result_shape(queries, values)));
-    shapes.set_output(kPresentKey, keys);
-    shapes.set_output(kPresentValue, values);
-    if (has_scores_) {
-      shapes.set_output(kScores, scores);
-    }
-  }
-
-  void run(Context& context) const override {
-    ThreadPool& threads = context.threads();
-    const PartShapes shapes = part_shapes(context.shapes());
-    const Tensor keys =
-        extend_cache(context, kPastKey, take(context, shapes, kKeys), kPresentKey, declared_);
-    const Tensor values =
-        extend_cache(context, kPastValue, take(context, shapes, kValues), kPresentValue, declared_);
-    const AttentionProblem problem =
-        scoring_.problem(context, take(context, shapes, kQueries), keys, values,
-                         keys.shape()[kTokenAxis] - shapes[kKeys][kTokenAxis]);
-    if (context.has_output(kResult)) {
-      store_heads(attend(problem, threads), context.output(kResult), threads);
-    }
-    if (context.has_output(kScores)) {
-      store_heads(attention_scores(problem, ScoreStage::kBiased, threads), context.output(kScores),
-                  threads);
-    }
+    return form;
   }
 
  private:
@@ -85,55 +66,38 @@ class MultiHeadAttention : public Operator {
   };
   enum Output : std::size_t { kResult, kPresentKey, kPresentValue, kScores };
 
-  /// The heads of each of the `parts` in an input of shape (batch, token, head, part, element).
-  Shape packed_shape(const Shape& shape, std::int64_t parts, std::string_view name) const {
+  /// One of the `count` parts in an input of shape (batch, token, head, part, element).
+  PartSource packed_part(const Shapes& shapes, Input input, std::int64_t place, std::int64_t count,
+                         std::string_view name) const {
+    const Shape& shape = shapes.input(input);
     expect_rank(shape, 5, name);
-    expect_shape(shape, {shape[0], shape[1], head_count_, parts, shape[4]}, name);
-    return {shape[0], head_count_, shape[1], shape[4]};
+    const std::int64_t size = shape[4];
+    expect_shape(shape, {shape[0], shape[1], heads(), count, size}, name);
+    return {input,
+            {shape[0], heads(), shape[1], size},
+            {place * size, token_major_strides(shape, count * size)}};
   }
 
-  PartShapes part_shapes(const Shapes& shapes) const {
+  std::array<PartSource, 3> parts(const Shapes& shapes) const {
     if (!shapes.has_input(kKey)) {
-      const Shape heads = packed_shape(shapes.input(kQuery), 3, "query, with no key,");
-      return {heads, heads, heads};
+      const auto part = [&](std::int64_t place) {
+        return packed_part(shapes, kQuery, place, 3, "query, with no key,");
+      };
+      return {part(0), part(1), part(2)};
     }
-    const Shape queries = split_shape(shapes.input(kQuery), head_count_, "query");
+    const PartSource queries =
+        whole_part(shapes, kQuery, split_shape(shapes.input(kQuery), heads(), "query"));
     if (!shapes.has_input(kValue)) {
-      const Shape heads = packed_shape(shapes.input(kKey), 2, "key, with no value,");
-      return {queries, heads, heads};
+      const auto part = [&](std::int64_t place) {
+        return packed_part(shapes, kKey, place, 2, "key, with no value,");
+      };
+      return {queries, part(0), part(1)};
     }
-    return {queries, heads_shape(shapes.input(kKey), head_count_, "key"),
-            heads_shape(shapes.input(kValue), head_count_, "value")};
+    return {queries, whole_part(shapes, kKey, heads_shape(shapes.input(kKey), heads(), "key")),
+            whole_part(shapes, kValue, heads_shape(shapes.input(kValue), heads(), "value"))};
   }
 
-  /// One part's heads, with its share of the bias. Keys and values that arrive as heads come from
-  /// a cache, and have had theirs.
-  Tensor take(Context& context, const PartShapes& shapes, Part part) const {
-    std::size_t index = part;
-    while (!context.has_input(index)) {
-      --index;
-    }
-    const Tensor& input = context.input(index);
-    if (input.rank() == 4) {
-      return input;
-    }
-    const std::int64_t size = shapes[part].back();
-    const std::int64_t parts = input.rank() == 5 ? input.shape()[3] : 1;
-    Tensor heads = take_heads(input, shapes[part], static_cast<std::int64_t>(part - index) * size,
-                              parts * size, context.threads());
-    if (!context.has_input(kBias)) {
-      return heads;
-    }
-    const float* bias = context.input(kBias).elements<float>().data() +
-                        static_cast<std::int64_t>(part) * head_count_ * shapes[kKeys].back();
-    return plus(heads, Tensor::borrow(ElementType::kFloat32, {head_count_, 1, size}, bias),
-                context.threads());
-  }
-
-  Scoring scoring_;
-  std::int64_t head_count_;
   ElementType declared_;
-  bool has_scores_;
 };
 
 }  // namespace

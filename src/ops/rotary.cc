@@ -1,71 +1,11 @@
 #include "ops/rotary.h"
 
-#include <numeric>
-
 #include "numerics/arithmetic.h"
 #include "ops/axes.h"
 #include "ops/registry.h"
 
 namespace samebit::ops {
 namespace {
-
-/// What the two domains' operators share: their attributes, and all but the order of their inputs.
-class RotaryEmbedding : public Operator {
- public:
-  void infer(Shapes& shapes) const final {
-    const Shape heads = input_heads(shapes);
-    const Shape table = table_shape(shapes, heads);
-    expect_shape(shapes.input(cosines_ + 1), shapes.input(cosines_), "sin_cache");
-    expect_rotary_tables(table, table, heads[kElementAxis]);
-    const std::int64_t turned = turned_ == 0 ? heads[kElementAxis] : turned_;
-    if (turned != 2 * table[1]) {
-      fail(ErrorCode::kRunFailed, "cos_cache has {} columns, but {} elements of each head turn",
-           table[1], turned);
-    }
-    shapes.set_output(0, shapes.input(0));
-  }
-
-  void run(Context& context) const final {
-    const Shape heads = input_heads(context.shapes());
-    const Shape table = table_shape(context.shapes(), heads);
-    const Tensor result =
-        rotate(to_heads(context.input(0), heads, context.threads()),
-               context.input(cosines_).reshaped(table), context.input(cosines_ + 1).reshaped(table),
-               positions(context, heads), is_interleaved_);
-    store_heads(result, context.output(0), context.threads());
-  }
-
- protected:
-  /// The sines are the input after the cosines.
-  RotaryEmbedding(Setup& setup, std::size_t cosines, std::size_t positions)
-      : cosines_(cosines),
-        head_count_(head_count(setup, "num_heads", false)),
-        turned_(setup.integer("rotary_embedding_dim", 0)),
-        is_interleaved_(setup.flag("interleaved")) {
-    const ElementType type = setup.input(0, kNarrowFloatTypes);
-    setup.input(cosines, {type});
-    setup.input(cosines + 1, {type});
-    setup.optional_input(positions, {ElementType::kInt64});
-    if (turned_ < 0 || turned_ % 2 != 0) {
-      fail(ErrorCode::kInvalidModel,
-           "attribute 'rotary_embedding_dim' is {}, but must be even and not negative", turned_);
-    }
-    setup.set_output(0, type);
-  }
-
-  std::int64_t stated_heads() const { return head_count_; }
-
- private:
-  virtual Shape input_heads(const Shapes& shapes) const = 0;
-  /// The cosines' shape as (position, pair). It also checks the shape of the positions.
-  virtual Shape table_shape(const Shapes& shapes, const Shape& heads) const = 0;
-  virtual Ints positions(const Context& context, const Shape& heads) const = 0;
-
-  std::size_t cosines_;
-  std::int64_t head_count_;
-  std::int64_t turned_;
-  bool is_interleaved_;
-};
 
 class StandardRotaryEmbedding : public RotaryEmbedding {
  public:
@@ -94,13 +34,10 @@ class StandardRotaryEmbedding : public RotaryEmbedding {
     return {table[0] * table[1], table[2]};
   }
 
-  Ints positions(const Context& context, const Shape& heads) const override {
-    if (context.has_input(kPositions)) {
-      return to_integers(context.input(kPositions));
-    }
-    Ints rows(heads[kBatchAxis] * heads[kTokenAxis]);
-    std::iota(rows.begin(), rows.end(), std::int64_t{0});
-    return rows;
+  std::int64_t position(const Context& context, const Shape& /*heads*/,
+                        std::int64_t index) const override {
+    return context.has_input(kPositions) ? context.input(kPositions).elements<std::int64_t>()[index]
+                                         : index;
   }
 };
 
@@ -138,11 +75,12 @@ class MicrosoftRotaryEmbedding : public RotaryEmbedding {
     return shapes.input(kCosines);
   }
 
-  Ints positions(const Context& context, const Shape& heads) const override {
+  std::int64_t position(const Context& context, const Shape& heads,
+                        std::int64_t index) const override {
     const Tensor& given = context.input(kPositions);
-    return is_offset(given.shape())
-               ? consecutive_positions(heads, given.elements<std::int64_t>()[0])
-               : to_integers(given);
+    const std::span<const std::int64_t> rows = given.elements<std::int64_t>();
+    return is_offset(given.shape()) ? numerics::add(rows[0], index % heads[kTokenAxis])
+                                    : rows[index];
   }
 
   static bool is_offset(const Shape& positions) {
@@ -151,6 +89,62 @@ class MicrosoftRotaryEmbedding : public RotaryEmbedding {
 };
 
 }  // namespace
+
+RotaryEmbedding::RotaryEmbedding(Setup& setup, std::size_t cosines, std::size_t positions)
+    : cosines_(cosines),
+      head_count_(head_count(setup, "num_heads", false)),
+      turned_(setup.integer("rotary_embedding_dim", 0)),
+      is_interleaved_(setup.flag("interleaved")) {
+  const ElementType type = setup.input(0, kNarrowFloatTypes);
+  setup.input(cosines, {type});
+  setup.input(cosines + 1, {type});
+  setup.optional_input(positions, {ElementType::kInt64});
+  if (turned_ < 0 || turned_ % 2 != 0) {
+    fail(ErrorCode::kInvalidModel,
+         "attribute 'rotary_embedding_dim' is {}, but must be even and not negative", turned_);
+  }
+  setup.set_output(0, type);
+}
+
+void RotaryEmbedding::infer(Shapes& shapes) const {
+  const Shape heads = input_heads(shapes);
+  const Shape table = table_shape(shapes, heads);
+  expect_shape(shapes.input(cosines_ + 1), shapes.input(cosines_), "sin_cache");
+  expect_rotary_tables(table, table, heads[kElementAxis]);
+  const std::int64_t turned = turned_ == 0 ? heads[kElementAxis] : turned_;
+  if (turned != 2 * table[1]) {
+    fail(ErrorCode::kRunFailed, "cos_cache has {} columns, but {} elements of each head turn",
+         table[1], turned);
+  }
+  shapes.set_output(0, shapes.input(0));
+}
+
+void RotaryEmbedding::run(Context& context) const {
+  const Shape heads = input_heads(context.shapes());
+  const Shape table = table_shape(context.shapes(), heads);
+  Ints positions(heads[kBatchAxis] * heads[kTokenAxis]);
+  find_positions(context, heads, positions);
+  const Tensor result = rotate(
+      to_heads(context.input(0), heads, context.threads()), context.input(cosines_).reshaped(table),
+      context.input(cosines_ + 1).reshaped(table), positions, is_interleaved_);
+  store_heads(result, context.output(0), context.threads());
+}
+
+void RotaryEmbedding::find_positions(const Context& context, const Shape& heads,
+                                     std::span<std::int64_t> positions) const {
+  const std::int64_t rows = table_shape(context.shapes(), heads)[0];
+  for (std::int64_t index = 0; index < std::ssize(positions); ++index) {
+    positions[index] = position(context, heads, index);
+    expect_position(positions[index], rows);
+  }
+}
+
+void expect_position(std::int64_t position, std::int64_t rows) {
+  if (position < 0 || position >= rows) {
+    fail(ErrorCode::kRunFailed, "position {} is out of range: cos_cache has {} rows", position,
+         rows);
+  }
+}
 
 void expect_rotary_tables(const Shape& cosines, const Shape& sines, std::int64_t head_size) {
   expect_rank(cosines, 2, "cos_cache");
@@ -173,10 +167,6 @@ Tensor rotate(const Tensor& heads, const Tensor& cosines, const Tensor& sines,
   for (std::int64_t row = 0; row * size < result.size(); ++row) {
     const std::int64_t position =
         positions[row / tokens / shape[kHeadAxis] * tokens + row % tokens];
-    if (position < 0 || position >= cosines.shape()[0]) {
-      fail(ErrorCode::kRunFailed, "position {} is out of range: cos_cache has {} rows", position,
-           cosines.shape()[0]);
-    }
     const float* cosine = cosines.elements<float>().data() + position * pairs;
     const float* sine = sines.elements<float>().data() + position * pairs;
     float* elements = &result.elements<float>()[row * size];
@@ -189,14 +179,6 @@ Tensor rotate(const Tensor& heads, const Tensor& cosines, const Tensor& sines,
     }
   }
   return result;
-}
-
-Ints consecutive_positions(const Shape& heads, std::int64_t first) {
-  Ints positions(heads[kBatchAxis] * heads[kTokenAxis]);
-  for (std::int64_t index = 0; index < std::ssize(positions); ++index) {
-    positions[index] = numerics::add(first, index % heads[kTokenAxis]);
-  }
-  return positions;
 }
 
 void register_rotary(Registry& registry) {

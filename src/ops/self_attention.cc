@@ -1,6 +1,5 @@
 // com.microsoft's Attention and QAttention, which project one input to queries, keys and values.
 
-#include <algorithm>
 #include <utility>
 
 #include "numerics/cast.h"
@@ -14,51 +13,30 @@ namespace samebit::ops {
 namespace {
 
 /// Attention among the tokens of one input. The past and the present hold keys, and then values.
-class SelfAttention : public Operator {
+class SelfAttention : public MultiHeadOperator {
  public:
-  void infer(Shapes& shapes) const override {
-    auto [queries, keys, values] = part_shapes(shapes);
+  AttentionForm form(const Shapes& shapes) const final {
+    AttentionForm form = {.parts = parts(shapes),
+                          .keys = {past_, kPresent, declared_, 0},
+                          .values = {past_, kPresent, declared_, 1}};
     if (shapes.has_input(kBias)) {
       expect_shape(shapes.input(kBias), {shapes.input(kWeights)[1]}, "bias");
     }
     if (shapes.has_input(past_)) {
       const Shape& past = shapes.input(past_);
+      const Shape& keys = form.parts[kKeys].shape;
       expect_rank(past, 5, "past");
-      expect_shape(past, {2, keys[kBatchAxis], head_count_, past[3], keys.back()}, "past");
-      keys[kTokenAxis] += past[3];
-      values[kTokenAxis] += past[3];
+      expect_shape(past, {2, keys[kBatchAxis], heads(), past[3], keys.back()}, "past");
     }
-    scoring_.check(shapes, score_shape(queries, keys, values));
-    shapes.set_output(kResult, merged_shape(result_shape(queries, values)));
-    shapes.set_output(kPresent, {2, keys[kBatchAxis], head_count_, keys[kTokenAxis], keys.back()});
+    return completed(shapes, std::move(form));
   }
 
-  void run(Context& context) const final {
-    ThreadPool& threads = context.threads();
-    const PartShapes shapes = part_shapes(context.shapes());
-    Tensor projected = project(context);
-    if (context.has_input(kBias)) {
-      projected = plus(projected, context.input(kBias), threads);
-    }
-    const auto take = [&](Part part) {
-      return take_heads(projected, shapes[part],
-                        static_cast<std::int64_t>(part) * head_count_ * shapes[kKeys].back(),
-                        shapes[part].back(), threads);
-    };
-    const std::int64_t past_count = context.has_input(past_) ? context.input(past_).shape()[3] : 0;
-    const AttentionProblem problem =
-        scoring_.problem(context, take(kQueries), cached(context, 0, take(kKeys)),
-                         cached(context, 1, take(kValues)), past_count);
-    if (context.has_output(kResult)) {
-      store_heads(attend(problem, threads), context.output(kResult), threads);
-    }
-  }
+  bool projects() const final { return true; }
 
  protected:
   static constexpr std::size_t kInput = 0;
   static constexpr std::size_t kWeights = 1;
   static constexpr std::size_t kBias = 2;
-  static constexpr std::size_t kNoInput = Setup::kAnyNumber;
 
   /// Where the inputs lie that the two operators number differently.
   struct Places {
@@ -71,8 +49,7 @@ class SelfAttention : public Operator {
 
   /// `widths` is empty, or has the number of columns that each part takes of the weights.
   SelfAttention(Setup& setup, const Places& places, Ints widths)
-      : scoring_(setup, places.mask, places.score_bias),
-        head_count_(head_count(setup, "num_heads")),
+      : MultiHeadOperator(setup, places.mask, places.score_bias),
         widths_(std::move(widths)),
         past_(places.past) {
     for (const char* name : {"do_rotary", "past_present_share_buffer"}) {
@@ -102,21 +79,25 @@ class SelfAttention : public Operator {
   enum Output : std::size_t { kResult, kPresent };
 
   /// The input times the weights, in float32.
-  virtual Tensor project(Context& context) const = 0;
+  virtual Tensor multiply(Context& context) const = 0;
+
+  Tensor project(Context& context) const final {
+    const Tensor projected = multiply(context);
+    return context.has_input(kBias) ? plus(projected, context.input(kBias), context.threads())
+                                    : projected;
+  }
 
   void check_widths(const Setup& setup) const {
     if (widths_.empty()) {
       return;
     }
-    const auto is_shared = [&](std::int64_t width) {
-      return width > 0 && width % head_count_ == 0;
-    };
+    const auto is_shared = [&](std::int64_t width) { return width > 0 && width % heads() == 0; };
     if (widths_.size() != 3 || widths_[kQueries] != widths_[kKeys] || !is_shared(widths_[kKeys]) ||
         !is_shared(widths_[kValues])) {
       fail(ErrorCode::kInvalidModel,
            "attribute 'qkv_hidden_sizes' is {}, but must be three positive multiples of {}, of "
            "which the first two are equal",
-           Shape(widths_), head_count_);
+           Shape(widths_), heads());
     }
     if (widths_[kKeys] != widths_[kValues] &&
         (setup.has_input(past_) || setup.has_output(kPresent))) {
@@ -126,7 +107,7 @@ class SelfAttention : public Operator {
     }
   }
 
-  PartShapes part_shapes(const Shapes& shapes) const {
+  std::array<PartSource, 3> parts(const Shapes& shapes) const {
     expect_rank(shapes.input(kInput), 3, "input");
     expect_rank(shapes.input(kWeights), 2, "weights");
     const Shape projected = matmul_shapes(shapes.input(kInput), shapes.input(kWeights)).output;
@@ -136,32 +117,17 @@ class SelfAttention : public Operator {
       fail(ErrorCode::kRunFailed, "weights has {} columns, which do not split into {}", columns,
            Shape(widths));
     }
-    const auto heads = [&](Part part) {
-      return split_shape({projected[0], projected[1], widths[part]}, head_count_, "a projection");
+    const auto part = [&](Part place) {
+      const Shape shape =
+          split_shape({projected[0], projected[1], widths[place]}, heads(), "a projection");
+      return PartSource{kInput,
+                        shape,
+                        {static_cast<std::int64_t>(place) * widths[kKeys],
+                         token_major_strides(projected, shape[kElementAxis])}};
     };
-    return {heads(kQueries), heads(kKeys), heads(kValues)};
+    return {part(kQueries), part(kKeys), part(kValues)};
   }
 
-  /// One half of the past, then `fresh`. They are also that half of the present.
-  Tensor cached(Context& context, std::int64_t half, const Tensor& fresh) const {
-    const auto half_of = [&](const Tensor& pair) {
-      return Tensor::borrow(pair.type(), pair.shape().slice(1, 5),
-                            advance(pair.data(), pair.type(), half * (pair.size() / 2)));
-    };
-    const bool has_past = context.has_input(past_);
-    const Tensor past = has_past ? half_of(context.input(past_)) : Tensor();
-    Tensor cache(fresh.type(),
-                 has_past ? appended_shape(past.shape(), fresh.shape(), "past") : fresh.shape());
-    append_tokens(past, fresh, cache, declared_);
-    if (context.has_output(kPresent)) {
-      std::ranges::copy(cache.elements<float>(),
-                        context.output(kPresent).elements<float>().data() + half * cache.size());
-    }
-    return cache;
-  }
-
-  Scoring scoring_;
-  std::int64_t head_count_;
   Ints widths_;
   std::size_t past_;
   ElementType declared_;
@@ -179,7 +145,7 @@ class Attention : public SelfAttention {
   }
 
  private:
-  Tensor project(Context& context) const override {
+  Tensor multiply(Context& context) const override {
     return product(context.input(kInput), context.input(kWeights), context.threads());
   }
 };
@@ -187,7 +153,7 @@ class Attention : public SelfAttention {
 class QAttention : public SelfAttention {
  public:
   explicit QAttention(Setup& setup)
-      : SelfAttention(setup, {.model_float = kBias, .mask = 5, .past = 8, .score_bias = kNoInput},
+      : SelfAttention(setup, {.model_float = kBias, .mask = 5, .past = 8, .score_bias = kAbsent},
                       {}) {
     setup.expect_inputs(5, 9);
     for (const std::size_t operand : {kInput, kWeights}) {
@@ -224,7 +190,7 @@ class QAttention : public SelfAttention {
                    context.threads());
   }
 
-  Tensor project(Context& context) const override {
+  Tensor multiply(Context& context) const override {
     const Tensor sums = numerics::cast(
         product(integers(context, kInput), integers(context, kWeights), context.threads()),
         ElementType::kFloat32);
