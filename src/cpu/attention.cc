@@ -1,8 +1,14 @@
-#include "cpu/claimer.h"
+#include "cpu/attention.h"
 
 namespace samebit::cpu {
 
-std::optional<Claim> claim_attention(Claimer& /*claimer*/, NodeId /*id*/) {
+std::optional<Claim> claim_attention(Claimer& claimer, NodeId id) {
+  for (const auto family :
+       {claim_spelled_attention, claim_attention_operator, claim_rotary_embedding}) {
+    if (std::optional<Claim> claim = family(claimer, id)) {
+      return claim;
+    }
+  }
   return std::nullopt;
 }
 
