@@ -1,5 +1,6 @@
 // GatherBlockQuantized and MatMulBnb4: weights of a few bits, with a scale for each block of them.
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 #include <span>
@@ -82,24 +83,31 @@ class GatherBlockQuantized : public Operator {
     const std::int64_t block_stride = std::exchange(strides[block_axis], 0);
 
     const std::span<float> output = context.output(0).elements<float>();
+    // An embedding's blocks lie along its rows, and their elements are found together.
+    const bool has_runs = block_size_ != 0 && block_axis + 1 == data.rank() && axis != block_axis;
     const auto compute = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
-      for (std::int64_t place = begin; place < end; ++place) {
+      for (std::int64_t place = begin; place < end;) {
         const std::int64_t slice = place / gathered.inner;
         const std::int64_t row =
             slice / index_count * gathered.length + indices[slice % index_count];
         const std::int64_t element = row * gathered.inner + place % gathered.inner;
-        const std::int64_t block =
-            block_size_ == 0 ? 0 : element / blocked.inner % blocked.length / block_size_;
+        const std::int64_t position = element / blocked.inner % blocked.length;
+        const std::int64_t block = block_size_ == 0 ? 0 : position / block_size_;
         const std::int64_t parameter = offset_of(element, data, strides) + block * block_stride;
-        const float zero_point =
-            context.has_input(kZeroPoints)
-                ? number_at(context.input(kZeroPoints), scales.shape().back(), parameter)
-                : default_zero_point_;
-        output[place] = (number_at(context.input(kData), data.back(), element) - zero_point) *
-                        scales.elements<float>()[parameter];
+        float zero_point = default_zero_point_;
+        if (context.has_input(kZeroPoints)) {
+          read_numbers(context.input(kZeroPoints), scales.shape().back(), parameter,
+                       {&zero_point, 1}, 0, 1);
+        }
+        const std::int64_t run = has_runs ? std::min({block_size_ - position % block_size_,
+                                                      blocked.length - position, end - place})
+                                          : 1;
+        read_numbers(context.input(kData), data.back(), element, output.subspan(place, run),
+                     zero_point, scales.elements<float>()[parameter]);
+        place += run;
       }
     };
-    context.threads().for_ranges(std::ssize(output), 30, compute);
+    context.threads().for_ranges(std::ssize(output), has_runs ? 2 : 30, compute);
   }
 
  private:
@@ -137,11 +145,16 @@ class GatherBlockQuantized : public Operator {
     }
   }
 
+  /// Fills `output` with (number - zero_point) * scale, from number `index` on and within one row.
   /// Each row of `row_length` numbers starts on a new byte.
-  float number_at(const Tensor& tensor, std::int64_t row_length, std::int64_t index) const {
+  void read_numbers(const Tensor& tensor, std::int64_t row_length, std::int64_t index,
+                    std::span<float> output, float zero_point, float scale) const {
     const auto* row = static_cast<const std::uint8_t*>(tensor.data()) +
                       index / row_length * tensor.shape().back();
-    return numbers_[unpack_bits(row, index % row_length, bits_)];
+    index %= row_length;
+    for (float& element : output) {
+      element = (numbers_[unpack_bits(row, index++, bits_)] - zero_point) * scale;
+    }
   }
 
   std::int64_t gather_axis_;

@@ -11,7 +11,7 @@ namespace samebit::ops {
 
 /// Number `index` of those that are packed into bytes, `bits` bits each, lowest bits first.
 inline int unpack_bits(const std::uint8_t* bytes, std::int64_t index, std::int64_t bits) {
-  const std::int64_t bit = index * bits;
+  const auto bit = static_cast<std::uint64_t>(index * bits);
   return (bytes[bit / 8] >> (bit % 8)) & ((1 << bits) - 1);
 }
 
