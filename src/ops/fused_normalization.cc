@@ -9,6 +9,7 @@
 #include "ops/axes.h"
 #include "ops/broadcast.h"
 #include "ops/elementwise.h"
+#include "ops/normalization.h"
 #include "ops/outputs.h"
 #include "ops/registry.h"
 #include "ops/standardise.h"
@@ -30,72 +31,6 @@ void add(const Tensor& first, const Tensor& second, Tensor& sum, ThreadPool& thr
   dispatch_float(sum.type(),
                  [&]<class T>() { map_pairs<T>(first, second, sum, threads, std::plus<T>()); });
 }
-
-/// Without centring, it is SkipSimplifiedLayerNormalization, which has no beta.
-class SkipLayerNormalization : public Operator {
- public:
-  SkipLayerNormalization(Setup& setup, Centring centring)
-      : centring_(centring),
-        epsilon_(setup.real("epsilon", kDefaultEpsilon)),
-        bias_input_(centring == Centring::kMean ? kBeta + 1 : kBeta) {
-    setup.expect_inputs(3, bias_input_ + 1);
-    const ElementType type = setup.input(0, kFloatTypes);
-    for (std::size_t index = kSkip; index <= bias_input_; ++index) {
-      setup.optional_input(index, {type});
-    }
-    setup.set_output(0, type);
-    setup.set_output(kMean, ElementType::kFloat32);
-    setup.set_output(kInverseDeviation, ElementType::kFloat32);
-    setup.set_output(kSum, type);
-  }
-
-  void infer(Shapes& shapes) const override {
-    const Shape& input = shapes.input(0);
-    const std::size_t last = resolve_axis(-1, input.rank());
-    if (!broadcasts_to(shapes.input(kSkip), input)) {
-      fail(ErrorCode::kRunFailed,
-           "'skip' has shape {}, which does not broadcast to the input's, {}", shapes.input(kSkip),
-           input);
-    }
-    expect_shape(shapes, kGamma, "gamma", {input.back()});
-    expect_shape(shapes, bias_input_, "bias", {input.back()});
-    if (centring_ == Centring::kMean) {
-      expect_shape(shapes, kBeta, "beta", {input.back()});
-    }
-    shapes.set_output(0, input);
-    shapes.set_output(kMean, statistics_shape(input, last));
-    shapes.set_output(kInverseDeviation, statistics_shape(input, last));
-    shapes.set_output(kSum, input);
-  }
-
-  void run(Context& context) const override {
-    const Tensor& input = context.input(0);
-    ThreadPool& threads = context.threads();
-    Tensor output = output_or_scratch(context, 0, input.type(), input.shape());
-    Tensor sum = context.has_output(kSum) ? context.output(kSum) : output;
-    const bool has_bias = context.has_input(bias_input_);
-    if (has_bias) {
-      add(input, context.input(bias_input_), sum, threads);
-    }
-    add(has_bias ? sum : input, context.input(kSkip), sum, threads);
-
-    const std::int64_t rows = input.shape().slice(0, input.rank() - 1).element_count();
-    const RowStatistics statistics = standardise(sum, rows, centring_, epsilon_, output, threads);
-    store_statistic(statistics.means, context, kMean);
-    store_statistic(statistics.inverse_deviations, context, kInverseDeviation);
-    const bool has_beta = centring_ == Centring::kMean && context.has_input(kBeta);
-    scale_and_shift(output, context.input(kGamma), has_beta ? &context.input(kBeta) : nullptr,
-                    threads);
-  }
-
- private:
-  enum Input : std::uint8_t { kSkip = 1, kGamma, kBeta };
-  enum Output : std::uint8_t { kMean = 1, kInverseDeviation, kSum };
-
-  Centring centring_;
-  float epsilon_;
-  std::size_t bias_input_;
-};
 
 /// BERT's first layer: the embeddings of word, position and segment, added in that order and
 /// normalised.
@@ -224,10 +159,61 @@ class EmbedLayerNormalization : public Operator {
 
 }  // namespace
 
+SkipNormalization::SkipNormalization(Setup& setup, Centring centring)
+    : centring_(centring), epsilon_(setup.real("epsilon", kDefaultEpsilon)) {
+  setup.expect_inputs(3, bias_input() + 1);
+  const ElementType type = setup.input(0, kFloatTypes);
+  for (std::size_t index = kSkip; index <= bias_input(); ++index) {
+    setup.optional_input(index, {type});
+  }
+  setup.set_output(0, type);
+  setup.set_output(kMean, ElementType::kFloat32);
+  setup.set_output(kInverseDeviation, ElementType::kFloat32);
+  setup.set_output(kSum, type);
+}
+
+void SkipNormalization::infer(Shapes& shapes) const {
+  const Shape& input = shapes.input(0);
+  const std::size_t last = resolve_axis(-1, input.rank());
+  if (!broadcasts_to(shapes.input(kSkip), input)) {
+    fail(ErrorCode::kRunFailed, "'skip' has shape {}, which does not broadcast to the input's, {}",
+         shapes.input(kSkip), input);
+  }
+  expect_shape(shapes, kGamma, "gamma", {input.back()});
+  expect_shape(shapes, bias_input(), "bias", {input.back()});
+  if (centring_ == Centring::kMean) {
+    expect_shape(shapes, kBeta, "beta", {input.back()});
+  }
+  shapes.set_output(0, input);
+  shapes.set_output(kMean, statistics_shape(input, last));
+  shapes.set_output(kInverseDeviation, statistics_shape(input, last));
+  shapes.set_output(kSum, input);
+}
+
+void SkipNormalization::run(Context& context) const {
+  const Tensor& input = context.input(0);
+  ThreadPool& threads = context.threads();
+  Tensor output = output_or_scratch(context, 0, input.type(), input.shape());
+  Tensor sum = context.has_output(kSum) ? context.output(kSum) : output;
+  const bool has_bias = context.has_input(bias_input());
+  if (has_bias) {
+    add(input, context.input(bias_input()), sum, threads);
+  }
+  add(has_bias ? sum : input, context.input(kSkip), sum, threads);
+
+  const std::int64_t rows = input.shape().slice(0, input.rank() - 1).element_count();
+  const RowStatistics statistics = standardise(sum, rows, centring_, epsilon_, output, threads);
+  store_statistic(statistics.means, context, kMean);
+  store_statistic(statistics.inverse_deviations, context, kInverseDeviation);
+  const bool has_beta = centring_ == Centring::kMean && context.has_input(kBeta);
+  scale_and_shift(output, context.input(kGamma), has_beta ? &context.input(kBeta) : nullptr,
+                  threads);
+}
+
 void register_fused_normalization(Registry& registry) {
   registry.add<EmbedLayerNormalization>("com.microsoft.EmbedLayerNormalization");
-  registry.add<SkipLayerNormalization, Centring::kMean>("com.microsoft.SkipLayerNormalization");
-  registry.add<SkipLayerNormalization, Centring::kNone>(
+  registry.add<SkipNormalization, Centring::kMean>("com.microsoft.SkipLayerNormalization");
+  registry.add<SkipNormalization, Centring::kNone>(
       "com.microsoft.SkipSimplifiedLayerNormalization");
 }
 

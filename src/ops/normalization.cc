@@ -47,17 +47,11 @@ void expect_broadcasts_to_input(const Shapes& shapes, std::size_t index) {
   }
 }
 
-/// The number of rows that span `axis` and all later axes.
-std::int64_t count_rows(const Tensor& input, std::int64_t axis) {
-  return input.shape().slice(0, resolve_axis(axis, input.rank())).element_count();
-}
-
 /// Layer normalisation without a mean or a bias. The output has the type of the scale. Under the
 /// name SimplifiedLayerNormalization, it may give the inverse deviations too.
-class RmsNormalization : public Operator {
+class RmsNormalization : public RowNormalization {
  public:
-  RmsNormalization(Setup& setup, bool has_statistic)
-      : axis_(setup.integer("axis", -1)), epsilon_(setup.real("epsilon", 1e-5F)) {
+  RmsNormalization(Setup& setup, bool has_statistic) : RowNormalization(setup, Centring::kNone) {
     setup.expect_inputs(2);
     setup.input(0, kFloatTypes);
     setup.set_output(0, setup.input(1, kFloatTypes));
@@ -71,7 +65,7 @@ class RmsNormalization : public Operator {
     const Shape& input = shapes.input(0);
     expect_broadcasts_to_input(shapes, 1);
     shapes.set_output(0, input);
-    shapes.set_output(1, statistics_shape(input, resolve_axis(axis_, input.rank())));
+    shapes.set_output(1, statistics_shape(input, resolve_axis(axis(), input.rank())));
   }
 
   void run(Context& context) const override {
@@ -80,8 +74,7 @@ class RmsNormalization : public Operator {
     Tensor output = output_or_scratch(context, 0, scale.type(), input.shape());
     const bool converts = input.type() != output.type();
     Tensor standard = converts ? Tensor(input.type(), input.shape()) : output;
-    const RowStatistics statistics = standardise(input, count_rows(input, axis_), Centring::kNone,
-                                                 epsilon_, standard, context.threads());
+    const RowStatistics statistics = standardise_rows(input, standard, context.threads());
     store_statistic(statistics.inverse_deviations, context, 1);
     if (converts) {
       numerics::cast_elements(input.type(), standard.data(), output.type(), output.data(),
@@ -89,10 +82,6 @@ class RmsNormalization : public Operator {
     }
     scale_and_shift(output, scale, nullptr, context.threads());
   }
-
- private:
-  std::int64_t axis_;
-  float epsilon_;
 };
 
 /// y = x * scale' + shift, where scale' = scale / sqrt(variance + epsilon) and
@@ -216,8 +205,13 @@ class BatchNormalization : public Operator {
 
 }  // namespace
 
-LayerNormalization::LayerNormalization(Setup& setup)
-    : axis_(setup.integer("axis", -1)), epsilon_(setup.real("epsilon", 1e-5F)) {
+RowStatistics RowNormalization::standardise_rows(const Tensor& input, Tensor& output,
+                                                 ThreadPool& threads) const {
+  const Shape rows = input.shape().slice(0, resolve_axis(axis_, input.rank()));
+  return standardise(input, rows.element_count(), centring_, epsilon_, output, threads);
+}
+
+LayerNormalization::LayerNormalization(Setup& setup) : RowNormalization(setup, Centring::kMean) {
   setup.expect_inputs(2, 3);
   const ElementType type = setup.input(0, kFloatTypes);
   setup.input(1, {type});
@@ -232,7 +226,7 @@ LayerNormalization::LayerNormalization(Setup& setup)
 
 void LayerNormalization::infer(Shapes& shapes) const {
   const Shape& input = shapes.input(0);
-  const Shape statistics = statistics_shape(input, resolve_axis(axis_, input.rank()));
+  const Shape statistics = statistics_shape(input, resolve_axis(axis(), input.rank()));
   expect_broadcasts_to_input(shapes, 1);
   expect_broadcasts_to_input(shapes, 2);
   shapes.set_output(0, input);
@@ -243,8 +237,7 @@ void LayerNormalization::infer(Shapes& shapes) const {
 void LayerNormalization::run(Context& context) const {
   const Tensor& input = context.input(0);
   Tensor output = normalised_output(context);
-  const RowStatistics statistics = standardise(input, count_rows(input, axis_), Centring::kMean,
-                                               epsilon_, output, context.threads());
+  const RowStatistics statistics = standardise_rows(input, output, context.threads());
   store_statistic(statistics.means, context, 1);
   store_statistic(statistics.inverse_deviations, context, 2);
   scale_and_shift(output, context.input(1), context.has_input(2) ? &context.input(2) : nullptr,
