@@ -96,6 +96,10 @@ class Rnn : public SingleState<Rnn> {
 
   explicit Rnn(Setup& setup) : SingleState(setup, 1, {Activation::kTanh}) {}
 
+  UsualCell usual_cell() const override {
+    return has_usual_activations() ? UsualCell::kRnn : UsualCell::kNone;
+  }
+
   template <class T>
   std::vector<T> step(const Cell<T>& cell, const T* x, const std::vector<T>& hidden) const {
     std::vector<T> next(hidden.size());
@@ -112,6 +116,13 @@ class Gru : public SingleState<Gru> {
   explicit Gru(Setup& setup)
       : SingleState(setup, 3, {Activation::kSigmoid, Activation::kTanh}),
         resets_last_(setup.flag("linear_before_reset")) {}
+
+  UsualCell usual_cell() const override {
+    if (!has_usual_activations()) {
+      return UsualCell::kNone;
+    }
+    return resets_last_ ? UsualCell::kGruResettingLast : UsualCell::kGru;
+  }
 
   template <class T>
   std::vector<T> step(const Cell<T>& cell, const T* x, const std::vector<T>& hidden) const {

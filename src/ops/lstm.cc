@@ -86,8 +86,13 @@ void LstmCell::run_sequence(Context& context, const Sequence& sequence,
 
 template void LstmCell::run_sequence(Context&, const Sequence&, Products<float>) const;
 
-Lstm::Lstm(Setup& setup) : LstmCell(setup, false) {
+Lstm::Lstm(Setup& setup) : LstmCell(setup, false), has_peepholes_(setup.has_input(kPeepholes)) {
   setup.expect_inputs(3, 8);
+}
+
+Recurrent::UsualCell Lstm::usual_cell() const {
+  const bool is_usual = has_usual_activations() && !couples_input_and_forget() && !has_peepholes_;
+  return is_usual ? UsualCell::kLstm : UsualCell::kNone;
 }
 
 void Lstm::run(Context& context) const {

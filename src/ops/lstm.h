@@ -19,11 +19,6 @@ class LstmCell : public Recurrent {
 
   void infer(Shapes& shapes) const override;
 
-  /// Default activations, no clip and no input_forget. Peepholes are an input, and not covered.
-  bool has_default_cell() const {
-    return has_default_activations() && !clip() && !couples_input_and_forget_;
-  }
-
  protected:
   /// Gives every gate's two products, for the step whose input lies at an offset in X.
   template <class T>
@@ -31,6 +26,8 @@ class LstmCell : public Recurrent {
                                     std::span<T> from_input, std::span<T> from_state)>;
 
   LstmCell(Setup& setup, bool has_quantized_weights);
+
+  bool couples_input_and_forget() const { return couples_input_and_forget_; }
 
   /// Outside lstm.cc, for float only.
   template <class T>
@@ -44,6 +41,10 @@ class Lstm : public LstmCell {
  public:
   explicit Lstm(Setup& setup);
   void run(Context& context) const override;
+  UsualCell usual_cell() const override;
+
+ private:
+  bool has_peepholes_;
 };
 
 }  // namespace samebit::ops

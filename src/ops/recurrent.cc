@@ -112,6 +112,14 @@ T Activation::operator()(T x) const {
 template float Activation::operator()(float) const;
 template double Activation::operator()(double) const;
 
+void expect_sequence_lengths(std::span<const std::int32_t> lengths, std::int64_t steps) {
+  for (const std::int32_t length : lengths) {
+    if (length < 0 || length > steps) {
+      fail(ErrorCode::kRunFailed, "sequence_lens holds {}, but X has {} steps", length, steps);
+    }
+  }
+}
+
 Recurrent::Recurrent(Setup& setup, std::int64_t gates,
                      std::initializer_list<Activation::Kind> default_activations,
                      bool has_quantized_weights)
@@ -235,11 +243,7 @@ void Recurrent::for_each_sequence(Context& context, FunctionRef<void(const Seque
   if (context.has_input(kSequenceLengths)) {
     lengths = context.input(kSequenceLengths).elements<std::int32_t>();
   }
-  for (const std::int32_t length : lengths) {
-    if (length < 0 || length > size.steps) {
-      fail(ErrorCode::kRunFailed, "sequence_lens holds {}, but X has {} steps", length, size.steps);
-    }
-  }
+  expect_sequence_lengths(lengths, size.steps);
   if (context.has_output(0) && context.output(0).size() > 0) {
     std::memset(context.output(0).data(), 0, context.output(0).byte_size());
   }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -45,12 +46,20 @@ struct RecurrentSizes {
   std::int64_t hidden;
 };
 
+/// Throws unless each is from 0 to `steps`.
+void expect_sequence_lengths(std::span<const std::int32_t> lengths, std::int64_t steps);
+
 class Recurrent : public Operator {
  public:
   enum Input : std::uint8_t { kX, kW, kR, kBias, kSequenceLengths, kInitialHidden };
 
+  /// The cells with default activations and no clip, peepholes, input_forget or quantized weights.
+  enum class UsualCell : std::uint8_t { kNone, kRnn, kLstm, kGru, kGruResettingLast };
+
   void infer(Shapes& shapes) const override;
 
+  virtual UsualCell usual_cell() const { return UsualCell::kNone; }
+  std::int64_t gates() const { return gates_; }
   bool is_batch_major() const { return is_batch_major_; }
   std::int64_t directions() const { return direction_ == Direction::kBidirectional ? 2 : 1; }
   bool runs_backward(std::int64_t direction) const {
@@ -88,7 +97,7 @@ class Recurrent : public Operator {
   void for_each_sequence(Context& context, FunctionRef<void(const Sequence&)> body) const;
 
   const Activation& activation(std::int64_t direction, std::size_t index) const;
-  bool has_default_activations() const { return has_default_activations_; }
+  bool has_usual_activations() const { return has_default_activations_ && !clip_; }
   /// The bound on the magnitude of a gate before its activation.
   std::optional<float> clip() const { return clip_; }
 

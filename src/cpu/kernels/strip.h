@@ -20,7 +20,7 @@ inline constexpr int kWeightsPerWord = kBitsPerWord / kBits;
 /// The words of one block of a strip.
 template <int kBits>
 HWY_INLINE Index block_stride(const Strip& strip) {
-  return (1 + strip.block_size / kWeightsPerWord<kBits>) * strip_width();
+  return (1 + strip.block_size / kWeightsPerWord<kBits>)*strip_width();
 }
 
 /// Number `index` of those in each lane.
