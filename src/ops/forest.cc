@@ -1,235 +1,135 @@
+// One walk down a tree is a chain of loads that wait for each other, with turns that no CPU can
+// predict. So many walks, of several rows or trees, each take one step in turn, without branching.
+
 #include "ops/forest.h"
 
 #include <algorithm>
-#include <cmath>
-#include <map>
-#include <numeric>
 #include <utility>
 
 #include "numerics/arithmetic.h"
-#include "ops/list_attributes.h"
 
 namespace samebit::ops {
 namespace {
 
+using Aggregate = Forest::Aggregate;
+using Branch = Forest::Branch;
 using Link = Forest::Link;
-using Test = Forest::Test;
 
-constexpr std::int64_t kIndexLimit = std::numeric_limits<Link>::max();
+constexpr std::size_t kWalksAtOnce = 256;
 
-bool holds(const Forest& forest, const Forest::Branch& branch, double value) {
-  if (std::isnan(value)) {
-    return branch.holds_for_nan;
+bool holds(const Forest& forest, const Branch& branch, double value) {
+  int outcome = (value >= branch.threshold ? 0 : Forest::kBelow) |
+                (value <= branch.threshold ? 0 : Forest::kAbove);
+  if (branch.tests_membership && outcome != Forest::kNan) {
+    const std::vector<double>& set = forest.sets[static_cast<std::size_t>(branch.threshold)];
+    outcome = std::ranges::binary_search(set, value) ? Forest::kEqual : Forest::kBelow;
   }
-  switch (branch.test) {
-    case Test::kAtMost:
-      return value <= branch.threshold;
-    case Test::kBelow:
-      return value < branch.threshold;
-    case Test::kAtLeast:
-      return value >= branch.threshold;
-    case Test::kAbove:
-      return value > branch.threshold;
-    case Test::kEqual:
-      return value == branch.threshold;
-    case Test::kUnequal:
-      return value != branch.threshold;
-    case Test::kMember:
-      break;
-  }
-  return std::ranges::binary_search(forest.sets[static_cast<std::size_t>(branch.threshold)], value);
+  return ((branch.outcomes >> outcome) & 1) != 0;
 }
 
-std::int32_t checked_index(std::string_view name, std::int64_t index, std::int64_t count) {
-  count = std::min(count, kIndexLimit);
-  if (index < 0 || index >= count) {
-    fail(ErrorCode::kInvalidModel, "attribute {} holds {}, but must be at least 0 and below {}",
-         quote(name), index, count);
-  }
-  return static_cast<std::int32_t>(index);
-}
-
-Ints column(Setup& setup, std::string_view name, std::size_t length) {
-  Ints values = setup.integers(name);
-  expect_length(name, values.size(), length);
-  return values;
-}
-
-std::vector<double> tensor_column(Setup& setup, std::string_view name, std::size_t length) {
-  std::vector<double> values = to_doubles(required_list(setup, {{name}}));
-  expect_length(name, values.size(), length);
-  return values;
-}
-
-/// Floats under `name`, or a tensor under that name with "_as_tensor".
-std::vector<double> real_column(Setup& setup, const std::string& name, std::size_t length) {
-  std::vector<double> values =
-      to_doubles(find_list(setup, {{name, ElementType::kFloat32}, {name + "_as_tensor"}}));
-  expect_length(name, values.size(), length);
-  return values;
-}
-
-Ints nan_column(Setup& setup, std::size_t length) {
-  constexpr std::string_view kName = "nodes_missing_value_tracks_true";
-  return setup.integers(kName).empty() ? Ints(length) : column(setup, kName, length);
-}
-
-/// Takes away branches that nothing links to until none is left, or only cycles and their heirs.
-void refuse_cycles(const std::vector<Forest::Branch>& branches) {
-  std::vector<std::int64_t> parents(branches.size());
-  for (const Forest::Branch& branch : branches) {
-    for (const Link next : branch.next) {
-      if (next >= 0) {
-        ++parents[next];
-      }
-    }
-  }
-  std::vector<std::size_t> taken;
-  for (std::size_t index = 0; index < branches.size(); ++index) {
-    if (parents[index] == 0) {
-      taken.push_back(index);
-    }
-  }
-  for (std::size_t done = 0; done < taken.size(); ++done) {
-    for (const Link next : branches[taken[done]].next) {
-      if (next >= 0 && --parents[next] == 0) {
-        taken.push_back(next);
-      }
-    }
-  }
-  if (taken.size() != branches.size()) {
-    fail(ErrorCode::kInvalidModel,
-         "its trees have a cycle, in or below which lie {} of {} branches",
-         branches.size() - taken.size(), branches.size());
-  }
-}
-
-Forest finish(Forest forest) {
-  refuse_cycles(forest.branches);
-  for (const Forest::Branch& branch : forest.branches) {
-    forest.features_used = std::max<std::int64_t>(forest.features_used, branch.feature + 1);
-  }
-  for (const Forest::Vote& vote : forest.votes) {
-    forest.targets_used = std::max(forest.targets_used, vote.target + 1);
-  }
-  return forest;
-}
-
-std::vector<std::vector<double>> read_sets(Setup& setup) {
-  std::vector<std::vector<double>> sets;
-  bool starts_set = true;
-  for (const double value : to_doubles(find_list(setup, {{"membership_values"}}))) {
-    if (starts_set) {
-      sets.emplace_back();
-    }
-    starts_set = std::isnan(value);
-    if (!starts_set) {
-      sets.back().push_back(value);
-    }
-  }
-  std::ranges::for_each(sets, std::ranges::sort);
-  return sets;
-}
-
-std::vector<Link> read_links(Setup& setup, const std::string& side, std::size_t branch_count,
-                             std::size_t leaf_count) {
-  const std::string name = "nodes_" + side + "nodeids";
-  const Ints positions = column(setup, name, branch_count);
-  const Ints is_leaf = column(setup, "nodes_" + side + "leafs", branch_count);
-  std::vector<Link> links;
-  for (std::size_t index = 0; index < branch_count; ++index) {
-    links.push_back(is_leaf[index] != 0 ? -1 - checked_index(name, positions[index], leaf_count)
-                                        : checked_index(name, positions[index], branch_count));
-  }
-  return links;
-}
-
-Test test_named(const std::string& name) {
-  constexpr std::array<std::string_view, 6> kNames = {"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE",
-                                                      "BRANCH_GT",  "BRANCH_EQ", "BRANCH_NEQ"};
-  const auto index = std::ranges::find(kNames, name) - kNames.begin();
-  if (index == std::ssize(kNames)) {
-    fail(ErrorCode::kInvalidModel, "attribute 'nodes_modes' holds {}, which is no mode",
-         quote(name));
-  }
-  return static_cast<Test>(index);
-}
-
-/// Where each node of the older encoding has gone.
-class LinksById {
- public:
-  void add(std::int64_t tree, std::int64_t node, Link link) {
-    if (!links_.try_emplace({tree, node}, link).second) {
-      fail(ErrorCode::kInvalidModel, "tree {} has two nodes with the id {}", tree, node);
-    }
-  }
-
-  Link at(std::int64_t tree, std::int64_t node) const {
-    const auto found = links_.find({tree, node});
-    if (found == links_.end()) {
-      fail(ErrorCode::kInvalidModel, "tree {} has no node with the id {}", tree, node);
-    }
-    return found->second;
-  }
-
- private:
-  std::map<std::pair<std::int64_t, std::int64_t>, Link> links_;
+struct Walk {
+  Link link;
+  std::int32_t row;
 };
 
-/// Sorts the votes by leaf, keeping their order. One at a branch can never count, and is dropped.
-void read_votes(Setup& setup, const std::string& prefix, const LinksById& links,
-                std::size_t leaf_count, Forest& forest) {
-  const Ints trees = setup.integers(prefix + "treeids");
-  const Ints nodes = column(setup, prefix + "nodeids", trees.size());
-  const std::string target_name = prefix + "ids";
-  const Ints targets = column(setup, target_name, trees.size());
-  const std::vector<double> weights = real_column(setup, prefix + "weights", trees.size());
-  std::vector<Link> places;
-  forest.leaf_starts.resize(leaf_count + 1);
-  for (std::size_t index = 0; index < trees.size(); ++index) {
-    places.push_back(links.at(trees[index], nodes[index]));
-    if (places.back() < 0) {
-      ++forest.leaf_starts[-1 - places.back()];
-    }
+/// Takes each walk to its leaf.
+template <class T, class Holds>
+void descend(const Branch* branches, const T* features, std::int64_t width, std::span<Walk> walks,
+             const Holds& holds_at) {
+  std::array<Walk*, kWalksAtOnce> unfinished;
+  std::size_t count = 0;
+  const auto keep_unless_finished = [&](Walk* walk) {
+    unfinished[count] = walk;
+    count += walk->link >= 0 ? 1 : 0;
+  };
+  for (Walk& walk : walks) {
+    keep_unless_finished(&walk);
   }
-  std::partial_sum(forest.leaf_starts.begin(), forest.leaf_starts.end(),
-                   forest.leaf_starts.begin());
-  forest.votes.resize(forest.leaf_starts.back());
-  for (std::size_t index = trees.size(); index-- > 0;) {
-    if (places[index] < 0) {
-      forest.votes[--forest.leaf_starts[-1 - places[index]]] = {
-          checked_index(target_name, targets[index], kIndexLimit), weights[index]};
+  while (count > 0) {
+    const std::span stepping(unfinished.data(), std::exchange(count, 0));
+    for (Walk* walk : stepping) {
+      const Branch& branch = branches[walk->link];
+      const auto value = static_cast<double>(features[walk->row * width + branch.feature]);
+      walk->link = branch.next[holds_at(branch, value) ? 1 : 0];
+    }
+    std::ranges::for_each(stepping, keep_unless_finished);
+  }
+}
+
+void descend(const Forest& forest, const Tensor& input, std::int64_t first_row,
+             std::span<Walk> walks) {
+  const std::int64_t width = input.shape().back();
+  const auto descend_as = [&]<class T>(T /*type*/) {
+    const T* features = input.elements<T>().data() + first_row * width;
+    if (forest.is_plain) {
+      descend(forest.branches.data(), features, width, walks,
+              [](const Branch& branch, double value) { return value <= branch.threshold; });
+    } else {
+      descend(forest.branches.data(), features, width, walks,
+              [&](const Branch& branch, double value) { return holds(forest, branch, value); });
+    }
+  };
+  switch (input.type()) {
+    case ElementType::kFloat32:
+      return descend_as(float{});
+    case ElementType::kFloat64:
+      return descend_as(double{});
+    case ElementType::kInt32:
+      return descend_as(std::int32_t{});
+    default:
+      return descend_as(std::int64_t{});
+  }
+}
+
+/// Calls `count(row, vote)` for the votes of each row in their order. All rows pass one tree before
+/// the next, which is then in the cache.
+template <class Count>
+void for_each_vote(const Forest& forest, const Tensor& input, std::int64_t first_row,
+                   std::int64_t rows, const Count& count) {
+  std::array<Walk, kWalksAtOnce> room;
+  std::size_t tree = 0;
+  std::int32_t row = 0;
+  while (tree < forest.roots.size()) {
+    std::size_t size = 0;
+    while (size < room.size() && tree < forest.roots.size()) {
+      room[size++] = {forest.roots[tree], row};
+      if (++row == rows) {
+        row = 0;
+        ++tree;
+      }
+    }
+    const std::span walks(room.data(), size);
+    descend(forest, input, first_row, walks);
+    for (const Walk& walk : walks) {
+      const std::size_t leaf = -1 - walk.link;
+      for (std::size_t vote = forest.leaf_starts[leaf]; vote < forest.leaf_starts[leaf + 1];
+           ++vote) {
+        count(walk.row, forest.votes[vote]);
+      }
     }
   }
 }
 
 }  // namespace
 
-void Forest::score(std::span<const double> features, Aggregate aggregate,
-                   std::span<double> scores) const {
-  const bool adds = aggregate == Aggregate::kSum || aggregate == Aggregate::kAverage;
-  std::vector<bool> has_vote(adds ? 0 : scores.size());
+void Forest::score(const Tensor& input, std::int64_t first_row, std::int64_t rows,
+                   Aggregate aggregate, std::span<double> scores) const {
+  const std::int64_t targets = std::ssize(scores) / rows;
   std::ranges::fill(scores, 0);
-  for (Link link : roots) {
-    while (link >= 0) {
-      const Branch& branch = branches[link];
-      link = branch.next[holds(*this, branch, features[branch.feature]) ? 1 : 0];
-    }
-    const std::size_t leaf = -1 - link;
-    for (std::size_t index = leaf_starts[leaf]; index < leaf_starts[leaf + 1]; ++index) {
-      const auto [target, weight] = votes[index];
-      double& total = scores[target];
-      if (adds) {
-        total += weight;
-      } else if (!has_vote[target]) {
-        has_vote[target] = true;
-        total = weight;
-      } else {
-        total = aggregate == Aggregate::kMin ? numerics::minimum(total, weight)
-                                             : numerics::maximum(total, weight);
-      }
-    }
+  if (aggregate == Aggregate::kMin || aggregate == Aggregate::kMax) {
+    std::vector<bool> has_vote(scores.size());
+    for_each_vote(*this, input, first_row, rows, [&](std::int64_t row, const Vote& vote) {
+      const std::int64_t place = row * targets + vote.target;
+      const double so_far = has_vote[place] ? scores[place] : vote.weight;
+      has_vote[place] = true;
+      scores[place] = aggregate == Aggregate::kMin ? numerics::minimum(so_far, vote.weight)
+                                                   : numerics::maximum(so_far, vote.weight);
+    });
+    return;
   }
+  for_each_vote(*this, input, first_row, rows, [=](std::int64_t row, const Vote& vote) {
+    scores[row * targets + vote.target] += vote.weight;
+  });
   if (aggregate == Aggregate::kAverage && !roots.empty()) {
     for (double& total : scores) {
       total /= static_cast<double>(roots.size());
@@ -237,101 +137,19 @@ void Forest::score(std::span<const double> features, Aggregate aggregate,
   }
 }
 
-Forest read_forest_by_position(Setup& setup) {
-  setup.ignore("nodes_hitrates");
-  Forest forest;
-  const auto targets = setup.required<Ints>("leaf_targetids");
-  const std::vector<double> weights = tensor_column(setup, "leaf_weights", targets.size());
-  for (std::size_t leaf = 0; leaf < targets.size(); ++leaf) {
-    forest.votes.push_back(
-        {checked_index("leaf_targetids", targets[leaf], kIndexLimit), weights[leaf]});
-  }
-  forest.leaf_starts.resize(targets.size() + 1);
-  std::iota(forest.leaf_starts.begin(), forest.leaf_starts.end(), 0);
-
-  const auto features = setup.required<Ints>("nodes_featureids");
-  const std::size_t count = features.size();
-  const std::vector<double> splits = tensor_column(setup, "nodes_splits", count);
-  const Tensor modes = required_list(setup, {{"nodes_modes"}});
-  if (modes.type() != ElementType::kUInt8) {
-    fail(ErrorCode::kInvalidModel, "attribute 'nodes_modes' is {}, but must be uint8", modes);
-  }
-  expect_length("nodes_modes", modes.size(), count);
-  const std::vector<Link> if_false = read_links(setup, "false", count, targets.size());
-  const std::vector<Link> if_true = read_links(setup, "true", count, targets.size());
-  const Ints nan_holds = nan_column(setup, count);
-  std::size_t sets_used = 0;
-  for (std::size_t index = 0; index < count; ++index) {
-    const auto test = static_cast<Test>(checked_index(
-        "nodes_modes", modes.elements<std::uint8_t>()[index], static_cast<int>(Test::kMember) + 1));
-    forest.branches.push_back(
-        {.threshold = test == Test::kMember ? static_cast<double>(sets_used++) : splits[index],
-         .feature = checked_index("nodes_featureids", features[index], kIndexLimit),
-         .next = {if_false[index], if_true[index]},
-         .test = test,
-         .holds_for_nan = nan_holds[index] != 0});
-  }
-  forest.sets = read_sets(setup);
-  if (forest.sets.size() != sets_used) {
-    fail(ErrorCode::kInvalidModel, "attribute 'membership_values' has {} sets, but needs {}",
-         forest.sets.size(), sets_used);
-  }
-  for (const std::int64_t root : setup.required<Ints>("tree_roots")) {
-    forest.roots.push_back(checked_index("tree_roots", root, count));
-  }
-  return finish(std::move(forest));
-}
-
-Forest read_forest_by_id(Setup& setup, std::string_view vote_prefix) {
-  setup.ignore("nodes_hitrates");
-  setup.ignore("nodes_hitrates_as_tensor");
-  const auto modes = setup.required<std::vector<std::string>>("nodes_modes");
-  const std::size_t count = modes.size();
-  const Ints trees = column(setup, "nodes_treeids", count);
-  const Ints ids = column(setup, "nodes_nodeids", count);
-  const Ints features = column(setup, "nodes_featureids", count);
-  const Ints if_false = column(setup, "nodes_falsenodeids", count);
-  const Ints if_true = column(setup, "nodes_truenodeids", count);
-  const std::vector<double> thresholds = real_column(setup, "nodes_values", count);
-  const Ints nan_holds = nan_column(setup, count);
-  if (std::cmp_greater(count, kIndexLimit)) {
-    fail(ErrorCode::kUnsupported, "it has {} nodes, but may have at most {}", count, kIndexLimit);
-  }
-
-  LinksById links;
-  std::vector<Link> places;
-  Link branch_count = 0;
-  Link leaf_count = 0;
-  for (std::size_t index = 0; index < count; ++index) {
-    places.push_back(modes[index] == "LEAF" ? -1 - leaf_count++ : branch_count++);
-    links.add(trees[index], ids[index], places.back());
-  }
-
-  Forest forest;
-  std::vector<bool> is_child(count);  // By link, plus leaf_count.
-  for (std::size_t index = 0; index < count; ++index) {
-    if (places[index] >= 0) {
-      forest.branches.push_back(
-          {.threshold = thresholds[index],
-           .feature = checked_index("nodes_featureids", features[index], kIndexLimit),
-           .next = {links.at(trees[index], if_false[index]),
-                    links.at(trees[index], if_true[index])},
-           .test = test_named(modes[index]),
-           .holds_for_nan = nan_holds[index] != 0});
-      for (const Link next : forest.branches.back().next) {
-        is_child[next + leaf_count] = true;
+void Forest::drop_zero_votes() {
+  std::size_t kept = 0;
+  std::size_t index = 0;
+  for (std::size_t& start : leaf_starts) {
+    for (; index < start; ++index) {
+      if (votes[index].weight != 0) {
+        votes[kept++] = votes[index];
       }
     }
+    start = kept;
   }
-  std::map<std::int64_t, Link> root_of_tree;
-  for (std::size_t index = 0; index < count; ++index) {
-    const Link place = places[index];
-    if (!is_child[place + leaf_count] && root_of_tree.try_emplace(trees[index], place).second) {
-      forest.roots.push_back(place);
-    }
-  }
-  read_votes(setup, std::string(vote_prefix), links, leaf_count, forest);
-  return finish(std::move(forest));
+  votes.resize(kept);
+  votes.shrink_to_fit();
 }
 
 }  // namespace samebit::ops

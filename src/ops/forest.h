@@ -14,21 +14,24 @@ namespace samebit::ops {
 
 /// Once a reader has returned one, every index in it is in range and every walk ends at a leaf.
 struct Forest {
-  /// These two are in the order of TreeEnsemble's codes.
+  /// In the order of TreeEnsemble's codes.
   enum class Aggregate : std::uint8_t { kAverage, kSum, kMin, kMax };
-  enum class Test : std::uint8_t { kAtMost, kBelow, kAtLeast, kAbove, kEqual, kUnequal, kMember };
+
+  /// How a feature compares with a threshold. A member of a set is equal, and any other is below.
+  enum Outcome : std::uint8_t { kEqual, kBelow, kAbove, kNan };
 
   /// The index of a branch, or, if negative, -1 minus the index of a leaf.
   using Link = std::int32_t;
 
   struct Branch {
-    /// For kMember, an index into `sets`.
+    /// Never NaN. For kMember, an index into `sets`.
     double threshold;
     std::int32_t feature;
     /// Where to go if the test fails, and if it holds.
     std::array<Link, 2> next;
-    Test test;
-    bool holds_for_nan;
+    /// Bit i says whether the test holds for a feature of Outcome i.
+    std::uint8_t outcomes;
+    bool tests_membership;
   };
 
   struct Vote {
@@ -46,10 +49,17 @@ struct Forest {
   /// One more than the highest feature that a branch tests, and than the highest target.
   std::int64_t features_used = 0;
   std::int64_t targets_used = 0;
+  /// Whether every test is feature <= threshold, and fails for NaN.
+  bool is_plain = true;
 
-  /// Combines the votes of the leaves that a row reaches, in the order of the trees. A target
-  /// without a vote gets 0. The spans cover `features_used` and `targets_used`.
-  void score(std::span<const double> features, Aggregate aggregate, std::span<double> scores) const;
+  /// Combines the votes of the leaves that each of some rows reaches, in the order of the trees. A
+  /// target without a vote gets 0. Rows of `input` and `scores` cover `features_used` and
+  /// `targets_used`.
+  void score(const Tensor& input, std::int64_t first_row, std::int64_t rows, Aggregate aggregate,
+             std::span<double> scores) const;
+
+  /// They change no sum, since that starts at +0.
+  void drop_zero_votes();
 };
 
 /// TreeEnsemble's encoding, which lists branches and leaves apart and links them by position.

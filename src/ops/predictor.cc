@@ -1,6 +1,7 @@
 #include "ops/predictor.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -13,6 +14,10 @@
 
 namespace samebit::ops {
 namespace {
+
+/// A batch's scores lie on the stack, unless one row has more than this.
+constexpr std::int64_t kBatchScores = 4096;
+constexpr std::int64_t kBatchRows = 256;
 
 PostTransform read_transform(Setup& setup) {
   return setup.choice<PostTransform>("post_transform",
@@ -86,18 +91,18 @@ FeatureRows feature_rows(const Shape& shape) {
   return {shape.rank() == 1 ? 1 : shape[0], shape.back()};
 }
 
-Predictor::Predictor(Setup& setup, PostTransform transform, ElementType score_type)
+BatchPredictor::BatchPredictor(Setup& setup, PostTransform transform, ElementType score_type)
     : transform_(transform) {
   setup.expect_inputs(1);
   setup.set_output(0, score_type);
 }
 
-Predictor::Predictor(Setup& setup)
-    : Predictor(setup, read_transform(setup), ElementType::kFloat32) {
+BatchPredictor::BatchPredictor(Setup& setup)
+    : BatchPredictor(setup, read_transform(setup), ElementType::kFloat32) {
   setup.input(0, kFeatureTypes);
 }
 
-Predictor::Predictor(Setup& setup, std::string_view integer_labels)
+BatchPredictor::BatchPredictor(Setup& setup, std::string_view integer_labels)
     : transform_(read_transform(setup)),
       labels_(required_list(setup, {{integer_labels, ElementType::kInt64},
                                     {"classlabels_strings", ElementType::kString}})) {
@@ -110,12 +115,12 @@ Predictor::Predictor(Setup& setup, std::string_view integer_labels)
   setup.set_output(1, ElementType::kFloat32);
 }
 
-std::size_t Predictor::best_class(std::span<const double> scores) {
+std::size_t BatchPredictor::best_class(std::span<const double> scores) {
   const auto rounded = [](double score) { return static_cast<float>(score); };
   return std::ranges::max_element(scores, {}, rounded) - scores.begin();
 }
 
-void Predictor::infer(Shapes& shapes) const {
+void BatchPredictor::infer(Shapes& shapes) const {
   const FeatureRows rows = feature_rows(shapes.input(0));
   if (class_count() > 0) {
     shapes.set_output(0, {rows.count});
@@ -123,33 +128,61 @@ void Predictor::infer(Shapes& shapes) const {
   shapes.set_output(score_output(), {rows.count, score_count(rows.width)});
 }
 
-void Predictor::run(Context& context) const {
+void BatchPredictor::run(Context& context) const {
   const Tensor& input = context.input(0);
   const FeatureRows rows = feature_rows(input.shape());
   const std::int64_t count = score_count(rows.width);
-  const auto predict_rows = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
-    std::vector<double> features(rows.width);
-    std::vector<double> scores(count);
-    for (std::int64_t row = begin; row < end; ++row) {
-      if (rows.width > 0) {
-        numerics::cast_elements(input.type(), advance(input.data(), input.type(), row * rows.width),
-                                ElementType::kFloat64, features.data(), rows.width);
-      }
-      const auto label = static_cast<std::int64_t>(predict(features, scores));
-      if (class_count() > 0 && context.has_output(0)) {
-        const ElementType type = labels_.type();
-        copy_elements(type, advance(labels_.data(), type, label), 1,
-                      advance(context.output(0).data(), type, row));
-      }
-      if (context.has_output(score_output())) {
-        Tensor& output = context.output(score_output());
-        transform_scores(transform_, scores);
-        numerics::cast_elements(ElementType::kFloat64, scores.data(), output.type(),
-                                advance(output.data(), output.type(), row * count), count);
-      }
+  const std::int64_t batch =
+      std::clamp<std::int64_t>(kBatchScores / std::max<std::int64_t>(count, 1), 1, kBatchRows);
+  const auto predict_range = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+    std::array<std::size_t, kBatchRows> class_room;
+    std::array<double, kBatchScores> score_room;
+    std::vector<double> long_row(count > kBatchScores ? count : 0);
+    for (std::int64_t first = begin; first < end; first += batch) {
+      const std::span classes(class_room.data(), std::min(batch, end - first));
+      const std::span scores(long_row.empty() ? score_room.data() : long_row.data(),
+                             classes.size() * count);
+      predict_rows(input, first, scores, classes);
+      write_rows(context, first, scores, classes);
     }
   };
-  context.threads().for_ranges(rows.count, row_cost() + 20.0 * count, predict_rows);
+  context.threads().for_ranges(rows.count, row_cost() + 20.0 * count, predict_range);
+}
+
+void BatchPredictor::write_rows(Context& context, std::int64_t first_row, std::span<double> scores,
+                                std::span<const std::size_t> classes) const {
+  if (class_count() > 0 && context.has_output(0)) {
+    const ElementType type = labels_.type();
+    for (std::int64_t row = 0; row < std::ssize(classes); ++row) {
+      copy_elements(type, advance(labels_.data(), type, static_cast<std::int64_t>(classes[row])), 1,
+                    advance(context.output(0).data(), type, first_row + row));
+    }
+  }
+  if (context.has_output(score_output())) {
+    const std::int64_t count = std::ssize(scores) / std::ssize(classes);
+    for (std::int64_t row = 0; row < std::ssize(classes); ++row) {
+      transform_scores(transform_, scores.subspan(row * count, count));
+    }
+    Tensor& output = context.output(score_output());
+    numerics::cast_elements(ElementType::kFloat64, scores.data(), output.type(),
+                            advance(output.data(), output.type(), first_row * count),
+                            std::ssize(scores));
+  }
+}
+
+void Predictor::predict_rows(const Tensor& input, std::int64_t first_row, std::span<double> scores,
+                             std::span<std::size_t> classes) const {
+  const std::int64_t width = input.shape().back();
+  const std::int64_t count = std::ssize(scores) / std::ssize(classes);
+  std::vector<double> features(width);
+  for (std::int64_t row = 0; row < std::ssize(classes); ++row) {
+    if (width > 0) {
+      numerics::cast_elements(input.type(),
+                              advance(input.data(), input.type(), (first_row + row) * width),
+                              ElementType::kFloat64, features.data(), width);
+    }
+    classes[row] = predict(features, scores.subspan(row * count, count));
+  }
 }
 
 }  // namespace samebit::ops

@@ -25,25 +25,28 @@ FeatureRows feature_rows(const Shape& shape);
 /// In the order of TreeEnsemble's codes.
 enum class PostTransform : std::uint8_t { kNone, kSoftmax, kLogistic, kSoftmaxZero, kProbit };
 
-class Predictor : public Operator {
+/// Scores several rows at a time.
+class BatchPredictor : public Operator {
  public:
   void infer(Shapes& shapes) const final;
   void run(Context& context) const final;
 
  protected:
   /// A regressor, whose only output is its scores.
-  Predictor(Setup& setup, PostTransform transform, ElementType score_type);
+  BatchPredictor(Setup& setup, PostTransform transform, ElementType score_type);
   /// A regressor with the usual attribute and types.
-  explicit Predictor(Setup& setup);
+  explicit BatchPredictor(Setup& setup);
   /// A classifier. Its labels are in `classlabels_strings` or in the attribute named here.
-  Predictor(Setup& setup, std::string_view integer_labels);
+  BatchPredictor(Setup& setup, std::string_view integer_labels);
 
   /// The number of scores for a row of `width` features. Throws if the model takes no such row.
   virtual std::int64_t score_count(std::int64_t width) const = 0;
   /// Roughly how many nanoseconds a row takes.
   virtual double row_cost() const = 0;
-  /// Fills in the scores before the transform. A classifier returns the index of the row's class.
-  virtual std::size_t predict(std::span<const double> features, std::span<double> scores) const = 0;
+  /// Fills in the scores before the transform, for a row from `first_row` on for each of `classes`.
+  /// A classifier also fills in the indices of their classes.
+  virtual void predict_rows(const Tensor& input, std::int64_t first_row, std::span<double> scores,
+                            std::span<std::size_t> classes) const = 0;
 
   /// 0 for a regressor.
   std::size_t class_count() const { return labels_.size(); }
@@ -54,9 +57,24 @@ class Predictor : public Operator {
 
  private:
   std::size_t score_output() const { return class_count() == 0 ? 0 : 1; }
+  void write_rows(Context& context, std::int64_t first_row, std::span<double> scores,
+                  std::span<const std::size_t> classes) const;
 
   PostTransform transform_;
   Tensor labels_;
+};
+
+/// Scores each row by itself.
+class Predictor : public BatchPredictor {
+ protected:
+  using BatchPredictor::BatchPredictor;
+
+  /// Fills in the scores before the transform. A classifier returns the index of the row's class.
+  virtual std::size_t predict(std::span<const double> features, std::span<double> scores) const = 0;
+
+ private:
+  void predict_rows(const Tensor& input, std::int64_t first_row, std::span<double> scores,
+                    std::span<std::size_t> classes) const final;
 };
 
 }  // namespace samebit::ops

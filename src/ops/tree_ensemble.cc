@@ -39,7 +39,7 @@ void expect_features(const Forest& forest, std::int64_t width) {
 }
 
 double walk_cost(const Forest& forest) {
-  return 40.0 * static_cast<double>(forest.roots.size());
+  return 12.0 * static_cast<double>(forest.roots.size());
 }
 
 std::vector<double> read_base_values(Setup& setup) {
@@ -53,13 +53,13 @@ void add_base_values(const std::vector<double>& base_values, std::span<double> s
   }
 }
 
-class TreeRegressor : public Predictor {
+class TreeRegressor : public BatchPredictor {
  public:
   enum class Encoding : std::uint8_t { kByPosition };
 
   /// TreeEnsembleRegressor.
   explicit TreeRegressor(Setup& setup)
-      : Predictor(setup),
+      : BatchPredictor(setup),
         forest_(read_forest_by_id(setup, "target_")),
         aggregate_(named_aggregate(setup)),
         target_count_(setup.integer("n_targets", forest_.targets_used)),
@@ -72,9 +72,9 @@ class TreeRegressor : public Predictor {
 
   /// TreeEnsemble.
   TreeRegressor(Setup& setup, Encoding /*encoding*/)
-      : Predictor(setup,
-                  read_code(setup, "post_transform", PostTransform::kNone, PostTransform::kProbit),
-                  setup.input(0, kFloatTypes)),
+      : BatchPredictor(
+            setup, read_code(setup, "post_transform", PostTransform::kNone, PostTransform::kProbit),
+            setup.input(0, kFloatTypes)),
         forest_(read_forest_by_position(setup)),
         aggregate_(read_code(setup, "aggregate_function", Aggregate::kSum, Aggregate::kMax)),
         target_count_(setup.integer("n_targets", forest_.targets_used)) {
@@ -95,10 +95,12 @@ class TreeRegressor : public Predictor {
 
   double row_cost() const override { return walk_cost(forest_); }
 
-  std::size_t predict(std::span<const double> features, std::span<double> scores) const override {
-    forest_.score(features, aggregate_, scores);
-    add_base_values(base_values_, scores);
-    return 0;
+  void predict_rows(const Tensor& input, std::int64_t first_row, std::span<double> scores,
+                    std::span<std::size_t> classes) const override {
+    forest_.score(input, first_row, std::ssize(classes), aggregate_, scores);
+    for (std::size_t row = 0; row < classes.size(); ++row) {
+      add_base_values(base_values_, scores.subspan(row * target_count_));
+    }
   }
 
   Forest forest_;
@@ -107,14 +109,15 @@ class TreeRegressor : public Predictor {
   std::vector<double> base_values_;
 };
 
-class TreeClassifier : public Predictor {
+class TreeClassifier : public BatchPredictor {
  public:
   explicit TreeClassifier(Setup& setup)
-      : Predictor(setup, "classlabels_int64s"),
+      : BatchPredictor(setup, "classlabels_int64s"),
         forest_(read_forest_by_id(setup, "class_")),
         base_values_(read_base_values(setup)),
         form_(choose_form()) {
     expect_targets(forest_, class_count());
+    forest_.drop_zero_votes();
     if (form_ != Form::kScoreForEachClass && base_values_.size() == 1) {
       base_values_.push_back(base_values_.front());
     }
@@ -152,8 +155,16 @@ class TreeClassifier : public Predictor {
 
   double row_cost() const override { return walk_cost(forest_); }
 
-  std::size_t predict(std::span<const double> features, std::span<double> scores) const override {
-    forest_.score(features, Aggregate::kSum, scores);
+  void predict_rows(const Tensor& input, std::int64_t first_row, std::span<double> scores,
+                    std::span<std::size_t> classes) const override {
+    forest_.score(input, first_row, std::ssize(classes), Aggregate::kSum, scores);
+    for (std::size_t row = 0; row < classes.size(); ++row) {
+      classes[row] = classify(scores.subspan(row * class_count(), class_count()));
+    }
+  }
+
+  /// Turns a row's sums into its scores.
+  std::size_t classify(std::span<double> scores) const {
     add_base_values(base_values_, scores);
     if (form_ != Form::kScoreForEachClass) {
       const double score = scores[forest_.targets_used - 1];
