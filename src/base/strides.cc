@@ -5,57 +5,11 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "base/elements.h"
 #include "base/memory.h"
+#include "base/plane_copy.h"
 
 namespace samebit {
 namespace {
-
-/// The two innermost axes of a copy.
-struct Plane {
-  std::int64_t rows;
-  std::int64_t columns;
-  std::int64_t source_row_stride;
-  std::int64_t source_column_stride;
-  std::int64_t target_row_stride;
-  std::int64_t target_column_stride;
-};
-
-/// A transposing copy works in bands this many elements wide, which keeps the cache lines that it
-/// touches on the strided side resident until they are used up.
-constexpr std::int64_t kBand = 16;
-
-template <class Element>
-void copy_plane(const Plane& plane, const void* source, void* target) {
-  const auto* from = static_cast<const Element*>(source);
-  auto* to = static_cast<Element*>(target);
-  if (plane.source_column_stride == 1 && plane.target_column_stride == 1) {
-    for (std::int64_t row = 0; row < plane.rows; ++row) {
-      std::copy_n(from + row * plane.source_row_stride, plane.columns,
-                  to + row * plane.target_row_stride);
-    }
-    return;
-  }
-  const Plane p = plane;  // A local copy, which the stores below cannot alias.
-  const bool transposes =
-      p.rows > 1 && std::abs(p.source_row_stride) < std::abs(p.source_column_stride);
-  const std::int64_t band = transposes ? kBand : p.columns;
-  for (std::int64_t first = 0; first < p.columns; first += band) {
-    const std::int64_t last = std::min(first + band, p.columns);
-    for (std::int64_t row = 0; row < p.rows; ++row) {
-      for (std::int64_t column = first; column < last; ++column) {
-        to[row * p.target_row_stride + column * p.target_column_stride] =
-            from[row * p.source_row_stride + column * p.source_column_stride];
-      }
-    }
-  }
-}
-
-auto plane_copier(ElementType type) {
-  void (*copier)(const Plane&, const void*, void*) = nullptr;
-  dispatch_by_size(type, [&]<class Element>() { copier = copy_plane<Element>; });
-  return copier;
-}
 
 /// Orders a copy's axes so that the last is the target's fastest. If that is not the source's
 /// fastest too, the source's comes just before it. At least two axes result.
@@ -82,6 +36,39 @@ void order_for_copy(Shape& shape, Strides& source, Strides& target) {
     }
   }
 }
+
+/// Walks the axes outside a copy's planes in row-major order, without dividing.
+struct PlaneCursor {
+  PlaneCursor(const Shape& outer, const Strides& from, const Strides& to, std::int64_t index)
+      : shape(outer), source_strides(from), target_strides(to), position(outer) {
+    for (std::size_t axis = shape.rank(); axis-- > 0; index /= shape[axis]) {
+      position[axis] = 0;
+      move(axis, index % shape[axis]);
+    }
+  }
+
+  /// There must be a next plane.
+  void step() {
+    std::size_t axis = shape.rank() - 1;
+    for (; position[axis] + 1 == shape[axis]; --axis) {
+      move(axis, -position[axis]);
+    }
+    move(axis, 1);
+  }
+
+  void move(std::size_t axis, std::int64_t distance) {
+    position[axis] += distance;
+    source += distance * source_strides[axis];
+    target += distance * target_strides[axis];
+  }
+
+  const Shape& shape;
+  const Strides& source_strides;
+  const Strides& target_strides;
+  Shape position;
+  std::int64_t source = 0;
+  std::int64_t target = 0;
+};
 
 }  // namespace
 
@@ -210,7 +197,7 @@ void copy_strided(ElementType type, const Shape& shape, const void* source,
   const Plane plane{axes[row_axis], axes.back(),  from[row_axis],
                     from.back(),    to[row_axis], to.back()};
   const Shape outer = axes.slice(0, row_axis);
-  const auto copy = plane_copier(type);
+  const PlaneCopier copy = plane_copier(type);
 
   // Threads share the planes, each cut along its longer side into pieces of a few pages.
   constexpr std::int64_t kPieceSize = 8192;
@@ -218,23 +205,28 @@ void copy_strided(ElementType type, const Shape& shape, const void* source,
   const std::int64_t length = cuts_rows ? plane.rows : plane.columns;
   const std::int64_t breadth = cuts_rows ? plane.columns : plane.rows;
   const std::int64_t piece_length =
-      std::min(length, round_up(divide_rounding_up(kPieceSize, breadth), 4 * kBand));
+      std::min(length, round_up(divide_rounding_up(kPieceSize, breadth), kPlaneGrain));
   const std::int64_t pieces = divide_rounding_up(length, piece_length);
+  const std::size_t cut_axis = cuts_rows ? row_axis : row_axis + 1;
+  const auto size = static_cast<std::int64_t>(size_of(type));
+  const auto copy_pieces = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+    PlaneCursor cursor(outer, from, to, begin / pieces);
+    std::int64_t first = begin % pieces * piece_length;
+    for (std::int64_t index = begin; index < end; ++index, first += piece_length) {
+      if (first >= length) {
+        first = 0;
+        cursor.step();
+      }
+      Plane piece = plane;
+      (cuts_rows ? piece.rows : piece.columns) = std::min(piece_length, length - first);
+      copy(piece,
+           static_cast<const std::byte*>(source) + (cursor.source + first * from[cut_axis]) * size,
+           static_cast<std::byte*>(target) + (cursor.target + first * to[cut_axis]) * size);
+    }
+  };
   const double cost =
-      static_cast<double>(piece_length * breadth) * (plane.source_column_stride == 1 ? 0.1 : 0.5);
-  threads.for_ranges(
-      outer.element_count() * pieces, cost, [&](std::int64_t begin, std::int64_t end, int) {
-        const std::size_t cut_axis = cuts_rows ? row_axis : row_axis + 1;
-        for (std::int64_t index = begin; index < end; ++index) {
-          const std::int64_t first = index % pieces * piece_length;
-          Plane piece = plane;
-          (cuts_rows ? piece.rows : piece.columns) = std::min(piece_length, length - first);
-          copy(piece,
-               advance(source, type,
-                       offset_of(index / pieces, outer, from) + first * from[cut_axis]),
-               advance(target, type, offset_of(index / pieces, outer, to) + first * to[cut_axis]));
-        }
-      });
+      static_cast<double>(piece_length * breadth) * (plane.source_column_stride == 1 ? 0.1 : 0.25);
+  threads.for_ranges(outer.element_count() * pieces, cost, copy_pieces);
 }
 
 }  // namespace samebit

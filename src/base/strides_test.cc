@@ -101,7 +101,11 @@ class StridesProperty : public ::testing::Test {
   /// Compares whole buffers, so that a write between the target's elements is seen too.
   void check_copy(ElementType type, const Shape& shape, ThreadPool& threads) {
     const Layout from = random_layout(shape, true);
-    const Layout to = random_layout(shape, false);
+    check_copy(type, shape, from, random_layout(shape, false), threads);
+  }
+
+  void check_copy(ElementType type, const Shape& shape, const Layout& from, const Layout& to,
+                  ThreadPool& threads) {
     const Tensor source = random_buffer(type, from.extent);
     Tensor target = random_buffer(type, to.extent);
     Tensor expected = target.clone();
@@ -134,6 +138,23 @@ TEST_F(StridesProperty, CopyMovesEachElementAndTouchesNothingElse) {
     check_copy(type, {2, 0, 3}, threads);
     for (int round = 0; round < 100; ++round) {
       check_copy(type, random_shape(), threads);
+    }
+  }
+}
+
+TEST_F(StridesProperty, CopyTransposesAndRepeatsAtEverySizeAroundATile) {
+  ThreadPool threads(1);
+  for (const ElementType type :
+       {ElementType::kUInt8, ElementType::kInt16, ElementType::kInt32, ElementType::kInt64}) {
+    for (const std::int64_t rows : {2, 3, 4, 5, 8, 15, 17, 32, 67}) {
+      for (const std::int64_t columns : {2, 3, 4, 5, 8, 15, 17, 32, 67}) {
+        for (const std::int64_t gap : {0, 1}) {
+          const Layout to{{0, {columns + gap, 1}}, rows * (columns + gap)};
+          const Layout transposed{{0, {1, rows + gap}}, (rows + gap) * columns};
+          check_copy(type, {rows, columns}, transposed, to, threads);
+          check_copy(type, {rows, columns}, {{0, {gap, 0}}, rows}, to, threads);
+        }
+      }
     }
   }
 }

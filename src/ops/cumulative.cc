@@ -1,7 +1,9 @@
 // CumSum, CumProd and LogCumSumExp: running totals along an axis, taken strictly in order.
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
+#include "base/memory.h"
 #include "numerics/arithmetic.h"
 #include "numerics/math.h"
 #include "ops/arguments.h"
@@ -11,6 +13,27 @@
 
 namespace samebit::ops {
 namespace {
+
+/// Makes each of `length` slices of `y` but the first from the one before, and from the slice of
+/// `x` that lies `lead` elements after that one.
+template <class T, class Combine>
+void continue_scan(const T* x, std::int64_t lead, T* y, std::int64_t step, std::int64_t length,
+                   std::int64_t width, Combine combine) {
+  const std::int64_t last = (length - 1) * step;
+  if (width == 1) {
+    T total = *y;
+    for (std::int64_t at = 0; at != last; at += step) {
+      total = combine(total, x[at + lead]);
+      y[at + step] = total;
+    }
+    return;
+  }
+  for (std::int64_t at = 0; at != last; at += step) {
+    for (std::int64_t lane = at; lane < at + width; ++lane) {
+      y[lane + step] = combine(y[lane], x[lane + lead]);
+    }
+  }
+}
 
 class Cumulative : public Operator {
  public:
@@ -33,8 +56,11 @@ class Cumulative : public Operator {
     const std::size_t along = axis(context.shapes());
     const AxisSplit rows = split_at(input.shape(), along, along + 1);
     dispatch_summable(input.type(), [&]<class T>() {
-      map_rows<T>(input, rows, context.output(0), context.threads(), 1,
-                  [this](Row<const T> x, Row<T> y) { scan(x, y); });
+      if (multiplies_) {
+        scan(input, rows, T{1}, [](T a, T b) { return numerics::multiply(a, b); }, context);
+      } else {
+        scan(input, rows, T{0}, [](T a, T b) { return numerics::add(a, b); }, context);
+      }
     });
   }
 
@@ -44,15 +70,29 @@ class Cumulative : public Operator {
     return resolve_axis(to_integers(shapes.argument(1))[0], shapes.input(0).rank());
   }
 
-  template <class T>
-  void scan(Row<const T> x, Row<T> y) const {
-    T total = multiplies_ ? 1 : 0;
-    for (std::int64_t step = 0; step < x.length; ++step) {
-      const std::int64_t index = is_reversed_ ? x.length - 1 - step : step;
-      const T before = total;
-      total = multiplies_ ? numerics::multiply(total, x[index]) : numerics::add(total, x[index]);
-      y[index] = is_exclusive_ ? before : total;
-    }
+  /// Neighbouring rows advance together, a strip at a time, so that memory is read in order.
+  template <class T, class Combine>
+  void scan(const Tensor& input, const AxisSplit& rows, T identity, Combine combine,
+            Context& context) const {
+    constexpr std::int64_t kStrip = 256;
+    const std::int64_t strips = divide_rounding_up(rows.inner, kStrip);
+    const std::int64_t step = is_reversed_ ? -rows.inner : rows.inner;
+    const std::int64_t start = is_reversed_ ? (rows.length - 1) * rows.inner : 0;
+    const auto scan_strips = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+      for (std::int64_t strip = begin; strip < end; ++strip) {
+        const std::int64_t column = strip % strips * kStrip;
+        const std::int64_t first = strip / strips * rows.length * rows.inner + start + column;
+        const std::int64_t width = std::min(kStrip, rows.inner - column);
+        const T* x = input.elements<T>().data() + first;
+        T* y = context.output(0).elements<T>().data() + first;
+        for (std::int64_t lane = 0; lane < width; ++lane) {
+          y[lane] = is_exclusive_ ? identity : combine(identity, x[lane]);
+        }
+        continue_scan(x, is_exclusive_ ? 0 : step, y, step, rows.length, width, combine);
+      }
+    };
+    const auto cost = static_cast<double>(rows.length * std::min(kStrip, rows.inner));
+    context.threads().for_ranges(rows.outer * strips, 20 + cost / 2, scan_strips);
   }
 
   bool multiplies_;

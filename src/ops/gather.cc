@@ -1,5 +1,7 @@
 // Gather, GatherElements and GatherND: slices or single elements, picked by indices.
 
+#include "ops/gather.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -10,22 +12,6 @@
 
 namespace samebit::ops {
 namespace {
-
-/// What Gather and GatherElements share: their attribute and their types.
-class Gathering : public Operator {
- public:
-  explicit Gathering(Setup& setup) : axis_(setup.integer("axis", 0)) {
-    setup.expect_inputs(2);
-    setup.input(1, kIndexTypes);
-    setup.set_output(0, setup.input(0));
-  }
-
- protected:
-  std::size_t axis_of(const Shape& data) const { return resolve_axis(axis_, data.rank()); }
-
- private:
-  std::int64_t axis_;
-};
 
 class Gather : public Gathering {
  public:
@@ -46,6 +32,15 @@ class Gather : public Gathering {
                   context.threads());
   }
 };
+
+/// Its arguments are copies, which its stores cannot alias.
+template <class Element>
+void gather_row(const Element* row, std::int64_t column_stride, std::int64_t index_stride,
+                const Indices indices, std::int64_t first, std::int64_t width, Element* target) {
+  for (std::int64_t place = first; place < first + width; ++place) {
+    target[place] = row[(place - first) * column_stride + indices[place] * index_stride];
+  }
+}
 
 class GatherElements : public Gathering {
  public:
@@ -72,10 +67,7 @@ class GatherElements : public Gathering {
         for (std::int64_t first = begin * width; first < end * width; first += width) {
           const auto* const row =
               static_cast<const Element*>(data.data()) + offset_of(first, output.shape(), strides);
-          for (std::int64_t column = 0; column < width; ++column) {
-            target[first + column] =
-                row[column * column_stride + indices[first + column] * index_stride];
-          }
+          gather_row(row, column_stride, index_stride, indices, first, width, target);
         }
       });
     };
@@ -125,6 +117,16 @@ class GatherNd : public Operator {
 };
 
 }  // namespace
+
+Gathering::Gathering(Setup& setup) : axis_(setup.integer("axis", 0)) {
+  setup.expect_inputs(2);
+  setup.input(1, kIndexTypes);
+  setup.set_output(0, setup.input(0));
+}
+
+std::size_t Gathering::axis_of(const Shape& data) const {
+  return resolve_axis(axis_, data.rank());
+}
 
 void register_gather(Registry& registry) {
   registry.add<Gather>("Gather");

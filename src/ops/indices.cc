@@ -10,10 +10,11 @@
 
 namespace samebit::ops {
 
-void Indices::reject(std::int64_t index, std::int64_t place) const {
+void Indices::reject(std::int64_t index, std::int64_t place, std::size_t axis,
+                     std::int64_t length) {
   fail(ErrorCode::kRunFailed,
        "index {} (element {} of 'indices') is out of range for axis {}, whose length is {}", index,
-       place, axis_, length_);
+       place, axis, length);
 }
 
 void gather_slices(const Tensor& data, std::size_t axis, const Tensor& indices, Tensor& output,

@@ -24,13 +24,15 @@ class Indices {
     const std::int64_t index = is_wide_ ? static_cast<const std::int64_t*>(data_)[place]
                                         : static_cast<const std::int32_t*>(data_)[place];
     if (index < -length_ || index >= length_) {
-      reject(index, place);
+      reject(index, place, axis_, length_);
     }
     return index < 0 ? index + length_ : index;
   }
 
  private:
-  [[noreturn]] void reject(std::int64_t index, std::int64_t place) const;
+  /// Static, so that a loop can keep the members in registers.
+  [[noreturn]] static void reject(std::int64_t index, std::int64_t place, std::size_t axis,
+                                  std::int64_t length);
 
   const void* data_;
   bool is_wide_;

@@ -11,19 +11,47 @@
 namespace samebit::ops {
 namespace {
 
+// Compilers vectorise loops over bytes, but not over bools, so truth values are read as bytes.
+using Truth = std::uint8_t;
+constexpr double kCost = kCheapElement / 8;
+
 template <class Connective>
-struct Logical : ElementFunction, Connective {
-  static constexpr TypeSet kTypes = {ElementType::kBool};
+class Logical : public Broadcasting {
+ public:
+  explicit Logical(Setup& setup) : Broadcasting(setup) {
+    setup.input(0, {ElementType::kBool});
+    setup.set_output(0, setup.input(1, {ElementType::kBool}));
+  }
+
+  void run(Context& context) const override {
+    map_pairs<Truth>(
+        context.input(0), second_input(context), context.output(0), context.threads(),
+        [](Truth a, Truth b) -> Truth { return Connective()(a != 0, b != 0); }, kCost);
+  }
+};
+
+class Not : public ShapePreserving {
+ public:
+  explicit Not(Setup& setup) {
+    setup.expect_inputs(1);
+    setup.set_output(0, setup.input(0, {ElementType::kBool}));
+  }
+
+  void run(Context& context) const override {
+    map_elements<Truth>(
+        context.input(0), context.output(0), context.threads(),
+        [](Truth x) -> Truth { return x == 0; }, kCost);
+  }
 };
 
 template <class Element>
 void choose(const Run& run) {
-  const auto* condition = static_cast<const bool*>(run.inputs[0]);
+  const auto* condition = static_cast<const Truth*>(run.inputs[0]);
   const auto* if_true = static_cast<const Element*>(run.inputs[1]);
   const auto* if_false = static_cast<const Element*>(run.inputs[2]);
   auto* output = static_cast<Element*>(run.output);
   for (std::int64_t index = 0, count = run.count; index < count; ++index) {
-    output[index] = (condition[index] ? if_true : if_false)[index];
+    output[index] = (condition[index] != 0 ? if_true : if_false)[index];
   }
 }
 
@@ -65,11 +93,11 @@ class Where : public Operator {
 }  // namespace
 
 void register_logic(Registry& registry) {
-  registry.add<Binary<Logical<std::logical_and<>>>>("And");
-  registry.add<Unary<Logical<std::logical_not<>>>>("Not");
-  registry.add<Binary<Logical<std::logical_or<>>>>("Or");
+  registry.add<Logical<std::bit_and<>>>("And");
+  registry.add<Not>("Not");
+  registry.add<Logical<std::bit_or<>>>("Or");
   registry.add<Where>("Where");
-  registry.add<Binary<Logical<std::not_equal_to<>>>>("Xor");
+  registry.add<Logical<std::bit_xor<>>>("Xor");
 }
 
 }  // namespace samebit::ops

@@ -1,8 +1,7 @@
-// Pad: borders added to a tensor, or cut off it where the amounts are negative. Cutting comes
-// first, so a border repeats only elements that are kept.
+#include "ops/pad.h"
 
 #include <algorithm>
-#include <cstdlib>
+#include <array>
 #include <utility>
 
 #include "base/elements.h"
@@ -12,8 +11,6 @@
 
 namespace samebit::ops {
 namespace {
-
-enum class Mode : std::uint8_t { kConstant, kReflect, kEdge, kWrap };
 
 /// One axis of the output: a border, `kept` input slices from index `first` on, and a border.
 struct PaddedAxis {
@@ -41,181 +38,161 @@ PaddedAxis pad_axis(std::size_t axis, std::int64_t length, std::int64_t before,
   return {border, kept > 0 ? cut(before) : 0, kept, total - border - kept};
 }
 
-/// Where the slice `distance` places beyond the last kept one is copied from, counted outwards
-/// from that one too. The result is below `distance`, so a border can be built from itself.
-std::int64_t border_source(Mode mode, std::int64_t distance, std::int64_t kept) {
-  if (mode == Mode::kEdge || kept == 1) {
-    return 0;
+std::vector<PaddedAxis> padded_axes(const Shape& input, const Tensor& pads_argument,
+                                    const Tensor* axes_argument) {
+  const Ints pads = integer_list(pads_argument, "pads");
+  const bool has_axes = axes_argument != nullptr;
+  Ints named;
+  if (has_axes) {
+    named = integer_list(*axes_argument, "axes");
+    mark_axes(named, input.rank());
   }
-  if (mode == Mode::kWrap) {
-    return distance - kept;
+  const std::size_t count = has_axes ? named.size() : input.rank();
+  if (pads.size() != 2 * count) {
+    fail(ErrorCode::kRunFailed, "'pads' is {}, but must have {} entries, two for each axis",
+         Shape(pads), 2 * count);
   }
-  return distance < kept ? -distance : distance - 2 * (kept - 1);
+  std::vector<PaddedAxis> axes(input.rank());
+  for (std::size_t axis = 0; axis < input.rank(); ++axis) {
+    axes[axis].kept = input[axis];
+  }
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::size_t axis = has_axes ? resolve_axis(named[index], input.rank()) : index;
+    axes[axis] = pad_axis(axis, input[axis], pads[index], pads[count + index]);
+  }
+  return axes;
 }
 
-/// Writes an output from the innermost axis outwards. Borders are whole slices of the output.
-template <class Element>
-struct Padder {
-  Mode mode;
-  Element constant;
-  /// Up to the last axis that changes.
-  std::span<const PaddedAxis> axes;
-  const Strides& source_strides;
-  const Strides& target_strides;
-
-  void write(std::size_t axis, const Element* source, Element* target) const {
-    const auto [before, first, kept, after] = axes[axis];
-    const std::int64_t size = target_strides[axis];
-    source += first * source_strides[axis];
-    Element* const inside = target + before * size;
-    if (axis + 1 == axes.size()) {
-      std::copy_n(source, kept * size, inside);
-    } else {
-      for (std::int64_t index = 0; index < kept; ++index) {
-        write(axis + 1, source + index * source_strides[axis], inside + index * size);
-      }
-    }
-    if (mode == Mode::kConstant) {
-      std::fill_n(target, before * size, constant);
-      std::fill_n(inside + kept * size, after * size, constant);
-    } else {
-      extend(inside, -size, before, kept);
-      extend(inside + (kept - 1) * size, size, after, kept);
-    }
+/// The same copy, made from the other end of `axis`.
+Pad::Copy mirrored(Pad::Copy copy, std::size_t axis) {
+  for (View* view : {&copy.source, &copy.target}) {
+    view->offset += (copy.shape[axis] - 1) * view->strides[axis];
+    view->strides[axis] = -view->strides[axis];
   }
-
-  /// Adds `count` slices beyond the one at `edge`. `step` leads outwards, by one slice.
-  void extend(Element* edge, std::int64_t step, std::int64_t count, std::int64_t kept) const {
-    const std::int64_t size = std::abs(step);
-    for (std::int64_t distance = 1; distance <= count; ++distance) {
-      const Element* const source = edge + border_source(mode, distance, kept) * step;
-      if (size == 1) {
-        edge[distance * step] = *source;
-      } else {
-        std::copy_n(source, size, edge + distance * step);
-      }
-    }
-  }
-};
-
-class Pad : public Operator {
- public:
-  static void upgrade(Upgrade& upgrade) {
-    const int opset = upgrade.node().opset;
-    if (opset < 11) {
-      upgrade.integers_to_input(opset == 1 ? "paddings" : "pads", kPads);
-      upgrade.real_to_input("value", kConstantValue);
-    }
-  }
-
-  explicit Pad(Setup& setup)
-      : mode_(setup.choice<Mode>("mode", {"constant", "reflect", "edge", "wrap"})) {
-    setup.expect_inputs(2, setup.opset() < 18 ? 3 : 4);
-    const ElementType type = setup.input(0);
-    setup.shape_argument(kPads);
-    setup.optional_input(kConstantValue, {type});
-    setup.shape_argument(kAxes);
-    setup.set_output(0, type);
-  }
-
-  void infer(Shapes& shapes) const override {
-    const std::vector<PaddedAxis> axes = padded_axes(shapes);
-    Shape output;
-    for (const PaddedAxis& axis : axes) {
-      output.push_back(axis.length());
-    }
-    if (mode_ != Mode::kConstant && output.element_count() != 0) {
-      const auto bare = std::ranges::find(axes, 0, &PaddedAxis::kept);
-      if (bare != axes.end()) {
-        fail(ErrorCode::kRunFailed,
-             "axis {} of {} keeps no element to repeat, so only the mode 'constant' can pad it",
-             bare - axes.begin(), shapes.input(0));
-      }
-    }
-    if (reads_constant(shapes)) {
-      expect_one_element(shapes.input(kConstantValue), "constant_value");
-    }
-    shapes.set_output(0, std::move(output));
-  }
-
-  void run(Context& context) const override {
-    const Tensor& input = context.input(0);
-    Tensor& output = context.output(0);
-    std::vector<PaddedAxis> axes = padded_axes(context.shapes());
-    const auto is_unchanged = [&](std::size_t axis) {
-      return axes[axis].kept == input.shape()[axis] && axes[axis].kept == output.shape()[axis];
-    };
-    while (!axes.empty() && is_unchanged(axes.size() - 1)) {
-      axes.pop_back();
-    }
-    if (axes.empty()) {
-      copy_elements(input.type(), input.data(), input.size(), output.data());
-      return;
-    }
-    // Unchanged leading axes divide the work into independent blocks.
-    std::size_t first_axis = 0;
-    std::int64_t blocks = 1;
-    while (is_unchanged(first_axis)) {
-      blocks *= axes[first_axis++].kept;
-    }
-    const std::int64_t source_size = input.size() / blocks;
-    const std::int64_t target_size = output.size() / blocks;
-    const Strides source_strides = row_major_strides(input.shape());
-    const Strides target_strides = row_major_strides(output.shape());
-    const void* const constant =
-        reads_constant(context.shapes()) ? context.input(kConstantValue).data() : nullptr;
-    const auto pad_blocks = [&](std::int64_t begin, std::int64_t end, int) {
-      dispatch_by_size(input.type(), [&]<class Element>() {
-        const Padder<Element> padder{
-            mode_, constant != nullptr ? *static_cast<const Element*>(constant) : Element{}, axes,
-            source_strides, target_strides};
-        for (std::int64_t block = begin; block < end; ++block) {
-          padder.write(first_axis, static_cast<const Element*>(input.data()) + block * source_size,
-                       static_cast<Element*>(output.data()) + block * target_size);
-        }
-      });
-    };
-    context.threads().for_ranges(blocks, copy_cost(input.type(), target_size), pad_blocks);
-  }
-
- private:
-  static constexpr std::size_t kPads = 1;
-  static constexpr std::size_t kConstantValue = 2;
-  static constexpr std::size_t kAxes = 3;
-
-  bool reads_constant(const Shapes& shapes) const {
-    return mode_ == Mode::kConstant && shapes.has_input(kConstantValue);
-  }
-
-  static std::vector<PaddedAxis> padded_axes(const Shapes& shapes) {
-    const Shape& input = shapes.input(0);
-    const Ints pads = integer_list(shapes.argument(kPads), "pads");
-    const bool has_axes = shapes.has_input(kAxes);
-    Ints named;
-    if (has_axes) {
-      named = integer_list(shapes.argument(kAxes), "axes");
-      mark_axes(named, input.rank());
-    }
-    const std::size_t count = has_axes ? named.size() : input.rank();
-    if (pads.size() != 2 * count) {
-      fail(ErrorCode::kRunFailed, "'pads' is {}, but must have {} entries, two for each axis",
-           Shape(pads), 2 * count);
-    }
-    std::vector<PaddedAxis> axes(input.rank());
-    for (std::size_t axis = 0; axis < input.rank(); ++axis) {
-      axes[axis].kept = input[axis];
-    }
-    for (std::size_t index = 0; index < count; ++index) {
-      const std::size_t axis = has_axes ? resolve_axis(named[index], input.rank()) : index;
-      axes[axis] = pad_axis(axis, input[axis], pads[index], pads[count + index]);
-    }
-    return axes;
-  }
-
-  Mode mode_;
-};
+  return copy;
+}
 
 }  // namespace
+
+void Pad::upgrade(Upgrade& upgrade) {
+  const int opset = upgrade.node().opset;
+  if (opset < 11) {
+    upgrade.integers_to_input(opset == 1 ? "paddings" : "pads", kPads);
+    upgrade.real_to_input("value", kConstantValue);
+  }
+}
+
+Pad::Pad(Setup& setup)
+    : mode_(setup.choice<Mode>("mode", {"constant", "reflect", "edge", "wrap"})) {
+  setup.expect_inputs(2, setup.opset() < 18 ? 3 : 4);
+  const ElementType type = setup.input(kData);
+  setup.shape_argument(kPads);
+  setup.optional_input(kConstantValue, {type});
+  setup.shape_argument(kAxes);
+  setup.set_output(0, type);
+}
+
+void Pad::infer(Shapes& shapes) const {
+  const std::vector<PaddedAxis> axes =
+      padded_axes(shapes.input(kData), shapes.argument(kPads),
+                  shapes.has_input(kAxes) ? &shapes.argument(kAxes) : nullptr);
+  Shape output;
+  for (const PaddedAxis& axis : axes) {
+    output.push_back(axis.length());
+  }
+  if (mode_ != Mode::kConstant && output.element_count() != 0) {
+    const auto bare = std::ranges::find(axes, 0, &PaddedAxis::kept);
+    if (bare != axes.end()) {
+      fail(ErrorCode::kRunFailed,
+           "axis {} of {} keeps no element to repeat, so only the mode 'constant' can pad it",
+           bare - axes.begin(), shapes.input(kData));
+    }
+  }
+  if (mode_ == Mode::kConstant && shapes.has_input(kConstantValue)) {
+    expect_one_element(shapes.input(kConstantValue), "constant_value");
+  }
+  shapes.set_output(0, std::move(output));
+}
+
+// The kept elements are copied first, and then grow by a border on each side of each axis in turn.
+std::vector<Pad::Copy> Pad::copies(const Shape& input, const Tensor& pads, const Tensor* axes,
+                                   const Strides& input_strides,
+                                   const Strides& output_strides) const {
+  const std::vector<PaddedAxis> padded = padded_axes(input, pads, axes);
+  Copy done{Copy::Origin::kInput, {}, {0, input_strides}, {0, output_strides}};
+  for (std::size_t axis = 0; axis < input.rank(); ++axis) {
+    done.shape.push_back(padded[axis].kept);
+    done.source.offset += padded[axis].first * input_strides[axis];
+    done.target.offset += padded[axis].before * output_strides[axis];
+  }
+  std::vector<Copy> result = {done};
+  for (std::size_t axis = input.rank(); axis-- > 0;) {
+    add_border(done, axis, padded[axis].after, result);
+    add_border(mirrored(done, axis), axis, padded[axis].before, result);
+    done.shape[axis] = padded[axis].length();
+    done.target.offset -= padded[axis].before * output_strides[axis];
+  }
+  return result;
+}
+
+/// Adds `count` slices beyond the last that `kept` writes along `axis`.
+void Pad::add_border(const Copy& kept, std::size_t axis, std::int64_t count,
+                     std::vector<Copy>& copies) const {
+  const std::int64_t length = kept.shape[axis];
+  const std::int64_t step = kept.target.strides[axis];
+  for (std::int64_t end = length; end < length + count;) {
+    Copy copy{Copy::Origin::kOutput, kept.shape, kept.target, kept.target};
+    std::int64_t available = count;
+    if (mode_ == Mode::kConstant) {
+      copy.origin = Copy::Origin::kConstant;
+      copy.source = {0, Shape::filled(kept.shape.rank(), 0)};
+    } else if (mode_ == Mode::kEdge || length == 1) {
+      copy.source.offset += (length - 1) * step;
+      copy.source.strides[axis] = 0;
+    } else if (mode_ == Mode::kReflect && end == length) {
+      available = length - 1;
+      copy.source.offset += (length - 2) * step;
+      copy.source.strides[axis] = -step;
+    } else {
+      // What has been written is periodic, so all of its whole periods can be repeated at once.
+      const std::int64_t period = mode_ == Mode::kWrap ? length : 2 * (length - 1);
+      available = end - end % period;
+      copy.source.offset += end % period * step;
+    }
+    copy.shape[axis] = std::min(available, length + count - end);
+    copy.target.offset += end * step;
+    end += copy.shape[axis];
+    copies.push_back(step < 0 ? mirrored(std::move(copy), axis) : std::move(copy));
+  }
+}
+
+void Pad::write(const std::vector<Copy>& copies, ElementType type, const void* input,
+                const void* constant, void* output, ThreadPool& threads) {
+  dispatch_by_size(type, [&]<class Element>() {
+    const Element zero{};
+    const std::array<const void*, 3> origins = {input, constant != nullptr ? constant : &zero,
+                                                output};
+    for (const Copy& copy : copies) {
+      if (copy.shape.element_count() > 0) {
+        const void* const origin = origins[static_cast<std::size_t>(copy.origin)];
+        copy_strided(type, copy.shape, advance(origin, type, copy.source.offset),
+                     copy.source.strides, advance(output, type, copy.target.offset),
+                     copy.target.strides, threads);
+      }
+    }
+  });
+}
+
+void Pad::run(Context& context) const {
+  const Tensor& input = context.input(kData);
+  Tensor& output = context.output(0);
+  const Tensor* axes = context.has_input(kAxes) ? &context.input(kAxes) : nullptr;
+  write(copies(input.shape(), context.input(kPads), axes, row_major_strides(input.shape()),
+               row_major_strides(output.shape())),
+        input.type(), input.data(),
+        context.has_input(kConstantValue) ? context.input(kConstantValue).data() : nullptr,
+        output.data(), context.threads());
+}
 
 void register_pad(Registry& registry) {
   registry.add<Pad>("Pad");

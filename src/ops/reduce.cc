@@ -9,6 +9,7 @@
 #include "numerics/convert.h"
 #include "numerics/log_sum_exp.h"
 #include "numerics/sum.h"
+#include "ops/arg_extremum.h"
 #include "ops/axes.h"
 #include "ops/registry.h"
 
@@ -172,61 +173,6 @@ T extremum(bool is_maximum, std::span<const T> row) {
   return result;
 }
 
-/// ArgMax and ArgMin. Both point at a NaN if there is one, and for both -0 ties with +0.
-class ArgExtremum : public Operator {
- public:
-  ArgExtremum(Setup& setup, Reduction reduction)
-      : is_maximum_(reduction == Reduction::kMax),
-        axis_(setup.integer("axis", 0)),
-        keeps_dimensions_(setup.flag("keepdims", true)),
-        selects_last_(setup.flag("select_last_index")) {
-    setup.expect_inputs(1);
-    setup.input(0, kNumberTypes);
-    setup.set_output(0, ElementType::kInt64);
-  }
-
-  void infer(Shapes& shapes) const override {
-    const Shape& input = shapes.input(0);
-    const Shape output = reduced_shape(input, mark_axes({axis_}, input.rank()), keeps_dimensions_);
-    if (input.element_count() == 0 && output.element_count() > 0) {
-      fail(ErrorCode::kRunFailed, "axis {} of {} is empty, so there is no index to give", axis_,
-           input);
-    }
-    shapes.set_output(0, output);
-  }
-
-  void run(Context& context) const override {
-    const Tensor& input = context.input(0);
-    const Tensor rows = as_rows(input, mark_axes({axis_}, input.rank()), context.threads());
-    dispatch_number(input.type(), [&]<class T>() {
-      fold_rows<T>(rows, context.output(0), context.threads(),
-                   [this](std::span<const T> row) { return find(row); });
-    });
-  }
-
- private:
-  template <class T>
-  bool beats(T a, T b) const {
-    return (is_maximum_ ? a > b : a < b) || (std::isnan(a) && !std::isnan(b));
-  }
-
-  template <class T>
-  std::int64_t find(std::span<const T> row) const {
-    std::int64_t best = 0;
-    for (std::int64_t index = 1; index < std::ssize(row); ++index) {
-      if (selects_last_ ? !beats(row[best], row[index]) : beats(row[index], row[best])) {
-        best = index;
-      }
-    }
-    return best;
-  }
-
-  bool is_maximum_;
-  std::int64_t axis_;
-  bool keeps_dimensions_;
-  bool selects_last_;
-};
-
 }  // namespace
 
 void reduce(Reduction reduction, const Tensor& input, const std::vector<bool>& reduced,
@@ -300,6 +246,53 @@ void Reduce::run(Context& context) const {
   const Tensor& input = context.input(0);
   const Tensor* axes = context.has_input(1) ? &context.input(1) : nullptr;
   reduce(reduction_, input, reduced_axes(input.rank(), axes), context.output(0), context.threads());
+}
+
+ArgExtremum::ArgExtremum(Setup& setup, Reduction reduction)
+    : is_maximum_(reduction == Reduction::kMax),
+      axis_(setup.integer("axis", 0)),
+      keeps_dimensions_(setup.flag("keepdims", true)),
+      selects_last_(setup.flag("select_last_index")) {
+  setup.expect_inputs(1);
+  setup.input(0, kNumberTypes);
+  setup.set_output(0, ElementType::kInt64);
+}
+
+std::vector<bool> ArgExtremum::reduced_axes(std::size_t rank) const {
+  return mark_axes({axis_}, rank);
+}
+
+void ArgExtremum::infer(Shapes& shapes) const {
+  const Shape& input = shapes.input(0);
+  const Shape output = reduced_shape(input, reduced_axes(input.rank()), keeps_dimensions_);
+  if (input.element_count() == 0 && output.element_count() > 0) {
+    fail(ErrorCode::kRunFailed, "axis {} of {} is empty, so there is no index to give", axis_,
+         input);
+  }
+  shapes.set_output(0, output);
+}
+
+template <class T>
+std::int64_t ArgExtremum::find(std::span<const T> row) const {
+  const auto beats = [this](T a, T b) {
+    return (is_maximum_ ? a > b : a < b) || (std::isnan(a) && !std::isnan(b));
+  };
+  std::int64_t best = 0;
+  for (std::int64_t index = 1; index < std::ssize(row); ++index) {
+    if (selects_last_ ? !beats(row[best], row[index]) : beats(row[index], row[best])) {
+      best = index;
+    }
+  }
+  return best;
+}
+
+void ArgExtremum::run(Context& context) const {
+  const Tensor& input = context.input(0);
+  const Tensor rows = as_rows(input, reduced_axes(input.rank()), context.threads());
+  dispatch_number(input.type(), [&]<class T>() {
+    fold_rows<T>(rows, context.output(0), context.threads(),
+                 [this](std::span<const T> row) { return find(row); });
+  });
 }
 
 void register_reduce(Registry& registry) {

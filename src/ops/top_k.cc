@@ -1,4 +1,4 @@
-// TopK: the k largest or smallest elements along an axis, in order, and their indices.
+#include "ops/top_k.h"
 
 #include <algorithm>
 #include <utility>
@@ -41,90 +41,87 @@ void select_lowest(std::span<const std::uint64_t> keys, std::uint64_t flip, std:
   std::sort(best.begin(), best.end());
 }
 
-class TopK : public Operator {
- public:
-  static void upgrade(Upgrade& changes) {
-    Node& node = changes.node();
-    if (node.opset >= 10) {
-      return;
-    }
-    if (const auto k = node.attributes.find<std::int64_t>("k")) {
-      node.attributes.set("k", Ints{*k});
-      changes.integers_to_input("k", 1);
-    }
-  }
-
-  explicit TopK(Setup& setup)
-      : axis_(setup.integer("axis", -1)), wants_largest_(setup.flag("largest", true)) {
-    setup.ignore("sorted");
-    setup.expect_inputs(2);
-    setup.shape_argument(1, {ElementType::kInt64});
-    setup.set_output(0, setup.input(0, kNumberTypes));
-    setup.set_output(1, ElementType::kInt64);
-  }
-
-  void infer(Shapes& shapes) const override {
-    Shape shape = shapes.input(0);
-    const std::size_t axis = resolve_axis(axis_, shape.rank());
-    expect_one_element(shapes.input(1), "K");
-    const std::int64_t k = to_integers(shapes.argument(1))[0];
-    if (k < 0 || k > shape[axis]) {
-      fail(ErrorCode::kRunFailed, "k is {}, but must be from 0 to {}, the length of axis {}", k,
-           shape[axis], axis);
-    }
-    shape[axis] = k;
-    shapes.set_output(0, shape);
-    shapes.set_output(1, shape);
-  }
-
-  void run(Context& context) const override {
-    const Tensor& input = context.input(0);
-    const ElementType type = input.type();
-    const std::size_t axis = resolve_axis(axis_, input.rank());
-    const AxisSplit split = split_at(input.shape(), axis, axis + 1);
-    const std::int64_t k = context.shapes().output(0)[axis];
-    const auto select_rows = [&](std::int64_t begin, std::int64_t end, int) {
-      std::vector<std::uint64_t> keys(split.length);
-      std::vector<Candidate> best;
-      for (std::int64_t row = begin; row < end; ++row) {
-        const std::int64_t block = row / split.inner;
-        const std::int64_t column = row % split.inner;
-        const void* const source =
-            advance(input.data(), type, block * split.length * split.inner + column);
-        write_sort_keys(type, source, split.inner, keys);
-        select_lowest(keys, wants_largest_ ? ~std::uint64_t{0} : 0, k, best);
-        write_row(best, source, block * k * split.inner + column, split.inner, context);
-      }
-    };
-    context.threads().for_ranges(split.outer * split.inner,
-                                 static_cast<double>(2 * split.length + 20 * k), select_rows);
-  }
-
- private:
-  /// The input's row and the outputs' both have this `stride`.
-  static void write_row(const std::vector<Candidate>& best, const void* source, std::int64_t first,
-                        std::int64_t stride, Context& context) {
-    if (context.has_output(0)) {
-      dispatch_by_size(context.output(0).type(), [&]<class Element>() {
-        auto* const values = static_cast<Element*>(context.output(0).data()) + first;
-        for (std::int64_t place = 0; place < std::ssize(best); ++place) {
-          values[place * stride] = static_cast<const Element*>(source)[best[place].second * stride];
-        }
-      });
-    }
-    if (context.has_output(1)) {
-      const std::span<std::int64_t> indices = context.output(1).elements<std::int64_t>();
+/// The input's row and the outputs' both have this `stride`.
+void write_row(const std::vector<Candidate>& best, const void* source, std::int64_t first,
+               std::int64_t stride, Context& context) {
+  if (context.has_output(0)) {
+    dispatch_by_size(context.output(0).type(), [&]<class Element>() {
+      auto* const values = static_cast<Element*>(context.output(0).data()) + first;
       for (std::int64_t place = 0; place < std::ssize(best); ++place) {
-        indices[first + place * stride] = best[place].second;
+        values[place * stride] = static_cast<const Element*>(source)[best[place].second * stride];
       }
+    });
+  }
+  if (context.has_output(1)) {
+    const std::span<std::int64_t> indices = context.output(1).elements<std::int64_t>();
+    for (std::int64_t place = 0; place < std::ssize(best); ++place) {
+      indices[first + place * stride] = best[place].second;
     }
   }
-
-  std::int64_t axis_;
-  bool wants_largest_;
-};
+}
 
 }  // namespace
+
+void TopK::upgrade(Upgrade& changes) {
+  Node& node = changes.node();
+  if (node.opset >= 10) {
+    return;
+  }
+  if (const auto k = node.attributes.find<std::int64_t>("k")) {
+    node.attributes.set("k", Ints{*k});
+    changes.integers_to_input("k", 1);
+  }
+}
+
+TopK::TopK(Setup& setup)
+    : axis_(setup.integer("axis", -1)), wants_largest_(setup.flag("largest", true)) {
+  setup.ignore("sorted");
+  setup.expect_inputs(2);
+  setup.shape_argument(1, {ElementType::kInt64});
+  setup.set_output(0, setup.input(0, kNumberTypes));
+  setup.set_output(1, ElementType::kInt64);
+}
+
+std::size_t TopK::axis_of(const Shape& input) const {
+  return resolve_axis(axis_, input.rank());
+}
+
+void TopK::infer(Shapes& shapes) const {
+  Shape shape = shapes.input(0);
+  const std::size_t axis = axis_of(shape);
+  expect_one_element(shapes.input(1), "K");
+  const std::int64_t k = to_integers(shapes.argument(1))[0];
+  if (k < 0 || k > shape[axis]) {
+    fail(ErrorCode::kRunFailed, "k is {}, but must be from 0 to {}, the length of axis {}", k,
+         shape[axis], axis);
+  }
+  shape[axis] = k;
+  shapes.set_output(0, shape);
+  shapes.set_output(1, shape);
+}
+
+void TopK::run(Context& context) const {
+  const Tensor& input = context.input(0);
+  const ElementType type = input.type();
+  const std::size_t axis = axis_of(input.shape());
+  const AxisSplit split = split_at(input.shape(), axis, axis + 1);
+  const std::int64_t k = context.shapes().output(0)[axis];
+  const auto select_rows = [&](std::int64_t begin, std::int64_t end, int) {
+    std::vector<std::uint64_t> keys(split.length);
+    std::vector<Candidate> best;
+    for (std::int64_t row = begin; row < end; ++row) {
+      const std::int64_t block = row / split.inner;
+      const std::int64_t column = row % split.inner;
+      const void* const source =
+          advance(input.data(), type, block * split.length * split.inner + column);
+      write_sort_keys(type, source, split.inner, keys);
+      select_lowest(keys, wants_largest_ ? ~std::uint64_t{0} : 0, k, best);
+      write_row(best, source, block * k * split.inner + column, split.inner, context);
+    }
+  };
+  context.threads().for_ranges(split.outer * split.inner,
+                               static_cast<double>(2 * split.length + 20 * k), select_rows);
+}
 
 void register_top_k(Registry& registry) {
   registry.add<TopK>("TopK");

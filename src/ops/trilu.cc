@@ -1,6 +1,8 @@
 // Trilu: the upper or lower triangle of each matrix, with zeros in the rest.
 
 #include <algorithm>
+#include <cstring>
+#include <type_traits>
 
 #include "base/elements.h"
 #include "ops/arguments.h"
@@ -8,6 +10,15 @@
 
 namespace samebit::ops {
 namespace {
+
+template <class Element>
+void clear(Element* first, std::int64_t count) {
+  if constexpr (std::is_trivial_v<Element>) {
+    std::memset(first, 0, count * sizeof(Element));
+  } else {
+    std::fill_n(first, count, Element{});
+  }
+}
 
 class Trilu : public Operator {
  public:
@@ -42,11 +53,11 @@ class Trilu : public Operator {
           auto* target = static_cast<Element*>(context.output(0).data()) + row * width;
           const std::int64_t cut = std::clamp<std::int64_t>(first_cut + row % height, 0, width);
           if (keeps_upper_) {
-            std::fill(target, target + cut, Element{});
+            clear(target, cut);
             std::copy(source + cut, source + width, target + cut);
           } else {
             std::copy(source, source + cut, target);
-            std::fill(target + cut, target + width, Element{});
+            clear(target + cut, width - cut);
           }
         }
       });
