@@ -1,0 +1,91 @@
+// What the integer kernels share: the exact operations on bytes, and the functions that fill their
+// table.
+#pragma once
+
+#include "cpu/kernels/common.h"
+#include "cpu/kernels/integer.h"
+
+namespace samebit::cpu::SAMEBIT_TARGET {
+
+void install_integer_product(IntegerKernels& kernels);
+void install_integer_bounds(IntegerKernels& kernels);
+void install_quantization(IntegerKernels& kernels);
+
+/// In each lane, adds the exact dot product of a's and b's two int16.
+HWY_INLINE Integers add_int16_products(Integers a, Integers b, Integers sum) {
+#if HWY_TARGET == HWY_SCALAR
+  const auto low = [](Integers word) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(word)); };
+  const auto high = [](Integers word) { return hn::ShiftRight<16>(word); };
+  return hn::Add(sum, hn::Add(hn::Mul(low(a), low(b)), hn::Mul(high(a), high(b))));
+#else
+  const hn::Repartition<std::int16_t, IntTag> tag;
+  return hn::Add(sum, hn::WidenMulPairwiseAdd(IntTag(), hn::BitCast(tag, a), hn::BitCast(tag, b)));
+#endif
+}
+
+/// In each lane, adds the exact dot product of a's four uint8 and b's four int8.
+HWY_INLINE Integers add_byte_products(Integers a, Integers b, Integers sum) {
+#if HWY_TARGET <= HWY_AVX3 && defined(__AVX512VNNI__)
+  // Given the intrinsic, GCC 12 copies every accumulator to another register and back.
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#elif HWY_TARGET == HWY_SCALAR
+  for (int shift = 0; shift < 32; shift += 8) {
+    const Integers term = hn::And(hn::ShiftRightSame(a, shift), hn::Set(IntTag(), 0xFF));
+    sum = hn::Add(sum, hn::Mul(term, hn::ShiftRight<24>(hn::ShiftLeftSame(b, 24 - shift))));
+  }
+#else
+  // A tile widens each operand once, for all the products that it takes part in.
+  const auto terms = hn::BitCast(hn::Repartition<std::uint16_t, IntTag>(), a);
+  const auto weights = hn::BitCast(hn::Repartition<std::int16_t, IntTag>(), b);
+  sum =
+      add_int16_products(hn::And(a, hn::Set(IntTag(), 0x00FF00FF)),
+                         hn::BitCast(IntTag(), hn::ShiftRight<8>(hn::ShiftLeft<8>(weights))), sum);
+  sum = add_int16_products(hn::BitCast(IntTag(), hn::ShiftRight<8>(terms)),
+                           hn::BitCast(IntTag(), hn::ShiftRight<8>(weights)), sum);
+#endif
+  return sum;
+}
+
+#if HWY_TARGET == HWY_AVX2
+// Short sums: each half of a lane adds up the products of its own two bytes in 16 bits, which is
+// exact only within the bounds of integer_bounds.cc. These are volatile assembly because GCC
+// 12 would otherwise move all of a tile's multiplications before its additions, and spill them.
+
+HWY_INLINE Integers start_short_sums(Integers a, Integers b) {
+  Integers sums;
+  asm volatile("vpmaddubsw %2, %1, %0" : "=x"(sums.raw) : "x"(a.raw), "x"(b.raw));
+  return sums;
+}
+
+HWY_INLINE Integers add_to_short_sums(Integers a, Integers b, Integers sums) {
+  Integers products;
+  asm volatile("vpmaddubsw %3, %2, %1; vpaddw %1, %0, %0"
+               : "+x"(sums.raw), "=x"(products.raw)
+               : "x"(a.raw), "x"(b.raw));
+  return sums;
+}
+
+/// Adds both of a lane's short sums to its total.
+HWY_INLINE Integers add_short_sums(Integers sums, Integers total) {
+  alignas(32) static constexpr std::int16_t kOnes[16] = {1, 1, 1, 1, 1, 1, 1, 1,
+                                                         1, 1, 1, 1, 1, 1, 1, 1};
+  // The ones stay in memory, since a tile has no register to spare.
+  asm volatile("vpmaddwd %2, %1, %1; vpaddd %1, %0, %0"
+               : "+x"(total.raw), "+x"(sums.raw)
+               : "m"(*reinterpret_cast<const __m256i*>(kOnes)));
+  return total;
+}
+#endif
+
+/// Unsigned bytes, one to a lane.
+HWY_INLINE Integers load_bytes(const std::uint8_t* source, Index count = lanes()) {
+  return hn::PromoteTo(IntTag(), load(source, count));
+}
+
+HWY_INLINE void store_low_bytes(Integers vector, std::uint8_t* target, Index count) {
+  store(hn::TruncateTo(hn::Rebind<std::uint8_t, IntTag>(),
+                       hn::BitCast(hn::RebindToUnsigned<IntTag>(), vector)),
+        target, count);
+}
+
+}  // namespace samebit::cpu::SAMEBIT_TARGET
