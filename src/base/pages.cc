@@ -53,7 +53,7 @@ std::shared_ptr<std::byte> map_pages(std::size_t size) {
 }  // namespace
 
 std::shared_ptr<std::byte> allocate_pages(std::size_t size) {
-  std::shared_ptr<std::byte> pages = size < kHugePage / 4 ? nullptr : map_pages(size);
+  std::shared_ptr<std::byte> pages = size < kHugePage / 2 ? nullptr : map_pages(size);
   return pages ? pages : allocate_bytes(size);
 }
 

@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <optional>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -27,12 +28,16 @@ constexpr std::chrono::microseconds kSpinTime{500};
 /// Handing work to another core and reading its results back costs about this much.
 constexpr double kNanosecondsPerThread = 2000;
 
-/// More ranges than threads let a thread that is ahead take work from one that is behind.
+/// More ranges than threads let a thread that is ahead take work from one that is behind. A long
+/// loop has more still, since the others are idle while one thread ends the last range.
 constexpr std::int64_t kRangesPerThread = 4;
+constexpr std::int64_t kMostRangesPerThread = 16;
+constexpr double kNanosecondsPerRange = 25000;
 
-/// One round of a wait loop. Yields now and then, in case the awaited thread needs this core.
-void relax(unsigned round) {
-  if (round % 256 == 255) {
+/// One round of a wait loop, some 20 ns. Yields once in `patience` rounds, in case the awaited
+/// thread needs this core.
+void relax(unsigned round, unsigned patience) {
+  if (round % patience == patience - 1) {
     std::this_thread::yield();
   }
 #if defined(__x86_64__)
@@ -46,7 +51,9 @@ void relax(unsigned round) {
 
 // Each thread starts on its own contiguous share of the tasks, so that successive loops find their
 // data in that core's cache, and then helps with the other shares. The caller never waits for a
-// worker to wake: it waits only for those that have joined the loop.
+// worker to wake: it waits only for tasks that have been taken. All that a worker watches, reads
+// and writes for its own share lies in one cache line, so a hand-off moves little between the
+// cores.
 class ThreadPool::Team {
  public:
   explicit Team(int size) : shares_(size) {
@@ -73,17 +80,21 @@ class ThreadPool::Team {
       return false;
     }
     const auto size = static_cast<std::int64_t>(shares_.size());
-    for (std::int64_t index = 0; index < size; ++index) {
-      shares_[index].next.store(divide_rounding_up(count * index, size), std::memory_order_relaxed);
-      shares_[index].end = divide_rounding_up(count * (index + 1), size);
+    for (std::int64_t index = 0, begin = 0; index < size; ++index) {
+      Share& share = shares_[index];
+      const std::int64_t end = divide_rounding_up(count * (index + 1), size);
+      share.body = body;
+      share.end = end;
+      share.unfinished.store(end - begin, std::memory_order_relaxed);
+      share.untaken.store(end - begin, std::memory_order_release);
+      begin = end;
     }
-    body_ = &body;
-    open_ = true;
     announce();
     work(0);
-    open_ = false;
-    for (unsigned round = 0; joined_ != 0; ++round) {
-      relax(round);
+    for (const Share& share : shares_) {
+      for (unsigned round = 0; share.unfinished.load(std::memory_order_acquire) != 0; ++round) {
+        relax(round, kCallersPatience);
+      }
     }
     const std::exception_ptr failure = std::exchange(failure_, nullptr);
     busy_.store(false, std::memory_order_release);
@@ -94,14 +105,30 @@ class ThreadPool::Team {
   }
 
  private:
-  struct alignas(kAlignment) Share {
-    std::atomic<std::int64_t> next = 0;
+  /// A caller that yields to another process may lose a whole time slice, so it is slow to.
+  static constexpr unsigned kCallersPatience = 4096;
+  static constexpr unsigned kWorkersPatience = 256;
+
+  /// Some CPUs fetch cache lines in pairs.
+  struct alignas(2 * kAlignment) Share {
+    /// Tells this share's worker of a new loop.
+    std::atomic<std::uint64_t> generation = 0;
+    /// Whoever lowers this from above zero has a task, and the loop lasts until that is finished.
+    std::atomic<std::int64_t> untaken = 0;
+    std::atomic<std::int64_t> unfinished = 0;
+    /// Only a thread that has a task may read these.
     std::int64_t end = 0;
+    std::optional<Body> body;
   };
 
   void announce() {
     ++generation_;
-    if (sleeping_ != 0) {
+    for (Share& share : shares_) {
+      share.generation.store(generation_, std::memory_order_release);
+    }
+    // A read that also writes: a worker that is falling asleep is either counted, or sees the
+    // above.
+    if (sleeping_.fetch_add(0) != 0) {
       const std::scoped_lock lock(mutex_);
       wake_.notify_all();
     }
@@ -119,47 +146,48 @@ class ThreadPool::Team {
     const StandardFloatMode mode;
     std::uint64_t seen = 0;
     while (true) {
-      seen = await_generation_after(seen);
+      seen = await_change(shares_[worker].generation, seen);
       if (stopping_) {
         return;
       }
-      ++joined_;
-      if (open_) {
-        work(worker);
-      }
-      --joined_;
+      work(worker);
     }
   }
 
-  std::uint64_t await_generation_after(std::uint64_t seen) {
+  std::uint64_t await_change(const std::atomic<std::uint64_t>& generation, std::uint64_t seen) {
     const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-    for (unsigned round = 0; generation_ == seen; ++round) {
-      relax(round);
+    for (unsigned round = 0; generation == seen; ++round) {
+      relax(round, kWorkersPatience);
       if (round % 64 == 63 && std::chrono::steady_clock::now() > deadline) {
         std::unique_lock lock(mutex_);
         ++sleeping_;
-        wake_.wait(lock, [&] { return generation_ != seen; });
+        wake_.wait(lock, [&] { return generation != seen; });
         --sleeping_;
       }
     }
-    return generation_;
+    return generation;
   }
 
   void work(int worker) {
     for (std::size_t turn = 0; turn < shares_.size(); ++turn) {
       Share& share = shares_[(worker + turn) % shares_.size()];
-      while (share.next.load(std::memory_order_relaxed) < share.end) {
-        const std::int64_t task = share.next.fetch_add(1, std::memory_order_relaxed);
-        if (task < share.end) {
-          attempt(task, worker);
+      std::int64_t finished = 0;
+      while (share.untaken.load(std::memory_order_relaxed) > 0) {
+        if (const std::int64_t left = share.untaken.fetch_sub(1, std::memory_order_acquire);
+            left > 0) {
+          attempt(share.body.value(), share.end - left, worker);
+          ++finished;
         }
+      }
+      if (finished > 0) {
+        share.unfinished.fetch_sub(finished, std::memory_order_release);
       }
     }
   }
 
-  void attempt(std::int64_t task, int worker) {
+  void attempt(Body body, std::int64_t task, int worker) {
     try {
-      (*body_)(task, worker);
+      body(task, worker);
     } catch (...) {
       const std::scoped_lock lock(mutex_);
       if (!failure_ || task < failed_task_) {
@@ -172,12 +200,10 @@ class ThreadPool::Team {
   unsigned forks_ = fork_count();
   std::vector<Share> shares_;
   std::vector<std::thread> threads_;
-  const Body* body_ = nullptr;
-  std::atomic<bool> busy_ = false;
-  std::atomic<bool> open_ = false;
   std::atomic<bool> stopping_ = false;
-  std::atomic<std::uint64_t> generation_ = 0;
-  std::atomic<int> joined_ = 0;
+  // The workers read what is above in every loop, and none of what is below.
+  alignas(2 * kAlignment) std::atomic<bool> busy_ = false;
+  std::uint64_t generation_ = 0;
   std::atomic<int> sleeping_ = 0;
   std::mutex mutex_;
   std::condition_variable wake_;
@@ -215,9 +241,12 @@ void ThreadPool::for_ranges(std::int64_t count, double cost,
     body(0, count, 0);
     return;
   }
-  const bool is_long =
-      nanoseconds > kNanosecondsPerThread * static_cast<double>(threads * kRangesPerThread);
-  const std::int64_t ranges = std::min(count, is_long ? threads * kRangesPerThread : threads);
+  const double share = nanoseconds / static_cast<double>(threads);
+  const auto ranges_per_thread = static_cast<std::int64_t>(
+      share > kNanosecondsPerThread * kRangesPerThread
+          ? std::clamp<double>(share / kNanosecondsPerRange, kRangesPerThread, kMostRangesPerThread)
+          : 1);
+  const std::int64_t ranges = std::min(count, threads * ranges_per_thread);
   const auto start = [&](std::int64_t range) {
     return count / ranges * range + std::min(range, count % ranges);
   };
