@@ -5,6 +5,7 @@
 #include <iterator>
 #include <limits>
 #include <map>
+#include <memory_resource>
 #include <numeric>
 #include <queue>
 #include <utility>
@@ -21,8 +22,11 @@ class Gaps {
   /// Takes from the lowest gap that fits. Low addresses are then reused constantly, and stay
   /// cached.
   std::size_t take(std::size_t size) {
-    const auto gap = std::ranges::find_if(
-        ends_, [&](const auto& entry) { return entry.second - entry.first >= size; });
+    const auto fits = [&](const auto& gap) { return gap.second - gap.first >= size; };
+    auto gap = ends_.begin();
+    for (int tried = 1; gap != ends_.end() && !fits(*gap); ++tried) {
+      gap = tried == kMostTries ? std::prev(ends_.end()) : std::next(gap);
+    }
     if (gap == ends_.end()) {
       fail(ErrorCode::kOutOfMemory, "the intermediate tensors do not fit in the address space");
     }
@@ -46,8 +50,13 @@ class Gaps {
   }
 
  private:
+  /// After this many comes the last gap, or a graph that leaves many would take quadratic time.
+  static constexpr int kMostTries = 64;
+
+  std::pmr::monotonic_buffer_resource memory_;
   /// Each gap's end, by its beginning.
-  std::map<std::size_t, std::size_t> ends_ = {{0, std::numeric_limits<std::size_t>::max()}};
+  std::pmr::map<std::size_t, std::size_t> ends_{{{0, std::numeric_limits<std::size_t>::max()}},
+                                                &memory_};
 };
 
 }  // namespace
@@ -55,8 +64,10 @@ class Gaps {
 ArenaLayout lay_out_arena(std::span<const Lifetime> buffers) {
   std::vector<std::size_t> order(buffers.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {},
-                    [&](std::size_t index) { return std::pair(buffers[index].first, index); });
+  const auto first_use = [&](std::size_t index) { return buffers[index].first; };
+  if (!std::ranges::is_sorted(order, {}, first_use)) {
+    std::ranges::stable_sort(order, {}, first_use);
+  }
   const auto size_of_buffer = [&](std::size_t index) {
     return round_up(buffers[index].size, kAlignment);
   };

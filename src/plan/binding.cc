@@ -5,12 +5,11 @@
 #include <deque>
 #include <memory_resource>
 #include <optional>
-#include <unordered_map>
 #include <utility>
 
 #include "plan/arena.h"
 #include "plan/definition_step.h"
-#include "plan/evaluate.h"
+#include "plan/forms.h"
 
 namespace samebit {
 namespace {
@@ -19,48 +18,60 @@ using Home = Binding::Buffer::Home;
 
 class StageBinder final : public Binder {
  public:
-  StageBinder(const Program& program, const Stage& stage, ThreadPool& threads)
-      : program_(program), graph_(*program.graph), stage_(stage), threads_(threads) {}
+  StageBinder(const Program& program, const Stage& stage, BindingTables& tables,
+              ThreadPool& threads)
+      : program_(program),
+        graph_(*program.graph),
+        stage_(stage),
+        threads_(threads),
+        forms_(program, tables.forms, memory_, threads),
+        first_placements_(tables.placements) {
+    first_placements_.resize(graph_.values.size(), kNowhere);
+  }
 
   Binding bind(Operands inputs) && {
-    states_.reserve(inputs.size() + 2 * stage_.steps.size());
     binding_.signature.reserve(inputs.size());
-    for (const Port& port : stage_.inputs) {
-      const Tensor& input = inputs[binding_.signature.size()]->tensor();
-      const Address address = add_buffer(Home::kInput, binding_.signature.size());
-      binding_.signature.push_back(port.is_shape_argument
-                                       ? input.clone()
-                                       : Tensor::borrow(input.type(), input.shape(), nullptr));
-      define(port.value, binding_.signature.back());
-      place(port.value, address, row_major_strides(input.shape()));
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      import_value(stage_.inputs[index], inputs[index]->tensor());
     }
+    std::span<const Application> rest = stage_.applications;
     for (const PlannedStep& step : stage_.steps) {
       nodes_ = step.nodes;
-      bind_step(step);
+      for (const Application& application : rest.first(nodes_.size())) {
+        forms_.apply(application, step.is_shape_arithmetic);
+      }
+      bind_step(step, rest[nodes_.size() - 1]);
+      rest = rest.subspan(nodes_.size());
     }
     for (const Port& port : stage_.outputs) {
       export_value(port.value);
     }
     place_in_arena();
+    binding_.largest_value = forms_.largest_value();
     if (binding_.largest_value != kNoValue) {
       binding_.largest_shape = shape(binding_.largest_value);
+    }
+    for (const Placement& placement : placements_) {
+      first_placements_[placement.value] = kNowhere;
     }
     return std::move(binding_);
   }
 
-  const Shape& shape(ValueId value) override { return state_of(value).value->tensor().shape(); }
+  const Shape& shape(ValueId value) override { return forms_.of(value).tensor().shape(); }
 
   const Tensor* argument(ValueId value) override {
-    return value == kNoValue ? nullptr : &state_of(value).value->tensor();
+    if (value == kNoValue) {
+      return nullptr;
+    }
+    const Value& constant = program_.constants[value];
+    return &(constant.is_none() ? forms_.of(value) : constant).tensor();
   }
 
-  const Strides& strides(ValueId value) override { return placements_of(value).front().strides; }
+  const Strides& strides(ValueId value) override { return placement_of(value).strides; }
 
   int thread_count() override { return threads_.size(); }
 
-  Address read(ValueId value) override {
-    return for_next_kernel(placements_of(value).front().address);
-  }
+  Address read(ValueId value) override { return for_next_kernel(placement_of(value).address); }
 
   Address read(ValueId value, const Strides& strides) override {
     if (const std::optional<Address> address = find_placement(value, strides)) {
@@ -68,7 +79,8 @@ class StageBinder final : public Binder {
     }
     const Address copy = add_arena_buffer(byte_size(value));
     emit_copy(value, copy, strides);
-    placements_of(value).push_back({copy, strides});
+    Placement& original = placement_of(value);
+    original.next = add_placement({value, original.next, copy, strides});
     return for_next_kernel(copy);
   }
 
@@ -89,57 +101,47 @@ class StageBinder final : public Binder {
   }
 
  private:
+  static constexpr std::int32_t kNowhere = -1;
+
+  /// A value's first placement is where it was written, and leads on to its copies in other
+  /// layouts.
   struct Placement {
+    ValueId value;
+    std::int32_t next;
     Address address;
     Strides strides;
   };
 
-  struct State {
-    /// Has elements only if they are known now.
-    const Value* value;
-    /// Where it was written, then its copies in other layouts. Empty for a known value that no
-    /// kernel reads, and for an empty one.
-    std::pmr::vector<Placement> placements;
-  };
+  std::size_t byte_size(ValueId value) const { return forms_.of(value).tensor().byte_size(); }
 
-  /// A value that the stage has not defined is a constant.
-  State& state_of(ValueId value) {
-    if (const auto entry = states_.find(value); entry != states_.end()) {
-      return entry->second;
+  std::int32_t add_placement(Placement placement) {
+    placements_.push_back(std::move(placement));
+    return static_cast<std::int32_t>(placements_.size() - 1);
+  }
+
+  void place(ValueId value, Address address, Strides strides) {
+    first_placements_[value] = add_placement({value, kNowhere, address, std::move(strides)});
+  }
+
+  /// A value that no kernel wrote is known now, or is empty.
+  Placement& placement_of(ValueId value) {
+    if (first_placements_[value] == kNowhere) {
+      place(value, add_buffer(Home::kConstant, binding_.constants.size()),
+            row_major_strides(shape(value)));
+      binding_.constants.push_back(*argument(value));
     }
-    State state{&program_.constants[value], std::pmr::vector<Placement>(&memory_)};
-    return states_.emplace(value, std::move(state)).first->second;
-  }
-
-  void define(ValueId value, Value content) {
-    state_of(value).value = &defined_.emplace_back(std::move(content));
-  }
-
-  void place(ValueId value, Address address, const Strides& strides) {
-    std::pmr::vector<Placement>& placements = state_of(value).placements;
-    placements.clear();
-    placements.push_back({address, strides});
-  }
-
-  std::size_t byte_size(ValueId value) { return state_of(value).value->tensor().byte_size(); }
-
-  std::pmr::vector<Placement>& placements_of(ValueId value) {
-    State& state = state_of(value);
-    if (state.placements.empty()) {
-      const Address address = add_buffer(Home::kConstant, binding_.constants.size());
-      binding_.constants.push_back(state.value->tensor());
-      state.placements.push_back({address, row_major_strides(shape(value))});
-    }
-    return state.placements;
+    return placements_[first_placements_[value]];
   }
 
   std::optional<Address> find_placement(ValueId value, const Strides& strides) {
-    for (const Placement& placement : placements_of(value)) {
-      if (same_layout(shape(value), placement.strides, strides)) {
-        return placement.address;
+    const Placement* placement = &placement_of(value);
+    while (!same_layout(shape(value), placement->strides, strides)) {
+      if (placement->next == kNowhere) {
+        return std::nullopt;
       }
+      placement = &placements_[placement->next];
     }
-    return std::nullopt;
+    return placement->address;
   }
 
   Address add_buffer(Home home, std::size_t place) {
@@ -163,7 +165,7 @@ class StageBinder final : public Binder {
 
   /// Comes before the kernel that is being prepared, and leaves that one's addresses pending.
   void emit_copy(ValueId value, Address target, const Strides& target_strides) {
-    const Placement source = placements_of(value).front();
+    const Placement& source = placement_of(value);
     mark_used(source.address);
     const auto copy = [=, type = graph_.values[value].type.element,
                        extent = shape(value)](const Frame& frame) {
@@ -173,74 +175,38 @@ class StageBinder final : public Binder {
     binding_.launches.push_back({copy, nodes_, "copy", 0});
   }
 
-  Operands operands_of(NodeId id) {
-    operands_.clear();
-    for (const ValueId input : graph_.nodes[id].inputs) {
-      operands_.push_back(input == kNoValue ? nullptr : state_of(input).value);
-    }
-    return operands_;
+  void import_value(const Port& port, const Tensor& input) {
+    place(port.value, add_buffer(Home::kInput, binding_.signature.size()),
+          row_major_strides(input.shape()));
+    binding_.signature.push_back(port.is_shape_argument
+                                     ? input.clone()
+                                     : Tensor::borrow(input.type(), input.shape(), nullptr));
+    forms_.set(port.value, binding_.signature.back(), port.is_shape_argument);
   }
 
-  void bind_step(const PlannedStep& step) {
-    const NodeId last = step.nodes.back();
-    const std::vector<ValueId>& outputs = graph_.nodes[last].outputs;
-    if (step.is_shape_arithmetic) {
-      work_out(last);
-      return;
-    }
-    for (const NodeId id : step.nodes) {
-      infer(id);
-    }
-    if (std::ranges::all_of(
-            outputs, [&](ValueId value) { return value == kNoValue || byte_size(value) == 0; })) {
+  bool is_empty(ValueId value) const { return value == kNoValue || byte_size(value) == 0; }
+
+  void bind_step(const PlannedStep& step, const Application& last) {
+    if (step.is_shape_arithmetic ||
+        std::ranges::all_of(last.outputs, [&](ValueId value) { return is_empty(value); })) {
       return;
     }
     if (step.step) {
       step.step->bind(*this);
     } else if (step.view != nullptr) {
-      bind_view(last, *step.view, ops::Shapes(operands_, shapes_));
+      bind_view(last, *step.view);
     } else {
-      bind_definition(graph_, last, shapes_, *this);
+      bind_definition(graph_, last.node, forms_.output_shapes(last), *this);
     }
   }
 
-  void work_out(NodeId id) {
-    const std::vector<ValueId>& outputs = graph_.nodes[id].outputs;
-    shapes_.assign(outputs.size(), Shape());
-    results_.assign(outputs.size(), Value());
-    LeafEnvironment environment(threads_);
-    evaluate_with_shapes(graph_, id, operands_of(id), results_, shapes_, environment);
-    for (std::size_t index = 0; index < outputs.size(); ++index) {
-      if (outputs[index] != kNoValue) {
-        define(outputs[index], std::move(results_[index]));
-      }
-    }
-  }
-
-  void infer(NodeId id) {
-    const std::vector<ValueId>& outputs = graph_.nodes[id].outputs;
-    shapes_.assign(outputs.size(), Shape());
-    infer_shapes(graph_, id, operands_of(id), shapes_);
-    for (std::size_t index = 0; index < outputs.size(); ++index) {
-      if (outputs[index] == kNoValue) {
-        continue;
-      }
-      Tensor output =
-          Tensor::borrow(graph_.values[outputs[index]].type.element, shapes_[index], nullptr);
-      if (output.size() >= largest_size_) {
-        largest_size_ = output.size();
-        binding_.largest_value = outputs[index];
-      }
-      define(outputs[index], std::move(output));
-    }
-  }
-
-  void bind_view(NodeId id, const ops::ViewOperator& op, const ops::Shapes& shapes) {
-    const Node& node = graph_.nodes[id];
+  void bind_view(const Application& node, const ops::ViewOperator& op) {
+    const std::span<Shape> output_shapes = forms_.output_shapes(node);
+    const ops::Shapes shapes(forms_.operands(node), output_shapes);
     const ValueId input = node.inputs[0];
-    const auto element_size = static_cast<std::int64_t>(size_of(graph_.values[input].type.element));
+    const auto element_size = static_cast<std::int64_t>(size_of(forms_.of(input).tensor().type()));
     for (std::size_t index = 0; index < node.outputs.size(); ++index) {
-      if (node.outputs[index] == kNoValue || byte_size(node.outputs[index]) == 0) {
+      if (is_empty(node.outputs[index])) {
         continue;
       }
       Address address = read(input);
@@ -295,17 +261,14 @@ class StageBinder final : public Binder {
   Binding binding_;
   /// Serves the many small blocks that last until the stage is bound.
   std::pmr::monotonic_buffer_resource memory_;
-  std::pmr::unordered_map<ValueId, State> states_{&memory_};
-  std::pmr::deque<Value> defined_{&memory_};
-  std::int64_t largest_size_ = 0;
+  Forms forms_;
+  std::pmr::deque<Placement> placements_{&memory_};
+  /// For each value, a place among those.
+  std::vector<std::int32_t>& first_placements_;
   /// One for each of the binding's buffers.
   std::vector<Lifetime> lifetimes_;
   /// The addresses that the next kernel will use.
   std::vector<Address> pending_;
-  // Those of the node that was last inferred or worked out.
-  std::vector<const Value*> operands_;
-  std::vector<Shape> shapes_;
-  std::vector<Value> results_;
   std::span<const NodeId> nodes_;
 };
 
@@ -326,8 +289,8 @@ bool Binding::fits(const Stage& stage, Operands inputs) const {
 }
 
 Binding bind_stage(const Program& program, const Stage& stage, Operands inputs,
-                   ThreadPool& threads) {
-  return StageBinder(program, stage, threads).bind(inputs);
+                   BindingTables& tables, ThreadPool& threads) {
+  return StageBinder(program, stage, tables, threads).bind(inputs);
 }
 
 }  // namespace samebit

@@ -43,9 +43,17 @@ struct Binding {
   Shape largest_shape;
 };
 
+/// Tables with an entry for each of one program's values. Whoever keeps them for the next call of
+/// bind_stage() makes its time depend on the stage alone. After a call that throws, they are
+/// spoilt.
+struct BindingTables {
+  std::vector<FormId> forms;
+  std::vector<std::int32_t> placements;
+};
+
 /// Runs the stage's shape rules and shape arithmetic, and throws what they throw. The binding
 /// refers to the program, which must outlive it.
 Binding bind_stage(const Program& program, const Stage& stage, Operands inputs,
-                   ThreadPool& threads);
+                   BindingTables& tables, ThreadPool& threads);
 
 }  // namespace samebit

@@ -3,6 +3,7 @@
 
 #include "base/pages.h"
 #include "plan/folding.h"
+#include "plan/numbering.h"
 #include "plan/program.h"
 #include "plan/stages.h"
 
@@ -43,6 +44,7 @@ class Compiler {
 
     Program program{.graph = &graph_, .constants = constants_still_read(index, claims)};
     cut_into_stages(list_steps(std::move(claims), is_arithmetic), inputs_, outputs_, program);
+    number_forms_and_rules(program);
     for (Stage& stage : program.stages) {
       if (stage.is_interpreted) {
         for (const LoweredSubgraph& subgraph :

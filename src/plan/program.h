@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
@@ -24,6 +25,19 @@ struct PlannedStep {
   bool is_shape_arithmetic = false;
 };
 
+/// See forms.h.
+using FormId = std::uint32_t;
+
+/// What binding reads of a node. It comes to them with cold caches, so they are small and lie in
+/// the order of their use.
+struct Application {
+  NodeId node;
+  /// Nodes that make the same of the same inputs have one number.
+  std::uint32_t rule;
+  std::span<const ValueId> inputs;
+  std::span<const ValueId> outputs;
+};
+
 /// A value that passes into or out of a stage. During a run it lives in a slot.
 struct Port {
   ValueId value;
@@ -34,6 +48,9 @@ struct Port {
 
 struct Stage {
   std::vector<PlannedStep> steps;
+  /// One for each node of each step, unless the stage is interpreted; and what they refer to.
+  std::vector<Application> applications;
+  std::vector<ValueId> application_values;
   /// The stage is one node that cannot be planned: its shapes depend on data, or its values are
   /// not tensors of numbers. It is run as the reference back end would run it.
   bool is_interpreted = false;
@@ -54,6 +71,9 @@ struct Program {
   /// For each value, none unless it is a constant that is still read. They are aligned, but for
   /// tables that only Gather reads. One that only lives on packed has a shape but no elements.
   std::vector<Value> constants;
+  /// For each value that is a constant, its place among the distinct forms that follow.
+  std::vector<FormId> form_numbers;
+  std::vector<Value> constant_forms;
   std::vector<Stage> stages;
   /// The inputs of a run go in the first slots.
   std::size_t slot_count = 0;

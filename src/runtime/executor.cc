@@ -23,6 +23,7 @@ struct Workspace {
   std::vector<Value> values;
   /// Those of the stage that is running.
   std::vector<const Value*> inputs;
+  BindingTables tables;
   NodeMemory node_memory;
   SpareTensors spares;
 };
@@ -103,19 +104,20 @@ class Executor final : public Executable {
     }
   }
 
-  std::shared_ptr<const Binding> binding_for(std::size_t index, Operands inputs,
+  std::shared_ptr<const Binding> binding_for(std::size_t index, Workspace& workspace,
                                              ThreadPool& threads) const {
     const Stage& stage = program_.stages[index];
     auto& recent = bindings_[index];
     std::unique_lock lock(mutex_);
     const auto found = std::ranges::find_if(
-        recent, [&](const auto& binding) { return binding->fits(stage, inputs); });
+        recent, [&](const auto& binding) { return binding->fits(stage, workspace.inputs); });
     if (found != recent.end()) {
       std::rotate(recent.begin(), found, found + 1);
       return recent.front();
     }
     lock.unlock();
-    auto binding = std::make_shared<const Binding>(bind_stage(program_, stage, inputs, threads));
+    auto binding = std::make_shared<const Binding>(
+        bind_stage(program_, stage, workspace.inputs, workspace.tables, threads));
     lock.lock();
     if (recent.size() == kCachedBindings) {
       recent.pop_back();
@@ -154,7 +156,7 @@ class Executor final : public Executable {
     for (const Port& port : stage.inputs) {
       workspace.inputs.push_back(workspace.slots[port.slot].value);
     }
-    const std::shared_ptr<const Binding> held = binding_for(index, workspace.inputs, run.threads);
+    const std::shared_ptr<const Binding> held = binding_for(index, workspace, run.threads);
     const Binding& binding = *held;
     allocate(stage, binding, workspace, *run.spares);
     workspace.buffers.clear();
