@@ -4,6 +4,7 @@ project(samebit VERSION 0.1.0 LANGUAGES CXX)
 option(BUILD_SHARED_LIBS "Make samebit::samebit a shared library" OFF)
 option(SAMEBIT_BUILD_PYTHON "Build the Python module" OFF)
 option(SAMEBIT_BUILD_TESTS "Build the unit tests" OFF)
+option(SAMEBIT_GROUP_SOURCES "Compile neighbouring files together, which speeds up a clean build" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -39,17 +40,7 @@ target_compile_options(samebit_options INTERFACE
   $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 target_link_libraries(samebit_options INTERFACE samebit_dependencies Threads::Threads)
 
-# Sets `sources` and `tests` to the files directly in the given folders of src/.
-function(samebit_list_files)
-  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.cc" OUTPUT_VARIABLE patterns)
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-  set(tests ${sources})
-  list(FILTER sources EXCLUDE REGEX "_test\\.cc$")
-  list(FILTER tests INCLUDE REGEX "_test\\.cc$")
-  set(sources ${sources} PARENT_SCOPE)
-  set(tests ${tests} PARENT_SCOPE)
-endfunction()
-
+include(cmake/sources.cmake)
 set(SAMEBIT_LAYERS base numerics graph formats ops plan cpu runtime diagnose)
 samebit_list_files(${SAMEBIT_LAYERS} diagnose/families)
 # Always static: our own front ends and tests use names that a shared library would hide.
@@ -59,6 +50,7 @@ target_include_directories(samebit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_compile_features(samebit PUBLIC cxx_std_20)
 set_source_files_properties(src/runtime/session.cc PROPERTIES
   COMPILE_DEFINITIONS SAMEBIT_VERSION="${PROJECT_VERSION}")
+samebit_group_sources(samebit)
 include(cmake/kernels.cmake)
 
 set(public_library samebit)
@@ -78,6 +70,7 @@ samebit_list_files(cli)
 if(sources)
   add_executable(samebit_cli ${sources})
   target_link_libraries(samebit_cli PRIVATE samebit samebit_options)
+  samebit_group_sources(samebit_cli)
   set_target_properties(samebit_cli PROPERTIES OUTPUT_NAME samebit)
   # For compressed .npz files. A cross build would find the host's, and goes without.
   if(NOT CMAKE_CROSSCOMPILING)

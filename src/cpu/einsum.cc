@@ -178,7 +178,7 @@ class EinsumStep final : public Step {
     const Binding binding(einsum_.equation(), shapes);
     const std::optional<std::vector<Pairing>> pairs = find_pairings(binding, shapes);
     if (!pairs) {
-      return bind_definition(graph_, id_, {binder.shape(output)}, binder);
+      return bind_definition(graph_, id_, {&binder.shape(output), 1}, binder);
     }
     const auto input = [&](std::size_t index) {
       return Operand{binder.read(node.inputs[index]), binding.inputs[index], shapes[index],

@@ -38,7 +38,7 @@ class RowZeros {
   }
 
   /// Writes those of a strip's rows, and returns SumOffsets::row_zeros.
-  const std::int32_t* list(const Frame& frame, const Strip& strip, std::int32_t* zeros) const {
+  const std::int32_t* list(const Frame& frame, const SumStrip& strip, std::int32_t* zeros) const {
     if (rows_.rank() == 0) {
       std::fill_n(zeros, strip.rows, at(frame, 0));
       return zeros[0] == 0 ? nullptr : zeros;
@@ -108,7 +108,7 @@ class BoundProduct {
     std::array<std::int32_t, kStripRows> row_zeros;
     std::array<std::int32_t, kStripRows> row_sums;
     // NOLINTEND(*-member-init)
-    Strip strip{sums.data()};
+    SumStrip strip{sums.data()};
     std::uint8_t* peaks = frame.at<std::uint8_t>(peaks_) + worker * peaks_size_;
     Patches patches{origins.data(), 0, offsets_.data(), std::ssize(offsets_), peaks};
     SumOffsets offsets{bias_, weights_.column_sums(), nullptr, weights_.column_zeros()};

@@ -23,7 +23,7 @@ ValueId other_operand(const Claimer& claimer, NodeId id, std::string_view op_typ
 }  // namespace
 
 void StripOutput::store(const IntegerKernels& kernels, const Frame& frame,
-                        const Strip& strip) const {
+                        const SumStrip& strip) const {
   switch (form) {
     case Form::kSums:
       for (Index row = 0; row < strip.rows; ++row) {

@@ -22,7 +22,7 @@ struct StripOutput {
   Index columns;
   Quantization quantization{};
 
-  void store(const IntegerKernels& kernels, const Frame& frame, const Strip& strip) const;
+  void store(const IntegerKernels& kernels, const Frame& frame, const SumStrip& strip) const;
 };
 
 class IntegerTail {

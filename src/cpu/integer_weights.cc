@@ -170,7 +170,7 @@ std::vector<Index> IntegerWeights::piece_offsets(std::span<const Index> tap_offs
   return offsets;
 }
 
-void IntegerWeights::add_products(const Patches& patches, const Strip& strip) const {
+void IntegerWeights::add_products(const Patches& patches, const SumStrip& strip) const {
   if (layout_.is_depthwise()) {
     kernels_.add_depthwise(patches, reinterpret_cast<const std::int32_t*>(words_.get()),
                            layout_.groups, strip);
@@ -184,7 +184,7 @@ void IntegerWeights::add_products(const Patches& patches, const Strip& strip) co
   }
 }
 
-void IntegerWeights::sum_rows(const Patches& patches, const Strip& strip,
+void IntegerWeights::sum_rows(const Patches& patches, const SumStrip& strip,
                               std::int32_t* row_sums) const {
   for (Index row = 0; row < strip.rows; ++row) {
     std::fill_n(strip.sums + row * kStripColumns, kSlack, 0);

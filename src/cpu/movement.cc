@@ -122,7 +122,7 @@ class OneSliceStep final : public Step {
     const std::size_t axis = graph_.operator_as<ops::Gathering>(id_)->axis_of(binder.shape(data));
     const Index length = binder.shape(data)[axis];
     if (index_ < -length || index_ >= length) {
-      bind_definition(graph_, id_, {shape}, binder);  // Which reports the fault.
+      bind_definition(graph_, id_, {&shape, 1}, binder);  // Which reports the fault.
       return;
     }
     const ElementType type = graph_.values[data].type.element;

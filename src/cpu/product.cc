@@ -74,8 +74,7 @@ void multiply(const Kernels& kernels, const Product& product, LeftSource left, T
                        .c_stride = product.c_stride,
                        .first_row = product.first_row + row,
                        .first_column = product.first_column + column,
-                       .epilogue = &product.epilogue,
-                       .zero_points = product.zero_points};
+                       .epilogue = &product.epilogue};
     for (Index term = 0; !block.is_last; term += kDotBlock) {
       block.depth = std::min(kDotBlock, product.depth - term);
       const LeftRows a = left(row, block.rows, term, block.depth, worker);
@@ -86,7 +85,7 @@ void multiply(const Kernels& kernels, const Product& product, LeftSource left, T
       block.is_last = term + block.depth == product.depth;
       block.next_b = block.is_last ? panels_at(0, column + block.columns)
                                    : panels_at(term + kDotBlock, column);
-      (product.zero_points == nullptr ? kernels.multiply_floats : kernels.multiply_integers)(block);
+      kernels.multiply_floats(block);
     }
     finished({block.first_row, block.rows, block.first_column, block.columns});
   };

@@ -35,8 +35,6 @@ struct Product {
   void* c = nullptr;
   Index c_stride = 0;
   Epilogue epilogue;
-  /// Null for a product of floats.
-  const ZeroPoints* zero_points = nullptr;
   /// Where this product's first element lies among the epilogue's rows and columns.
   Index first_row = 0;
   Index first_column = 0;

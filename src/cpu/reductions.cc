@@ -183,7 +183,7 @@ class ReduceStep final : public Step {
     const Node& node = graph_.nodes[id_];
     const std::optional<BoundLines> bound = bind_lines(binder, node, reduced_axes(binder, node));
     if (!bound) {
-      return bind_definition(graph_, id_, {binder.shape(node.outputs[0])}, binder);
+      return bind_definition(graph_, id_, {&binder.shape(node.outputs[0]), 1}, binder);
     }
     const double cost = reduction_ == Reduction::kLogSumExp ? 0.6 : 0.07;
     binder.emit("reduce", 0, [cost, this, lines = *bound](const Frame& frame) {
@@ -223,7 +223,7 @@ class LocateStep final : public Step {
     const std::optional<BoundLines> bound =
         bind_lines(binder, node, extremum_.reduced_axes(binder.shape(node.inputs[0]).rank()));
     if (!bound) {
-      return bind_definition(graph_, id_, {binder.shape(node.outputs[0])}, binder);
+      return bind_definition(graph_, id_, {&binder.shape(node.outputs[0]), 1}, binder);
     }
     binder.emit("locate", 0, [this, lines = *bound](const Frame& frame) {
       lines.for_strips(frame, 0.15, [&](const Lines& strip, Index first) {

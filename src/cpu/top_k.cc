@@ -4,6 +4,7 @@
 #include "ops/top_k.h"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <limits>
 
@@ -71,7 +72,7 @@ class TopKStep final : public Step {
     const RowLayout lines = rows_along(binder.shape(node.inputs[0]), axis, axis + 1);
     const Index length = lines.columns;
     if (length > std::numeric_limits<std::int32_t>::max()) {
-      return bind_definition(graph_, id_, {shape, shape}, binder);
+      return bind_definition(graph_, id_, std::array{shape, shape}, binder);
     }
     const Index k = shape[axis];
     const Strides strides = rows_along(shape, axis, axis + 1).strides;

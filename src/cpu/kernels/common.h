@@ -7,9 +7,7 @@ namespace samebit::cpu::SAMEBIT_TARGET {
 
 void install_product(Kernels& kernels);
 void install_packing(Kernels& kernels);
-void install_old_integer_product(Kernels& kernels);
 void install_elementwise(Kernels& kernels);
-void install_rows(Kernels& kernels);
 const IntegerKernels* integer_kernels();
 const AttentionKernels* attention_kernels();
 const BlockwiseKernels* blockwise_kernels();

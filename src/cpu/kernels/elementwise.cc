@@ -152,25 +152,10 @@ void map(Elementwise operation, const Rows& first, const Rows& second, Index row
   }
 }
 
-void lstm_cell(const float* gates, Index size, float* cell, float* hidden) {
-  for_vectors(size, [&](Index index, Index count) {
-    const auto gate = [&](Index which) { return load(gates + which * size + index, count); };
-    const Floats kept =
-        Lanes::mul(numerics::sigmoid_lanes<Lanes>(gate(2)), load(cell + index, count));
-    const Floats added =
-        Lanes::mul(numerics::sigmoid_lanes<Lanes>(gate(0)), numerics::tanh_lanes<Lanes>(gate(3)));
-    const Floats state = Lanes::add(kept, added);
-    store(state, cell + index, count);
-    store(Lanes::mul(numerics::sigmoid_lanes<Lanes>(gate(1)), numerics::tanh_lanes<Lanes>(state)),
-          hidden + index, count);
-  });
-}
-
 }  // namespace
 
 void install_elementwise(Kernels& kernels) {
   kernels.map = map;
-  kernels.lstm_cell = lstm_cell;
 }
 
 }  // namespace samebit::cpu::SAMEBIT_TARGET

@@ -17,7 +17,7 @@ void sum_columns(const Panel& panel, Index depth, std::int32_t* sums) {
   }
 }
 
-void start_sums(const SumOffsets& offsets, const Strip& strip) {
+void start_sums(const SumOffsets& offsets, const SumStrip& strip) {
   const Index rows = strip.rows;
   for (Index column = 0; column < strip.columns; column += lanes()) {
     std::int32_t* sums = strip.sums + column;
@@ -44,7 +44,7 @@ void start_sums(const SumOffsets& offsets, const Strip& strip) {
 
 /// Four rows share each load of a weight.
 void add_depthwise(const Patches& patches, const std::int32_t* weights, Index stride,
-                   const Strip& strip) {
+                   const SumStrip& strip) {
   for (Index row = 0; row < strip.rows; row += 4) {
     const std::uint8_t* const* rows = patches.rows + row;
     for (Index column = 0; column < strip.columns; column += lanes()) {

@@ -27,7 +27,7 @@ inline constexpr Index kStripRows = 72;
 inline constexpr Index kStripColumns = 64;
 
 /// Part of a product's result, in rows of kStripColumns sums.
-struct Strip {
+struct SumStrip {
   std::int32_t* sums;
   Index first_row;
   Index rows;
@@ -99,17 +99,17 @@ struct IntegerKernels {
   void (*find_peaks)(const Patches& patches, Index rows, Index adjacent_words, std::uint8_t* peaks);
   void (*sum_columns)(const Panel& panel, Index depth, std::int32_t* sums);
 
-  void (*start_sums)(const SumOffsets& offsets, const Strip& strip);
+  void (*start_sums)(const SumOffsets& offsets, const SumStrip& strip);
   /// Adds to `rows` rows of a strip, from the column at `sums` on.
   void (*add_panel)(const Patches& patches, Index rows, const Panel& panel, std::int32_t* sums);
   /// Column c takes byte c of each piece. `weights` has a row for each piece, of 16-bit numbers.
   /// The patches have rows up to the next multiple of four.
   void (*add_depthwise)(const Patches& patches, const std::int32_t* weights, Index stride,
-                        const Strip& strip);
+                        const SumStrip& strip);
   /// These two are given the start of the whole result, and the length of its rows.
-  void (*store_floats)(const Strip& strip, const Epilogue& epilogue, float* output, Index stride);
+  void (*store_floats)(const SumStrip& strip, const Epilogue& epilogue, float* output, Index stride);
   /// Quantizes sum * scale + bias. Neither varies by row, and `bias` need not have data.
-  void (*store_quantized)(const Strip& strip, const Rows& scale, const Rows& bias,
+  void (*store_quantized)(const SumStrip& strip, const Rows& scale, const Rows& bias,
                           const Quantization& quantization, std::uint8_t* output, Index stride);
 
   /// For each row and channel, writes the largest byte of any piece, xor `flip`.

@@ -31,19 +31,7 @@ struct Epilogue {
   float high = 0;
 };
 
-/// Turns the integer sums of a·b into those of (a - row zero)·(b - column zero).
-struct ZeroPoints {
-  const std::int32_t* row_zeros = nullptr;
-  /// For each column, the sum of b - column zero.
-  const std::int32_t* column_sums = nullptr;
-  /// Both null if all column zeros are 0.
-  const std::int32_t* column_zeros = nullptr;
-  const std::int32_t* row_sums = nullptr;
-  /// The result is float32 and goes through the epilogue. Otherwise it is int32.
-  bool converts = false;
-};
-
-/// Four bytes of a matrix: a float, an int32, or `terms_per_word` narrow integers.
+/// Four bytes of a matrix: a float, or several narrow integers.
 using Word = std::int32_t;
 
 /// Part of a matrix product, over one block of its depth.
@@ -62,11 +50,10 @@ struct ProductBlock {
   Index c_stride;
   bool is_first;
   bool is_last;
-  /// Where the block lies among the rows and columns that the next two describe.
+  /// Where the block lies among the rows and columns that the epilogue describes.
   Index first_row;
   Index first_column;
   const Epilogue* epilogue;
-  const ZeroPoints* zero_points;
   /// The panels that will be needed next, to prefetch. Null stands for those that follow in memory.
   const Word* next_b = nullptr;
 };
@@ -115,11 +102,6 @@ enum class Elementwise : std::uint8_t {
   kCube,
 };
 
-struct Range {
-  float minimum;
-  float maximum;
-};
-
 // Each of these tables is in the header of its name.
 struct IntegerKernels;
 struct AttentionKernels;
@@ -134,17 +116,11 @@ struct Kernels {
   Index lanes;
   Index tile_rows;
   Index panel_width;
-  /// 4 where uint8 times int8 accumulates exactly in one instruction. Else 2, of 16 bits each.
-  Index terms_per_word;
 
   void (*multiply_floats)(const ProductBlock& block);
-  void (*multiply_integers)(const ProductBlock& block);
   /// Writes `depth` rows of `columns` floats as ProductBlock::b. The source may be misaligned.
   void (*pack_floats)(const void* source, Index row_stride, Index column_stride, Index depth,
                       Index columns, float* packed);
-  /// Writes `count` bytes, each xor `flip`, as unsigned terms, padded to a word. Returns their sum.
-  std::int32_t (*pack_bytes)(const std::uint8_t* source, Index count, std::uint8_t flip,
-                             Word* packed);
   /// Writes some of the terms of some output pixels of a convolution, one pixel to a row.
   void (*gather_patches)(const Images& images, Index first_pixel, Index pixels, Index first_term,
                          Index terms, float* rows, Index stride);
@@ -152,18 +128,6 @@ struct Kernels {
   /// The output may be the first or the second operand.
   void (*map)(Elementwise operation, const Rows& first, const Rows& second, Index rows,
               Index columns, float* output, Index stride);
-
-  void (*softmax)(const float* input, Index length, float* output);
-  /// In the epilogue, this is row `row`.
-  void (*normalize)(const float* input, Index length, float epsilon, const Epilogue& epilogue,
-                    Index row, float* output);
-  float (*sum)(const float* input, Index length);
-  /// The range of zero and the numbers in the input.
-  Range (*find_range)(const float* input, Index length);
-  void (*quantize)(const float* input, Index length, float scale, float zero_point,
-                   std::uint8_t* output);
-  /// One step of an LSTM, from its gates in the order i, o, f, g. Updates `cell`.
-  void (*lstm_cell)(const float* gates, Index size, float* cell, float* hidden);
 
   const IntegerKernels* integer;
   const AttentionKernels* attention;

@@ -1,7 +1,5 @@
 // Moves the operands of a product into the layouts that its tiles read.
 
-#include <type_traits>
-
 #include "cpu/kernels/common.h"
 #include "cpu/kernels/simd_packing.h"
 
@@ -61,21 +59,6 @@ void pack_floats(const void* floats, Index row_stride, Index column_stride, Inde
                  packed + first * depth);
     }
   }
-}
-
-std::int32_t pack_bytes(const std::uint8_t* __restrict source, Index count, std::uint8_t flip,
-                        Word* packed) {
-  using Term = std::conditional_t<kTermsPerWord == 4, std::uint8_t, std::uint16_t>;
-  auto* __restrict terms = reinterpret_cast<Term*>(packed);
-  std::uint32_t sum = 0;
-  for (Index index = 0; index < count; ++index) {
-    terms[index] = source[index] ^ flip;
-    sum += terms[index];
-  }
-  for (Index index = count; index % kTermsPerWord != 0; ++index) {
-    terms[index] = 0;
-  }
-  return static_cast<std::int32_t>(sum);
 }
 
 /// A last vector that overlaps the one before is much cheaper than a short one.
@@ -153,7 +136,6 @@ void gather_patches(const Images& source, Index first_pixel, Index pixels, Index
 
 void install_packing(Kernels& kernels) {
   kernels.pack_floats = pack_floats;
-  kernels.pack_bytes = pack_bytes;
   kernels.gather_patches = gather_patches;
 }
 

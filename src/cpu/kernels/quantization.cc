@@ -59,9 +59,9 @@ HWY_FLATTEN void add_quantized(const std::uint8_t* a, Dequantization from_a, con
   });
 }
 
-HWY_FLATTEN void store_floats(const Strip& source, const Epilogue& epilogue, float* output,
+HWY_FLATTEN void store_floats(const SumStrip& source, const Epilogue& epilogue, float* output,
                               Index stride) {
-  const Strip strip = source;  // Copies, which stores cannot alias.
+  const SumStrip strip = source;  // Copies, which stores cannot alias.
   const Epilogue steps = epilogue;
   for (Index index = 0; index < strip.rows; ++index) {
     const Index row = strip.first_row + index;
@@ -73,10 +73,10 @@ HWY_FLATTEN void store_floats(const Strip& source, const Epilogue& epilogue, flo
   }
 }
 
-HWY_FLATTEN void store_quantized(const Strip& source, const Rows& scale, const Rows& bias,
+HWY_FLATTEN void store_quantized(const SumStrip& source, const Rows& scale, const Rows& bias,
                                  const Quantization& quantization, std::uint8_t* output,
                                  Index stride) {
-  const Strip strip = source;  // Copies, which stores cannot alias.
+  const SumStrip strip = source;  // Copies, which stores cannot alias.
   const Quantization to = quantization;
   float scales[kStripColumns];
   float biases[kStripColumns];

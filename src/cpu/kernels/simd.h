@@ -155,11 +155,6 @@ HWY_INLINE Floats gather(const float* source, std::int32_t stride, Index count) 
   return hn::MaskedGatherIndex(hn::FirstN(FloatTag(), count), FloatTag(), source, offsets);
 }
 
-/// Each lane must be from 0 to 255.
-HWY_INLINE void store_bytes(Integers vector, std::uint8_t* target, Index count) {
-  store(hn::DemoteTo(hn::Rebind<std::uint8_t, FloatTag>(), vector), target, count);
-}
-
 /// Calls `body(index, count)` for each vector of `length` elements, the last of which may be short.
 template <class Body>
 HWY_INLINE void for_vectors(Index length, const Body& body) {
@@ -171,31 +166,5 @@ HWY_INLINE void for_vectors(Index length, const Body& body) {
     body(index, length - index);
   }
 }
-
-#if HWY_TARGET <= HWY_AVX3 && defined(__AVX512VNNI__)
-inline constexpr Index kTermsPerWord = 4;
-
-/// In each lane, adds the exact dot product of a's four uint8 and b's four int8.
-HWY_INLINE Integers add_word_products(Integers a, Integers b, Integers sum) {
-  // Given the intrinsic, GCC 12 copies every accumulator to another register and back.
-  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-  return sum;
-}
-#else
-inline constexpr Index kTermsPerWord = 2;
-
-/// In each lane, adds the exact dot product of a's and b's two int16.
-HWY_INLINE Integers add_word_products(Integers a, Integers b, Integers sum) {
-#if HWY_TARGET == HWY_SCALAR
-  const auto low = [](Integers word) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(word)); };
-  return hn::Add(
-      sum, hn::Add(hn::Mul(low(a), low(b)), hn::Mul(hn::ShiftRight<16>(a), hn::ShiftRight<16>(b))));
-#else
-  const hn::Repartition<std::int16_t, IntTag> terms;
-  return hn::Add(sum,
-                 hn::WidenMulPairwiseAdd(IntTag(), hn::BitCast(terms, a), hn::BitCast(terms, b)));
-#endif
-}
-#endif
 
 }  // namespace samebit::cpu::SAMEBIT_TARGET

@@ -23,6 +23,13 @@ HWY_INLINE Integers add_int16_products(Integers a, Integers b, Integers sum) {
 #endif
 }
 
+#if HWY_TARGET <= HWY_AVX3 && defined(__AVX512VNNI__)
+inline constexpr bool kHasByteProducts = true;
+#else
+/// Whether add_byte_products() is one instruction.
+inline constexpr bool kHasByteProducts = false;
+#endif
+
 /// In each lane, adds the exact dot product of a's four uint8 and b's four int8.
 HWY_INLINE Integers add_byte_products(Integers a, Integers b, Integers sum) {
 #if HWY_TARGET <= HWY_AVX3 && defined(__AVX512VNNI__)

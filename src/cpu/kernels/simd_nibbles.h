@@ -2,7 +2,7 @@
 // saturate, which on x86 without VNNI is twice as fast as widening both operands.
 #pragma once
 
-#include "cpu/kernels/simd.h"
+#include "cpu/kernels/simd_bytes.h"
 
 namespace samebit::cpu::SAMEBIT_TARGET {
 
@@ -30,8 +30,8 @@ HWY_INLINE Integers add_nibble_products(Integers nibbles, Integers bytes, Intege
   }
   return partial;
 #else
-  if constexpr (kTermsPerWord == 4) {
-    return add_word_products(nibbles, bytes, partial);
+  if constexpr (kHasByteProducts) {
+    return add_byte_products(nibbles, bytes, partial);
   }
   const hn::Repartition<std::int16_t, IntTag> halves;
   const auto pairs = hn::SatWidenMulPairwiseAdd(
@@ -42,10 +42,10 @@ HWY_INLINE Integers add_nibble_products(Integers nibbles, Integers bytes, Intege
 }
 
 HWY_INLINE Integers widen_partial(Integers partial) {
-  if constexpr (HWY_TARGET == HWY_SCALAR || kTermsPerWord == 4) {
+  if constexpr (HWY_TARGET == HWY_SCALAR || kHasByteProducts) {
     return partial;
   }
-  return add_word_products(partial, Lanes::splat_int(0x00010001), Lanes::splat_int(0));
+  return add_int16_products(partial, Lanes::splat_int(0x00010001), Lanes::splat_int(0));
 }
 
 HWY_INLINE Integers larger_integers(Integers a, Integers b) {

@@ -8,12 +8,9 @@ Kernels make_kernels() {
   kernels.lanes = lanes();
   kernels.tile_rows = kTileRows;
   kernels.panel_width = kPanelVectors * lanes();
-  kernels.terms_per_word = kTermsPerWord;
   install_product(kernels);
   install_packing(kernels);
-  install_old_integer_product(kernels);
   install_elementwise(kernels);
-  install_rows(kernels);
   kernels.integer = integer_kernels();
   kernels.attention = attention_kernels();
   kernels.blockwise = blockwise_kernels();

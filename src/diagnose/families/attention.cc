@@ -134,7 +134,7 @@ void draw_attention(Generator& draw) {
   draw.finish({sketch.node("Add", {merged, x.name}), x.shape});
 }
 
-constexpr std::array kFamilies = {
+constexpr std::array kAttentionFamilies = {
     ModelFamily{"softmax", "softmax", draw_softmax, "8e576928735fdff18d61cfac1c436e1d"},
     ModelFamily{"softmax layout", "softmax", draw_softmax_layout,
                 "d0b98a5709a16fef245f4467db1c4265"},
@@ -154,7 +154,7 @@ constexpr std::array kFamilies = {
 }  // namespace
 
 std::span<const ModelFamily> attention_families() {
-  return kFamilies;
+  return kAttentionFamilies;
 }
 
 }  // namespace samebit::diagnose

@@ -63,7 +63,7 @@ void draw_quantized_rows(Generator& draw) {
   draw_blockwise(draw, rows, depth, 4);
 }
 
-constexpr std::array kFamilies = {
+constexpr std::array kBlockwiseFamilies = {
     ModelFamily{"blockwise gemv", "blockwise gemv", draw_few_rows,
                 "89a62329c073606bbdcbdb812d7bbd45"},
     ModelFamily{"blockwise gemm", "blockwise gemm", draw_many_rows,
@@ -75,7 +75,7 @@ constexpr std::array kFamilies = {
 }  // namespace
 
 std::span<const ModelFamily> blockwise_families() {
-  return kFamilies;
+  return kBlockwiseFamilies;
 }
 
 }  // namespace samebit::diagnose

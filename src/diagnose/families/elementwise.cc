@@ -45,7 +45,7 @@ void draw_functions(Generator& draw) {
   }
 }
 
-constexpr std::array kFamilies = {
+constexpr std::array kElementwiseFamilies = {
     ModelFamily{"elementwise chain", "elementwise", draw_chain, "d8cbdde2cc08062b3eb7d8a4a5827f48"},
     ModelFamily{"activations", "elementwise", draw_activations, ""},
     ModelFamily{"math functions", "elementwise", draw_functions,
@@ -55,7 +55,7 @@ constexpr std::array kFamilies = {
 }  // namespace
 
 std::span<const ModelFamily> elementwise_families() {
-  return kFamilies;
+  return kElementwiseFamilies;
 }
 
 }  // namespace samebit::diagnose

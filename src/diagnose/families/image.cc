@@ -179,7 +179,7 @@ void draw_residual_network(Generator& draw) {
       sketch.node("Flatten", {sketch.node("Concat", {earlier(), values.back()}, {{"axis", 1}})}));
 }
 
-constexpr std::array kFamilies = {
+constexpr std::array kImageFamilies = {
     ModelFamily{"general conv", "conv", draw_general_conv, "7974a5ebc43f9c631f2ff444246d11e0"},
     ModelFamily{"pointwise conv", "pointwise conv", draw_pointwise_conv,
                 "fcb8eb9d5c2222842975ce3374a2c9d2"},
@@ -197,7 +197,7 @@ constexpr std::array kFamilies = {
 }  // namespace
 
 std::span<const ModelFamily> image_families() {
-  return kFamilies;
+  return kImageFamilies;
 }
 
 }  // namespace samebit::diagnose

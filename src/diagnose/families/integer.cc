@@ -165,7 +165,7 @@ void draw_dynamic_quantization(Generator& draw) {
   draw_integer_product(draw, outputs[0], outputs[2], x.shape);
 }
 
-void draw_conv(Generator& draw, Length groups, Length channels, Length filters,
+void draw_integer_conv(Generator& draw, Length groups, Length channels, Length filters,
                Length widest_kernel) {
   Sketch& sketch = draw.sketch();
   const Length batch = draw.length(2);
@@ -186,12 +186,12 @@ void draw_conv(Generator& draw, Length groups, Length channels, Length filters,
 
 void draw_integer_conv(Generator& draw) {
   const Shape sizes{draw.pick<Length>({1, 1, 1, 2, 3}), draw.length(40), draw.length(80)};
-  draw_conv(draw, sizes[0], sizes[1], sizes[2], draw.pick<Length>({1, 4, 4}));
+  draw_integer_conv(draw, sizes[0], sizes[1], sizes[2], draw.pick<Length>({1, 4, 4}));
 }
 
 void draw_integer_depthwise(Generator& draw) {
   const Length channels = std::max<Length>(2, draw.length(140));
-  draw_conv(draw, channels, 1, 1, 5);
+  draw_integer_conv(draw, channels, 1, 1, 5);
 }
 
 void draw_integer_pool(Generator& draw) {
@@ -234,7 +234,7 @@ void draw_quantized_sum(Generator& draw) {
   finish_quantized(draw, sum, draw_parameters(draw, draw_byte_type(draw), 0x1p-4F));
 }
 
-constexpr std::array kFamilies = {
+constexpr std::array kIntegerFamilies = {
     ModelFamily{"integer matmul", "int8 gemm", draw_integer_matmul, "-"},
     ModelFamily{"dynamic quantization", "quantize", draw_dynamic_quantization, "-"},
     ModelFamily{"integer conv", "int8 conv", draw_integer_conv, "-"},
@@ -246,7 +246,7 @@ constexpr std::array kFamilies = {
 }  // namespace
 
 std::span<const ModelFamily> integer_families() {
-  return kFamilies;
+  return kIntegerFamilies;
 }
 
 }  // namespace samebit::diagnose

@@ -123,7 +123,7 @@ void draw_group_normalization(Generator& draw) {
                shape});
 }
 
-constexpr std::array kFamilies = {
+constexpr std::array kNormalizationFamilies = {
     ModelFamily{"layer normalization", "layer normalization", draw_layer_normalization,
                 "5690b4b0d5be093787a6671664f718de"},
     ModelFamily{"spelled out normalization", "layer normalization", draw_spelled_out_normalization,
@@ -139,7 +139,7 @@ constexpr std::array kFamilies = {
 }  // namespace
 
 std::span<const ModelFamily> normalization_families() {
-  return kFamilies;
+  return kNormalizationFamilies;
 }
 
 }  // namespace samebit::diagnose

@@ -65,7 +65,7 @@ void draw_gemm(Generator& draw) {
   draw.finish({draw.sketch().node("Gemm", inputs, attributes), output});
 }
 
-constexpr std::array kFamilies = {
+constexpr std::array kProductFamilies = {
     ModelFamily{"matmul", "gemm", draw_matmul, "cdbd3bff46bb5526614b1771605c0f17"},
     ModelFamily{"single row", "gemv", draw_single_row, "7fbce5cff0b21dd50ef33c6d6a6f6dd2"},
     ModelFamily{"batched matmul", "batched gemm", draw_batched_matmul,
@@ -77,7 +77,7 @@ constexpr std::array kFamilies = {
 }  // namespace
 
 std::span<const ModelFamily> product_families() {
-  return kFamilies;
+  return kProductFamilies;
 }
 
 }  // namespace samebit::diagnose

@@ -198,7 +198,7 @@ void draw_one_slice(Generator& draw) {
   draw.sketch().output(draw.sketch().node("Gather", {data, indices}, {{"axis", axis}}));
 }
 
-constexpr std::array kFamilies = {
+constexpr std::array kReductionFamilies = {
     ModelFamily{"reduction", "reduce", draw_reduction, "@reduction"},
     ModelFamily{"long sums", "reduce", draw_long_sums, "@long sums"},
     ModelFamily{"arg extremum", "locate", draw_arg_extremum, "@arg extremum"},
@@ -212,7 +212,7 @@ constexpr std::array kFamilies = {
 }  // namespace
 
 std::span<const ModelFamily> reduction_families() {
-  return kFamilies;
+  return kReductionFamilies;
 }
 
 }  // namespace samebit::diagnose

@@ -76,7 +76,7 @@ void draw_recurrent_layer(Generator& draw) {
   }
 }
 
-constexpr std::array kFamilies = {
+constexpr std::array kSequenceFamilies = {
     ModelFamily{"lstm", "recurrent", draw_lstm, "bf82ad7fea56db35a84ef44c4afea7cb"},
     ModelFamily{"recurrent layer", "recurrent", draw_recurrent_layer,
                 "c845081143dd381f5da1cb17a6c75025"},
@@ -85,7 +85,7 @@ constexpr std::array kFamilies = {
 }  // namespace
 
 std::span<const ModelFamily> sequence_families() {
-  return kFamilies;
+  return kSequenceFamilies;
 }
 
 }  // namespace samebit::diagnose

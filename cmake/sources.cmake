@@ -1,0 +1,29 @@
+# Finds the source files, and groups them into translation units.
+
+# Sets `sources` and `tests` to the files directly in the given folders of src/.
+function(samebit_list_files)
+  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.cc" OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  set(tests ${sources})
+  list(FILTER sources EXCLUDE REGEX "_test\\.cc$")
+  list(FILTER tests INCLUDE REGEX "_test\\.cc$")
+  set(sources ${sources} PARENT_SCOPE)
+  set(tests ${tests} PARENT_SCOPE)
+endfunction()
+
+# Over half of a typical file's compile time goes into the standard library, and files that are
+# compiled together pay for that once. Their private names must differ. A group is a folder, or in
+# the large ones the files with one initial, so that adding a file leaves the other groups alone.
+# A file with flags of its own is always compiled alone.
+function(samebit_group_sources target)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${SAMEBIT_GROUP_SOURCES} UNITY_BUILD_MODE GROUP)
+  get_target_property(files ${target} SOURCES)
+  foreach(file IN LISTS files)
+    if(file MATCHES "/src/(ops|cpu)/([a-z])[^/]*$")
+      set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1}_${CMAKE_MATCH_2})
+    elseif(file MATCHES "/([a-z]+)/[^/]+$")
+      set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
+    endif()
+  endforeach()
+endfunction()
