@@ -35,6 +35,8 @@ target_include_directories(samebit_options INTERFACE include src)
 target_compile_options(samebit_options INTERFACE
   -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wno-missing-field-initializers
   $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic -Wno-psabi>)
+# Keeps the checkout's path out of __FILE__, and so out of ccache's keys.
+target_compile_options(samebit_options INTERFACE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 # Clang warns of what GCC 12's own std::stable_sort calls.
 target_compile_options(samebit_options INTERFACE
   $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
@@ -50,6 +52,8 @@ target_include_directories(samebit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_compile_features(samebit PUBLIC cxx_std_20)
 set_source_files_properties(src/runtime/session.cc PROPERTIES
   COMPILE_DEFINITIONS SAMEBIT_VERSION="${PROJECT_VERSION}")
+# {fmt}'s implementation has to come before any use of its base.h.
+set_source_files_properties(src/base/format.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 samebit_group_sources(samebit)
 include(cmake/kernels.cmake)
 

@@ -3,6 +3,8 @@
 A pass is remembered under a hash of all that decides it: clang-tidy's version and configuration,
 the compiler's arguments, and the contents of the file and of every header that it includes. Paths
 enter the hash relative to the checkout, so a fresh clone elsewhere finds the same entries.
+
+Files that the build compiles together are checked together, which is several times quicker.
 """
 
 import argparse
@@ -10,6 +12,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -49,7 +52,7 @@ def read_commands(build: Path) -> dict[Path, Command]:
 
 @functools.cache
 def content_hash(path: str) -> bytes:
-    return hashlib.sha256(Path(path).read_bytes()).digest()
+    return hashlib.sha256(Path(path).read_bytes().replace(bytes(ROOT), b"")).digest()
 
 
 @functools.cache
@@ -79,13 +82,34 @@ def check(source: Path, command: Command) -> Outcome:
     if entry and entry.exists():
         return Outcome(remembered=True)
     result = subprocess.run(
-        ["clang-tidy", "--quiet", source, "--", *command.flags], capture_output=True, text=True
+        [
+            "clang-tidy",
+            "--quiet",
+            f"--config-file={ROOT / '.clang-tidy'}",
+            source,
+            "--",
+            *command.flags,
+        ],
+        capture_output=True,
+        text=True,
     )
     if result.returncode != 0:
         return Outcome(complaints=result.stdout + result.stderr or f"{source}: clang-tidy failed")
     if entry:
         entry.touch()
     return Outcome()
+
+
+def translation_units(commands: dict[Path, Command]) -> list[Path]:
+    """Between them, these hold every source file."""
+    groups = [file for file in commands if file.parent.name == "Unity"]
+    grouped = {
+        Path(name).resolve()
+        for group in groups
+        for name in re.findall(r'#include "(.+)"', group.read_text())
+    }
+    sources = {file for folder in SOURCE_FOLDERS for file in (ROOT / folder).rglob("*.cc")}
+    return groups + sorted(sources - grouped)
 
 
 def main() -> int:
@@ -95,12 +119,10 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
 
-    sources = [file.resolve() for file in arguments.files] or sorted(
-        file for folder in SOURCE_FOLDERS for file in (ROOT / folder).rglob("*.cc")
-    )
     commands = read_commands(arguments.build)
-    # For files outside this build, such as the program that tests the installed library.
-    usual = commands[ROOT / "src" / "base" / "tensor.cc"]
+    sources = [file.resolve() for file in arguments.files] or translation_units(commands)
+    # For files without a command of their own, such as the test of the installed library.
+    usual = commands[ROOT / "src" / "base" / "format.cc"]
     CACHE.mkdir(parents=True, exist_ok=True)
 
     failed = remembered = 0
@@ -109,7 +131,7 @@ def main() -> int:
             print(outcome.complaints, end="", flush=True)
             failed += bool(outcome.complaints)
             remembered += outcome.remembered
-    print(f"clang-tidy: {failed} of {len(sources)} files fail; {remembered} were known to pass")
+    print(f"clang-tidy: {failed} of {len(sources)} units fail; {remembered} were known to pass")
     return 1 if failed else 0
 
 

@@ -68,12 +68,13 @@ ValueInfo parse_value_info(const Message& proto, const Scope& scope) {
 
 /// The number of the field that holds an attribute's value, or 0.
 std::uint32_t value_field_of(const Message& attribute) {
-  using namespace schema::attribute;  // NOLINT(*-using-namespace): the table names them all.
+  namespace field = schema::attribute;
   // In the order of AttributeProto.AttributeType, from 1.
   static constexpr auto kValueFields = std::to_array<std::uint32_t>(
-      {kFloat, kInt, kString, kTensor, kGraph, kFloats, kInts, kStrings, kTensors, kGraphs,
-       kSparseTensor, kSparseTensors, kType, kTypes});
-  const std::int64_t kind = attribute.integer(kKind);
+      {field::kFloat, field::kInt, field::kString, field::kTensor, field::kGraph, field::kFloats,
+       field::kInts, field::kStrings, field::kTensors, field::kGraphs, field::kSparseTensor,
+       field::kSparseTensors, field::kType, field::kTypes});
+  const std::int64_t kind = attribute.integer(field::kKind);
   if (kind > 0 && std::cmp_less_equal(kind, kValueFields.size())) {
     return kValueFields.at(kind - 1);
   }

@@ -8,7 +8,7 @@
 namespace samebit::numerics {
 namespace {
 
-struct Case {
+struct NanCase {
   ElementType type;
   std::size_t part_size;
   std::uint64_t canonical;
@@ -16,7 +16,7 @@ struct Case {
   std::vector<std::uint64_t> others;
 };
 
-const std::vector<Case> kCases = {
+const std::vector<NanCase> kCases = {
     {ElementType::kFloat32, 4, 0x7FC00000, {0x7F800001, 0xFFC00000}, {0xFF800000, 0x80000000}},
     {ElementType::kComplex64, 4, 0x7FC00000, {0xFFFFFFFF}, {0x7F800000}},
     {ElementType::kFloat64, 8, 0x7FF8ULL << 48, {0xFFF0000000000001}, {0xFFF0ULL << 48}},
@@ -30,7 +30,7 @@ const std::vector<Case> kCases = {
 };
 
 /// Canonicalizes 37 zeros, but for `bits` in the last part of the last, and returns that part.
-std::uint64_t after_canonicalizing(const Case& row, std::uint64_t bits) {
+std::uint64_t after_canonicalizing(const NanCase& row, std::uint64_t bits) {
   Tensor tensor(row.type, {37});
   std::memset(tensor.data(), 0, tensor.byte_size());
   void* last = static_cast<char*>(tensor.data()) + tensor.byte_size() - row.part_size;
@@ -44,7 +44,7 @@ std::uint64_t after_canonicalizing(const Case& row, std::uint64_t bits) {
 }
 
 TEST(CanonicalizeNans, ChangesEveryNanAndNothingElse) {
-  for (const Case& row : kCases) {
+  for (const NanCase& row : kCases) {
     SCOPED_TRACE(name_of(row.type));
     EXPECT_EQ(after_canonicalizing(row, row.canonical), row.canonical);
     for (const std::uint64_t bits : row.nans) {

@@ -9,8 +9,8 @@
 namespace samebit::numerics {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr double kWideInfinity = std::numeric_limits<double>::infinity();
+constexpr double kWideNan = std::numeric_limits<double>::quiet_NaN();
 
 /// The facts come from ONNX's descriptions of the formats.
 struct Facts {
@@ -23,12 +23,12 @@ struct Facts {
 };
 
 const std::array<Facts, 7> kFormats = {{
-    {"float16", kFloat16Format, 0x1p-24, 65504, 2046, kInfinity},
-    {"bfloat16", kBFloat16Format, 0x1p-133, 0x1.fep127, 254, kInfinity},
-    {"e4m3fn", kFloat8E4M3FnFormat, 0x1p-9, 448, 2, kNan},
-    {"e4m3fnuz", kFloat8E4M3FnuzFormat, 0x1p-10, 240, 1, kNan},
-    {"e5m2", kFloat8E5M2Format, 0x1p-16, 57344, 6, kInfinity},
-    {"e5m2fnuz", kFloat8E5M2FnuzFormat, 0x1p-17, 57344, 1, kNan},
+    {"float16", kFloat16Format, 0x1p-24, 65504, 2046, kWideInfinity},
+    {"bfloat16", kBFloat16Format, 0x1p-133, 0x1.fep127, 254, kWideInfinity},
+    {"e4m3fn", kFloat8E4M3FnFormat, 0x1p-9, 448, 2, kWideNan},
+    {"e4m3fnuz", kFloat8E4M3FnuzFormat, 0x1p-10, 240, 1, kWideNan},
+    {"e5m2", kFloat8E5M2Format, 0x1p-16, 57344, 6, kWideInfinity},
+    {"e5m2fnuz", kFloat8E5M2FnuzFormat, 0x1p-17, 57344, 1, kWideNan},
     {"e2m1", kFloat4E2M1Format, 0.5, 6, 0, 6},
 }};
 
@@ -93,7 +93,7 @@ TEST(SmallFloats, EncodeToNearestEvenAroundEveryMidpoint) {
 TEST(SmallFloats, OverflowFollowsTheSaturateFlag) {
   for (const Facts& facts : kFormats) {
     SCOPED_TRACE(facts.name);
-    for (const double value : {1.25 * facts.largest, 1e300, kInfinity}) {
+    for (const double value : {1.25 * facts.largest, 1e300, kWideInfinity}) {
       for (const double sign : {1.0, -1.0}) {
         const FloatFormat& format = facts.format;
         EXPECT_EQ(decode(format, encode(format, sign * value, true)), sign * facts.largest);
@@ -113,7 +113,7 @@ TEST(SmallFloats, OverflowIsJudgedAfterRounding) {
 TEST(SmallFloats, EveryNanEncodesToOneCode) {
   const std::array<int, 7> codes = {0x7E00, 0x7FC0, 0x7F, 0x80, 0x7E, 0x80, 0x8};
   for (std::size_t i = 0; i < kFormats.size(); ++i) {
-    EXPECT_EQ(encode(kFormats[i].format, -kNan, true), codes[i]);
+    EXPECT_EQ(encode(kFormats[i].format, -kWideNan, true), codes[i]);
     EXPECT_EQ(encode(kFormats[i].format, std::bit_cast<float>(0x7F800001)), codes[i]);
   }
 }
@@ -150,11 +150,11 @@ TEST(E8m0, RoundsByMode) {
 }
 
 TEST(E8m0, OutOfRangeSaturatesOrGivesNan) {
-  for (const double value : {0.0, 1e-50, 0x1.1p127, kInfinity}) {
+  for (const double value : {0.0, 1e-50, 0x1.1p127, kWideInfinity}) {
     EXPECT_EQ(encode_e8m0(value, RoundMode::kUp, true), value < 1 ? 0 : 0xFE);
     EXPECT_EQ(encode_e8m0(value, RoundMode::kNearest, false), 0xFF);
   }
-  EXPECT_TRUE(std::isnan(decode_e8m0(encode_e8m0(kNan, RoundMode::kUp, true))));
+  EXPECT_TRUE(std::isnan(decode_e8m0(encode_e8m0(kWideNan, RoundMode::kUp, true))));
 }
 
 TEST(SaturatingCast, TruncatesSaturatesAndSendsNanToZero) {
@@ -165,10 +165,10 @@ TEST(SaturatingCast, TruncatesSaturatesAndSendsNanToZero) {
   EXPECT_EQ(saturating_cast<std::uint8_t>(256.0), 255);
   EXPECT_EQ(saturating_cast<std::int32_t>(0x1.fffffep30f), 2147483520);
   EXPECT_EQ(saturating_cast<std::int32_t>(0x1p31f), INT32_MAX);
-  EXPECT_EQ(saturating_cast<std::int64_t>(-kInfinity), INT64_MIN);
+  EXPECT_EQ(saturating_cast<std::int64_t>(-kWideInfinity), INT64_MIN);
   EXPECT_EQ(saturating_cast<std::uint64_t>(0x1p63f), std::uint64_t{1} << 63);
   EXPECT_EQ(saturating_cast<std::uint64_t>(0x1p64), UINT64_MAX);
-  EXPECT_EQ(saturating_cast<std::int64_t>(kNan), 0);
+  EXPECT_EQ(saturating_cast<std::int64_t>(kWideNan), 0);
 }
 
 }  // namespace

@@ -14,12 +14,9 @@
 namespace samebit::numerics {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
 // The high part has 32 bits, so its product with any exponent is exact.
-constexpr double kLn2High = 0x1.62e42feep-1;
-constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
+constexpr double kWideLn2High = 0x1.62e42feep-1;
+constexpr double kWideLn2Low = 0x1.a39ef35793c76p-33;
 
 // Outside these, e^x rounds to infinity or to zero.
 constexpr double kExpOverflow = 710;
@@ -43,7 +40,7 @@ ExpParts exp_parts(DoubleDouble x) {
   static constexpr auto kSeries = series<13>([](int k) { return 1 / factorial(k + 2); });
   constexpr double kRounder = 0x1.8p52;
   const double n = (x.high * std::numbers::log2e + kRounder) - kRounder;
-  const auto [r, r_low] = exact_sum(x.high - n * kLn2High, x.low - n * kLn2Low);
+  const auto [r, r_low] = exact_sum(x.high - n * kWideLn2High, x.low - n * kWideLn2Low);
   const double rest = (r * r) * horner(r, kSeries) + r_low * (1 + r);
   return {static_cast<int>(n), exact_sum(r, rest)};
 }
@@ -100,7 +97,7 @@ DoubleDouble wide_log(double x) {
   DoubleDouble sum = kTwoFifths + DoubleDouble{z.high * horner(z.high, kSeries)};
   sum = kTwoThirds + z * sum;
   sum = DoubleDouble{2} + z * sum;
-  return exact_sum(exponent * kLn2High, exponent * kLn2Low) + s * sum;
+  return exact_sum(exponent * kWideLn2High, exponent * kWideLn2Low) + s * sum;
 }
 
 /// log(x) for a finite pair x > 0.
@@ -111,14 +108,15 @@ DoubleDouble log_of_sum(DoubleDouble x) {
 
 /// e^a / 2, which is finite for some a whose e^a is not.
 double half_exp(double a) {
-  return a > kExpOverflow + 1 ? kInfinity
-                              : exp_of_sum(exact_sum(a, -kLn2High) + DoubleDouble{-kLn2Low});
+  return a > kExpOverflow + 1
+             ? kInfinity
+             : exp_of_sum(exact_sum(a, -kWideLn2High) + DoubleDouble{-kWideLn2Low});
 }
 
 /// log(a + sqrt(a * a + offset)), for a >= 0 and an offset of 1 or -1 that leaves the root real.
 double hyperbolic_area(double a, double offset) {
   if (a > 0x1p28) {
-    return a == kInfinity ? a : (wide_log(a) + exact_sum(kLn2High, kLn2Low)).high;
+    return a == kInfinity ? a : (wide_log(a) + exact_sum(kWideLn2High, kWideLn2Low)).high;
   }
   return log_of_sum(DoubleDouble{a} + square_root(exact_product(a, a) + DoubleDouble{offset})).high;
 }

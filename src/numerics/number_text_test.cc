@@ -11,7 +11,7 @@
 namespace samebit::numerics {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
 TEST(NumberText, FloatsAreShortAndPlainAtOrdinarySizes) {
   EXPECT_EQ(float_to_text(0.1f), "0.1");
@@ -21,7 +21,7 @@ TEST(NumberText, FloatsAreShortAndPlainAtOrdinarySizes) {
   EXPECT_EQ(float_to_text(1e-4f), "0.0001");
   EXPECT_EQ(float_to_text(9e-5f), "9e-05");
   EXPECT_EQ(float_to_text(1e16), "1e+16");
-  EXPECT_EQ(float_to_text(-kInfinity), "-INF");
+  EXPECT_EQ(float_to_text(-kUnbounded), "-INF");
   EXPECT_EQ(float_to_text(-std::nan("")), "NaN");
 }
 
@@ -43,18 +43,18 @@ TEST(NumberText, Float32RoundsOnce) {
 }
 
 TEST(NumberText, OutOfRangeFloatsGiveInfinityOrZero) {
-  EXPECT_EQ(number_from_text<float>("-1e39"), -kInfinity);
-  EXPECT_EQ(number_from_text<float>("1" + std::string(60, '0') + "e-3"), kInfinity);
+  EXPECT_EQ(number_from_text<float>("-1e39"), -kUnbounded);
+  EXPECT_EQ(number_from_text<float>("1" + std::string(60, '0') + "e-3"), kUnbounded);
   EXPECT_EQ(number_from_text<float>("0." + std::string(60, '0') + "1e+3"), 0);
-  EXPECT_EQ(number_from_text<double>("1" + std::string(400, '0')), kInfinity);
-  EXPECT_EQ(number_from_text<double>("1E99999999999999999999"), kInfinity);
+  EXPECT_EQ(number_from_text<double>("1" + std::string(400, '0')), kUnbounded);
+  EXPECT_EQ(number_from_text<double>("1E99999999999999999999"), kUnbounded);
   EXPECT_EQ(number_from_text<double>("1e-99999999999999999999"), 0);
   EXPECT_TRUE(std::signbit(number_from_text<double>("-1e-400").value()));
 }
 
 TEST(NumberText, SignsSpacesAndSpecialValuesAreRead) {
   EXPECT_EQ(number_from_text<double>(" +1.5\n"), 1.5);
-  EXPECT_EQ(number_from_text<double>("+iNf"), kInfinity);
+  EXPECT_EQ(number_from_text<double>("+iNf"), kUnbounded);
   EXPECT_TRUE(std::isnan(number_from_text<double>("NaN").value()));
   EXPECT_EQ(number_from_text<std::uint64_t>("18446744073709551615"), UINT64_MAX);
 }

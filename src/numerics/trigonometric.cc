@@ -16,8 +16,6 @@
 namespace samebit::numerics {
 namespace {
 
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
 // 2 / pi in base 2^32, most significant digit first. The point follows the second digit.
 constexpr std::array<std::uint32_t, 40> kTwoOverPi = {
     0x00000000, 0x00000000, 0xA2F9836E, 0x4E441529, 0xFC2757D1, 0xF534DDC0, 0xDB629599, 0x3C439041,

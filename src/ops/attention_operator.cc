@@ -11,7 +11,7 @@
 namespace samebit::ops {
 namespace {
 
-constexpr std::size_t kResult = 0;
+constexpr std::size_t kResultOutput = 0;
 
 /// Some of a tensor's elements, from `first` on.
 Tensor portion(const Tensor& tensor, std::int64_t first, const Shape& shape) {
@@ -75,7 +75,7 @@ void AttentionForm::append_parts(const Shapes& shapes) {
 
 void AttentionOperator::infer(Shapes& shapes) const {
   const AttentionForm own = form(shapes);
-  shapes.set_output(kResult, own.merges_heads ? merged_shape(own.result()) : own.result());
+  shapes.set_output(kResultOutput, own.merges_heads ? merged_shape(own.result()) : own.result());
   // Caches that share an output have the same shape if the node has it.
   for (const Cache* cache : {&own.values, &own.keys}) {
     Shape present = cache->half ? Shape{2} : Shape();
@@ -131,8 +131,8 @@ void AttentionOperator::run(Context& context) const {
                         : Tensor::of<float>({heads}, std::vector<float>(heads));
   }
 
-  if (context.has_output(kResult)) {
-    store_heads(attend(problem, threads), context.output(kResult), threads);
+  if (context.has_output(kResultOutput)) {
+    store_heads(attend(problem, threads), context.output(kResultOutput), threads);
   }
   if (scores_ && context.has_output(scores_->output) && own.scores.element_count() > 0) {
     Tensor& output = context.output(scores_->output);

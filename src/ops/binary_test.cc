@@ -8,9 +8,6 @@ namespace {
 
 constexpr std::int64_t kLowest64 = std::numeric_limits<std::int64_t>::min();
 constexpr std::int64_t kBeyondDouble = (std::int64_t{1} << 62) + 3;
-constexpr auto int8s = Tensor::of<std::int8_t>;
-constexpr auto int32s = Tensor::of<std::int32_t>;
-constexpr auto uint16s = Tensor::of<std::uint16_t>;
 
 TEST(Binary, FollowsIeeeForFloats) {
   expect_outputs({

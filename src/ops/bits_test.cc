@@ -6,10 +6,6 @@
 namespace samebit::testing {
 namespace {
 
-constexpr auto int8s = Tensor::of<std::int8_t>;
-constexpr auto uint8s = Tensor::of<std::uint8_t>;
-constexpr auto uint64s = Tensor::of<std::uint64_t>;
-
 Attributes to(ElementType type) {
   return {{"to", static_cast<std::int64_t>(type)}};
 }

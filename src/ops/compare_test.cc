@@ -6,9 +6,6 @@
 namespace samebit::testing {
 namespace {
 
-constexpr auto bools = Tensor::of<bool>;
-constexpr auto strings = Tensor::of<std::string>;
-
 TEST(Comparisons, AreFalseForNanAndTakeZerosAsEqual) {
   const std::vector<Tensor> inputs = {floats({4}, {1, 2, -0.0F, kNan}),
                                       floats({4}, {2, 1, 0, kNan})};

@@ -5,8 +5,6 @@
 namespace samebit::testing {
 namespace {
 
-constexpr auto uint8s = Tensor::of<std::uint8_t>;
-
 Attributes packed(const std::string& format, const Ints& shape,
                   ElementType type = ElementType::kFloat32) {
   return {{"format", "gguf:" + format},

@@ -6,8 +6,6 @@ namespace {
 
 using Reals = std::vector<float>;
 using Words = std::vector<std::string>;
-constexpr auto int16s = Tensor::of<std::int16_t>;
-constexpr auto strings = Tensor::of<std::string>;
 constexpr const char* kEncoder = "ai.onnx.ml.LabelEncoder";
 constexpr const char* kMapper = "ai.onnx.ml.CategoryMapper";
 constexpr const char* kOneHot = "ai.onnx.ml.OneHotEncoder";

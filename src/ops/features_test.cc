@@ -4,8 +4,6 @@ namespace samebit::testing {
 namespace {
 
 using Reals = std::vector<float>;
-constexpr auto int32s = Tensor::of<std::int32_t>;
-constexpr auto strings = Tensor::of<std::string>;
 constexpr const char* kBinarizer = "ai.onnx.ml.Binarizer";
 constexpr const char* kExtractor = "ai.onnx.ml.ArrayFeatureExtractor";
 constexpr const char* kImputer = "ai.onnx.ml.Imputer";

@@ -31,14 +31,14 @@ std::int64_t positive_argument(const Shapes& shapes, std::size_t input, std::str
 }
 
 /// Where the numbers of one line lie in a tensor. A number has one part if real, and otherwise two.
-struct Run {
+struct Samples {
   std::int64_t first;
   std::int64_t stride;
   std::int64_t count;
   std::int64_t parts;
 };
 
-void read(const Tensor& tensor, const Run& run, Line& line) {
+void read(const Tensor& tensor, const Samples& run, Line& line) {
   dispatch_float(tensor.type(), [&]<class T>() {
     const T* elements = tensor.elements<T>().data();
     for (std::int64_t index = 0; index < run.count; ++index) {
@@ -48,7 +48,7 @@ void read(const Tensor& tensor, const Run& run, Line& line) {
   });
 }
 
-void write(const Line& line, const Run& run, Tensor& tensor) {
+void write(const Line& line, const Samples& run, Tensor& tensor) {
   dispatch_float(tensor.type(), [&]<class T>() {
     T* elements = tensor.elements<T>().data();
     for (std::int64_t index = 0; index < run.count; ++index) {
@@ -127,8 +127,8 @@ class Dft : public Operator {
     const AxisSplit split =
         split_at(output.shape().slice(0, output.rank() - 1), signal_axis, signal_axis + 1);
     const auto run_of = [&](const Shape& shape, std::int64_t line) {
-      return Run{line / split.inner * shape[signal_axis] * split.inner + line % split.inner,
-                 split.inner, std::min(shape[signal_axis], points), shape.back()};
+      return Samples{line / split.inner * shape[signal_axis] * split.inner + line % split.inner,
+                     split.inner, std::min(shape[signal_axis], points), shape.back()};
     };
     // Between two conjugations, the forward transform is the inverse one.
     const auto load = [&](std::int64_t index, Line& line) {

@@ -7,7 +7,6 @@
 namespace samebit::testing {
 namespace {
 
-constexpr auto int32s = Tensor::of<std::int32_t>;
 constexpr const char* kSkip = "com.microsoft.SkipLayerNormalization";
 constexpr const char* kSimplified = "com.microsoft.SkipSimplifiedLayerNormalization";
 constexpr const char* kEmbed = "com.microsoft.EmbedLayerNormalization";

@@ -6,10 +6,6 @@
 namespace samebit::testing {
 namespace {
 
-constexpr auto bools = Tensor::of<bool>;
-constexpr auto strings = Tensor::of<std::string>;
-constexpr auto int16s = Tensor::of<std::int16_t>;
-
 TEST(Logic, GivesTheTruthTables) {
   const std::vector<Tensor> inputs = {bools({2, 1}, {false, true}), bools({2}, {false, true})};
   expect_outputs({

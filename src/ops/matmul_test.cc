@@ -6,10 +6,6 @@
 namespace samebit::testing {
 namespace {
 
-constexpr auto int8s = Tensor::of<std::int8_t>;
-constexpr auto uint8s = Tensor::of<std::uint8_t>;
-constexpr auto int32s = Tensor::of<std::int32_t>;
-
 template <class T>
 Tensor filled(const Shape& shape, T value) {
   return Tensor::of(shape, std::vector<T>(shape.element_count(), value));

@@ -10,8 +10,6 @@ const std::string kAttention = "com.microsoft.Attention";
 const std::string kQuantized = "com.microsoft.QAttention";
 const Attributes kOneHead = {{"num_heads", 1}};
 
-constexpr auto int32s = Tensor::of<std::int32_t>;
-
 Tensor pair(float first, float second) {
   return floats({1, 2, 1}, {first, second});
 }

@@ -5,9 +5,6 @@
 namespace samebit::testing {
 namespace {
 
-constexpr auto uint8s = Tensor::of<std::uint8_t>;
-constexpr auto uint32s = Tensor::of<std::uint32_t>;
-
 TEST(Pack, PutsLowBitsFirstAndUnpackUndoesIt) {
   struct Case {
     Attributes attributes;

@@ -6,8 +6,6 @@
 namespace samebit::testing {
 namespace {
 
-constexpr auto int8s = Tensor::of<std::int8_t>;
-
 TEST(MaxPool, LeavesItsPaddingOut) {
   const Attributes padded = {{"kernel_shape", Ints{2}}, {"pads", Ints{2, 1}}};
   const Tensor input = floats({1, 1, 2}, {-3, -5});

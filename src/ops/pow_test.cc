@@ -5,7 +5,6 @@
 namespace samebit::testing {
 namespace {
 
-constexpr auto int32s = Tensor::of<std::int32_t>;
 constexpr std::int64_t kOddBeyondDouble = (std::int64_t{1} << 60) + 1;
 
 TEST(Pow, RaisesFloatsToExponentsOfAnyType) {

@@ -6,9 +6,6 @@
 namespace samebit::testing {
 namespace {
 
-constexpr auto bools = Tensor::of<bool>;
-constexpr auto int32s = Tensor::of<std::int32_t>;
-
 TEST(Reduce, ComputesEachReductionForFloatsAndIntegers) {
   struct Row {
     const char* op_type;

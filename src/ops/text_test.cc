@@ -4,8 +4,6 @@ namespace samebit::testing {
 namespace {
 
 using Words = std::vector<std::string>;
-constexpr auto bools = Tensor::of<bool>;
-constexpr auto strings = Tensor::of<std::string>;
 
 Tensor words(const Words& elements) {
   return strings({std::ssize(elements)}, elements);

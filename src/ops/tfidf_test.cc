@@ -3,8 +3,6 @@
 namespace samebit::testing {
 namespace {
 
-constexpr auto int32s = Tensor::of<std::int32_t>;
-constexpr auto strings = Tensor::of<std::string>;
 constexpr const char* kName = "TfIdfVectorizer";
 
 /// The pool is (1), (2) and (1, 2), in the columns 2, 0 and 1.

@@ -5,8 +5,6 @@ namespace {
 
 using Reals = std::vector<float>;
 using Words = std::vector<std::string>;
-constexpr auto strings = Tensor::of<std::string>;
-constexpr auto uint8s = Tensor::of<std::uint8_t>;
 constexpr const char* kEnsemble = "ai.onnx.ml.TreeEnsemble";
 constexpr const char* kRegressor = "ai.onnx.ml.TreeEnsembleRegressor";
 constexpr const char* kClassifier = "ai.onnx.ml.TreeEnsembleClassifier";

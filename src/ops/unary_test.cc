@@ -6,9 +6,6 @@
 namespace samebit::testing {
 namespace {
 
-constexpr auto int8s = Tensor::of<std::int8_t>;
-constexpr auto uint8s = Tensor::of<std::uint8_t>;
-
 TEST(Unary, IsExactWhereIeeeIs) {
   const Tensor input = floats({5}, {-0.25, -0.0F, 4, kInfinity, kNan});
   expect_outputs({

@@ -5,8 +5,6 @@
 namespace samebit::testing {
 namespace {
 
-constexpr auto int16s = Tensor::of<std::int16_t>;
-
 TEST(MinAndMax, PropagateNanAndOrderZeros) {
   const Tensor first = floats({5}, {kNan, 1, 0, -0.0F, 2});
   const Tensor second = floats({5}, {1, kNan, -0.0F, 0, 3});

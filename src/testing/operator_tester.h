@@ -68,6 +68,15 @@ std::string error_of(const Action& action) {
 Tensor floats(Shape shape, const std::vector<float>& elements);
 Tensor doubles(Shape shape, const std::vector<double>& elements);
 Tensor int64s(Shape shape, const std::vector<std::int64_t>& elements);
+inline constexpr auto bools = Tensor::of<bool>;
+inline constexpr auto int8s = Tensor::of<std::int8_t>;
+inline constexpr auto int16s = Tensor::of<std::int16_t>;
+inline constexpr auto int32s = Tensor::of<std::int32_t>;
+inline constexpr auto uint8s = Tensor::of<std::uint8_t>;
+inline constexpr auto uint16s = Tensor::of<std::uint16_t>;
+inline constexpr auto uint32s = Tensor::of<std::uint32_t>;
+inline constexpr auto uint64s = Tensor::of<std::uint64_t>;
+inline constexpr auto strings = Tensor::of<std::string>;
 /// An int64 tensor of rank one.
 Tensor list(const std::vector<std::int64_t>& elements);
 /// A tensor of a type that has no C++ type, from each element's bits.

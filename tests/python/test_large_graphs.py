@@ -67,7 +67,9 @@ def wide_branch(size):
     branch = f"branch () => ({results}) {{ {each(count, 'b{n} = Abs(a{n})')} }}"
     outputs = each(count, "y{n}", ", ")
     body = each(count, "a{n} = Neg(x0)") + " c = Constant<value = bool {1}>() "
-    return from_x0(f"{body} {outputs} = If(c) <then_branch = {branch}, else_branch = {branch}>", "y0")
+    return from_x0(
+        f"{body} {outputs} = If(c) <then_branch = {branch}, else_branch = {branch}>", "y0"
+    )
 
 
 def loop_over_sequence(step):

@@ -107,7 +107,8 @@ struct IntegerKernels {
   void (*add_depthwise)(const Patches& patches, const std::int32_t* weights, Index stride,
                         const SumStrip& strip);
   /// These two are given the start of the whole result, and the length of its rows.
-  void (*store_floats)(const SumStrip& strip, const Epilogue& epilogue, float* output, Index stride);
+  void (*store_floats)(const SumStrip& strip, const Epilogue& epilogue, float* output,
+                       Index stride);
   /// Quantizes sum * scale + bias. Neither varies by row, and `bias` need not have data.
   void (*store_quantized)(const SumStrip& strip, const Rows& scale, const Rows& bias,
                           const Quantization& quantization, std::uint8_t* output, Index stride);

@@ -47,7 +47,7 @@ void draw_functions(Generator& draw) {
 
 constexpr std::array kElementwiseFamilies = {
     ModelFamily{"elementwise chain", "elementwise", draw_chain, "d8cbdde2cc08062b3eb7d8a4a5827f48"},
-    ModelFamily{"activations", "elementwise", draw_activations, ""},
+    ModelFamily{"activations", "9572165a835f0bca1ddc2cec1b18754c", draw_activations, ""},
     ModelFamily{"math functions", "elementwise", draw_functions,
                 "a241e5d15a24bb728733cf7fb5acedaa"},
 };
