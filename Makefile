@@ -15,7 +15,7 @@ MODELS_VENV := build/models-venv
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 PYTEST := $(VENV)/bin/python -m pytest
 FOREIGN_CPU := $(if $(filter x86_64,$(shell uname -m)),aarch64,x86_64)
-CXX_FILES = $(shell find include src bindings tests -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find include src bindings tests bench -name '*.cc' -o -name '*.h')
 
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
@@ -28,7 +28,7 @@ export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 
 .PHONY: help build demo test lint format deps cross test-cross test-foreign test-models bench \
-  bench-resources bench-operators test-accuracy test-install test-all clean configure-tests \
+  bench-resources bench-operators bench-gemm test-accuracy test-install test-all clean configure-tests \
   models-venv
 
 help:  ## List these targets
@@ -82,6 +82,9 @@ bench-resources: models-venv  ## Measure load time, memory and idle CPU, against
 
 bench-operators: models-venv  ## Time single operators, against ONNX Runtime
 	$(MODELS_VENV)/bin/python bench/operators.py $(ARGS)
+
+bench-gemm: models-venv  ## Time matrix products, against the CPU's peak
+	$(MODELS_VENV)/bin/python bench/gemm.py $(ARGS)
 
 test-accuracy: configure-tests  ## Try the float32 math functions on all their arguments
 	cmake --build build/native --target accuracy_sweep

@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from onnx import helper, numpy_helper
 
 import console
 import one_node
@@ -21,7 +20,7 @@ import workloads
 from engines import ORT, SAMEBIT
 from probes import Costs, in_fresh_process
 from workload import Workload
-from workloads import WORKLOADS
+from workloads import WORKLOADS, large_graphs
 
 ENGINES = (SAMEBIT, ORT)
 GROWTH = 10
@@ -121,37 +120,20 @@ def print_scaling(threads: int, folder: Path) -> None:
         table.row(name, case.arithmetic(sizes[1]) / case.arithmetic(sizes[0]), *times, *peaks)
 
 
-def residual_chain(node_count: int, path: Path) -> Workload:
-    """Blocks of five nodes, each with weights of its own."""
-    row = np.ones((1, 8), np.float32)
-    random = np.random.default_rng(0)
-    nodes, weights, x = [], [], "input"
-    for block in range(node_count // 5):
-        matrix, product, hidden, gate, gated, total = (f"{name}{block}" for name in "mphgut")
-        weights.append(numpy_helper.from_array(random.random((8, 8), np.float32) - 0.5, matrix))
-        nodes += [
-            helper.make_node("MatMul", [x, matrix], [product]),
-            helper.make_node("Tanh", [product], [hidden]),
-            helper.make_node("Softmax", [hidden], [gate]),
-            helper.make_node("Mul", [hidden, gate], [gated]),
-            helper.make_node("Add", [x, gated], [total]),
-        ]
-        x = total
-    ends = [one_node.declare("input", row)], [one_node.declare(x, row)]
-    one_node.save_graph(helper.make_graph(nodes, "chain", *ends, weights), path)
-    return Workload(path, [{"input": row}])
-
-
 def print_large_graphs(threads: int, folder: Path) -> None:
-    headings = ["Nodes", "Load and first run, ms", "For each node, µs", "Peak memory, MiB"]
-    names = [f"{count:,}" for count in NODE_COUNTS]
-    title = f"Large graphs in {SAMEBIT}, {console.threads_text(threads)}"
-    table = console.Table(title, headings, names)
-    for name, count in zip(names, NODE_COUNTS, strict=True):
-        workload = residual_chain(count, folder / "chain.onnx")
-        costs = in_fresh_process(probes.costs, SAMEBIT, workload, threads)
-        milliseconds = costs.start_milliseconds
-        table.row(name, milliseconds, 1e3 * milliseconds / count, costs.peak_mebibytes)
+    headings = ["Graph", *(f"{count:,} nodes, ms" for count in NODE_COUNTS), "Grows by"]
+    title = f"Load and first run of large graphs in {SAMEBIT}, {console.threads_text(threads)}"
+    table = console.Table(title, headings, large_graphs.GRAPHS)
+
+    def milliseconds(name: str, count: int) -> float:
+        content, feed = large_graphs.build(name, count)
+        workload = Workload(folder / "large.onnx", [feed])
+        workload.path.write_bytes(content)
+        return in_fresh_process(probes.costs, SAMEBIT, workload, threads).start_milliseconds
+
+    for name in large_graphs.GRAPHS:
+        small, large = (milliseconds(name, count) for count in NODE_COUNTS)
+        table.row(name, small, large, large / small)
 
 
 # Each is given a thread count, and a folder for the models that it makes.

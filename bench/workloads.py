@@ -9,8 +9,9 @@ import numpy as np
 from workload import Tensors, Workload
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
-sys.path.insert(0, str(TESTS / "models"))
+sys.path[:0] = [str(TESTS / "models"), str(TESTS / "support")]
 
+import large_graphs as large_graphs  # noqa: E402
 from zoo import converted, forest, llama, models, ocr, speech, text, variants  # noqa: E402
 
 TINY = "tiny"

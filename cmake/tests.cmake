@@ -23,6 +23,7 @@ endforeach()
 if(TARGET numerics_test)
   target_link_libraries(numerics_test PRIVATE MPFR::mpfr)
 endif()
+target_link_options(diagnose_test PRIVATE LINKER:--wrap=malloc)
 
 add_executable(accuracy_sweep tests/accuracy/sweep.cc)
 target_link_libraries(accuracy_sweep PRIVATE samebit samebit_options)

@@ -22,7 +22,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "samebit" / "clang-tidy"
-SOURCE_FOLDERS = ("src", "bindings", "tests")
+SOURCE_FOLDERS = ("src", "bindings", "tests", "bench")
 GCC_ONLY_FLAGS = ("-fvect-cost-model", "-mtls-dialect", "-fno-tree-", "--param")
 
 

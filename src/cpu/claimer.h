@@ -88,6 +88,7 @@ std::optional<Claim> claim_recurrent(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_softmax(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_normalization(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_reduction(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_half_cast(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_chain(Claimer& claimer, NodeId id);
 
 }  // namespace samebit::cpu

@@ -2,11 +2,11 @@
 
 #include "cpu/conv.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <utility>
 
-#include "cpu/kernels/image.h"
 #include "cpu/product.h"
 #include "numerics/order.h"
 #include "ops/conv.h"
@@ -15,6 +15,9 @@ namespace samebit::cpu {
 namespace {
 
 constexpr std::size_t kMostSpatialAxes = 3;
+
+/// A product for each group of this size would leave most of its time to gathering patches.
+constexpr Index kSmallGroup = 8;
 
 bool is_finite(const Tensor& weights) {
   for (Index index = 0; index < weights.size(); ++index) {
@@ -28,31 +31,25 @@ bool is_finite(const Tensor& weights) {
 }
 
 /// `constant` is null unless the weights are known.
-ConvLayout choose_layout(const ops::Conv& conv, const Shape& shape, const Tensor* constant) {
+ConvLayout choose_layout(const Node& node, const ops::Conv& conv, const Shape& shape,
+                         const Tensor* constant) {
+  const Ints dilations = node.attributes.find<Ints>("dilations").value_or(Ints());
+  const bool is_undilated = dilations.empty() || dilations.back() == 1;
   ConvLayout layout(ConvMethod::kProduct, shape, conv.groups());
+  const bool has_small_groups =
+      layout.channels == 1
+          ? layout.filters == 1 || (layout.groups > 1 && layout.filters <= kSmallGroup)
+          : layout.groups > 1 && is_undilated && layout.channels > 0 &&
+                std::max(layout.channels, layout.filters) <= kSmallGroup;
   // The depthwise kernel has one chain and skips padded taps, which is right if 0 * weight is 0.
-  if (layout.filters == 1 && layout.channels == 1 && shape.rank() <= 4 &&
-      layout.taps <= numerics::kDotBlock && constant != nullptr && is_finite(*constant)) {
+  if (has_small_groups && shape.rank() <= 4 &&
+      layout.taps * layout.channels <= numerics::kDotBlock && constant != nullptr &&
+      is_finite(*constant)) {
     layout.method = ConvMethod::kDepthwise;
   } else if (conv.uses_winograd(shape)) {
     layout.method = ConvMethod::kWinograd;
   }
   return layout;
-}
-
-void emit_depthwise(Binder& binder, BoundConv bound) {
-  const double flops = bound.flops();
-  binder.emit("depthwise", flops, [conv = std::move(bound)](const Frame& frame) {
-    Images images = conv.images;
-    images.data = frame.at<float>(conv.input);
-    const Epilogue epilogue = conv.output.epilogue(frame);
-    const auto* weights = reinterpret_cast<const float*>(conv.weights);
-    for_pixels(conv.kernels, frame, conv.output, conv.pixels, images.channels, conv.layout.taps,
-               [&](Index first, Index count) {
-                 conv.kernels.image->convolve_depthwise(images, weights, epilogue, first, count,
-                                                        frame.at<float>(conv.output.address));
-               });
-  });
 }
 
 struct ConvWeights {
@@ -76,7 +73,7 @@ class ConvStep final : public Step {
     const std::vector<ops::WindowAxis> axes = conv_.window(shape, weight_shape);
     const RowLayout rows = pixel_rows(binder.shape(node_.outputs[0]));
     const ConvLayout layout =
-        weights_ ? weights_->layout : choose_layout(conv_, weight_shape, nullptr);
+        weights_ ? weights_->layout : choose_layout(node_, conv_, weight_shape, nullptr);
     const bool is_solid = axes.size() == kMostSpatialAxes;
     BoundConv conv{kernels_,
                    layout,
@@ -90,7 +87,7 @@ class ConvStep final : public Step {
                    tail_.bind_fused_output(binder, node_.outputs[0], rows)};
     const std::size_t links = conv.output.links;
     if (layout.method == ConvMethod::kDepthwise) {
-      emit_depthwise(binder, std::move(conv));
+      emit_conv_by_lanes(binder, std::move(conv));
     } else if (layout.method == ConvMethod::kWinograd) {
       emit_conv_by_winograd(binder, std::move(conv));
     } else {
@@ -127,8 +124,8 @@ std::optional<Claim> claim_conv(Claimer& claimer, NodeId id) {
   Claim claim{{id}};
   std::shared_ptr<const ConvWeights> packed;
   if (weights != nullptr) {
-    const ConvLayout layout = choose_layout(*conv, weights->shape(), weights);
-    const Index variant = layout.method == ConvMethod::kWinograd ? 0 : layout.groups;
+    const ConvLayout layout = choose_layout(node, *conv, weights->shape(), weights);
+    const Index variant = layout.groups * kConvMethods + static_cast<Index>(layout.method);
     packed = claimer.packed(node.inputs[1], kNoValue, variant, [&] {
       ConvWeights result{layout, allocate_words(layout.size(claimer.kernels()))};
       layout.pack(claimer.kernels(), weights->data(), result.packed.get());

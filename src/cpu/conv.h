@@ -43,6 +43,7 @@ struct BoundConv {
 
 // Each emits the kernel of one method.
 void emit_conv_by_product(Binder& binder, BoundConv conv);
+void emit_conv_by_lanes(Binder& binder, BoundConv conv);
 void emit_conv_by_winograd(Binder& binder, BoundConv conv);
 
 }  // namespace samebit::cpu

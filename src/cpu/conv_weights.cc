@@ -78,11 +78,13 @@ void pack_group(const Kernels& kernels, const ConvLayout& layout, const void* we
 
 void pack_depthwise(const Kernels& kernels, const ConvLayout& layout, const void* weights,
                     Word* packed) {
-  for_pieces(kernels, weights, layout.groups, layout.taps, [&](const Piece& piece) {
+  const Index filters = layout.groups * layout.filters;
+  for_pieces(kernels, weights, filters, layout.channels * layout.taps, [&](const Piece& piece) {
     for (Index row = 0; row < piece.row_count; ++row) {
-      std::memcpy(packed + (piece.first_row + row) * layout.groups + piece.first_filter,
-                  piece.rows + row * piece.width,
-                  std::min(piece.width, layout.groups - piece.first_filter) * sizeof(float));
+      const Index stored = piece.first_row + row;
+      const Index term = stored % layout.taps * layout.channels + stored / layout.taps;
+      std::memcpy(packed + term * filters + piece.first_filter, piece.rows + row * piece.width,
+                  std::min(piece.width, filters - piece.first_filter) * sizeof(float));
     }
   });
 }
@@ -114,7 +116,7 @@ ConvLayout::ConvLayout(ConvMethod chosen, const Shape& weights, Index group_coun
 
 Index ConvLayout::size(const Kernels& kernels) const {
   if (method == ConvMethod::kDepthwise) {
-    return groups * taps;
+    return groups * filters * channels * taps;
   }
   const Index elements = method == ConvMethod::kWinograd ? kWinogradElements : taps;
   return groups * packed_size(kernels, elements * channels, filters);

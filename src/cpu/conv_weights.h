@@ -15,12 +15,14 @@ inline constexpr Index kWinogradElements = 16;
 enum class ConvMethod : std::uint8_t {
   /// For each group, the packed matrix of terms by filters.
   kProduct,
-  /// Taps by channels.
+  /// Terms by filters.
   kDepthwise,
   /// For each run of kWinogradFilters and each element of a tile, the packed matrix of channels by
   /// filters.
   kWinograd,
 };
+
+inline constexpr Index kConvMethods = 3;
 
 struct ConvLayout {
   ConvLayout(ConvMethod chosen, const Shape& weights, Index group_count);

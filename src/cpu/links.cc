@@ -23,11 +23,13 @@ struct Direct {
 };
 
 constexpr std::array kDirect = {
-    Direct{"Add", 2, kAdd},   Direct{"Sub", 2, kSub},         Direct{"Mul", 2, kMul},
-    Direct{"Div", 2, kDiv},   Direct{"Min", 2, kMin},         Direct{"Max", 2, kMax},
-    Direct{"Sum", 2, kAdd},   Direct{"Sqrt", 1, kSqrt},       Direct{"Neg", 1, kNeg},
-    Direct{"Abs", 1, kAbs},   Direct{"Exp", 1, kExp},         Direct{"Erf", 1, kErf},
-    Direct{"Tanh", 1, kTanh}, Direct{"Sigmoid", 1, kSigmoid},
+    Direct{"Add", 2, kAdd},     Direct{"Sub", 2, kSub},         Direct{"Mul", 2, kMul},
+    Direct{"Div", 2, kDiv},     Direct{"Min", 2, kMin},         Direct{"Max", 2, kMax},
+    Direct{"Sum", 2, kAdd},     Direct{"Sqrt", 1, kSqrt},       Direct{"Neg", 1, kNeg},
+    Direct{"Abs", 1, kAbs},     Direct{"Exp", 1, kExp},         Direct{"Erf", 1, kErf},
+    Direct{"Tanh", 1, kTanh},   Direct{"Sigmoid", 1, kSigmoid}, Direct{"Log", 1, kLog},
+    Direct{"Sin", 1, kSin},     Direct{"Cos", 1, kCos},         Direct{"Floor", 1, kFloor},
+    Direct{"Round", 1, kRound},
 };
 
 Operand number(float value) {
@@ -85,6 +87,8 @@ class Speller {
       apply(kCastFromInt32, x_);
     } else if (is("Reciprocal")) {
       apply(kDiv, number(1), x_);
+    } else if (is("Ceil")) {
+      apply(kNeg, apply(kFloor, apply(kNeg, x_)));
     } else if (is("Pow")) {
       spell_power();
     } else if (is("Clip")) {
@@ -100,6 +104,8 @@ class Speller {
       apply(kMul, x_, x_);
     } else if (exponent == 3.0F) {
       apply(kCube, x_);
+    } else if (claimer_.index().type(node_.input(1)) == ElementType::kFloat32) {
+      apply(kPow, x_, {node_.input(1)});
     }
   }
 
@@ -163,6 +169,10 @@ class Speller {
       hard_sigmoid(attribute("alpha", 0.2F), attribute("beta", 0.5F));
     } else if (is("Swish")) {
       times_sigmoid(x_, attribute("alpha", 1.0F), x_);
+    } else if (is("Softplus")) {
+      softplus();
+    } else if (is("Mish")) {
+      apply(kMul, x_, apply(kTanh, softplus()));
     } else if (is("Gelu")) {
       spell_gelu(attribute<std::string>("approximate", "none") == "tanh");
     }
@@ -179,6 +189,11 @@ class Speller {
   Operand hard_sigmoid(float alpha, float beta) {
     const Operand line = apply(kAdd, apply(kMul, x_, number(alpha)), number(beta));
     return apply(kMin, apply(kMax, line, number(0)), number(1));
+  }
+
+  Operand softplus() {
+    const Operand excess = apply(kLog1p, apply(kExp, apply(kNeg, apply(kAbs, x_))));
+    return apply(kAdd, apply(kMax, x_, number(0)), excess);
   }
 
   /// x * sigmoid(factor * argument).

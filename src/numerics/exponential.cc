@@ -10,6 +10,7 @@
 #include "numerics/double_double.h"
 #include "numerics/math.h"
 #include "numerics/trigonometry.h"
+#include "numerics/wide_math.h"
 
 namespace samebit::numerics {
 namespace {
@@ -76,14 +77,6 @@ LogParts log_parts(double x) {
   const auto bits = std::bit_cast<std::int64_t>(x * power_of_two(boost));
   const auto exponent = (bits - std::bit_cast<std::int64_t>(std::numbers::sqrt2 / 2)) >> 52;
   return {static_cast<double>(exponent - boost), std::bit_cast<double>(bits - (exponent << 52))};
-}
-
-/// log(x) for finite x > 0, to about 50 bits: ample for a result that rounds to float32.
-double narrow_log(double x) {
-  static constexpr auto kSeries = series<10>([](int k) { return 2.0 / (2 * k + 1); });
-  const auto [exponent, fraction] = log_parts(x);
-  const double s = (fraction - 1) / (fraction + 1);
-  return exponent * std::numbers::ln2 + s * horner(s * s, kSeries);
 }
 
 /// log(x) for finite x > 0, to about 68 bits, since pow magnifies its error up to 745 times.
@@ -238,7 +231,7 @@ double log(double x) {
 }
 
 float log(float x) {
-  return static_cast<float>(is_positive_finite(x) ? narrow_log(x) : special_log(x));
+  return static_cast<float>(is_positive_finite(x) ? ordinary_log(x) : special_log(x));
 }
 
 double log1p(double x) {
@@ -256,7 +249,7 @@ float log1p(float x) {
     return x;
   }
   const double sum = 1 + double{x};
-  return static_cast<float>(is_positive_finite(sum) ? narrow_log(sum) : special_log(sum));
+  return static_cast<float>(is_positive_finite(sum) ? ordinary_log(sum) : special_log(sum));
 }
 
 double pow(double x, double y) {
@@ -280,7 +273,10 @@ float pow(float x, float y) {
     return static_cast<float>(base * base * base);
   }
   const std::optional<double> special = special_pow(base, y);
-  const double magnitude = special ? *special : exp(double{y} * narrow_log(std::fabs(base)));
+  const double magnitude = special
+                               ? *special
+                               : ordinary_exp(std::clamp(double{y} * ordinary_log(std::fabs(base)),
+                                                         -kOrdinaryExponent, kOrdinaryExponent));
   return static_cast<float>(pow_sign(base, y) * magnitude);
 }
 

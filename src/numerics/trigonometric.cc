@@ -12,6 +12,7 @@
 #include "numerics/double_double.h"
 #include "numerics/math.h"
 #include "numerics/trigonometry.h"
+#include "numerics/wide_math.h"
 
 namespace samebit::numerics {
 namespace {
@@ -177,11 +178,11 @@ double atan(double x) {
 }
 
 float sin(float x) {
-  return static_cast<float>(sin(double{x}));
+  return static_cast<float>(std::fabs(x) <= kOrdinaryAngle ? ordinary_sin(x, 0) : sin(double{x}));
 }
 
 float cos(float x) {
-  return static_cast<float>(cos(double{x}));
+  return static_cast<float>(std::fabs(x) <= kOrdinaryAngle ? ordinary_sin(x, 1) : cos(double{x}));
 }
 
 float tan(float x) {

@@ -62,8 +62,8 @@ class GridSample : public Operator {
       dispatch_by_size(input.type(), [&]<class Element>() {
         const auto* source = static_cast<const Element*>(input.data());
         auto* target = static_cast<Element*>(output.data());
-        for_each_output(context, [&](const Stencil& stencil, std::int64_t plane, std::int64_t to) {
-          target[to] = stencil.taps().empty() ? Element{} : source[plane + stencil.taps()[0].place];
+        for_each_output(context, [&](Taps taps, std::int64_t plane, std::int64_t to) {
+          target[to] = taps.empty() ? Element{} : source[plane + taps[0].place];
         });
       });
       return;
@@ -74,10 +74,10 @@ class GridSample : public Operator {
     dispatch_float(reals.type(), [&]<class T>() {
       const T* source = reals.elements<T>().data();
       T* target = result.elements<T>().data();
-      for_each_output(context, [&](const Stencil& stencil, std::int64_t plane, std::int64_t to) {
+      for_each_output(context, [&](Taps taps, std::int64_t plane, std::int64_t to) {
         for (std::int64_t part = 0; part < parts; ++part) {
           target[to * parts + part] =
-              stencil.taps().empty() ? 0 : stencil.apply(source + plane * parts + part, parts);
+              taps.empty() ? 0 : weighted_sum(taps, source + plane * parts + part, parts);
         }
       });
     });
@@ -88,39 +88,59 @@ class GridSample : public Operator {
   }
 
  private:
+  using Taps = std::span<const Contribution>;
+
   template <class T>
   T in_pixels(T coordinate, std::int64_t length) const {
     return aligns_corners_ ? (coordinate + 1) / 2 * static_cast<T>(length - 1)
                            : ((coordinate + 1) * static_cast<T>(length) - 1) / 2;
   }
 
-  /// `body` gets a point, where a channel starts in the input, and the place in the output.
-  void for_each_output(Context& context,
-                       FunctionRef<void(const Stencil&, std::int64_t, std::int64_t)> body) const {
-    const Shape& shape = context.input(0).shape();
-    const Tensor& grid = context.input(1);
+  void place_stencil(Stencil& stencil, const Shape& shape, const Tensor& grid,
+                     std::int64_t point) const {
     const std::int64_t rank = grid.shape().back();
+    stencil.restart();
+    dispatch_float(grid.type(), [&]<class T>() {
+      const std::span<const T> coordinates = grid.elements<T>().subspan(point * rank, rank);
+      for (std::int64_t axis = 0; axis < rank; ++axis) {
+        const std::int64_t length = shape[axis + 2];
+        stencil.add_axis(length, in_pixels(coordinates[rank - 1 - axis], length));
+      }
+    });
+  }
+
+  /// `body` gets a point's taps, where a channel starts in the input, and the place in the output.
+  /// Each channel takes a run of points at a time, since channels may lie a cache's size apart.
+  template <class Body>
+  void for_each_output(Context& context, const Body& body) const {
+    constexpr std::int64_t kRunLength = 256;
+    const Shape& shape = context.input(0).shape();
     const std::int64_t channels = shape[1];
     const std::int64_t input_size = channel_size(shape);
     const std::int64_t points = channel_size(context.output(0).shape());
     const auto visit = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
       Stencil stencil(mode_, outside_);
-      for (std::int64_t point = begin; point < end; ++point) {
-        stencil.restart();
-        dispatch_float(grid.type(), [&]<class T>() {
-          const std::span<const T> coordinates = grid.elements<T>().subspan(point * rank, rank);
-          for (std::int64_t axis = 0; axis < rank; ++axis) {
-            const std::int64_t length = shape[axis + 2];
-            stencil.add_axis(length, in_pixels(coordinates[rank - 1 - axis], length));
-          }
-        });
-        const std::int64_t first_plane = point / points * channels;
+      std::vector<Contribution> taps;
+      std::array<std::size_t, kRunLength + 1> starts{};
+      for (std::int64_t first = begin, count = 0; first < end; first += count) {
+        count = std::min({kRunLength, end - first, points - first % points});
+        taps.clear();
+        for (std::int64_t index = 0; index < count; ++index) {
+          place_stencil(stencil, shape, context.input(1), first + index);
+          taps.insert(taps.end(), stencil.taps().begin(), stencil.taps().end());
+          starts[index + 1] = taps.size();
+        }
+        const std::int64_t first_plane = first / points * channels;
         for (std::int64_t plane = first_plane; plane < first_plane + channels; ++plane) {
-          body(stencil, plane * input_size, plane * points + point % points);
+          const std::int64_t to = plane * points + first % points;
+          for (std::int64_t index = 0; index < count; ++index) {
+            body(Taps(taps.data() + starts[index], taps.data() + starts[index + 1]),
+                 plane * input_size, to + index);
+          }
         }
       }
     };
-    context.threads().for_ranges(shape[0] * points, 50 + 10 * static_cast<double>(channels), visit);
+    context.threads().for_ranges(shape[0] * points, 50 + 4 * static_cast<double>(channels), visit);
   }
 
   Interpolation mode_;

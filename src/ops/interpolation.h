@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "base/type_set.h"
@@ -38,6 +39,15 @@ struct Contribution {
   double weight;
 };
 
+template <class T>
+T weighted_sum(std::span<const Contribution> taps, const T* array, std::int64_t stride) {
+  T total = 0;
+  for (const Contribution& tap : taps) {
+    total += static_cast<T>(tap.weight) * array[tap.place * stride];
+  }
+  return total;
+}
+
 /// The elements that make the value at one point of a row-major array.
 class Stencil {
  public:
@@ -57,11 +67,7 @@ class Stencil {
 
   template <class T>
   T apply(const T* array, std::int64_t stride) const {
-    T total = 0;
-    for (const Contribution& tap : taps_) {
-      total += static_cast<T>(tap.weight) * array[tap.place * stride];
-    }
-    return total;
+    return weighted_sum(taps_, array, stride);
   }
 
  private:

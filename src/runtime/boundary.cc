@@ -1,6 +1,7 @@
 #include "runtime/boundary.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/format.h"
 #include "base/memory.h"
@@ -56,6 +57,16 @@ void for_each_tensor(Value& value, const Action& action) {
   }
 }
 
+bool has_nan(const cpu::Kernels& kernels, std::span<const float> floats, ThreadPool& threads) {
+  std::atomic<bool> found = false;
+  threads.for_ranges(std::ssize(floats), 0.03, [&](std::int64_t begin, std::int64_t end, int) {
+    if (kernels.has_nan(floats.data() + begin, end - begin)) {
+      found = true;
+    }
+  });
+  return found;
+}
+
 }  // namespace
 
 Value admit_input(const Value& value, const ValueInfo& declared) {
@@ -74,12 +85,15 @@ Value admit_input(const Value& value, const ValueInfo& declared) {
   return admitted;
 }
 
-void release_output(Value& value) {
-  for_each_tensor(value, [](Tensor& tensor) {
+void release_output(Value& value, const cpu::Kernels* kernels, ThreadPool& threads) {
+  for_each_tensor(value, [&](Tensor& tensor) {
     if (!tensor.is_exclusive()) {
       tensor = tensor.clone();
     }
-    numerics::canonicalize_nans(tensor);
+    if (kernels == nullptr || tensor.type() != ElementType::kFloat32 ||
+        has_nan(*kernels, tensor.elements<float>(), threads)) {
+      numerics::canonicalize_nans(tensor);
+    }
   });
 }
 

@@ -1,6 +1,8 @@
 // What happens to values on their way between the caller and a run.
 #pragma once
 
+#include "base/thread_pool.h"
+#include "cpu/kernels/kernels.h"
 #include "samebit/model_info.h"
 
 namespace samebit {
@@ -9,6 +11,7 @@ namespace samebit {
 Value admit_input(const Value& value, const ValueInfo& declared);
 
 /// Makes a result the caller's own, with one bit pattern for NaN (rule 6).
-void release_output(Value& value);
+/// `kernels` may be null; they speed up the search.
+void release_output(Value& value, const cpu::Kernels* kernels, ThreadPool& threads);
 
 }  // namespace samebit

@@ -67,7 +67,9 @@ Engine::Engine(Model model, const SessionOptions& options)
   }
   describe_interface();
   if (options_.backend == "cpu") {
-    backend_ = cpu::make_backend(cpu::choose_target(options_.target));
+    const cpu::Target& target = cpu::choose_target(options_.target);
+    backend_ = cpu::make_backend(target);
+    kernels_ = &target.kernels;
   }
   usual_ = build(usual_signature_);
 }
@@ -108,7 +110,9 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs,
       options.run_index ? *options.run_index : runs_.fetch_add(1, std::memory_order_relaxed);
   values = (is_usual ? usual_ : other)
                ->run(std::move(values), {}, {threads_, options, {options_.seed, run_index}});
-  std::ranges::for_each(values, release_output);
+  for (Value& value : values) {
+    release_output(value, kernels_, threads_);
+  }
   return values;
 }
 

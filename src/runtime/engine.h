@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/thread_pool.h"
+#include "cpu/kernels/kernels.h"
 #include "graph/model.h"
 #include "samebit/session.h"
 
@@ -72,6 +73,8 @@ class Engine {
   std::unordered_map<std::string, std::size_t> input_places_;
   /// Null for the reference back end.
   std::unique_ptr<Backend> backend_;
+  /// Null on the reference back end.
+  const cpu::Kernels* kernels_ = nullptr;
   mutable ThreadPool threads_;
   /// The runs so far that did not pin their index.
   mutable std::atomic<std::uint64_t> runs_ = 0;

@@ -71,6 +71,37 @@ def conv(x, w, bias, pads, strides, dilations, group, channel_first=False, **ord
     return total if bias is None else total + bias.reshape(-1, *[1] * rank)
 
 
+def weight_steps(g):
+    return [g[0], ((g[0] + g[2]) + g[1]) * 0.5, ((g[0] + g[2]) - g[1]) * 0.5, g[2]]
+
+
+def input_steps(d):
+    return [d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]]
+
+
+def output_steps(m):
+    return [(m[0] + m[1]) + m[2], (m[1] - m[2]) - m[3]]
+
+
+def transformed(steps, squares):
+    """The first two axes are a square's rows and columns."""
+    return np.array([steps(row) for row in steps(squares)])
+
+
+def winograd(x, w, bias, pads):
+    """Section 2, for a 3x3 Conv."""
+    height, width = (x.shape[2 + axis] + pads[axis] + pads[2 + axis] - 2 for axis in (0, 1))
+    ends = [(pads[0], pads[2] + height % 2), (pads[1], pads[3] + width % 2)]
+    padded = np.pad(x, [(0, 0), (0, 0), *ends])
+    tiles = np.lib.stride_tricks.sliding_window_view(padded, (4, 4), (2, 3))[:, :, ::2, ::2]
+    # Axes: the square's two, batch, the tile's two, and channel or filter.
+    d = transformed(input_steps, tiles.transpose(4, 5, 0, 2, 3, 1))
+    g = transformed(weight_steps, w.transpose(2, 3, 1, 0))
+    y = transformed(output_steps, matmul(d, g[:, :, None, None])).transpose(2, 5, 3, 0, 4, 1)
+    total = y.reshape(len(x), len(w), 2 * y.shape[2], -1)[:, :, :height, :width]
+    return total if bias is None else total + bias[:, None, None]
+
+
 def reduce_sum(x, axes, block_size=SUM_BLOCK, partials=SUM_PARTIALS, arrange=sorted):
     """Section 3, without the reduced axes in the result."""
     axes = arrange(axis % x.ndim for axis in axes)
@@ -244,6 +275,11 @@ def test_matmul_in_another_order_gives_other_bits(order):
 # The shapes of the input and the weights, then pads, strides, dilations and group.
 CONVS = {
     "padded": ((2, 64, 6, 7), (10, 64, 3, 3), [1, 1, 1, 1], [1, 1], [1, 1], 1),
+    "15 channels": ((1, 15, 6, 7), (16, 15, 3, 3), [1, 1, 1, 1], [1, 1], [1, 1], 1),
+    "15 filters": ((1, 16, 6, 7), (15, 16, 3, 3), [1, 1, 1, 1], [1, 1], [1, 1], 1),
+    "strided 3x3": ((1, 16, 6, 7), (16, 16, 3, 3), [1, 1, 1, 1], [1, 2], [1, 1], 1),
+    "dilated 3x3": ((1, 16, 6, 7), (16, 16, 3, 3), [1, 1, 1, 1], [1, 1], [2, 1], 1),
+    "grouped 3x3": ((1, 32, 6, 7), (32, 16, 3, 3), [1, 1, 1, 1], [1, 1], [1, 1], 2),
     "everything": ((2, 100, 9, 11), (6, 50, 2, 3), [2, 0, 1, 3], [2, 3], [3, 2], 2),
     "pointwise": ((1, 520, 4, 5), (17, 520, 1, 1), [0, 0, 0, 0], [1, 1], [1, 1], 1),
     "three channels": ((1, 3, 20, 20), (8, 3, 11, 11), [5, 5, 5, 5], [4, 4], [1, 1], 1),
@@ -264,6 +300,18 @@ def test_conv_follows_the_page(case):
     x, w, b = normal(x_shape, w_shape, w_shape[0])
     assert_samebit_gives(conv(x, w, None, *geometry), conv_node("x, w", *geometry), x, w=w)
     assert_samebit_gives(conv(x, w, b, *geometry), conv_node("x, w, b", *geometry), x, w=w, b=b)
+
+
+@pytest.mark.parametrize(
+    ("x_shape", "filters", "pads"),
+    [((2, 16, 6, 8), 16, [1, 1, 1, 1]), ((1, 300, 5, 7), 19, [2, 0, 0, 1])],
+)
+def test_winograd_follows_the_page(x_shape, filters, pads):
+    x, w, b = normal(x_shape, (filters, x_shape[1], 3, 3), filters)
+    assert_samebit_gives(winograd(x, w, None, pads), f"Conv<{pads=}>(x, w)", x, w=w)
+    expected = winograd(x, w, b, pads)
+    assert_samebit_gives(expected, f"Conv<{pads=}>(x, w, b)", x, w=w, b=b)
+    assert_close_but_other_bits(conv(x, w, b, pads, [1, 1], [1, 1], 1), expected)
 
 
 @pytest.mark.parametrize("name", ["padded", "depthwise"])

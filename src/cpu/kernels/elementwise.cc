@@ -95,15 +95,16 @@ void map_unary(const Block block) {
   }
 }
 
-/// The compiler vectorises the loop.
-HWY_INLINE Floats cube(Floats x) {
-  float elements[kMostLanes];
-  store(x, elements);
-  for (Index lane = 0; lane < lanes(); ++lane) {
-    const double base = elements[lane];
-    elements[lane] = static_cast<float>(base * base * base);
-  }
-  return load(elements);
+/// To even. From 2^23 on every float is whole, and below it a sum with 2^23 is.
+HWY_INLINE Floats nearest_whole(Floats x) {
+  const Floats rounder = Lanes::splat(0x1p23F);
+  const Floats rounded = Lanes::sub(Lanes::add(Lanes::abs(x), rounder), rounder);
+  return Lanes::select(Lanes::less(Lanes::abs(x), rounder), Lanes::copy_sign(rounded, x), x);
+}
+
+HWY_INLINE Floats whole_below(Floats x) {
+  const Floats nearest = nearest_whole(x);
+  return Lanes::select(Lanes::less(x, nearest), Lanes::sub(nearest, Lanes::splat(1)), nearest);
 }
 
 HWY_INLINE Floats cast_from_int32(Floats bits) {
@@ -147,8 +148,17 @@ void map(Elementwise operation, const Rows& first, const Rows& second, Index row
       return map_unary<numerics::sigmoid_lanes<Lanes>>(block);
     case Elementwise::kCastFromInt32:
       return map_unary<cast_from_int32>(block);
+    case Elementwise::kFloor:
+      return map_unary<whole_below>(block);
+    case Elementwise::kRound:
+      return map_unary<nearest_whole>(block);
+    case Elementwise::kPow:
+    case Elementwise::kLog:
+    case Elementwise::kLog1p:
+    case Elementwise::kSin:
+    case Elementwise::kCos:
     case Elementwise::kCube:
-      return map_unary<cube>(block);
+      return map_wide(operation, first, second, block.rows, block.columns, output, stride);
   }
 }
 

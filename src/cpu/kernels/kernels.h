@@ -89,6 +89,7 @@ enum class Elementwise : std::uint8_t {
   kMax,
   /// The second operand is the slope.
   kPRelu,
+  kPow,
   // These ignore their second operand.
   kSqrt,
   kNeg,
@@ -97,10 +98,18 @@ enum class Elementwise : std::uint8_t {
   kErf,
   kTanh,
   kSigmoid,
+  kLog,
+  kLog1p,
+  kSin,
+  kCos,
+  kFloor,
+  kRound,
   kCastFromInt32,
   /// Pow with an exponent of 3.
   kCube,
 };
+
+using Conversion = void (*)(const void* input, Index length, void* output);
 
 // Each of these tables is in the header of its name.
 struct IntegerKernels;
@@ -128,6 +137,11 @@ struct Kernels {
   /// The output may be the first or the second operand.
   void (*map)(Elementwise operation, const Rows& first, const Rows& second, Index rows,
               Index columns, float* output, Index stride);
+
+  bool (*has_nan)(const float* input, Index length);
+  /// Between float16 and float32. Null on a target that has no instructions for them.
+  Conversion widen_halves;
+  Conversion round_to_halves;
 
   const IntegerKernels* integer;
   const AttentionKernels* attention;

@@ -23,6 +23,11 @@ HWY_INLINE Floats load_columns(const Source& source, Index row, Index column, In
     return load_misaligned(source.at(row, column));
   }
   float elements[kMostLanes] = {};
+  if (count == 1) {
+    // A vector load would wait for the store of a single element. No tile stores the other lanes.
+    __builtin_memcpy(elements, source.at(row, column), sizeof(float));
+    return Lanes::splat(elements[0]);
+  }
   for (Index lane = 0; lane < count; ++lane) {
     __builtin_memcpy(elements + lane, source.at(row, column + lane), sizeof(float));
   }

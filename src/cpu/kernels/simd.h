@@ -128,6 +128,13 @@ HWY_INLINE float smallest_lane(Floats a) {
   return hn::ReduceMin(FloatTag(), a);
 }
 
+HWY_INLINE Integers larger_integers(Integers a, Integers b) {
+  return hn::Max(a, b);
+}
+HWY_INLINE std::int32_t largest_integer_lane(Integers a) {
+  return hn::ReduceMax(IntTag(), a);
+}
+
 /// The first `count` lanes of `first`, and the others of `rest`.
 HWY_INLINE Floats first_lanes(Index count, Floats first, Floats rest) {
   return count == lanes() ? first : hn::IfThenElse(hn::FirstN(FloatTag(), count), first, rest);
@@ -154,6 +161,22 @@ HWY_INLINE Floats gather(const float* source, std::int32_t stride, Index count) 
   const Integers offsets = hn::Mul(hn::Iota(IntTag(), 0), hn::Set(IntTag(), stride));
   return hn::MaskedGatherIndex(hn::FirstN(FloatTag(), count), FloatTag(), source, offsets);
 }
+
+// Only where the hardware does it, which rounds as IEEE 754 says.
+#define SAMEBIT_CONVERTS_HALVES ((HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || HWY_ARCH_ARM_A64)
+
+#if SAMEBIT_CONVERTS_HALVES
+HWY_INLINE Floats load_halves(const std::uint16_t* source, Index count = lanes()) {
+  const hn::Rebind<hwy::float16_t, FloatTag> halves;
+  return hn::PromoteTo(FloatTag(), hn::BitCast(halves, load(source, count)));
+}
+
+HWY_INLINE void store_halves(Floats vector, std::uint16_t* target, Index count) {
+  const hn::Rebind<hwy::float16_t, FloatTag> halves;
+  store(hn::BitCast(hn::Rebind<std::uint16_t, FloatTag>(), hn::DemoteTo(halves, vector)), target,
+        count);
+}
+#endif
 
 /// Calls `body(index, count)` for each vector of `length` elements, the last of which may be short.
 template <class Body>

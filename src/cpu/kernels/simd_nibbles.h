@@ -48,12 +48,6 @@ HWY_INLINE Integers widen_partial(Integers partial) {
   return add_int16_products(partial, Lanes::splat_int(0x00010001), Lanes::splat_int(0));
 }
 
-HWY_INLINE Integers larger_integers(Integers a, Integers b) {
-  return hn::Max(a, b);
-}
-HWY_INLINE std::int32_t largest_integer_lane(Integers a) {
-  return hn::ReduceMax(IntTag(), a);
-}
 HWY_INLINE std::int32_t sum_of_integer_lanes(Integers a) {
   return hn::ReduceSum(IntTag(), a);
 }

@@ -11,6 +11,7 @@ Kernels make_kernels() {
   install_product(kernels);
   install_packing(kernels);
   install_elementwise(kernels);
+  install_conversion(kernels);
   kernels.integer = integer_kernels();
   kernels.attention = attention_kernels();
   kernels.blockwise = blockwise_kernels();

@@ -32,11 +32,15 @@ void draw_functions(Generator& draw) {
                                sketch.node("Mul", {sketch.input(draw.floats({500})),
                                                    draw.scalar(draw.pick({1.0F, 14.0F}))})}) {
     const std::string wide = sketch.node("Cast", {x}, {{"to", 11}});
-    for (const char* function : {"Exp", "Erf", "Tanh", "Sigmoid", "Sqrt", "Log", "Sin", "Cos"}) {
+    for (const char* function : {"Exp", "Erf", "Tanh", "Sigmoid", "Sqrt", "Log", "Sin", "Cos",
+                                 "Floor", "Ceil", "Round", "Softplus", "Mish"}) {
       sketch.output(sketch.node(function, {x}));
       sketch.output(sketch.node(function, {wide}));
     }
     sketch.output(sketch.node("Pow", {sketch.node("Abs", {x}), draw.weights({500})}));
+    sketch.output(sketch.node("Pow", {x, draw.scalar(draw.pick({-1.0F, 0.0F, 0.5F, 4.0F}))}));
+    sketch.output(
+        sketch.node("Pow", {sketch.node("Abs", {x}), sketch.node("Round", {draw.weights({500})})}));
     for (const ElementType type :
          {ElementType::kFloat16, ElementType::kBFloat16, ElementType::kFloat8E4M3FN,
           ElementType::kInt32, ElementType::kUInt8, ElementType::kInt64, ElementType::kString}) {
@@ -45,11 +49,27 @@ void draw_functions(Generator& draw) {
   }
 }
 
+/// Every kind of float16, and the numbers that lie halfway between two of them.
+void draw_half_casts(Generator& draw) {
+  Sketch& sketch = draw.sketch();
+  const Shape shape = draw.shape(draw.between(0, 3), 20'000);
+  const auto to_half = [&](const std::string& x) {
+    return sketch.node("Cast", {x}, {{"to", static_cast<Length>(ElementType::kFloat16)}});
+  };
+  const std::string wide =
+      sketch.node("Cast", {sketch.input(draw.bits(ElementType::kFloat16, shape))},
+                  {{"to", static_cast<Length>(ElementType::kFloat32)}});
+  sketch.output(wide);
+  sketch.output(to_half(sketch.node("Mul", {wide, draw.scalar(draw.pick({1.5F, 0.5F, 0.999F}))})));
+  sketch.output(to_half(draw.operand(shape).name));
+}
+
 constexpr std::array kElementwiseFamilies = {
+    ModelFamily{"half casts", "half cast", draw_half_casts, "3a7e0711bbe2bdf647598db9f7be688a"},
     ModelFamily{"elementwise chain", "elementwise", draw_chain, "d8cbdde2cc08062b3eb7d8a4a5827f48"},
-    ModelFamily{"activations", "9572165a835f0bca1ddc2cec1b18754c", draw_activations, ""},
+    ModelFamily{"activations", "elementwise", draw_activations, "9572165a835f0bca1ddc2cec1b18754c"},
     ModelFamily{"math functions", "elementwise", draw_functions,
-                "a241e5d15a24bb728733cf7fb5acedaa"},
+                "93085a96f07825bc02eadfe5f1c4d273"},
 };
 
 }  // namespace

@@ -58,6 +58,11 @@ void draw_depthwise_conv(Generator& draw) {
   draw_conv(draw, channels, 1, 1, draw.one_in(8) ? 20 : 5);
 }
 
+void draw_grouped_conv(Generator& draw) {
+  const Shape sizes{draw.between(2, 20), draw.between(1, 9), draw.between(1, 9)};
+  draw_conv(draw, sizes[0], sizes[1], sizes[2], 4);
+}
+
 /// Now and then with one attribute that must keep it from Winograd's method.
 void draw_winograd_conv(Generator& draw) {
   const Length channels = draw.one_in(6) ? draw.between(250, 270) : draw.between(15, 40);
@@ -180,19 +185,21 @@ void draw_residual_network(Generator& draw) {
 }
 
 constexpr std::array kImageFamilies = {
-    ModelFamily{"general conv", "1b7d8b402f621cbabc5d5b45603fb455", draw_general_conv,
-                "7974a5ebc43f9c631f2ff444246d11e0"},
+    ModelFamily{"general conv", "conv", draw_general_conv, "1b7d8b402f621cbabc5d5b45603fb455"},
     ModelFamily{"pointwise conv", "pointwise conv", draw_pointwise_conv,
                 "fcb8eb9d5c2222842975ce3374a2c9d2"},
-    ModelFamily{"depthwise conv", "269622e2f1d9167172ef9966bdbb5219", draw_depthwise_conv,
-                "8dd5cc2b62eebcda410023615d5ceb9a"},
-    ModelFamily{"winograd conv", "7bec4f06887864648eb986de4c1374b2", draw_winograd_conv, ""},
-    ModelFamily{"solid conv", "c6953332820cccb0d2b00f490a360c13", draw_solid_conv, ""},
-    ModelFamily{"transposed conv", "0aacfead57d0554c06f7fff1305f41e3", draw_transposed_conv, ""},
-    ModelFamily{"resize", "8817d8f8a1af950c3b49544b81eb9c45", draw_resize, ""},
+    ModelFamily{"depthwise conv", "depthwise", draw_depthwise_conv,
+                "269622e2f1d9167172ef9966bdbb5219"},
+    ModelFamily{"grouped conv", "depthwise", draw_grouped_conv, "c54ec544f7d0e2af1509d9e2abb778e1"},
+    ModelFamily{"winograd conv", "winograd", draw_winograd_conv,
+                "7bec4f06887864648eb986de4c1374b2"},
+    ModelFamily{"solid conv", "conv", draw_solid_conv, "c6953332820cccb0d2b00f490a360c13"},
+    ModelFamily{"transposed conv", "transposed conv", draw_transposed_conv,
+                "0aacfead57d0554c06f7fff1305f41e3"},
+    ModelFamily{"resize", "resize", draw_resize, "8817d8f8a1af950c3b49544b81eb9c45"},
     ModelFamily{"pool", "pool", draw_pool, "44234db5e5cc05d5a4e4ca93ec577668"},
-    ModelFamily{"residual network", "61638d70842ea17abda75841a0411a96", draw_residual_network,
-                "a0135584a27df44e32c8dc26dcafa936"},
+    ModelFamily{"residual network", "depthwise", draw_residual_network,
+                "61638d70842ea17abda75841a0411a96"},
 };
 
 }  // namespace

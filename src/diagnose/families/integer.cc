@@ -235,14 +235,16 @@ void draw_quantized_sum(Generator& draw) {
 }
 
 constexpr std::array kIntegerFamilies = {
-    ModelFamily{"integer matmul", "0871e0a74d48ef37403a21351807c359", draw_integer_matmul, "-"},
-    ModelFamily{"dynamic quantization", "56147bb6db47f396359a7cef6c953b76",
-                draw_dynamic_quantization, "-"},
-    ModelFamily{"integer conv", "0f05cdf874ea17d0d4281794d56703e0", draw_integer_conv, "-"},
-    ModelFamily{"integer depthwise", "92ebdfb86c3afd8eaea07ab65d385719", draw_integer_depthwise,
-                "-"},
-    ModelFamily{"integer pool", "3d4e8259402c831a7f4f81a3e1c150cf", draw_integer_pool, "-"},
-    ModelFamily{"quantized sum", "25dad4009f434e02422b717c68e914ad", draw_quantized_sum, "-"},
+    ModelFamily{"integer matmul", "int8 gemm", draw_integer_matmul,
+                "0871e0a74d48ef37403a21351807c359"},
+    ModelFamily{"dynamic quantization", "quantize", draw_dynamic_quantization,
+                "56147bb6db47f396359a7cef6c953b76"},
+    ModelFamily{"integer conv", "int8 conv", draw_integer_conv, "0f05cdf874ea17d0d4281794d56703e0"},
+    ModelFamily{"integer depthwise", "int8 depthwise", draw_integer_depthwise,
+                "92ebdfb86c3afd8eaea07ab65d385719"},
+    ModelFamily{"integer pool", "int8 pool", draw_integer_pool, "3d4e8259402c831a7f4f81a3e1c150cf"},
+    ModelFamily{"quantized sum", "int8 add", draw_quantized_sum,
+                "25dad4009f434e02422b717c68e914ad"},
 };
 
 }  // namespace

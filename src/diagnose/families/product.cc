@@ -70,7 +70,7 @@ constexpr std::array kProductFamilies = {
     ModelFamily{"single row", "gemv", draw_single_row, "7fbce5cff0b21dd50ef33c6d6a6f6dd2"},
     ModelFamily{"batched matmul", "batched gemm", draw_batched_matmul,
                 "f6381cf6458f33373e6dcca40774ba17"},
-    ModelFamily{"feed forward", "f748d634eba0e3140e0ab30819c8256f", draw_feed_forward, ""},
+    ModelFamily{"feed forward", "gemm", draw_feed_forward, "f748d634eba0e3140e0ab30819c8256f"},
     ModelFamily{"gemm", "gemm", draw_gemm, "e8a548daff33cb3879b5271af0b9d7fd"},
 };
 

@@ -199,15 +199,14 @@ void draw_one_slice(Generator& draw) {
 }
 
 constexpr std::array kReductionFamilies = {
-    ModelFamily{"reduction", "ba557f8019ba2a64901fa117652fd1f6", draw_reduction, "@reduction"},
-    ModelFamily{"long sums", "2998cd3dfc93afec249af996055e6005", draw_long_sums, "@long sums"},
-    ModelFamily{"arg extremum", "2f14f20f1c7d704157f6e2f4367d170c", draw_arg_extremum,
-                "@arg extremum"},
-    ModelFamily{"top k", "080339c2073440a175bc00b707df5cfe", draw_top_k, "@top k"},
-    ModelFamily{"einsum", "7bc1c80449b3123e801b0e92b2ccca0a", draw_einsum, "@einsum"},
-    ModelFamily{"concat", "6cf6c1a722e1b953831fa8c2a6e12608", draw_concat, "@concat"},
-    ModelFamily{"pad", "2041a89099beb057c83c72edf032f6b1", draw_pad, "@pad"},
-    ModelFamily{"one slice", "4c4d3234a4aec3e189c93148fd4b180f", draw_one_slice, "@one slice"},
+    ModelFamily{"reduction", "reduce", draw_reduction, "ba557f8019ba2a64901fa117652fd1f6"},
+    ModelFamily{"long sums", "reduce", draw_long_sums, "2998cd3dfc93afec249af996055e6005"},
+    ModelFamily{"arg extremum", "locate", draw_arg_extremum, "2f14f20f1c7d704157f6e2f4367d170c"},
+    ModelFamily{"top k", "top k", draw_top_k, "080339c2073440a175bc00b707df5cfe"},
+    ModelFamily{"einsum", "einsum", draw_einsum, "7bc1c80449b3123e801b0e92b2ccca0a"},
+    ModelFamily{"concat", "concat", draw_concat, "6cf6c1a722e1b953831fa8c2a6e12608"},
+    ModelFamily{"pad", "pad", draw_pad, "2041a89099beb057c83c72edf032f6b1"},
+    ModelFamily{"one slice", "one slice", draw_one_slice, "4c4d3234a4aec3e189c93148fd4b180f"},
 };
 
 }  // namespace
