@@ -59,6 +59,9 @@ class Chain {
   /// The same for a kernel that calls FusedOutput::complete on all that it stores.
   FusedOutput bind_fused_output(Binder& binder, ValueId result, const RowLayout& layout) const;
 
+  /// The same for one that applies no epilogue.
+  FusedOutput bind_plain_output(Binder& binder, ValueId result, const RowLayout& layout) const;
+
   /// Emits the kernels for the links from `first` on.
   void bind_links(Binder& binder, std::size_t first) const;
 
@@ -67,6 +70,8 @@ class Chain {
   /// Returns all but the address.
   BoundOutput bind_epilogue(Binder& binder, ValueId result, const RowLayout& layout,
                             const float* bias) const;
+  FusedOutput bind_formula(Binder& binder, ValueId result, const RowLayout& layout,
+                           FusedOutput output) const;
   /// The end of the longest run of links from `first` on that have one shape, and of which later
   /// links read only the last.
   std::size_t end_of_pass(Binder& binder, std::size_t first) const;

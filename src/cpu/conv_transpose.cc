@@ -3,9 +3,11 @@
 
 #include "ops/conv_transpose.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/memory.h"
+#include "base/plane_copy.h"
 #include "cpu/kernels/image.h"
 #include "cpu/product.h"
 #include "cpu/window.h"
@@ -61,6 +63,12 @@ class AxisTaps {
   std::vector<Index> offsets_;
 };
 
+/// Whether the windows lie side by side, and fill the output.
+bool tiles_output(const Slide& slide) {
+  return slide.stride == slide.kernel && slide.dilation == 1 && slide.pad_begin == 0 &&
+         slide.output > 0 && slide.input == slide.output * slide.kernel;
+}
+
 class ConvTransposeStep final : public Step {
  public:
   ConvTransposeStep(const Kernels& kernels, const Node& node, const ops::ConvTranspose& op,
@@ -76,6 +84,66 @@ class ConvTransposeStep final : public Step {
     const RowLayout input_rows = pixel_rows(shape);
     const RowLayout rows = pixel_rows(binder.shape(node_.outputs[0]));
     const Images window = images_of(op_.window(shape, binder.shape(node_.inputs[1])), shape[1]);
+    if (op_.groups() == 1 && tiles_output(window.y) && tiles_output(window.x)) {
+      bind_tiling(binder, window, input_rows, rows);
+    } else {
+      bind_sums(binder, window, input_rows, rows);
+    }
+  }
+
+ private:
+  /// Each output pixel has one contribution. A run of input pixels so gives a run of whole pixels
+  /// in each of a few output rows, and its product is copied there while it is in the cache.
+  void bind_tiling(Binder& binder, const Images& window, const RowLayout& input_rows,
+                   const RowLayout& rows) const {
+    constexpr Index kFloatsInCache = 16'384;
+    const Index line = window.x.kernel * rows.columns;
+    const Index width = window.y.kernel * line;
+    const Cuts runs{window.x.output, kernels_.tile_rows,
+                    divide_rounding_up(window.x.output,
+                                       std::max<Index>(kFloatsInCache / width, kMostPartRows))};
+    const Product whole{.rows = input_rows.rows,
+                        .columns = width,
+                        .depth = window.channels,
+                        .packed_b = weights_->packed.get(),
+                        .c_stride = width};
+    const Index tasks = input_rows.rows / window.x.output * runs.count;
+    const Address input = binder.read(node_.inputs[0], input_rows.strides);
+    const Index room = round_up<Index>(runs.longest() * width, kAlignment);
+    const Address scratch = binder.scratch(binder.thread_count() * room * sizeof(float));
+    const FusedOutput output = tail_.bind_plain_output(binder, node_.outputs[0], rows);
+    const auto compute = [=, this, filters = rows.columns](const Frame& frame, Index task,
+                                                           int worker) {
+      const Index y = task / runs.count;
+      const Index x = runs.start(task % runs.count);
+      float* const products = frame.at<float>(scratch) + worker * room;
+      Product product = whole;
+      product.rows = runs.start(task % runs.count + 1) - x;
+      product.c = products;
+      const float* const pixels =
+          frame.at<float>(input) + (y * window.x.output + x) * product.depth;
+      multiply(kernels_, product, LeftRows{pixels, product.depth}, nullptr);
+      for (Index tap = 0; tap < window.y.kernel; ++tap) {
+        const Index first = (y * window.y.kernel + tap) * window.x.input + x * window.x.kernel;
+        plane_copier(ElementType::kFloat32)({product.rows, line, width, 1, line, 1},
+                                            products + tap * line,
+                                            frame.at<float>(output.address) + first * filters);
+        output.complete(kernels_, frame, {first, product.rows * window.x.kernel, 0, filters});
+      }
+    };
+    binder.emit("transposed conv", whole.flops(), [=](const Frame& frame) {
+      const double cost = 2 * estimate_nanoseconds(whole) / static_cast<double>(tasks);
+      frame.threads.for_ranges(tasks, cost, [&](Index begin, Index end, int worker) {
+        for (Index task = begin; task < end; ++task) {
+          compute(frame, task, worker);
+        }
+      });
+    });
+    tail_.bind_links(binder, output.links);
+  }
+
+  void bind_sums(Binder& binder, const Images& window, const RowLayout& input_rows,
+                 const RowLayout& rows) const {
     const Index groups = op_.groups();
     const Index taps = window.y.kernel * window.x.kernel;
     const Index filters = rows.columns / groups;
@@ -85,7 +153,7 @@ class ConvTransposeStep final : public Step {
     const AxisTaps across(window.x, width, filters);
     const Product first_group{.rows = input_rows.rows,
                               .columns = taps * filters,
-                              .depth = shape[1] / groups,
+                              .depth = window.channels / groups,
                               .c_stride = width};
 
     const Address input = binder.read(node_.inputs[0], input_rows.strides);
@@ -118,7 +186,6 @@ class ConvTransposeStep final : public Step {
     tail_.bind_links(binder, output.links);
   }
 
- private:
   const Kernels& kernels_;
   const Node& node_;
   const ops::ConvTranspose& op_;

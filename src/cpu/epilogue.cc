@@ -37,11 +37,6 @@ BoundRows bind_rows(Binder& binder, const Link::Operand& operand, const Shape& s
   return {binder.read(operand.value, layout.strides), {nullptr, layout.columns, false}};
 }
 
-bool is_clamp_bound(const Link::Operand& operand) {
-  return operand.is_number() && !std::isnan(operand.number) &&
-         !(operand.number == 0 && std::signbit(operand.number));
-}
-
 }  // namespace
 
 BoundOutput Chain::bind_epilogue(Binder& binder, ValueId result, const RowLayout& layout,
@@ -70,7 +65,8 @@ BoundOutput Chain::bind_epilogue(Binder& binder, ValueId result, const RowLayout
   };
   const auto absorb_bound = [&](Elementwise operation, float& target) {
     const Link::Operand* operand = next(operation);
-    if (operand != nullptr && is_clamp_bound(*operand) && operand->number >= output.clamp.low) {
+    if (operand != nullptr && operand->is_number() && is_clamp_bound(operand->number) &&
+        operand->number >= output.clamp.low) {
       output.clamp.clamps = true;
       target = operand->number;
       ++output.links;
@@ -96,7 +92,16 @@ BoundOutput Chain::bind_output(Binder& binder, ValueId result, const RowLayout& 
 
 FusedOutput Chain::bind_fused_output(Binder& binder, ValueId result,
                                      const RowLayout& layout) const {
-  FusedOutput output{bind_epilogue(binder, result, layout, nullptr)};
+  return bind_formula(binder, result, layout, {bind_epilogue(binder, result, layout, nullptr)});
+}
+
+FusedOutput Chain::bind_plain_output(Binder& binder, ValueId result,
+                                     const RowLayout& layout) const {
+  return bind_formula(binder, result, layout, {});
+}
+
+FusedOutput Chain::bind_formula(Binder& binder, ValueId result, const RowLayout& layout,
+                                FusedOutput output) const {
   const Shape shape = binder.shape(result);
   const std::span rest = std::span(links_).subspan(output.links);
   const auto fits = [&](const Link::Operand& operand) {

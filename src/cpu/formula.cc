@@ -2,11 +2,24 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <optional>
+#include <utility>
 
 #include "base/memory.h"
 
 namespace samebit::cpu {
+namespace {
+
+constexpr std::array kAffineOperations = {Elementwise::kMul, Elementwise::kAdd, Elementwise::kMax,
+                                          Elementwise::kMin};
+constexpr std::array kAffineNumbers = {&Affine::scale, &Affine::shift, &Affine::low, &Affine::high};
+
+}  // namespace
+
+bool is_clamp_bound(float number) {
+  return !std::isnan(number) && (number != 0 || !std::signbit(number));
+}
 
 bool is_read(std::span<const Link> links, Index source, std::size_t from) {
   for (std::size_t index = from; index < links.size(); ++index) {
@@ -47,8 +60,43 @@ Formula::Formula(std::span<const Link> links, bool starts_in_output,
     }
     instruction.place = place_of(std::nullopt);
     holders.at(instruction.place) = index;
-    instructions_.push_back(instruction);
+    instruction = as_affine(instruction);
+    const bool continues = index > 0 &&
+                           (link.first.links_back == 1 || link.second.links_back == 1) &&
+                           !is_read(links, index - 1, index + 1);
+    if (!continues || !merge(instruction)) {
+      instructions_.push_back(instruction);
+    }
   }
+}
+
+Formula::Instruction Formula::as_affine(Instruction instruction) {
+  const auto step =
+      std::ranges::find(kAffineOperations, instruction.operation) - kAffineOperations.begin();
+  if (step == std::ssize(kAffineOperations)) {
+    return instruction;
+  }
+  if (instruction.first.kind == Source::Kind::kNumber) {
+    std::swap(instruction.first, instruction.second);  // All four are commutative.
+  }
+  const bool is_bound = step >= 2;
+  if (instruction.second.kind == Source::Kind::kNumber &&
+      (!is_bound || is_clamp_bound(instruction.second.number))) {
+    instruction.affine.*kAffineNumbers[step] = instruction.second.number;
+    instruction.affine_steps = static_cast<int>(step) + 1;
+  }
+  return instruction;
+}
+
+bool Formula::merge(const Instruction& next) {
+  Instruction& last = instructions_.back();
+  if (last.affine_steps == 0 || next.affine_steps <= last.affine_steps) {
+    return false;
+  }
+  last.affine.*kAffineNumbers[next.affine_steps - 1] = next.second.number;
+  last.affine_steps = next.affine_steps;
+  last.place = next.place;
+  return true;
 }
 
 void Formula::apply(const Kernels& kernels, FunctionRef<Rows(std::size_t)> tensor, Index rows,
@@ -59,6 +107,8 @@ void Formula::apply(const Kernels& kernels, FunctionRef<Rows(std::size_t)> tenso
   const Index block_rows = kBlockSize / block_columns;
   for (Index row = 0; row < rows; row += block_rows) {
     for (Index column = 0; column < columns; column += block_columns) {
+      const Index height = std::min(block_rows, rows - row);
+      const Index width = std::min(block_columns, columns - column);
       const auto result = [&](std::size_t place) {
         return place == 0 ? Rows{output + row * stride + column, stride}
                           : Rows{spare[place - 1].data(), block_columns};
@@ -72,9 +122,14 @@ void Formula::apply(const Kernels& kernels, FunctionRef<Rows(std::size_t)> tenso
       };
       for (const Instruction& instruction : instructions_) {
         const Rows target = result(instruction.place);
-        kernels.map(instruction.operation, rows_of(instruction.first), rows_of(instruction.second),
-                    std::min(block_rows, rows - row), std::min(block_columns, columns - column),
-                    const_cast<float*>(target.data), target.stride);
+        auto* const results = const_cast<float*>(target.data);
+        if (instruction.affine_steps > 0) {
+          kernels.map_affine(instruction.affine, rows_of(instruction.first), height, width, results,
+                             target.stride);
+        } else {
+          kernels.map(instruction.operation, rows_of(instruction.first),
+                      rows_of(instruction.second), height, width, results, target.stride);
+        }
       }
     }
   }

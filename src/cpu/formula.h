@@ -47,13 +47,25 @@ class Formula {
     Source first;
     Source second;
     std::size_t place;
+    /// If not 0, the instruction is `affine` of `first`, of which so many steps are settled.
+    int affine_steps = 0;
+    Affine affine;
   };
+
+  /// The instruction as an Affine if it is one step of that, and else unchanged.
+  static Instruction as_affine(Instruction instruction);
+  /// Makes `next` part of the last instruction, whose result only it reads, if the two fit an
+  /// Affine.
+  bool merge(const Instruction& next);
 
   std::vector<Instruction> instructions_;
 };
 
 /// Whether any link from `from` on reads the result of link `source`, which may be -1.
 bool is_read(std::span<const Link> links, Index source, std::size_t from);
+
+/// Whether a number can be a bound of an Epilogue or an Affine.
+bool is_clamp_bound(float number);
 
 /// Rows from a row and a column on.
 inline Rows shifted(const Rows& rows, Index row, Index column) {

@@ -43,7 +43,7 @@ std::optional<Rows> as_rows(const Shape& shape, const Strides& strides, const Ro
   if (!steps || (layout.columns > 1 && (*steps)[1] != 0 && (*steps)[1] != 1)) {
     return std::nullopt;
   }
-  return Rows{nullptr, (*steps)[0], layout.columns > 1 && (*steps)[1] == 0};
+  return Rows{nullptr, (*steps)[0], (*steps)[layout.columns > 1 ? 1 : 0] == 0};
 }
 
 }  // namespace samebit::cpu

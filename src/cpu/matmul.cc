@@ -47,10 +47,15 @@ struct Factor {
   }
 };
 
+struct MatrixWeights {
+  std::shared_ptr<const Word> packed;
+  bool are_halves;
+};
+
 class MatMulStep final : public Step {
  public:
   MatMulStep(const Kernels& kernels, Factor a, Factor b, ValueId result,
-             std::shared_ptr<const Word> weights, Chain tail)
+             std::shared_ptr<const MatrixWeights> weights, Chain tail)
       : kernels_(kernels),
         a_(a),
         b_(b),
@@ -86,15 +91,21 @@ class MatMulStep final : public Step {
     const bool is_in_place = rows && !rows->repeats;
     const Address a = is_in_place ? binder.read(a_.value) : binder.read(a_.value, left.strides);
     const Index stride = is_in_place ? rows->stride : left.columns;
-    const Product sizes{layout.rows,    layout.columns, left.columns,
-                        weights_.get(), nullptr,        layout.columns};
-    binder.emit(layout.rows == 1 ? "gemv" : "gemm", sizes.flops(), [=, this](const Frame& frame) {
-      Product product = sizes;
-      product.c = frame.at<float>(output.address);
-      product.epilogue = output.epilogue(frame);
-      multiply(kernels_, product, LeftRows{frame.at<float>(a), stride}, &frame.threads,
-               [&](const Region& region) { output.complete(kernels_, frame, region); });
-    });
+    const Product sizes{.rows = layout.rows,
+                        .columns = layout.columns,
+                        .depth = left.columns,
+                        .packed_b = weights_->packed.get(),
+                        .c_stride = layout.columns,
+                        .has_half_weights = weights_->are_halves};
+    const char* name = layout.rows == 1 ? "gemv" : "gemm";
+    binder.emit(weights_->are_halves ? "half product" : name, sizes.flops(),
+                [=, this](const Frame& frame) {
+                  Product product = sizes;
+                  product.c = frame.at<float>(output.address);
+                  product.epilogue = output.epilogue(frame);
+                  multiply(kernels_, product, LeftRows{frame.at<float>(a), stride}, &frame.threads,
+                           [&](const Region& region) { output.complete(kernels_, frame, region); });
+                });
   }
 
   /// Each right-hand matrix is packed as it is needed, from whatever layout it has.
@@ -159,17 +170,20 @@ class MatMulStep final : public Step {
   Factor b_;
   ValueId result_;
   /// The right operand, packed, if it is one constant matrix.
-  std::shared_ptr<const Word> weights_;
+  std::shared_ptr<const MatrixWeights> weights_;
   Chain tail_;
 };
 
-std::shared_ptr<const Word> pack_weights(const Kernels& kernels, const Factor& factor,
-                                         const Tensor& weights) {
+MatrixWeights pack_weights(const Kernels& kernels, const Factor& factor, const Tensor& weights) {
   const Stack b = factor.stack(weights.shape(), row_major_strides(weights.shape()));
+  if (std::shared_ptr<Word> halves = pack_halves(kernels, weights.data(), b.row_stride(),
+                                                 b.column_stride(), b.shape[0], b.shape[1])) {
+    return {std::move(halves), true};
+  }
   std::shared_ptr<Word> packed = allocate_words(packed_size(kernels, b.shape[0], b.shape[1]));
   pack_floats(kernels, weights.data(), b.row_stride(), b.column_stride(), b.shape[0], b.shape[1],
               packed.get());
-  return packed;
+  return {std::move(packed), false};
 }
 
 }  // namespace
@@ -195,13 +209,11 @@ std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id) {
   const Factor b{node.inputs[1], false, gemm != nullptr && gemm->transposes_b()};
 
   Claim claim{{id}};
-  std::shared_ptr<const Word> weights;
+  std::shared_ptr<const MatrixWeights> weights;
   if (const Tensor* constant = claimer.index().constant(b.value);
       constant != nullptr && constant->rank() == 2) {
-    const auto packed = claimer.packed(b.value, kNoValue, b.is_transposed ? 1 : 0, [&] {
-      return pack_weights(claimer.kernels(), b, *constant);
-    });
-    weights = std::shared_ptr<const Word>(packed, packed->get());
+    weights = claimer.packed(b.value, kNoValue, b.is_transposed ? 1 : 0,
+                             [&] { return pack_weights(claimer.kernels(), b, *constant); });
     claim.packed_inputs = {1};
   }
   claim.step = std::make_unique<MatMulStep>(claimer.kernels(), a, b, result, std::move(weights),

@@ -1,6 +1,8 @@
 #include "cpu/product.h"
 
 #include <algorithm>
+#include <cstring>
+#include <vector>
 
 #include "base/memory.h"
 #include "numerics/order.h"
@@ -28,6 +30,38 @@ void pack_floats(const Kernels& kernels, const void* source, Index row_stride, I
         row_stride, column_stride, std::min(kDotBlock, depth - first), columns,
         reinterpret_cast<float*>(packed + packed_size(kernels, first, columns)));
   }
+}
+
+std::shared_ptr<Word> pack_halves(const Kernels& kernels, const void* source, Index row_stride,
+                                  Index column_stride, Index depth, Index columns) {
+  if (kernels.multiply_halves == nullptr) {
+    return nullptr;
+  }
+  // Room is taken only once a first panel has passed, which those of float32 weights do not.
+  std::shared_ptr<Word> packed;
+  std::vector<float> panel(packed_size(kernels, std::min(depth, kDotBlock), kernels.panel_width));
+  std::vector<float> restored(panel.size());
+  std::vector<std::uint16_t> halves(panel.size());
+  Index done = 0;
+  for (Index row = 0; row < depth; row += kDotBlock) {
+    for (Index column = 0; column < columns; column += kernels.panel_width) {
+      const Index rows = std::min(kDotBlock, depth - row);
+      const Index count = std::min(kernels.panel_width, columns - column);
+      const Index size = packed_size(kernels, rows, count);
+      const Index start = (row * row_stride + column * column_stride) * Index{sizeof(float)};
+      kernels.pack_floats(static_cast<const std::byte*>(source) + start, row_stride, column_stride,
+                          rows, count, panel.data());
+      kernels.round_to_halves(panel.data(), size, halves.data());
+      kernels.widen_halves(halves.data(), size, restored.data());
+      if (!std::equal(panel.begin(), panel.begin() + size, restored.begin())) {
+        return nullptr;
+      }
+      packed = packed ? packed : allocate_words(packed_size(kernels, depth, columns) / 2);
+      std::memcpy(packed.get() + done / 2, halves.data(), size * sizeof(std::uint16_t));
+      done += size;
+    }
+  }
+  return packed;
 }
 
 std::shared_ptr<Word> allocate_words(Index count) {
@@ -60,8 +94,9 @@ void multiply(const Kernels& kernels, const Product& product, LeftSource left, T
 
   // After the last column comes the first, for the next rows.
   const auto panels_at = [&](Index term, Index column) {
-    return product.packed_b + packed_size(kernels, term, product.columns) +
-           column % product.columns * std::min(kDotBlock, product.depth - term);
+    const Index weights = packed_size(kernels, term, product.columns) +
+                          column % product.columns * std::min(kDotBlock, product.depth - term);
+    return product.packed_b + (product.has_half_weights ? weights / 2 : weights);
   };
   const auto compute_part = [&](Index part, int worker) {
     const Index down = shares_columns ? part % rows.count : part / columns.count;
@@ -85,7 +120,7 @@ void multiply(const Kernels& kernels, const Product& product, LeftSource left, T
       block.is_last = term + block.depth == product.depth;
       block.next_b = block.is_last ? panels_at(0, column + block.columns)
                                    : panels_at(term + kDotBlock, column);
-      kernels.multiply_floats(block);
+      (product.has_half_weights ? kernels.multiply_halves : kernels.multiply_floats)(block);
     }
     finished({block.first_row, block.rows, block.first_column, block.columns});
   };

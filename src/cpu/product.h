@@ -23,6 +23,11 @@ Index packed_size(const Kernels& kernels, Index depth, Index columns);
 void pack_floats(const Kernels& kernels, const void* source, Index row_stride, Index column_stride,
                  Index depth, Index columns, Word* packed);
 
+/// The same in half the room, if every element is exactly a float16 and the target can convert
+/// those. Otherwise null.
+std::shared_ptr<Word> pack_halves(const Kernels& kernels, const void* source, Index row_stride,
+                                  Index column_stride, Index depth, Index columns);
+
 /// Room for packed weights.
 std::shared_ptr<Word> allocate_words(Index count);
 
@@ -38,6 +43,8 @@ struct Product {
   /// Where this product's first element lies among the epilogue's rows and columns.
   Index first_row = 0;
   Index first_column = 0;
+  /// Whether `packed_b` is from pack_halves().
+  bool has_half_weights = false;
 
   double flops() const {
     return 2.0 * static_cast<double>(rows * columns) * static_cast<double>(depth);

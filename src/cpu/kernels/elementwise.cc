@@ -162,9 +162,40 @@ void map(Elementwise operation, const Rows& first, const Rows& second, Index row
   }
 }
 
+template <bool kClamps>
+void map_affine_rows(const Affine affine, const Block block) {
+  const auto apply = [&](Floats x) {
+    x = Lanes::add(Lanes::mul(x, Lanes::splat(affine.scale)), Lanes::splat(affine.shift));
+    return kClamps ? clamp(x, Lanes::splat(affine.low), Lanes::splat(affine.high)) : x;
+  };
+  for (Index row = 0; row < block.rows; ++row) {
+    const float* input = block.first.data + row * block.first.stride;
+    float* output = block.output + row * block.stride;
+    const Index whole = block.first.repeats ? 0 : block.columns - block.columns % lanes();
+#pragma GCC unroll 4
+    for (Index column = 0; column < whole; column += lanes()) {
+      store(apply(load(input + column)), output + column);
+    }
+    for (Index column = whole; column < block.columns; column += lanes()) {
+      const Index count = least(lanes(), block.columns - column);
+      store(apply(load(block.first, row, column, count)), output + column, count);
+    }
+  }
+}
+
+void map_affine(const Affine& affine, const Rows& input, Index rows, Index columns, float* output,
+                Index stride) {
+  const bool is_flat = stride == columns && is_one_run(input, columns);
+  const Block block{input,  {},    is_flat ? 1 : rows, is_flat ? rows * columns : columns,
+                    output, stride};
+  const bool clamps = affine.low != Affine().low || affine.high != Affine().high;
+  (clamps ? map_affine_rows<true> : map_affine_rows<false>)(affine, block);
+}
+
 }  // namespace
 
 void install_elementwise(Kernels& kernels) {
+  kernels.map_affine = map_affine;
   kernels.map = map;
 }
 

@@ -14,6 +14,9 @@ constexpr int kVectorsPerPanel = kHas32Registers ? 4 : 2;
 /// The words that are sorted at a time. On AVX2 their weights fill half of the L1 cache.
 constexpr Index kChunkWords = 256;
 
+/// Smaller tiles are rare, and not worth a copy of their code for each length of run.
+constexpr std::size_t kFewestUnrolledSums = 10;
+
 /// Runs of one length, by their first words.
 struct Runs {
   const std::int32_t* starts;
@@ -61,9 +64,7 @@ struct SafeRuns {
   static HWY_INLINE Integers add(Integers a, Integers b, Integers sum) {
     return add_to_short_sums(a, b, sum);
   }
-  static HWY_INLINE Integers end(Integers sum, Integers total) {
-    return add_short_sums(sum, total);
-  }
+  static HWY_INLINE void end(Integers sum, std::int32_t* totals) { flush_short_sums(sum, totals); }
 };
 #endif
 
@@ -77,8 +78,21 @@ HWY_INLINE Integers splat_word(const std::uint8_t* bytes) {
 // parameters, since an array would not stay in registers with GCC nor compile on RISC-V.
 template <class Method, int kVectors, std::size_t... kSlot>
 struct Tile {
-  static void run(const TileOperands& tile) { accumulate(tile, load(tile.sums + place(kSlot))...); }
+  static void run(const TileOperands& tile) {
+    if constexpr (!Method::kHasShortSums) {
+      accumulate<0>(tile, load(tile.sums + place(kSlot))...);
+    } else if constexpr (sizeof...(kSlot) < kFewestUnrolledSums) {
+      accumulate<0>(tile, unset(kSlot)...);
+    } else if (tile.runs.length == kBlockWords) {
+      accumulate<kBlockWords>(tile, unset(kSlot)...);
+    } else if (tile.runs.length == kBlockWords / 2) {
+      accumulate<kBlockWords / 2>(tile, unset(kSlot)...);
+    } else {
+      accumulate<kBlockWords / 4>(tile, unset(kSlot)...);
+    }
+  }
 
+  static HWY_INLINE Integers unset(std::size_t /*slot*/) { return Lanes::splat_int(0); }
   static HWY_INLINE Index column(std::size_t slot) {
     return static_cast<Index>(slot % kVectors) * lanes();
   }
@@ -86,7 +100,8 @@ struct Tile {
     return static_cast<Index>(slot / kVectors) * kStripColumns + column(slot);
   }
 
-  template <class... Sums>
+  /// kLength is that of the runs, or 0 for any.
+  template <Index kLength, class... Sums>
   static HWY_INLINE void accumulate(const TileOperands& tile, Sums... sums) {
     const std::uint8_t* const rows[] = {tile.patches.rows[kSlot / kVectors] +
                                         tile.patches.shift...};
@@ -95,27 +110,37 @@ struct Tile {
     std::uintptr_t upcoming = tile.upcoming;
     const Index upcoming_step = tile.upcoming_step;
     for (const std::int32_t* start = runs.starts; start != runs.starts + runs.count; ++start) {
-      const Index* offset = tile.patches.offsets + *start;
-      const Index* const end = offset + runs.length;
-      const ByteWord* weights = tile.weights + *start * (kVectors * lanes());
-      const auto move_on = [&] {
-        weights += kVectors * lanes();
-        __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0, 2);  // NOLINT(*-int-to-ptr)
-        upcoming += upcoming_step;
-        return ++offset != end;
+      const Index* const offsets = tile.patches.offsets + *start;
+      const ByteWord* const weights = tile.weights + *start * (kVectors * lanes());
+      const auto take = [&]<bool kStarts>(Index word) __attribute__((always_inline)) {
+        const Index offset = offsets[word];
+        const ByteWord* const own = weights + word * (kVectors * lanes());
+        if constexpr (kStarts) {
+          ((sums = Method::start(splat_word(rows[kSlot] + offset), load(own + column(kSlot)))),
+           ...);
+        } else {
+          ((sums = Method::add(splat_word(rows[kSlot] + offset), load(own + column(kSlot)), sums)),
+           ...);
+        }
+        if (kLength == 0 || word % 2 == 0) {
+          __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0,
+                             2);  // NOLINT(*-int-to-ptr)
+          upcoming += (kLength == 0 ? 1 : 2) * upcoming_step;
+        }
       };
-      if constexpr (Method::kHasShortSums) {
-        ((sums = Method::start(splat_word(rows[kSlot] + *offset), load(weights + column(kSlot)))),
-         ...);
-        move_on();
+      take.template operator()<Method::kHasShortSums>(0);
+      if constexpr (kLength == 0) {
+        for (Index word = 1; word < runs.length; ++word) {
+          take.template operator()<false>(word);
+        }
+      } else {
+#pragma GCC unroll 8
+        for (Index word = 1; word < kLength; ++word) {
+          take.template operator()<false>(word);
+        }
       }
-      do {
-        ((sums =
-              Method::add(splat_word(rows[kSlot] + *offset), load(weights + column(kSlot)), sums)),
-         ...);
-      } while (move_on());
       if constexpr (Method::kHasShortSums) {
-        (store(Method::end(sums, load(totals + place(kSlot))), totals + place(kSlot)), ...);
+        (Method::end(sums, totals + place(kSlot)), ...);
       }
     }
     if constexpr (!Method::kHasShortSums) {
@@ -146,30 +171,40 @@ struct Chunk {
   Index rows;
   Index vectors;
 
-  /// Covers the rows with tiles of nearly equal height. Between them they prefetch as many weights
-  /// as they read, so that the next chunk arrives from memory while this one is computed.
-  template <class Method>
-  void add(const Runs& runs) {
-    if (runs.count == 0) {
-      return;
-    }
-    const Index tiles = (rows + Method::kRows - 1) / Method::kRows;
+  /// Covers the rows with tiles of nearly equal height, and calls `body` to add `words` words to
+  /// each. Between them the tiles prefetch as many weights as they read, so that the next chunk
+  /// arrives from memory while this one is computed.
+  template <class Body>
+  void for_tiles(Index most_rows, Index words, const Body& body) {
+    const Index tiles = (rows + most_rows - 1) / most_rows;
     const Index taller_tiles = rows % tiles;
     const Index least_height = rows / tiles;
     const Index word_size = vectors * lanes() * kBytesPerWord;
     TileOperands tile = first_tile;
-    tile.runs = runs;
     tile.upcoming_step = (word_size + tiles - 1) / tiles;
-    for (Index index = 0; index < tiles; ++index) {
+    for (Index index = 0; words > 0 && index < tiles; ++index) {
       const Index height = least_height + (index < taller_tiles ? 1 : 0);
+      body(tile, height);
+      tile.patches.rows += height;
+      tile.sums += height * kStripColumns;
+    }
+    first_tile.upcoming += word_size * words;
+  }
+
+  template <class Method>
+  void add(TileOperands& tile, Index height, const Runs& runs) const {
+    if (runs.count > 0) {
+      tile.runs = runs;
       find_tile<Method>(
           height, vectors,
           std::make_index_sequence<std::size_t{Method::kRows} * kVectorsPerPanel>())(tile);
-      tile.patches.rows += height;
-      tile.sums += height * kStripColumns;
       tile.upcoming += tile.upcoming_step * runs.count * runs.length;
     }
-    first_tile.upcoming += word_size * runs.count * runs.length;
+  }
+
+  void add_any(const Runs& runs) {
+    for_tiles(AnyWeights::kRows, runs.count * runs.length,
+              [&](TileOperands& tile, Index height) { add<AnyWeights>(tile, height, runs); });
   }
 };
 
@@ -178,6 +213,9 @@ struct Chunk {
 /// those are cannot be predicted, so the lists are made without branches.
 void add_words(Chunk& chunk, const std::uint8_t* limits, Index first, Index end) {
   const std::uint8_t* peaks = chunk.first_tile.patches.peaks;
+  constexpr int kLevels = __builtin_ctz(kBlockWords) + 1;
+  Runs by_level[kLevels];
+  Index safe_words = 0;
   std::int32_t lists[3][kChunkWords + 2];
   std::int32_t* safe = lists[0];
   std::int32_t* untried = lists[1];
@@ -186,7 +224,7 @@ void add_words(Chunk& chunk, const std::uint8_t* limits, Index first, Index end)
   for (Index word = first; word < end; word += kBlockWords) {
     untried[count++] = static_cast<std::int32_t>(word);
   }
-  for (int level = __builtin_ctz(kBlockWords); level >= 0 && count > 0; --level) {
+  for (int level = kLevels - 1; level >= 0; --level) {
     const std::int32_t length = 1 << level;
     const Index parts = length == 1 ? 1 : 2;
     Runs runs{safe, 0, length};
@@ -201,26 +239,31 @@ void add_words(Chunk& chunk, const std::uint8_t* limits, Index first, Index end)
       runs.count += is_safe;
       next_count += (1 - is_safe) * parts;
     }
-    if (length == 1) {
-      chunk.add<SafePairs>(runs);
-    } else {
-      chunk.add<SafeRuns>(runs);
-    }
+    by_level[level] = runs;
+    safe += runs.count;
+    safe_words += runs.count * length;
     std::int32_t* const tried = untried;
     untried = halves;
     halves = tried;
     count = next_count;
   }
+  // A tile takes all lengths in turn, while its rows are in the L1 cache.
+  chunk.for_tiles(SafeRuns::kRows, safe_words, [&](TileOperands& tile, Index height) {
+    for (int level = kLevels - 1; level > 0; --level) {
+      chunk.add<SafeRuns>(tile, height, by_level[level]);
+    }
+    chunk.add<SafePairs>(tile, height, by_level[0]);
+  });
   // Words beyond the depth have a limit of 0, and so end up here.
   while (count > 0 && untried[count - 1] >= end) {
     --count;
   }
-  chunk.add<AnyWeights>({untried, count, 1});
+  chunk.add_any({untried, count, 1});
 }
 #else
 void add_words(Chunk& chunk, const std::uint8_t* /*limits*/, Index first, Index end) {
   const auto start = static_cast<std::int32_t>(first);
-  chunk.add<AnyWeights>({&start, 1, end - first});
+  chunk.add_any({&start, 1, end - first});
 }
 #endif
 

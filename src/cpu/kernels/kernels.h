@@ -109,6 +109,15 @@ enum class Elementwise : std::uint8_t {
   kCube,
 };
 
+/// x * scale + shift, then the maximum with `low` and the minimum with `high`. Each step is
+/// rounded, and changes nothing with its default. Neither bound is NaN or -0.
+struct Affine {
+  float scale = 1;
+  float shift = -0.0F;
+  float low = -__builtin_inff();
+  float high = __builtin_inff();
+};
+
 using Conversion = void (*)(const void* input, Index length, void* output);
 
 // Each of these tables is in the header of its name.
@@ -138,10 +147,15 @@ struct Kernels {
   void (*map)(Elementwise operation, const Rows& first, const Rows& second, Index rows,
               Index columns, float* output, Index stride);
 
+  void (*map_affine)(const Affine& affine, const Rows& input, Index rows, Index columns,
+                     float* output, Index stride);
+
   bool (*has_nan)(const float* input, Index length);
-  /// Between float16 and float32. Null on a target that has no instructions for them.
+  /// These three are null on a target that has no instructions to convert float16.
   Conversion widen_halves;
   Conversion round_to_halves;
+  /// For a block whose b holds float16.
+  void (*multiply_halves)(const ProductBlock& block);
 
   const IntegerKernels* integer;
   const AttentionKernels* attention;

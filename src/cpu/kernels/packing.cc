@@ -118,10 +118,21 @@ void gather_patches(const Images& source, Index first_pixel, Index pixels, Index
   const Index first_line = first_term / terms_per_line;
   const Index last_line = (first_term + terms - 1) / terms_per_line + 1;
   const bool taps_are_adjacent = x.dilation == 1 && images.channels == images.pixel_stride;
+  // As in the first layer of a network, where the runs are too short to bear any overhead.
+  const bool takes_whole_lines = taps_are_adjacent && terms == y.kernel * terms_per_line;
   PixelCursor cursor(images, first_pixel);
   for (Index pixel = 0; pixel < pixels; ++pixel, cursor.advance(1)) {
     const Taps down = taps_at(y, cursor.y);
     const Taps across = taps_at(x, cursor.x);
+    if (takes_whole_lines && down.last - down.first == y.kernel &&
+        across.last - across.first == x.kernel) {
+      const Index corner = (cursor.image * y.input + down.origin) * x.input + across.origin;
+      for (Index line = 0; line < y.kernel; ++line) {
+        copy_floats(images.data + (corner + line * y.dilation * x.input) * images.pixel_stride,
+                    terms_per_line, rows + pixel * stride + line * terms_per_line);
+      }
+      continue;
+    }
     const Index run = taps_are_adjacent ? across.last - across.first : 1;
     PatchWriter writer(first_term, terms, rows + pixel * stride);
     for (Index line = greatest(down.first, first_line); line < least(down.last, last_line);

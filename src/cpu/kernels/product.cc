@@ -1,6 +1,7 @@
 // Products of float matrices, a register tile at a time.
 
 #include "cpu/kernels/tile.h"
+#include "numerics/order.h"
 
 namespace samebit::cpu::SAMEBIT_TARGET {
 namespace {
@@ -17,11 +18,25 @@ struct Lookahead {
   Index step;
 };
 
+HWY_INLINE std::uintptr_t address_of(const void* data) {
+  return reinterpret_cast<std::uintptr_t>(data);
+}
+
 HWY_INLINE void prefetch(std::uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
 }
 
-template <int kVectors, bool kIsPartial, std::size_t... kSlot>
+HWY_INLINE Floats load_weights(const float* weights) {
+  return load(weights);
+}
+
+#if SAMEBIT_CONVERTS_HALVES
+HWY_INLINE Floats load_weights(const std::uint16_t* weights) {
+  return load_halves(weights);
+}
+#endif
+
+template <class Weight, int kVectors, bool kIsPartial, std::size_t... kSlot>
 struct ProductTile {
   using Shape = TileShape<kVectors, kIsPartial, kSlot...>;
 
@@ -41,29 +56,36 @@ struct ProductTile {
     const Index depth = block.depth;
     const Index a_stride = block.a_stride;
     const auto* a = reinterpret_cast<const float*>(block.a) + place.row * a_stride;
-    const auto* b = reinterpret_cast<const float*>(block.b) + place.column * depth;
+    const auto* b = reinterpret_cast<const Weight*>(block.b) + place.column * depth;
     float* c = reinterpret_cast<float*>(block.c) + place.row * block.c_stride + place.column;
-    for (Index row = 0; row < Shape::kRows; ++row) {
+    // The totals of the tile below this one.
+#pragma GCC unroll 8
+    for (Index row = Shape::kRows; row < 2 * Shape::kRows; ++row) {
       for (Index column = 0; column < kVectors * lanes(); column += kBytesPerLine / kFloatSize) {
-        __builtin_prefetch(c + row * block.c_stride + column);
+        // NOLINTNEXTLINE(*-int-to-ptr)
+        __builtin_prefetch(reinterpret_cast<const void*>(
+            address_of(c) + (row * block.c_stride + column) * kFloatSize));
       }
     }
 
     const auto take_term = [&]() __attribute__((always_inline)) {
       ((sums = Lanes::fma(Lanes::splat(a[Shape::row(kSlot) * a_stride]),
-                          load(b + b_offset(kSlot, depth)), sums)),
+                          load_weights(b + b_offset(kSlot, depth)), sums)),
        ...);
       b += least(kVectors, kPanelVectors) * lanes();
       ++a;
     };
-    if (depth % 2 != 0) {
+    for (Index rest = depth % 4; rest > 0; --rest) {
       take_term();
     }
-    for (const float* end = a + depth / 2 * 2; a != end;) {
+    for (const float* end = a + depth / 4 * 4; a != end;) {
       take_term();
       take_term();
       prefetch(ahead.address);
-      ahead.address += ahead.step;
+      take_term();
+      take_term();
+      prefetch(ahead.address + ahead.step);
+      ahead.address += 2 * ahead.step;
     }
 
     const Index stride = block.c_stride;
@@ -85,23 +107,30 @@ struct ProductTile {
   }
 };
 
-using ProductTiles = Tiles<ProductTile>;
+template <int kVectors, bool kIsPartial, std::size_t... kSlot>
+using FloatTile = ProductTile<float, kVectors, kIsPartial, kSlot...>;
+using ProductTiles = Tiles<FloatTile>;
 
-std::uintptr_t address_of(const Word* words) {
-  return reinterpret_cast<std::uintptr_t>(words);
+/// Returns the columns that it has done: none unless the block has one row.
+template <class Tile>
+HWY_INLINE Index multiply_single_row(const ProductBlock& block, Tile tile) {
+  const Index width = kSingleRowVectors * lanes();
+  Index first = 0;
+  for (; block.rows == 1 && first + width <= block.columns; first += width) {
+    tile(block, {0, first, lanes()}, {address_of(block.b), 0});
+  }
+  return first;
+}
+
+HWY_INLINE Index group_columns(Index depth) {
+  const Index width = kPanelVectors * lanes();
+  return width * greatest(1, kGroupBytes / greatest(width * depth * kFloatSize, 1));
 }
 
 void multiply(const ProductBlock& block) {
-  Index first = 0;
-  if (block.rows == 1) {
-    for (const Index width = kSingleRowVectors * lanes(); first + width <= block.columns;
-         first += width) {
-      ProductTiles::single_row()(block, {0, first, lanes()}, {address_of(block.b), 0});
-    }
-  }
+  Index first = multiply_single_row(block, ProductTiles::single_row());
   const Index width = kPanelVectors * lanes();
-  const Index panel_bytes = width * block.depth * kFloatSize;
-  const Index group = width * greatest(1, kGroupBytes / greatest(panel_bytes, 1));
+  const Index group = group_columns(block.depth);
   // Between them, the tiles of one group fetch the next at an even pace, so that its weights arrive
   // from memory while this one is computed.
   const Index tiles = (block.rows + kTileRows - 1) / kTileRows;
@@ -122,9 +151,42 @@ void multiply(const ProductBlock& block) {
   }
 }
 
+#if SAMEBIT_CONVERTS_HALVES
+template <int kVectors, bool kIsPartial, std::size_t... kSlot>
+using HalfTile = ProductTile<std::uint16_t, kVectors, kIsPartial, kSlot...>;
+
+/// A single row widens the weights in registers. More rows share a widened copy of each group.
+void multiply_halves(const ProductBlock& block) {
+  alignas(
+      kBytesPerLine) float widened[kPanelVectors * hn::MaxLanes(FloatTag()) * numerics::kDotBlock];
+  static_assert(sizeof(widened) >= kGroupBytes);
+  const Index group = group_columns(block.depth);
+  for (Index first = multiply_single_row(block, Tiles<HalfTile>::single_row());
+       first < block.columns; first += group) {
+    ProductBlock part = block;
+    part.columns = least(group, block.columns - first);
+    const auto* halves = reinterpret_cast<const std::uint16_t*>(block.b) + first * block.depth;
+    const Index size = (part.columns + lanes() - 1) / lanes() * lanes() * block.depth;
+    for (Index index = 0; index < size; index += lanes()) {
+      store(load_halves(halves + index), widened + index);
+    }
+    part.b = reinterpret_cast<const Word*>(widened);
+    part.c += first;
+    part.first_column += first;
+    if (first + group < block.columns) {
+      part.next_b = reinterpret_cast<const Word*>(halves + size);
+    }
+    multiply(part);
+  }
+}
+#endif
+
 }  // namespace
 
 void install_product(Kernels& kernels) {
+#if SAMEBIT_CONVERTS_HALVES
+  kernels.multiply_halves = multiply_halves;
+#endif
   kernels.multiply_floats = multiply;
 }
 

@@ -72,15 +72,23 @@ HWY_INLINE Integers add_to_short_sums(Integers a, Integers b, Integers sums) {
   return sums;
 }
 
+/// These stay in memory, since a tile has no register to spare.
+alignas(32) constexpr std::int16_t kShortOnes[16] = {1, 1, 1, 1, 1, 1, 1, 1,
+                                                     1, 1, 1, 1, 1, 1, 1, 1};
+
 /// Adds both of a lane's short sums to its total.
 HWY_INLINE Integers add_short_sums(Integers sums, Integers total) {
-  alignas(32) static constexpr std::int16_t kOnes[16] = {1, 1, 1, 1, 1, 1, 1, 1,
-                                                         1, 1, 1, 1, 1, 1, 1, 1};
-  // The ones stay in memory, since a tile has no register to spare.
   asm volatile("vpmaddwd %2, %1, %1; vpaddd %1, %0, %0"
                : "+x"(total.raw), "+x"(sums.raw)
-               : "m"(*reinterpret_cast<const __m256i*>(kOnes)));
+               : "m"(*reinterpret_cast<const __m256i*>(kShortOnes)));
   return total;
+}
+
+/// The same for totals in memory.
+HWY_INLINE void flush_short_sums(Integers sums, std::int32_t* totals) {
+  asm volatile("vpmaddwd %2, %1, %1; vpaddd %0, %1, %1; vmovdqu %1, %0"
+               : "+m"(*reinterpret_cast<__m256i_u*>(totals)), "+x"(sums.raw)
+               : "m"(*reinterpret_cast<const __m256i*>(kShortOnes)));
 }
 #endif
 

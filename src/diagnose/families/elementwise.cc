@@ -13,6 +13,24 @@ void draw_chain(Generator& draw) {
   draw.finish(draw.follow(draw.operand(draw.shape(draw.between(0, 4), 30'000)), 5));
 }
 
+/// Steps with one number each, which a kernel takes several at a time.
+void draw_affine_steps(Generator& draw) {
+  const Drawn x = draw.operand(draw.shape(draw.between(0, 3), 5000));
+  std::vector<std::string> results{x.name};
+  for (Length count = draw.between(2, 9); count > 0; --count) {
+    const std::string op_type = draw.pick({"Mul", "Add", "Max", "Min"});
+    std::vector inputs{results.back(),
+                       draw.scalar(draw.pick({0.0F, -0.0F, 1.0F, -0.7F, 0.3F, 3.0F}))};
+    if (draw.one_in(3)) {
+      std::swap(inputs[0], inputs[1]);
+    }
+    results.push_back(draw.sketch().node(op_type, inputs));
+  }
+  const std::string& earlier = results[draw.between(0, std::ssize(results) - 1)];
+  draw.sketch().output(draw.one_in(2) ? results.back()
+                                      : draw.sketch().node("Mul", {earlier, results.back()}));
+}
+
 void draw_activations(Generator& draw) {
   Drawn x = draw.operand(draw.shape(draw.between(0, 4), 10'000));
   if (x.shape.rank() > 0 && draw.one_in(4)) {
@@ -67,6 +85,7 @@ void draw_half_casts(Generator& draw) {
 constexpr std::array kElementwiseFamilies = {
     ModelFamily{"half casts", "half cast", draw_half_casts, "3a7e0711bbe2bdf647598db9f7be688a"},
     ModelFamily{"elementwise chain", "elementwise", draw_chain, "d8cbdde2cc08062b3eb7d8a4a5827f48"},
+    ModelFamily{"affine steps", "elementwise", draw_affine_steps, "7e62c0cbcfda0cd3a4b949a1558dfc53"},
     ModelFamily{"activations", "elementwise", draw_activations, "9572165a835f0bca1ddc2cec1b18754c"},
     ModelFamily{"math functions", "elementwise", draw_functions,
                 "93085a96f07825bc02eadfe5f1c4d273"},

@@ -110,6 +110,19 @@ void draw_solid_conv(Generator& draw) {
 }
 
 /// Undoes a drawn window, so its result has the size of that window's input.
+void draw_upsampling_conv(Generator& draw) {
+  const Shape image{draw.length(2), draw.length(30), draw.length(3), draw.length(200)};
+  const Ints kernel{draw.between(1, 3), draw.between(1, 4)};
+  const Length filters = draw.one_in(3) ? 1 : draw.length(24);
+  const Shape input{image[0], image[1], std::max<Length>(image[2], 1),
+                    std::max<Length>(image[3], 1)};
+  const std::vector inputs{draw.operand(input).name,
+                           draw.weights({input[1], filters, kernel[0], kernel[1]}),
+                           draw.one_in(4) ? std::string() : draw_parameter(draw, {filters})};
+  finish_image(draw, {draw.sketch().node("ConvTranspose", inputs, {{"strides", kernel}}),
+                      {input[0], filters, input[2] * kernel[0], input[3] * kernel[1]}});
+}
+
 void draw_transposed_conv(Generator& draw) {
   const Shape sizes{draw.length(2), draw.pick<Length>({1, 1, 2, 3}),
                     draw.length(draw.one_in(6) ? 270 : 30), draw.length(20)};
@@ -196,6 +209,7 @@ constexpr std::array kImageFamilies = {
     ModelFamily{"solid conv", "conv", draw_solid_conv, "c6953332820cccb0d2b00f490a360c13"},
     ModelFamily{"transposed conv", "transposed conv", draw_transposed_conv,
                 "0aacfead57d0554c06f7fff1305f41e3"},
+    ModelFamily{"upsampling conv", "transposed conv", draw_upsampling_conv, "84a36e58361bb190d7cfd1828ff29d3e"},
     ModelFamily{"resize", "resize", draw_resize, "8817d8f8a1af950c3b49544b81eb9c45"},
     ModelFamily{"pool", "pool", draw_pool, "44234db5e5cc05d5a4e4ca93ec577668"},
     ModelFamily{"residual network", "depthwise", draw_residual_network,

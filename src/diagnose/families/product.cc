@@ -4,7 +4,9 @@
 #include <array>
 #include <utility>
 
+#include "base/memory.h"
 #include "diagnose/families/families.h"
+#include "numerics/cast.h"
 #include "ops/matmul.h"
 
 namespace samebit::diagnose {
@@ -25,6 +27,21 @@ void draw_matmul(Generator& draw) {
 
 void draw_single_row(Generator& draw) {
   draw_product(draw, Shape::filled(draw.between(0, 2), 1));
+}
+
+/// Now and then the last of the weights is no float16.
+void draw_half_weights(Generator& draw) {
+  const Length rows = draw.one_in(2) ? 1 : draw.length(20);
+  const Length depth = draw.length(600);
+  const Length columns = draw.length(std::min<Length>(600, rest_of(kWork, rows * depth)));
+  const Tensor halves =
+      numerics::cast(aligned(draw.floats({depth, columns})), ElementType::kFloat16);
+  Tensor weights = numerics::cast(halves, ElementType::kFloat32);
+  if (weights.size() > 0 && draw.one_in(5)) {
+    weights.elements<float>().back() = 0.1F;
+  }
+  const std::vector inputs{draw.operand({rows, depth}).name, draw.sketch().constant(weights)};
+  draw.finish({draw.sketch().node("MatMul", inputs), {rows, columns}});
 }
 
 void draw_batched_matmul(Generator& draw) {
@@ -66,6 +83,7 @@ void draw_gemm(Generator& draw) {
 }
 
 constexpr std::array kProductFamilies = {
+    ModelFamily{"half weights", "half product", draw_half_weights, "40f08e9cb053a3ab16b334a420973924"},
     ModelFamily{"matmul", "gemm", draw_matmul, "cdbd3bff46bb5526614b1771605c0f17"},
     ModelFamily{"single row", "gemv", draw_single_row, "7fbce5cff0b21dd50ef33c6d6a6f6dd2"},
     ModelFamily{"batched matmul", "batched gemm", draw_batched_matmul,
