@@ -27,13 +27,22 @@ GROWTH = 10
 NODE_COUNTS = (10_000, 100_000)
 
 
-def median_costs(engine: str, workload: Workload, threads: int, repeats: int) -> Costs:
-    samples = [in_fresh_process(probes.costs, engine, workload, threads) for _ in range(repeats)]
+def median_costs(samples: Sequence[Costs]) -> Costs:
     return Costs(
         statistics.median(x.start_milliseconds for x in samples),
         statistics.median(x.pass_milliseconds for x in samples),
         statistics.median(x.peak_mebibytes for x in samples),
     )
+
+
+def costs_in_turn(workload: Workload, threads: int, repeats: int) -> list[Costs]:
+    """For each engine. No engine pays for bringing the file into the system's cache."""
+    workload.path.read_bytes()
+    rounds = [
+        [in_fresh_process(probes.costs, engine, workload, threads) for engine in ENGINES]
+        for _ in range(repeats)
+    ]
+    return [median_costs(samples) for samples in zip(*rounds, strict=True)]
 
 
 def ratio(ours: float, theirs: float) -> str:
@@ -45,8 +54,7 @@ def print_starts(names: Sequence[str], threads: int, repeats: int) -> None:
     headings += [f"Peak memory: {SAMEBIT}, MiB", f"{ORT}, MiB", "Ratio"]
     table = console.Table(f"Start and memory, {console.threads_text(threads)}", headings, names)
     for name in names:
-        workload = WORKLOADS[name]()
-        costs = [median_costs(engine, workload, threads, repeats) for engine in ENGINES]
+        costs = costs_in_turn(WORKLOADS[name](), threads, repeats)
         times, peaks = [x.start_milliseconds for x in costs], [x.peak_mebibytes for x in costs]
         table.row(name, *times, ratio(*times), *peaks, ratio(*peaks))
 
@@ -150,9 +158,9 @@ def main() -> None:
     parser.add_argument(
         "--repeats",
         type=console.count,
-        default=1,
+        default=3,
         metavar="N",
-        help="processes for each workload and engine, of which the median counts (default: 1)",
+        help="processes for each workload and engine, of which the median counts (default: 3)",
     )
     options = parser.parse_args()
     console.print_machine(ENGINES)

@@ -10,6 +10,7 @@ function(samebit_add_target name)
     return()
   endif()
   add_library(kernels_${name} OBJECT ${kernel_sources})
+  samebit_group_sources(kernels_${name})
   target_link_libraries(kernels_${name} PRIVATE samebit_options)
   target_compile_definitions(kernels_${name} PRIVATE SAMEBIT_TARGET=${name} HWY_HEADER_ONLY
     HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)

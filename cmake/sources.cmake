@@ -13,7 +13,7 @@ endfunction()
 
 # Over half of a typical file's compile time goes into the standard library, and files that are
 # compiled together pay for that once. Their private names must differ. A group is a folder, or in
-# the large ones the files with one initial, so that adding a file leaves the other groups alone.
+# the large ones the files with certain initials, so that adding a file leaves the other groups alone.
 # A file with flags of its own is always compiled alone.
 function(samebit_group_sources target)
   set_target_properties(${target} PROPERTIES
@@ -22,6 +22,10 @@ function(samebit_group_sources target)
   foreach(file IN LISTS files)
     if(file MATCHES "/src/(ops|cpu)/([a-z])[^/]*$")
       set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1}_${CMAKE_MATCH_2})
+    elseif(file MATCHES "/kernels/[a-h][^/]*$")
+      set_source_files_properties(${file} PROPERTIES UNITY_GROUP kernels_a)
+    elseif(file MATCHES "/kernels/[i-p][^/]*$")
+      set_source_files_properties(${file} PROPERTIES UNITY_GROUP kernels_i)
     elseif(file MATCHES "/([a-z]+)/[^/]+$")
       set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
     endif()

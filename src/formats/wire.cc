@@ -22,7 +22,7 @@ std::string_view take_bytes(std::string_view& rest, std::uint64_t count) {
   return bytes;
 }
 
-std::uint64_t take_number(std::string_view& rest, Encoding encoding) {
+std::uint64_t take_long_number(std::string_view& rest, Encoding encoding) {
   if (encoding != Encoding::kVarint) {
     return little_endian(take_bytes(rest, encoding == Encoding::kFixed32 ? 4 : 8));
   }
@@ -36,6 +36,17 @@ std::uint64_t take_number(std::string_view& rest, Encoding encoding) {
     }
   }
   fail(ErrorCode::kMalformedFile, "it is truncated or damaged: a number has no end");
+}
+
+/// A forest's attributes are millions of fields, whose tags and most of whose values are one byte.
+[[gnu::always_inline]] inline std::uint64_t take_number(std::string_view& rest, Encoding encoding) {
+  if (encoding == Encoding::kVarint && !rest.empty()) {
+    if (const auto byte = static_cast<unsigned char>(rest.front()); byte < 0x80) {
+      rest.remove_prefix(1);
+      return byte;
+    }
+  }
+  return take_long_number(rest, encoding);
 }
 
 }  // namespace

@@ -18,6 +18,13 @@ struct Comparison : ElementFunction, Relation {
 struct Equal : Comparison<std::equal_to<>> {
   static constexpr TypeSet kTypes =
       kNumberTypes | TypeSet{ElementType::kBool, ElementType::kString};
+
+  using Comparison::operator();
+  /// By halves, which SSE2 can compare.
+  bool operator()(std::int64_t a, std::int64_t b) const {
+    const auto difference = static_cast<std::uint64_t>(a ^ b);
+    return static_cast<std::uint32_t>(difference | difference >> 32U) == 0;
+  }
 };
 
 /// Null for a type that is not one of the 8-bit floats that IsNaN takes.

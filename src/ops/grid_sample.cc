@@ -75,6 +75,10 @@ class GridSample : public Operator {
       const T* source = reals.elements<T>().data();
       T* target = result.elements<T>().data();
       for_each_output(context, [&](Taps taps, std::int64_t plane, std::int64_t to) {
+        if (parts == 1) {
+          target[to] = weighted_sum(taps, source + plane, 1);
+          return;
+        }
         for (std::int64_t part = 0; part < parts; ++part) {
           target[to * parts + part] =
               taps.empty() ? 0 : weighted_sum(taps, source + plane * parts + part, parts);
@@ -110,10 +114,11 @@ class GridSample : public Operator {
   }
 
   /// `body` gets a point's taps, where a channel starts in the input, and the place in the output.
-  /// Each channel takes a run of points at a time, since channels may lie a cache's size apart.
+  /// A few channels take a run of points at a time, since channels may lie a cache's size apart.
   template <class Body>
   void for_each_output(Context& context, const Body& body) const {
     constexpr std::int64_t kRunLength = 256;
+    constexpr std::int64_t kGroupChannels = 4;
     const Shape& shape = context.input(0).shape();
     const std::int64_t channels = shape[1];
     const std::int64_t input_size = channel_size(shape);
@@ -130,12 +135,16 @@ class GridSample : public Operator {
           taps.insert(taps.end(), stencil.taps().begin(), stencil.taps().end());
           starts[index + 1] = taps.size();
         }
+        const std::int64_t place = first % points;
         const std::int64_t first_plane = first / points * channels;
-        for (std::int64_t plane = first_plane; plane < first_plane + channels; ++plane) {
-          const std::int64_t to = plane * points + first % points;
+        const std::int64_t end_plane = first_plane + channels;
+        for (std::int64_t group = first_plane; group < end_plane; group += kGroupChannels) {
           for (std::int64_t index = 0; index < count; ++index) {
-            body(Taps(taps.data() + starts[index], taps.data() + starts[index + 1]),
-                 plane * input_size, to + index);
+            const Taps own(taps.data() + starts[index], taps.data() + starts[index + 1]);
+            for (std::int64_t plane = group; plane < std::min(group + kGroupChannels, end_plane);
+                 ++plane) {
+              body(own, plane * input_size, plane * points + place + index);
+            }
           }
         }
       }

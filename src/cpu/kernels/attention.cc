@@ -24,7 +24,7 @@ struct Band {
 
 // Accumulator `kSlot` is vector kSlot % kVectors of row kSlot / kVectors.
 template <int kVectors, std::size_t... kSlot>
-struct Tile {
+struct ChainTile {
   static constexpr Index kRows = sizeof...(kSlot) / kVectors;
 
   /// Computes `count` tiles, one below the other.
@@ -84,21 +84,21 @@ struct Tile {
   }
 };
 
-using TileFunction = void (*)(const Chains&, const Band&, Index, Index);
+using ChainTileFunction = void (*)(const Chains&, const Band&, Index, Index);
 
 template <int kVectors, std::size_t... kSlot>
-constexpr TileFunction tile_of(std::index_sequence<kSlot...> /*slots*/) {
-  return Tile<kVectors, kSlot...>::run;
+constexpr ChainTileFunction tile_of(std::index_sequence<kSlot...> /*slots*/) {
+  return ChainTile<kVectors, kSlot...>::run;
 }
 
 template <int kRows, int kVectors>
-constexpr TileFunction kTile =
+constexpr ChainTileFunction kTile =
     tile_of<kVectors>(std::make_index_sequence<std::size_t{kRows} * kVectors>());
 
 template <std::size_t... kShape>
-HWY_INLINE TileFunction find_tile(Index rows, Index vectors,
-                                  std::index_sequence<kShape...> /*shapes*/) {
-  static constexpr TileFunction kTiles[] = {
+HWY_INLINE ChainTileFunction find_tile(Index rows, Index vectors,
+                                       std::index_sequence<kShape...> /*shapes*/) {
+  static constexpr ChainTileFunction kTiles[] = {
       kTile<kShape / kPanelVectors + 1, kShape % kPanelVectors + 1>...};
   return kTiles[(rows - 1) * kPanelVectors + vectors - 1];
 }

@@ -113,10 +113,12 @@ HWY_INLINE void add_run(const Run& run, const float* a, const float* centres, Ch
     }
   };
   const Word* line = run.weights;
-  for (const float* end = a + run.terms; a != end; line += strip_width()) {
+  const float* const end = a + run.terms;
+  while (a != end) {
     prefetch_after(line);
     add_half(Halves::prepare(load(line + kVector * lanes()), 0)...);
     add_half(Halves::prepare(load(line + kVector * lanes()), 1)...);
+    line += strip_width();
   }
 }
 
@@ -168,7 +170,7 @@ HWY_FLATTEN void multiply_floats(const Strip& source, const StripRows& rows) {
   }
 }
 
-BlockwiseKernels make_table() {
+BlockwiseKernels make_blockwise_table() {
   BlockwiseKernels kernels{{dequantize<2>, multiply_floats<2>},
                            {dequantize<4>, multiply_floats<4>},
                            {dequantize<8>, multiply_floats<8>}};
@@ -179,7 +181,7 @@ BlockwiseKernels make_table() {
 }  // namespace
 
 const BlockwiseKernels* blockwise_kernels() {
-  static const BlockwiseKernels kernels = make_table();
+  static const BlockwiseKernels kernels = make_blockwise_table();
   return &kernels;
 }
 

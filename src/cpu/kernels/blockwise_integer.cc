@@ -87,7 +87,7 @@ HWY_FLATTEN void quantize_row(const float* input, Index depth, Index block_size,
 // block are in registers, as a pack of parameters; the float chains are visited once for each
 // block.
 template <int kBits, int kVectors, int... kSlot>
-struct Tile {
+struct NibbleTile {
   static constexpr int kDigitBits = kBits < 4 ? kBits : 4;
   static constexpr int kDigits = kBits / kDigitBits;
   static constexpr Index kTermsPerPartial = kMostNibbleProducts * kBytesPerWord;
@@ -188,9 +188,9 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strip& source, const StripRow
   const Strip strip = source;  // A copy, which stores cannot alias.
   HWY_ALIGN float totals[kRows * kMostStripColumns];
   for (Index column = 0; column < strip.columns; column += kVectors * lanes()) {
-    Tile<kBits, kVectors, kSlot...>::accumulate(strip, column, rows.a + row * rows.a_stride,
-                                                rows.a_stride, totals,
-                                                (static_cast<void>(kSlot), Lanes::splat_int(0))...);
+    NibbleTile<kBits, kVectors, kSlot...>::accumulate(
+        strip, column, rows.a + row * rows.a_stride, rows.a_stride, totals,
+        (static_cast<void>(kSlot), Lanes::splat_int(0))...);
   }
   for (Index index = 0; index < kRows; ++index) {
     finish_row(strip, rows, row + index, totals + index * strip_width());

@@ -74,6 +74,11 @@ HWY_INLINE Integers splat_word(const std::uint8_t* bytes) {
   return Lanes::splat_int(word);
 }
 
+HWY_INLINE void prefetch_and_advance(std::uintptr_t& address, Index step) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
+  address += step;
+}
+
 // Sum `kSlot` is vector kSlot % kVectors of row kSlot / kVectors. The sums travel as a pack of
 // parameters, since an array would not stay in registers with GCC nor compile on RISC-V.
 template <class Method, int kVectors, std::size_t... kSlot>
@@ -100,6 +105,18 @@ struct Tile {
     return static_cast<Index>(slot / kVectors) * kStripColumns + column(slot);
   }
 
+  template <bool kStarts, class... Sums>
+  static HWY_INLINE void take_word(const std::uint8_t* const* rows, Index offset,
+                                   const ByteWord* weights, Sums&... sums) {
+    if constexpr (kStarts) {
+      ((sums = Method::start(splat_word(rows[kSlot] + offset), load(weights + column(kSlot)))),
+       ...);
+    } else {
+      ((sums = Method::add(splat_word(rows[kSlot] + offset), load(weights + column(kSlot)), sums)),
+       ...);
+    }
+  }
+
   /// kLength is that of the runs, or 0 for any.
   template <Index kLength, class... Sums>
   static HWY_INLINE void accumulate(const TileOperands& tile, Sums... sums) {
@@ -112,31 +129,20 @@ struct Tile {
     for (const std::int32_t* start = runs.starts; start != runs.starts + runs.count; ++start) {
       const Index* const offsets = tile.patches.offsets + *start;
       const ByteWord* const weights = tile.weights + *start * (kVectors * lanes());
-      const auto take = [&]<bool kStarts>(Index word) __attribute__((always_inline)) {
-        const Index offset = offsets[word];
-        const ByteWord* const own = weights + word * (kVectors * lanes());
-        if constexpr (kStarts) {
-          ((sums = Method::start(splat_word(rows[kSlot] + offset), load(own + column(kSlot)))),
-           ...);
-        } else {
-          ((sums = Method::add(splat_word(rows[kSlot] + offset), load(own + column(kSlot)), sums)),
-           ...);
-        }
-        if (kLength == 0 || word % 2 == 0) {
-          __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0,
-                             2);  // NOLINT(*-int-to-ptr)
-          upcoming += (kLength == 0 ? 1 : 2) * upcoming_step;
-        }
-      };
-      take.template operator()<Method::kHasShortSums>(0);
+      take_word<Method::kHasShortSums>(rows, offsets[0], weights, sums...);
       if constexpr (kLength == 0) {
+        prefetch_and_advance(upcoming, upcoming_step);
         for (Index word = 1; word < runs.length; ++word) {
-          take.template operator()<false>(word);
+          take_word<false>(rows, offsets[word], weights + word * (kVectors * lanes()), sums...);
+          prefetch_and_advance(upcoming, upcoming_step);
         }
       } else {
 #pragma GCC unroll 8
         for (Index word = 1; word < kLength; ++word) {
-          take.template operator()<false>(word);
+          take_word<false>(rows, offsets[word], weights + word * (kVectors * lanes()), sums...);
+          if (word % 2 == 1) {
+            prefetch_and_advance(upcoming, 2 * upcoming_step);
+          }
         }
       }
       if constexpr (Method::kHasShortSums) {

@@ -78,7 +78,8 @@ struct ProductTile {
     for (Index rest = depth % 4; rest > 0; --rest) {
       take_term();
     }
-    for (const float* end = a + depth / 4 * 4; a != end;) {
+    const float* const end = a + depth / 4 * 4;
+    while (a != end) {
       take_term();
       take_term();
       prefetch(ahead.address);

@@ -82,28 +82,31 @@ struct TileShape {
 /// The instances of a kernel's tile, a template with TileShape's parameters and a function `run`.
 template <template <int, bool, std::size_t...> class Tile>
 class Tiles {
+  using Function = decltype(&Tile<1, false, 0>::run);
+
   template <int kVectors, bool kIsPartial, std::size_t... kSlot>
-  static constexpr auto instance(std::index_sequence<kSlot...> /*slots*/) {
+  static constexpr Function with_slots(std::index_sequence<kSlot...> /*slots*/) {
     return &Tile<kVectors, kIsPartial, kSlot...>::run;
   }
 
   template <std::size_t kRows, std::size_t kVectors, bool kIsPartial>
-  static constexpr auto kInstance =
-      instance<kVectors, kIsPartial>(std::make_index_sequence<kRows * kVectors>());
+  static constexpr Function instance() {
+    return with_slots<kVectors, kIsPartial>(std::make_index_sequence<kRows * kVectors>());
+  }
 
   template <std::size_t... kShape>
-  static HWY_INLINE auto look_up(Index shape, std::index_sequence<kShape...> /*shapes*/) {
-    static constexpr decltype(kInstance<1, 1, false>) kTable[] = {
-        kInstance<kShape / 2 / kPanelVectors + 1, kShape / 2 % kPanelVectors + 1,
-                  kShape % 2 == 1>...};
+  static HWY_INLINE Function look_up(Index shape, std::index_sequence<kShape...> /*shapes*/) {
+    static constexpr Function kTable[] = {
+        instance<kShape / 2 / kPanelVectors + 1, kShape / 2 % kPanelVectors + 1,
+                 kShape % 2 == 1>()...};
     return kTable[shape];
   }
 
  public:
-  static HWY_INLINE auto single_row() { return kInstance<1, kSingleRowVectors, false>; }
+  static HWY_INLINE Function single_row() { return instance<1, kSingleRowVectors, false>(); }
 
   /// For up to kTileRows rows and a panel's columns.
-  static HWY_INLINE auto find(Index rows, Index columns) {
+  static HWY_INLINE Function find(Index rows, Index columns) {
     const Index shape = (rows - 1) * kPanelVectors + (columns - 1) / lanes();
     return look_up(2 * shape + (columns % lanes() == 0 ? 0 : 1),
                    std::make_index_sequence<std::size_t{2} * kTileRows * kPanelVectors>());

@@ -72,7 +72,7 @@ struct Cube {
 };
 
 template <class Function>
-void map_row(const Rows& first, const Rows* second, Index row, Index columns, float* output) {
+void apply_to_row(const Rows& first, const Rows* second, Index row, Index columns, float* output) {
   float x[kChunk + kMostLanes] = {};
   float y[kChunk + kMostLanes] = {};
   float results[kChunk + kMostLanes] = {};
@@ -103,17 +103,17 @@ void map_row(const Rows& first, const Rows* second, Index row, Index columns, fl
 auto row_function(Elementwise operation) {
   switch (operation) {
     case Elementwise::kLog:
-      return map_row<Log>;
+      return apply_to_row<Log>;
     case Elementwise::kLog1p:
-      return map_row<Log1p>;
+      return apply_to_row<Log1p>;
     case Elementwise::kPow:
-      return map_row<Pow>;
+      return apply_to_row<Pow>;
     case Elementwise::kSin:
-      return map_row<Sine<false>>;
+      return apply_to_row<Sine<false>>;
     case Elementwise::kCos:
-      return map_row<Sine<true>>;
+      return apply_to_row<Sine<true>>;
     default:
-      return map_row<Cube>;
+      return apply_to_row<Cube>;
   }
 }
 
