@@ -12,6 +12,7 @@ TESTS = Path(__file__).resolve().parents[1] / "tests"
 sys.path[:0] = [str(TESTS / "models"), str(TESTS / "support")]
 
 import large_graphs as large_graphs  # noqa: E402
+
 from zoo import converted, forest, llama, models, ocr, speech, text, variants  # noqa: E402
 
 TINY = "tiny"
