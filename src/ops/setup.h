@@ -93,6 +93,7 @@ class Setup {
   /// The element type of a tensor input, which must be among `allowed`.
   ElementType input(std::size_t index, TypeSet allowed = TypeSet::all()) const;
   /// A tensor input's element type in the model, which may be a half type where input() is float32.
+  /// No shape may depend on it, since nodes that differ only in this share their bindings.
   ElementType declared_input(std::size_t index) const { return declared_types_[index].element; }
   /// The check of input(), for an input that may be left out.
   void optional_input(std::size_t index, TypeSet allowed) const;

@@ -84,11 +84,15 @@ void fold_constants(const LoweredGraph& graph, std::span<const ValueId> outputs,
       uses[value] += remaining[id] ? 1 : 0;
     }
   }
+  // An optional with content is held as a tensor, but its readers need a run's environment.
+  const auto is_constant_tensor = [&](ValueId value) {
+    return !constants[value].is_none() && graph.values[value].type.is_tensor();
+  };
   for (NodeId id = 0; std::cmp_less(id, graph.nodes.size()); ++id) {
     const Operation& operation = graph.operations[id];
     const std::vector<ValueId> reads = graph.nodes[id].reads();
     if (!remaining[id] || !operation.subgraphs.empty() || operation.traits.is_random ||
-        std::ranges::any_of(reads, [&](ValueId value) { return constants[value].is_none(); })) {
+        !std::ranges::all_of(reads, is_constant_tensor)) {
       continue;
     }
     std::optional results = results_of(graph, id, constants, may_never_run, threads);

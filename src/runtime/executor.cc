@@ -126,14 +126,24 @@ class Executor final : public Executable {
     return binding;
   }
 
+  /// A decoder needs a little more at every token, and should not fault in all of it again. So the
+  /// arena grows by half, if the system allows.
+  static void grow_arena(std::size_t needed, Workspace& workspace) {
+    workspace.arena.reset();
+    workspace.arena_size = std::max(needed, workspace.arena_size / 2 * 3);
+    try {
+      workspace.arena = allocate_pages(workspace.arena_size);
+    } catch (const Error&) {
+      workspace.arena_size = needed;
+      workspace.arena = allocate_pages(needed);
+    }
+  }
+
   void allocate(const Stage& stage, const Binding& binding, Workspace& workspace,
                 SpareTensors& spares) const {
     try {
       if (workspace.arena_size < binding.arena_size) {
-        // A decoder needs a little more at every token, and should not fault in all of it again.
-        workspace.arena_size = std::max(binding.arena_size, workspace.arena_size / 2 * 3);
-        workspace.arena.reset();
-        workspace.arena = allocate_pages(workspace.arena_size);
+        grow_arena(binding.arena_size, workspace);
       }
       for (std::size_t index = 0; index < stage.outputs.size(); ++index) {
         const Port& port = stage.outputs[index];

@@ -33,12 +33,20 @@ TEST(Executor, RunsNothingForConstantsShapeArithmeticAndViews) {
       sketch.node("Gather", {sketch.node("Shape", {x}), sketch.constant(list({0}))});
   const std::string flat = sketch.node(
       "Reshape", {x, sketch.node("Concat", {batch, sketch.constant(list({-1}))}, {{"axis", 0}})});
-  const std::string weights = sketch.node("Transpose", {sketch.constant(counting({5, 12}))});
+  const std::string weights =
+      sketch.node("Transpose", {sketch.node("Sqrt", {sketch.constant(counting({5, 12}))})});
   const std::string sum =
       sketch.node("Add", {sketch.node("MatMul", {flat, weights}), sketch.constant(counting({5}))});
   sketch.output(sketch.node("Flatten", {sketch.node("Relu", {sum})}));
   run_everywhere(sketch);
   EXPECT_EQ(kernels_of(sketch), std::vector<std::string>{"gemm: MatMul+Add+Relu"});
+}
+
+TEST(Executor, PassesOnAConstantOptional) {
+  Sketch sketch;
+  const std::string optional = sketch.node("Optional", {sketch.constant(counting({2}))});
+  sketch.output(sketch.node("OptionalGetElement", {sketch.node("Identity", {optional})}));
+  EXPECT_EQ(fingerprint(run_everywhere(sketch)), fingerprint(std::vector<Value>{counting({2})}));
 }
 
 TEST(Executor, KeepsImagesChannelsLastBetweenConvolutions) {
@@ -110,7 +118,7 @@ TEST(Executor, LeavesAFaultInABranchUnreportedUntilItIsTaken) {
 TEST(Executor, PacksWeightsThatABranchCaptures) {
   Sketch sketch;
   const std::string x = sketch.input(counting({2, 3}));
-  const std::string weights = sketch.node("Neg", {sketch.constant(counting({3, 4}))});
+  const std::string weights = sketch.node("Sqrt", {sketch.constant(counting({3, 4}))});
   Sketch branch(Sketch::kDefaultOpset, "inner");
   branch.output(branch.node("MatMul", {x, weights}));
   sketch.output(
