@@ -35,6 +35,9 @@ class LayerStep final : public Step {
 
   void bind(Binder& binder) const override {
     const Shape& shape = binder.shape(normalization_.input);
+    if (shape.element_count() == 0) {
+      return;  // Only the statistics, which nobody reads, have elements.
+    }
     const RowLayout layout =
         normalization_.spans_later_axes
             ? rows_along(shape, ops::resolve_axis(normalization_.axes[0], shape.rank()),
@@ -71,6 +74,9 @@ class SkipStep final : public Step {
       return node_.input(input) == kNoValue ? Address() : binder.read_row_major(node_.input(input));
     };
     const Shape shape = binder.shape(node_.inputs[0]);
+    if (shape.element_count() == 0) {
+      return;  // Only the statistics, which nobody reads, have elements.
+    }
     const RowLayout layout = rows_along(shape, shape.rank() - 1, shape.rank());
     const Address input = read(0);
     const Address gamma = read(Skip::kGamma);

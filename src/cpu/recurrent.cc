@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/memory.h"
+#include "cpu/bound_inputs.h"
 #include "cpu/claimer.h"
 #include "cpu/layout.h"
 #include "cpu/product.h"
@@ -212,7 +213,8 @@ class Pass {
 
 class RecurrentStep final : public Step {
  public:
-  RecurrentStep(const Node& node, Layer layer) : node_(node), layer_(std::move(layer)) {}
+  RecurrentStep(const LoweredGraph& graph, NodeId id, Layer layer)
+      : graph_(graph), id_(id), node_(graph.nodes[id]), layer_(std::move(layer)) {}
 
   void bind(Binder& binder) const override {
     const Shape& shape = binder.shape(node_.inputs[kX]);
@@ -249,9 +251,16 @@ class RecurrentStep final : public Step {
         binder.scratch(directions * threads * layer_.products_size(batch) * sizeof(float))};
     const Product all{directions * steps * batch, layer_.width(), layer_.input_size + layer_.size};
     const double step_cost = estimate_nanoseconds({batch, layer_.width(), layer_.size});
+    std::optional<BoundInputs> checked;
+    if (node_.input(kSequenceLengths) != kNoValue) {
+      checked.emplace(graph_, id_, binder);
+    }
     binder.emit("recurrent", all.flops(), [=, this](const Frame& frame) {
-      if (const auto* lengths = frame.at<std::int32_t>(operands.lengths)) {
-        ops::expect_sequence_lengths({lengths, lengths + batch}, steps);
+      if (checked) {
+        checked->with_context(frame, [&](const ops::Context& /*context*/) {
+          const auto* lengths = frame.at<std::int32_t>(operands.lengths);
+          ops::expect_sequence_lengths({lengths, lengths + batch}, steps);
+        });
       }
       // A direction for each thread needs no meeting after every step, but can occupy only two.
       const bool shares_steps = frame.threads.useful_threads(step_cost) > directions;
@@ -266,6 +275,8 @@ class RecurrentStep final : public Step {
   }
 
  private:
+  const LoweredGraph& graph_;
+  NodeId id_;
   const Node& node_;
   Layer layer_;
 };
@@ -315,7 +326,9 @@ std::optional<Claim> claim_recurrent(Claimer& claimer, NodeId id) {
     return packed;
   });
   Layer layer{claimer.kernels(), *op, phases, std::move(weights), w->shape()[2], r->shape()[2]};
-  return Claim{{id}, std::make_unique<RecurrentStep>(node, std::move(layer)), {kW, kR}};
+  return Claim{{id},
+               std::make_unique<RecurrentStep>(claimer.index().graph(), id, std::move(layer)),
+               {kW, kR}};
 }
 
 }  // namespace samebit::cpu

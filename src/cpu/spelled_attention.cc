@@ -95,6 +95,16 @@ class Matcher {
 
   bool take_links() {
     const std::vector<Link> links = links_of(claimer_, next());
+    // There is one buffer of scores, which each link overwrites.
+    for (const Link& link : links) {
+      for (const Link::Operand* operand : {&link.first, &link.second}) {
+        const bool is_overwritten =
+            operand->links_back > 1 || (&link != links.data() && operand->value == value_);
+        if (is_overwritten || operand->is_by_channel) {
+          return false;
+        }
+      }
+    }
     ValueId scores = value_;
     for (const Link& link : links) {
       pattern_.links.push_back({link, std::exchange(scores, link.output)});

@@ -29,11 +29,11 @@ Ints mean_axes(const Claimer& claimer, NodeId id) {
   return axes == nullptr ? Ints() : ops::to_integers(aligned(*axes));
 }
 
-/// Whether no constant input of the node can raise the rank of a tensor that has an axis.
-bool has_flat_constants(const Claimer& claimer, NodeId id) {
+/// Whether no constant input of the node can raise the rank of a tensor that has at least `rank`.
+bool has_flat_constants(const Claimer& claimer, NodeId id, std::size_t rank = 1) {
   return std::ranges::all_of(claimer.node(id).inputs, [&](ValueId input) {
     const Tensor* constant = claimer.index().constant(input);
-    return constant == nullptr || constant->rank() <= 1;
+    return constant == nullptr || constant->rank() <= rank;
   });
 }
 
@@ -51,11 +51,12 @@ bool is_reciprocal(const Claimer& claimer, NodeId id) {
                                             : claimer.scalar(quotient->first.value)) == 1.0F;
 }
 
+/// The input is known to have at least `rank` axes.
 std::optional<Normalization> match_uncentred(const Claimer& claimer, NodeId square,
-                                             std::vector<NodeId>& nodes) {
+                                             std::size_t rank, std::vector<NodeId>& nodes) {
   const std::optional<Link> product = link_of(claimer, square, Elementwise::kMul);
   if (!product || product->first.value != product->second.value ||
-      !has_flat_constants(claimer, square)) {
+      !has_flat_constants(claimer, square, rank)) {
     return std::nullopt;
   }
   const ValueId x = product->first.value;
@@ -97,7 +98,7 @@ std::optional<Normalization> match_centred(const Claimer& claimer, NodeId mean,
   }
   const std::vector<NodeId>& readers = claimer.index().readers(difference->output);
   std::vector<NodeId> rest;
-  const std::optional<Normalization> uncentred = match_uncentred(claimer, readers.front(), rest);
+  const std::optional<Normalization> uncentred = match_uncentred(claimer, readers.front(), 1, rest);
   if (!uncentred || uncentred->form != Standardising::kUncentred ||
       uncentred->input != difference->output || uncentred->axes != axes ||
       !std::ranges::all_of(readers, [&](NodeId reader) {
@@ -116,7 +117,7 @@ std::optional<Normalization> match_centred(const Claimer& claimer, NodeId mean,
 std::optional<Normalization> match_spelled_out(const Claimer& claimer, NodeId first,
                                                std::vector<NodeId>& nodes) {
   return claimer.is(first, "ReduceMean") ? match_centred(claimer, first, nodes)
-                                         : match_uncentred(claimer, first, nodes);
+                                         : match_uncentred(claimer, first, 0, nodes);
 }
 
 }  // namespace samebit::cpu

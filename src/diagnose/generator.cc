@@ -164,14 +164,35 @@ Drawn Generator::append(const Drawn& value, const std::string& op_type) {
   return {sketch_.node(op_type, {value.name}), value.shape};
 }
 
+Drawn Generator::append_rare(const Drawn& value) {
+  const std::int64_t kind = between(0, 7);
+  if (kind == 0 && value.shape.rank() > 1) {
+    const Shape channels{value.shape[1]};
+    const std::vector inputs{value.name, weights(channels), weights(channels), weights(channels),
+                             sketch_.node("Abs", {weights(channels)})};
+    return {sketch_.node("BatchNormalization", inputs), value.shape};
+  }
+  if (kind == 1 && value.shape.rank() > 0) {
+    const std::string op_type = pick({"com.microsoft.BiasGelu", "com.microsoft.FastGelu"});
+    return {sketch_.node(op_type, {value.name, weights({value.shape.back()})}), value.shape};
+  }
+  if (kind == 2) {
+    return {sketch_.node("PRelu", {value.name, weights(narrower(value.shape))}), value.shape};
+  }
+  return append(value, pick({"Gelu", "com.microsoft.FastGelu", "com.microsoft.QuickGelu",
+                             "HardSwish", "HardSigmoid", "Swish", "Softplus", "Mish", "LeakyRelu",
+                             "Ceil", "Floor", "Round", "Log", "Sin", "Cos"}));
+}
+
 Drawn Generator::follow(Drawn value, std::int64_t most) {
   for (std::int64_t count = between(0, most); count > 0; --count) {
     if (one_in(10)) {
       sketch_.output(value.name);
     }
-    value =
-        append(value, pick({"Add", "Sub", "Mul", "Div", "Min", "Max", "Clip", "Pow", "Relu", "Sqrt",
-                            "Neg", "Abs", "Exp", "Erf", "Tanh", "Sigmoid", "Reciprocal"}));
+    value = one_in(4) ? append_rare(value)
+                      : append(value, pick({"Add", "Sub", "Mul", "Div", "Min", "Max", "Clip", "Pow",
+                                            "Relu", "Sqrt", "Neg", "Abs", "Exp", "Erf", "Tanh",
+                                            "Sigmoid", "Reciprocal"}));
   }
   return value;
 }

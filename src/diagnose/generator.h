@@ -58,6 +58,9 @@ class Generator {
   void finish(const Drawn& value);
 
  private:
+  /// One of the other nodes that the cpu back end can fuse, most of which it spells as several.
+  Drawn append_rare(const Drawn& value);
+
   enum class Numbers : std::uint8_t { kOrdinary, kSpecial, kTiny };
 
   std::uint64_t next();

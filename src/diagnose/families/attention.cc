@@ -33,7 +33,7 @@ void draw_softmax_layout(Generator& draw) {
 Drawn draw_adjustment(Generator& draw, const Drawn& scores) {
   Sketch& sketch = draw.sketch();
   const Shape shape = draw.narrower(scores.shape);
-  switch (draw.between(0, 4)) {
+  switch (draw.between(0, 5)) {
     case 0:
       return {sketch.node(draw.pick({"Mul", "Mul", "Div"}), {scores.name, draw.scalar(-0.3F)}),
               scores.shape};
@@ -135,12 +135,12 @@ void draw_attention(Generator& draw) {
 }
 
 constexpr std::array kAttentionFamilies = {
-    ModelFamily{"softmax", "softmax", draw_softmax, "8e576928735fdff18d61cfac1c436e1d"},
+    ModelFamily{"softmax", "softmax", draw_softmax, "e908b9b3a7bc1db4a31ae869302d29b4"},
     ModelFamily{"softmax layout", "softmax", draw_softmax_layout,
                 "d0b98a5709a16fef245f4467db1c4265"},
-    ModelFamily{"attention", "attention", draw_attention, "cea9a69fcc2c8de2120ae784ec737dd6"},
+    ModelFamily{"attention", "attention", draw_attention, "9829d1bc6d08165eb5f1d2c465c8a78f"},
     ModelFamily{"spelled attention", "attention", draw_spelled_attention,
-                "675eadf84a18832caf3d709fa6e89c5e"},
+                "642106e148069c090c2828f292e8994d"},
     ModelFamily{"standard attention", "attention", draw_standard_attention,
                 "11f6c2a270b334fc4fee52500c0d0adf"},
     ModelFamily{"group query attention", "attention", draw_group_query_attention,

@@ -65,11 +65,11 @@ void draw_quantized_rows(Generator& draw) {
 
 constexpr std::array kBlockwiseFamilies = {
     ModelFamily{"blockwise gemv", "blockwise gemv", draw_few_rows,
-                "89a62329c073606bbdcbdb812d7bbd45"},
+                "e6fc14575ad45e066ec4880538f25133"},
     ModelFamily{"blockwise gemm", "blockwise gemm", draw_many_rows,
-                "aa53f03ec80e9658653e85ee3a14d2cb"},
+                "8c2d5fb93d5b7bffdb3a477cb2d91c54"},
     ModelFamily{"blockwise integer product", "blockwise integer product", draw_quantized_rows,
-                "e7855b5ed4c4afad291a237895f7c818"},
+                "2d82eb0fc62770acf1739540c3da4c92"},
 };
 
 }  // namespace

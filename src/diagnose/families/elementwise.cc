@@ -84,9 +84,10 @@ void draw_half_casts(Generator& draw) {
 
 constexpr std::array kElementwiseFamilies = {
     ModelFamily{"half casts", "half cast", draw_half_casts, "3a7e0711bbe2bdf647598db9f7be688a"},
-    ModelFamily{"elementwise chain", "elementwise", draw_chain, "d8cbdde2cc08062b3eb7d8a4a5827f48"},
-    ModelFamily{"affine steps", "elementwise", draw_affine_steps, "7e62c0cbcfda0cd3a4b949a1558dfc53"},
-    ModelFamily{"activations", "elementwise", draw_activations, "9572165a835f0bca1ddc2cec1b18754c"},
+    ModelFamily{"elementwise chain", "elementwise", draw_chain, "553ec19aea5b364e29a7839a2c64c3c5"},
+    ModelFamily{"affine steps", "elementwise", draw_affine_steps,
+                "7e62c0cbcfda0cd3a4b949a1558dfc53"},
+    ModelFamily{"activations", "elementwise", draw_activations, "8d4df01f30d3b4c07a3258c8ba21aae0"},
     ModelFamily{"math functions", "elementwise", draw_functions,
                 "93085a96f07825bc02eadfe5f1c4d273"},
 };

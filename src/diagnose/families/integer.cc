@@ -236,12 +236,12 @@ void draw_quantized_sum(Generator& draw) {
 
 constexpr std::array kIntegerFamilies = {
     ModelFamily{"integer matmul", "int8 gemm", draw_integer_matmul,
-                "0871e0a74d48ef37403a21351807c359"},
+                "566cded0797f474845d07e3cd09d297a"},
     ModelFamily{"dynamic quantization", "quantize", draw_dynamic_quantization,
-                "56147bb6db47f396359a7cef6c953b76"},
+                "870973bc5031dd271ea88bfe3264736f"},
     ModelFamily{"integer conv", "int8 conv", draw_integer_conv, "0f05cdf874ea17d0d4281794d56703e0"},
     ModelFamily{"integer depthwise", "int8 depthwise", draw_integer_depthwise,
-                "92ebdfb86c3afd8eaea07ab65d385719"},
+                "b48fef7a15e2c202ce4a71cf51d000e4"},
     ModelFamily{"integer pool", "int8 pool", draw_integer_pool, "3d4e8259402c831a7f4f81a3e1c150cf"},
     ModelFamily{"quantized sum", "int8 add", draw_quantized_sum,
                 "25dad4009f434e02422b717c68e914ad"},

@@ -125,15 +125,15 @@ void draw_group_normalization(Generator& draw) {
 
 constexpr std::array kNormalizationFamilies = {
     ModelFamily{"layer normalization", "layer normalization", draw_layer_normalization,
-                "5690b4b0d5be093787a6671664f718de"},
+                "9205a4a83ea1d69b52d4e82ad8ff85ee"},
     ModelFamily{"spelled out normalization", "layer normalization", draw_spelled_out_normalization,
-                "5e70b1083078f586d64fb4bb02304e02"},
+                "03eb30366bcc55a62c8ab8bc34b4337a"},
     ModelFamily{"rms normalization", "rms normalization", draw_rms_normalization,
-                "efe67b5fa3592b18fa082930516e9f3b"},
+                "47487d542e44acf8c0dd8384ffb4259b"},
     ModelFamily{"skip normalization", "skip normalization", draw_skip_normalization,
-                "dd5ddfdeafaee1182b08075f125251e6"},
+                "b7283814b1fef5c44efec012f8213f12"},
     ModelFamily{"group normalization", "group normalization", draw_group_normalization,
-                "ee9e5ffef30056d294fccc685b690357"},
+                "5b738b3b7ebad319434d38404a4999cb"},
 };
 
 }  // namespace

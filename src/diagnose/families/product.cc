@@ -83,13 +83,14 @@ void draw_gemm(Generator& draw) {
 }
 
 constexpr std::array kProductFamilies = {
-    ModelFamily{"half weights", "half product", draw_half_weights, "40f08e9cb053a3ab16b334a420973924"},
-    ModelFamily{"matmul", "gemm", draw_matmul, "cdbd3bff46bb5526614b1771605c0f17"},
-    ModelFamily{"single row", "gemv", draw_single_row, "7fbce5cff0b21dd50ef33c6d6a6f6dd2"},
+    ModelFamily{"half weights", "half product", draw_half_weights,
+                "e3bba8c9b11f014d0f0d15a8314a33a5"},
+    ModelFamily{"matmul", "gemm", draw_matmul, "a3aa26a48de94086da8878327cab8947"},
+    ModelFamily{"single row", "gemv", draw_single_row, "842891df8d5cf6ee0af4986b32fa88ca"},
     ModelFamily{"batched matmul", "batched gemm", draw_batched_matmul,
-                "f6381cf6458f33373e6dcca40774ba17"},
-    ModelFamily{"feed forward", "gemm", draw_feed_forward, "f748d634eba0e3140e0ab30819c8256f"},
-    ModelFamily{"gemm", "gemm", draw_gemm, "e8a548daff33cb3879b5271af0b9d7fd"},
+                "700611f7f685d0950402fd0b1096ebfc"},
+    ModelFamily{"feed forward", "gemm", draw_feed_forward, "cac5bb01d79e53d559f2fba9725d6899"},
+    ModelFamily{"gemm", "gemm", draw_gemm, "cdbddaf15663adee7fe27f9baee13fb0"},
 };
 
 }  // namespace

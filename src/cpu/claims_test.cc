@@ -1,0 +1,67 @@
+// Graphs at the edges of what the steps claim, which the generated models seldom or never reach.
+
+#include "testing/operator_tester.h"
+
+namespace samebit::testing {
+namespace {
+
+Tensor ramp(const Shape& shape) {
+  Tensor tensor(ElementType::kFloat32, shape);
+  float next = -1;
+  for (float& element : tensor.elements<float>()) {
+    element = next += 0.13F;
+  }
+  return tensor;
+}
+
+TEST(Claims, LeaveOutOfAttentionWhatNeedsMoreThanTheLatestScores) {
+  for (const std::string op_type : {"HardSwish", "com.microsoft.BiasGelu", "BatchNormalization"}) {
+    SCOPED_TRACE(op_type);
+    Sketch sketch;
+    std::vector inputs{
+        sketch.node("MatMul", {sketch.input(ramp({1, 3, 4})), sketch.input(ramp({1, 4, 3}))})};
+    const std::string parameter = sketch.constant(floats({3}, {0.5F, 1, 2}));
+    inputs.resize(op_type == "HardSwish" ? 1 : (op_type == "BatchNormalization" ? 5 : 2),
+                  parameter);
+    const std::string weights = sketch.node("Softmax", {sketch.node(op_type, inputs)});
+    sketch.output(sketch.node("MatMul", {weights, sketch.input(ramp({1, 3, 4}))}));
+    run_everywhere(sketch);
+  }
+}
+
+TEST(Claims, NormaliseEmptyRowsWhoseStatisticsAreNamed) {
+  Sketch sketch;
+  const std::string x = sketch.input(ramp({1, 2, 0}));
+  const std::string scale = sketch.constant(ramp({0}));
+  sketch.output(sketch.node_with_outputs(2, "LayerNormalization", {x, scale})[0]);
+  sketch.output(
+      sketch.node_with_outputs(4, "com.microsoft.SkipLayerNormalization", {x, x, scale})[0]);
+  for (const Value& output : run_everywhere(sketch)) {
+    EXPECT_EQ(output.tensor().shape(), (Shape{1, 2, 0}));
+  }
+}
+
+TEST(Claims, LeaveAScalarThatOnlyItsExponentGivesAnAxis) {
+  Sketch sketch;
+  const std::string x = sketch.input(floats({}, {-3}));
+  const std::string square = sketch.node("Pow", {x, sketch.constant(floats({1}, {2}))});
+  const std::string mean = sketch.node("ReduceMean", {square, sketch.constant(list({-1}))});
+  const std::string sum = sketch.node("Add", {mean, sketch.constant(floats({}, {7}))});
+  sketch.output(sketch.node("Div", {x, sketch.node("Sqrt", {sum})}));
+  EXPECT_TRUE(same_tensor(run_everywhere(sketch)[0].tensor(), floats({1}, {-0.75F})));
+}
+
+TEST(Claims, ExplainABadSequenceLengthAsTheDefinitionDoes) {
+  Sketch sketch;
+  const std::string weights = sketch.constant(ramp({1, 4, 1}));
+  sketch.output(sketch.node("LSTM", {sketch.input(ramp({1, 1, 1})), weights, weights, "",
+                                     sketch.input(Tensor::of<std::int32_t>({1}, {2}))}));
+  const auto error_on = [&](const char* backend) {
+    return error_of([&] { session_for(sketch, {.backend = backend}).run(sketch.inputs()); });
+  };
+  EXPECT_TRUE(contains(error_on("cpu"), "the LSTM node"));
+  EXPECT_EQ(error_on("cpu"), error_on("reference"));
+}
+
+}  // namespace
+}  // namespace samebit::testing
