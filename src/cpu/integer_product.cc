@@ -37,16 +37,17 @@ class RowZeros {
     return (zeros == nullptr ? 0 : zeros[offset_of(row, rows_, strides_)]) ^ flip_;
   }
 
-  /// Writes those of a strip's rows, and returns SumOffsets::row_zeros.
-  const std::int32_t* list(const Frame& frame, const SumStrip& strip, std::int32_t* zeros) const {
+  /// Sets those of a strip's rows in `offsets`, with `zeros` as their room.
+  void list(const Frame& frame, const SumStrip& strip, std::int32_t* zeros,
+            SumOffsets& offsets) const {
     if (rows_.rank() == 0) {
-      std::fill_n(zeros, strip.rows, at(frame, 0));
-      return zeros[0] == 0 ? nullptr : zeros;
+      offsets.row_zero = at(frame, 0);
+      return;
     }
     for (Index row = 0; row < strip.rows; ++row) {
       zeros[row] = at(frame, strip.first_row + row);
     }
-    return zeros;
+    offsets.row_zeros = zeros;
   }
 
  private:
@@ -122,7 +123,7 @@ class BoundProduct {
         strip.rows = band_start(band + 1) - strip.first_row;
         image_.locate(bytes, strip.first_row, strip.rows, origins.data());
         std::fill(origins.begin() + strip.rows, origins.end(), origins[0]);
-        offsets.row_zeros = row_zeros_.list(frame, strip, row_zeros.data());
+        row_zeros_.list(frame, strip, row_zeros.data(), offsets);
       }
       if (index == begin || column == 0) {
         patches.shift = group * weights_.layout().channels;

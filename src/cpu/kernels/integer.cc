@@ -21,7 +21,11 @@ void start_sums(const SumOffsets& offsets, const SumStrip& strip) {
   const Index rows = strip.rows;
   for (Index column = 0; column < strip.columns; column += lanes()) {
     std::int32_t* sums = strip.sums + column;
-    const Integers bias = load(offsets.bias + strip.first_column + column);
+    const Integers bias =
+        Lanes::sub_int(load(offsets.bias + strip.first_column + column),
+                       Lanes::mul_int(Lanes::splat_int(offsets.row_zero),
+                                      load(offsets.column_sums + strip.first_column + column)));
+#pragma GCC unroll 4
     for (Index row = 0; row < rows; ++row) {
       store(bias, sums + row * kStripColumns);
     }

@@ -52,11 +52,12 @@ struct SumOffsets {
   const std::int32_t* bias;
   /// For each column, the sum of b - column zero.
   const std::int32_t* column_sums;
-  /// For each row of the strip. Null if all are 0.
+  /// For each row of the strip. Null if all are `row_zero`, which is otherwise 0.
   const std::int32_t* row_zeros;
   /// Both null if all column zeros are 0.
   const std::int32_t* column_zeros;
   const std::int32_t* row_sums;
+  std::int32_t row_zero;
 };
 
 /// The weights of a few vectors of columns.

@@ -5,6 +5,8 @@
 namespace samebit::cpu::SAMEBIT_TARGET {
 namespace {
 
+constexpr float kInfinity = __builtin_inff();
+
 HWY_INLINE void quantize_vector(Floats x, const Quantization& to, std::uint8_t* output,
                                 Index count) {
   const Floats quotient = Lanes::div(x, Lanes::splat(to.scale));
@@ -15,6 +17,62 @@ HWY_INLINE void quantize_vector(Floats x, const Quantization& to, std::uint8_t* 
   store_low_bytes(Lanes::add_int(Lanes::bits(rounded), Lanes::splat_int(to.zero_point)), output,
                   count);
 }
+
+/// Quantizes from an estimate of the quotient, which spares the division. An estimate gives the
+/// same byte unless it lies within its error of a tie, and only then is the vector worked out
+/// exactly.
+///
+/// The estimate includes origin(), which puts it between 512 and 1024. Its low 14 bits are then the
+/// distance above a point just below a tie, and the byte comes next.
+class Estimates {
+ public:
+  /// No term of the quotient is larger than `reach`, where it matters. The definition and an
+  /// estimate together round at most ten numbers of that size, and four below 1024.
+  Estimates(const Quantization& to, float reach) : to_(to) {
+    const float error = (10 * reach + 4 * 1024) * 0x1p-24F;
+    // With no bits to test, every vector counts as near a tie.
+    float margin = 0;
+    if (error < 0x1p-7F && are_moderate(Lanes::splat(to.scale))) {
+      const int bits = 32 - __builtin_clz(static_cast<unsigned>(error / kUnit));
+      margin = static_cast<float>(1 << bits) * kUnit;
+      far_bits_ = (1 << kFractionBits) - (2 << bits);
+    }
+    origin_ = 768.5F + static_cast<float>(to.zero_point) + margin;
+    low_ = origin_ + to.low;
+    high_ = origin_ + to.high;
+  }
+
+  /// Products and quotients of such scales neither overflow nor underflow.
+  static HWY_INLINE bool are_moderate(Floats scales) {
+    return hn::AllTrue(FloatTag(), hn::And(Lanes::less(Lanes::splat(0x1p-40F), scales),
+                                           Lanes::less(scales, Lanes::splat(0x1p40F))));
+  }
+
+  float origin() const { return origin_; }
+
+  /// `exact()` gives the number to be quantized.
+  template <class Exact>
+  HWY_INLINE void store(Floats estimate, std::uint8_t* output, Index count,
+                        const Exact& exact) const {
+    const Integers bits =
+        Lanes::bits(smaller(larger(estimate, Lanes::splat(low_)), Lanes::splat(high_)));
+    if (HWY_LIKELY(all_lanes_share_a_bit(bits, Lanes::splat_int(far_bits_)))) {
+      store_low_bytes(hn::ShiftRight<kFractionBits>(bits), output, count);
+    } else {
+      quantize_vector(exact(), to_, output, count);
+    }
+  }
+
+ private:
+  static constexpr int kFractionBits = 14;
+  static constexpr float kUnit = 0x1p-14F;
+
+  Quantization to_;
+  float origin_;
+  float low_;
+  float high_;
+  std::int32_t far_bits_ = 0;
+};
 
 HWY_INLINE Floats dequantize_vector(const std::uint8_t* input, const Dequantization& from,
                                     Index count) {
@@ -52,10 +110,25 @@ HWY_FLATTEN void dequantize(const std::uint8_t* input, Index length, Dequantizat
 HWY_FLATTEN void add_quantized(const std::uint8_t* a, Dequantization from_a, const std::uint8_t* b,
                                Dequantization from_b, Index length, Quantization quantization,
                                std::uint8_t* output) {
+  const float a_factor = from_a.scale / quantization.scale;
+  const float b_factor = from_b.scale / quantization.scale;
+  const bool is_bounded = Estimates::are_moderate(Lanes::splat(from_a.scale)) &&
+                          Estimates::are_moderate(Lanes::splat(from_b.scale));
+  const Estimates estimates(quantization, is_bounded ? 255 * (a_factor + b_factor) : kInfinity);
+  const auto start = static_cast<float>(estimates.origin() - double{a_factor} * from_a.zero_point -
+                                        double{b_factor} * from_b.zero_point);
+  const auto term = [](const std::uint8_t* bytes, std::uint8_t flip, Index count) {
+    return Lanes::to_float(hn::Xor(load_bytes(bytes, count), Lanes::splat_int(flip)));
+  };
   for_vectors(length, [&](Index index, Index count) {
-    const Floats sum = Lanes::add(dequantize_vector(a + index, from_a, count),
-                                  dequantize_vector(b + index, from_b, count));
-    quantize_vector(sum, quantization, output + index, count);
+    const Floats estimate =
+        estimate_multiply_add(term(a + index, from_a.flip, count), Lanes::splat(a_factor),
+                              estimate_multiply_add(term(b + index, from_b.flip, count),
+                                                    Lanes::splat(b_factor), Lanes::splat(start)));
+    estimates.store(estimate, output + index, count, [&] {
+      return Lanes::add(dequantize_vector(a + index, from_a, count),
+                        dequantize_vector(b + index, from_b, count));
+    });
   });
 }
 
@@ -77,22 +150,39 @@ HWY_FLATTEN void store_quantized(const SumStrip& source, const Rows& scale, cons
                                  const Quantization& quantization, std::uint8_t* output,
                                  Index stride) {
   const SumStrip strip = source;  // Copies, which stores cannot alias.
-  const Quantization to = quantization;
   float scales[kStripColumns];
   float biases[kStripColumns];
+  float factors[kStripColumns];
+  // Beyond 256 the byte is saturated, but a bias can cancel a product of any size.
+  bool is_bounded = bias.data == nullptr;
   for_vectors(strip.columns, [&](Index place, Index count) {
     const Index column = strip.first_column + place;
-    store(load(scale, 0, column, count), scales + place);
+    const Floats given = first_lanes(count, load(scale, 0, column, count), Lanes::splat(1));
+    store(given, scales + place);
+    store(Lanes::div(given, Lanes::splat(quantization.scale)), factors + place);
     // Adding 0 changes only the sign of a zero, which quantization loses.
     store(bias.data == nullptr ? Lanes::splat(0) : load(bias, 0, column, count), biases + place);
+    is_bounded = is_bounded && Estimates::are_moderate(given);
   });
+  const Estimates estimates(quantization, is_bounded ? 256 : kInfinity);
   for (Index row = 0; row < strip.rows; ++row) {
     std::uint8_t* bytes = output + (strip.first_row + row) * stride + strip.first_column;
-    for_vectors(strip.columns, [&](Index place, Index count) {
+    const auto store_vector = [&](Index place, Index count) {
       const Floats sums = Lanes::to_float(load(strip.sums + row * kStripColumns + place));
-      quantize_vector(Lanes::add(Lanes::mul(sums, load(scales + place)), load(biases + place)), to,
-                      bytes + place, count);
-    });
+      const Floats estimate =
+          estimate_multiply_add(sums, load(factors + place), Lanes::splat(estimates.origin()));
+      estimates.store(estimate, bytes + place, count, [&] {
+        return Lanes::add(Lanes::mul(sums, load(scales + place)), load(biases + place));
+      });
+    };
+    if (strip.columns < kStripColumns) {
+      for_vectors(strip.columns, store_vector);
+      continue;
+    }
+#pragma GCC unroll 4
+    for (Index place = 0; place < kStripColumns; place += lanes()) {
+      store_vector(place, lanes());
+    }
   }
 }
 

@@ -92,6 +92,19 @@ HWY_INLINE void flush_short_sums(Integers sums, std::int32_t* totals) {
 }
 #endif
 
+/// Rounds once or twice, as suits the target. For results whose last bits decide nothing.
+HWY_INLINE Floats estimate_multiply_add(Floats a, Floats b, Floats c) {
+  return hn::MulAdd(a, b, c);
+}
+
+HWY_INLINE bool all_lanes_share_a_bit(Integers a, Integers b) {
+#if HWY_TARGET <= HWY_AVX3
+  return _mm512_testn_epi32_mask(a.raw, b.raw) == 0;
+#else
+  return hn::AllFalse(IntTag(), hn::Eq(hn::And(a, b), hn::Zero(IntTag())));
+#endif
+}
+
 /// Unsigned bytes, one to a lane.
 HWY_INLINE Integers load_bytes(const std::uint8_t* source, Index count = lanes()) {
   return hn::PromoteTo(IntTag(), load(source, count));
