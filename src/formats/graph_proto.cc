@@ -66,15 +66,34 @@ ValueInfo parse_value_info(const Message& proto, const Scope& scope) {
   return info;
 }
 
+/// What must be known of an attribute before its value is read. One pass finds it all, since a
+/// forest's attributes have millions of fields.
+struct AttributeHeading {
+  explicit AttributeHeading(const Message& attribute) {
+    for (const Field& field : attribute) {
+      if (field.number() == schema::attribute::kName) {
+        name = field.text();
+      } else if (field.number() == schema::attribute::kKind) {
+        kind = field.integer();
+      } else if (field.number() == schema::attribute::kReference) {
+        may_refer = true;
+      }
+    }
+  }
+
+  std::string name;
+  std::int64_t kind = 0;
+  bool may_refer = false;
+};
+
 /// The number of the field that holds an attribute's value, or 0.
-std::uint32_t value_field_of(const Message& attribute) {
+std::uint32_t value_field_of(const Message& attribute, std::int64_t kind) {
   namespace field = schema::attribute;
   // In the order of AttributeProto.AttributeType, from 1.
   static constexpr auto kValueFields = std::to_array<std::uint32_t>(
       {field::kFloat, field::kInt, field::kString, field::kTensor, field::kGraph, field::kFloats,
        field::kInts, field::kStrings, field::kTensors, field::kGraphs, field::kSparseTensor,
        field::kSparseTensors, field::kType, field::kTypes});
-  const std::int64_t kind = attribute.integer(field::kKind);
   if (kind > 0 && std::cmp_less_equal(kind, kValueFields.size())) {
     return kValueFields.at(kind - 1);
   }
@@ -150,13 +169,17 @@ class GraphParser {
   }
 
   void add_attribute(const Field& field, const Scope& scope, NodeSpec& node) {
-    const std::string name = field.message().text(schema::attribute::kName);
+    const auto [name, kind, may_refer] = AttributeHeading(field.message());
     try {
       if (node.attributes.contains(name)) {
         fail(ErrorCode::kInvalidModel, "it is given twice");
       }
-      if (const std::optional<ScopedAttribute> attribute = inliner_.resolve(field, scope)) {
-        node.attributes.set(name, parse_attribute(attribute->field.message(), *attribute->scope));
+      if (!may_refer) {
+        node.attributes.set(name, parse_attribute(field.message(), kind, scope));
+      } else if (const std::optional<ScopedAttribute> found = inliner_.resolve(field, scope)) {
+        const Message proto = found->field.message();
+        node.attributes.set(name,
+                            parse_attribute(proto, AttributeHeading(proto).kind, *found->scope));
       }
     } catch (const Error& error) {
       const std::string op_type = escaped(node.op_type);
@@ -167,8 +190,8 @@ class GraphParser {
     }
   }
 
-  Attribute parse_attribute(const Message& proto, const Scope& scope) {
-    switch (const std::uint32_t number = value_field_of(proto)) {
+  Attribute parse_attribute(const Message& proto, std::int64_t kind, const Scope& scope) {
+    switch (const std::uint32_t number = value_field_of(proto, kind)) {
       case schema::attribute::kInt:
         return proto.integer(number);
       case schema::attribute::kFloat: {

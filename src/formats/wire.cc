@@ -1,6 +1,7 @@
 #include "formats/wire.h"
 
 #include <bit>
+#include <cstring>
 
 #include "base/format.h"
 #include "formats/source.h"
@@ -22,9 +23,17 @@ std::string_view take_bytes(std::string_view& rest, std::uint64_t count) {
   return bytes;
 }
 
+template <class Bits>
+Bits take_fixed(std::string_view& rest) {
+  Bits bits = 0;
+  std::memcpy(&bits, take_bytes(rest, sizeof(bits)).data(), sizeof(bits));
+  return bits;
+}
+
 std::uint64_t take_long_number(std::string_view& rest, Encoding encoding) {
   if (encoding != Encoding::kVarint) {
-    return little_endian(take_bytes(rest, encoding == Encoding::kFixed32 ? 4 : 8));
+    return encoding == Encoding::kFixed32 ? take_fixed<std::uint32_t>(rest)
+                                          : take_fixed<std::uint64_t>(rest);
   }
   std::uint64_t value = 0;
   for (unsigned shift = 0; shift < 64 && !rest.empty(); shift += 7) {
