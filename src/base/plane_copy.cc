@@ -106,6 +106,13 @@ bool transpose_by_tiles(const Plane plane, const Element* source, Element* targe
     const std::int64_t last = std::min(first + kWidth, plane.columns);
     for (std::int64_t next_row = 0; next_row < plane.rows; next_row += kRows) {
       const std::int64_t row = std::min(next_row, plane.rows - kRows);
+      // Stores miss the cache one at a time, and no CPU foresees so many streams of them.
+      for (int ahead = 0; plane.target_row_stride > kWidth && ahead < kRows; ++ahead) {
+        const auto start = reinterpret_cast<std::uintptr_t>(
+            target + (row + ahead) * plane.target_row_stride + last);
+        __builtin_prefetch(reinterpret_cast<void*>(start + kWidth * sizeof(Element) - 1), 1,
+                           2);  // NOLINT(*-int-to-ptr)
+      }
       for (std::int64_t next_column = first; next_column < last; next_column += kColumns) {
         const std::int64_t column = std::min(next_column, plane.columns - kColumns);
         Tile<Element, kRows, kColumns>::transpose(

@@ -2,6 +2,8 @@
 // pixel is first spread into a row of filters for each channel of a group. Those rows then count as
 // neighbouring pixels under a wider window, which puts the terms in the order of rule 2.
 
+#include <algorithm>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -11,13 +13,12 @@
 namespace samebit::cpu {
 namespace {
 
-/// For each element of a spread pixel, the input channel that it holds.
+/// For each group's filters in a spread pixel, the input channel that they hold.
 std::vector<std::int32_t> spread_channels(const ConvLayout& layout) {
   std::vector<std::int32_t> sources;
   for (Index channel = 0; channel < layout.channels; ++channel) {
     for (Index group = 0; group < layout.groups; ++group) {
-      sources.insert(sources.end(), layout.filters,
-                     static_cast<std::int32_t>(group * layout.channels + channel));
+      sources.push_back(static_cast<std::int32_t>(group * layout.channels + channel));
     }
   }
   return sources;
@@ -40,7 +41,7 @@ class DepthwiseKernel {
       sources_ = spread_channels(conv_.layout);
       input_pixels_ =
           conv_.pixels / (images.y.output * images.x.output) * images.y.input * images.x.input;
-      spread_ = binder.scratch(input_pixels_ * sources_.size() * sizeof(float));
+      spread_ = binder.scratch(input_pixels_ * spread_size() * sizeof(float));
     }
   }
 
@@ -57,15 +58,32 @@ class DepthwiseKernel {
   }
 
  private:
+  Index spread_size() const { return std::ssize(sources_) * conv_.layout.filters; }
+
+  /// With a constant count, the copies of a channel are one store.
+  template <class Count>
+  void spread_pixels(const Frame& frame, Index begin, Index end, Count filters) const {
+    float* target = frame.at<float>(spread_) + begin * spread_size();
+    for (Index pixel = begin; pixel < end; ++pixel) {
+      const float* channels = frame.at<float>(conv_.input) + pixel * conv_.images.channels;
+      for (const std::int32_t source : sources_) {
+        target = std::fill_n(target, Index{filters}, float{channels[source]});
+      }
+    }
+  }
+
   const float* spread(const Frame& frame) const {
-    const double cost = 0.3 * static_cast<double>(sources_.size());
+    const double cost = 0.3 * static_cast<double>(spread_size());
     frame.threads.for_ranges(input_pixels_, cost, [&](Index begin, Index end, int /*worker*/) {
-      float* target = frame.at<float>(spread_) + begin * std::ssize(sources_);
-      for (Index pixel = begin; pixel < end; ++pixel) {
-        const float* channels = frame.at<float>(conv_.input) + pixel * conv_.images.channels;
-        for (const std::int32_t source : sources_) {
-          *target++ = channels[source];
-        }
+      switch (conv_.layout.filters) {
+        case 1:
+          return spread_pixels(frame, begin, end, std::integral_constant<Index, 1>());
+        case 2:
+          return spread_pixels(frame, begin, end, std::integral_constant<Index, 2>());
+        case 4:
+          return spread_pixels(frame, begin, end, std::integral_constant<Index, 4>());
+        default:
+          return spread_pixels(frame, begin, end, conv_.layout.filters);
       }
     });
     return frame.at<float>(spread_);

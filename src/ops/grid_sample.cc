@@ -62,8 +62,11 @@ class GridSample : public Operator {
       dispatch_by_size(input.type(), [&]<class Element>() {
         const auto* source = static_cast<const Element*>(input.data());
         auto* target = static_cast<Element*>(output.data());
-        for_each_output(context, [&](Taps taps, std::int64_t plane, std::int64_t to) {
-          target[to] = taps.empty() ? Element{} : source[plane + taps[0].place];
+        for_each_output(context, [&](Taps taps, const Channels& channels) {
+          for (std::int64_t index = 0; index < channels.count; ++index) {
+            target[channels.to(index)] =
+                taps.empty() ? Element{} : source[channels.from(index) + taps[0].place];
+          }
         });
       });
       return;
@@ -74,14 +77,18 @@ class GridSample : public Operator {
     dispatch_float(reals.type(), [&]<class T>() {
       const T* source = reals.elements<T>().data();
       T* target = result.elements<T>().data();
-      for_each_output(context, [&](Taps taps, std::int64_t plane, std::int64_t to) {
-        if (parts == 1) {
-          target[to] = weighted_sum(taps, source + plane, 1);
+      for_each_output(context, [&](Taps taps, const Channels& channels) {
+        if (parts == 1 && channels.count == kGroupChannels) {
+          weigh_group(taps, channels, source, target);
           return;
         }
-        for (std::int64_t part = 0; part < parts; ++part) {
-          target[to * parts + part] =
-              taps.empty() ? 0 : weighted_sum(taps, source + plane * parts + part, parts);
+        for (std::int64_t index = 0; index < channels.count; ++index) {
+          for (std::int64_t part = 0; part < parts; ++part) {
+            target[channels.to(index) * parts + part] =
+                taps.empty()
+                    ? 0
+                    : weighted_sum(taps, source + channels.from(index) * parts + part, parts);
+          }
         }
       });
     });
@@ -93,6 +100,37 @@ class GridSample : public Operator {
 
  private:
   using Taps = std::span<const Contribution>;
+
+  static constexpr std::int64_t kGroupChannels = 4;
+
+  /// Neighbouring channels at one point.
+  struct Channels {
+    /// Where a channel starts in the input, and where its result goes.
+    std::int64_t from(std::int64_t index) const { return (first + index) * input_size; }
+    std::int64_t to(std::int64_t index) const { return (first + index) * points + point; }
+
+    std::int64_t first;
+    std::int64_t count;
+    std::int64_t point;
+    std::int64_t input_size;
+    std::int64_t points;
+  };
+
+  /// weighted_sum() for a whole group, whose channels share the work on each tap.
+  template <class T>
+  static void weigh_group(Taps taps, const Channels& channels, const T* source, T* target) {
+    std::array<T, kGroupChannels> totals{};
+    for (const Contribution& tap : taps) {
+#pragma GCC unroll 4
+      for (std::int64_t index = 0; index < kGroupChannels; ++index) {
+        totals[index] += static_cast<T>(tap.weight) * source[channels.from(index) + tap.place];
+      }
+    }
+#pragma GCC unroll 4
+    for (std::int64_t index = 0; index < kGroupChannels; ++index) {
+      target[channels.to(index)] = totals[index];
+    }
+  }
 
   template <class T>
   T in_pixels(T coordinate, std::int64_t length) const {
@@ -113,12 +151,10 @@ class GridSample : public Operator {
     });
   }
 
-  /// `body` gets a point's taps, where a channel starts in the input, and the place in the output.
   /// A few channels take a run of points at a time, since channels may lie a cache's size apart.
   template <class Body>
   void for_each_output(Context& context, const Body& body) const {
     constexpr std::int64_t kRunLength = 256;
-    constexpr std::int64_t kGroupChannels = 4;
     const Shape& shape = context.input(0).shape();
     const std::int64_t channels = shape[1];
     const std::int64_t input_size = channel_size(shape);
@@ -141,10 +177,8 @@ class GridSample : public Operator {
         for (std::int64_t group = first_plane; group < end_plane; group += kGroupChannels) {
           for (std::int64_t index = 0; index < count; ++index) {
             const Taps own(taps.data() + starts[index], taps.data() + starts[index + 1]);
-            for (std::int64_t plane = group; plane < std::min(group + kGroupChannels, end_plane);
-                 ++plane) {
-              body(own, plane * input_size, plane * points + place + index);
-            }
+            body(own, Channels{group, std::min(kGroupChannels, end_plane - group), place + index,
+                               input_size, points});
           }
         }
       }

@@ -120,15 +120,24 @@ HWY_FLATTEN void add_quantized(const std::uint8_t* a, Dequantization from_a, con
   const auto term = [](const std::uint8_t* bytes, std::uint8_t flip, Index count) {
     return Lanes::to_float(hn::Xor(load_bytes(bytes, count), Lanes::splat_int(flip)));
   };
-  for_vectors(length, [&](Index index, Index count) {
+  const auto add_vector = [&](Index index, Index count, std::uint8_t a_flip, std::uint8_t b_flip) {
     const Floats estimate =
-        estimate_multiply_add(term(a + index, from_a.flip, count), Lanes::splat(a_factor),
-                              estimate_multiply_add(term(b + index, from_b.flip, count),
+        estimate_multiply_add(term(a + index, a_flip, count), Lanes::splat(a_factor),
+                              estimate_multiply_add(term(b + index, b_flip, count),
                                                     Lanes::splat(b_factor), Lanes::splat(start)));
     estimates.store(estimate, output + index, count, [&] {
       return Lanes::add(dequantize_vector(a + index, from_a, count),
                         dequantize_vector(b + index, from_b, count));
     });
+  };
+  // Unsigned bytes, the usual kind, need no flipping.
+  const Index plain = from_a.flip == 0 && from_b.flip == 0 ? length / lanes() * lanes() : 0;
+#pragma GCC unroll 4
+  for (Index index = 0; index < plain; index += lanes()) {
+    add_vector(index, lanes(), 0, 0);
+  }
+  for_vectors(length - plain, [&](Index index, Index count) {
+    add_vector(plain + index, count, from_a.flip, from_b.flip);
   });
 }
 
