@@ -24,6 +24,7 @@ from workloads import WORKLOADS, large_graphs
 
 ENGINES = (SAMEBIT, ORT)
 GROWTH = 10
+SCALING_REPEATS = 5
 NODE_COUNTS = (10_000, 100_000)
 
 
@@ -121,8 +122,8 @@ def print_scaling(threads: int, folder: Path) -> None:
         sizes = (case.size, GROWTH * case.size)
         pair = [case.workload(size) for size in sizes]
         times, peaks = [], []
-        for engine in ENGINES:
-            small, large = (in_fresh_process(probes.costs, engine, x, threads) for x in pair)
+        costs = [costs_in_turn(workload, threads, SCALING_REPEATS) for workload in pair]
+        for small, large in zip(*costs, strict=True):
             times.append(large.pass_milliseconds / small.pass_milliseconds)
             peaks.append(" to ".join(console.figure(x.peak_mebibytes) for x in (small, large)))
         table.row(name, case.arithmetic(sizes[1]) / case.arithmetic(sizes[0]), *times, *peaks)
