@@ -31,9 +31,9 @@ class CpuBackend final : public Backend {
     // Patterns of several heavy nodes go before the steps for their parts.
     offer({claim_attention});
     // The heavy steps go next, since they apply the elementwise nodes after them in registers.
-    offer({claim_matmul, claim_quantized, claim_conv, claim_conv_transpose, claim_resize,
-           claim_pool, claim_recurrent, claim_softmax, claim_normalization, claim_reduction,
-           claim_blockwise, claim_movement, claim_half_cast});
+    offer({claim_matmul, claim_quantized, claim_signal_conv, claim_conv, claim_conv_transpose,
+           claim_resize, claim_pool, claim_recurrent, claim_softmax, claim_normalization,
+           claim_reduction, claim_blockwise, claim_movement, claim_half_cast});
     offer({claim_chain});
     return claims;
   }

@@ -80,6 +80,7 @@ std::optional<Claim> claim_quantized(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_attention(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_blockwise(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_movement(Claimer& claimer, NodeId id);
+std::optional<Claim> claim_signal_conv(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_conv(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_conv_transpose(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_resize(Claimer& claimer, NodeId id);

@@ -84,6 +84,19 @@ void draw_winograd_conv(Generator& draw) {
   finish_image(draw, {draw.sketch().node("Conv", inputs, attributes), output});
 }
 
+void draw_signal_conv(Generator& draw) {
+  const Shape weights{draw.between(15, 160), 1, draw.between(1, 33)};
+  const Shape output{draw.length(3), weights[0], draw.between(1, draw.one_in(4) ? 600 : 70)};
+  const Length stride = draw.between(1, 6);
+  const Length dilation = draw.between(1, 3);
+  const Length length =
+      (output[2] - 1) * stride + (weights[2] - 1) * dilation + draw.between(1, stride);
+  const std::vector inputs{draw.operand({output[0], 1, length}).name, draw.weights(weights),
+                           draw.one_in(4) ? std::string() : draw.weights({weights[0]})};
+  const Attributes attributes{{"strides", Ints{stride}}, {"dilations", Ints{dilation}}};
+  finish_image(draw, {draw.sketch().node("Conv", inputs, attributes), output});
+}
+
 void draw_solid_conv(Generator& draw) {
   const Shape sizes{draw.between(1, 2), draw.between(1, 2), draw.length(30), draw.length(20)};
   const auto [batch, groups, channels, filters] =
@@ -206,6 +219,7 @@ constexpr std::array kImageFamilies = {
     ModelFamily{"grouped conv", "depthwise", draw_grouped_conv, "fe40c7a671357ef0ebc9d9295a45c743"},
     ModelFamily{"winograd conv", "winograd", draw_winograd_conv,
                 "36de13563300d87ea3f0f3f6bdc3c39a"},
+    ModelFamily{"signal conv", "signal conv", draw_signal_conv, "b8ada863de5f1b78bcd880e43a9a9bee"},
     ModelFamily{"solid conv", "conv", draw_solid_conv, "c6953332820cccb0d2b00f490a360c13"},
     ModelFamily{"transposed conv", "transposed conv", draw_transposed_conv,
                 "b18ccffb34f9d0dcb58215ba84f31961"},
