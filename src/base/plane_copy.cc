@@ -110,8 +110,8 @@ bool transpose_by_tiles(const Plane plane, const Element* source, Element* targe
       for (int ahead = 0; plane.target_row_stride > kWidth && ahead < kRows; ++ahead) {
         const auto start = reinterpret_cast<std::uintptr_t>(
             target + (row + ahead) * plane.target_row_stride + last);
-        __builtin_prefetch(reinterpret_cast<void*>(start + kWidth * sizeof(Element) - 1), 1,
-                           2);  // NOLINT(*-int-to-ptr)
+        // NOLINTNEXTLINE(*-int-to-ptr)
+        __builtin_prefetch(reinterpret_cast<void*>(start + kWidth * sizeof(Element) - 1), 1, 2);
       }
       for (std::int64_t next_column = first; next_column < last; next_column += kColumns) {
         const std::int64_t column = std::min(next_column, plane.columns - kColumns);

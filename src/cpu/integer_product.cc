@@ -62,13 +62,14 @@ class RowZeros {
 class BoundProduct {
  public:
   BoundProduct(Binder& binder, const IntegerKernels& kernels, const IntegerWeights& weights,
-               const std::int32_t* bias, ByteImage image, RowZeros row_zeros, StripOutput output)
+               const std::int32_t* bias, ByteImage image, RowZeros row_zeros,
+               const StripOutput& output)
       : kernels_(kernels),
         weights_(weights),
         bias_(bias),
         image_(std::move(image)),
         row_zeros_(std::move(row_zeros)),
-        output_(std::move(output)),
+        output_(output),
         offsets_(weights.piece_offsets(image_.tap_offsets())),
         groups_(weights.layout().is_depthwise() ? 1 : weights.layout().groups),
         columns_(output_.columns / groups_),

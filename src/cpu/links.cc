@@ -63,7 +63,7 @@ class Speller {
   bool is(std::string_view op_type) const { return node_.op_type == op_type; }
 
   template <class T>
-  T attribute(std::string_view name, T fallback) const {
+  T attribute(std::string_view name, const T& fallback) const {
     return node_.attributes.find<T>(name).value_or(fallback);
   }
 
