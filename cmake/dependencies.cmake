@@ -16,7 +16,7 @@ if(NOT DEFINED SAMEBIT_PREFIXES)
 endif()
 
 # Sets `variable` to the version that a header states, or to 0 if there is no such header. `macros`
-# matches the names of either major, minor and patch, or one number such as 120200.
+# matches the names of either major, minor and patch, or one number such as 120200 or 24.
 function(samebit_read_version variable header macros)
   set(version 0)
   if(EXISTS "${header}")
@@ -31,10 +31,10 @@ endfunction()
 # Sets `variable` to the first of the given include folders that has a fit version of the library
 # that samebit_require is working on: the pinned one, or a later one of the same major version.
 function(samebit_find_fit variable)
-  string(REGEX MATCH "^[0-9]+" major "${library_VERSION}")
+  string(REGEX MATCH "^[0-9]+" major "${library_STATED}")
   foreach(folder IN LISTS ARGN)
     samebit_read_version(found "${folder}/${library_HEADER}" "${library_MACROS}")
-    if(found VERSION_GREATER_EQUAL library_VERSION AND found MATCHES "^${major}\\.")
+    if(found VERSION_GREATER_EQUAL library_STATED AND found MATCHES "^${major}(\\.|$)")
       set(${variable} "${folder}" PARENT_SCOPE)
       return()
     endif()
@@ -43,9 +43,17 @@ function(samebit_find_fit variable)
 endfunction()
 
 # Puts one library's headers in `include_folder`, unless they are there already. `name` is its
-# conda-forge package, and SOURCE_FOLDER the include folder within its repository.
+# conda-forge package, and SOURCE_FOLDER the include folder within its repository. Optional are the
+# package's BUILD, the version as the header has it STATED, and the part of the headers to COPY.
 function(samebit_require name)
-  cmake_parse_arguments(PARSE_ARGV 1 library "" "VERSION;HEADER;MACROS;GITHUB;TAG;SOURCE_FOLDER" "")
+  cmake_parse_arguments(PARSE_ARGV 1 library ""
+    "VERSION;HEADER;MACROS;GITHUB;TAG;SOURCE_FOLDER;BUILD;STATED;COPY" "")
+  if(NOT library_STATED)
+    set(library_STATED ${library_VERSION})
+  endif()
+  if(NOT library_COPY)
+    string(REGEX MATCH "^[^/]+" library_COPY "${library_HEADER}")
+  endif()
   samebit_find_fit(source "${include_folder}")
   if(source)
     return()
@@ -60,7 +68,9 @@ function(samebit_require name)
   cmake_path(REPLACE_FILENAME include_folder "${name}" OUTPUT_VARIABLE scratch)
   if(NOT source)
     # Headers are the same on every platform, and conda-forge builds everything for this one.
-    samebit_unpack_from_conda("${scratch}" linux-64 "${name}=${library_VERSION}")
+    set(package ${name} ${library_VERSION} ${library_BUILD})
+    list(JOIN package "=" package)
+    samebit_unpack_from_conda("${scratch}" linux-64 "${package}")
     samebit_find_fit(source "${scratch}/include")
   endif()
   if(NOT source)
@@ -74,10 +84,10 @@ function(samebit_require name)
       "and set SAMEBIT_DEPS_DIR to a copy of its build/deps.")
   endif()
 
-  string(REGEX MATCH "^[^/]+" top_entry "${library_HEADER}")
-  file(REAL_PATH "${source}/${top_entry}" headers)
-  file(REMOVE_RECURSE "${include_folder}/${top_entry}")
-  file(COPY "${headers}" DESTINATION "${include_folder}" NO_SOURCE_PERMISSIONS)
+  file(REAL_PATH "${source}/${library_COPY}" headers)
+  file(REMOVE_RECURSE "${include_folder}/${library_COPY}")
+  cmake_path(GET library_COPY PARENT_PATH parent)
+  file(COPY "${headers}" DESTINATION "${include_folder}/${parent}" NO_SOURCE_PERMISSIONS)
   file(REMOVE_RECURSE "${scratch}")
 endfunction()
 
@@ -92,6 +102,11 @@ function(samebit_gather_headers include_folder)
     HEADER fmt/base.h MACROS FMT_VERSION)
   samebit_require(xxhash VERSION 0.8.3 GITHUB Cyan4973/xxHash TAG v SOURCE_FOLDER .
     HEADER xxhash.h MACROS "XXH_VERSION_(MAJOR|MINOR|RELEASE)")
+  samebit_require(flatbuffers VERSION 25.9.23 GITHUB google/flatbuffers TAG v SOURCE_FOLDER include
+    HEADER flatbuffers/base.h MACROS "FLATBUFFERS_VERSION_(MAJOR|MINOR|REVISION)")
+  samebit_require(onnxruntime-cpp VERSION 1.24.2 BUILD *cpu GITHUB microsoft/onnxruntime TAG v
+    SOURCE_FOLDER include COPY onnxruntime/core/session STATED 24
+    HEADER onnxruntime/core/session/onnxruntime_c_api.h MACROS ORT_API_VERSION)
 endfunction()
 
 if(CMAKE_SCRIPT_MODE_FILE)

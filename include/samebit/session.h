@@ -49,7 +49,7 @@ struct RunOptions {
 /// Any number of threads may run one session at once. Copies share the loaded model.
 class SAMEBIT_API Session {
  public:
-  /// Maps the file, which must not change while the session lives.
+  /// Maps the file, an .onnx or an .ort one, which must not change while the session lives.
   static Session from_file(const std::filesystem::path& path, const SessionOptions& options = {});
 
   /// Copies the bytes. External data, if the model has any, is looked for in `data_folder`.

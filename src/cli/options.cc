@@ -32,7 +32,7 @@ std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint6
 }
 
 Option model_option(std::filesystem::path& model) {
-  return {"MODEL", "", "An .onnx file", [&](const std::string& path) { model = path; }};
+  return {"MODEL", "", "An .onnx or .ort file", [&](const std::string& path) { model = path; }};
 }
 
 void add_session_options(SessionOptions& session, std::vector<Option>& options) {

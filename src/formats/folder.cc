@@ -75,7 +75,8 @@ std::vector<fs::path> models_in(const fs::path& folder) {
   std::vector<fs::path> models = list_folder(folder);
   std::erase_if(models, [](const fs::path& path) {
     std::error_code ignored;
-    return path.extension() != ".onnx" || fs::is_directory(path, ignored);
+    return (path.extension() != ".onnx" && path.extension() != ".ort") ||
+           fs::is_directory(path, ignored);
   });
   return models;
 }

@@ -283,6 +283,15 @@ std::string canonical_domain(std::string domain) {
   return domain == "ai.onnx" ? "" : std::move(domain);
 }
 
+void import_opset(std::string domain, std::int64_t version, Opsets& opsets) {
+  if (version < 0 || !std::in_range<int>(version)) {
+    fail(ErrorCode::kInvalidModel, "it imports version {} of the domain {}", version,
+         quote(domain));
+  }
+  std::int64_t& highest = opsets[canonical_domain(std::move(domain))];
+  highest = std::max(highest, version);
+}
+
 Opsets parse_opsets(const Message& proto, std::uint32_t number) {
   Opsets opsets;
   for (const Field& field : proto) {
@@ -290,13 +299,8 @@ Opsets parse_opsets(const Message& proto, std::uint32_t number) {
       continue;
     }
     const Message import = field.message();
-    const std::string domain = canonical_domain(import.text(schema::opset_import::kDomain));
-    const std::int64_t version = import.integer(schema::opset_import::kVersion);
-    if (version < 0 || !std::in_range<int>(version)) {
-      fail(ErrorCode::kInvalidModel, "it imports version {} of the domain {}", version,
-           quote(domain));
-    }
-    opsets[domain] = std::max(opsets[domain], version);
+    import_opset(import.text(schema::opset_import::kDomain),
+                 import.integer(schema::opset_import::kVersion), opsets);
   }
   return opsets;
 }

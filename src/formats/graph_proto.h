@@ -17,6 +17,9 @@ std::string canonical_domain(std::string domain);
 /// Versions by canonical domain.
 using Opsets = std::map<std::string, std::int64_t>;
 
+/// Of two versions of one domain, the higher counts.
+void import_opset(std::string domain, std::int64_t version, Opsets& opsets);
+
 /// The imports that a model or a function lists in its field `number`.
 Opsets parse_opsets(const wire::Message& proto, std::uint32_t number);
 

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "formats/graph_proto.h"
+#include "formats/ort_model.h"
 #include "formats/schema.h"
 
 namespace samebit::formats {
@@ -45,6 +46,10 @@ ModelMetadata parse_metadata(const wire::Message& proto) {
 
 /// `subject` names the bytes in messages.
 Model parse(std::string_view bytes, const std::string& subject, TensorStorage& storage) {
+  if (is_ort_model(bytes)) {
+    return within("cannot load " + subject,
+                  [&] { return parse_ort_model({bytes, storage.owner}); });
+  }
   try {
     const wire::Message proto(bytes);
     Model model = {.metadata = parse_metadata(proto)};
@@ -87,12 +92,23 @@ Model read_model(const std::filesystem::path& path) {
 }
 
 Model parse_model(std::span<const std::byte> bytes, const std::filesystem::path& data_folder) {
-  const SharedBytes copy = share({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  TensorStorage storage = {copy.owner,
+  return parse_model(share({reinterpret_cast<const char*>(bytes.data()), bytes.size()}),
+                     data_folder);
+}
+
+Model parse_model(const SharedBytes& bytes, const std::filesystem::path& data_folder) {
+  TensorStorage storage = {bytes.owner,
                            data_folder.empty() ? ExternalData() : ExternalData(data_folder)};
-  Model model = parse(copy.view, "the given buffer", storage);
+  Model model = parse(bytes.view, "the given buffer", storage);
   model.release_pages = page_releaser(storage.external.files());
   return model;
+}
+
+void save_model(std::string_view bytes, const std::filesystem::path& path) {
+  TensorStorage storage = {nullptr, ExternalData(path.parent_path())};
+  within(message("cannot save the model as {}", quote(path.string())),
+         [&] { parse(bytes, "it from there", storage); });
+  write_file(path, {&bytes, 1});
 }
 
 }  // namespace samebit::formats

@@ -1,10 +1,12 @@
-// Reads ONNX models. Weights are not copied: the tensors point into the file or the bytes.
+// Reads models, as .onnx or .ort, whatever their file is called. Weights are not copied: the
+// tensors point into the file or the bytes.
 #pragma once
 
 #include <cstddef>
 #include <filesystem>
 #include <span>
 
+#include "formats/source.h"
 #include "graph/model.h"
 
 namespace samebit::formats {
@@ -14,5 +16,11 @@ Model read_model(const std::filesystem::path& path);
 
 /// Copies the bytes once. External data is looked for in `data_folder`, and refused without one.
 Model parse_model(std::span<const std::byte> bytes, const std::filesystem::path& data_folder = {});
+
+/// The same without the copy.
+Model parse_model(const SharedBytes& bytes, const std::filesystem::path& data_folder = {});
+
+/// Writes a model's bytes to a file, unless the model could not be loaded from there.
+void save_model(std::string_view bytes, const std::filesystem::path& path);
 
 }  // namespace samebit::formats

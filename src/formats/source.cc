@@ -31,7 +31,7 @@ constexpr auto kMagics = std::to_array<Magic>({
     {0, "RIFF", "a WAV or WebP file; decode it and save the array with numpy.save"},
     {0, "GGUF", "a GGUF model; look for an ONNX export of it"},
     {4, "TFL3", "a TensorFlow Lite model; convert it to ONNX"},
-    {4, "ORTM", "a model in ONNX Runtime's .ort format; use the .onnx file it was made from"},
+    {4, "ORTM", "a model in ONNX Runtime's .ort format"},
     {6, "\0\0{\""sv, "a safetensors file, which holds weights but no graph"},
     {0, "\x80\2", "a Python pickle, such as an old PyTorch checkpoint"},
     {0, "\x80\3", "a Python pickle"},

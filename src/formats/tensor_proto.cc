@@ -2,23 +2,18 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstring>
 #include <utility>
 #include <vector>
 
 #include "base/float6.h"
-#include "base/memory.h"
-#include "base/strides.h"
 #include "formats/elements.h"
+#include "formats/raw_data.h"
 #include "formats/schema.h"
 
 namespace samebit::formats {
 namespace {
 
 using wire::Encoding;
-
-/// A few bytes of sparse tensor can describe any amount of zeros.
-constexpr std::uint64_t kLargestDenseBytes = std::uint64_t{1} << 31U;
 
 Shape parse_dimensions(const wire::Message& proto, std::uint32_t number) {
   Shape shape;
@@ -33,29 +28,6 @@ Shape parse_dimensions(const wire::Message& proto, std::uint32_t number) {
     fail(ErrorCode::kInvalidModel, "the shape {} has a negative dimension", shape);
   }
   return shape;
-}
-
-std::uint64_t stored_size(ElementType type, const Shape& shape) {
-  const auto count = static_cast<std::uint64_t>(shape.element_count());
-  return divide_rounding_up<std::uint64_t>(count * bit_width(type), 8);
-}
-
-Tensor from_raw_data(ElementType type, const Shape& shape, const SharedBytes& bytes) {
-  const unsigned bits = bit_width(type);
-  if (bits >= 8) {
-    return tensor_over(type, shape, bytes);
-  }
-  if (bytes.view.size() != stored_size(type, shape)) {
-    fail(ErrorCode::kMalformedFile, "{}{} takes {} bytes, but there are {}", type, shape,
-         stored_size(type, shape), bytes.view.size());
-  }
-  Tensor tensor(type, shape);
-  auto* elements = static_cast<std::uint8_t*>(tensor.data());
-  for (std::size_t index = 0; index < tensor.byte_size(); ++index) {
-    const unsigned byte = static_cast<unsigned char>(bytes.view[index * bits / 8]);
-    elements[index] = static_cast<std::uint8_t>((byte >> (index * bits % 8)) & ((1U << bits) - 1));
-  }
-  return tensor;
 }
 
 /// The repeated field that holds a type's elements, and the bytes of raw data per value in it.
@@ -105,11 +77,7 @@ Tensor parse_strings(const wire::Message& proto, const Shape& shape) {
       strings.push_back(field.text());
     }
   }
-  if (std::cmp_not_equal(strings.size(), shape.element_count())) {
-    fail(ErrorCode::kMalformedFile, "string{} has {} elements, but there are {}", shape,
-         shape.element_count(), strings.size());
-  }
-  return Tensor::of(shape, strings);
+  return from_strings(shape, strings);
 }
 
 std::uint64_t parse_byte_count(const std::string& key, const std::string& text) {
@@ -158,7 +126,7 @@ Tensor parse_elements(const wire::Message& proto, TensorStorage& storage) {
   }
   if (proto.integer(schema::tensor::kIsExternal) != 0) {
     return from_raw_data(type, shape,
-                         read_external(proto, stored_size(type, shape), storage.external));
+                         read_external(proto, raw_size(type, shape), storage.external));
   }
   for (const wire::Field& field : proto) {
     if (field.number() == schema::tensor::kRawData && !field.bytes().empty()) {
@@ -166,50 +134,6 @@ Tensor parse_elements(const wire::Message& proto, TensorStorage& storage) {
     }
   }
   return from_raw_data(type, shape, gather_typed_field(proto, type));
-}
-
-/// The place in row-major order of each value of a sparse tensor.
-std::vector<std::int64_t> sparse_places(const Tensor& indices, std::int64_t count,
-                                        const Shape& shape) {
-  const bool is_flat = indices.shape() == Shape{count};
-  const Shape limits = is_flat ? Shape{shape.element_count()} : shape;
-  const Shape coordinates = {count, static_cast<std::int64_t>(shape.rank())};
-  if (indices.type() != ElementType::kInt64 || (!is_flat && indices.shape() != coordinates)) {
-    fail(ErrorCode::kInvalidModel, "its indices are {}, but should be int64[{}] or int64{}",
-         indices, count, coordinates);
-  }
-  std::vector<std::int64_t> places(count);
-  const std::int64_t* index = indices.elements<std::int64_t>().data();
-  for (std::int64_t& place : places) {
-    for (const std::int64_t limit : limits) {
-      if (*index < 0 || *index >= limit) {
-        fail(ErrorCode::kInvalidModel, "the index {} lies outside its shape {}", *index, shape);
-      }
-      place = place * limit + *index++;
-    }
-  }
-  return places;
-}
-
-Tensor make_dense(const Tensor& values, const std::vector<std::int64_t>& places,
-                  const Shape& shape) {
-  const ElementType type = values.type();
-  if (static_cast<std::uint64_t>(shape.element_count()) * size_of(type) > kLargestDenseBytes) {
-    fail(ErrorCode::kUnsupported, "as a dense {}{} it would take more than 2 GiB", type, shape);
-  }
-  Tensor dense(type, shape);
-  if (type != ElementType::kString) {
-    std::memset(dense.data(), 0, dense.byte_size());
-  }
-  for (std::int64_t index = 0; index < values.size(); ++index) {
-    if (type == ElementType::kString) {
-      dense.elements<std::string>()[places[index]] = values.elements<std::string>()[index];
-    } else {
-      std::memcpy(advance(dense.data(), type, places[index]), advance(values.data(), type, index),
-                  size_of(type));
-    }
-  }
-  return dense;
 }
 
 std::string describe_tensor(const std::string& name) {
@@ -236,13 +160,11 @@ NamedTensor parse_sparse_tensor(const wire::Message& proto, TensorStorage& stora
   const NamedTensor values = parse_tensor(proto.message(schema::sparse_tensor::kValues), storage);
   return within(describe_tensor(values.name), [&] {
     const Shape shape = parse_dimensions(proto, schema::sparse_tensor::kDimensions);
-    std::vector<std::int64_t> places;
-    if (values.tensor.size() > 0) {
-      const Tensor indices =
-          parse_elements(proto.message(schema::sparse_tensor::kIndices), storage);
-      places = sparse_places(aligned(indices), values.tensor.size(), shape);
-    }
-    return NamedTensor{values.name, make_dense(values.tensor, places, shape)};
+    const Tensor indices =
+        values.tensor.size() == 0
+            ? Tensor()
+            : parse_elements(proto.message(schema::sparse_tensor::kIndices), storage);
+    return NamedTensor{values.name, densify(values.tensor, indices, shape)};
   });
 }
 
