@@ -1,16 +1,23 @@
 // samebit test: runs ONNX test-case folders.
+#include <algorithm>
 #include <array>
+#include <mutex>
 
 #include "base/format.h"
+#include "base/thread_pool.h"
 #include "cli/command.h"
 #include "cli/options.h"
 #include "cli/progress.h"
 #include "diagnose/test_runner.h"
+#include "formats/folder.h"
 
 namespace samebit::cli {
 namespace {
 
 using diagnose::CaseResult;
+
+constexpr int kMostAtOnce = 256;
+constexpr int kMostRepeats = 100'000;
 
 struct Verdict {
   std::string_view name;
@@ -31,6 +38,19 @@ std::string label_of(const formats::TestCase& test_case) {
   return (is_usual ? model.parent_path() : model).string();
 }
 
+/// As onnx_test_runner names cases: by their folder, with or without "test_".
+bool has_name(const formats::TestCase& test_case, const std::string& name) {
+  const std::string folder =
+      formats::parent_of(absolute(test_case.model)).parent_path().filename().string();
+  return folder == name || folder == "test_" + name;
+}
+
+auto count_up_to(int most, int& count) {
+  return [most, &count](const std::string& text) {
+    count = static_cast<int>(parse_count(text, 1, most));
+  };
+}
+
 class Test : public Command {
  public:
   Help help() const override {
@@ -43,11 +63,26 @@ class Test : public Command {
         {"DIR", "", "A case, a data set, or a folder to search for cases",
          [this](const std::string& folder) { folders_.push_back(folder); }, true},
         {"-a,--atol", "X", "Absolute tolerance where a case states none; default 1e-3",
-         [this](const std::string& text) { tolerance_.absolute = formats::parse_tolerance(text); }},
+         [this](const std::string& text) {
+           settings_.tolerance.absolute = formats::parse_tolerance(text);
+         }},
         {"-t,--rtol", "X", "Relative tolerance where a case states none; default 1e-3",
-         [this](const std::string& text) { tolerance_.relative = formats::parse_tolerance(text); }},
+         [this](const std::string& text) {
+           settings_.tolerance.relative = formats::parse_tolerance(text);
+         }},
+        {"-n,--name", "NAME", "Run only the case in a folder of this name, with or without test_",
+         [this](const std::string& name) { names_.push_back(name); }, true},
+        {"-j,--jobs", "N", "Cases to run at once; default 1", count_up_to(kMostAtOnce, jobs_)},
+        {"-c,--concurrent", "N", "Runs of one case to do at once; default 1",
+         count_up_to(kMostAtOnce, settings_.concurrent_runs)},
+        {"-r,--repeat", "N", "Runs of each data set, which must give the same bits; default 1",
+         count_up_to(kMostRepeats, settings_.repeats)},
+        {"-e,--provider", "NAME", "Another name for --backend",
+         [this](const std::string& name) { settings_.session.backend = name; }},
+        {"-o,--optimization", "N", "Has no effect, since no optimisation changes a result",
+         [](const std::string& level) { parse_count(level, 0, 99); }},
     };
-    add_session_options(session_, options);
+    add_session_options(settings_.session, options);
     return options;
   }
 
@@ -57,11 +92,9 @@ class Test : public Command {
     Report report;
     Json results(Json::Kind::kArray);
     std::array<int, kVerdicts.size()> counts{};
-    for (const formats::TestCase& test_case : cases) {
+    for (const CaseResult& result : run_all(cases, progress)) {
+      const formats::TestCase& test_case = cases[results.items().size()];
       const std::string label = escaped(label_of(test_case));
-      progress.update(
-          message("case {} of {}: {}", results.items().size() + 1, cases.size(), label));
-      const CaseResult result = diagnose::run_test_case(test_case, session_, tolerance_);
       const auto rank = static_cast<std::size_t>(result.status);
       ++counts.at(rank);
       report.status = std::max(report.status, kVerdicts.at(rank).status);
@@ -86,22 +119,47 @@ class Test : public Command {
   }
 
  private:
+  std::vector<CaseResult> run_all(const std::vector<formats::TestCase>& cases,
+                                  Progress& progress) const {
+    std::vector<CaseResult> results(cases.size());
+    std::mutex mutex;
+    std::size_t started = 0;
+    ThreadPool(jobs_).for_each(std::ssize(cases), [&](std::int64_t index, int /*worker*/) {
+      std::unique_lock lock(mutex);
+      progress.update(
+          message("case {} of {}: {}", ++started, cases.size(), escaped(label_of(cases[index]))));
+      lock.unlock();
+      results[index] = diagnose::run_test_case(cases[index], settings_);
+    });
+    return results;
+  }
+
   std::vector<formats::TestCase> find_cases() const {
     std::vector<formats::TestCase> cases;
     for (const std::string& folder : folders_) {
       const std::vector<formats::TestCase> found = formats::find_test_cases(folder);
       if (found.empty()) {
         fail(ErrorCode::kFileNotFound,
-             "{} holds no test case: there is no .onnx file in or below it", quote(folder));
+             "{} holds no test case: there is no .onnx or .ort file in or below it", quote(folder));
       }
       cases.insert(cases.end(), found.begin(), found.end());
     }
+    for (const std::string& name : names_) {
+      if (std::ranges::none_of(cases, [&](const auto& found) { return has_name(found, name); })) {
+        fail(ErrorCode::kInvalidArgument, "--name: no case is called {}", quote(name));
+      }
+    }
+    std::erase_if(cases, [&](const formats::TestCase& found) {
+      return !names_.empty() &&
+             std::ranges::none_of(names_, [&](const auto& name) { return has_name(found, name); });
+    });
     return cases;
   }
 
   std::vector<std::string> folders_;
-  diagnose::Tolerance tolerance_ = diagnose::kDefaultTolerance;
-  SessionOptions session_;
+  std::vector<std::string> names_;
+  int jobs_ = 1;
+  diagnose::TestSettings settings_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/thread_pool.h"
 
 namespace samebit::diagnose {
 namespace {
@@ -14,9 +15,14 @@ void add_problem(Status status, std::string problem, CaseResult& result) {
   result.problems.push_back(std::move(problem));
 }
 
-void run_data_set(const Session& session, const std::filesystem::path& folder, Tolerance tolerance,
-                  CaseResult& result) {
-  const std::string name = escaped((folder / "").parent_path().filename().string());
+std::string name_of_set(const std::filesystem::path& folder) {
+  return escaped((folder / "").parent_path().filename().string());
+}
+
+CaseResult run_data_set(const Session& session, const std::filesystem::path& folder,
+                        Tolerance tolerance) {
+  const std::string name = name_of_set(folder);
+  CaseResult result;
   try {
     const formats::TestData data = formats::read_test_data(folder, signature_of(session));
     for (const std::string& note : data.notes) {
@@ -46,6 +52,35 @@ void run_data_set(const Session& session, const std::filesystem::path& folder, T
   } catch (const Error& error) {
     add_problem(Status::kError, message("{}: {}", name, error.what()), result);
   }
+  return result;
+}
+
+void append(const CaseResult& part, CaseResult& whole) {
+  whole.status = std::max(whole.status, part.status);
+  for (const auto list : {&CaseResult::problems, &CaseResult::notes, &CaseResult::fingerprints}) {
+    std::ranges::copy(part.*list, std::back_inserter(whole.*list));
+  }
+}
+
+void run_data_sets(const Session& session, std::span<const std::filesystem::path> folders,
+                   Tolerance tolerance, const TestSettings& settings, CaseResult& result) {
+  const std::int64_t count = std::ssize(folders);
+  std::vector<CaseResult> runs(count * settings.repeats);
+  ThreadPool(settings.concurrent_runs).for_each(std::ssize(runs), [&](std::int64_t run, int) {
+    runs[run] = run_data_set(session, folders[run % count], tolerance);
+  });
+  for (std::int64_t set = 0; set < count; ++set) {
+    append(runs[set], result);
+    for (std::int64_t run = set + count; run < std::ssize(runs); run += count) {
+      if (runs[run].fingerprints != runs[set].fingerprints) {
+        add_problem(Status::kFailed,
+                    message("{}: run {} does not give the bits of the first",
+                            name_of_set(folders[set]), run / count + 1),
+                    result);
+        break;
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -54,21 +89,18 @@ formats::Signature signature_of(const Session& session) {
   return {session.inputs(), session.optional_inputs(), session.outputs()};
 }
 
-CaseResult run_test_case(const formats::TestCase& test_case, const SessionOptions& options,
-                         Tolerance fallback) {
+CaseResult run_test_case(const formats::TestCase& test_case, const TestSettings& settings) {
   CaseResult result;
   try {
-    const Session session = Session::from_file(test_case.model, options);
+    const Session session = Session::from_file(test_case.model, settings.session);
     if (test_case.data_sets.empty()) {
       fail(ErrorCode::kFileNotFound, "no folder beside {} holds input_N.pb or output_N.pb",
            quote(test_case.model.string()));
     }
     const formats::StatedTolerance stated = formats::read_tolerance(test_case);
-    const Tolerance tolerance = {.absolute = stated.absolute.value_or(fallback.absolute),
-                                 .relative = stated.relative.value_or(fallback.relative)};
-    for (const std::filesystem::path& folder : test_case.data_sets) {
-      run_data_set(session, folder, tolerance, result);
-    }
+    const Tolerance tolerance = {.absolute = stated.absolute.value_or(settings.tolerance.absolute),
+                                 .relative = stated.relative.value_or(settings.tolerance.relative)};
+    run_data_sets(session, test_case.data_sets, tolerance, settings, result);
   } catch (const Error& error) {
     add_problem(Status::kError, error.what(), result);
   }

@@ -26,10 +26,19 @@ struct CaseResult {
   std::vector<std::string> fingerprints;
 };
 
+struct TestSettings {
+  SessionOptions session;
+  /// For a case that states none.
+  Tolerance tolerance = kDefaultTolerance;
+  /// How often each data set runs. Every run must give the same bits.
+  int repeats = 1;
+  /// How many of those runs one session does at once.
+  int concurrent_runs = 1;
+};
+
 formats::Signature signature_of(const Session& session);
 
-/// `fallback` applies where the case states no tolerance. Errors are reported, not thrown.
-CaseResult run_test_case(const formats::TestCase& test_case, const SessionOptions& options,
-                         Tolerance fallback = kDefaultTolerance);
+/// Errors are reported, not thrown.
+CaseResult run_test_case(const formats::TestCase& test_case, const TestSettings& settings);
 
 }  // namespace samebit::diagnose

@@ -1,5 +1,8 @@
 """`samebit test`: finding cases, binding their files, and tolerances."""
 
+from pathlib import Path
+
+import demo
 import numpy as np
 import onnx
 import pytest
@@ -94,3 +97,14 @@ def test_nothing_to_test_is_an_error(cli):
     assert "holds no test case" in cli.error("test", ".")
     assert "'absent' does not exist" in cli.error("test", "absent")
     assert "no folder beside" in cli.run("test", cli.subtraction(), status=2).stdout
+
+
+def test_the_flags_of_onnx_test_runner_choose_and_repeat_cases(cli):
+    folder = demo.ROOT / "tests" / "exported"
+    plain = cli.json("test", folder)
+    flags = ["-j", "2", "-c", "3", "-r", "5", "-e", "cpu", "-o", "99", "-a", "1e-5", "-t", "1e-5"]
+    assert cli.json("test", *flags, folder) == plain
+    last = plain["cases"][-1]
+    assert cli.json("test", "-n", Path(last["name"]).name, folder)["cases"] == [last]
+    assert "no case is called 'absent'" in cli.error("test", "-n", "absent", folder)
+    assert "'0' is not a whole number from 1" in cli.error("test", "-j", "0", folder)
