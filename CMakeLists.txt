@@ -88,6 +88,7 @@ if(sources)
   set_source_files_properties(src/cli/parser.cc PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
 endif()
 
+include(cmake/ort_abi.cmake)
 if(SAMEBIT_BUILD_PYTHON)
   add_subdirectory(bindings/python)
 endif()

@@ -25,6 +25,23 @@ if(TARGET numerics_test)
 endif()
 target_link_options(diagnose_test PRIVATE LINKER:--wrap=malloc)
 
+# The C ABI's own files are built again, to run under AddressSanitizer and its check for leaks.
+samebit_list_files(ort_abi)
+list(FILTER sources EXCLUDE REGEX "exports\\.cc$")
+add_executable(ort_abi_test ${sources} ${tests})
+target_include_directories(ort_abi_test PRIVATE "${PROJECT_BINARY_DIR}/ort_abi")
+target_link_libraries(ort_abi_test PRIVATE samebit_testing samebit_test_options)
+samebit_group_sources(ort_abi_test)
+add_test(NAME ort_abi COMMAND ort_abi_test --gtest_brief=1)
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fsanitize=address SAMEBIT_HAS_ASAN)
+if(SAMEBIT_HAS_ASAN)
+  target_compile_options(ort_abi_test PRIVATE -fsanitize=address)
+  target_link_options(ort_abi_test PRIVATE -fsanitize=address)
+else()
+  message(WARNING "This compiler has no AddressSanitizer, so the C ABI is tested without it")
+endif()
+
 add_executable(accuracy_sweep tests/accuracy/sweep.cc)
 target_link_libraries(accuracy_sweep PRIVATE samebit samebit_options)
 

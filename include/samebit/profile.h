@@ -13,6 +13,8 @@ struct ProfileEntry {
   std::string operators;
   /// What ran: a tuned kernel such as "gemm", or "definition", or "copy" for a change of layout.
   std::string kernel;
+  /// When it began, in seconds on std::chrono::steady_clock.
+  double start = 0;
   double seconds = 0;
   /// Multiplications and additions in dot products; 0 for steps that have none.
   double flops = 0;

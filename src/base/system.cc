@@ -26,6 +26,15 @@ int available_cpus() {
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
+int process_id() {
+  return getpid();
+}
+
+std::filesystem::path executable_path() {
+  std::error_code ignored;
+  return std::filesystem::canonical("/proc/self/exe", ignored);
+}
+
 unsigned fork_count() {
   static unsigned count = 0;
   [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++count; });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -10,6 +11,11 @@ namespace samebit {
 /// The number of CPUs that this process may keep busy, by its affinity and its control groups'
 /// quota; at least 1.
 int available_cpus();
+
+int process_id();
+
+/// The running program's file, with links resolved. Empty if the system does not say.
+std::filesystem::path executable_path();
 
 /// Changes in the child of every fork after the first call. Threads do not survive a fork.
 unsigned fork_count();

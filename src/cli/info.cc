@@ -1,5 +1,6 @@
 // samebit info: what this build is, and what it can use on this machine.
 #include "base/format.h"
+#include "base/system.h"
 #include "cli/command.h"
 #include "cli/inflate.h"
 #include "samebit/session.h"
@@ -7,25 +8,41 @@
 namespace samebit::cli {
 namespace {
 
+/// Where it lies after an installation, by pip or by CMake, and where in a build folder.
+std::optional<std::string> find_ort_library() {
+  const std::filesystem::path folder = executable_path().parent_path();
+  for (const std::filesystem::path& prefix : {folder, folder.parent_path()}) {
+    const std::filesystem::path library = prefix / "lib/samebit/libonnxruntime.so.1";
+    if (std::error_code ignored; !folder.empty() && std::filesystem::exists(library, ignored)) {
+      return library.string();
+    }
+  }
+  return std::nullopt;
+}
+
 class Info : public Command {
  public:
   Help help() const override {
-    return {"info", "Print the versions, the CPU target and the back ends", "samebit info --json"};
+    return {"info",
+            "Print the versions, the CPU target, the back ends and the path of libonnxruntime",
+            "samebit info --json"};
   }
 
   std::vector<Option> options() override { return {}; }
 
   Report execute() override {
-    return {.text = message(
-                "version:   {}\nnumerics:  {}\ntarget:    {}\ntargets:   {}\nback ends: {}\n",
-                version(), numerics_version(), default_target(), join(targets()), join(backends())),
+    const std::optional<std::string> library = find_ort_library();
+    return {.text = message("version:     {}\nnumerics:    {}\ntarget:      {}\ntargets:     {}\n"
+                            "back ends:   {}\nort library: {}\n",
+                            version(), numerics_version(), default_target(), join(targets()),
+                            join(backends()), escaped(library.value_or("not installed"))),
             .json = Json::object({{"version", version()},
                                   {"numerics", numerics_version()},
                                   {"target", default_target()},
                                   {"targets", Json::array(targets())},
                                   {"backends", Json::array(backends())},
                                   {"zlib", inflater() != nullptr},
-                                  {"ort_library", Json()}})};
+                                  {"ort_library", library ? Json(*library) : Json()}})};
   }
 };
 

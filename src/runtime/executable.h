@@ -44,6 +44,8 @@ struct Run {
     // A node that ran a subgraph is represented by that subgraph's steps.
     if (options.profile->size() == earlier_steps) {
       options.profile->push_back(describe());
+      options.profile->back().start =
+          std::chrono::duration<double>(start.time_since_epoch()).count();
       options.profile->back().seconds = elapsed.count();
     }
   }

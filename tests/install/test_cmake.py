@@ -47,13 +47,19 @@ def test_a_program_can_catch_errors(consumer):
     assert re.match(r"caught: .*absent\.onnx", result.stdout)
 
 
+def test_the_executable_names_the_c_library_beside_it(prefix):
+    assert f"{prefix}/lib/samebit/libonnxruntime.so.1" in demo.output_of(
+        prefix / "bin/samebit", "info"
+    )
+
+
 def libraries_needed_by(binary):
     return set(re.findall(r"NEEDED.*\[(lib[^.]+)", demo.output_of("readelf", "-d", binary)))
 
 
 def test_the_library_needs_only_the_c_and_cxx_runtimes(consumer, prefix):
     runtimes = {"libc", "libdl", "libgcc_s", "libm", "libpthread", "libstdc++"}
-    for binary in [consumer, *prefix.glob("lib/*.so")]:
+    for binary in [consumer, *prefix.glob("lib/*.so"), prefix / "lib/samebit/libonnxruntime.so"]:
         assert {"libc"} <= libraries_needed_by(binary) <= runtimes | {"libsamebit"}
     assert libraries_needed_by(prefix / "bin" / "samebit") <= runtimes | {"libz"}
 

@@ -1,5 +1,7 @@
 """What `pip install` gives, in new environments outside the checkout."""
 
+import ctypes
+import json
 import os
 import shutil
 import sys
@@ -49,6 +51,12 @@ def test_the_executable_runs_the_demo(environment):
 def test_the_module_runs_the_demo(environment):
     printed = environment.run("python", "examples/digits/predict.py")
     assert demo.fingerprint_in(printed) == demo.promised_fingerprint()
+
+
+def test_the_executable_names_the_c_library_that_came_with_it(environment):
+    library = json.loads(environment.run("samebit", "info", "--json"))["ort_library"]
+    assert library.startswith(str(environment.folder))
+    assert ctypes.CDLL(library).OrtGetApiBase
 
 
 def test_the_package_is_typed_and_holds_no_cxx_files(environment):

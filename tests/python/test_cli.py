@@ -138,7 +138,7 @@ def test_info_names_the_build(cli):
     assert report["target"] in report["targets"]
     assert {"cpu", "reference"} <= set(report["backends"])
     assert report["numerics"] >= 1
-    assert report["ort_library"] is None
+    assert report["ort_library"].endswith("/lib/samebit/libonnxruntime.so.1")
     assert cli.run("--version").stdout == f"samebit {report['version']}\n"
 
 

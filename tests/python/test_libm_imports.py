@@ -34,12 +34,13 @@ def inexact_imports(binary):
     return from_libm - EXACT_FUNCTIONS - MODE_FUNCTIONS
 
 
-@pytest.mark.parametrize("product", ["library", "executable", "module"])
+@pytest.mark.parametrize("product", ["library", "executable", "module", "C ABI"])
 def test_only_exact_functions_are_imported(product, samebit_executable):
     binary = {
         "library": samebit_executable.with_name("libsamebit.a"),
         "executable": samebit_executable,
         "module": samebit._native.__file__,
+        "C ABI": samebit_executable.parent / "lib" / "samebit" / "libonnxruntime.so.1",
     }[product]
     assert inexact_imports(binary) == set()
 

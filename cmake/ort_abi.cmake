@@ -1,0 +1,45 @@
+# libonnxruntime.so.1, which has ONNX Runtime's C ABI. It goes into lib/samebit, where only the
+# programs that are pointed at it find it.
+set(generated "${PROJECT_BINARY_DIR}/ort_abi")
+
+# The names of the table's slots, in order.
+file(READ "${dependency_folder}/include/onnxruntime/core/session/onnxruntime_c_api.h" header)
+string(FIND "${header}" "\nstruct OrtApi {" start)
+string(SUBSTRING "${header}" ${start} -1 header)
+string(FIND "${header}" "\n};" end)
+string(SUBSTRING "${header}" 0 ${end} header)
+string(REGEX REPLACE "\n  ORT_CLASS_RELEASE\\(" "\n  ORT_API2_STATUS(Release" header "${header}")
+set(before_name "ORT_API2_STATUS\\(|ORT_API_T\\([^,]+, *|[A-Za-z][^(\n]*\\(ORT_API_CALL ?\\* ")
+string(REGEX MATCHALL "\n  (${before_name})[A-Za-z0-9_]+" slots "${header}")
+list(TRANSFORM slots REPLACE "^.*[ (]([A-Za-z0-9_]+)$" "SAMEBIT_SLOT(\\1)\n")
+list(JOIN slots "" slots)
+file(CONFIGURE OUTPUT "${generated}/ort_slots.inc" CONTENT "${slots}")
+
+# A version node for every release, past or to come. The symbols themselves stay unversioned too.
+set(versions "")
+set(script "SAMEBIT { local: _Z*; versioned_*; };\n")
+foreach(minor RANGE 60)
+  foreach(patch RANGE 9)
+    string(APPEND versions "SAMEBIT_SYMBOL_VERSION(\"VERS_1.${minor}.${patch}\")\n")
+    string(APPEND script "VERS_1.${minor}.${patch} {};\n")
+  endforeach()
+endforeach()
+file(CONFIGURE OUTPUT "${generated}/ort_versions.inc" CONTENT "${versions}")
+file(CONFIGURE OUTPUT "${generated}/versions.map" CONTENT "${script}")
+
+samebit_list_files(ort_abi)
+add_library(samebit_ort SHARED ${sources})
+target_include_directories(samebit_ort PRIVATE "${generated}")
+target_link_libraries(samebit_ort PRIVATE samebit samebit_options)
+samebit_group_sources(samebit_ort)
+# Go's binding unloads the library while its threads may still be on their way out.
+target_link_options(samebit_ort PRIVATE
+  "LINKER:--version-script=${generated}/versions.map,--exclude-libs,ALL,-z,nodelete")
+set_target_properties(samebit_ort PROPERTIES OUTPUT_NAME onnxruntime SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/samebit")
+if(SKBUILD)
+  # A wheel cannot hold links.
+  install(TARGETS samebit_ort LIBRARY DESTINATION "${SKBUILD_DATA_DIR}/lib/samebit" NAMELINK_SKIP)
+else()
+  install(TARGETS samebit_ort LIBRARY DESTINATION lib/samebit)
+endif()

@@ -1,0 +1,129 @@
+// Sequences and maps. What goes into one or comes out of one is copied, so that no value's life
+// depends on another's.
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "ort_abi/value.h"
+
+namespace samebit::ort {
+namespace {
+
+/// A map counts as its keys and its values.
+constexpr std::size_t kMapParts = 2;
+
+Value copy_of(const Value& value) {
+  if (value.is_map()) {
+    return Value(Value::Map{value.map().keys.clone(), value.map().values.clone()});
+  }
+  if (value.is_sequence()) {
+    Value::Sequence items;
+    std::ranges::transform(value.sequence(), std::back_inserter(items), copy_of);
+    return Value(std::move(items));
+  }
+  return value.is_tensor() ? value.tensor().clone() : value;
+}
+
+template <class Key>
+void sort_by(std::span<const Key> keys, std::vector<std::size_t>& order) {
+  std::ranges::stable_sort(order, {}, [&](std::size_t index) -> const Key& { return keys[index]; });
+}
+
+/// The keys or the values in the order of the keys, which is ONNX Runtime's.
+Tensor in_key_order(const Tensor& keys, const Tensor& part) {
+  std::vector<std::size_t> order(keys.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (keys.type() == ElementType::kString) {
+    sort_by(keys.elements<std::string>(), order);
+  } else if (keys.type() == ElementType::kInt64) {
+    sort_by(keys.elements<std::int64_t>(), order);
+  }
+  Tensor sorted(part.type(), part.shape());
+  const std::size_t size = size_of(part.type());
+  for (std::size_t index = 0; index < order.size(); ++index) {
+    if (part.type() == ElementType::kString) {
+      sorted.elements<std::string>()[index] = part.elements<std::string>()[order[index]];
+    } else {
+      std::memcpy(static_cast<std::byte*>(sorted.data()) + index * size,
+                  static_cast<const std::byte*>(part.data()) + order[index] * size, size);
+    }
+  }
+  return sorted;
+}
+
+std::size_t count_items(const OrtValue& value) {
+  if (!value.stored.is_map() && !value.stored.is_sequence()) {
+    fail(ErrorCode::kInvalidArgument, "expected a sequence or a map, but got {}", value.stored);
+  }
+  return value.stored.is_map() ? kMapParts : value.stored.sequence().size();
+}
+
+std::unique_ptr<OrtValue> item_at(const OrtValue& value, int index) {
+  if (index < 0 || std::cmp_greater_equal(index, count_items(value))) {
+    fail(ErrorCode::kInvalidArgument, "there is no item {} among {}", index, count_items(value));
+  }
+  if (value.stored.is_sequence()) {
+    return std::make_unique<OrtValue>(
+        wrap(copy_of(value.stored.sequence()[index]), value.type.contents.at(0)));
+  }
+  const auto& [keys, values] = value.stored.map();
+  return std::make_unique<OrtValue>(wrap(in_key_order(keys, index == 0 ? keys : values)));
+}
+
+Value make_map(const Value::Sequence& parts) {
+  if (parts.size() != kMapParts || !parts[0].is_tensor() || !parts[1].is_tensor()) {
+    fail(ErrorCode::kInvalidArgument, "a map is made of two tensors, its keys and its values");
+  }
+  const Tensor& keys = parts[0].tensor();
+  const Tensor& values = parts[1].tensor();
+  if (keys.type() != ElementType::kInt64 && keys.type() != ElementType::kString) {
+    fail(ErrorCode::kInvalidArgument, "a map's keys are int64 or strings, not {}", keys.type());
+  }
+  if (keys.size() != values.size()) {
+    fail(ErrorCode::kInvalidArgument, "there are {} keys but {} values", keys.size(),
+         values.size());
+  }
+  return Value(Value::Map{keys.reshaped({keys.size()}), values.reshaped({values.size()})});
+}
+
+void check_sequence(std::span<const OrtValue* const> items) {
+  if (items.empty()) {
+    fail(ErrorCode::kInvalidArgument, "a sequence needs an item, which gives it its type");
+  }
+  for (const OrtValue* item : items) {
+    if (!item->stored.is_tensor() && !item->stored.is_map()) {
+      fail(ErrorCode::kInvalidArgument, "a sequence holds tensors or maps, not {}", item->stored);
+    }
+    if (item->type != items.front()->type) {
+      fail(ErrorCode::kInvalidArgument, "a sequence cannot hold both {} and {}",
+           items.front()->type, item->type);
+    }
+  }
+}
+
+std::unique_ptr<OrtValue> create_container(const OrtValue* const* given, std::size_t count,
+                                           int kind) {
+  const std::span items = array_of(given, count, "in");
+  Value::Sequence copies;
+  for (const OrtValue* item : items) {
+    copies.push_back(copy_of(unwrap(required(item, "one of the values"))));
+  }
+  if (kind == ONNX_TYPE_MAP) {
+    return std::make_unique<OrtValue>(wrap(make_map(copies)));
+  }
+  if (kind != ONNX_TYPE_SEQUENCE) {
+    fail(ErrorCode::kInvalidArgument, "the type {} is neither a sequence nor a map", kind);
+  }
+  check_sequence(items);
+  return std::make_unique<OrtValue>(wrap(Value(std::move(copies))));
+}
+
+}  // namespace
+
+void install_containers(OrtApi& api) {
+  define<&OrtApi::CreateValue>(api, create_container);
+  define<&OrtApi::GetValueCount>(api, count_items);
+  define<&OrtApi::GetValue>(api, item_at);
+}
+
+}  // namespace samebit::ort

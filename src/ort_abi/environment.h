@@ -1,0 +1,13 @@
+// The environment. Sessions copy what they need of it, so it may be released before them.
+#pragma once
+
+#include "ort_abi/table.h"
+
+struct OrtThreadingOptions {
+  int threads = 0;
+};
+
+struct OrtEnv {
+  /// For sessions that ask for the environment's threads. Each still has a pool of its own.
+  OrtThreadingOptions threading;
+};

@@ -1,0 +1,143 @@
+#include "ort_abi/options.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace samebit::ort {
+namespace {
+
+std::uint64_t parse_number(std::string_view key, std::string_view text) {
+  std::uint64_t number = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc() || stop != end) {
+    fail(ErrorCode::kInvalidArgument, "{} must be a whole number, not {}", key, quote(text));
+  }
+  return number;
+}
+
+/// Keys that are not ours are kept, and have no effect. One that looks like ours is a mistake.
+void expect_foreign(std::string_view key, std::string_view ours) {
+  if (key.empty()) {
+    fail(ErrorCode::kInvalidArgument, "the key is empty");
+  }
+  if (key.starts_with("samebit.")) {
+    fail(ErrorCode::kInvalidArgument, "there is no entry {}; samebit has {}", quote(key), ours);
+  }
+}
+
+void add_session_entry(OrtSessionOptions& options, std::string_view key, std::string_view value) {
+  if (key == "samebit.backend") {
+    options.engine.backend = value;
+  } else if (key == "samebit.target") {
+    options.engine.target = value;
+  } else if (key == "samebit.seed") {
+    options.engine.seed = parse_number(key, value);
+  } else {
+    expect_foreign(key, "samebit.backend, samebit.target and samebit.seed");
+  }
+  options.entries[std::string(key)] = value;
+}
+
+void add_run_entry(OrtRunOptions& options, std::string_view key, std::string_view value) {
+  if (key == "samebit.run_index") {
+    options.run_index = parse_number(key, value);
+  } else {
+    expect_foreign(key, "samebit.run_index");
+  }
+  options.entries[std::string(key)] = value;
+}
+
+/// `size` comes back as what the value needs, its zero included. Without a buffer that is all.
+void get_session_entry(const OrtSessionOptions& options, std::string_view key, char* buffer,
+                       std::size_t& size) {
+  const char* found = find_entry(options.entries, key);
+  if (found == nullptr) {
+    fail(ErrorCode::kInvalidArgument, "no entry {} has been added", quote(key));
+  }
+  const std::size_t room = std::exchange(size, std::string_view(found).size() + 1);
+  if (buffer == nullptr) {
+    return;
+  }
+  if (room < size) {
+    fail(ErrorCode::kInvalidArgument, "the value takes {} bytes, but the buffer has {}", size,
+         room);
+  }
+  std::copy_n(found, size, buffer);
+}
+
+void check_optimization_level(const OrtSessionOptions& /*options*/, int level) {
+  if ((level < ORT_DISABLE_ALL || level > ORT_ENABLE_LAYOUT) && level != ORT_ENABLE_ALL) {
+    fail(ErrorCode::kInvalidArgument, "{} is not an optimisation level", level);
+  }
+}
+
+void install_session_options(OrtApi& api) {
+  using Options = OrtSessionOptions;
+  define<&OrtApi::CreateSessionOptions>(api, [] { return std::make_unique<Options>(); });
+  define<&OrtApi::CloneSessionOptions>(
+      api, [](const Options& options) { return std::make_unique<Options>(options); });
+  define<&OrtApi::ReleaseSessionOptions>(api, destroy<Options>);
+  define<&OrtApi::SetIntraOpNumThreads>(
+      api, [](Options& options, int threads) { options.engine.threads = threads; });
+  define<&OrtApi::DisablePerSessionThreads>(
+      api, [](Options& options) { options.uses_environment_threads = true; });
+  define<&OrtApi::EnableProfiling>(
+      api, [](Options& options, std::string_view prefix) { options.profile_prefix = prefix; });
+  define<&OrtApi::DisableProfiling>(api, [](Options& options) { options.profile_prefix.reset(); });
+  define<&OrtApi::SetOptimizedModelFilePath>(
+      api, [](Options& options, std::string_view path) { options.saved_model_path = path; });
+  define<&OrtApi::AddFreeDimensionOverrideByName>(
+      api, [](Options& options, std::string_view name, std::int64_t size) {
+        options.sizes[std::string(name)] = size;
+      });
+  define<&OrtApi::AddSessionConfigEntry>(api, add_session_entry);
+  define<&OrtApi::GetSessionConfigEntry>(api, get_session_entry);
+  define<&OrtApi::HasSessionConfigEntry>(api, [](const Options& options, std::string_view key) {
+    return options.entries.contains(key);
+  });
+  define<&OrtApi::GetSessionOptionsConfigEntries>(api, [](const Options& options) {
+    return std::make_unique<OrtKeyValuePairs>(options.entries);
+  });
+  define<&OrtApi::SetSessionGraphOptimizationLevel>(api, check_optimization_level);
+  accept<Options, &OrtApi::SetSessionExecutionMode, &OrtApi::SetInterOpNumThreads,
+         &OrtApi::EnableMemPattern, &OrtApi::DisableMemPattern, &OrtApi::EnableCpuMemArena,
+         &OrtApi::DisableCpuMemArena, &OrtApi::SetSessionLogId,
+         &OrtApi::SetSessionLogVerbosityLevel, &OrtApi::SetSessionLogSeverityLevel,
+         &OrtApi::SetUserLoggingFunction, &OrtApi::SetDeterministicCompute,
+         &OrtApi::AddFreeDimensionOverride>(api);
+}
+
+void install_run_options(OrtApi& api) {
+  using Options = OrtRunOptions;
+  define<&OrtApi::CreateRunOptions>(api, [] { return std::make_unique<Options>(); });
+  define<&OrtApi::ReleaseRunOptions>(api, destroy<Options>);
+  define<&OrtApi::RunOptionsSetTerminate>(api, [](Options& options) { *options.terminate = true; });
+  define<&OrtApi::RunOptionsUnsetTerminate>(api,
+                                            [](Options& options) { *options.terminate = false; });
+  define<&OrtApi::RunOptionsSetRunLogSeverityLevel>(
+      api, [](Options& options, int level) { options.log_severity = level; });
+  define<&OrtApi::RunOptionsGetRunLogSeverityLevel>(
+      api, [](const Options& options) { return options.log_severity; });
+  define<&OrtApi::RunOptionsSetRunLogVerbosityLevel>(
+      api, [](Options& options, int level) { options.log_verbosity = level; });
+  define<&OrtApi::RunOptionsGetRunLogVerbosityLevel>(
+      api, [](const Options& options) { return options.log_verbosity; });
+  define<&OrtApi::RunOptionsSetRunTag>(
+      api, [](Options& options, const char* tag) { options.tag = tag == nullptr ? "" : tag; });
+  define<&OrtApi::RunOptionsGetRunTag>(api,
+                                       [](const Options& options) { return options.tag.c_str(); });
+  define<&OrtApi::AddRunConfigEntry>(api, add_run_entry);
+  define<&OrtApi::GetRunConfigEntry>(api, [](const Options& options, std::string_view key) {
+    return find_entry(options.entries, key);
+  });
+}
+
+}  // namespace
+
+void install_options(OrtApi& api) {
+  install_session_options(api);
+  install_run_options(api);
+}
+
+}  // namespace samebit::ort

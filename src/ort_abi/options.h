@@ -1,0 +1,32 @@
+// The settings of sessions and of runs.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "ort_abi/pairs.h"
+#include "samebit/session.h"
+
+struct OrtSessionOptions {
+  samebit::SessionOptions engine;
+  bool uses_environment_threads = false;
+  std::optional<std::string> profile_prefix;
+  std::string saved_model_path;
+  /// Sizes for named dimensions.
+  std::map<std::string, std::int64_t> sizes;
+  samebit::ort::Entries entries;
+};
+
+struct OrtRunOptions {
+  /// Shared with asynchronous runs, which may outlive these options.
+  std::shared_ptr<std::atomic<bool>> terminate = std::make_shared<std::atomic<bool>>(false);
+  std::optional<std::uint64_t> run_index;
+  int log_severity = -1;
+  int log_verbosity = 0;
+  std::string tag;
+  samebit::ort::Entries entries;
+};

@@ -1,0 +1,86 @@
+// Execution providers and devices, as callers see them. Only the CPU's are there.
+#include <algorithm>
+#include <array>
+
+#include "ort_abi/allocator.h"
+#include "ort_abi/pairs.h"
+
+struct OrtHardwareDevice {};
+struct OrtEpDevice {};
+
+namespace samebit::ort {
+namespace {
+
+constexpr const char* kCpuProvider = "CPUExecutionProvider";
+constexpr const char* kVendor = "samebit";
+
+constexpr OrtHardwareDevice kHardware;
+constexpr OrtEpDevice kDevice;
+constexpr const OrtEpDevice* kDevices = &kDevice;
+
+/// Programs add the last two without asking, and expect the CPU to do what those cannot.
+constexpr auto kAcceptedProviders = std::to_array<std::string_view>(
+    {"CPU", kCpuProvider, "XNNPACK", "XnnpackExecutionProvider", "NNAPI"});
+
+void append_provider(const OrtSessionOptions& /*options*/, std::string_view name) {
+  if (std::ranges::count(kAcceptedProviders, name) == 0) {
+    fail(ErrorCode::kUnsupported, "samebit has no provider {}; without it, models run on the CPU",
+         quote(name));
+  }
+}
+
+void append_devices(const OrtSessionOptions& /*options*/, const OrtEnv& /*environment*/,
+                    const OrtEpDevice* const* devices, std::size_t count) {
+  if (count != 1 || required(devices, "ep_devices") != &kDevice) {
+    fail(ErrorCode::kInvalidArgument, "expected the one device that GetEpDevices gives");
+  }
+}
+
+void list_providers(char**& names, int& count) {
+  const std::string name = kCpuProvider;
+  names = copy_texts({&name, 1}, default_allocator());
+  count = 1;
+}
+
+void release_providers(char** names, int count) {
+  const Freer free{&default_allocator()};
+  for (int index = 0; names != nullptr && index < count; ++index) {
+    free(names[index]);
+  }
+  free(static_cast<void*>(names));
+}
+
+void list_devices(const OrtEnv& /*environment*/, const OrtEpDevice* const*& devices,
+                  std::size_t& count) {
+  devices = &kDevices;
+  count = 1;
+}
+
+const OrtKeyValuePairs* no_pairs() {
+  static const auto* const pairs = new OrtKeyValuePairs();
+  return pairs;
+}
+
+}  // namespace
+
+void install_providers(OrtApi& api) {
+  define<&OrtApi::GetAvailableProviders>(api, list_providers);
+  define<&OrtApi::ReleaseAvailableProviders>(api, release_providers);
+  define<&OrtApi::SessionOptionsAppendExecutionProvider>(api, append_provider);
+  define<&OrtApi::SessionOptionsAppendExecutionProvider_V2>(api, append_devices);
+  accept<OrtSessionOptions, &OrtApi::SessionOptionsSetEpSelectionPolicy,
+         &OrtApi::SessionOptionsSetEpSelectionPolicyDelegate>(api);
+  accept<OrtSession, &OrtApi::SetEpDynamicOptions>(api);
+
+  define<&OrtApi::GetEpDevices>(api, list_devices);
+  define<&OrtApi::EpDevice_EpName>(api, [] { return kCpuProvider; });
+  define<&OrtApi::EpDevice_EpVendor>(api, [] { return kVendor; });
+  define<&OrtApi::EpDevice_EpMetadata>(api, no_pairs);
+  define<&OrtApi::EpDevice_EpOptions>(api, no_pairs);
+  define<&OrtApi::EpDevice_Device>(api, [] { return &kHardware; });
+  define<&OrtApi::EpDevice_MemoryInfo>(api, [] { return &cpu_memory(); });
+  define<&OrtApi::HardwareDevice_Type>(api, [] { return OrtHardwareDeviceType_CPU; });
+  define<&OrtApi::HardwareDevice_Metadata>(api, no_pairs);
+}
+
+}  // namespace samebit::ort
