@@ -119,9 +119,12 @@ def test_a_misspelt_option_is_refused():
         samebit.SessionOptions().intra_op_threads = 1
 
 
-def test_asking_for_a_file_that_will_not_be_written_warns(model):
-    with pytest.warns(UserWarning, match="no profile is written"):
-        samebit.InferenceSession(model, samebit.SessionOptions(enable_profiling=True))
+def test_a_misspelt_keyword_warns_and_those_of_onnx_runtime_do_not(model):
+    with pytest.warns(UserWarning, match="no keyword") as caught:
+        samebit.InferenceSession(model, thread=1, disabled_optimizers=["NchwcTransformer"])
+    assert [str(warning.message) for warning in caught] == [
+        "InferenceSession has no keyword 'thread'"
+    ]
 
 
 @pytest.mark.parametrize("target", samebit.targets())

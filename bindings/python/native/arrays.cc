@@ -1,12 +1,14 @@
 #include "arrays.h"
 
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <nanobind/ndarray.h>
 #include <numpy/arrayobject.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <utility>
@@ -56,41 +58,18 @@ PyArray_Descr* give(nb::object dtype) {
   return reinterpret_cast<PyArray_Descr*>(dtype.release().ptr());
 }
 
-nb::object dtype_of(ElementType type) {
-  if (type == ElementType::kString) {
-    return checked(PyArray_DescrFromType(NPY_OBJECT));
-  }
-  for (const NumpyType& entry : kNumpyTypes) {
-    if (entry.type == type) {
-      return checked(PyArray_DescrFromType(entry.number));
-    }
-  }
-  const nb::object scalar_type = nb::module_::import_("ml_dtypes").attr(to_str(name_of(type)));
-  return nb::module_::import_("numpy").attr("dtype")(scalar_type);
-}
-
-bool holds_text(nb::handle array) {
-  constexpr std::string_view kTextKinds = "OUST";  // Objects, str, bytes and StringDType.
-  return kTextKinds.find(PyArray_DESCR(as_array(array))->kind) != std::string_view::npos;
-}
-
-ElementType element_type_of(nb::handle array) {
-  for (const NumpyType& entry : kNumpyTypes) {
-    if (entry.number == PyArray_TYPE(as_array(array))) {
-      return entry.type;
-    }
-  }
-  if (holds_text(array)) {
-    return ElementType::kString;
-  }
-  // Besides the types of ml_dtypes, this finds `long long` where int64 is `long`.
-  const std::string name = to_text(array.attr("dtype").attr("name"));
+std::optional<ElementType> element_type_named(std::string_view name) {
   for (int code = 1; code < kElementTypeCount; ++code) {
     if (name_of(static_cast<ElementType>(code)) == name) {
       return static_cast<ElementType>(code);
     }
   }
-  fail(ErrorCode::kInvalidArgument, "ONNX has no element type for an array of {}", escaped(name));
+  return std::nullopt;
+}
+
+bool holds_text(nb::handle array) {
+  constexpr std::string_view kTextKinds = "OUST";  // Objects, str, bytes and StringDType.
+  return kTextKinds.find(PyArray_DESCR(as_array(array))->kind) != std::string_view::npos;
 }
 
 /// Row-major, aligned and in this machine's byte order: `array` itself if it is all that already.
@@ -131,6 +110,9 @@ bool is_untyped(nb::handle object) {
 
 nb::object convert(nb::handle object, ElementType declared) {
   try {
+    if (nb::object view = is_untyped(object) ? nb::none() : view_dlpack(object); !view.is_none()) {
+      return view;
+    }
     if (declared == ElementType::kUndefined || !is_untyped(object)) {
       return array_from(object);
     }
@@ -208,6 +190,31 @@ nb::object new_array(const Tensor& tensor, void* data) {
                                       data, data == nullptr ? 0 : NPY_ARRAY_CARRAY, nullptr));
 }
 
+template <class Owner>
+void keep_alive(std::unique_ptr<Owner> owner, nb::handle array) {
+  nb::capsule capsule(owner.get(), [](void* held) noexcept { delete static_cast<Owner*>(held); });
+  std::ignore = owner.release();
+  if (PyArray_SetBaseObject(as_array(array), capsule.release().ptr()) < 0) {
+    throw nb::python_error();
+  }
+}
+
+ElementType element_type_of_dlpack(nb::dlpack::dtype type) {
+  // By DLPack's code, from 0. The sized ones are followed by their bits.
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"int", "uint", "float", "", "bfloat", "complex", "bool", "", "", "", "float8_e4m3fn",
+       "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu"});
+  constexpr std::size_t kSized = 6;
+  const std::string name = message("{}{}", type.code < kNames.size() ? kNames[type.code] : "",
+                                   type.code < kSized ? std::to_string(type.bits) : "");
+  const std::optional<ElementType> found = element_type_named(name);
+  if (!found || type.lanes != 1 || type.bits != 8 * size_of(*found)) {
+    fail(ErrorCode::kInvalidArgument, "ONNX has no element type for DLPack's code {} of {} bits",
+         type.code, type.bits * type.lanes);
+  }
+  return *found;
+}
+
 nb::object array_of_strings(const Tensor& tensor) {
   nb::object array = new_array(tensor, nullptr);
   auto** next = static_cast<PyObject**>(PyArray_DATA(as_array(array)));
@@ -226,6 +233,61 @@ void import_numpy() {
   }
 }
 
+nb::object dtype_of(ElementType type) {
+  if (type == ElementType::kString) {
+    return checked(PyArray_DescrFromType(NPY_OBJECT));
+  }
+  for (const NumpyType& entry : kNumpyTypes) {
+    if (entry.type == type) {
+      return checked(PyArray_DescrFromType(entry.number));
+    }
+  }
+  const nb::object scalar_type = nb::module_::import_("ml_dtypes").attr(to_str(name_of(type)));
+  return nb::module_::import_("numpy").attr("dtype")(scalar_type);
+}
+
+ElementType element_type_of(nb::handle array) {
+  for (const NumpyType& entry : kNumpyTypes) {
+    if (entry.number == PyArray_TYPE(as_array(array))) {
+      return entry.type;
+    }
+  }
+  if (holds_text(array)) {
+    return ElementType::kString;
+  }
+  // Besides the types of ml_dtypes, this finds `long long` where int64 is `long`.
+  const std::string name = to_text(array.attr("dtype").attr("name"));
+  if (const std::optional<ElementType> type = element_type_named(name)) {
+    return *type;
+  }
+  fail(ErrorCode::kInvalidArgument, "ONNX has no element type for an array of {}", escaped(name));
+}
+
+nb::object view_dlpack(nb::handle object) {
+  nb::ndarray<nb::device::cpu> writable;
+  nb::ndarray<nb::device::cpu, nb::ro> tensor;
+  if (!PyCapsule_CheckExact(object.ptr()) && !nb::hasattr(object, "__dlpack__")) {
+    return nb::none();
+  }
+  if (nb::try_cast(object, writable, false)) {
+    tensor = decltype(tensor)(writable);
+  } else if (!nb::try_cast(object, tensor, false)) {
+    return nb::none();
+  }
+  const ElementType type = element_type_of_dlpack(tensor.dtype());
+  std::vector<npy_intp> sizes(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim());
+  std::vector<npy_intp> strides;
+  for (std::size_t axis = 0; axis < tensor.ndim(); ++axis) {
+    strides.push_back(tensor.stride(axis) * static_cast<npy_intp>(size_of(type)));
+  }
+  nb::object array = checked(
+      PyArray_NewFromDescr(&PyArray_Type, give(dtype_of(type)), static_cast<int>(sizes.size()),
+                           sizes.data(), strides.data(), const_cast<void*>(tensor.data()),
+                           writable.is_valid() ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+  keep_alive(std::make_unique<decltype(tensor)>(std::move(tensor)), array);
+  return array;
+}
+
 Tensor to_tensor(nb::handle object, ElementType declared, Lenders& lenders) {
   nb::object array = PyArray_Check(object.ptr()) ? nb::borrow(object) : convert(object, declared);
   const ElementType type = element_type_of(array);
@@ -242,11 +304,7 @@ nb::object to_array(Tensor tensor) {
   }
   auto owned = std::make_unique<Tensor>(tensor.is_exclusive() ? std::move(tensor) : tensor.clone());
   nb::object array = new_array(*owned, owned->data());
-  nb::capsule owner(owned.get(), [](void* held) noexcept { delete static_cast<Tensor*>(held); });
-  std::ignore = owned.release();
-  if (PyArray_SetBaseObject(as_array(array), owner.release().ptr()) < 0) {
-    throw nb::python_error();
-  }
+  keep_alive(std::move(owned), array);
   return array;
 }
 

@@ -20,8 +20,15 @@ using Lenders = std::vector<nb::object>;
 /// Must be called once, before any other function here.
 void import_numpy();
 
-/// Arrays and NumPy scalars keep their own type. Python's lists and scalars have none, so they
-/// take `declared`, unless that is kUndefined.
+nb::object dtype_of(ElementType type);
+ElementType element_type_of(nb::handle array);
+
+/// An array over the memory of a DLPack capsule, or of an object that gives one. None if it is
+/// neither, or if its memory is not the CPU's.
+nb::object view_dlpack(nb::handle object);
+
+/// Arrays, DLPack tensors and NumPy scalars keep their own type. Python's lists and scalars have
+/// none, so they take `declared`, unless that is kUndefined.
 Tensor to_tensor(nb::handle object, ElementType declared, Lenders& lenders);
 
 /// A writable array that shares its elements with nothing. Strings become an array of `str`.

@@ -12,8 +12,11 @@
 #include <utility>
 
 #include "base/format.h"
+#include "diagnose/profiler.h"
+#include "formats/onnx.h"
 #include "formats/test_case.h"
 #include "ops/registry.h"
+#include "runtime/engine.h"
 #include "samebit/session.h"
 #include "values.h"
 
@@ -128,16 +131,31 @@ nb::dict describe(const ModelMetadata& metadata) {
   return result;
 }
 
-/// A session that finds its inputs by name.
-class IndexedSession : public Session {
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release release;
+  return work();
+}
+
+using ProfilePrefix = std::optional<std::string>;
+
+/// A session that finds its inputs by name, and may be profiled.
+class LoadedModel {
  public:
-  explicit IndexedSession(Session session) : Session(std::move(session)) {
-    for (const std::vector<ValueInfo>* list : {&inputs(), &optional_inputs()}) {
-      for (const ValueInfo& input : *list) {
-        types_.emplace(input.name, &input.type);
-      }
-    }
-  }
+  LoadedModel(const std::filesystem::path& path, const SessionOptions& options,
+              const ProfilePrefix& prefix)
+      : LoadedModel(nb::none(), prefix, [&] { return Session::from_file(path, options); }) {}
+
+  /// Reads the weights in place, since bytes cannot change.
+  LoadedModel(const nb::bytes& bytes, const SessionOptions& options, const ProfilePrefix& prefix,
+              const std::filesystem::path& data_folder)
+      : LoadedModel(bytes, prefix, [&, view = std::string_view(bytes.c_str(), bytes.size())] {
+          return Session(std::make_shared<const Engine>(
+              formats::parse_model(formats::SharedBytes{view}, data_folder), options));
+        }) {}
+
+  const Session& session() const { return session_; }
+  diagnose::Profiler& profiler() { return profiler_; }
 
   /// Unknown if the model has no such input, which the engine then reports.
   const Type& declared_type(std::string_view name) const {
@@ -147,6 +165,20 @@ class IndexedSession : public Session {
   }
 
  private:
+  LoadedModel(nb::object bytes, const ProfilePrefix& prefix, FunctionRef<Session()> load)
+      : bytes_(std::move(bytes)),
+        profiler_(prefix),
+        session_(without_gil([&] { return profiler_.load(load); })) {
+    for (const std::vector<ValueInfo>* list : {&session_.inputs(), &session_.optional_inputs()}) {
+      for (const ValueInfo& input : *list) {
+        types_.emplace(input.name, &input.type);
+      }
+    }
+  }
+
+  nb::object bytes_;
+  diagnose::Profiler profiler_;
+  Session session_;
   std::unordered_map<std::string_view, const Type*> types_;
 };
 
@@ -163,8 +195,7 @@ nb::dict as_dict(nb::handle feed) {
   return entries;
 }
 
-std::vector<NamedValue> to_inputs(const IndexedSession& session, nb::handle feed,
-                                  Lenders& lenders) {
+std::vector<NamedValue> to_inputs(const LoadedModel& model, nb::handle feed, Lenders& lenders) {
   const nb::dict entries = as_dict(feed);
   std::vector<NamedValue> inputs;
   inputs.reserve(entries.size());
@@ -173,7 +204,7 @@ std::vector<NamedValue> to_inputs(const IndexedSession& session, nb::handle feed
     NamedValue& input = inputs.emplace_back();
     input.name = to_text(key);
     try {
-      input.value = to_value(object, session.declared_type(input.name), lenders);
+      input.value = to_value(object, model.declared_type(input.name), lenders);
     } catch (const Error& error) {
       fail(error.code(), "input {}: {}", quote(input.name), error.what());
     }
@@ -196,34 +227,30 @@ std::vector<std::string> to_names(nb::handle names) {
   return result;
 }
 
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release release;
-  return work();
-}
-
-nb::list run(const IndexedSession& session, nb::handle output_names, nb::handle feed,
+nb::list run(LoadedModel& model, nb::handle output_names, nb::handle feed,
              const RunControl* control) {
   Lenders lenders;
-  const std::vector<NamedValue> inputs = to_inputs(session, feed, lenders);
+  const std::vector<NamedValue> inputs = to_inputs(model, feed, lenders);
   const std::vector<std::string> names = to_names(output_names);
   RunOptions options;
   if (control != nullptr) {
     options.cancel = &control->terminate;
     options.run_index = control->run_index;
   }
-  return to_list(without_gil([&] { return session.run(inputs, names, options); }));
+  return to_list(
+      without_gil([&] { return model.profiler().run(model.session(), inputs, names, options); }));
 }
 
-IndexedSession from_file(const std::filesystem::path& path, const SessionOptions& options) {
-  return without_gil([&] { return IndexedSession(Session::from_file(path, options)); });
+void save_model(const nb::bytes& bytes, const std::filesystem::path& path) {
+  formats::save_model({bytes.c_str(), bytes.size()}, path);
 }
 
-IndexedSession from_bytes(const nb::bytes& model, const SessionOptions& options,
-                          const std::filesystem::path& data_folder) {
-  const std::span bytes(static_cast<const std::byte*>(model.data()), model.size());
-  return without_gil(
-      [&] { return IndexedSession(Session::from_bytes(bytes, options, data_folder)); });
+/// As the C++ types number them, which is as ONNX does.
+nb::object dtype_of_code(std::int64_t code) {
+  if (code <= 0 || code >= kElementTypeCount) {
+    fail(ErrorCode::kInvalidArgument, "{} is not one of ONNX's element types", code);
+  }
+  return dtype_of(static_cast<ElementType>(code));
 }
 
 std::string fingerprint_of(const nb::list& objects) {
@@ -268,16 +295,33 @@ void define_options(nb::module_& module) {
 }
 
 void define_session(nb::module_& module) {
-  nb::class_<IndexedSession>(module, "Session")
-      .def_static("from_file", &from_file)
-      .def_static("from_bytes", &from_bytes)
-      .def("inputs", [](const IndexedSession& self) { return describe(self.inputs()); })
-      .def("optional_inputs",
-           [](const IndexedSession& self) { return describe(self.optional_inputs()); })
-      .def("outputs", [](const IndexedSession& self) { return describe(self.outputs()); })
-      .def("metadata", [](const IndexedSession& self) { return describe(self.metadata()); })
-      .def("options", [](const IndexedSession& self) { return self.options(); })
+  using Path = std::filesystem::path;
+  using Self = const LoadedModel&;
+  nb::class_<LoadedModel>(module, "Session")
+      .def(nb::init<nb::bytes, SessionOptions, ProfilePrefix, Path>(), nb::arg(), nb::arg(),
+           nb::arg().none(), nb::arg())
+      .def(nb::init<Path, SessionOptions, ProfilePrefix>(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("inputs", [](Self self) { return describe(self.session().inputs()); })
+      .def("optional_inputs", [](Self self) { return describe(self.session().optional_inputs()); })
+      .def("outputs", [](Self self) { return describe(self.session().outputs()); })
+      .def("metadata", [](Self self) { return describe(self.session().metadata()); })
+      .def("options", [](Self self) { return self.session().options(); })
+      .def("end_profiling", [](LoadedModel& self) { return to_str(self.profiler().finish()); })
+      .def("profiling_start", [](LoadedModel& self) { return self.profiler().start_nanoseconds(); })
       .def("run", &run, nb::arg().none(), nb::arg().none(), nb::arg().none());
+}
+
+void define_values(nb::module_& module) {
+  nb::class_<Holder>(module, "Holder")
+      .def(nb::init<nb::object>(), nb::arg().none())
+      .def_ro("_content", &Holder::content);
+  module.def("dtype_of", &dtype_of_code);
+  module.def("element_type_of", [](nb::handle array) {
+    const ElementType type = element_type_of(nb::module_::import_("numpy").attr("asarray")(array));
+    return nb::make_tuple(static_cast<int>(type), onnx_name(type));
+  });
+  module.def("view_dlpack", &view_dlpack);
+  module.def("fingerprint", &fingerprint_of);
 }
 
 void define_module(nb::module_& module) {
@@ -287,6 +331,7 @@ void define_module(nb::module_& module) {
   nb::register_exception_translator(&translate_error);
   define_options(module);
   define_session(module);
+  define_values(module);
   module.attr("version") = to_str(version());
   module.attr("numerics_version") = numerics_version();
   module.def("backends", &backends, "The back ends in this build.");
@@ -294,7 +339,7 @@ void define_module(nb::module_& module) {
   module.def(
       "operators", [] { return ops::Registry::standard().names(); },
       "The operators in this build; outside the default domain, as domain.Name.");
-  module.def("fingerprint", &fingerprint_of);
+  module.def("save_model", &save_model);
   module.def("read_test_data", &read_test_data);
 }
 

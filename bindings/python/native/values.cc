@@ -20,7 +20,8 @@ bool is_sequence(nb::handle object, const Type& declared) {
     return true;
   }
   const nb::object first = object[0];
-  return PyDict_Check(first.ptr()) || nb::hasattr(first, "__array__");
+  return PyDict_Check(first.ptr()) || nb::hasattr(first, "__array__") ||
+         nb::hasattr(first, "__dlpack__");
 }
 
 Value to_map(const nb::dict& map, const Type& declared, Lenders& lenders) {
@@ -54,6 +55,9 @@ nb::dict to_dict(Value::Map map) {
 Value to_value(nb::handle object, const Type& declared, Lenders& lenders) {
   if (object.is_none()) {
     return {};
+  }
+  if (nb::isinstance<Holder>(object)) {
+    return to_value(nb::cast<const Holder&>(object).content, declared, lenders);
   }
   if (declared.kind == Type::Kind::kOptional) {
     return to_value(object, content_of(declared), lenders);

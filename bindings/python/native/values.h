@@ -7,6 +7,11 @@
 
 namespace samebit::python {
 
+/// The base of Python's OrtValue, which stands for its content.
+struct Holder {
+  nb::object content;
+};
+
 /// `declared` says whether a list is a tensor or a sequence, and gives Python's numbers their type.
 /// Where it is unknown, a list of arrays or dicts is a sequence, and a map's floats are float32.
 Value to_value(nb::handle object, const Type& declared, Lenders& lenders);

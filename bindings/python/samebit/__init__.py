@@ -18,6 +18,7 @@ from samebit._errors import (
     RunFailed,
     Unsupported,
 )
+from samebit._io_binding import IOBinding
 from samebit._native import backends, numerics_version, operators, targets
 from samebit._native import version as __version__
 from samebit._options import (
@@ -27,8 +28,9 @@ from samebit._options import (
     RunOptions,
     SessionOptions,
 )
-from samebit._providers import get_available_providers, get_device
+from samebit._providers import get_all_providers, get_available_providers, get_device
 from samebit._session import InferenceSession, ModelMetadata, NodeArg
+from samebit._values import OrtValue
 
 __all__ = [
     "Cancelled",
@@ -38,6 +40,7 @@ __all__ = [
     "ExecutionOrder",
     "FileNotFound",
     "GraphOptimizationLevel",
+    "IOBinding",
     "InferenceSession",
     "InvalidArgument",
     "InvalidModel",
@@ -45,6 +48,7 @@ __all__ = [
     "MalformedFile",
     "ModelMetadata",
     "NodeArg",
+    "OrtValue",
     "OutOfMemory",
     "RunFailed",
     "RunOptions",
@@ -53,15 +57,31 @@ __all__ = [
     "__version__",
     "backends",
     "disable_telemetry_events",
+    "enable_telemetry_events",
     "fingerprint",
+    "get_all_providers",
     "get_available_providers",
+    "get_build_info",
     "get_device",
     "load_test_data",
     "numerics_version",
     "operators",
     "set_default_logger_severity",
+    "set_default_logger_verbosity",
     "targets",
 ]
+
+
+def get_build_info() -> str:
+    return f"samebit {__version__}, numerics {numerics_version}"
+
+
+def set_default_logger_verbosity(verbosity: int) -> None:
+    """For code written for ONNX Runtime. samebit logs nothing."""
+
+
+def enable_telemetry_events() -> None:
+    """For code written for ONNX Runtime. samebit has no telemetry to enable."""
 
 
 def set_default_logger_severity(severity: int) -> None:

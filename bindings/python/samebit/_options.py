@@ -5,7 +5,7 @@ import enum
 from dataclasses import dataclass, field
 
 from samebit import _native
-from samebit._errors import InvalidArgument
+from samebit._errors import InvalidArgument, Unsupported
 
 
 class GraphOptimizationLevel(enum.IntEnum):
@@ -41,17 +41,21 @@ def _look_up(entries: dict[str, str], key: str) -> str:
 
 @dataclass(slots=True, kw_only=True, eq=False)
 class SessionOptions:
-    """Settings that a session reads when it is made. Only the first two have an effect."""
+    """Settings that a session reads when it is made. Only the first five have an effect."""
 
     intra_op_num_threads: int = 0
     """Threads that one run may use, the caller's included. 0 means one for each available CPU."""
     seed: int = 0
     """The key of random operators that have no seed of their own."""
+    enable_profiling: bool = False
+    """Records every run, for `InferenceSession.end_profiling` to write."""
+    profile_file_prefix: str = "onnxruntime_profile_"
+    optimized_model_filepath: str = ""
+    """Gets a copy of the model as it is, for programs that load it from there later."""
 
     enable_cpu_mem_arena: bool = True
     enable_mem_pattern: bool = True
     enable_mem_reuse: bool = True
-    enable_profiling: bool = False
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
     execution_order: ExecutionOrder = ExecutionOrder.DEFAULT
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
@@ -59,11 +63,20 @@ class SessionOptions:
     log_severity_level: int = -1
     log_verbosity_level: int = 0
     logid: str = ""
-    optimized_model_filepath: str = ""
-    profile_file_prefix: str = "onnxruntime_profile_"
     use_deterministic_compute: bool = False
     use_per_session_threads: bool = True
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
+    _sizes: dict[str, int] = field(default_factory=dict, init=False, repr=False)
+
+    def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
+        """Makes a session report this size wherever its model has the named dimension."""
+        self._sizes[name] = size
+
+    def add_free_dimension_override_by_denotation(self, denotation: str, size: int) -> None:
+        """Has no effect."""
+
+    def register_custom_ops_library(self, path: str) -> None:
+        raise Unsupported(f"samebit cannot load custom operators, such as those of {path!r}")
 
     def add_session_config_entry(self, key: str, value: str) -> None:
         """Accepts any key. docs/python.md names the one that has an effect."""

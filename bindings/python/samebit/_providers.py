@@ -16,8 +16,17 @@ def get_available_providers() -> list[str]:
     return [CPU_PROVIDER]
 
 
+def get_all_providers() -> list[str]:
+    return get_available_providers()
+
+
 def get_device() -> str:
     return "CPU"
+
+
+def check_device(device_type: str) -> None:
+    if device_type != "cpu":
+        raise InvalidArgument(f"samebit needs values on the device 'cpu', not on {device_type!r}")
 
 
 def check_providers(

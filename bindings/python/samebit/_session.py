@@ -1,17 +1,20 @@
 """A loaded model, behind the interface of ONNX Runtime's InferenceSession."""
 
 import os
+import threading
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from samebit import _native
-from samebit._errors import InvalidArgument
+from samebit._io_binding import IOBinding
 from samebit._options import RunOptions, SessionOptions
 from samebit._providers import CPU_PROVIDER, Provider, ProviderOptions, check_providers
+from samebit._source import Settings, Source
+from samebit._values import OrtValue
 
-_DATA_FOLDER_KEY = "session.model_external_initializers_file_folder_path"
+_ORT_KEYWORDS = {"disabled_optimizers", "enable_fallback", "read_config_from_model"}
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,6 @@ class ModelMetadata:
     custom_metadata_map: dict[str, str]
 
 
-def _warn_of_unwritten_files(options: SessionOptions) -> None:
-    if options.enable_profiling:
-        warnings.warn("no profile is written: use `samebit bench --profile`", stacklevel=3)
-    if options.optimized_model_filepath:
-        warnings.warn("no optimised model is written: samebit needs none", stacklevel=3)
-
-
 class InferenceSession:
     """Runs one ONNX model. Any number of threads may call `run` at once.
 
@@ -62,33 +58,41 @@ class InferenceSession:
         backend: str = "cpu",
         threads: int | None = None,
         target: str | None = None,
+        **ignored: object,
     ) -> None:
-        self._sess_options = SessionOptions() if sess_options is None else sess_options
-        _warn_of_unwritten_files(self._sess_options)
+        for keyword in sorted(ignored.keys() - _ORT_KEYWORDS):
+            warnings.warn(f"InferenceSession has no keyword {keyword!r}", stacklevel=2)
         check_providers(providers, provider_options)
+        self._sess_options = SessionOptions() if sess_options is None else sess_options
         self._providers = [CPU_PROVIDER]
         self._provider_options: dict[str, dict[str, str]] = {CPU_PROVIDER: {}}
-        self._model_path: str | None = None
+        self._source = Source.of(path_or_bytes, self._sess_options)
+        self._model_path = self._source.given_path
+        self._settings = Settings.of(self._sess_options, backend, threads, target)
+        self._load()
+        if self._sess_options.optimized_model_filepath:
+            _native.save_model(self._source.read(), self._sess_options.optimized_model_filepath)
 
-        options = _native.EngineOptions(
-            backend=backend,
-            target=target or "",
-            threads=self._sess_options.intra_op_num_threads if threads is None else threads,
-            seed=self._sess_options.seed,
-        )
-        if isinstance(path_or_bytes, str | os.PathLike):
-            self._model_path = os.fspath(path_or_bytes)
-            self._engine = _native.Session.from_file(self._model_path, options)
-        elif isinstance(path_or_bytes, bytes | bytearray | memoryview):
-            data_folder = self._sess_options._entries.get(_DATA_FOLDER_KEY, "")
-            self._engine = _native.Session.from_bytes(bytes(path_or_bytes), options, data_folder)
-        else:
-            raise InvalidArgument(
-                f"a model is a path or bytes, not a {type(path_or_bytes).__name__}; "
-                "for an onnx.ModelProto, pass model.SerializeToString()"
-            )
-        self._inputs = [NodeArg(*fields) for fields in self._engine.inputs()]
-        self._outputs = [NodeArg(*fields) for fields in self._engine.outputs()]
+    def _load(self) -> None:
+        self._engine = self._source.load(self._settings)
+        self._inputs = self._describe(self._engine.inputs())
+        self._outputs = self._describe(self._engine.outputs())
+
+    def _describe(self, declarations: list[Any]) -> list[NodeArg]:
+        return [
+            NodeArg(name, kind, [self._settings.sizes.get(size, size) for size in shape])
+            for name, kind, shape in declarations
+        ]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Holds the model itself, so that it can be loaded on a machine that lacks the file."""
+        state = self.__dict__ | {"_source": self._source.portable()}
+        del state["_engine"]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._load()
 
     def run(
         self,
@@ -104,6 +108,53 @@ class InferenceSession:
         """
         return self._engine.run(output_names, input_feed, run_options)
 
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        outputs = self._engine.run(output_names, input_dict_ort_values, run_options)
+        return [OrtValue(output) for output in outputs]
+
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        callback: Callable[[list[Any], Any, str], object],
+        user_data: object,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Runs on a new thread, which then calls `callback(outputs, user_data, error)`.
+
+        `error` is empty, or else the outputs are. The arrays must not change until then.
+        """
+        feed = dict(input_feed)
+
+        def work() -> None:
+            try:
+                outputs, error = self._engine.run(output_names, feed, run_options), ""
+            except Exception as exception:
+                outputs, error = [], str(exception) or type(exception).__name__
+            callback(outputs, user_data, error)
+
+        threading.Thread(target=work, name="samebit run_async").start()
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(
+        self, iobinding: IOBinding, run_options: RunOptions | None = None
+    ) -> None:
+        iobinding._run(lambda names, feed: self._engine.run(names, feed, run_options))
+
+    def end_profiling(self) -> str:
+        """Writes the profile in Chrome's trace format, and returns its path, or else ""."""
+        return self._engine.end_profiling()
+
+    def get_profiling_start_time_ns(self) -> int:
+        return self._engine.profiling_start()
+
     def get_inputs(self) -> list[NodeArg]:
         """The inputs that every run must give."""
         return list(self._inputs)
@@ -113,7 +164,7 @@ class InferenceSession:
 
     def get_overridable_initializers(self) -> list[NodeArg]:
         """The inputs that have a default value in the model."""
-        return [NodeArg(*fields) for fields in self._engine.optional_inputs()]
+        return self._describe(self._engine.optional_inputs())
 
     def get_modelmeta(self) -> ModelMetadata:
         return ModelMetadata(**self._engine.metadata())
@@ -134,6 +185,12 @@ class InferenceSession:
     ) -> None:
         """Warns of providers that are not available. The model stays on the CPU."""
         check_providers(providers, provider_options)
+
+    def enable_fallback(self) -> None:
+        """Has no effect, since there is no provider to fall back from."""
+
+    def disable_fallback(self) -> None:
+        """Has no effect."""
 
     @property
     def backend(self) -> str:
