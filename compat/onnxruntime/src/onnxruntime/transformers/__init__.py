@@ -1,0 +1,1 @@
+"""Only what running a model needs. The optimiser and the converters are not here."""
