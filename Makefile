@@ -12,6 +12,7 @@ MAKEFLAGS += --no-print-directory
 
 VENV := build/venv
 MODELS_VENV := build/models-venv
+CLIENTS_VENV := build/clients-venv
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 PYTEST := $(VENV)/bin/python -m pytest
 FOREIGN_CPU := $(if $(filter x86_64,$(shell uname -m)),aarch64,x86_64)
@@ -27,7 +28,7 @@ endif
 export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: help build demo test lint format deps cross test-cross test-foreign test-models bench \
+.PHONY: help build demo test lint format deps cross test-cross test-foreign test-models test-clients bench \
   bench-resources bench-operators bench-gemm test-accuracy test-install test-all clean configure-tests \
   models-venv
 
@@ -36,7 +37,7 @@ help:  ## List these targets
 
 build: $(VENV)/build.stamp  ## Build the library, the executable and the Python module
 	cmake --preset native --log-level=NOTICE
-	cmake --build build/native --target samebit_cli samebit_python
+	cmake --build build/native --target samebit_cli samebit_python samebit_ort
 
 demo: build  ## Build, and read a digit with the model in examples/
 	build/native/samebit run examples/digits/model.onnx --input image=examples/digits/seven.npy
@@ -74,6 +75,11 @@ test-foreign: $(VENV)/test.stamp build preset-$(FOREIGN_CPU)  ## The part of tes
 test-models: models-venv  ## Run real models, against ONNX Runtime and PyTorch
 	$(MODELS_VENV)/bin/python -m pytest tests/models $(ARGS)
 
+test-clients: models-venv $(CLIENTS_VENV)/requirements.stamp  ## Run programs that were written for ONNX Runtime, in eight languages
+	$(CLIENTS_VENV)/bin/python $(PIP_INSTALL) .
+	$(CLIENTS_VENV)/bin/python $(PIP_INSTALL) --force-reinstall ./compat/onnxruntime
+	$(MODELS_VENV)/bin/python -m pytest -v tests/clients $(ARGS)
+
 bench: models-venv $(MODELS_VENV)/peers.stamp  ## Time real models, against ONNX Runtime and OpenVINO
 	$(MODELS_VENV)/bin/python bench/compare.py $(ARGS)
 
@@ -93,7 +99,7 @@ test-accuracy: configure-tests  ## Try the float32 math functions on all their a
 test-install: $(VENV)/test.stamp  ## Install with pip and with CMake, and use the result
 	$(PYTEST) -v tests/install
 
-test-all: test lint test-install test-cross test-models test-accuracy  ## Run every suite
+test-all: test lint test-install test-cross test-models test-clients test-accuracy  ## Run every suite
 
 clean:  ## Remove everything that was built
 	rm -rf build
@@ -135,6 +141,14 @@ $(MODELS_VENV)/requirements.stamp: tests/models/requirements.txt
 
 $(MODELS_VENV)/peers.stamp: bench/requirements.txt $(MODELS_VENV)/requirements.stamp
 	$(MODELS_VENV)/bin/python $(PIP_INSTALL) -r $<
+	@touch $@
+
+# One environment of applications on samebit, and beside it a folder with the real ONNX Runtime.
+$(CLIENTS_VENV)/requirements.stamp: tests/clients/requirements.txt
+	$(PYTHON) -m venv $(CLIENTS_VENV)
+	$(CLIENTS_VENV)/bin/python $(PIP_INSTALL) ./compat/onnxruntime -r $<
+	$(CLIENTS_VENV)/bin/python $(PIP_INSTALL) --upgrade --no-deps --target $(CLIENTS_VENV)/real-ort \
+	  $$(grep ^onnxruntime== tests/models/requirements.txt)
 	@touch $@
 
 .DELETE_ON_ERROR:
