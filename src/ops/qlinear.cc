@@ -115,6 +115,15 @@ void expand_average_pool(Expansion& node) {
                             "strides"}));
 }
 
+void expand_channels_last_max_pool(Expansion& node) {
+  node.setup().expect_inputs(1);
+  node.setup().set_output(0, node.setup().input(0, kByteTypes));
+  const ValueId y = node.add(
+      "MaxPool", {node.move_axis(node.input(0), -1, 1)},
+      node.pass_on({"auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "strides"}));
+  node.move_axis(y, 1, -1);
+}
+
 void expand_binary(Expansion& node, std::string_view op_type) {
   node.setup().expect_inputs(2, 8);
   const ElementType type = node.setup().input(0);
@@ -178,6 +187,7 @@ void register_qlinear(Registry& registry) {
   registry.add("QLinearMatMul", expand_matmul);
   registry.add("com.microsoft.DynamicQuantizeMatMul", expand_dynamic_matmul);
   registry.add("com.microsoft.MatMulIntegerToFloat", expand_matmul_to_float);
+  registry.add("com.microsoft.NhwcMaxPool", expand_channels_last_max_pool);
   registry.add("com.microsoft.QGemm", expand_gemm);
   registry.add("com.microsoft.QLinearAdd", [](Expansion& node) { expand_binary(node, "Add"); });
   registry.add("com.microsoft.QLinearAveragePool", expand_average_pool);

@@ -76,6 +76,30 @@ def test_a_converted_model_has_the_interface_and_the_bits_of_its_source(model, f
     np.testing.assert_allclose(optimised.run(None, feed)[0], source.run(None, feed)[0], rtol=1e-5)
 
 
+@pytest.mark.parametrize("pool", ["MaxPool", "AveragePool"])
+def test_a_quantized_network_loads_after_its_images_are_made_channels_last(pool, tmp_path):
+    draw = np.random.default_rng(0)
+    model = model_of(
+        f"""quantized (uint8[1, 4, 9, 9] x) => (uint8[1, 4, 2, 2] y) {{
+            first = QLinearConv(x, scale, zero, w, scale, signed_zero, scale, zero)
+            real = DequantizeLinear(first, scale, zero)
+            pooled = {pool}<kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]>(real)
+            bytes = QuantizeLinear(pooled, scale, zero)
+            y = QLinearConv(bytes, scale, zero, w, scale, signed_zero, scale, zero)
+        }}""",
+        w=draw.integers(-3, 4, (4, 4, 3, 3), np.int8),
+        scale=np.array(2**-4, np.float32),
+        zero=np.array(128, np.uint8),
+        signed_zero=np.array(0, np.int8),
+    )
+    path = convert(model, tmp_path / "model.ort", ort.GraphOptimizationLevel.ORT_ENABLE_ALL)
+    assert {"MaxPool": b"NhwcMaxPool", "AveragePool": b"channels_last"}[pool] in path.read_bytes()
+    feed = {"x": draw.integers(0, 256, (1, 4, 9, 9), np.uint8)}
+    (expected,) = samebit.InferenceSession(model.SerializeToString()).run(None, feed)
+    assert np.ptp(expected) > 20
+    assert np.array_equal(samebit.InferenceSession(path).run(None, feed)[0], expected)
+
+
 def test_the_commands_take_one(cli, tmp_path):
     case = shutil.copytree(
         next((demo.ROOT / "tests" / "exported").glob("*/model.onnx")).parent, tmp_path / "case"
