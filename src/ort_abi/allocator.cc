@@ -47,6 +47,15 @@ std::unique_ptr<OrtMemoryInfo> create_device_info(std::string_view name,
                                          device_type, device_memory_type, vendor);
 }
 
+/// 0 for the same memory, whichever kind of allocator each has.
+int compare_infos(const OrtMemoryInfo& first, const OrtMemoryInfo& second) {
+  const auto place_of = [](const OrtMemoryInfo& info) {
+    return std::tie(info.device_type, info.device_memory_type, info.vendor, info.id,
+                    info.memory_type);
+  };
+  return place_of(first) == place_of(second) ? 0 : -1;
+}
+
 void install_memory_info(OrtApi& api) {
   using Info = const OrtMemoryInfo&;
   define<&OrtApi::CreateMemoryInfo>(api, create_info);
@@ -55,7 +64,7 @@ void install_memory_info(OrtApi& api) {
     return create_info(cpu_memory().name, allocator, 0, memory);
   });
   define<&OrtApi::ReleaseMemoryInfo>(api, destroy<OrtMemoryInfo>);
-  define<&OrtApi::CompareMemoryInfo>(api, [](Info a, Info b) { return a == b ? 0 : -1; });
+  define<&OrtApi::CompareMemoryInfo>(api, compare_infos);
   define<&OrtApi::MemoryInfoGetName>(api, [](Info info) { return info.name.c_str(); });
   define<&OrtApi::MemoryInfoGetId>(api, [](Info info) { return info.id; });
   define<&OrtApi::MemoryInfoGetMemType>(api, [](Info info) { return info.memory_type; });

@@ -18,8 +18,6 @@ struct OrtMemoryInfo {
   OrtMemoryInfoDeviceType device_type = OrtMemoryInfoDeviceType_CPU;
   OrtDeviceMemoryType device_memory_type = OrtDeviceMemoryType_DEFAULT;
   std::uint32_t vendor = 0;
-
-  bool operator==(const OrtMemoryInfo& other) const = default;
 };
 
 namespace samebit::ort {

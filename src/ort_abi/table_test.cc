@@ -88,7 +88,8 @@ class NullSweep {
     } else if constexpr (std::is_same_v<T, const char*>) {
       return "x";
     } else {
-      return reinterpret_cast<T>(scratch_.data());
+      void* const memory = scratch_.data();
+      return static_cast<T>(memory);
     }
   }
 

@@ -104,7 +104,7 @@ std::unique_ptr<OrtValue> create_owner(OrtAllocator& allocator, void* data, std:
 
 void* numbers_of(const OrtValue& value) {
   if (value.type == Type::tensor(ElementType::kString)) {
-    fail(ErrorCode::kInvalidArgument, "a tensor of strings is read with GetStringTensorContent");
+    fail(ErrorCode::kInvalidArgument, "strings have no fixed size; see GetStringTensorContent");
   }
   return stored_tensor(value).data();
 }
@@ -212,8 +212,10 @@ void install_value(OrtApi& api) {
   define<&OrtApi::CreateTensorWithDataAsOrtValue>(api, create_view);
   define<&OrtApi::CreateTensorWithDataAndDeleterAsOrtValue>(api, create_owner);
   define<&OrtApi::ReleaseValue>(api, destroy<OrtValue>);
-  define<&OrtApi::GetTensorMutableData>(api, numbers_of);
-  define<&OrtApi::GetTensorData>(api, numbers_of);
+  // C++ programs read the elements of a string tensor this way too, as std::string.
+  const auto elements_of = [](const OrtValue& value) { return stored_tensor(value).data(); };
+  define<&OrtApi::GetTensorMutableData>(api, elements_of);
+  define<&OrtApi::GetTensorData>(api, elements_of);
   define<&OrtApi::TensorAt>(api, element_at);
   define<&OrtApi::GetTensorTypeAndShape>(api, tensor_info);
   define<&OrtApi::GetTensorElementTypeAndShapeDataReference>(api, view_type_and_shape);

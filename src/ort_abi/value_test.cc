@@ -38,6 +38,7 @@ TEST_F(Values, RefuseBuffersAndShapesThatDoNotFit) {
 TEST_F(Values, GiveTheAddressOfAnElementWithinTheShape) {
   std::vector<std::int16_t> elements = {1, 2, 3, 4, 5, 6};
   Ort::Value value = view(elements, {2, 3});
+  EXPECT_TRUE(value.GetTensorMemoryInfo() == memory);
   EXPECT_EQ(value.At<std::int16_t>({1, 2}), 6);
   EXPECT_THROW(value.At<std::int16_t>({0, 3}), Ort::Exception);
   EXPECT_THROW(value.At<std::int16_t>({0}), Ort::Exception);
@@ -70,6 +71,7 @@ TEST_F(Values, HoldStringsAndRefuseShortBuffersForThem) {
   Ort::Session session = load(unary_model("Identity", tensor_type(8)));
   const Ort::Value y = run(session, strings({"é", "", "three", "4"}, {2, 2}));
   EXPECT_EQ(y.GetStringTensorElement(2), "three");
+  EXPECT_EQ(y.GetTensorData<std::string>()[2], "three");
   ASSERT_EQ(y.GetStringTensorDataLength(), 8);
   std::array<std::size_t, 4> offsets{};
   y.GetStringTensorContent(buffer.data(), 8, offsets.data(), 4);

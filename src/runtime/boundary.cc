@@ -70,6 +70,11 @@ bool has_nan(const cpu::Kernels& kernels, std::span<const float> floats, ThreadP
 }  // namespace
 
 Value admit_input(const Value& value, const ValueInfo& declared) {
+  // ONNX Runtime lets a scalar come as a vector of one, and programs rely on that.
+  if (declared.shape && declared.shape->empty() && value.is_tensor() &&
+      value.tensor().shape() == Shape{1}) {
+    return admit_input(value.tensor().reshaped({}), declared);
+  }
   std::string fault;
   if (!has_type(value, declared.type)) {
     fault = message("convert it to {}", declared.type);

@@ -44,8 +44,6 @@ def test_a_model_object_is_refused_with_the_remedy():
         ({"backend": "abacus"}, "reference"),
         ({"target": "abacus"}, samebit.targets()[0]),
         ({"threads": -1}, "-1"),
-        ({"providers": "CPUExecutionProvider"}, "list"),
-        ({"providers": ["CPUExecutionProvider"], "provider_options": [{}, {}]}, "2"),
     ],
 )
 def test_a_wrong_option_is_refused(options, fragment):

@@ -163,3 +163,22 @@ def test_a_named_dimension_can_be_given_a_size():
     options = samebit.SessionOptions()
     options.add_free_dimension_override_by_name("batch", 4)
     assert samebit.InferenceSession(MODEL, options).get_inputs()[0].shape == [4, 2]
+
+
+def test_a_scalar_may_come_as_a_vector_of_one():
+    model = model_of("g (int64 rate) => (int64 y) { y = Neg(rate) }")
+    session = samebit.InferenceSession(model.SerializeToString())
+    assert session.run(None, {"rate": np.array([16000])})[0].tolist() == -16000
+    with pytest.raises(samebit.InvalidArgument, match="its rank is 1, not 0"):
+        session.run(None, {"rate": np.array([1, 2])})
+
+
+def test_a_declared_shape_is_the_callers_to_change(session):
+    session.get_inputs()[0].shape[0] = 1
+    assert [declared.shape for declared in set(session.get_inputs())] == [["batch", 2]]
+
+
+def test_mistakes_in_the_providers_that_onnx_runtime_survives_are_survived():
+    samebit.InferenceSession(MODEL, providers="CPUExecutionProvider")
+    with pytest.warns(UserWarning, match="1 providers but 2 provider_options"):
+        samebit.InferenceSession(MODEL, None, ["CPUExecutionProvider"], [{}, {}])

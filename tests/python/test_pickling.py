@@ -54,6 +54,13 @@ def test_external_data_is_found_from_another_folder(tmp_path, monkeypatch):
     assert bits(pickle.loads(pickle.dumps(session))) == bits(session)
 
 
+def test_a_model_that_is_its_own_optimised_file_still_pickles(tmp_path):
+    path = str(tmp_path / "model.onnx")
+    onnx.save(small_network(), path)
+    session = samebit.InferenceSession(path, samebit.SessionOptions(optimized_model_filepath=path))
+    assert bits(pickle.loads(pickle.dumps(session))) == bits(session)
+
+
 def test_a_file_that_was_replaced_is_not_pickled_in_the_models_place(tmp_path):
     onnx.save(small_network(), tmp_path / "model.onnx")
     session = samebit.InferenceSession(tmp_path / "model.onnx")

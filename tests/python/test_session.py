@@ -64,7 +64,7 @@ def test_bytes_find_external_data_in_the_configured_folder(tmp_path):
 
 
 def test_declarations_keep_symbolic_and_unknown_dimensions(session):
-    assert session.get_inputs() == [samebit.NodeArg("x", "tensor(float)", ["batch", 3])]
+    assert session.get_inputs() == [samebit.NodeArg("x", "tensor(float)", ("batch", 3))]
     assert [(output.name, output.shape) for output in session.get_outputs()] == [
         ("doubled", ["batch", 3]),
         ("negated", [None, 3]),

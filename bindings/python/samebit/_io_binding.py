@@ -47,6 +47,11 @@ class IOBinding:
         """For each output, what it is to be written into, if anything."""
         self._results: dict[str, OrtValue] = {}
 
+    @property
+    def _iobinding(self) -> "IOBinding":
+        """Programs reach through this for the outputs."""
+        return self
+
     def bind_cpu_input(self, name: str, arr_on_cpu: NDArray[Any]) -> None:
         self._inputs[name] = arr_on_cpu
 

@@ -35,11 +35,12 @@ def check_providers(
     """Warns, on behalf of the caller's caller, of each provider that is not available."""
     if providers is None:
         return
-    if isinstance(providers, str):
-        raise InvalidArgument(f"providers must be a list, such as [{providers!r}]")
+    # ONNX Runtime survives these two mistakes, so there are programs that make them.
+    providers = [providers] if isinstance(providers, str) else providers
     if options and len(options) != len(providers):
-        raise InvalidArgument(
-            f"there are {len(providers)} providers but {len(options)} provider_options"
+        warnings.warn(
+            f"there are {len(providers)} providers but {len(options)} provider_options",
+            stacklevel=3,
         )
     for provider in providers:
         name = provider if isinstance(provider, str) else provider[0]

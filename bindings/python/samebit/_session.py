@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from samebit import _native
 from samebit._io_binding import IOBinding
 from samebit._options import RunOptions, SessionOptions
 from samebit._providers import CPU_PROVIDER, Provider, ProviderOptions, check_providers
@@ -24,8 +23,15 @@ class NodeArg:
     name: str
     type: str
     """In ONNX's notation, such as "tensor(float)" or "seq(tensor(int64))"."""
-    shape: list[int | str | None]
-    """Sizes, symbolic names, and None where the model says neither."""
+    _dimensions: tuple[int | str | None, ...]
+
+    @property
+    def shape(self) -> list[int | str | None]:
+        """A new list of sizes, symbolic names, and None where the model says neither."""
+        return list(self._dimensions)
+
+    def __repr__(self) -> str:
+        return f"NodeArg(name={self.name!r}, type={self.type!r}, shape={self.shape})"
 
 
 @dataclass(frozen=True)
@@ -68,10 +74,11 @@ class InferenceSession:
         self._provider_options: dict[str, dict[str, str]] = {CPU_PROVIDER: {}}
         self._source = Source.of(path_or_bytes, self._sess_options)
         self._model_path = self._source.given_path
+        self._model_bytes = None if self._model_path else self._source.contents
         self._settings = Settings.of(self._sess_options, backend, threads, target)
         self._load()
         if self._sess_options.optimized_model_filepath:
-            _native.save_model(self._source.read(), self._sess_options.optimized_model_filepath)
+            self._source.save(self._sess_options.optimized_model_filepath)
 
     def _load(self) -> None:
         self._engine = self._source.load(self._settings)
@@ -80,7 +87,7 @@ class InferenceSession:
 
     def _describe(self, declarations: list[Any]) -> list[NodeArg]:
         return [
-            NodeArg(name, kind, [self._settings.sizes.get(size, size) for size in shape])
+            NodeArg(name, kind, tuple(self._settings.sizes.get(size, size) for size in shape))
             for name, kind, shape in declarations
         ]
 

@@ -84,5 +84,9 @@ class Source:
             raise IoFailed(f"{self.given_path!r} has changed or gone since the session loaded it")
         return path.read_bytes()
 
+    def save(self, path: str) -> None:
+        if self.identity is None or _identify(path) != self.identity:
+            _native.save_model(self.read(), path)
+
     def portable(self) -> "Source":
         return Source(contents=self.read(), folder=self.folder)

@@ -35,7 +35,11 @@ class OrtValue(_native.Holder):
 
     @staticmethod
     def ortvalue_from_numpy(
-        numpy_obj: NDArray[Any], /, device_type: str = "cpu", device_id: int = 0
+        numpy_obj: NDArray[Any],
+        /,
+        device_type: str = "cpu",
+        device_id: int = 0,
+        vendor_id: int = -1,
     ) -> "OrtValue":
         """Shares the array's memory, unless that is not contiguous."""
         check_device(device_type)
@@ -57,6 +61,7 @@ class OrtValue(_native.Holder):
         element_type: ElementType,
         device_type: str = "cpu",
         device_id: int = 0,
+        vendor_id: int = -1,
     ) -> "OrtValue":
         """A tensor of zeros, or of empty strings."""
         check_device(device_type)
