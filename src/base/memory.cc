@@ -11,7 +11,8 @@
 namespace samebit {
 namespace {
 
-constexpr std::size_t kHeaderSize = 48;
+/// On RISC-V, libstdc++ keeps a mutex with the counts.
+constexpr std::size_t kHeaderSize = 96;
 
 /// Puts a shared_ptr's counts at the head of the block that it owns, and frees the block with them.
 /// A tensor then costs one allocation and not two.

@@ -50,9 +50,9 @@ void gather_panel(const std::uint8_t* weights, Index column_stride, std::uint8_t
     };
     const auto [first, second, third, fourth] = source.offsets;
     if (second == first + 1 && third == first + 2 && fourth == first + 3) {
-      gather([first = first](const std::uint8_t* bytes) {
+      gather([start = first](const std::uint8_t* bytes) {
         std::uint32_t word = 0;
-        std::memcpy(&word, bytes + first, sizeof(word));
+        std::memcpy(&word, bytes + start, sizeof(word));
         return word;
       });
     } else {

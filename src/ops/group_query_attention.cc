@@ -25,7 +25,7 @@ enum Input : std::size_t {
   kCosines,
   kSines,
   kPositions,
-  kBias,
+  kAttentionBias,
   kSinks,
   kKeyScale,
   kValueScale,
@@ -58,7 +58,8 @@ void refuse_unsupported(Setup& setup) {
 void check_inputs(Setup& setup) {
   setup.expect_inputs(1, kInputCount);
   const ElementType type = setup.input(kQuery, kNarrowFloatTypes);
-  for (const Input index : {kKey, kValue, kPastKey, kPastValue, kCosines, kSines, kBias, kSinks}) {
+  for (const Input index :
+       {kKey, kValue, kPastKey, kPastValue, kCosines, kSines, kAttentionBias, kSinks}) {
     setup.optional_input(index, {type});
   }
   setup.input(kLastPositions, {ElementType::kInt32});
@@ -133,14 +134,14 @@ class GroupQueryAttention : public AttentionOperator {
       }
       form.rotary = {kCosines, kPositions, is_interleaved_};
     }
-    if (shapes.has_input(kBias)) {
+    if (shapes.has_input(kAttentionBias)) {
       // A bias may be as wide as a cache that has room to spare.
-      const Shape& bias = shapes.input(kBias);
+      const Shape& bias = shapes.input(kAttentionBias);
       expect_rank(bias, 4, "attention_bias");
       Shape scores = form.scores;
       scores.back() = std::max(scores.back(), bias.back());
       expect_bias(bias, scores, "attention_bias");
-      form.biases.push_back(broadcast_bias(kBias, bias));
+      form.biases.push_back(broadcast_bias(kAttentionBias, bias));
     }
     if (shapes.has_input(kSinks)) {
       expect_shape(shapes.input(kSinks), {query_heads_}, "head_sink");

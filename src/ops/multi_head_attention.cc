@@ -14,7 +14,7 @@ class MultiHeadAttention : public MultiHeadOperator {
       fail(ErrorCode::kUnsupported, "past_sequence_length and cache_indirection are not supported");
     }
     const ElementType type = setup.input(kQuery, kNarrowFloatTypes);
-    for (const Input index : {kKey, kValue, kBias, kScoreBias, kPastKey, kPastValue}) {
+    for (const Input index : {kKey, kValue, kProjectionBias, kScoreBias, kPastKey, kPastValue}) {
       setup.optional_input(index, {type});
     }
     if (setup.has_input(kValue) && !setup.has_input(kKey)) {
@@ -34,10 +34,10 @@ class MultiHeadAttention : public MultiHeadOperator {
 
   AttentionForm form(const Shapes& shapes) const override {
     AttentionForm form = completed(shapes, {.parts = parts(shapes),
-                                            .part_biases = kBias,
+                                            .part_biases = kProjectionBias,
                                             .keys = {kPastKey, kPresentKey, declared_},
                                             .values = {kPastValue, kPresentValue, declared_}});
-    if (shapes.has_input(kBias)) {
+    if (shapes.has_input(kProjectionBias)) {
       std::int64_t count = 0;
       for (PartSource& part : form.parts) {
         // Keys and values that arrive as heads come from a cache, and have had their biases.
@@ -46,7 +46,7 @@ class MultiHeadAttention : public MultiHeadOperator {
         }
         count += heads() * part.shape[kElementAxis];
       }
-      expect_shape(shapes.input(kBias), {count}, "bias");
+      expect_shape(shapes.input(kProjectionBias), {count}, "bias");
     }
     return form;
   }
@@ -56,7 +56,7 @@ class MultiHeadAttention : public MultiHeadOperator {
     kQuery,
     kKey,
     kValue,
-    kBias,
+    kProjectionBias,
     kMask,
     kScoreBias,
     kPastKey,
