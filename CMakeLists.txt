@@ -44,7 +44,7 @@ target_link_libraries(samebit_options INTERFACE samebit_dependencies Threads::Th
 
 include(cmake/sources.cmake)
 set(SAMEBIT_LAYERS base numerics graph formats ops plan cpu runtime diagnose)
-samebit_list_files(${SAMEBIT_LAYERS} diagnose/families)
+samebit_list_files(${SAMEBIT_LAYERS} diagnose/diff diagnose/families)
 # Always static: our own front ends and tests use names that a shared library would hide.
 add_library(samebit STATIC ${sources})
 target_link_libraries(samebit PRIVATE $<BUILD_INTERFACE:samebit_options> Threads::Threads)
@@ -54,6 +54,10 @@ set_source_files_properties(src/runtime/session.cc PROPERTIES
   COMPILE_DEFINITIONS SAMEBIT_VERSION="${PROJECT_VERSION}")
 # {fmt}'s implementation has to come before any use of its base.h.
 set_source_files_properties(src/base/format.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(CMAKE_EXE_LINKER_FLAGS MATCHES "-static( |$)")
+  set_source_files_properties(src/base/process.cc PROPERTIES COMPILE_DEFINITIONS SAMEBIT_LINKS_STATICALLY)
+endif()
+target_link_libraries(samebit PRIVATE ${CMAKE_DL_LIBS})
 samebit_group_sources(samebit)
 include(cmake/kernels.cmake)
 

@@ -28,7 +28,7 @@ endif
 export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: help build demo test lint format deps cross test-cross test-foreign test-models test-clients bench \
+.PHONY: help build demo test lint format deps cross test-cross test-foreign test-models test-clients test-diagnosis bench \
   bench-resources bench-operators bench-gemm test-accuracy test-install test-all clean configure-tests \
   models-venv
 
@@ -80,6 +80,10 @@ test-clients: models-venv $(CLIENTS_VENV)/requirements.stamp  ## Run programs th
 	$(CLIENTS_VENV)/bin/python $(PIP_INSTALL) --force-reinstall ./compat/onnxruntime
 	$(MODELS_VENV)/bin/python -m pytest -v tests/clients $(ARGS)
 
+test-diagnosis: models-venv  ## Run diff and check on real models, emulated CPUs and a browser
+	@tools/require.sh qemu-x86_64=qemu-user chromium=chromium npm=npm
+	$(MODELS_VENV)/bin/python -m pytest -v tests/diagnosis $(ARGS)
+
 bench: models-venv $(MODELS_VENV)/peers.stamp  ## Time real models, against ONNX Runtime and OpenVINO
 	$(MODELS_VENV)/bin/python bench/compare.py $(ARGS)
 
@@ -99,7 +103,7 @@ test-accuracy: configure-tests  ## Try the float32 math functions on all their a
 test-install: $(VENV)/test.stamp  ## Install with pip and with CMake, and use the result
 	$(PYTEST) -v tests/install
 
-test-all: test lint test-install test-cross test-models test-clients test-accuracy  ## Run every suite
+test-all: test lint test-install test-cross test-models test-clients test-diagnosis test-accuracy  ## Run every suite
 
 clean:  ## Remove everything that was built
 	rm -rf build

@@ -56,10 +56,13 @@ class Command {
 
 // Each of these is defined in the file of its name, and listed in main.cc.
 std::unique_ptr<Command> bench_command();
+std::unique_ptr<Command> check_command();
+std::unique_ptr<Command> diff_command();
 std::unique_ptr<Command> info_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> selftest_command();
 std::unique_ptr<Command> test_command();
+std::unique_ptr<Command> trace_command();
 
 }  // namespace samebit::cli

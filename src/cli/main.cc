@@ -16,6 +16,9 @@ std::vector<std::unique_ptr<Command>> all_commands() {
   commands.push_back(test_command());
   commands.push_back(inspect_command());
   commands.push_back(bench_command());
+  commands.push_back(trace_command());
+  commands.push_back(diff_command());
+  commands.push_back(check_command());
   commands.push_back(selftest_command());
   commands.push_back(info_command());
   return commands;

@@ -30,6 +30,18 @@ class Invocation {
   const std::filesystem::path& model() const { return model_; }
   Session load() const { return Session::from_file(model_, session_); }
 
+  const SessionOptions& session() const { return session_; }
+  const std::optional<std::filesystem::path>& data() const { return data_; }
+  bool has_inputs() const { return !assignments_.empty() || data_ || random_; }
+
+  /// The same with other --data, and a later seed.
+  Invocation varied(std::optional<std::filesystem::path> data, std::uint64_t seed_offset) const {
+    Invocation other = *this;
+    other.data_ = std::move(data);
+    other.session_.seed += seed_offset;
+    return other;
+  }
+
   /// Acts as if --random had been given.
   void allow_random_inputs() { random_ = true; }
 

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/thread_pool.h"
+#include "diagnose/diff/causes.h"
 
 namespace samebit::diagnose {
 namespace {
@@ -13,6 +14,27 @@ using Status = CaseResult::Status;
 void add_problem(Status status, std::string problem, CaseResult& result) {
   result.status = std::max(result.status, status);
   result.problems.push_back(std::move(problem));
+}
+
+/// Whether the expected value is right, but for another output or in another layout.
+std::string explain_mix_up(const Session& session, const std::vector<Value>& actual,
+                           const Value& got, const Value& expected, Tolerance tolerance) {
+  for (std::size_t index = 0; index < actual.size(); ++index) {
+    if (!find_difference(actual[index], expected, tolerance)) {
+      return message("; the expected data is that of output {}",
+                     quote(session.outputs()[index].name));
+    }
+  }
+  if (!got.is_tensor()) {
+    return {};
+  }
+  for (const auto& [name, tensor] : other_layouts(got.tensor(), Calculator({.threads = 1}))) {
+    if (!find_difference(tensor, expected, tolerance) ||
+        !find_difference(tensor.reshaped(got.tensor().shape()), expected, tolerance)) {
+      return "; the expected data is this output " + name;
+    }
+  }
+  return {};
 }
 
 std::string name_of_set(const std::filesystem::path& folder) {
@@ -45,7 +67,9 @@ CaseResult run_data_set(const Session& session, const std::filesystem::path& fol
       const auto place = std::ranges::find(session.outputs(), output, &ValueInfo::name);
       const Value& got = actual[place - session.outputs().begin()];
       if (const auto difference = find_difference(got, expected, tolerance)) {
-        add_problem(Status::kFailed, message("{}: output {}: {}", name, quote(output), *difference),
+        add_problem(Status::kFailed,
+                    message("{}: output {}: {}{}", name, quote(output), *difference,
+                            explain_mix_up(session, actual, got, expected, tolerance)),
                     result);
       }
     }

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/copy.h"
 #include "ort_abi/value.h"
 
 namespace samebit::ort {
@@ -11,18 +12,6 @@ namespace {
 
 /// A map counts as its keys and its values.
 constexpr std::size_t kMapParts = 2;
-
-Value copy_of(const Value& value) {
-  if (value.is_map()) {
-    return Value(Value::Map{value.map().keys.clone(), value.map().values.clone()});
-  }
-  if (value.is_sequence()) {
-    Value::Sequence items;
-    std::ranges::transform(value.sequence(), std::back_inserter(items), copy_of);
-    return Value(std::move(items));
-  }
-  return value.is_tensor() ? value.tensor().clone() : value;
-}
 
 template <class Key>
 void sort_by(std::span<const Key> keys, std::vector<std::size_t>& order) {

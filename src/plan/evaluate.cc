@@ -43,13 +43,17 @@ std::vector<Shape> infer_shapes(const LoweredGraph& graph, NodeId node, Operands
 
 void infer_shapes(const LoweredGraph& graph, NodeId node, Operands inputs,
                   std::span<Shape> outputs) {
-  explaining_errors(graph, node, inputs, [&] {
-    ops::Shapes shapes(inputs, outputs);
-    graph.operations[node].op->infer(shapes);
-    for (const Shape& shape : outputs) {
-      shape.element_count();  // Throws if no tensor can have this shape.
-    }
-  });
+  try {
+    explaining_errors(graph, node, inputs, [&] {
+      ops::Shapes shapes(inputs, outputs);
+      graph.operations[node].op->infer(shapes);
+      for (const Shape& shape : outputs) {
+        shape.element_count();  // Throws if no tensor can have this shape.
+      }
+    });
+  } catch (const Error& error) {
+    throw ShapeError(error, graph, node);
+  }
 }
 
 void run_definition(const LoweredGraph& graph, NodeId node, Operands inputs,

@@ -13,6 +13,16 @@ namespace samebit {
 /// One for each of the node's inputs; null where it is left out.
 using Operands = std::span<const Value* const>;
 
+/// An Error from a shape rule, which says whose.
+class ShapeError : public Error {
+ public:
+  ShapeError(const Error& error, const Graph& owner, NodeId id)
+      : Error(error), graph(&owner), node(id) {}
+
+  const Graph* graph;
+  NodeId node;
+};
+
 std::vector<Shape> infer_shapes(const LoweredGraph& graph, NodeId node, Operands inputs);
 
 /// The same, into shapes that start as scalars', one for each of the node's outputs.

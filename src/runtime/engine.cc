@@ -8,6 +8,7 @@
 #include "cpu/backend.h"
 #include "runtime/boundary.h"
 #include "runtime/executable.h"
+#include "runtime/lineage.h"
 
 namespace samebit {
 namespace {
@@ -108,12 +109,38 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs,
       is_usual ? nullptr : executable_for(inputs, output_names);
   const std::uint64_t run_index =
       options.run_index ? *options.run_index : runs_.fetch_add(1, std::memory_order_relaxed);
-  values = (is_usual ? usual_ : other)
-               ->run(std::move(values), {}, {threads_, options, {options_.seed, run_index}});
+  const Run run = {threads_, options, {options_.seed, run_index}};
+  try {
+    values = (is_usual ? usual_ : other)->run(std::move(values), {}, run);
+  } catch (const ShapeError& error) {
+    throw_error(error.code(), error.what() + history_of(error, inputs, run));
+  }
   for (Value& value : values) {
     release_output(value, kernels_, threads_);
   }
   return values;
+}
+
+std::string Engine::history_of(const ShapeError& error, const std::vector<NamedValue>& inputs,
+                               const Run& run) const {
+  Signature signature = usual_signature_;
+  for (const NamedValue& input : inputs) {
+    if (is_optional(input)) {
+      signature.first.push_back(names_.at(input.name));
+    }
+  }
+  const auto compute = [&](const std::vector<ValueId>& wanted) {
+    signature.second = wanted;
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<const Executable> executable = build(signature);
+    lock.unlock();
+    return executable->run(admit(inputs, wanted.size()), {}, run);
+  };
+  try {
+    return error.graph == graph_.get() ? explain_dimensions(*graph_, error.node, compute) : "";
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 std::vector<Value> Engine::admit(const std::vector<NamedValue>& inputs,

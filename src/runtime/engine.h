@@ -20,7 +20,9 @@ namespace samebit {
 
 class Backend;
 class Executable;
+class ShapeError;
 struct LoweredGraph;
+struct Run;
 
 class Engine {
  public:
@@ -52,6 +54,9 @@ class Engine {
   };
 
   void describe_interface();
+  /// Runs what comes before the node again, to say where the sizes that do not fit came from.
+  std::string history_of(const ShapeError& error, const std::vector<NamedValue>& inputs,
+                         const Run& run) const;
   /// Returns the required inputs in order, then any optional ones.
   std::vector<Value> admit(const std::vector<NamedValue>& inputs, std::size_t output_count) const;
   bool is_optional(const NamedValue& input) const;

@@ -14,7 +14,7 @@ def write_data_set(folder, inputs, outputs):
     folder.mkdir(parents=True)
     for role, tensors in (("input", inputs), ("output", outputs)):
         for position, (name, number) in enumerate(tensors):
-            tensor = numpy_helper.from_array(np.float32([number]), name)
+            tensor = numpy_helper.from_array(np.float32(np.atleast_1d(number)), name)
             onnx.save_tensor(tensor, folder / f"{role}_{position}.pb")
 
 
@@ -108,3 +108,16 @@ def test_the_flags_of_onnx_test_runner_choose_and_repeat_cases(cli):
     assert cli.json("test", "-n", Path(last["name"]).name, folder)["cases"] == [last]
     assert "no case is called 'absent'" in cli.error("test", "-n", "absent", folder)
     assert "'0' is not a whole number from 1" in cli.error("test", "-j", "0", folder)
+
+
+def test_swapped_and_transposed_data_is_told_from_wrong_data(cli):
+    nodes = [helper.make_node("Neg", ["x"], ["y"]), helper.make_node("Exp", ["x"], ["z"])]
+    cli.save(nodes, [value("x")], [value("y"), value("z")])
+    x = np.arange(6, dtype=np.float32).reshape(2, 3)
+    expected = {"swapped": np.exp(x), "transposed": -x.T, "wrong": x}
+    for name, y in expected.items():
+        write_data_set(cli.folder / name, [("x", x)], [("y", y)])
+    problems = sorted(cli.json("test", ".", status=1)["cases"][0]["problems"])
+    assert problems[0].endswith("the expected data is that of output 'z'")
+    assert problems[1].endswith("the expected data is this output with its last two axes swapped")
+    assert "expected data" not in problems[2]

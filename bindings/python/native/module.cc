@@ -13,6 +13,7 @@
 
 #include "base/format.h"
 #include "diagnose/profiler.h"
+#include "diagnosis.h"
 #include "formats/onnx.h"
 #include "formats/test_case.h"
 #include "ops/registry.h"
@@ -129,12 +130,6 @@ nb::dict describe(const ModelMetadata& metadata) {
   result["version"] = metadata.model_version;
   result["custom_metadata_map"] = properties;
   return result;
-}
-
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release release;
-  return work();
 }
 
 using ProfilePrefix = std::optional<std::string>;
@@ -332,6 +327,7 @@ void define_module(nb::module_& module) {
   define_options(module);
   define_session(module);
   define_values(module);
+  define_diagnosis(module);
   module.attr("version") = to_str(version());
   module.attr("numerics_version") = numerics_version();
   module.def("backends", &backends, "The back ends in this build.");

@@ -16,6 +16,12 @@ struct Holder {
 /// Where it is unknown, a list of arrays or dicts is a sequence, and a map's floats are float32.
 Value to_value(nb::handle object, const Type& declared, Lenders& lenders);
 
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release release;
+  return work();
+}
+
 nb::object to_object(Value value);
 nb::list to_list(std::vector<Value> values);
 

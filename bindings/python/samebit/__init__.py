@@ -6,6 +6,7 @@ print(samebit.fingerprint(outputs))
 """
 
 from samebit._data import DataSet, fingerprint, load_test_data
+from samebit._diagnosis import Finding, Report, check, diff, trace
 from samebit._errors import (
     Cancelled,
     Error,
@@ -39,6 +40,7 @@ __all__ = [
     "ExecutionMode",
     "ExecutionOrder",
     "FileNotFound",
+    "Finding",
     "GraphOptimizationLevel",
     "IOBinding",
     "InferenceSession",
@@ -50,12 +52,15 @@ __all__ = [
     "NodeArg",
     "OrtValue",
     "OutOfMemory",
+    "Report",
     "RunFailed",
     "RunOptions",
     "SessionOptions",
     "Unsupported",
     "__version__",
     "backends",
+    "check",
+    "diff",
     "disable_telemetry_events",
     "enable_telemetry_events",
     "fingerprint",
@@ -69,6 +74,7 @@ __all__ = [
     "set_default_logger_severity",
     "set_default_logger_verbosity",
     "targets",
+    "trace",
 ]
 
 

@@ -52,3 +52,30 @@ def operators() -> list[str]: ...
 def targets() -> list[str]: ...
 def fingerprint(values: list[Any], /) -> str: ...
 def read_test_data(folder: str, /) -> tuple[dict[str, Any], dict[str, Any], list[str]]: ...
+def trace(
+    model: object,
+    samples: list[Any],
+    options: EngineOptions,
+    output: object,
+    runtime: str,
+    hashes_only: bool,
+    /,
+) -> None: ...
+def diff(
+    model: object,
+    samples: list[Any],
+    options: EngineOptions,
+    sides: list[Any],
+    html: object,
+    reproducer: object,
+    /,
+) -> tuple[str, str]: ...
+def check(
+    model: object,
+    samples: list[Any],
+    options: EngineOptions,
+    cause: str,
+    nodes: list[str],
+    output: object,
+    /,
+) -> tuple[str, str]: ...

@@ -1,0 +1,147 @@
+#include "base/process.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <exception>
+#include <system_error>
+
+#include "base/format.h"
+
+namespace samebit {
+namespace {
+
+/// In place of a message's length. A library that calls exit(0) does not send it.
+constexpr std::uint64_t kWorkIsDone = ~std::uint64_t{0};
+
+/// `transfer` is read or write. False at the end of the stream, or after an error.
+template <class Byte, class Transfer>
+bool transfer_all(const Transfer& transfer, int pipe, Byte* bytes, std::size_t size) {
+  while (size > 0) {
+    const ssize_t count = transfer(pipe, bytes, size);
+    if (count > 0) {
+      bytes += count;
+      size -= static_cast<std::size_t>(count);
+    } else if (count == 0 || errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+[[noreturn]] void be_child(FunctionRef<void(Send)> work, int pipe) {
+  const int nowhere = open("/dev/null", O_WRONLY);
+  dup2(nowhere, STDOUT_FILENO);
+  dup2(nowhere, STDERR_FILENO);
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  const auto send_bytes = [pipe](const void* bytes, std::size_t size) {
+    if (!transfer_all(write, pipe, static_cast<const char*>(bytes), size)) {
+      _exit(EXIT_FAILURE);
+    }
+  };
+  try {
+    work([&](std::string_view text) {
+      const std::uint64_t size = text.size();
+      send_bytes(&size, sizeof(size));
+      send_bytes(text.data(), size);
+    });
+  } catch (...) {
+    std::abort();
+  }
+  send_bytes(&kWorkIsDone, sizeof(kWorkIsDone));
+  _exit(EXIT_SUCCESS);
+}
+
+bool receive_all(int pipe, FunctionRef<void(std::string)> receive) {
+  std::uint64_t size = 0;
+  while (transfer_all(read, pipe, reinterpret_cast<char*>(&size), sizeof(size))) {
+    if (size == kWorkIsDone) {
+      return true;
+    }
+    std::string text(size, '\0');
+    if (!transfer_all(read, pipe, text.data(), size)) {
+      break;
+    }
+    receive(std::move(text));
+  }
+  return false;
+}
+
+int close_and_wait(int pipe, pid_t child) {
+  close(pipe);
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+}  // namespace
+
+std::optional<std::string> run_in_child(FunctionRef<void(Send)> work,
+                                        FunctionRef<void(std::string)> receive) {
+  std::array<int, 2> ends{-1, -1};
+  const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
+  const int cause = errno;
+  close(ends[child == 0 ? 0 : 1]);
+  if (child < 0) {
+    close(ends[0]);
+    fail(ErrorCode::kIo, "cannot start a process: {}", std::generic_category().message(cause));
+  }
+  if (child == 0) {
+    be_child(work, ends[1]);
+  }
+  bool is_done = false;
+  try {
+    is_done = receive_all(ends[0], receive);
+  } catch (...) {
+    kill(child, SIGKILL);
+    close_and_wait(ends[0], child);
+    throw;
+  }
+  const int status = close_and_wait(ends[0], child);
+  if (is_done) {
+    return std::nullopt;
+  }
+  return WIFSIGNALED(status)
+             ? message("signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))
+             : message("exit status {}", WEXITSTATUS(status));
+}
+
+void* load_function(const std::string& library, const char* name) {
+#ifdef SAMEBIT_LINKS_STATICALLY
+  fail(ErrorCode::kUnsupported,
+       "a static executable cannot load {} from {}; build a dynamic preset", name, quote(library));
+#else
+  void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* function = handle == nullptr ? nullptr : dlsym(handle, name);
+  if (function == nullptr) {
+    const char* reason = dlerror();
+    fail(ErrorCode::kIo, "cannot load {} from {}: {}", name, quote(library),
+         escaped(reason == nullptr ? "it is null" : reason));
+  }
+  return function;
+#endif
+}
+
+void set_environment_variable(const char* name, const char* value) {
+  setenv(name, value, 1);
+}
+
+std::string platform_name() {
+  utsname system{};
+  uname(&system);
+  return message("{} {}", std::string_view(system.sysname), std::string_view(system.machine));
+}
+
+}  // namespace samebit

@@ -1,0 +1,27 @@
+// Runs code that is not ours where it cannot take this process down, and loads it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/function_ref.h"
+
+namespace samebit {
+
+using Send = FunctionRef<void(std::string_view message)>;
+
+/// Calls `work` in a forked child, and `receive` here for each message that it sends. The child's
+/// own output is discarded. Returns how it ended, unless that was by returning from `work`.
+std::optional<std::string> run_in_child(FunctionRef<void(Send)> work,
+                                        FunctionRef<void(std::string message)> receive);
+
+/// A function of a shared library, which stays loaded. Throws if either is not there.
+void* load_function(const std::string& library, const char* name);
+
+void set_environment_variable(const char* name, const char* value);
+
+/// Such as "Linux aarch64".
+std::string platform_name();
+
+}  // namespace samebit

@@ -1,0 +1,85 @@
+// Runs a source graph one node at a time, into branches and loops, so that a caller can see or
+// replace what each node does.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/builder.h"
+#include "graph/model.h"
+#include "samebit/session.h"
+
+namespace samebit::diagnose {
+
+/// By name. One that is not here is unknown.
+using Values = std::unordered_map<std::string, Value>;
+
+/// A node's inputs, with none for one that is left out, and then its captures. Or its outputs.
+using ValueList = std::vector<Value>;
+
+/// A node, in the main graph or a subgraph.
+struct Site {
+  const Graph* graph = nullptr;
+  const Node* node = nullptr;
+  /// Such as "loop/body/", from the enclosing nodes.
+  std::string path;
+
+  /// The path, and the node's name or else that of its first output.
+  std::string name() const;
+  /// Whether it is this operator, given as by qualified_op_type().
+  bool is(std::string_view op_type) const { return qualified_op_type(*node) == op_type; }
+  bool is_any(std::initializer_list<std::string_view> op_types) const;
+};
+
+using Step = std::function<ValueList(const Site&, const ValueList& operands)>;
+
+/// Has `step` compute each of the nodes whose operands are known. It does not see an If, a Loop or
+/// a plain Scan, but the nodes inside them.
+void walk(const Graph& graph, std::span<const NodeId> nodes, Values& values, const Step& step,
+          const std::string& path = "");
+
+/// Visits every node, those of subgraphs too, without running any.
+void for_each_site(const Graph& graph, const std::function<void(const Site&)>& visit,
+                   const std::string& path = "");
+
+/// Null if it is neither known nor an initializer.
+std::optional<Value> find_value(const Graph& graph, ValueId id, const Values& values);
+
+NodeSpec spec_of(const Graph& graph, const Node& node);
+Type type_of(const Value& value);
+
+/// Some nodes as a model of their own, with what they read as its inputs.
+struct Excerpt {
+  Model model;
+  std::vector<NamedValue> inputs;
+};
+
+/// `values` must hold what the nodes read from others, unless that is an initializer.
+Excerpt excerpt(const Graph& graph, std::span<const NodeSpec> nodes, const Values& values,
+                std::span<const std::string> outputs);
+
+/// One node, with all of its outputs. `changes` replace or add attributes.
+Excerpt excerpt(const Site& site, const ValueList& operands, const Attributes& changes = {});
+
+/// Runs nodes on samebit.
+class Calculator {
+ public:
+  explicit Calculator(SessionOptions options) : options_(std::move(options)) {}
+
+  ValueList run(const Site& site, const ValueList& operands, const Attributes& changes = {}) const;
+  /// The same in float64, wherever the operator allows it.
+  ValueList run_precisely(const Site& site, const ValueList& operands) const;
+  /// A standard operator with one output.
+  Value apply(const std::string& op_type, const ValueList& inputs,
+              Attributes attributes = {}) const;
+
+  const SessionOptions& options() const { return options_; }
+
+ private:
+  SessionOptions options_;
+};
+
+}  // namespace samebit::diagnose

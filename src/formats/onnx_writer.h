@@ -1,0 +1,22 @@
+// Writes models, tensors and test cases in ONNX's formats.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "graph/model.h"
+
+namespace samebit::formats {
+
+/// A TensorProto.
+std::string serialize_tensor(const std::string& name, const Tensor& tensor);
+
+/// With its functions inlined and its weights inside. Throws if that is more than protobuf's 2 GiB.
+std::string serialize_model(const Model& model);
+
+/// Makes the folder, with model.onnx and one data set. The values must be tensors.
+void write_test_case(const std::filesystem::path& folder, const Model& model,
+                     std::span<const NamedValue> inputs, std::span<const NamedValue> outputs);
+
+}  // namespace samebit::formats
