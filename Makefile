@@ -28,8 +28,8 @@ endif
 export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: help build demo test lint format deps cross test-cross test-foreign test-models test-clients test-diagnosis bench \
-  bench-resources bench-operators bench-gemm test-accuracy test-install test-all clean configure-tests \
+.PHONY: help build demo test lint format deps cross test-cross test-foreign test-models test-clients test-diagnosis \
+  test-sanitizers fuzz sanitizer-tools bench   bench-resources bench-operators bench-gemm test-accuracy test-install test-all clean configure-tests \
   models-venv
 
 help:  ## List these targets
@@ -84,6 +84,24 @@ test-diagnosis: models-venv  ## Run diff and check on real models, emulated CPUs
 	@tools/require.sh qemu-x86_64=qemu-user chromium=chromium npm=npm
 	$(MODELS_VENV)/bin/python -m pytest -v tests/diagnosis $(ARGS)
 
+test-sanitizers: sanitizer-tools  ## Run the unit tests under AddressSanitizer, UBSan and ThreadSanitizer
+	cmake --preset address --log-level=NOTICE
+	cmake --build build/address
+	SAMEBIT_SEEDS=20 ctest --test-dir build/address --parallel $(JOBS) --output-on-failure -E _symbols
+	cmake --preset thread --log-level=NOTICE
+	cmake --build build/thread --target base_test runtime_test diagnose_test ort_abi_test
+	SAMEBIT_SEEDS=10 ctest --test-dir build/thread --output-on-failure -R '^(base|runtime|diagnose|ort_abi)$$'
+
+fuzz: sanitizer-tools configure-tests  ## Fuzz the readers of files, and graphs of all operators, for an hour
+	cmake --build build/native
+	cmake --preset address --log-level=NOTICE
+	cmake --build build/address --target fuzzer
+	python tests/fuzz/run.py $(ARGS)
+
+sanitizer-tools: $(VENV)/pyvenv.cfg
+	@tools/require.sh $(TOOLS_clang) /usr/lib/llvm-19/lib/clang/19/lib/linux=libclang-rt-19-dev \
+	  llvm-symbolizer-19=llvm-19 /usr/include/gtest=libgtest-dev /usr/include/mpfr.h=libmpfr-dev
+
 bench: models-venv $(MODELS_VENV)/peers.stamp  ## Time real models, against ONNX Runtime and OpenVINO
 	$(MODELS_VENV)/bin/python bench/compare.py $(ARGS)
 
@@ -103,7 +121,7 @@ test-accuracy: configure-tests  ## Try the float32 math functions on all their a
 test-install: $(VENV)/test.stamp  ## Install with pip and with CMake, and use the result
 	$(PYTEST) -v tests/install
 
-test-all: test lint test-install test-cross test-models test-clients test-diagnosis test-accuracy  ## Run every suite
+test-all: test lint test-install test-cross test-models test-clients test-diagnosis test-sanitizers test-accuracy  ## Run every suite
 
 clean:  ## Remove everything that was built
 	rm -rf build

@@ -18,7 +18,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package "${PROJECT_BINARY_DIR}/python/samebit")
 nanobind_add_module(samebit_python NOMINSIZE NB_SUPPRESS_WARNINGS
-  native/arrays.cc native/diagnosis.cc native/module.cc native/values.cc)
+  native/arrays.cc native/diagnosis.cc native/interrupts.cc native/module.cc native/values.cc)
 target_include_directories(samebit_python SYSTEM PRIVATE "${numpy_headers}")
 target_link_libraries(samebit_python PRIVATE samebit samebit_options)
 if(LINUX)

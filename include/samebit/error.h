@@ -18,7 +18,8 @@ enum class ErrorCode : std::uint8_t {
   kUnsupported,    ///< The model may be valid, but samebit cannot run it.
   kRunFailed,      ///< A node cannot compute its result from the values it was given.
   kOutOfMemory,
-  kCancelled,
+  kCancelled,      ///< The caller ended the run, or its time was up.
+  kLimitExceeded,  ///< See samebit/limits.h. Too much memory is kOutOfMemory.
 };
 
 /// `what()` is a complete message, ready to show to a person.

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -17,6 +18,7 @@
 
 #include "samebit/error.h"
 #include "samebit/export.h"
+#include "samebit/limits.h"
 #include "samebit/model_info.h"
 #include "samebit/profile.h"
 #include "samebit/value.h"
@@ -35,21 +37,26 @@ struct SessionOptions {
   int threads = 0;
   /// The key of random operators that have no seed of their own.
   std::uint64_t seed = 0;
+  /// Reads the model's files into memory instead of mapping them, so that they may change later.
+  bool copy_files = false;
 };
 
 struct RunOptions {
-  /// Once this is true, the run ends with ErrorCode::kCancelled before its next step.
+  /// Once this is true, the run ends with ErrorCode::kCancelled.
   const std::atomic<bool>* cancel = nullptr;
   /// Pins the counter that random operators read, which otherwise advances with each run.
   std::optional<std::uint64_t> run_index;
   /// Receives one entry for each step of the run.
   Profile* profile = nullptr;
+  /// At this time, the run ends with ErrorCode::kCancelled.
+  std::optional<std::chrono::steady_clock::time_point> deadline;
 };
 
 /// Any number of threads may run one session at once. Copies share the loaded model.
 class SAMEBIT_API Session {
  public:
-  /// Maps the file, an .onnx or an .ort one, which must not change while the session lives.
+  /// Maps the file, an .onnx or an .ort one, which must not change while the session lives unless
+  /// `copy_files` is set.
   static Session from_file(const std::filesystem::path& path, const SessionOptions& options = {});
 
   /// Copies the bytes. External data, if the model has any, is looked for in `data_folder`.

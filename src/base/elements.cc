@@ -2,7 +2,17 @@
 
 #include <algorithm>
 
+#include "base/job.h"
+
 namespace samebit {
+
+TextElement& TextElement::operator=(const TextElement& other) {
+  if (this != &other) {
+    count_text(other.text.size());
+    text = other.text;
+  }
+  return *this;
+}
 
 void copy_elements(ElementType type, const void* source, std::int64_t count, void* target) {
   dispatch_by_size(type, [&]<class Element>() {

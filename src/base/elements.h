@@ -11,12 +11,22 @@
 
 namespace samebit {
 
+/// A string element whose assignment is counted, since repeating a long one fills any memory.
+struct TextElement {
+  TextElement() = default;
+  TextElement(const TextElement& other) = default;
+  ~TextElement() = default;
+  TextElement& operator=(const TextElement& other);
+
+  std::string text;
+};
+
 /// Calls `function.template operator()<Element>()` with a type whose assignment copies one element
 /// of `type`, at any alignment. `Element{}` is zero, false or the empty string.
 template <class Function>
 void dispatch_by_size(ElementType type, const Function& function) {
   if (type == ElementType::kString) {
-    return function.template operator()<std::string>();
+    return function.template operator()<TextElement>();
   }
   switch (size_of(type)) {
     case 1:

@@ -5,41 +5,29 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
-#include <atomic>
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <map>
 #include <mutex>
 #include <system_error>
+#include <utility>
 
+#include "base/descriptor.h"
+#include "base/fork.h"
 #include "base/format.h"
+#include "base/job.h"
+#include "base/memory.h"
+#include "base/output_file.h"
 
 namespace samebit {
 namespace {
 
 namespace fs = std::filesystem;
 
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  ~Descriptor() {
-    if (number_ >= 0) {
-      close(number_);
-    }
-  }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
-
 /// Where the process's MappedFiles lie.
 struct Mappings {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   /// Each one's beginning, by its end.
   std::map<std::uintptr_t, std::uintptr_t> beginnings;
 };
@@ -54,42 +42,30 @@ std::uintptr_t address_of(const void* pointer) {
   return reinterpret_cast<std::uintptr_t>(pointer);
 }
 
-[[noreturn]] void fail_to(std::string_view verb, const fs::path& path, int cause) {
-  fail(ErrorCode::kIo, "cannot {} {}: {}", verb, quote(path.string()),
-       std::generic_category().message(cause));
-}
-
-std::string read_to_end(const Descriptor& file, const fs::path& path) {
-  std::string content;
-  std::array<char, 16384> buffer{};
-  while (const ssize_t count = read(file.number(), buffer.data(), buffer.size())) {
-    if (count > 0) {
-      content.append(buffer.data(), static_cast<std::size_t>(count));
-    } else if (errno != EINTR) {
+/// Reads to the end of the file, which is thought to have `size` bytes.
+std::string_view read_to_end(const Descriptor& file, const fs::path& path, std::size_t size,
+                             std::shared_ptr<std::byte>& memory) {
+  std::size_t room = size + 1;
+  std::size_t used = 0;
+  memory = allocate_bytes(room);
+  while (const ssize_t count = read(file.number(), memory.get() + used, room - used)) {
+    if (count < 0 && errno != EINTR) {
       fail_to("read", path, errno);
     }
-  }
-  return content;
-}
-
-/// Leaves the cause of a failure in errno.
-bool write_all(const Descriptor& file, std::span<const std::string_view> pieces) {
-  for (std::string_view rest : pieces) {
-    while (!rest.empty()) {
-      const ssize_t count = write(file.number(), rest.data(), rest.size());
-      if (count >= 0) {
-        rest.remove_prefix(static_cast<std::size_t>(count));
-      } else if (errno != EINTR) {
-        return false;
-      }
+    used += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+    if (used == room) {
+      room *= 2;
+      const std::shared_ptr<std::byte> full = std::exchange(memory, allocate_bytes(room));
+      std::copy_n(full.get(), used, memory.get());
     }
+    check_stop();
   }
-  return true;
+  return {reinterpret_cast<const char*>(memory.get()), used};
 }
 
 }  // namespace
 
-MappedFile::MappedFile(const fs::path& path) {
+MappedFile::MappedFile(const fs::path& path, bool copies) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (file.number() < 0 && (errno == ENOENT || errno == ENOTDIR)) {
     std::error_code ignored;
@@ -101,16 +77,19 @@ MappedFile::MappedFile(const fs::path& path) {
   if (file.number() < 0 || fstat(file.number(), &status) != 0) {
     fail_to("read", path, errno);
   }
-  if (S_ISFIFO(status.st_mode)) {
-    piped_ = read_to_end(file, path);
-    bytes_ = piped_;
-    return;
-  }
-  if (!S_ISREG(status.st_mode)) {
+  if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode)) {
     fail(ErrorCode::kIo, "{} is a {}, not a file", quote(path.string()),
          S_ISDIR(status.st_mode) ? "folder" : "device");
   }
   const auto size = static_cast<std::size_t>(status.st_size);
+  if (std::cmp_not_equal(size, status.st_size)) {
+    fail_to("map", path, EFBIG);
+  }
+  InputGuard::note_input(path);
+  if (copies || S_ISFIFO(status.st_mode)) {
+    bytes_ = read_to_end(file, path, size, copy_);
+    return;
+  }
   if (size == 0) {
     return;
   }
@@ -152,33 +131,6 @@ void release_mapped_pages(const void* start, std::size_t size) {
   lock.unlock();
   const std::size_t lead = address_of(start) % static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   madvise(static_cast<char*>(const_cast<void*>(start)) - lead, lead + size, MADV_DONTNEED);
-}
-
-void write_file(const fs::path& path, std::span<const std::string_view> pieces) {
-  std::error_code unresolved;
-  if (fs::is_other(path, unresolved)) {
-    // Renaming would replace a pipe or a device instead of writing to it.
-    const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (stream.number() < 0 || !write_all(stream, pieces)) {
-      fail_to("write", path, errno);
-    }
-    return;
-  }
-  const fs::path resolved = fs::canonical(path, unresolved);
-  const fs::path& target = unresolved ? path : resolved;
-  static std::atomic<unsigned> drafts_made = 0;
-  const fs::path draft =
-      target.parent_path() / message(".samebit-{}-{}.part", getpid(), drafts_made.fetch_add(1));
-  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (file.number() < 0) {
-    fail_to("write", path, errno);
-  }
-  if (!write_all(file, pieces) || fsync(file.number()) != 0 ||
-      rename(draft.c_str(), target.c_str()) != 0) {
-    const int cause = errno;
-    unlink(draft.c_str());
-    fail_to("write", path, cause);
-  }
 }
 
 }  // namespace samebit

@@ -1,10 +1,9 @@
-// Whole files: reading one through a mapping, and writing one so that it is complete or absent.
+// Reads whole files, through a mapping where it can.
 #pragma once
 
 #include <cstddef>
 #include <filesystem>
-#include <span>
-#include <string>
+#include <memory>
 #include <string_view>
 
 namespace samebit {
@@ -12,8 +11,9 @@ namespace samebit {
 /// A file's bytes, read-only. A pipe, which cannot be mapped, is read into memory.
 class MappedFile {
  public:
-  /// Throws ErrorCode::kFileNotFound or kIo, naming the file.
-  explicit MappedFile(const std::filesystem::path& path);
+  /// Throws ErrorCode::kFileNotFound or kIo, naming the file. With `copies`, the bytes are read
+  /// into memory, where later changes to the file do not reach them.
+  explicit MappedFile(const std::filesystem::path& path, bool copies = false);
   ~MappedFile();
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
@@ -26,15 +26,11 @@ class MappedFile {
  private:
   std::string_view bytes_;
   void* mapping_ = nullptr;
-  std::string piped_;
+  std::shared_ptr<std::byte> copy_;
 };
 
 /// Lets the system take back the pages that hold these bytes, if there are many and they lie in a
 /// MappedFile. Does nothing to any other memory. The bytes stay readable.
 void release_mapped_pages(const void* start, std::size_t size);
-
-/// Writes the pieces one after another. The file appears, or replaces an older one, only once all
-/// of it is on disk. Throws ErrorCode::kIo, naming the file.
-void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces);
 
 }  // namespace samebit

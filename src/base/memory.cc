@@ -1,12 +1,18 @@
 #include "base/memory.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
 
 #include "base/format.h"
+#include "base/limits.h"
 #include "base/pages.h"
+
+#ifdef SAMEBIT_HAS_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
 
 namespace samebit {
 namespace {
@@ -20,18 +26,23 @@ template <class Counts>
 struct HeaderAllocator {
   using value_type = Counts;  // NOLINT(*-identifier-naming): the standard's name.
 
-  explicit HeaderAllocator(void* start) : block(start) {}
+  HeaderAllocator(void* start, std::size_t size) : block(start), length(size) {}
   template <class Other>
-  explicit HeaderAllocator(const HeaderAllocator<Other>& other) : block(other.block) {}
+  explicit HeaderAllocator(const HeaderAllocator<Other>& other)
+      : block(other.block), length(other.length) {}
 
   Counts* allocate(std::size_t /*count*/) const {
     static_assert(sizeof(Counts) <= kHeaderSize);
     return static_cast<Counts*>(block);
   }
-  static void deallocate(Counts* header, std::size_t /*count*/) { std::free(header); }
+  void deallocate(Counts* header, std::size_t /*count*/) const {
+    refund_memory(length);
+    std::free(header);
+  }
   bool operator==(const HeaderAllocator& other) const = default;
 
   void* block;
+  std::size_t length;
 };
 
 /// Rounds a large size up by at most an eighth. malloc maps fresh pages for a block that is larger
@@ -41,7 +52,43 @@ std::size_t size_class(std::size_t size) {
   return size < kSmallest ? size : round_up(size, std::bit_floor(size) / 8);
 }
 
+/// AddressSanitizer sees only the ends of what malloc gave, and is told of the ends within.
+void forbid([[maybe_unused]] const void* begin, [[maybe_unused]] const void* end) {
+#ifdef SAMEBIT_HAS_ADDRESS_SANITIZER
+  ASAN_POISON_MEMORY_REGION(begin, static_cast<const char*>(end) - static_cast<const char*>(begin));
+#endif
+}
+
+std::atomic<std::uint64_t> memory_in_use = 0;
+
+[[noreturn]] void refuse_memory(double size) {
+  fail(ErrorCode::kOutOfMemory, "cannot allocate {:.0f} bytes beside the {} in use, past {}", size,
+       memory_in_use.load(), to_string(Limit::kMemory));
+}
+
 }  // namespace
+
+void charge_memory(std::size_t size) {
+  const std::uint64_t allowed = limit(Limit::kMemory);
+  if (size <= allowed) {
+    if (memory_in_use.fetch_add(size, std::memory_order_relaxed) <= allowed - size) {
+      return;
+    }
+    refund_memory(size);
+  }
+  refuse_memory(static_cast<double>(size));
+}
+
+void refund_memory(std::size_t size) {
+  memory_in_use.fetch_sub(size, std::memory_order_relaxed);
+}
+
+void expect_memory(double size) {
+  if (size + static_cast<double>(memory_in_use.load(std::memory_order_relaxed)) >
+      static_cast<double>(limit(Limit::kMemory))) {
+    refuse_memory(size);
+  }
+}
 
 std::shared_ptr<std::byte> allocate_bytes(std::size_t size) {
   if (std::shared_ptr<std::byte> weights = WeightRegion::allocate(size)) {
@@ -49,15 +96,20 @@ std::shared_ptr<std::byte> allocate_bytes(std::size_t size) {
   }
   // Aligning by hand keeps small tensors on malloc's fast path, which aligned_alloc misses.
   const std::size_t length = size_class(kHeaderSize + kAlignment + size);
+  charge_memory(length);
   void* const block = length > size ? std::malloc(length) : nullptr;
   if (block == nullptr) {
+    refund_memory(length);
     fail(ErrorCode::kOutOfMemory, "cannot allocate {} bytes", size);
   }
   void* start = static_cast<std::byte*>(block) + kHeaderSize;
   std::size_t space = length - kHeaderSize;
   std::align(kAlignment, size, start, space);
   prefer_huge_pages(start, size);
-  return {static_cast<std::byte*>(start), [](std::byte*) {}, HeaderAllocator<std::byte>(block)};
+  forbid(static_cast<std::byte*>(block) + kHeaderSize, start);
+  forbid(static_cast<std::byte*>(start) + size, static_cast<std::byte*>(block) + length);
+  return {static_cast<std::byte*>(start), [](std::byte*) {},
+          HeaderAllocator<std::byte>(block, length)};
 }
 
 Tensor aligned(const Tensor& tensor) {

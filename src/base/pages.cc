@@ -54,7 +54,11 @@ std::shared_ptr<std::byte> map_pages(std::size_t size) {
 
 std::shared_ptr<std::byte> allocate_pages(std::size_t size) {
   std::shared_ptr<std::byte> pages = size < kHugePage / 2 ? nullptr : map_pages(size);
-  return pages ? pages : allocate_bytes(size);
+  if (!pages) {
+    return allocate_bytes(size);
+  }
+  charge_memory(size);  // Nothing of it has been touched.
+  return {pages.get(), [pages, size](std::byte*) { refund_memory(size); }};
 }
 
 /// Pages from which blocks are cut in turn. Any thread may give one back.
@@ -104,6 +108,7 @@ std::shared_ptr<std::byte> WeightRegion::allocate(std::size_t size) {
   }
   size = round_up(size, kAlignment);
   std::shared_ptr<Chunk>& chunk = current_region->chunk_;
+  expect_memory(static_cast<double>(size));
   std::byte* block = chunk ? chunk->take(size) : nullptr;
   if (block == nullptr) {
     const std::size_t chunk_size = round_up(std::max(size, kChunkSize), kHugePage);
@@ -117,7 +122,11 @@ std::shared_ptr<std::byte> WeightRegion::allocate(std::size_t size) {
     }
     block = chunk->take(size);
   }
-  return {block, [chunk, size](std::byte* start) { chunk->give_back(start, size); }};
+  charge_memory(size);
+  return {block, [chunk, size](std::byte* start) {
+            chunk->give_back(start, size);
+            refund_memory(size);
+          }};
 }
 
 void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t size) {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -17,6 +18,7 @@
 #include <system_error>
 
 #include "base/format.h"
+#include "base/job.h"
 
 namespace samebit {
 namespace {
@@ -40,6 +42,7 @@ bool transfer_all(const Transfer& transfer, int pipe, Byte* bytes, std::size_t s
 }
 
 [[noreturn]] void be_child(FunctionRef<void(Send)> work, int pipe) {
+  Job::adopt(nullptr);
   const int nowhere = open("/dev/null", O_WRONLY);
   dup2(nowhere, STDOUT_FILENO);
   dup2(nowhere, STDERR_FILENO);
@@ -63,14 +66,23 @@ bool transfer_all(const Transfer& transfer, int pipe, Byte* bytes, std::size_t s
   _exit(EXIT_SUCCESS);
 }
 
+/// Like read, but the job may stop while it waits.
+ssize_t read_patiently(int pipe, char* bytes, std::size_t size) {
+  constexpr int kMillisecondsBetweenChecks = 50;
+  for (pollfd request = {pipe, POLLIN, 0}; poll(&request, 1, kMillisecondsBetweenChecks) == 0;) {
+    check_stop();
+  }
+  return read(pipe, bytes, size);
+}
+
 bool receive_all(int pipe, FunctionRef<void(std::string)> receive) {
   std::uint64_t size = 0;
-  while (transfer_all(read, pipe, reinterpret_cast<char*>(&size), sizeof(size))) {
+  while (transfer_all(read_patiently, pipe, reinterpret_cast<char*>(&size), sizeof(size))) {
     if (size == kWorkIsDone) {
       return true;
     }
     std::string text(size, '\0');
-    if (!transfer_all(read, pipe, text.data(), size)) {
+    if (!transfer_all(read_patiently, pipe, text.data(), size)) {
       break;
     }
     receive(std::move(text));

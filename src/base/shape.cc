@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/limits.h"
 
 namespace samebit {
 
@@ -24,9 +25,8 @@ Shape Shape::filled(std::size_t rank, std::int64_t dimension) {
 }
 
 std::int64_t Shape::element_count() const {
-  // Leaves room for any element size, so that byte counts and strides cannot overflow either.
   // For the strides' sake the limit also holds for the other dimensions of an empty tensor.
-  constexpr std::int64_t kLimit = std::int64_t{1} << 56;
+  const auto allowed = static_cast<std::int64_t>(limit(Limit::kElements));
   std::int64_t count = 1;
   bool is_empty = false;
   for (const std::int64_t dimension : *this) {
@@ -35,8 +35,9 @@ std::int64_t Shape::element_count() const {
     }
     if (dimension == 0) {
       is_empty = true;
-    } else if (__builtin_mul_overflow(count, dimension, &count) || count > kLimit) {
-      fail(ErrorCode::kOutOfMemory, "the shape {} has too many elements", *this);
+    } else if (__builtin_mul_overflow(count, dimension, &count) || count > allowed) {
+      fail(ErrorCode::kOutOfMemory, "the shape {} has too many elements, past {}", *this,
+           to_string(Limit::kElements));
     }
   }
   return is_empty ? 0 : count;
@@ -69,8 +70,13 @@ bool Shape::operator==(const Shape& other) const {
 }
 
 std::string to_string(const Shape& shape) {
+  constexpr std::size_t kMostShown = 64;
   std::vector<std::string> dimensions;
   for (const std::int64_t dimension : shape) {
+    if (dimensions.size() == kMostShown) {
+      dimensions.emplace_back("...");
+      break;
+    }
     dimensions.push_back(std::to_string(dimension));
   }
   return "[" + join(dimensions) + "]";

@@ -49,7 +49,7 @@ TEST(Shape, AppendsItselfAcrossTheInlineRank) {
 TEST(Shape, CountsElements) {
   EXPECT_EQ(Shape().element_count(), 1);
   EXPECT_EQ((Shape{3, 0, 5}).element_count(), 0);
-  EXPECT_EQ((Shape{1 << 28, 1 << 28}).element_count(), std::int64_t{1} << 56);
+  EXPECT_EQ((Shape{1 << 20, 1 << 20}).element_count(), std::int64_t{1} << 40);
 }
 
 TEST(Shape, RefusesToCountWhatWouldOverflow) {

@@ -1,16 +1,16 @@
 #include "base/system.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <ctime>
 #include <fstream>
 #include <thread>
 
-#include "base/cpu_quota.h"
+#include "base/quota.h"
 
 namespace samebit {
 
@@ -26,6 +26,12 @@ int available_cpus() {
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
+std::uint64_t available_memory() {
+  const double physical =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  return static_cast<std::uint64_t>(std::min(physical, memory_quota().value_or(physical)));
+}
+
 int process_id() {
   return getpid();
 }
@@ -35,10 +41,15 @@ std::filesystem::path executable_path() {
   return std::filesystem::canonical("/proc/self/exe", ignored);
 }
 
-unsigned fork_count() {
-  static unsigned count = 0;
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++count; });
-  return count;
+std::chrono::steady_clock::time_point coarse_time() {
+#ifdef __linux__
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return std::chrono::steady_clock::time_point(std::chrono::seconds(time.tv_sec) +
+                                               std::chrono::nanoseconds(time.tv_nsec));
+#else
+  return std::chrono::steady_clock::now();
+#endif
 }
 
 std::optional<std::string> environment_variable(const char* name) {

@@ -1,7 +1,9 @@
 // Small questions to, and requests of, the operating system.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -12,13 +14,16 @@ namespace samebit {
 /// quota; at least 1.
 int available_cpus();
 
+/// The machine's physical memory in bytes, or this process's quota of it if that is less.
+std::uint64_t available_memory();
+
 int process_id();
 
 /// The running program's file, with links resolved. Empty if the system does not say.
 std::filesystem::path executable_path();
 
-/// Changes in the child of every fork after the first call. Threads do not survive a fork.
-unsigned fork_count();
+/// The steady clock's time, up to some milliseconds late, and several times cheaper to ask for.
+std::chrono::steady_clock::time_point coarse_time();
 
 /// The value of an environment variable, unless it is unset or empty.
 std::optional<std::string> environment_variable(const char* name);

@@ -4,7 +4,9 @@
 #include <limits>
 #include <utility>
 
+#include "base/elements.h"
 #include "base/format.h"
+#include "base/limits.h"
 #include "base/memory.h"
 
 namespace samebit {
@@ -14,6 +16,7 @@ std::int64_t checked_size(ElementType type, const Shape& shape) {
   if (size_of(type) == 0) {
     fail(ErrorCode::kInvalidArgument, "{} is not an element type", static_cast<int>(type));
   }
+  expect_rank(shape.rank());
   const std::int64_t count = shape.element_count();
   if (static_cast<std::uint64_t>(count) * size_of(type) > std::numeric_limits<std::size_t>::max()) {
     fail(ErrorCode::kOutOfMemory, "{}{} does not fit in the address space", type, shape);
@@ -50,6 +53,7 @@ Tensor Tensor::borrow(ElementType type, Shape shape, const void* data,
 }
 
 Tensor Tensor::reshaped(Shape shape) const {
+  expect_rank(shape.rank());
   if (shape.element_count() != size_) {
     fail(ErrorCode::kInvalidArgument, "cannot reshape {} to {}", *this, shape);
   }
@@ -61,7 +65,7 @@ Tensor Tensor::reshaped(Shape shape) const {
 Tensor Tensor::clone() const {
   Tensor copy(type_, shape_);
   if (type_ == ElementType::kString) {
-    std::ranges::copy(elements<std::string>(), copy.elements<std::string>().begin());
+    copy_elements(type_, data_, size_, copy.data_);
   } else if (size_ > 0) {
     std::memcpy(copy.data_, data_, byte_size());
   }

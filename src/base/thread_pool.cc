@@ -5,6 +5,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <exception>
+#include <limits>
 #include <mutex>
 #include <optional>
 #include <system_error>
@@ -13,9 +14,10 @@
 #include <vector>
 
 #include "base/float_mode.h"
+#include "base/fork.h"
 #include "base/format.h"
+#include "base/job.h"
 #include "base/memory.h"
-#include "base/system.h"
 
 namespace samebit {
 namespace {
@@ -33,6 +35,11 @@ constexpr double kNanosecondsPerThread = 2000;
 constexpr std::int64_t kRangesPerThread = 4;
 constexpr std::int64_t kMostRangesPerThread = 16;
 constexpr double kNanosecondsPerRange = 25000;
+
+/// A job can stop only between ranges.
+constexpr double kLongestRangeNanoseconds = 5e6;
+
+constexpr std::int64_t kNoTask = std::numeric_limits<std::int64_t>::max();
 
 /// One round of a wait loop, some 20 ns. Yields once in `patience` rounds, in case the awaited
 /// thread needs this core.
@@ -79,11 +86,13 @@ class ThreadPool::Team {
     if (is_orphaned() || busy_.exchange(true, std::memory_order_acquire)) {
       return false;
     }
+    Job* const job = Job::current();
     const auto size = static_cast<std::int64_t>(shares_.size());
     for (std::int64_t index = 0, begin = 0; index < size; ++index) {
       Share& share = shares_[index];
       const std::int64_t end = divide_rounding_up(count * (index + 1), size);
       share.body = body;
+      share.job = job;
       share.end = end;
       share.unfinished.store(end - begin, std::memory_order_relaxed);
       share.untaken.store(end - begin, std::memory_order_release);
@@ -94,9 +103,15 @@ class ThreadPool::Team {
     for (const Share& share : shares_) {
       for (unsigned round = 0; share.unfinished.load(std::memory_order_acquire) != 0; ++round) {
         relax(round, kCallersPatience);
+        if (job != nullptr && round % kCallersPatience == kCallersPatience - 1) {
+          job->find_stopped();  // Only this thread hears of an interrupt.
+        }
       }
     }
     const std::exception_ptr failure = std::exchange(failure_, nullptr);
+    if (failure) {
+      failed_task_ = kNoTask;
+    }
     busy_.store(false, std::memory_order_release);
     if (failure) {
       std::rethrow_exception(failure);
@@ -119,6 +134,7 @@ class ThreadPool::Team {
     /// Only a thread that has a task may read these.
     std::int64_t end = 0;
     std::optional<Body> body;
+    Job* job = nullptr;
   };
 
   void announce() {
@@ -175,7 +191,7 @@ class ThreadPool::Team {
       while (share.untaken.load(std::memory_order_relaxed) > 0) {
         if (const std::int64_t left = share.untaken.fetch_sub(1, std::memory_order_acquire);
             left > 0) {
-          attempt(share.body.value(), share.end - left, worker);
+          attempt(share, share.end - left, worker);
           ++finished;
         }
       }
@@ -185,12 +201,17 @@ class ThreadPool::Team {
     }
   }
 
-  void attempt(Body body, std::int64_t task, int worker) {
+  void attempt(const Share& share, std::int64_t task, int worker) {
+    if (task > failed_task_.load(std::memory_order_relaxed)) {
+      return;
+    }
+    Job::adopt(share.job);
     try {
-      body(task, worker);
+      check_stop();
+      share.body.value()(task, worker);
     } catch (...) {
       const std::scoped_lock lock(mutex_);
-      if (!failure_ || task < failed_task_) {
+      if (task < failed_task_) {
         failure_ = std::current_exception();
         failed_task_ = task;
       }
@@ -201,6 +222,7 @@ class ThreadPool::Team {
   std::vector<Share> shares_;
   std::vector<std::thread> threads_;
   std::atomic<bool> stopping_ = false;
+  std::atomic<std::int64_t> failed_task_ = kNoTask;
   // The workers read what is above in every loop, and none of what is below.
   alignas(2 * kAlignment) std::atomic<bool> busy_ = false;
   std::uint64_t generation_ = 0;
@@ -208,7 +230,6 @@ class ThreadPool::Team {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::exception_ptr failure_;
-  std::int64_t failed_task_ = 0;
 };
 
 ThreadPool::ThreadPool(int size)
@@ -226,6 +247,7 @@ void ThreadPool::for_each(std::int64_t count, FunctionRef<void(std::int64_t, int
     return;
   }
   for (std::int64_t task = 0; task < count; ++task) {
+    check_stop();
     body(task, 0);
   }
 }
@@ -237,7 +259,7 @@ void ThreadPool::for_ranges(std::int64_t count, double cost,
   }
   const double nanoseconds = static_cast<double>(count) * cost;
   const std::int64_t threads = useful_threads(nanoseconds);
-  if (threads == 1) {
+  if (threads == 1 && nanoseconds <= kLongestRangeNanoseconds) {
     body(0, count, 0);
     return;
   }
@@ -246,7 +268,9 @@ void ThreadPool::for_ranges(std::int64_t count, double cost,
       share > kNanosecondsPerThread * kRangesPerThread
           ? std::clamp<double>(share / kNanosecondsPerRange, kRangesPerThread, kMostRangesPerThread)
           : 1);
-  const std::int64_t ranges = std::min(count, threads * ranges_per_thread);
+  const auto short_ranges = static_cast<std::int64_t>(
+      std::min(nanoseconds / kLongestRangeNanoseconds, static_cast<double>(count)));
+  const std::int64_t ranges = std::clamp(threads * ranges_per_thread, short_ranges, count);
   const auto start = [&](std::int64_t range) {
     return count / ranges * range + std::min(range, count % ranges);
   };

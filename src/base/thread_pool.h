@@ -22,7 +22,8 @@ class ThreadPool {
   /// Calls `body(task, worker)` for every task below `count`, and returns when all are done.
   /// No two calls of one loop run at once with the same `worker`, which is below size(). If the
   /// pool is busy with another loop, the caller does all the tasks itself. If tasks throw, the
-  /// exception of the lowest one is rethrown.
+  /// exception of the lowest one is rethrown, and higher ones may be left out. The tasks belong to
+  /// the caller's Job, which can stop between them.
   void for_each(std::int64_t count, FunctionRef<void(std::int64_t task, int worker)> body);
 
   /// Calls `body(begin, end, worker)` for ranges that cover 0 to `count`. `cost` is the work for

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <latch>
 #include <thread>
 #include <vector>
@@ -119,14 +120,15 @@ TEST(ThreadPool, RethrowsTheLowestTasksExceptionAndStaysUsable) {
 }
 
 TEST(ThreadPool, PrefersALowerTasksExceptionToAnEarlierOne) {
-  // The second thread fails in task 2 before it starts task 3, which lets task 0 fail.
+  // Task 0 fails well after the second thread's task 2 has.
   ThreadPool pool(2);
   std::latch higher_has_failed(1);
   const auto task_body = [&](std::int64_t task, int) {
-    if (task == 3) {
+    if (task == 2) {
       higher_has_failed.count_down();
     } else if (task == 0) {
       higher_has_failed.wait();
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
     fail(ErrorCode::kRunFailed, "task {}", task);
   };

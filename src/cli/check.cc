@@ -50,10 +50,6 @@ class Check : public Command {
       report.text = to_text(diagnosis);
       return report;
     }
-    if (std::error_code ignored; std::filesystem::equivalent(output_, model.path, ignored)) {
-      fail(ErrorCode::kInvalidArgument,
-           "--output is the model itself; the repair goes into a copy");
-    }
     const diagnose::Repair repair = diagnose::repair(model, diagnosis, cause_, nodes_);
     formats::save_model(formats::serialize_model(repair.model), output_);
     report.json.add("repaired", Json::array(repair.nodes));

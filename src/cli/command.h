@@ -49,7 +49,7 @@ class Command {
   virtual ~Command() = default;
 
   virtual Help help() const = 0;
-  /// Every command also has --json and --help.
+  /// Every command also has --limit, --json and --help.
   virtual std::vector<Option> options() = 0;
   virtual Report execute() = 0;
 };

@@ -32,15 +32,23 @@ class Info : public Command {
 
   Report execute() override {
     const std::optional<std::string> library = find_ort_library();
+    std::vector<std::string> settings;
+    Json values(Json::Kind::kObject);
+    for (const auto& [name, value] : limits()) {
+      settings.push_back(message("{}={}", name, value));
+      values.add(name, value);
+    }
     return {.text = message("version:     {}\nnumerics:    {}\ntarget:      {}\ntargets:     {}\n"
-                            "back ends:   {}\nort library: {}\n",
+                            "back ends:   {}\nlimits:      {}\nort library: {}\n",
                             version(), numerics_version(), default_target(), join(targets()),
-                            join(backends()), escaped(library.value_or("not installed"))),
+                            join(backends()), join(settings, ","),
+                            escaped(library.value_or("not installed"))),
             .json = Json::object({{"version", version()},
                                   {"numerics", numerics_version()},
                                   {"target", default_target()},
                                   {"targets", Json::array(targets())},
                                   {"backends", Json::array(backends())},
+                                  {"limits", values},
                                   {"zlib", inflater() != nullptr},
                                   {"ort_library", library ? Json(*library) : Json()}})};
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/suggestion.h"
 #include "cli/inflate.h"
 #include "diagnose/test_runner.h"
 #include "formats/json_value.h"
@@ -31,18 +32,28 @@ std::string list_inputs(const Session& session) {
 }
 
 [[noreturn]] void reject_name(std::string_view name, const Session& session) {
-  fail(ErrorCode::kInvalidArgument, "the model has no input {}; {}", quote(name),
-       list_inputs(session));
+  std::vector<std::string> names;
+  for (const ValueInfo& input : session.inputs()) {
+    names.push_back(input.name);
+  }
+  fail(ErrorCode::kInvalidArgument, "the model has no input {}{}; {}", quote(name),
+       suggest_name(name, names), list_inputs(session));
 }
 
-Value read_literal_or_file(const std::string& text, const ValueInfo& input) {
+Value read_literal_or_file(const std::string& text, const ValueInfo& input,
+                           std::vector<std::string>& notes) {
   std::error_code ignored;
   formats::Json literal;
   try {
     literal = formats::parse_json(text);
   } catch (const Error&) {
     if (fs::exists(fs::symlink_status(text, ignored))) {
-      return formats::read_value(text, input, inflater());
+      std::vector<std::string> own;
+      Value value = formats::read_value(text, input, inflater(), own);
+      for (const std::string& note : own) {
+        notes.push_back(message("in {}, {}", quote(text), note));
+      }
+      return value;
     }
     if (text.empty() || std::string_view("[{\"").find(text.front()) != std::string_view::npos) {
       throw;
@@ -59,7 +70,8 @@ Value read_literal_or_file(const std::string& text, const ValueInfo& input) {
 
 }  // namespace
 
-NamedValue read_assignment(const std::string& assignment, const Session& session) {
+NamedValue read_assignment(const std::string& assignment, const Session& session,
+                           std::vector<std::string>& notes) {
   const std::size_t first = assignment.find('=');
   if (first == std::string::npos) {
     fail(ErrorCode::kInvalidArgument,
@@ -69,7 +81,9 @@ NamedValue read_assignment(const std::string& assignment, const Session& session
   // A name may itself hold an equals sign.
   for (std::size_t mark = first; mark != std::string::npos; mark = assignment.find('=', mark + 1)) {
     if (const ValueInfo* input = find_input(session, assignment.substr(0, mark))) {
-      const auto read = [&] { return read_literal_or_file(assignment.substr(mark + 1), *input); };
+      const auto read = [&] {
+        return read_literal_or_file(assignment.substr(mark + 1), *input, notes);
+      };
       return {input->name, formats::within("input " + quote(input->name), read)};
     }
   }

@@ -12,7 +12,8 @@
 namespace samebit::cli {
 
 /// Reads NAME=FILE or NAME=LITERAL.
-NamedValue read_assignment(const std::string& assignment, const Session& session);
+NamedValue read_assignment(const std::string& assignment, const Session& session,
+                           std::vector<std::string>& notes);
 
 /// Reads a file of named values, leaving out the model's outputs, or a test case's folder.
 std::vector<NamedValue> read_data(const std::filesystem::path& path, const Session& session,

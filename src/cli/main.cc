@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <cstdio>
 #include <new>
+#include <optional>
 
 #include "base/format.h"
+#include "base/output_file.h"
 #include "cli/command.h"
 #include "cli/parser.h"
 
@@ -44,6 +46,8 @@ std::string_view name_of(ErrorCode code) {
       return "out_of_memory";
     case ErrorCode::kCancelled:
       return "cancelled";
+    case ErrorCode::kLimitExceeded:
+      return "limit_exceeded";
   }
   return "internal";
 }
@@ -83,6 +87,10 @@ ExitStatus run_program(const std::vector<std::string>& arguments) {
   try {
     const std::vector<std::unique_ptr<Command>> commands = all_commands();
     const Request request = parse_arguments(arguments, commands);
+    std::optional<InputGuard> guard;
+    if (!request.may_overwrite) {
+      guard.emplace("choose another name, or pass --overwrite");
+    }
     return print_report(
         request.command == nullptr ? Report{.text = request.answer} : request.command->execute(),
         as_json);

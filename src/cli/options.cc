@@ -48,12 +48,15 @@ void add_session_options(SessionOptions& session, std::vector<Option>& options) 
                        session.seed =
                            parse_count(seed, 0, std::numeric_limits<std::uint64_t>::max());
                      }});
+  options.push_back({"--copy-files", "", "Read the model into memory, instead of mapping its files",
+                     [&](const std::string&) { session.copy_files = true; }});
 }
 
 std::vector<Option> Invocation::options() {
   std::vector<Option> options = {
       model_option(model_),
-      {"--input", "NAME=FILE|LITERAL", "An input: an .npy, .npz, .pb or .json file, or JSON itself",
+      {"--input", "NAME=FILE|LITERAL",
+       "An input: an .npy, .npz, .pb, JSON or CSV file, or JSON itself",
        [this](const std::string& assignment) { assignments_.push_back(assignment); }, true},
       {"--data", "FILE|FOLDER", "Inputs by name: an .npz or .json file, or a test case or data set",
        [this](const std::string& path) { data_ = path; }},
@@ -113,7 +116,7 @@ std::vector<NamedValue> Invocation::gather_inputs(const Session& session,
   check_sizes(session);
   std::vector<NamedValue> inputs;
   for (const std::string& assignment : assignments_) {
-    NamedValue input = read_assignment(assignment, session);
+    NamedValue input = read_assignment(assignment, session, notes);
     if (is_given(inputs, input.name)) {
       fail(ErrorCode::kInvalidArgument, "input {} is given twice", quote(input.name));
     }

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/format.h"
+#include "base/limits.h"
 #include "samebit/session.h"
 
 namespace samebit::cli {
@@ -32,13 +33,27 @@ void declare(const Option& option, CLI::App& parser) {
   }
 }
 
-void declare(Command& command, CLI::App& program) {
+void set_limits(const std::string& text) {
+  for (const auto& [name, value] : parse_limits(text)) {
+    set_limit(name, value);
+  }
+}
+
+void declare(Command& command, CLI::App& program, Request& request) {
   const Help help = command.help();
   CLI::App* parser = program.add_subcommand(std::string(help.name), std::string(help.summary));
   parser->footer(message("Example:\n{}", help.example));
   for (const Option& option : command.options()) {
     declare(option, *parser);
+    if (option.name == "--output" || option.name == "--html") {
+      declare({"--overwrite", "", "Let an output file replace an input",
+               [&](const std::string&) { request.may_overwrite = true; }},
+              *parser);
+    }
   }
+  declare({"--limit", "NAME=N", "Change a limit, as in memory=2G or run_ms=500; `info` lists them",
+           set_limits, true},
+          *parser);
   declare({"--json", "", "Print one JSON object, for an error too", [](const std::string&) {}},
           *parser);
 }
@@ -53,10 +68,11 @@ Request parse_arguments(const std::vector<std::string>& arguments,
   program.footer(
       "Example:\nsamebit run model.onnx --input x=x.npy\n\n"
       "Exit status: 0 for success, 1 for a difference or finding, 2 for an error.");
+  Request parsed;
   Command* chosen = nullptr;
   std::vector<std::string> names;
   for (const std::unique_ptr<Command>& command : commands) {
-    declare(*command, program);
+    declare(*command, program, parsed);
     names.emplace_back(command->help().name);
     if (!arguments.empty() && arguments.front() == names.back()) {
       chosen = command.get();
@@ -79,7 +95,8 @@ Request parse_arguments(const std::vector<std::string>& arguments,
          arguments.empty() ? "no command is given" : quote(arguments.front()) + " is not a command",
          join(names));
   }
-  return {.command = chosen};
+  parsed.command = chosen;
+  return parsed;
 }
 
 }  // namespace samebit::cli

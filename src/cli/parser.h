@@ -14,6 +14,7 @@ struct Request {
   /// Null where the arguments ask for the help or the version, which is then in `answer`.
   Command* command = nullptr;
   std::string answer;
+  bool may_overwrite = false;
 };
 
 /// `arguments` leaves out the program's name. Throws Error if they are wrong.

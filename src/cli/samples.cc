@@ -19,7 +19,7 @@ std::vector<Option> Samples::options() {
 }
 
 Model Samples::load() const {
-  return formats::read_model(invocation_.model());
+  return formats::read_model(invocation_.model(), invocation_.session().copy_files);
 }
 
 std::vector<std::vector<NamedValue>> Samples::gather(const Model& model,

@@ -5,8 +5,8 @@
 #include <exception>
 #include <utility>
 
-#include "base/file.h"
 #include "base/format.h"
+#include "base/output_file.h"
 #include "base/system.h"
 
 namespace samebit::diagnose {

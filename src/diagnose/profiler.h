@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/fork.h"
 #include "base/function_ref.h"
 #include "formats/json.h"
 #include "samebit/session.h"
@@ -46,7 +47,7 @@ class Profiler {
   /// A forked child leaves its parent's file alone.
   int process_;
   std::atomic<bool> is_recording_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::string events_;
   std::int64_t event_count_ = 0;
 };

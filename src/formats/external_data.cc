@@ -21,7 +21,8 @@ bool is_blob_of_snapshot(const fs::path& file, const fs::path& folder) {
 
 }  // namespace
 
-ExternalData::ExternalData(const fs::path& folder) : folder_(folder) {}
+ExternalData::ExternalData(const fs::path& folder, bool copies_files)
+    : folder_(folder), copies_files_(copies_files) {}
 
 fs::path ExternalData::resolve(const std::string& location) const {
   if (!folder_) {
@@ -54,10 +55,14 @@ fs::path ExternalData::resolve(const std::string& location) const {
 
 SharedBytes ExternalData::read(const std::string& location, std::uint64_t offset,
                                std::optional<std::uint64_t> length) {
-  if (!files_.contains(location)) {
-    files_.emplace(location, std::make_shared<const MappedFile>(resolve(location)));
+  if (!resolved_.contains(location)) {
+    resolved_.emplace(location, resolve(location));
   }
-  const std::shared_ptr<const MappedFile>& file = files_.at(location);
+  const fs::path& path = resolved_.at(location);
+  if (!files_.contains(path)) {
+    files_.emplace(path, std::make_shared<const MappedFile>(path, copies_files_));
+  }
+  const std::shared_ptr<const MappedFile>& file = files_.at(path);
   const std::string_view bytes = file->bytes();
   if (offset > bytes.size() || length.value_or(0) > bytes.size() - offset) {
     const bool is_pointer = bytes.starts_with("version ");
@@ -71,7 +76,7 @@ SharedBytes ExternalData::read(const std::string& location, std::uint64_t offset
 
 std::vector<std::shared_ptr<const MappedFile>> ExternalData::files() const {
   std::vector<std::shared_ptr<const MappedFile>> files;
-  for (const auto& [location, file] : files_) {
+  for (const auto& [path, file] : files_) {
     files.push_back(file);
   }
   return files;

@@ -22,7 +22,7 @@ class ExternalData {
 
   /// Locations are relative to `folder`, and links may not lead out of it. The exception is a
   /// snapshot in a Hugging Face cache, whose files are links into that cache's `blobs` folder.
-  explicit ExternalData(const std::filesystem::path& folder);
+  explicit ExternalData(const std::filesystem::path& folder, bool copies_files = false);
 
   /// Without a length, the rest of the file. Each file is mapped once.
   SharedBytes read(const std::string& location, std::uint64_t offset,
@@ -34,7 +34,10 @@ class ExternalData {
   std::filesystem::path resolve(const std::string& location) const;
 
   std::optional<std::filesystem::path> folder_;
-  std::map<std::string, std::shared_ptr<const MappedFile>> files_;
+  bool copies_files_ = false;
+  /// By resolved path, since one file has any number of spellings.
+  std::map<std::filesystem::path, std::shared_ptr<const MappedFile>> files_;
+  std::map<std::string, std::filesystem::path> resolved_;
 };
 
 }  // namespace samebit::formats

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/format.h"
+#include "base/limits.h"
 #include "formats/schema.h"
 
 namespace samebit::formats {
@@ -257,8 +258,8 @@ Subgraph Inliner::within_subgraph(const Message& graph, const Scope& outer,
 }
 
 void Inliner::descend() {
-  if (++depth_ > kMostDepth) {
-    fail(ErrorCode::kUnsupported, "calls and subgraphs are nested more than {} deep", kMostDepth);
+  if (std::cmp_greater(++depth_, limit(Limit::kGraphDepth))) {
+    exceed(Limit::kGraphDepth, message("calls and subgraphs are nested {} deep", depth_));
   }
 }
 
@@ -268,10 +269,11 @@ void Inliner::spend(std::size_t nodes, std::size_t bytes) {
   }
   nodes_ += nodes;
   bytes_ += bytes;
-  if (nodes_ > kMostNodes || bytes_ > kMostBytes) {
-    fail(ErrorCode::kUnsupported, "with {}, the model's calls expand to more than {}",
-         describe(*outermost_),
-         nodes_ > kMostNodes ? message("{} nodes", kMostNodes) : message("{} bytes", kMostBytes));
+  const bool has_too_many = nodes_ > limit(Limit::kFunctionNodes);
+  if (has_too_many || bytes_ > limit(Limit::kFunctionBytes)) {
+    exceed(has_too_many ? Limit::kFunctionNodes : Limit::kFunctionBytes,
+           message("with {}, the model's calls expand to {} nodes and {} bytes",
+                   describe(*outermost_), nodes_, bytes_));
   }
 }
 

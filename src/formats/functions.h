@@ -57,12 +57,6 @@ struct Scope {
 
 class Inliner {
  public:
-  /// Calls and subgraphs within one another.
-  static constexpr int kMostDepth = 100;
-  /// What all calls together may expand to.
-  static constexpr std::size_t kMostNodes = 500'000;
-  static constexpr std::size_t kMostBytes = std::size_t{1} << 30U;
-
   /// `model` is a ModelProto that imports `opsets`.
   Inliner(const wire::Message& model, const Opsets& opsets);
 

@@ -170,9 +170,9 @@ TEST(Functions, NameTheCallAndTheInnerNodeInErrors) {
 }
 
 TEST(Functions, MayNotExpandWithoutBound) {
-  EXPECT_TRUE(tower_fails(100, 1, 0, "nested more than 100 deep"));
-  EXPECT_TRUE(tower_fails(3, 100, 0, "expand to more than 500000 nodes"));
-  EXPECT_TRUE(tower_fails(2, 100, 200'000, "expand to more than 1073741824 bytes"));
+  EXPECT_TRUE(tower_fails(100, 1, 0, "limit graph_depth=64"));
+  EXPECT_TRUE(tower_fails(3, 100, 0, "limit function_nodes=250000"));
+  EXPECT_TRUE(tower_fails(2, 100, 200'000, "limit function_bytes=1073741824"));
 }
 
 }  // namespace

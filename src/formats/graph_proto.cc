@@ -5,6 +5,7 @@
 #include <bit>
 #include <utility>
 
+#include "base/limits.h"
 #include "formats/functions.h"
 #include "formats/schema.h"
 #include "graph/builder.h"
@@ -59,6 +60,7 @@ ValueInfo parse_value_info(const Message& proto, const Scope& scope) {
     info.shape.emplace();
     for (const Field& field : tensor.message(schema::type_detail::kShape)) {
       if (field.number() == schema::shape::kDimension) {
+        expect_rank(info.shape->size() + 1);
         info.shape->push_back(parse_dimension(field.message()));
       }
     }

@@ -6,14 +6,13 @@
 #include <nlohmann/json.hpp>
 
 #include "base/format.h"
+#include "base/limits.h"
 #include "formats/unicode.h"
 
 namespace samebit::formats {
 namespace {
 
 using Kind = Json::Kind;
-
-constexpr std::size_t kMaximumDepth = 128;
 
 constexpr auto kPythonWords = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"True", "true"},
@@ -106,8 +105,8 @@ class Assembler {
     return true;
   }
   bool open(Kind kind) {
-    if (open_.size() == kMaximumDepth) {
-      fail(ErrorCode::kMalformedFile, "it is nested more than {} deep", kMaximumDepth);
+    if (open_.size() >= limit(Limit::kJsonDepth)) {
+      exceed(Limit::kJsonDepth, message("it is nested {} deep", open_.size() + 1));
     }
     open_.push_back(&insert(Json(kind)));
     return true;

@@ -60,7 +60,7 @@ TEST(JsonValue, NarrowsNothing) {
       {kFloat32, "[1, [2]]", "ragged"},
       {kFloat32, "[1 2]", "not JSON"},
       {kFloat32, R"({"a": 1, "a": 2})", "'a' comes twice"},
-      {kFloat32, std::string(100000, '['), "nested more than"},
+      {kFloat32, std::string(100000, '['), "nested 129 deep"},
   };
   for (const Case& entry : cases) {
     EXPECT_TRUE(error_of([&] { read(entry); }, entry.expected));

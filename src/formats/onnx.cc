@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/file.h"
+#include "base/output_file.h"
 #include "formats/graph_proto.h"
 #include "formats/ort_model.h"
 #include "formats/schema.h"
@@ -44,6 +45,16 @@ ModelMetadata parse_metadata(const wire::Message& proto) {
   return metadata;
 }
 
+/// The number of a tensor's type lies where a model has the name of its producer.
+bool is_tensor_proto(std::string_view bytes) {
+  try {
+    const std::int64_t type = wire::Message(bytes).integer(schema::tensor::kElementType);
+    return type > 0 && type < kElementTypeCount;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 /// `subject` names the bytes in messages.
 Model parse(std::string_view bytes, const std::string& subject, TensorStorage& storage) {
   if (is_ort_model(bytes)) {
@@ -56,7 +67,9 @@ Model parse(std::string_view bytes, const std::string& subject, TensorStorage& s
     model.graph = parse_graph(proto, model.metadata.opsets, storage);
     return model;
   } catch (const Error& error) {
-    const std::optional<std::string> kind = identify_stray_file(bytes);
+    const std::optional<std::string> kind =
+        is_tensor_proto(bytes) ? "a tensor, such as an input or an output of a test case"
+                               : identify_stray_file(bytes);
     if (kind && error.code() == ErrorCode::kMalformedFile) {
       fail(error.code(), "{} is not an ONNX model: it is {}", subject, *kind);
     }
@@ -80,9 +93,9 @@ std::function<void()> page_releaser(std::span<const std::shared_ptr<const Mapped
 
 }  // namespace
 
-Model read_model(const std::filesystem::path& path) {
-  const auto file = std::make_shared<const MappedFile>(path);
-  TensorStorage storage = {file, ExternalData(path.parent_path())};
+Model read_model(const std::filesystem::path& path, bool copies_files) {
+  const auto file = std::make_shared<const MappedFile>(path, copies_files);
+  TensorStorage storage = {file, ExternalData(path.parent_path(), copies_files)};
   Model model = parse(file->bytes(), quote(path.string()), storage);
   model.path = path.string();
   auto files = storage.external.files();
@@ -91,14 +104,16 @@ Model read_model(const std::filesystem::path& path) {
   return model;
 }
 
-Model parse_model(std::span<const std::byte> bytes, const std::filesystem::path& data_folder) {
+Model parse_model(std::span<const std::byte> bytes, const std::filesystem::path& data_folder,
+                  bool copies_files) {
   return parse_model(share({reinterpret_cast<const char*>(bytes.data()), bytes.size()}),
-                     data_folder);
+                     data_folder, copies_files);
 }
 
-Model parse_model(const SharedBytes& bytes, const std::filesystem::path& data_folder) {
-  TensorStorage storage = {bytes.owner,
-                           data_folder.empty() ? ExternalData() : ExternalData(data_folder)};
+Model parse_model(const SharedBytes& bytes, const std::filesystem::path& data_folder,
+                  bool copies_files) {
+  TensorStorage storage = {
+      bytes.owner, data_folder.empty() ? ExternalData() : ExternalData(data_folder, copies_files)};
   Model model = parse(bytes.view, "the given buffer", storage);
   model.release_pages = page_releaser(storage.external.files());
   return model;

@@ -11,14 +11,16 @@
 
 namespace samebit::formats {
 
-/// Maps the file, and any external data beside it.
-Model read_model(const std::filesystem::path& path);
+/// Maps the file, and any external data beside it, or else copies them.
+Model read_model(const std::filesystem::path& path, bool copies_files = false);
 
 /// Copies the bytes once. External data is looked for in `data_folder`, and refused without one.
-Model parse_model(std::span<const std::byte> bytes, const std::filesystem::path& data_folder = {});
+Model parse_model(std::span<const std::byte> bytes, const std::filesystem::path& data_folder = {},
+                  bool copies_files = false);
 
 /// The same without the copy.
-Model parse_model(const SharedBytes& bytes, const std::filesystem::path& data_folder = {});
+Model parse_model(const SharedBytes& bytes, const std::filesystem::path& data_folder = {},
+                  bool copies_files = false);
 
 /// Writes a model's bytes to a file, unless the model could not be loaded from there.
 void save_model(std::string_view bytes, const std::filesystem::path& path);

@@ -135,7 +135,7 @@ TEST(Onnx, RefusesEndlessNesting) {
     type = bytes_field(4, bytes_field(1, type));
   }
   const std::string input = bytes_field(1, "x") + bytes_field(2, type);
-  EXPECT_TRUE(error_of([&] { parse(model_of(bytes_field(11, input))); }, "nested more than"));
+  EXPECT_TRUE(error_of([&] { parse(model_of(bytes_field(11, input))); }, "limit graph_depth"));
 }
 
 TEST(Onnx, CallsEveryTruncationOne) {

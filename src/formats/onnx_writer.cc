@@ -4,7 +4,7 @@
 #include <bit>
 #include <limits>
 
-#include "base/file.h"
+#include "base/output_file.h"
 #include "formats/elements.h"
 #include "formats/raw_data.h"
 #include "formats/schema.h"

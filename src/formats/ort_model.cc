@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/limits.h"
 #include "base/memory.h"
 #include "formats/flat_table.h"
 #include "formats/graph_proto.h"
@@ -46,11 +47,10 @@ namespace dimension { enum : std::uint8_t { kKind, kSize, kName }; }
 
 /// Those of ONNX Runtime 1.13 and later.
 constexpr std::array<std::string_view, 2> kOrtFormatVersions = {"5", "6"};
-constexpr int kDeepestOrtNesting = 64;
 
 int one_level_deeper(int depth) {
-  if (depth == kDeepestOrtNesting) {
-    fail(ErrorCode::kMalformedFile, "it nests more than {} levels deep", kDeepestOrtNesting);
+  if (std::cmp_greater_equal(depth, limit(Limit::kGraphDepth))) {
+    exceed(Limit::kGraphDepth, message("it is nested {} deep", depth + 1));
   }
   return depth + 1;
 }

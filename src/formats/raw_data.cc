@@ -4,15 +4,13 @@
 #include <cstring>
 #include <utility>
 
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/strides.h"
 #include "formats/elements.h"
 
 namespace samebit::formats {
 namespace {
-
-/// A few bytes of sparse tensor can describe any amount of zeros.
-constexpr std::uint64_t kLargestDenseBytes = std::uint64_t{1} << 31U;
 
 /// The place in row-major order of each value of a sparse tensor.
 std::vector<std::int64_t> sparse_places(const Tensor& indices, std::int64_t count,
@@ -40,8 +38,10 @@ std::vector<std::int64_t> sparse_places(const Tensor& indices, std::int64_t coun
 Tensor make_dense(const Tensor& values, const std::vector<std::int64_t>& places,
                   const Shape& shape) {
   const ElementType type = values.type();
-  if (static_cast<std::uint64_t>(shape.element_count()) * size_of(type) > kLargestDenseBytes) {
-    fail(ErrorCode::kUnsupported, "as a dense {}{} it would take more than 2 GiB", type, shape);
+  // A few bytes of sparse tensor can describe any amount of zeros.
+  if (static_cast<std::uint64_t>(shape.element_count()) * size_of(type) >
+      limit(Limit::kExpandedBytes)) {
+    exceed(Limit::kExpandedBytes, message("it expands to a dense {}{}", type, shape));
   }
   Tensor dense(type, shape);
   if (type != ElementType::kString) {

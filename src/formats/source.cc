@@ -18,7 +18,7 @@ struct Magic {
 };
 
 constexpr auto kMagics = std::to_array<Magic>({
-    {0, "version https://git-lfs", "a Git LFS pointer; fetch the real file with `git lfs pull`"},
+    {0, kLfsMagic, "a Git LFS pointer; fetch the real file with `git lfs pull`"},
     {0, "PK\3\4", "a zip archive, such as a PyTorch checkpoint or an .npz file"},
     {0, "\x1F\x8B", "compressed with gzip; unpack it first"},
     {0, "\x28\xB5\x2F\xFD", "compressed with Zstandard; unpack it first"},
@@ -39,12 +39,6 @@ constexpr auto kMagics = std::to_array<Magic>({
     {0, "\x80\5", "a Python pickle"},
     {0, "\xFF\xFE", "UTF-16 text"},
 });
-
-bool is_text(std::string_view bytes) {
-  return std::ranges::all_of(bytes, [](unsigned char byte) {
-    return byte >= 0x20 || byte == '\n' || byte == '\r' || byte == '\t';
-  });
-}
 
 }  // namespace
 
@@ -85,6 +79,12 @@ Tensor tensor_over(ElementType type, const Shape& shape, const SharedBytes& byte
                            [](char byte) { return byte != 0; });
   }
   return tensor;
+}
+
+bool is_text(std::string_view bytes) {
+  return std::ranges::all_of(bytes, [](unsigned char byte) {
+    return byte >= 0x20 || byte == '\n' || byte == '\r' || byte == '\t';
+  });
 }
 
 std::optional<std::string> identify_stray_file(std::string_view bytes) {

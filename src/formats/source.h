@@ -43,6 +43,11 @@ auto within(std::string_view place, const Read& read) {
   }
 }
 
+inline constexpr std::string_view kLfsMagic = "version https://git-lfs";
+
+/// Whether the bytes have no control character but tabs and line ends.
+bool is_text(std::string_view bytes);
+
 /// What these bytes are if they are of a kind that people mistake for a model or a tensor, with the
 /// remedy. It completes "the file is ...".
 std::optional<std::string> identify_stray_file(std::string_view bytes);

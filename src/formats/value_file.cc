@@ -1,9 +1,11 @@
 #include "formats/value_file.h"
 
 #include <algorithm>
+#include <set>
 
 #include "formats/json_value.h"
 #include "formats/npy.h"
+#include "formats/table.h"
 #include "formats/value_proto.h"
 
 namespace samebit::formats {
@@ -12,27 +14,34 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kNpySuffix = ".npy";
+constexpr std::size_t kSniffedBytes = 512;
 
-/// No protobuf message of ours starts with a bracket or a byte-order mark.
+bool has_text(const fs::path& path, std::string_view bytes) {
+  return path.extension() != ".pb" && !bytes.empty() &&
+         (is_text(bytes.substr(0, kSniffedBytes)) || bytes.starts_with("\xFF\xFE") ||
+          bytes.starts_with("\xFE\xFF"));
+}
+
 bool is_json(const fs::path& path, std::string_view bytes) {
-  const std::size_t first = bytes.find_first_not_of(" \t\r\n");
-  if (first == std::string_view::npos || path.extension() == ".pb") {
-    return false;
-  }
-  return path.extension() == ".json" ||
-         std::string_view("[{\xEF\xFF\xFE").find(bytes[first]) != std::string_view::npos;
+  using namespace std::string_view_literals;
+  // Past any byte-order mark, and the zeros of UTF-16.
+  const std::size_t first = bytes.find_first_not_of(" \t\r\n\xEF\xBB\xBF\xFF\xFE\0"sv);
+  return first != std::string_view::npos &&
+         (path.extension() == ".json" ||
+          (has_text(path, bytes) && (bytes[first] == '[' || bytes[first] == '{')));
 }
 
 /// The members, under the names of their arrays.
 std::vector<ZipMember> parse_npz(const SharedBytes& bytes, Inflate inflate) {
   std::vector<ZipMember> arrays;
+  std::set<std::string> names;
   for (ZipMember& member : parse_zip(bytes, inflate)) {
     if (!member.name.ends_with(kNpySuffix)) {
       fail(ErrorCode::kMalformedFile, "it is a zip archive but no .npz file: it holds {}",
            quote(member.name));
     }
     member.name.resize(member.name.size() - kNpySuffix.size());
-    if (std::ranges::count(arrays, member.name, &ZipMember::name) != 0) {
+    if (!names.insert(member.name).second) {
       fail(ErrorCode::kMalformedFile, "it holds two arrays named {}", quote(member.name));
     }
     arrays.push_back(std::move(member));
@@ -76,7 +85,8 @@ void add_entries(const std::string& name, const Value& value, std::vector<ZipEnt
 
 }  // namespace
 
-Value read_value(const fs::path& path, const ValueInfo& input, Inflate inflate) {
+Value read_value(const fs::path& path, const ValueInfo& input, Inflate inflate,
+                 std::vector<std::string>& notes) {
   const SharedBytes bytes = map_file(path);
   return within("cannot read " + quote(path.string()), [&]() -> Value {
     if (is_zip(bytes.view)) {
@@ -89,8 +99,12 @@ Value read_value(const fs::path& path, const ValueInfo& input, Inflate inflate) 
       return value_from_json(parse_json(bytes.view), input.type);
     }
     const std::optional<std::string> kind = identify_stray_file(bytes.view);
+    if (has_text(path, bytes.view) && !bytes.view.starts_with('<') &&
+        !bytes.view.starts_with(kLfsMagic)) {
+      return parse_table(bytes.view, input, notes);
+    }
     if (kind && path.extension() != ".pb") {
-      fail(ErrorCode::kMalformedFile, "it is no .npy, .npz, .pb or JSON file, but {}", *kind);
+      fail(ErrorCode::kMalformedFile, "it is no .npy, .npz, .pb, JSON or CSV file, but {}", *kind);
     }
     return parse_value(bytes, input.type, path.parent_path());
   });

@@ -13,9 +13,10 @@
 
 namespace samebit::formats {
 
-/// Reads the value of `input` from an .npy, .pb or JSON file, or from an .npz archive that holds
-/// either one array or one of that name.
-Value read_value(const std::filesystem::path& path, const ValueInfo& input, Inflate inflate);
+/// Reads the value of `input` from an .npy, .pb, JSON or CSV file, or from an .npz archive that
+/// holds either one array or one of that name.
+Value read_value(const std::filesystem::path& path, const ValueInfo& input, Inflate inflate,
+                 std::vector<std::string>& notes);
 
 /// Reads an .npz archive or a JSON object. `declaration_of` gives what a name stands for, or null
 /// to leave it out, or throws.

@@ -46,7 +46,7 @@ TEST(Npy, ReadsBigEndianFortranOrderFromPython2) {
 TEST(Npy, ChecksTheShapeAgainstTheDataBeforeAllocating) {
   for (const std::string type : {"<f4", "<U3", "|S0"}) {
     const std::string file =
-        npy_of("{'descr': '" + type + "', 'fortran_order': False, 'shape': (1000000000000,)}", "");
+        npy_of("{'descr': '" + type + "', 'fortran_order': False, 'shape': (100000000000,)}", "");
     EXPECT_TRUE(error_of([&] { parse_npy(share(file)); }, "but there are 0"));
   }
 }

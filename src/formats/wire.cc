@@ -4,13 +4,12 @@
 #include <cstring>
 
 #include "base/format.h"
+#include "base/limits.h"
 #include "formats/source.h"
 
 namespace samebit::formats::wire {
 namespace {
 
-/// A subgraph lies three messages below its graph, so this allows 64 levels of them.
-constexpr int kMaximumDepth = 200;
 constexpr std::uint64_t kLargestFieldNumber = (1U << 29U) - 1;
 
 std::string_view take_bytes(std::string_view& rest, std::uint64_t count) {
@@ -127,8 +126,9 @@ Message::Iterator& Message::Iterator::operator++() {
 }
 
 Message::Message(std::string_view bytes, int depth) : bytes_(bytes), depth_(depth) {
-  if (depth > kMaximumDepth) {
-    fail(ErrorCode::kMalformedFile, "its parts are nested more than {} deep", kMaximumDepth);
+  // A subgraph lies three messages below its graph, and the type of its input a few more.
+  if (std::cmp_greater(depth, 3 * limit(Limit::kGraphDepth) + 12)) {
+    exceed(Limit::kGraphDepth, "its parts are nested too deep");
   }
 }
 

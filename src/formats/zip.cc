@@ -5,7 +5,9 @@
 #include <initializer_list>
 #include <utility>
 
-#include "base/file.h"
+#include "base/limits.h"
+#include "base/memory.h"
+#include "base/output_file.h"
 
 namespace samebit::formats {
 namespace {
@@ -146,9 +148,6 @@ SharedBytes extract(const Record& record, const SharedBytes& archive, Inflate in
       fail(ErrorCode::kUnsupported, "the archive is compressed {}; save it with numpy.savez",
            record.method == kDeflated ? "and this build has no zlib" : "other than by deflate");
     }
-    if (record.size / kBestCompression > record.stored_size) {
-      reject_damage();
-    }
     bytes = share(inflate(bytes.view, record.size));
   }
   if (extend_crc(0, bytes.view) != record.crc) {
@@ -208,9 +207,25 @@ bool is_zip(std::string_view bytes) {
 }
 
 std::vector<ZipMember> parse_zip(const SharedBytes& archive, Inflate inflate) {
-  std::vector<ZipMember> members;
+  std::vector<Record> records;
+  std::uint64_t stored = 0;
+  std::uint64_t expanded = 0;
   for (Cursor directory = find_directory(archive.view); !directory.at_end();) {
-    const Record record = take_record(directory);
+    const Record& record = records.emplace_back(take_record(directory));
+    // Members that overlap would have the same bytes read any number of times.
+    if (record.stored_size > archive.view.size() - stored ||
+        record.size / kBestCompression > record.stored_size) {
+      reject_damage();
+    }
+    stored += record.stored_size;
+    expanded += record.method == kStored ? 0 : record.size;
+  }
+  if (expanded > limit(Limit::kExpandedBytes)) {
+    exceed(Limit::kExpandedBytes, message("the archive expands to {} bytes", expanded));
+  }
+  expect_memory(static_cast<double>(expanded));
+  std::vector<ZipMember> members;
+  for (const Record& record : records) {
     members.push_back({std::string(record.name), extract(record, archive, inflate)});
   }
   return members;

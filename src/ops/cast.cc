@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/elements.h"
 #include "numerics/number_text.h"
 #include "ops/registry.h"
 
@@ -119,7 +120,7 @@ void Cast::run(Context& context) const {
   const ElementType from = input.type();
   const ElementType to = output.type();
   if (from == kString && to == kString) {
-    std::ranges::copy(input.elements<std::string>(), output.elements<std::string>().begin());
+    copy_elements(input.type(), input.data(), input.size(), output.data());
   } else if (from == kString) {
     read_text(input.elements<std::string>(), output, options_);
   } else if (to == kString) {

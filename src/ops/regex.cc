@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "base/format.h"
+#include "base/job.h"
+
 namespace samebit::ops {
 namespace {
 
@@ -38,8 +41,14 @@ bool Regex::matches(std::u32string_view text) const {
   std::vector<std::size_t> reached_at(code_.size() + 1, std::u32string_view::npos);
   std::vector<std::size_t> paths = {0};
   std::vector<std::size_t> next_paths;
+  std::uint64_t steps = 0;
   for (std::size_t position = 0; !paths.empty(); ++position) {
-    while (!paths.empty()) {
+    check_stop();
+    if (steps > limit(Limit::kRegexWork)) {
+      exceed(Limit::kRegexWork, message("matching {} of a string's {} characters takes {} steps",
+                                        position, text.size(), steps));
+    }
+    for (; !paths.empty(); ++steps) {
       const std::size_t place = paths.back();
       paths.pop_back();
       if (std::exchange(reached_at[place], position) == position || place == code_.size()) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/format.h"
+#include "base/limits.h"
 #include "ops/regex.h"
 #include "ops/regex_scanner.h"
 
@@ -13,10 +14,9 @@ namespace {
 using Code = Regex::Code;
 using Step = Regex::Step;
 
-/// These bound the stack, the memory and the time for each character of text.
+/// With Limit::kRegexSize, these bound the stack and the memory.
 constexpr int kMaxDepth = 100;
-constexpr std::size_t kMaxInstructions = 100'000;
-constexpr std::size_t kMaxRanges = 1'000'000;
+constexpr std::uint64_t kRangesPerInstruction = 10;
 /// RE2's own limit.
 constexpr int kMaxCount = 1000;
 
@@ -65,18 +65,20 @@ class Parser {
 
  private:
   void append(Code& code, const Code& more) const {
-    if (code.size() + more.size() > kMaxInstructions) {
-      scanner_.reject(message("it needs more than {} instructions", kMaxInstructions),
-                      ErrorCode::kUnsupported);
+    if (code.size() + more.size() > limit(Limit::kRegexSize)) {
+      scanner_.reject(
+          message("it needs too many instructions, past {}", to_string(Limit::kRegexSize)),
+          ErrorCode::kLimitExceeded);
     }
     code.insert(code.end(), more.begin(), more.end());
   }
 
   Code consume(CharacterSet set) {
     range_count_ += set.range_count();
-    if (range_count_ > kMaxRanges) {
-      scanner_.reject(message("it needs more than {} ranges of characters", kMaxRanges),
-                      ErrorCode::kUnsupported);
+    if (range_count_ > kRangesPerInstruction * limit(Limit::kRegexSize)) {
+      scanner_.reject(
+          message("it needs too many ranges of characters, past {}", to_string(Limit::kRegexSize)),
+          ErrorCode::kLimitExceeded);
     }
     sets_.push_back(std::move(set));
     return {{Step::kConsume, static_cast<std::int32_t>(sets_.size() - 1)}};

@@ -66,7 +66,7 @@ TEST(Regex, SaysWhatIsWrongWithAPattern) {
       {"(?x)", "no such flag"},
       {"\\C", "not supported"},
       {"\\p{Greek}", "scripts are not supported"},
-      {"(a{1000}){1000}", "more than 100000 instructions"},
+      {"(a{1000}){1000}", "limit regex_size=100000"},
       {std::string(200, '('), "nest more than 100 deep"},
       {"\xff", "is not UTF-8"},
   };

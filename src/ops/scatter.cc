@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/elements.h"
+#include "base/job.h"
 #include "numerics/arithmetic.h"
 #include "ops/axes.h"
 #include "ops/indices.h"
@@ -163,6 +164,7 @@ void reduce(Reduction reduction, const Updates& updates) {
     reduce_numbers<std::uint8_t>(is_or ? Reduction::kMaximum : Reduction::kMinimum, updates);
   } else if (type == ElementType::kString) {
     updates.apply<std::string>([=](const std::string& a, const std::string& b) {
+      count_text(a.size() + b.size());
       if (reduction == Reduction::kAdd) {
         return a + b;
       }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/job.h"
 #include "ops/broadcast.h"
 #include "ops/regex.h"
 #include "ops/registry.h"
@@ -32,8 +33,10 @@ class StringConcat : public Operator {
     const Strides first_strides = broadcast_strides(context.input(0).shape(), shape);
     const Strides second_strides = broadcast_strides(context.input(1).shape(), shape);
     for (std::int64_t index = 0; index < std::ssize(output); ++index) {
-      output[index] = first[offset_of(index, shape, first_strides)] +
-                      second[offset_of(index, shape, second_strides)];
+      const std::string& start = first[offset_of(index, shape, first_strides)];
+      const std::string& end = second[offset_of(index, shape, second_strides)];
+      count_text(start.size() + end.size());
+      output[index] = start + end;
     }
   }
 };
@@ -53,6 +56,7 @@ class StringSplit : public DynamicOperator {
     std::vector<std::vector<std::string_view>> rows;
     Ints counts;
     for (const std::string& text : input.elements<std::string>()) {
+      count_text(text.size());
       rows.push_back(split(text));
       counts.push_back(std::ssize(rows.back()));
     }
@@ -127,6 +131,7 @@ class StringNormalizer : public DynamicOperator {
     const LetterCase wanted = action_ == Action::kLower ? LetterCase::kLower : LetterCase::kUpper;
     std::vector<std::string> kept;
     for (const std::string& word : context.input(0).elements<std::string>()) {
+      count_text(word.size());
       if (stop_words_.empty() || !stop_words_.contains(comparable(word, ErrorCode::kRunFailed))) {
         kept.push_back(action_ == Action::kNone ? word
                                                 : in_case(word, wanted, ErrorCode::kRunFailed));

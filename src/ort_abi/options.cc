@@ -33,8 +33,10 @@ void add_session_entry(OrtSessionOptions& options, std::string_view key, std::st
     options.engine.target = value;
   } else if (key == "samebit.seed") {
     options.engine.seed = parse_number(key, value);
+  } else if (key == "samebit.copy_files") {
+    options.engine.copy_files = parse_number(key, value) != 0;
   } else {
-    expect_foreign(key, "samebit.backend, samebit.target and samebit.seed");
+    expect_foreign(key, "samebit.backend, samebit.target, samebit.seed and samebit.copy_files");
   }
   options.entries[std::string(key)] = value;
 }
@@ -42,8 +44,11 @@ void add_session_entry(OrtSessionOptions& options, std::string_view key, std::st
 void add_run_entry(OrtRunOptions& options, std::string_view key, std::string_view value) {
   if (key == "samebit.run_index") {
     options.run_index = parse_number(key, value);
+  } else if (key == "samebit.timeout_ms") {
+    constexpr std::uint64_t kDecades = std::uint64_t{1} << 40U;
+    options.timeout = std::chrono::milliseconds(std::min(parse_number(key, value), kDecades));
   } else {
-    expect_foreign(key, "samebit.run_index");
+    expect_foreign(key, "samebit.run_index and samebit.timeout_ms");
   }
   options.entries[std::string(key)] = value;
 }

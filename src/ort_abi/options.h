@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -25,6 +26,7 @@ struct OrtRunOptions {
   /// Shared with asynchronous runs, which may outlive these options.
   std::shared_ptr<std::atomic<bool>> terminate = std::make_shared<std::atomic<bool>>(false);
   std::optional<std::uint64_t> run_index;
+  std::optional<std::chrono::milliseconds> timeout;
   int log_severity = -1;
   int log_verbosity = 0;
   std::string tag;

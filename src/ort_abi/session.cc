@@ -151,6 +151,9 @@ std::vector<OrtValue> LoadedModel::run(const std::vector<NamedValue>& given,
   RunOptions run_options;
   if (options != nullptr) {
     run_options = {.cancel = options->terminate.get(), .run_index = options->run_index};
+    if (options->timeout) {
+      run_options.deadline = std::chrono::steady_clock::now() + *options->timeout;
+    }
   }
   std::vector<OrtValue> results;
   results.reserve(output_names.size());

@@ -32,6 +32,7 @@ OrtErrorCode code_of(ErrorCode code) {
     case ErrorCode::kRunFailed:
     case ErrorCode::kOutOfMemory:
     case ErrorCode::kCancelled:
+    case ErrorCode::kLimitExceeded:
       break;
   }
   return ORT_FAIL;

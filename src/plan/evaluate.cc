@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <new>
 
+#include "base/limits.h"
+
 namespace samebit {
 namespace {
 
@@ -48,6 +50,7 @@ void infer_shapes(const LoweredGraph& graph, NodeId node, Operands inputs,
       ops::Shapes shapes(inputs, outputs);
       graph.operations[node].op->infer(shapes);
       for (const Shape& shape : outputs) {
+        expect_rank(shape.rank());
         shape.element_count();  // Throws if no tensor can have this shape.
       }
     });

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/file.h"
+#include "base/job.h"
 #include "base/memory.h"
 #include "plan/evaluate.h"
 
@@ -96,6 +97,7 @@ void fold_constants(const LoweredGraph& graph, std::span<const ValueId> outputs,
       continue;
     }
     std::optional results = results_of(graph, id, constants, may_never_run, threads);
+    check_stop();
     if (!results || !keep_results(graph.nodes[id], *results, constants)) {
       continue;
     }

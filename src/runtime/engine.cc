@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "base/float_mode.h"
+#include "base/suggestion.h"
 #include "base/system.h"
 #include "cpu/backend.h"
 #include "runtime/boundary.h"
@@ -35,12 +36,18 @@ SessionOptions resolved(SessionOptions options) {
   return options;
 }
 
-std::string list_names(const std::vector<ValueInfo>& values) {
+std::vector<std::string> names_of(const std::vector<ValueInfo>& values) {
   std::vector<std::string> names;
   names.reserve(values.size());
   for (const ValueInfo& value : values) {
-    names.push_back(quote(value.name));
+    names.push_back(value.name);
   }
+  return names;
+}
+
+std::string list_names(const std::vector<ValueInfo>& values) {
+  std::vector<std::string> names = names_of(values);
+  std::ranges::transform(names, names.begin(), quote);
   return names.empty() ? "none" : join(names);
 }
 
@@ -56,6 +63,7 @@ Engine::Engine(Model model, const SessionOptions& options)
       release_pages_(std::move(model.release_pages)),
       threads_(options_.threads) {
   const StandardFloatMode mode;
+  Job job(Limit::kLoadMilliseconds);
   try {
     graph_ = std::make_unique<const LoweredGraph>(lower(model.graph));
   } catch (const Error& error) {
@@ -100,6 +108,7 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs,
                                const std::vector<std::string>& output_names,
                                const RunOptions& options) const {
   const StandardFloatMode mode;
+  Job job(Limit::kRunMilliseconds, options.cancel, options.deadline);
   std::vector<Value> values =
       admit(inputs, output_names.empty() ? outputs_.size() : output_names.size());
   const bool is_usual = values.size() == inputs_.size() &&
@@ -152,8 +161,8 @@ std::vector<Value> Engine::admit(const std::vector<NamedValue>& inputs,
   for (const auto& [name, value] : inputs) {
     const auto entry = input_places_.find(name);
     if (entry == input_places_.end()) {
-      fail(ErrorCode::kInvalidArgument, "the model has no input {}; its inputs are {}", quote(name),
-           list_names(inputs_));
+      fail(ErrorCode::kInvalidArgument, "the model has no input {}{}; its inputs are {}",
+           quote(name), suggest_name(name, names_of(inputs_)), list_names(inputs_));
     }
     const std::size_t place = entry->second;
     if (place >= inputs_.size()) {
@@ -220,8 +229,14 @@ Engine::Signature Engine::signature_of(const Variant& variant) const {
   for (const std::string& name : variant.output_names) {
     const auto entry = names_.find(name);
     if (entry == names_.end()) {
-      fail(ErrorCode::kInvalidArgument, "the model has no tensor {}; its outputs are {}",
-           quote(name), list_names(outputs_));
+      std::vector<std::string> known;
+      for (const GraphValue& value : graph_->values) {
+        if (names_.contains(value.name)) {
+          known.push_back(value.name);
+        }
+      }
+      fail(ErrorCode::kInvalidArgument, "the model has no tensor {}{}; its outputs are {}",
+           quote(name), suggest_name(name, known), list_names(outputs_));
     }
     signature.second.push_back(entry->second);
   }

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/fork.h"
 #include "base/thread_pool.h"
 #include "cpu/kernels/kernels.h"
 #include "graph/model.h"
@@ -86,7 +87,7 @@ class Engine {
 
   Signature usual_signature_;
   std::shared_ptr<const Executable> usual_;
-  mutable std::mutex mutex_;
+  mutable ForkSafeMutex mutex_;
   /// The oldest first.
   mutable std::vector<Variant> variants_;
 };

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/job.h"
+#include "base/memory.h"
 #include "plan/evaluate.h"
 #include "plan/program.h"
 #include "runtime/spare_tensors.h"
@@ -23,20 +25,15 @@ struct Run {
   /// Those of the outermost executor. Null on the reference back end.
   SpareTensors* spares = nullptr;
 
-  void stop_if_cancelled() const {
-    if (options.cancel != nullptr && options.cancel->load(std::memory_order_relaxed)) {
-      fail(ErrorCode::kCancelled, "the run was cancelled");
-    }
-  }
-
   /// Calls `action`, unless the run is cancelled. If there is a profile, adds `describe()` to it.
   template <class Action, class Describe>
   void step(const Action& action, const Describe& describe) const {
-    stop_if_cancelled();
+    check_stop();
     if (options.profile == nullptr) {
       action();
       return;
     }
+    expect_memory(2.0 * static_cast<double>(options.profile->size() * sizeof(ProfileEntry)));
     const std::size_t earlier_steps = options.profile->size();
     const auto start = std::chrono::steady_clock::now();
     action();

@@ -2,6 +2,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/fork.h"
 #include "base/pages.h"
 #include "plan/binding.h"
 #include "runtime/executable.h"
@@ -207,7 +208,7 @@ class Executor final : public Executable {
   /// For each slot, the last of the program's outputs that it gives, which may take its value.
   std::vector<const Port*> last_outputs_;
 
-  mutable std::mutex mutex_;
+  mutable ForkSafeMutex mutex_;
   /// For each stage, the most recently used first.
   mutable std::vector<std::vector<std::shared_ptr<const Binding>>> bindings_;
   mutable std::vector<std::unique_ptr<Workspace>> idle_workspaces_;

@@ -148,10 +148,10 @@ TEST(Executor, PacksASharedWeightAsEachOfItsReadersNeedsIt) {
 TEST(Executor, NamesTheLargestTensorWhenMemoryRunsOut) {
   Sketch sketch;
   const std::string huge = sketch.node(
-      "Expand", {sketch.input(counting({1})), sketch.constant(list({std::int64_t{1} << 56}))});
+      "Expand", {sketch.input(counting({1})), sketch.constant(list({std::int64_t{1} << 40}))});
   sketch.output(sketch.node("ReduceSum", {sketch.node("Neg", {huge})}));
   EXPECT_TRUE(contains(error_of([&] { session_for(sketch).run(sketch.inputs()); }),
-                       "of shape [72057594037927936], from the Neg node"));
+                       "of shape [1099511627776], from the Neg node"));
 }
 
 TEST(Executor, StopsWhenCancelledAndWorksAfterwards) {

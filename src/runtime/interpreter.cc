@@ -48,7 +48,7 @@ class NestedEnvironment final : public LeafEnvironment, public ops::Handover {
 
  private:
   std::vector<Value> run_body(std::size_t index, std::vector<Value> inputs) {
-    run_.stop_if_cancelled();  // An endless loop may have a body without steps.
+    check_stop();  // An endless loop may have a body without steps.
     Run inner = run_;
     inner.randomness.place = place_within(place_within(run_.randomness.place, index), calls_++);
     return bodies_[index]->run(std::move(inputs), memory_.captures, inner);

@@ -1,21 +1,44 @@
 #include "samebit/session.h"
 
+#include <new>
 #include <utility>
 
+#include "base/job.h"
 #include "cpu/target.h"
 #include "formats/onnx.h"
 #include "numerics/order.h"
 #include "runtime/engine.h"
 
 namespace samebit {
+namespace {
+
+template <class Work>
+auto naming_lack_of_memory(std::string_view purpose, const Work& work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    fail(ErrorCode::kOutOfMemory, "there is not enough memory to {} the model", purpose);
+  }
+}
+
+template <class Read>
+Session load_session(const Read& read, const SessionOptions& options) {
+  return naming_lack_of_memory("load", [&] {
+    Job job(Limit::kLoadMilliseconds);
+    return Session(std::make_shared<const Engine>(read(), options));
+  });
+}
+
+}  // namespace
 
 Session Session::from_file(const std::filesystem::path& path, const SessionOptions& options) {
-  return Session(std::make_shared<const Engine>(formats::read_model(path), options));
+  return load_session([&] { return formats::read_model(path, options.copy_files); }, options);
 }
 
 Session Session::from_bytes(std::span<const std::byte> bytes, const SessionOptions& options,
                             const std::filesystem::path& data_folder) {
-  return Session(std::make_shared<const Engine>(formats::parse_model(bytes, data_folder), options));
+  return load_session([&] { return formats::parse_model(bytes, data_folder, options.copy_files); },
+                      options);
 }
 
 Session::Session(std::shared_ptr<const Engine> engine) : engine_(std::move(engine)) {}
@@ -43,7 +66,7 @@ const SessionOptions& Session::options() const {
 std::vector<Value> Session::run(const std::vector<NamedValue>& inputs,
                                 const std::vector<std::string>& output_names,
                                 const RunOptions& options) const {
-  return engine_->run(inputs, output_names, options);
+  return naming_lack_of_memory("run", [&] { return engine_->run(inputs, output_names, options); });
 }
 
 std::string_view version() {

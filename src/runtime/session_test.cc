@@ -42,7 +42,8 @@ TEST(Session, SaysWhatIsWrongWithACall) {
     return error_of([&] { session.run(inputs, outputs); });
   };
   EXPECT_EQ(error({}), "input 'x' is missing; the model expects float32[batch, 2]");
-  EXPECT_EQ(error({{"X\n", x}}), "the model has no input 'X\\x0a'; its inputs are 'x'");
+  EXPECT_EQ(error({{"X\n", x}}),
+            "the model has no input 'X\\x0a' (did you mean 'x'?); its inputs are 'x'");
   EXPECT_EQ(error({{"x", x}, {"x", x}}), "input 'x' is given twice");
   EXPECT_EQ(error({{"x", x}}, {"z"}), "the model has no tensor 'z'; its outputs are 'y'");
   EXPECT_EQ(

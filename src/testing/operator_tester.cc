@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <fstream>
 #include <utility>
 
 #include "base/strides.h"
+#include "base/system.h"
 #include "base/type_set.h"
+#include "formats/onnx_writer.h"
 #include "runtime/engine.h"
 
 namespace samebit::testing {
@@ -64,9 +67,27 @@ bool same_element(const Tensor& actual, const Tensor& expected, std::int64_t ind
   return same;
 }
 
+/// The fuzzer of graphs starts from the models of the unit tests, with their inputs as defaults.
+void save_seed(const Sketch& sketch, const std::filesystem::path& folder) {
+  Model model = sketch.model();
+  for (const auto& [name, value] : sketch.inputs()) {
+    std::ranges::find(model.graph.values, name, &GraphValue::name)->constant = value.tensor();
+  }
+  for (const Node& node : model.graph.nodes) {
+    model.metadata.opsets[node.domain] = node.opset;
+  }
+  const std::string bytes = formats::serialize_model(model);
+  std::ofstream(folder / std::to_string(std::hash<std::string>()(bytes)), std::ios::binary)
+      << bytes;
+}
+
 }  // namespace
 
 Session session_for(const Sketch& sketch, const SessionOptions& options) {
+  static const std::optional<std::string> seeds = environment_variable("SAMEBIT_SEED_FOLDER");
+  if (seeds) {
+    error_of([&] { save_seed(sketch, *seeds); });
+  }
   return Session(std::make_shared<const Engine>(sketch.model(), options));
 }
 

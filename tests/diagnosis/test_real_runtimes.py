@@ -96,7 +96,8 @@ def test_a_trace_from_an_arm_board_is_compared_here(tmp_path):
 def test_a_pad_that_onnx_runtime_1_26_merges_into_a_pool_is_found():
     """The pool's own padding takes no part in a maximum."""
     model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 17]>
-        g (float[1, 1, 4, 4] x) => (float[1, 1, 4, 4] y) <int64[8] pads = {0, 0, 1, 1, 0, 0, 1, 1}> {
+        g (float[1, 1, 4, 4] x) => (float[1, 1, 4, 4] y)
+        <int64[8] pads = {0, 0, 1, 1, 0, 0, 1, 1}> {
             padded = Pad(x, pads)
             [pool] y = MaxPool<kernel_shape = [3, 3]>(padded)
         }""")

@@ -61,7 +61,7 @@ def test_a_finding_is_status_1_and_a_name_stays_text(cli, ceiling):
 def test_a_repaired_model_agrees(cli, ceiling):
     cli.run("check", ceiling, "--fix", "floor-division", "--output", "repaired.onnx")
     assert "agree exactly" in cli.run("diff", "repaired.onnx", "--against", "expected.npz").stdout
-    assert "itself" in cli.error("check", ceiling, "--fix", "floor-division", "--output", ceiling)
+    assert "an input" in cli.error("check", ceiling, "--fix", "floor-division", "--output", ceiling)
     assert "not 'nan'" in cli.error("check", ceiling, "--fix", "nan", "--output", "other.onnx")
 
 

@@ -44,6 +44,48 @@ print(os.wait()[1])
     assert output_of(script, small_network(), tmp_path) == "0\n"
 
 
+def test_a_child_that_is_forked_while_other_threads_run_finds_no_lock_held(tmp_path):
+    script = """
+import itertools, os, signal, sys, threading, numpy as np, samebit
+session = samebit.InferenceSession(sys.argv[1], threads=2)
+def work(sizes):
+    for size in sizes:
+        session.run(["y"] * (1 + size % 40), {"x": np.ones((size, 4), np.float32)})
+for _ in range(3):
+    threading.Thread(target=work, args=[itertools.cycle(range(1, 50))], daemon=True).start()
+statuses = set()
+for _ in range(100):
+    if os.fork() == 0:
+        signal.alarm(10)
+        work([1, 2, 3])
+        os._exit(0)
+    statuses.add(os.wait()[1])
+print(statuses, flush=True)
+os._exit(0)
+"""
+    assert output_of(script, small_network(), tmp_path) == "{0}\n"
+
+
+def test_a_million_runs_and_10_000_loads_leave_nothing_behind(tmp_path):
+    script = """
+import os, sys, numpy as np, samebit
+feed = {"x": np.ones((1, 4), np.float32)}
+def use(loads, runs):
+    for _ in range(loads):
+        session = samebit.InferenceSession(sys.argv[1], threads=2)
+        session.run(None, feed)
+    for _ in range(runs):
+        session.run(None, feed)
+    resident = int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+    return np.array([resident, *(len(os.listdir(f"/proc/self/{x}")) for x in ("task", "fd"))])
+before = use(100, 1000)
+print(*use(10_000, 1_000_000) - before)
+"""
+    memory, threads, files = map(int, output_of(script, small_network(), tmp_path).split())
+    assert (threads, files) == (0, 0)
+    assert memory < MEGABYTE
+
+
 def test_a_weight_that_many_nodes_share_is_packed_once(tmp_path):
     layers = "\n".join(f"x{n + 1} = MatMul(x{n}, w)" for n in range(50))
     graph = f"g (float[1, 1024] x0) => (float[1, 1024] x50) {{ {layers} }}"

@@ -144,7 +144,7 @@ def faulty_runtime(model, faults):
 
 
 def plant(cause, seed):
-    """Returns a model, its inputs, and the name of a node drawn from those that can have the fault."""
+    """Returns a model, its inputs, and the name of a random node that can have the fault."""
     draw = np.random.default_rng(seed)
     name = str(draw.choice(FAULTS[cause][1]))
     made = (make(draw) for make in MODELS.values())

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/copy.h"
+#include "base/output_file.h"
 #include "diagnose/diff/check.h"
 #include "diagnose/diff/diff.h"
 #include "diagnose/diff/repair.h"
@@ -81,15 +82,17 @@ nb::tuple to_result(const diagnose::Diagnosis& diagnosis, formats::Json json) {
 
 void trace(nb::handle source, const nb::list& feeds, const SessionOptions& options,
            const Path& output, const std::string& runtime, bool hashes_only) {
+  InputGuard guard;
   const Model model = load_model(source);
   const std::vector<Inputs> samples = to_samples(feeds, model.graph);
-  without_gil([&] {
+  run_without_gil([&] {
     write_trace(output, diagnose::make_trace(model, samples, runtime, options), hashes_only);
   });
 }
 
 nb::tuple diff(nb::handle source, const nb::list& feeds, const SessionOptions& options,
                const nb::list& against, const OptionalPath& page, const OptionalPath& reproducers) {
+  InputGuard guard;
   const Model model = load_model(source);
   const std::vector<Inputs> samples = to_samples(feeds, model.graph);
   std::vector<diagnose::Side> sides;
@@ -113,6 +116,7 @@ nb::tuple diff(nb::handle source, const nb::list& feeds, const SessionOptions& o
 nb::tuple check(nb::handle source, const nb::list& feeds, const SessionOptions& options,
                 const std::string& cause, const std::vector<std::string>& nodes,
                 const OptionalPath& output) {
+  InputGuard guard;
   const Model model = load_model(source);
   const std::vector<Inputs> samples = to_samples(feeds, model.graph);
   const diagnose::Diagnosis diagnosis =

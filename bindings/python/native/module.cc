@@ -2,8 +2,10 @@
 // Python files of the package give it ONNX Runtime's interface.
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <atomic>
@@ -30,7 +32,17 @@ using nb::literals::operator""_a;
 struct RunControl {
   std::atomic<bool> terminate = false;
   std::optional<std::uint64_t> run_index;
+  std::optional<double> timeout;
 };
+
+std::chrono::steady_clock::time_point deadline_after(double seconds) {
+  constexpr double kDecades = 1e9;
+  if (!(seconds >= 0)) {
+    fail(ErrorCode::kInvalidArgument, "the timeout is {}, but must be at least 0 seconds", seconds);
+  }
+  return std::chrono::steady_clock::now() +
+         std::chrono::nanoseconds(static_cast<std::int64_t>(std::min(seconds, kDecades) * 1e9));
+}
 
 const char* exception_name(ErrorCode code) {
   switch (code) {
@@ -52,6 +64,8 @@ const char* exception_name(ErrorCode code) {
       return "OutOfMemory";
     case ErrorCode::kCancelled:
       return "Cancelled";
+    case ErrorCode::kLimitExceeded:
+      return "LimitExceeded";
   }
   return "Error";
 }
@@ -146,7 +160,8 @@ class LoadedModel {
               const std::filesystem::path& data_folder)
       : LoadedModel(bytes, prefix, [&, view = std::string_view(bytes.c_str(), bytes.size())] {
           return Session(std::make_shared<const Engine>(
-              formats::parse_model(formats::SharedBytes{view}, data_folder), options));
+              formats::parse_model(formats::SharedBytes{view}, data_folder, options.copy_files),
+              options));
         }) {}
 
   const Session& session() const { return session_; }
@@ -231,6 +246,9 @@ nb::list run(LoadedModel& model, nb::handle output_names, nb::handle feed,
   if (control != nullptr) {
     options.cancel = &control->terminate;
     options.run_index = control->run_index;
+    if (control->timeout) {
+      options.deadline = deadline_after(*control->timeout);
+    }
   }
   return to_list(
       without_gil([&] { return model.profiler().run(model.session(), inputs, names, options); }));
@@ -276,8 +294,8 @@ nb::tuple read_test_data(const std::filesystem::path& folder) {
 
 void define_options(nb::module_& module) {
   nb::class_<SessionOptions>(module, "EngineOptions")
-      .def(nb::init<std::string, std::string, int, std::uint64_t>(), "backend"_a, "target"_a,
-           "threads"_a, "seed"_a)
+      .def(nb::init<std::string, std::string, int, std::uint64_t, bool>(), "backend"_a, "target"_a,
+           "threads"_a, "seed"_a, "copy_files"_a = false)
       .def_ro("backend", &SessionOptions::backend)
       .def_ro("target", &SessionOptions::target)
       .def_ro("threads", &SessionOptions::threads);
@@ -286,6 +304,7 @@ void define_options(nb::module_& module) {
       .def_prop_rw(
           "terminate", [](const RunControl& control) { return control.terminate.load(); },
           [](RunControl& control, bool terminate) { control.terminate = terminate; })
+      .def_rw("timeout", &RunControl::timeout, nb::for_setter(nb::arg().none()))
       .def_rw("run_index", &RunControl::run_index, nb::for_setter(nb::arg().none()));
 }
 
@@ -323,6 +342,7 @@ void define_module(nb::module_& module) {
   // A session that a daemon thread still holds at exit is no leak worth a page of warnings.
   nb::set_leak_warnings(false);
   import_numpy();
+  find_main_thread();
   nb::register_exception_translator(&translate_error);
   define_options(module);
   define_session(module);
@@ -335,6 +355,8 @@ void define_module(nb::module_& module) {
   module.def(
       "operators", [] { return ops::Registry::standard().names(); },
       "The operators in this build; outside the default domain, as domain.Name.");
+  module.def("limits", &limits);
+  module.def("set_limit", &set_limit);
   module.def("save_model", &save_model);
   module.def("read_test_data", &read_test_data);
 }

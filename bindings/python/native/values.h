@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arrays.h"
+#include "interrupts.h"
 #include "samebit/value.h"
 
 namespace samebit::python {
@@ -15,12 +16,6 @@ struct Holder {
 /// `declared` says whether a list is a tensor or a sequence, and gives Python's numbers their type.
 /// Where it is unknown, a list of arrays or dicts is a sequence, and a map's floats are float32.
 Value to_value(nb::handle object, const Type& declared, Lenders& lenders);
-
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release release;
-  return work();
-}
 
 nb::object to_object(Value value);
 nb::list to_list(std::vector<Value> values);

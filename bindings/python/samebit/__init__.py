@@ -14,12 +14,14 @@ from samebit._errors import (
     InvalidArgument,
     InvalidModel,
     IoFailed,
+    LimitExceeded,
     MalformedFile,
     OutOfMemory,
     RunFailed,
     Unsupported,
 )
 from samebit._io_binding import IOBinding
+from samebit._limits import limits, set_limit
 from samebit._native import backends, numerics_version, operators, targets
 from samebit._native import version as __version__
 from samebit._options import (
@@ -47,6 +49,7 @@ __all__ = [
     "InvalidArgument",
     "InvalidModel",
     "IoFailed",
+    "LimitExceeded",
     "MalformedFile",
     "ModelMetadata",
     "NodeArg",
@@ -68,11 +71,13 @@ __all__ = [
     "get_available_providers",
     "get_build_info",
     "get_device",
+    "limits",
     "load_test_data",
     "numerics_version",
     "operators",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
+    "set_limit",
     "targets",
     "trace",
 ]

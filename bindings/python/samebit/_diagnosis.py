@@ -55,7 +55,7 @@ def _options(threads: int) -> _native.EngineOptions:
 def _runtime(name: PathLike) -> str:
     """This interpreter's own ONNX Runtime comes before any other that is installed."""
     package = importlib.util.find_spec("onnxruntime") if name == "onnxruntime" else None
-    folders = package and package.submodule_search_locations or []
+    folders = (package and package.submodule_search_locations) or []
     libraries = [x for folder in folders for x in Path(folder).glob("capi/libonnxruntime.so*")]
     return os.fspath(libraries[0] if libraries else name)
 
@@ -121,7 +121,7 @@ def check(
     nodes: Sequence[str] = (),
     threads: int = 0,
 ) -> Report:
-    """Finds what will misbehave on other runtimes. With `fix`, writes a repaired copy to `output`."""
+    """Finds what will misbehave on other runtimes. `fix` writes a repaired copy to `output`."""
     if (fix is None) != (output is None) or (nodes and fix is None):
         raise InvalidArgument("fix and output go together, and nodes needs both")
     options = _options(threads)

@@ -38,4 +38,8 @@ class OutOfMemory(Error, MemoryError):
 
 
 class Cancelled(Error):
-    """`RunOptions.terminate` ended the run."""
+    """`RunOptions.terminate` ended the run, or its time was up."""
+
+
+class LimitExceeded(Error):
+    """The model or a file is past one of `limits()`. Too much memory is `OutOfMemory`."""

@@ -9,7 +9,9 @@ version: str
 numerics_version: int
 
 class EngineOptions:
-    def __init__(self, backend: str, target: str, threads: int, seed: int) -> None: ...
+    def __init__(
+        self, backend: str, target: str, threads: int, seed: int, copy_files: bool = False
+    ) -> None: ...
     @property
     def backend(self) -> str: ...
     @property
@@ -20,6 +22,7 @@ class EngineOptions:
 class RunControl:
     terminate: bool
     run_index: int | None
+    timeout: float | None
     def __init__(self) -> None: ...
 
 class Session:
@@ -79,3 +82,5 @@ def check(
     output: object,
     /,
 ) -> tuple[str, str]: ...
+def limits() -> dict[str, int]: ...
+def set_limit(name: str, value: int, /) -> None: ...

@@ -41,12 +41,14 @@ def _look_up(entries: dict[str, str], key: str) -> str:
 
 @dataclass(slots=True, kw_only=True, eq=False)
 class SessionOptions:
-    """Settings that a session reads when it is made. Only the first five have an effect."""
+    """Settings that a session reads when it is made. Only the first six have an effect."""
 
     intra_op_num_threads: int = 0
     """Threads that one run may use, the caller's included. 0 means one for each available CPU."""
     seed: int = 0
     """The key of random operators that have no seed of their own."""
+    copy_files: bool = False
+    """Reads the model's files into memory instead of mapping them, so they may change later."""
     enable_profiling: bool = False
     """Records every run, for `InferenceSession.end_profiling` to write."""
     profile_file_prefix: str = "onnxruntime_profile_"
@@ -89,7 +91,8 @@ class SessionOptions:
 class RunOptions(_native.RunControl):
     """Settings for one run or several.
 
-    Setting `terminate`, from any thread, ends those runs with `Cancelled` before their next step.
+    Setting `terminate`, from any thread, ends those runs with `Cancelled`. So does taking
+    longer than `timeout` seconds.
     `run_index` pins the counter that random operators read, which otherwise advances with each run.
     """
 

@@ -19,6 +19,7 @@ class Settings:
     threads: int
     target: str
     seed: int
+    copy_files: bool
     profile_prefix: str | None
     sizes: dict[str, int]
 
@@ -32,6 +33,7 @@ class Settings:
             max(options.intra_op_num_threads, 0) if threads is None else threads,
             target or "",
             options.seed,
+            options.copy_files,
             options.profile_file_prefix if options.enable_profiling else None,
             dict(options._sizes),
         )
@@ -70,7 +72,7 @@ class Source:
 
     def load(self, settings: Settings) -> _native.Session:
         options = _native.EngineOptions(
-            settings.backend, settings.target, settings.threads, settings.seed
+            settings.backend, settings.target, settings.threads, settings.seed, settings.copy_files
         )
         if self.given_path is None:
             return _native.Session(self.contents, options, settings.profile_prefix, self.folder)

@@ -7,6 +7,7 @@
 #include <sstream>
 #include <unordered_set>
 
+#include "base/output_file.h"
 #include "base/process.h"
 #include "base/system.h"
 #include "formats/elements.h"
@@ -254,6 +255,7 @@ std::vector<std::string> installed_libraries() {
 OrtRuntime::OrtRuntime(const std::string& library, int threads) : threads_(threads) {
   if (library != "onnxruntime") {
     library_ = fs::absolute(library).string();
+    InputGuard::note_input(library_);
     name_ = identify_runtime(library_);
     return;
   }

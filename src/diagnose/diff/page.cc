@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/file.h"
 #include "base/format.h"
+#include "base/output_file.h"
 #include "diagnose/diff/report.h"
 
 namespace samebit::diagnose {

@@ -150,7 +150,7 @@ class SecondModel {
                : value;
   }
 
-  const std::string& own_name(const std::string& name) const {
+  std::string own_name(const std::string& name) const {
     return renamed_.contains(name) ? renamed_.at(name) : name;
   }
 

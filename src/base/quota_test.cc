@@ -1,4 +1,4 @@
-#include "base/cpu_quota.h"
+#include "base/quota.h"
 
 #include <gtest/gtest.h>
 #include <sched.h>
@@ -30,6 +30,7 @@ class CpuQuota : public ::testing::Test {
   }
 
   std::optional<double> quota() const { return cpu_quota(root_); }
+  std::optional<double> memory() const { return memory_quota(root_); }
 
  private:
   std::filesystem::path root_ = ::testing::TempDir() + "samebit-quota-" + std::to_string(getpid());
@@ -66,6 +67,14 @@ TEST_F(CpuQuota, ComesFromTheCpuControllerInVersion1) {
   write("sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "50000\n");
   write("sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000\n");
   EXPECT_EQ(quota(), 0.5);
+}
+
+TEST_F(CpuQuota, HasACounterpartForMemory) {
+  mount_version_2("/", "/pod");
+  write("sys/fs/cgroup/memory.max", "max\n");
+  EXPECT_EQ(memory(), std::nullopt);
+  write("sys/fs/cgroup/pod/memory.max", "2147483648\n");
+  EXPECT_EQ(memory(), 0x1p31);
 }
 
 TEST(AvailableCpus, FollowTheThreadsAffinity) {

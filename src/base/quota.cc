@@ -1,4 +1,4 @@
-#include "base/cpu_quota.h"
+#include "base/quota.h"
 
 #include <algorithm>
 #include <fstream>
@@ -20,8 +20,8 @@ std::vector<std::string> split(const std::string& text, char separator) {
   return parts;
 }
 
-bool names_cpu(const std::string& controllers) {
-  return std::ranges::count(split(controllers, ','), "cpu") != 0;
+bool names(const std::string& controllers, std::string_view controller) {
+  return std::ranges::count(split(controllers, ','), controller) != 0;
 }
 
 /// The list of mounts writes a space, a tab, a newline or a backslash as in "\040".
@@ -35,13 +35,14 @@ std::string unescaped(std::string path) {
   return path;
 }
 
-/// The process's group in the one hierarchy of version 2, or in version 1's for the CPU.
-std::optional<fs::path> own_group(const fs::path& root, bool is_unified) {
+/// The process's group in the one hierarchy of version 2, or in version 1's for the controller.
+std::optional<fs::path> own_group(const fs::path& root, bool is_unified,
+                                  std::string_view controller) {
   std::ifstream groups(root / "proc/self/cgroup");
   for (std::string number, controllers, path; std::getline(groups, number, ':') &&
                                               std::getline(groups, controllers, ':') &&
                                               std::getline(groups, path);) {
-    if (is_unified ? controllers.empty() : names_cpu(controllers)) {
+    if (is_unified ? controllers.empty() : names(controllers, controller)) {
       return path;
     }
   }
@@ -49,7 +50,7 @@ std::optional<fs::path> own_group(const fs::path& root, bool is_unified) {
 }
 
 /// A group without a limit has "max" or -1 for its quota.
-std::optional<double> limit_of(const fs::path& group, bool is_unified) {
+std::optional<double> cpus_of(const fs::path& group, bool is_unified) {
   long long quota = 0;
   long long period = 0;
   if (is_unified) {
@@ -62,6 +63,12 @@ std::optional<double> limit_of(const fs::path& group, bool is_unified) {
     return std::nullopt;
   }
   return static_cast<double>(quota) / static_cast<double>(period);
+}
+
+std::optional<double> memory_of(const fs::path& group, bool is_unified) {
+  long long bytes = 0;
+  std::ifstream(group / (is_unified ? "memory.max" : "memory.limit_in_bytes")) >> bytes;
+  return bytes > 0 ? std::optional(static_cast<double>(bytes)) : std::nullopt;
 }
 
 /// The folders from the top of a mount, which shows the group `top`, down to the group `own`.
@@ -77,9 +84,8 @@ std::vector<fs::path> folders_down_to(const fs::path& own, const fs::path& top, 
   return folders;
 }
 
-}  // namespace
-
-std::optional<double> cpu_quota(const fs::path& root) {
+std::optional<double> tightest_quota(const fs::path& root, std::string_view controller,
+                                     std::optional<double> (*limit_of)(const fs::path&, bool)) {
   std::optional<double> tightest;
   std::ifstream mounts(root / "proc/self/mountinfo");
   for (std::string line; std::getline(mounts, line);) {
@@ -89,8 +95,9 @@ std::optional<double> cpu_quota(const fs::path& root) {
       continue;
     }
     const std::vector<std::string> fields = split(line, ' ');
-    const bool limits_cpu = fields.size() > 4 && (is_unified || names_cpu(fields.back()));
-    const std::optional<fs::path> own = limits_cpu ? own_group(root, is_unified) : std::nullopt;
+    const bool applies = fields.size() > 4 && (is_unified || names(fields.back(), controller));
+    const std::optional<fs::path> own =
+        applies ? own_group(root, is_unified, controller) : std::nullopt;
     if (!own) {
       continue;
     }
@@ -102,6 +109,16 @@ std::optional<double> cpu_quota(const fs::path& root) {
     }
   }
   return tightest;
+}
+
+}  // namespace
+
+std::optional<double> cpu_quota(const fs::path& root) {
+  return tightest_quota(root, "cpu", cpus_of);
+}
+
+std::optional<double> memory_quota(const fs::path& root) {
+  return tightest_quota(root, "memory", memory_of);
 }
 
 }  // namespace samebit

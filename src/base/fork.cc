@@ -1,0 +1,60 @@
+#include "base/fork.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <thread>
+
+namespace samebit {
+namespace {
+
+constexpr int kForking = -(1 << 30);
+
+/// The locks that are held or waited for. Negative during a fork.
+std::atomic<int> locks_wanted = 0;
+thread_local int locks_held = 0;
+unsigned forks_so_far = 0;
+
+/// Lets others take locks while it waits, since a holder may need them to.
+void before_fork() {
+  for (int none = 0; !locks_wanted.compare_exchange_weak(none, kForking); none = 0) {
+    std::this_thread::yield();
+  }
+}
+
+void in_parent() {
+  locks_wanted -= kForking;
+}
+
+void in_child() {
+  locks_wanted = 0;
+  ++forks_so_far;
+}
+
+}  // namespace
+
+unsigned fork_count() {
+  [[maybe_unused]] static const int registered = pthread_atfork(before_fork, in_parent, in_child);
+  return forks_so_far;
+}
+
+void ForkSafeMutex::lock() {
+  while (locks_wanted.fetch_add(1) < 0) {
+    --locks_wanted;
+    std::this_thread::yield();
+  }
+  mutex_.lock();
+  ++locks_held;
+}
+
+void ForkSafeMutex::unlock() {
+  --locks_held;
+  mutex_.unlock();
+  --locks_wanted;
+}
+
+bool ForkSafeMutex::is_any_held() {
+  return locks_held > 0;
+}
+
+}  // namespace samebit

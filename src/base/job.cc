@@ -1,0 +1,96 @@
+#include "base/job.h"
+
+#include <utility>
+
+#include "base/fork.h"
+#include "base/format.h"
+#include "base/system.h"
+
+namespace samebit {
+namespace {
+
+/// Asking Python takes its global lock, for which a busy program makes us wait 5 ms.
+constexpr std::chrono::milliseconds kTimeBetweenQuestions{200};
+
+thread_local Job* current_job = nullptr;
+
+}  // namespace
+
+Job::Job(Limit time_limit, const std::atomic<bool>* cancel, std::optional<Time> deadline)
+    : cancel_(cancel), deadline_(deadline) {
+  if (const std::chrono::milliseconds allowed(limit(time_limit)); allowed.count() > 0) {
+    const Time end = std::chrono::steady_clock::now() + allowed;
+    if (!deadline || end < *deadline) {
+      deadline_ = end;
+      time_limit_ = time_limit;
+    }
+  }
+  outer_ = adopt(this);
+}
+
+Job::Job(FunctionRef<bool()> is_interrupted)
+    : outer_(adopt(this)), is_interrupted_(is_interrupted), asker_(std::this_thread::get_id()) {}
+
+Job::~Job() {
+  adopt(outer_);
+}
+
+Job* Job::adopt(Job* job) {
+  return std::exchange(current_job, job);
+}
+
+Job* Job::current() {
+  return current_job;
+}
+
+bool Job::has_reason_to_stop() {
+  if ((cancel_ != nullptr && cancel_->load(std::memory_order_relaxed)) ||
+      (deadline_ && coarse_time() >= *deadline_)) {
+    return true;
+  }
+  if (!is_interrupted_ || asker_ != std::this_thread::get_id()) {
+    return false;
+  }
+  const Time now = coarse_time();
+  const bool is_due = next_question_ && now >= *next_question_ && !ForkSafeMutex::is_any_held();
+  if (is_due || !next_question_) {
+    next_question_ = now + kTimeBetweenQuestions;
+  }
+  return is_due && (*is_interrupted_)();
+}
+
+const Job* Job::find_stopped() {
+  if (is_stopped_.load(std::memory_order_relaxed) || has_reason_to_stop()) {
+    is_stopped_.store(true, std::memory_order_relaxed);
+    return this;
+  }
+  return outer_ == nullptr ? nullptr : outer_->find_stopped();
+}
+
+void check_stop() {
+  const Job* stopped = current_job == nullptr ? nullptr : current_job->find_stopped();
+  if (stopped == nullptr) {
+    return;
+  }
+  if (!stopped->deadline_ || coarse_time() < *stopped->deadline_) {
+    fail(ErrorCode::kCancelled, "the run was cancelled");
+  }
+  if (stopped->time_limit_) {
+    fail(ErrorCode::kCancelled, "it takes longer than {}", to_string(*stopped->time_limit_));
+  }
+  fail(ErrorCode::kCancelled, "the run passed its deadline");
+}
+
+void count_text(std::size_t size) {
+  // A shorter one takes no more room than its element does.
+  if (size <= sizeof(std::string) || current_job == nullptr) {
+    return;
+  }
+  const std::uint64_t total =
+      current_job->text_bytes_.fetch_add(size, std::memory_order_relaxed) + size;
+  if (total > limit(Limit::kTextBytes)) {
+    exceed(Limit::kTextBytes, message("the run makes {} bytes of text", total));
+  }
+}
+
+}  // namespace samebit
