@@ -26,6 +26,7 @@ def fuzz(target, minutes):
     command += [f"-max_total_time={int(60 * minutes)}", f"-max_len={seeds.LONGEST}"]
     command += ["-len_control=0", "-timeout=10", "-malloc_limit_mb=512", "-rss_limit_mb=4096"]
     command += [f"-artifact_prefix={corpus}-", "-print_final_stats=1", "-print_funcs=0"]
+    command += ["-entropic_scale_per_exec_time=1"]
     return subprocess.run(command, env=os.environ | {"SAMEBIT_FUZZ_TARGET": target}).returncode
 
 

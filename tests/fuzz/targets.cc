@@ -184,7 +184,7 @@ std::span<const Target> all_targets() {
 void set_small_limits() {
   for (const auto& [name, value] :
        parse_limits("memory=8M,text_bytes=1M,expanded_bytes=1M,function_nodes=2000,"
-                    "regex_size=5000,regex_work=100K,load_ms=100,run_ms=100")) {
+                    "regex_size=5000,regex_work=100K,load_ms=30,run_ms=30")) {
     set_limit(name, value);
   }
 }
