@@ -1,5 +1,6 @@
 #include "cpu/backend.h"
 
+#include <algorithm>
 #include <initializer_list>
 #include <utility>
 
@@ -10,6 +11,14 @@ namespace {
 
 using Family = std::optional<Claim> (*)(Claimer&, NodeId);
 
+/// There is nothing to gain from packing those, and their other dimensions may be of any size.
+bool has_empty_weights(const GraphIndex& index, NodeId id) {
+  return std::ranges::any_of(index.graph().nodes[id].inputs, [&](ValueId input) {
+    const Tensor* constant = index.constant(input);
+    return constant != nullptr && constant->rank() > 1 && constant->size() == 0;
+  });
+}
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const Kernels& kernels) : kernels_(kernels) {}
@@ -19,6 +28,9 @@ class CpuBackend final : public Backend {
     std::vector<Claim> claims;
     const auto offer = [&](std::initializer_list<Family> families) {
       for (NodeId id = 0; std::cmp_less(id, index.graph().nodes.size()); ++id) {
+        if (has_empty_weights(index, id)) {
+          continue;
+        }
         for (const Family family : families) {
           if (std::optional<Claim> claim =
                   claimer.is_free(id) ? family(claimer, id) : std::nullopt) {

@@ -13,7 +13,7 @@ class OperandList {
   void add(Address address, Tensor tensor) {
     if (address.buffer >= 0) {
       values_.at(count_) = std::move(tensor);
-      operands_[count_] = &values_[count_];
+      operands_.at(count_) = &values_[count_];
     }
     ++count_;
   }
@@ -33,7 +33,12 @@ class OperandList {
 
 BoundInputs::BoundInputs(const LoweredGraph& graph, NodeId node, Binder& binder)
     : graph_(graph), node_(node) {
-  for (const ValueId input : graph.nodes[node].inputs) {
+  // A node may end with any number of inputs that it leaves out.
+  std::span<const ValueId> given = graph.nodes[node].inputs;
+  while (!given.empty() && given.back() == kNoValue) {
+    given = given.first(given.size() - 1);
+  }
+  for (const ValueId input : given) {
     inputs_.push_back(
         input == kNoValue ? Input() : Input{*binder.argument(input), binder.read_row_major(input)});
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/job.h"
 #include "base/memory.h"
 #include "base/plane_copy.h"
 #include "cpu/kernels/image.h"
@@ -45,7 +46,11 @@ class AxisTaps {
  public:
   /// In `slide`, the roles of input and output are those of the forward convolution.
   AxisTaps(const Slide& slide, Index pixel_stride, Index tap_stride) : starts_{0} {
+    expect_memory(sizeof(Index) *
+                  (static_cast<double>(slide.input) +
+                   static_cast<double>(slide.output) * static_cast<double>(slide.kernel)));
     for (Index position = 0; position < slide.input; ++position) {
+      check_stop();
       for (Index tap = 0; tap < slide.kernel; ++tap) {
         const Index reach = position + slide.pad_begin - tap * slide.dilation;
         if (reach >= 0 && reach % slide.stride == 0 && reach / slide.stride < slide.output) {

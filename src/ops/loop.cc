@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/memory.h"
 #include "ops/arguments.h"
 #include "ops/body.h"
 #include "ops/registry.h"
@@ -70,6 +71,9 @@ class Loop : public DynamicOperator {
       for (std::size_t scan = 0; scan < scans.size(); ++scan) {
         scans[scan].push_back(std::move(state[1 + carried_count_ + scan].tensor()));
       }
+      // The slices may all share their elements.
+      expect_memory(static_cast<double>(2 * sizeof(Tensor) * scans.size()) *
+                    static_cast<double>(iteration));
       state.resize(1 + carried_count_);
       goes_on = !heeds_condition || is_true(state[0].tensor());
     }

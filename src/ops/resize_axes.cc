@@ -5,6 +5,8 @@
 #include <span>
 #include <string_view>
 
+#include "base/job.h"
+#include "base/memory.h"
 #include "numerics/cast.h"
 #include "ops/arguments.h"
 #include "ops/axes.h"
@@ -282,8 +284,11 @@ void ResizeGeometry::append_filter(const ResizeAxis& axis, double position,
 }
 
 ResizeTable ResizeGeometry::table(const ResizeAxis& axis) const {
+  constexpr double kBytesPerOutput = sizeof(std::size_t) + 4 * sizeof(Contribution);
+  expect_memory(kBytesPerOutput * static_cast<double>(axis.output));
   ResizeTable result{.starts = {0}};
   for (std::int64_t output = 0; output < axis.output; ++output) {
+    check_stop();
     double position = coordinate(axis, output);
     const bool is_inside = position >= 0 && position <= static_cast<double>(axis.input - 1);
     if (transformation_ == Transformation::kCrop && !is_inside) {

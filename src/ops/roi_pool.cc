@@ -7,6 +7,7 @@
 #include <limits>
 #include <vector>
 
+#include "base/job.h"
 #include "base/memory.h"
 #include "numerics/arithmetic.h"
 #include "numerics/convert.h"
@@ -155,6 +156,7 @@ class RoiAlign : public RoiPool {
            "a region runs from {} to {}, but must be finite and take at most {} samples", from, to,
            kMostSamples);
     }
+    expect_memory(static_cast<double>(bins) * (sizeof(Bin<T>) + count * sizeof(Sample<T>)));
     std::vector<Bin<T>> result(bins, {{}, static_cast<std::int64_t>(std::max<T>(count, 0))});
     for (std::int64_t bin = 0; bin < bins && length > 0; ++bin) {
       for (std::int64_t index = 0; index < result[bin].count; ++index) {
@@ -178,6 +180,7 @@ class RoiAlign : public RoiPool {
     const bool has_zeros = std::ssize(row.samples) * std::ssize(column.samples) < count;
     T result = takes_maximum_ && !has_zeros ? numerics::kLowest<T> : 0;
     for (const Sample<T>& y : row.samples) {
+      check_stop();
       for (const Sample<T>& x : column.samples) {
         for (std::size_t corner = 0; corner < 4; ++corner) {
           const T term = (y.weights[corner / 2] * x.weights[corner % 2]) *

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "base/job.h"
+#include "base/memory.h"
 #include "ops/arguments.h"
 #include "ops/axes.h"
 #include "ops/handover.h"
@@ -118,6 +120,7 @@ class SequenceInsert : public DynamicOperator {
   void run(Context& context) const override {
     const std::int64_t position = resolve_position(context, 2, true);
     Value items = handover(context).take_input(0);
+    expect_memory(static_cast<double>(2 * sizeof(Value) * items.sequence().size()));
     items.sequence().insert(items.sequence().begin() + position, context.input_value(1));
     context.set_output(0, std::move(items));
   }
@@ -160,6 +163,7 @@ class SplitToSequence : public DynamicOperator {
       parts.emplace_back(keeps_axis_ ? cut(input, axis, first, length, context.threads())
                                      : slice_at(input, axis, first, context.threads()));
       first += length;
+      check_stop();
     }
     context.set_output(0, Value(std::move(parts)));
   }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/limits.h"
 #include "plan/arena.h"
 #include "plan/definition_step.h"
 #include "plan/forms.h"
@@ -186,12 +187,22 @@ class StageBinder final : public Binder {
 
   bool is_empty(ValueId value) const { return value == kNoValue || byte_size(value) == 0; }
 
+  /// A step makes tables that grow with its result, before the arena is allocated.
+  void expect_room_for(ValueId value) {
+    if (!is_empty(value) && byte_size(value) > limit(Limit::kMemory)) {
+      fail(ErrorCode::kOutOfMemory, "cannot allocate {}, of shape {}, {}: it is past {}",
+           quote(graph_.values[value].name), shape(value), describe_origin(graph_, value),
+           to_string(Limit::kMemory));
+    }
+  }
+
   void bind_step(const PlannedStep& step, const Application& last) {
     if (step.is_shape_arithmetic ||
         std::ranges::all_of(last.outputs, [&](ValueId value) { return is_empty(value); })) {
       return;
     }
     if (step.step) {
+      std::ranges::for_each(last.outputs, [&](ValueId value) { expect_room_for(value); });
       step.step->bind(*this);
     } else if (step.view != nullptr) {
       bind_view(last, *step.view);

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "base/limits.h"
+#include "base/memory.h"
 
 namespace samebit {
 namespace {
@@ -35,6 +36,15 @@ void explaining_errors(const Graph& graph, NodeId id, Operands inputs, const Act
   }
 }
 
+/// An operator without a shape rule also runs on empty tensors, and may list their slices. Nothing
+/// else bounds how many those are.
+void expect_room_for_slices(const Value* input) {
+  if (input != nullptr && input->is_tensor() && input->tensor().size() == 0 &&
+      input->tensor().rank() > 1) {
+    expect_memory(sizeof(Value) * static_cast<double>(std::ranges::max(input->tensor().shape())));
+  }
+}
+
 }  // namespace
 
 std::vector<Shape> infer_shapes(const LoweredGraph& graph, NodeId node, Operands inputs) {
@@ -63,6 +73,9 @@ void run_definition(const LoweredGraph& graph, NodeId node, Operands inputs,
                     std::span<Value> outputs, std::span<Shape> output_shapes,
                     ops::Environment& environment) {
   explaining_errors(graph, node, inputs, [&] {
+    if (output_shapes.empty()) {
+      std::ranges::for_each(inputs, expect_room_for_slices);
+    }
     ops::Context context(inputs, outputs, output_shapes, environment);
     graph.operations[node].op->run(context);
   });

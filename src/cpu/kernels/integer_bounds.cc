@@ -65,7 +65,8 @@ HWY_INLINE Integers find_word_peaks(const Patches& patches, Index rows, Index wo
   auto peaks = hn::Set(tag, 1);
   for (Index row = 0; row < rows; ++row) {
     const std::uint8_t* bytes = patches.rows[row] + offset;
-    peaks = hn::Max(peaks, count == lanes() ? hn::LoadU(tag, bytes) : hn::LoadN(tag, bytes, count * kBytesPerWord));
+    peaks = hn::Max(peaks, count == lanes() ? hn::LoadU(tag, bytes)
+                                            : hn::LoadN(tag, bytes, count * kBytesPerWord));
   }
   for (const int shift : {16, 8}) {
     peaks =
