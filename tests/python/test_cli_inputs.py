@@ -110,8 +110,8 @@ def saved(save, array):
         (saved(np.save, np.zeros(2, "f4"))[:-1], "takes 8 bytes, but there are 7"),
         (saved(np.savez, np.zeros(2, "f4"))[:-30], "truncated"),
         (b"", "empty"),
-        (b"\x89PNG\r\n", "PNG image"),
-        (b"1,2,3\n", "text that begins '1,2,3'"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "PNG image"),
+        (b"Access denied\n", "'Access denied'"),
     ],
     ids=range(7),
 )
