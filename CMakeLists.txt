@@ -44,7 +44,11 @@ target_link_libraries(samebit_options INTERFACE samebit_dependencies Threads::Th
 
 include(cmake/sources.cmake)
 set(SAMEBIT_LAYERS base numerics graph formats ops plan cpu runtime diagnose)
-samebit_list_files(${SAMEBIT_LAYERS} diagnose/diff diagnose/families)
+set(system_folder base/posix)
+if(WIN32)
+  set(system_folder base/windows)
+endif()
+samebit_list_files(${SAMEBIT_LAYERS} ${system_folder} diagnose/diff diagnose/families)
 # Always static: our own front ends and tests use names that a shared library would hide.
 add_library(samebit STATIC ${sources})
 target_link_libraries(samebit PRIVATE $<BUILD_INTERFACE:samebit_options> Threads::Threads)
@@ -55,9 +59,12 @@ set_source_files_properties(src/runtime/session.cc PROPERTIES
 # {fmt}'s implementation has to come before any use of its base.h.
 set_source_files_properties(src/base/format.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_EXE_LINKER_FLAGS MATCHES "-static( |$)")
-  set_source_files_properties(src/base/process.cc PROPERTIES COMPILE_DEFINITIONS SAMEBIT_LINKS_STATICALLY)
+  set_source_files_properties(src/base/posix/process.cc PROPERTIES COMPILE_DEFINITIONS SAMEBIT_LINKS_STATICALLY)
 endif()
 target_link_libraries(samebit PRIVATE ${CMAKE_DL_LIBS})
+if(MINGW)
+  target_link_options(samebit PUBLIC LINKER:--wrap=fma,--wrap=fmaf)  # See software_fma.cc.
+endif()
 samebit_group_sources(samebit)
 include(cmake/kernels.cmake)
 
@@ -74,12 +81,16 @@ if(BUILD_SHARED_LIBS)
 endif()
 add_library(samebit::samebit ALIAS ${public_library})
 
+include(cmake/ort_abi.cmake)
+
 samebit_list_files(cli)
 if(sources)
   add_executable(samebit_cli ${sources})
   target_link_libraries(samebit_cli PRIVATE samebit samebit_options)
   samebit_group_sources(samebit_cli)
   set_target_properties(samebit_cli PROPERTIES OUTPUT_NAME samebit)
+  set_source_files_properties(src/cli/info.cc PROPERTIES
+    COMPILE_DEFINITIONS SAMEBIT_ORT_FILE="${ort_file}")
   # For compressed .npz files. A cross build would find the host's, and goes without.
   if(NOT CMAKE_CROSSCOMPILING)
     find_package(ZLIB QUIET)
@@ -92,7 +103,6 @@ if(sources)
   set_source_files_properties(src/cli/parser.cc PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
 endif()
 
-include(cmake/ort_abi.cmake)
 if(SAMEBIT_BUILD_PYTHON)
   add_subdirectory(bindings/python)
 endif()

@@ -32,14 +32,23 @@ add_library(samebit_ort SHARED ${sources})
 target_include_directories(samebit_ort PRIVATE "${generated}")
 target_link_libraries(samebit_ort PRIVATE samebit samebit_options)
 samebit_group_sources(samebit_ort)
-# Go's binding unloads the library while its threads may still be on their way out.
-target_link_options(samebit_ort PRIVATE
-  "LINKER:--version-script=${generated}/versions.map,--exclude-libs,ALL,-z,nodelete")
+set(folder "${PROJECT_BINARY_DIR}/lib/samebit")
 set_target_properties(samebit_ort PROPERTIES OUTPUT_NAME onnxruntime SOVERSION 1
-  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/samebit")
+  LIBRARY_OUTPUT_DIRECTORY "${folder}" RUNTIME_OUTPUT_DIRECTORY "${folder}")
+if(WIN32)
+  set(ort_file onnxruntime.dll)
+  set_target_properties(samebit_ort PROPERTIES PREFIX "")
+elseif(APPLE)
+  set(ort_file libonnxruntime.1.dylib)
+else()
+  set(ort_file libonnxruntime.so.1)
+  # Go's binding unloads the library while its threads may still be on their way out.
+  target_link_options(samebit_ort PRIVATE
+    "LINKER:--version-script=${generated}/versions.map,--exclude-libs,ALL,-z,nodelete")
+endif()
 if(SKBUILD)
   # A wheel cannot hold links.
   install(TARGETS samebit_ort LIBRARY DESTINATION "${SKBUILD_DATA_DIR}/lib/samebit" NAMELINK_SKIP)
 else()
-  install(TARGETS samebit_ort LIBRARY DESTINATION lib/samebit)
+  install(TARGETS samebit_ort LIBRARY DESTINATION lib/samebit RUNTIME DESTINATION lib/samebit)
 endif()

@@ -32,6 +32,7 @@ class Command:
 
     compiler: str
     flags: list[str]
+    clang_flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ def check(source: Path, command: Command) -> Outcome:
             source,
             "--",
             *command.flags,
+            *command.clang_flags,
         ],
         capture_output=True,
         text=True,
@@ -123,6 +125,12 @@ def main() -> int:
     sources = [file.resolve() for file in arguments.files] or translation_units(commands)
     # For files without a command of their own, such as the test of the installed library.
     usual = commands[ROOT / "src" / "base" / "format.cc"]
+    windows = Command(
+        "x86_64-w64-mingw32-g++-posix",
+        [*usual.flags, "-D_stdcall=__stdcall"],
+        ("--target=x86_64-w64-mingw32",),
+    )
+    commands |= {x: windows for x in sources if "windows" in str(x.relative_to(x.parents[1]))}
     CACHE.mkdir(parents=True, exist_ok=True)
 
     failed = remembered = 0

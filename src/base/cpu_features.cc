@@ -1,9 +1,13 @@
 #include "base/cpu_features.h"
 
+#include <cstddef>
+
 #if defined(__x86_64__)
 #include <cpuid.h>
-#elif defined(__riscv) && defined(__linux__)
+#elif defined(__linux__)
 #include <sys/auxv.h>
+#elif defined(__APPLE__)
+#include <sys/sysctl.h>
 #endif
 
 namespace samebit {
@@ -23,6 +27,20 @@ CpuFeatures cpu_features() {
                          __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
                          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
                          __builtin_cpu_supports("avx512vnni");
+#elif defined(__aarch64__) && defined(__linux__)
+  // HWCAP_ASIMDDP and HWCAP2_I8MM, which older C libraries do not name.
+  features.dotprod = (getauxval(AT_HWCAP) & (1UL << 20U)) != 0;
+  features.i8mm = features.dotprod && (getauxval(AT_HWCAP2) & (1UL << 13U)) != 0;
+#elif defined(__aarch64__) && defined(__APPLE__)
+  const auto has = [](const char* name) {
+    int value = 0;
+    std::size_t size = sizeof(value);
+    return sysctlbyname(name, &value, &size, nullptr, 0) == 0 && value != 0;
+  };
+  features.dotprod = has("hw.optional.arm.FEAT_DotProd");
+  features.i8mm = features.dotprod && has("hw.optional.arm.FEAT_I8MM");
+#elif defined(__arm__) && defined(__linux__)
+  features.vfpv4 = (getauxval(AT_HWCAP) & (1UL << 16U)) != 0;  // HWCAP_VFPv4
 #elif defined(__riscv) && defined(__linux__)
   features.rvv = (getauxval(AT_HWCAP) & (1UL << ('V' - 'A'))) != 0;
 #endif

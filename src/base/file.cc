@@ -1,23 +1,16 @@
 #include "base/file.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstdint>
 #include <map>
 #include <mutex>
 #include <system_error>
 #include <utility>
 
-#include "base/descriptor.h"
 #include "base/fork.h"
 #include "base/format.h"
-#include "base/job.h"
 #include "base/memory.h"
+#include "base/os.h"
 #include "base/output_file.h"
 
 namespace samebit {
@@ -43,77 +36,62 @@ std::uintptr_t address_of(const void* pointer) {
 }
 
 /// Reads to the end of the file, which is thought to have `size` bytes.
-std::string_view read_to_end(const Descriptor& file, const fs::path& path, std::size_t size,
+std::string_view read_to_end(const os::Source& file, std::size_t size,
                              std::shared_ptr<std::byte>& memory) {
   std::size_t room = size + 1;
   std::size_t used = 0;
   memory = allocate_bytes(room);
-  while (const ssize_t count = read(file.number(), memory.get() + used, room - used)) {
-    if (count < 0 && errno != EINTR) {
-      fail_to("read", path, errno);
-    }
-    used += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+  while (const std::size_t count = file.read({memory.get() + used, room - used})) {
+    used += count;
     if (used == room) {
       room *= 2;
       const std::shared_ptr<std::byte> full = std::exchange(memory, allocate_bytes(room));
       std::copy_n(full.get(), used, memory.get());
     }
-    check_stop();
   }
   return {reinterpret_cast<const char*>(memory.get()), used};
 }
 
 }  // namespace
 
-MappedFile::MappedFile(const fs::path& path, bool copies) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (file.number() < 0 && (errno == ENOENT || errno == ENOTDIR)) {
+void os::fail_to(std::string_view verb, const fs::path& path, std::error_code cause) {
+  if (verb == "read" &&
+      (cause == std::errc::no_such_file_or_directory || cause == std::errc::not_a_directory)) {
     std::error_code ignored;
     fail(ErrorCode::kFileNotFound, "{} {}", quote(path.string()),
          fs::is_symlink(path, ignored) ? "is a link to a file that does not exist"
                                        : "does not exist");
   }
-  struct stat status{};
-  if (file.number() < 0 || fstat(file.number(), &status) != 0) {
-    fail_to("read", path, errno);
+  fail(ErrorCode::kIo, "cannot {} {}: {}", verb, quote(path.string()), escaped(cause.message()));
+}
+
+MappedFile::MappedFile(const fs::path& path, bool copies) {
+  const os::Source file(path);
+  if (!std::in_range<std::ptrdiff_t>(file.size().value_or(0))) {
+    os::fail_to("map", path, std::make_error_code(std::errc::file_too_large));
   }
-  if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode)) {
-    fail(ErrorCode::kIo, "{} is a {}, not a file", quote(path.string()),
-         S_ISDIR(status.st_mode) ? "folder" : "device");
-  }
-  const auto size = static_cast<std::size_t>(status.st_size);
-  if (std::cmp_not_equal(size, status.st_size)) {
-    fail_to("map", path, EFBIG);
-  }
+  const auto size = static_cast<std::size_t>(file.size().value_or(0));
   InputGuard::note_input(path);
-  if (copies || S_ISFIFO(status.st_mode)) {
-    bytes_ = read_to_end(file, path, size, copy_);
-    return;
+  if (copies || !file.size()) {
+    bytes_ = read_to_end(file, size, copy_);
+  } else if (size > 0) {
+    mapping_ = file.map();
+    bytes_ = {reinterpret_cast<const char*>(mapping_.get()), size};
+    const std::scoped_lock lock(mappings().mutex);
+    mappings().beginnings[address_of(mapping_.get()) + size] = address_of(mapping_.get());
   }
-  if (size == 0) {
-    return;
-  }
-  mapping_ = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
-  if (mapping_ == MAP_FAILED) {
-    fail_to("map", path, errno);
-  }
-  bytes_ = {static_cast<const char*>(mapping_), size};
-  const std::scoped_lock lock(mappings().mutex);
-  mappings().beginnings[address_of(mapping_) + size] = address_of(mapping_);
 }
 
 MappedFile::~MappedFile() {
-  if (mapping_ != nullptr) {
-    std::unique_lock lock(mappings().mutex);
-    mappings().beginnings.erase(address_of(mapping_) + bytes_.size());
-    lock.unlock();
-    munmap(mapping_, bytes_.size());
+  if (mapping_) {
+    const std::scoped_lock lock(mappings().mutex);
+    mappings().beginnings.erase(address_of(mapping_.get()) + bytes_.size());
   }
 }
 
 void MappedFile::release_pages() const {
-  if (mapping_ != nullptr) {
-    madvise(mapping_, bytes_.size(), MADV_DONTNEED);
+  if (mapping_) {
+    os::release_file_pages(mapping_.get(), bytes_.size());
   }
 }
 
@@ -129,8 +107,7 @@ void release_mapped_pages(const void* start, std::size_t size) {
     return;
   }
   lock.unlock();
-  const std::size_t lead = address_of(start) % static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  madvise(static_cast<char*>(const_cast<void*>(start)) - lead, lead + size, MADV_DONTNEED);
+  os::release_file_pages(start, size);
 }
 
 }  // namespace samebit

@@ -25,7 +25,7 @@ class MappedFile {
 
  private:
   std::string_view bytes_;
-  void* mapping_ = nullptr;
+  std::shared_ptr<const std::byte> mapping_;
   std::shared_ptr<std::byte> copy_;
 };
 

@@ -41,6 +41,18 @@ StandardFloatMode::~StandardFloatMode() {
   asm volatile("msr fpsr, %0" : : "r"(status_) : "memory");
 }
 
+#elif defined(__arm__) && defined(__ARM_FP)
+
+StandardFloatMode::StandardFloatMode() {
+  std::uint32_t mode = 0;
+  asm volatile("vmrs %0, fpscr\n vmsr fpscr, %1" : "=&r"(mode) : "r"(0) : "memory");
+  status_ = mode;
+}
+
+StandardFloatMode::~StandardFloatMode() {
+  asm volatile("vmsr fpscr, %0" : : "r"(static_cast<std::uint32_t>(status_)) : "memory");
+}
+
 #elif defined(__riscv)
 
 StandardFloatMode::StandardFloatMode() {

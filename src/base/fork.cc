@@ -1,9 +1,9 @@
 #include "base/fork.h"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <thread>
+
+#include "base/os.h"
 
 namespace samebit {
 namespace {
@@ -34,7 +34,10 @@ void in_child() {
 }  // namespace
 
 unsigned fork_count() {
-  [[maybe_unused]] static const int registered = pthread_atfork(before_fork, in_parent, in_child);
+  [[maybe_unused]] static const bool is_watching = [] {
+    os::watch_forks(before_fork, in_parent, in_child);
+    return true;
+  }();
   return forks_so_far;
 }
 

@@ -21,11 +21,13 @@ struct LimitRule {
   std::uint64_t highest;
 };
 
+constexpr std::uint64_t kMostElements = std::uint64_t{1} << (sizeof(std::size_t) == 4 ? 27U : 56U);
+
 /// In the order of Limit. The ceilings of the depths keep recursion within a thread's stack. That
 /// of `elements` leaves room for any element size, so that byte counts and strides cannot overflow.
 constexpr auto kLimitRules = std::to_array<LimitRule>({
     {"memory", kVast, kVast},
-    {"elements", std::uint64_t{1} << 40U, std::uint64_t{1} << 56U},
+    {"elements", std::min(std::uint64_t{1} << 40U, kMostElements), kMostElements},
     {"rank", 64, 1024},
     {"text_bytes", kGibibyte, kVast},
     {"graph_depth", 64, 512},

@@ -8,6 +8,7 @@
 
 #include "base/format.h"
 #include "base/limits.h"
+#include "base/os.h"
 #include "base/pages.h"
 
 #ifdef SAMEBIT_HAS_ADDRESS_SANITIZER
@@ -105,7 +106,7 @@ std::shared_ptr<std::byte> allocate_bytes(std::size_t size) {
   void* start = static_cast<std::byte*>(block) + kHeaderSize;
   std::size_t space = length - kHeaderSize;
   std::align(kAlignment, size, start, space);
-  prefer_huge_pages(start, size);
+  os::prefer_huge_pages(start, size);
   forbid(static_cast<std::byte*>(block) + kHeaderSize, start);
   forbid(static_cast<std::byte*>(start) + size, static_cast<std::byte*>(block) + length);
   return {static_cast<std::byte*>(start), [](std::byte*) {},

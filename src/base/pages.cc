@@ -1,53 +1,26 @@
 #include "base/pages.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
+#include <limits>
 #include <utility>
 
 #include "base/memory.h"
+#include "base/os.h"
 
 namespace samebit {
 namespace {
 
-constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+using os::kHugePage;
 
-/// No machine has this much memory, and sums of such sizes cannot overflow.
-constexpr std::size_t kLargestBlock = std::size_t{1} << 60U;
+/// Sums of a few such sizes cannot overflow.
+constexpr std::size_t kLargestBlock = std::numeric_limits<std::size_t>::max() / 4;
 
 thread_local WeightRegion* current_region = nullptr;
 
-/// Gives advice on the pages of the given size that lie wholly within a block.
-void advise_within(void* start, std::size_t size, std::size_t page, int advice) {
-  if (std::align(page, page, start, size) != nullptr) {
-    madvise(start, size - size % page, advice);
-  }
-}
-
-/// The block's contents are lost.
-void discard(std::byte* start, std::size_t size) {
-  advise_within(start, size, static_cast<std::size_t>(sysconf(_SC_PAGESIZE)), MADV_DONTNEED);
-}
-
 /// Starts at a huge page, and goes on to the end of one. Null if the system refuses.
 std::shared_ptr<std::byte> map_pages(std::size_t size) {
-  if (size > kLargestBlock) {
-    return nullptr;
-  }
-  size = round_up(size, kHugePage);
-  const std::size_t length = size + kHugePage;
-  void* const mapping =
-      mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) {
-    return nullptr;
-  }
-  void* start = mapping;
-  std::size_t space = length;
-  std::align(kHugePage, size, start, space);
-  prefer_huge_pages(start, size);
-  return {static_cast<std::byte*>(start), [=](std::byte*) { munmap(mapping, length); }};
+  return size > kLargestBlock ? nullptr : os::map_huge_pages(round_up(size, kHugePage));
 }
 
 }  // namespace
@@ -75,14 +48,14 @@ class WeightRegion::Chunk {
   void give_back(std::byte* block, std::size_t size) {
     const auto begin = static_cast<std::size_t>(block - pages_.get());
     if (std::size_t end = begin + size; !used_.compare_exchange_strong(end, begin)) {
-      discard(block, size);
+      os::discard_pages(block, size);
     }
   }
 
   /// Ends the cutting. From here on no block is the last one.
   void close() {
     const std::size_t used = used_.exchange(kLargestBlock);
-    discard(pages_.get() + used, size_ - used);
+    os::discard_pages(pages_.get() + used, size_ - used);
   }
 
  private:
@@ -127,12 +100,6 @@ std::shared_ptr<std::byte> WeightRegion::allocate(std::size_t size) {
             chunk->give_back(start, size);
             refund_memory(size);
           }};
-}
-
-void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t size) {
-#ifdef MADV_HUGEPAGE
-  advise_within(start, size, kHugePage, MADV_HUGEPAGE);
-#endif
 }
 
 }  // namespace samebit

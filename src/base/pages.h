@@ -29,7 +29,4 @@ class WeightRegion {
   std::shared_ptr<Chunk> chunk_;
 };
 
-/// Hints that the huge pages which fit within a block from elsewhere are worth having.
-void prefer_huge_pages(void* start, std::size_t size);
-
 }  // namespace samebit

@@ -13,6 +13,7 @@ using Send = FunctionRef<void(std::string_view message)>;
 
 /// Calls `work` in a forked child, and `receive` here for each message that it sends. The child's
 /// own output is discarded. Returns how it ended, unless that was by returning from `work`.
+/// Windows has no fork, and calls `work` in this process.
 std::optional<std::string> run_in_child(FunctionRef<void(Send)> work,
                                         FunctionRef<void(std::string message)> receive);
 

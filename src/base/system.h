@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace samebit {
 
@@ -33,5 +34,9 @@ std::size_t peak_memory();
 
 /// Whether the standard error stream is a terminal, where progress may be shown.
 bool error_stream_is_terminal();
+
+/// Call first in main(). Returns the arguments after the program's name, which on Windows it turns
+/// into UTF-8, as it does the console.
+std::vector<std::string> start_program(int count, char** arguments);
 
 }  // namespace samebit

@@ -12,7 +12,7 @@ namespace {
 std::optional<std::string> find_ort_library() {
   const std::filesystem::path folder = executable_path().parent_path();
   for (const std::filesystem::path& prefix : {folder, folder.parent_path()}) {
-    const std::filesystem::path library = prefix / "lib/samebit/libonnxruntime.so.1";
+    const std::filesystem::path library = prefix / "lib" / "samebit" / SAMEBIT_ORT_FILE;
     if (std::error_code ignored; !folder.empty() && std::filesystem::exists(library, ignored)) {
       return library.string();
     }

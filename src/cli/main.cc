@@ -6,6 +6,7 @@
 
 #include "base/format.h"
 #include "base/output_file.h"
+#include "base/system.h"
 #include "cli/command.h"
 #include "cli/parser.h"
 
@@ -107,5 +108,5 @@ ExitStatus run_program(const std::vector<std::string>& arguments) {
 }  // namespace samebit::cli
 
 int main(int argc, char** argv) {
-  return static_cast<int>(samebit::cli::run_program({argv + std::min(argc, 1), argv + argc}));
+  return static_cast<int>(samebit::cli::run_program(samebit::start_program(argc, argv)));
 }

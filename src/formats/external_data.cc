@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/os.h"
 
 namespace samebit::formats {
 namespace {
@@ -38,8 +39,8 @@ fs::path ExternalData::resolve(const std::string& location) const {
   }
   const fs::path path = *folder_ / relative;
   std::error_code error;
-  const fs::path folder = fs::canonical(*folder_ / ".", error);
-  fs::path file = error ? path : fs::canonical(path, error);
+  const fs::path folder = os::resolve_links(*folder_ / ".", error);
+  fs::path file = error ? path : os::resolve_links(path, error);
   if (error || !fs::is_regular_file(file, error)) {
     fail(ErrorCode::kFileNotFound,
          "its data is in the file {}, which is missing; copy that along with the model",

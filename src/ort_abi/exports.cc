@@ -13,6 +13,7 @@ OrtStatus* append_provider(OrtSessionOptions* options, const char* name) {
 
 }  // namespace
 
+#ifdef __ELF__
 // Each function is defined twice: under its plain name, which dlsym finds, and for the versioned
 // names. The linker would drop a plain name that shared its address with those.
 #define SAMEBIT_EXPORT(Result, name, parameters, result)               \
@@ -22,6 +23,17 @@ OrtStatus* append_provider(OrtSessionOptions* options, const char* name) {
   extern "C" SAMEBIT_API Result versioned_##name parameters noexcept { \
     return result;                                                     \
   }
+#elif defined(_WIN32)
+#define SAMEBIT_EXPORT(Result, name, parameters, result)             \
+  extern "C" __declspec(dllexport) Result name parameters noexcept { \
+    return result;                                                   \
+  }
+#else
+#define SAMEBIT_EXPORT(Result, name, parameters, result)   \
+  extern "C" SAMEBIT_API Result name parameters noexcept { \
+    return result;                                         \
+  }
+#endif
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 SAMEBIT_EXPORT(const OrtApiBase*, OrtGetApiBase, (), samebit::ort::api_base())
@@ -35,6 +47,7 @@ SAMEBIT_EXPORT(OrtStatus*, OrtSessionOptionsAppendExecutionProvider_Nnapi,
                append_provider(options, "NNAPI"))
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 
+#ifdef __ELF__
 // A prebuilt client asks for the symbol version of the very release that it was linked with.
 #define SAMEBIT_ALIAS(symbol, version) asm(".symver versioned_" symbol ", " symbol "@" version);
 #define SAMEBIT_SYMBOL_VERSION(version)                                   \
@@ -43,3 +56,4 @@ SAMEBIT_EXPORT(OrtStatus*, OrtSessionOptionsAppendExecutionProvider_Nnapi,
   SAMEBIT_ALIAS("OrtSessionOptionsAppendExecutionProvider_CUDA", version) \
   SAMEBIT_ALIAS("OrtSessionOptionsAppendExecutionProvider_Nnapi", version)
 #include "ort_versions.inc"
+#endif

@@ -5,6 +5,7 @@
 #include <onnxruntime/core/session/onnxruntime_c_api.h>
 
 #include <cstddef>
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -111,7 +112,9 @@ struct Entry<kSlot, Result (*)(Parameters...)> {
 
   template <class Parameter, class Argument>
   static decltype(auto) convert(const Argument& argument, [[maybe_unused]] std::size_t place) {
-    if constexpr (std::is_same_v<Parameter, std::string_view>) {
+    if constexpr (std::is_same_v<Argument, const wchar_t*>) {  // A path, on Windows.
+      return std::filesystem::path(checked(argument, place)).string();
+    } else if constexpr (std::is_same_v<Parameter, std::string_view>) {
       return std::string_view(checked(argument, place));
     } else if constexpr (std::is_reference_v<Parameter>) {
       return *checked(argument, place);

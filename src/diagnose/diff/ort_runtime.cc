@@ -141,7 +141,8 @@ class OrtCaller {
     }
     if (type != ElementType::kString) {
       const auto* data = static_cast<const char*>(make<void*>(api_->GetTensorMutableData, value));
-      return formats::from_raw_data(type, shape, {{data, formats::raw_size(type, shape)}});
+      return formats::from_raw_data(
+          type, shape, {{data, static_cast<std::size_t>(formats::raw_size(type, shape))}});
     }
     Tensor tensor(type, shape);
     for (std::size_t index = 0; std::string& text : tensor.elements<std::string>()) {
@@ -243,8 +244,10 @@ std::vector<std::string> installed_libraries() {
   }
   std::vector<std::string> libraries;
   for (const fs::path& site : sites) {
-    std::ranges::copy(entries_starting_with(site / "onnxruntime" / "capi", "libonnxruntime.so"),
-                      std::back_inserter(libraries));
+    for (const fs::path& library :
+         entries_starting_with(site / "onnxruntime" / "capi", "libonnxruntime.so")) {
+      libraries.push_back(library.string());
+    }
   }
   libraries.insert(libraries.end(), {"libonnxruntime.so.1", "libonnxruntime.so"});
   return libraries;

@@ -1,5 +1,6 @@
 #include "base/system.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -10,7 +11,12 @@
 #include <fstream>
 #include <thread>
 
+#include "base/os.h"
 #include "base/quota.h"
+
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#endif
 
 namespace samebit {
 
@@ -38,7 +44,15 @@ int process_id() {
 
 std::filesystem::path executable_path() {
   std::error_code ignored;
+#ifdef __APPLE__
+  std::uint32_t size = 0;
+  _NSGetExecutablePath(nullptr, &size);
+  std::string name(size, '\0');
+  _NSGetExecutablePath(name.data(), &size);
+  return std::filesystem::canonical(name.c_str(), ignored);
+#else
   return std::filesystem::canonical("/proc/self/exe", ignored);
+#endif
 }
 
 std::chrono::steady_clock::time_point coarse_time() {
@@ -82,6 +96,14 @@ std::size_t peak_memory() {
 
 bool error_stream_is_terminal() {
   return isatty(STDERR_FILENO) == 1;
+}
+
+std::vector<std::string> start_program(int count, char** arguments) {
+  return {arguments + std::min(count, 1), arguments + count};
+}
+
+void os::watch_forks(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+  pthread_atfork(before, in_parent, in_child);
 }
 
 }  // namespace samebit
