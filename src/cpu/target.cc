@@ -11,8 +11,11 @@ namespace samebit::cpu {
 namespace avx512 { Kernels make_kernels(); }
 namespace avx2 { Kernels make_kernels(); }
 namespace sse2 { Kernels make_kernels(); }
+namespace i8mm { Kernels make_kernels(); }
+namespace dotprod { Kernels make_kernels(); }
 namespace neon { Kernels make_kernels(); }
 namespace rvv { Kernels make_kernels(); }
+namespace vfpv4 { Kernels make_kernels(); }
 namespace portable { Kernels make_kernels(); }
 // clang-format on
 
@@ -34,11 +37,20 @@ std::vector<Target> find_runnable_targets() {
 #ifdef SAMEBIT_HAS_SSE2
   add("sse2", sse2::make_kernels, true);
 #endif
+#ifdef SAMEBIT_HAS_I8MM
+  add("i8mm", i8mm::make_kernels, cpu_features().i8mm);
+#endif
+#ifdef SAMEBIT_HAS_DOTPROD
+  add("dotprod", dotprod::make_kernels, cpu_features().dotprod);
+#endif
 #ifdef SAMEBIT_HAS_NEON
   add("neon", neon::make_kernels, true);
 #endif
 #ifdef SAMEBIT_HAS_RVV
   add("rvv", rvv::make_kernels, cpu_features().rvv);
+#endif
+#ifdef SAMEBIT_HAS_VFPV4
+  add("vfpv4", vfpv4::make_kernels, cpu_features().vfpv4);
 #endif
 #ifdef SAMEBIT_HAS_PORTABLE
   add("portable", portable::make_kernels, true);

@@ -34,15 +34,28 @@ struct TileOperands {
   Index upcoming_step;
 };
 
+#if defined(SAMEBIT_HAS_SIGNED_BYTE_PRODUCTS) && !defined(__ARM_FEATURE_MATMUL_INT8)
+#define SAMEBIT_CENTRES_BYTES
+
+/// Both operands must be signed, so 128 is taken from each byte of a. add_words() makes up for it.
+struct AnyWeights {
+  static constexpr int kRows = 5;
+  static constexpr bool kHasShortSums = false;
+  static HWY_INLINE Integers add(Integers a, Integers b, Integers sum) {
+    return add_signed_byte_products(hn::Xor(a, Lanes::splat_int(~0x7F7F7F7F)), b, sum);
+  }
+};
+#else
 /// Products that are exact for any weights.
 struct AnyWeights {
   /// Widening takes registers of its own.
-  static constexpr int kRows = HWY_TARGET <= HWY_AVX3 ? 6 : 4;
+  static constexpr int kRows = HWY_TARGET <= HWY_AVX3 ? 6 : (kHasByteProducts ? 5 : 4);
   static constexpr bool kHasShortSums = false;
   static HWY_INLINE Integers add(Integers a, Integers b, Integers sum) {
     return add_byte_products(a, b, sum);
   }
 };
+#endif
 
 #if HWY_TARGET == HWY_AVX2
 // 6 rows by 2 vectors fill 16 registers: 12 sums, 2 of weights, 1 of a row and 1 for a product.
@@ -268,6 +281,21 @@ void add_words(Chunk& chunk, const std::uint8_t* limits, Index first, Index end)
 }
 #else
 void add_words(Chunk& chunk, const std::uint8_t* /*limits*/, Index first, Index end) {
+#ifdef SAMEBIT_CENTRES_BYTES
+  const Index width = chunk.vectors * lanes();
+  for (Index column = 0; column < width; column += lanes()) {
+    Integers total = Lanes::splat_int(0);
+    for (Index word = first; word < end; ++word) {
+      total =
+          add_signed_byte_products(Lanes::splat_int(0x01010101),
+                                   load(chunk.first_tile.weights + word * width + column), total);
+    }
+    for (Index row = 0; row < chunk.rows; ++row) {
+      std::int32_t* sums = chunk.first_tile.sums + row * kStripColumns + column;
+      store(Lanes::add_int(load(sums), Lanes::shift_left(total, 7)), sums);
+    }
+  }
+#endif
   const auto start = static_cast<std::int32_t>(first);
   chunk.add_any({&start, 1, end - first});
 }

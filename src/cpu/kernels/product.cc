@@ -1,5 +1,7 @@
 // Products of float matrices, a register tile at a time.
 
+#include <type_traits>
+
 #include "cpu/kernels/tile.h"
 #include "numerics/order.h"
 
@@ -50,6 +52,34 @@ struct ProductTile {
     return (vector / kPanelVectors * kPanelVectors * depth + vector % kPanelVectors) * lanes();
   }
 
+#if HWY_ARCH_ARM_A64
+  /// Four terms of each row lie in one register. With 24 sums, that leaves two for b in turn.
+  template <std::size_t... kRow, class... Sums>
+  static HWY_INLINE void take_four_terms(const float* a, Index a_stride, const float* b,
+                                         Index depth, std::index_sequence<kRow...> /*rows*/,
+                                         Sums&... sums) {
+    const Floats terms[] = {load_in_turn(a + kRow * a_stride)...};
+    const auto weights_of = [&](int step) __attribute__((always_inline)) {
+      return load_in_turn(b + step / kVectors * least(kVectors, kPanelVectors) * lanes() +
+                          b_offset(step % kVectors, depth));
+    };
+    Floats next = weights_of(0);
+    const auto take_vector = [&]<int kStep>() __attribute__((always_inline)) {
+      const Floats weights = next;
+      if constexpr (kStep + 1 < 4 * kVectors) {
+        next = weights_of(kStep + 1);
+      }
+      ((sums = kSlot % kVectors == kStep % kVectors
+                   ? fma_by_lane<kStep / kVectors>(terms[kSlot / kVectors], weights, sums)
+                   : sums),
+       ...);
+    };
+    [&]<int... kStep>(std::integer_sequence<int, kStep...>) __attribute__((always_inline)) {
+      (take_vector.template operator()<kStep>(), ...);
+    }(std::make_integer_sequence<int, 4 * kVectors>());
+  }
+#endif
+
   template <class... Sums>
   static HWY_INLINE void accumulate(const ProductBlock& block, const TilePlace& place,
                                     Lookahead ahead, Sums... sums) {
@@ -69,24 +99,34 @@ struct ProductTile {
     }
 
     const auto take_term = [&]() __attribute__((always_inline)) {
-      ((sums = Lanes::fma(Lanes::splat(a[Shape::row(kSlot) * a_stride]),
-                          load_weights(b + b_offset(kSlot, depth)), sums)),
+      ((sums = fma_by_scalar(a[Shape::row(kSlot) * a_stride],
+                             load_weights(b + b_offset(kSlot, depth)), sums)),
        ...);
       b += least(kVectors, kPanelVectors) * lanes();
       ++a;
     };
-    for (Index rest = depth % 4; rest > 0; --rest) {
+    // Unrolled, the RISC-V loop has Clang 19 load ahead into registers that it does not have.
+    const Index unrolled = HWY_TARGET == HWY_RVV ? 0 : depth / 4 * 4;
+    for (Index rest = depth - unrolled; rest > 0; --rest) {
       take_term();
     }
-    const float* const end = a + depth / 4 * 4;
-    while (a != end) {
+    for (const float* const end = a + unrolled; a != end; ahead.address += 2 * ahead.step) {
+#if HWY_ARCH_ARM_A64
+      if constexpr (std::is_same_v<Weight, float>) {
+        take_four_terms(a, a_stride, b, depth, std::make_index_sequence<Shape::kRows>(), sums...);
+        a += 4;
+        b += 4 * least(kVectors, kPanelVectors) * lanes();
+        prefetch(ahead.address);
+        prefetch(ahead.address + ahead.step);
+        continue;
+      }
+#endif
       take_term();
       take_term();
       prefetch(ahead.address);
       take_term();
       take_term();
       prefetch(ahead.address + ahead.step);
-      ahead.address += 2 * ahead.step;
     }
 
     const Index stride = block.c_stride;

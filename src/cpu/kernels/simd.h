@@ -66,6 +66,42 @@ HWY_INLINE Floats fused_multiply_add(Floats a, Floats b, Floats c) {
 }
 #endif
 
+/// a * b + c, for a tile whose sums take nearly all registers.
+HWY_INLINE Floats fma_by_scalar(float a, Floats b, Floats c) {
+#if HWY_TARGET == HWY_RVV
+  // Highway would spend a register on a, and switch the vector length back and forth.
+  return __riscv_vfmacc_vf_f32m1(c, a, b, lanes());
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  // Given the intrinsic, GCC 12 moves the sums from register to register, and spills one.
+  asm volatile("vfmadd231ps %2, %1, %0"
+               : "+v"(c.raw)
+               : "v"(hn::Set(FloatTag(), a).raw), "v"(b.raw));
+  return c;
+#else
+  return fused_multiply_add(hn::Set(FloatTag(), a), b, c);
+#endif
+}
+
+#if HWY_ARCH_ARM_A64
+// NEON multiplies by one lane of a register. These are volatile assembly, which keeps them in the
+// order written: a tile has no register for a load that the compiler has moved up.
+
+HWY_INLINE Floats load_in_turn(const float* source) {
+  Floats vector;
+  asm volatile("ldr %q0, %1"
+               : "=w"(vector.raw)
+               : "m"(*reinterpret_cast<const float (*)[4]>(source)));
+  return vector;
+}
+
+/// a[kLane] * b + c
+template <int kLane>
+HWY_INLINE Floats fma_by_lane(Floats a, Floats b, Floats c) {
+  asm volatile("fmla %0.4s, %2.4s, %1.s[%3]" : "+w"(c.raw) : "w"(a.raw), "w"(b.raw), "i"(kLane));
+  return c;
+}
+#endif
+
 /// numerics::ScalarLanes, a vector at a time.
 struct Lanes {
   using Float = Floats;

@@ -23,7 +23,19 @@ HWY_INLINE Integers add_int16_products(Integers a, Integers b, Integers sum) {
 #endif
 }
 
-#if HWY_TARGET <= HWY_AVX3 && defined(__AVX512VNNI__)
+#if HWY_ARCH_ARM_A64 && defined(__ARM_FEATURE_DOTPROD)
+#define SAMEBIT_HAS_SIGNED_BYTE_PRODUCTS
+inline constexpr bool kHasSignedByteProducts = true;
+
+/// In each lane, adds the exact dot product of a's and b's four int8.
+HWY_INLINE Integers add_signed_byte_products(Integers a, Integers b, Integers sum) {
+  return Integers(vdotq_s32(sum.raw, vreinterpretq_s8_s32(a.raw), vreinterpretq_s8_s32(b.raw)));
+}
+#else
+inline constexpr bool kHasSignedByteProducts = false;
+#endif
+
+#if (HWY_TARGET <= HWY_AVX3 && defined(__AVX512VNNI__)) || defined(__ARM_FEATURE_MATMUL_INT8)
 inline constexpr bool kHasByteProducts = true;
 #else
 /// Whether add_byte_products() is one instruction.
@@ -35,6 +47,8 @@ HWY_INLINE Integers add_byte_products(Integers a, Integers b, Integers sum) {
 #if HWY_TARGET <= HWY_AVX3 && defined(__AVX512VNNI__)
   // Given the intrinsic, GCC 12 copies every accumulator to another register and back.
   asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#elif defined(__ARM_FEATURE_MATMUL_INT8)
+  sum = Integers(vusdotq_s32(sum.raw, vreinterpretq_u8_s32(a.raw), vreinterpretq_s8_s32(b.raw)));
 #elif HWY_TARGET == HWY_SCALAR
   for (int shift = 0; shift < 32; shift += 8) {
     const Integers term = hn::And(hn::ShiftRightSame(a, shift), hn::Set(IntTag(), 0xFF));

@@ -29,6 +29,8 @@ HWY_INLINE Integers add_nibble_products(Integers nibbles, Integers bytes, Intege
     partial = hn::Add(partial, hn::Mul(byte(nibbles), byte(bytes)));
   }
   return partial;
+#elif defined(SAMEBIT_HAS_SIGNED_BYTE_PRODUCTS)
+  return add_signed_byte_products(nibbles, bytes, partial);
 #else
   if constexpr (kHasByteProducts) {
     return add_byte_products(nibbles, bytes, partial);
@@ -42,7 +44,7 @@ HWY_INLINE Integers add_nibble_products(Integers nibbles, Integers bytes, Intege
 }
 
 HWY_INLINE Integers widen_partial(Integers partial) {
-  if constexpr (HWY_TARGET == HWY_SCALAR || kHasByteProducts) {
+  if constexpr (HWY_TARGET == HWY_SCALAR || kHasByteProducts || kHasSignedByteProducts) {
     return partial;
   }
   return add_int16_products(partial, Lanes::splat_int(0x00010001), Lanes::splat_int(0));
