@@ -28,13 +28,15 @@ class Selftest : public Command {
     std::size_t failures = 0;
     for (const diagnose::SelftestResult& result : results) {
       rows.push_back(Json::object({{"family", result.family},
+                                   {"kernel", result.kernel},
                                    {"target", result.target},
                                    {"fingerprint", result.fingerprint},
                                    {"expected", result.expected}}));
       if (!result.passed()) {
         ++failures;
-        report.text += message("FAIL {} on {}: {}, not {}\n", result.family, result.target,
-                               result.fingerprint, result.expected);
+        report.text +=
+            message("FAIL kernel '{}' on {}: the {} models give {}, not {}\n", result.kernel,
+                    result.target, result.family, result.fingerprint, result.expected);
       }
     }
     report.status = failures == 0 ? ExitStatus::kSuccess : ExitStatus::kFinding;

@@ -1,5 +1,6 @@
-// Families of small generated models that between them reach every tuned kernel and fusion. The
-// self-test runs a few seeds of each against the standard fingerprints; property tests run many.
+// Families of small generated models that between them reach every family of operators, tuned
+// kernel and fusion. The self-test runs a few seeds of each against the standard fingerprints;
+// property tests run many.
 #pragma once
 
 #include <cstdint>

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "base/float_mode.h"
+#include "base/system.h"
 #include "diagnose/generated_models.h"
 #include "runtime/engine.h"
 
@@ -26,21 +27,26 @@ std::string fingerprint_of(const std::vector<Sketch>& sketches, SessionOptions o
 
 std::vector<SelftestResult> run_selftest(FunctionRef<void(std::string_view)> starting) {
   const StandardFloatMode mode;  // Drawing the inputs is arithmetic too.
-  std::vector<SelftestResult> results;
-  for (const ModelFamily& family : model_families()) {
+  std::vector<std::string> places = targets();
+  places.insert(places.begin(), "reference");
+  std::vector<SelftestResult> results(model_families().size() * places.size());
+  const auto test_family = [&](std::int64_t index, int /*worker*/) {
+    const ModelFamily& family = model_families()[index];
     starting(family.name);
     std::vector<Sketch> sketches;
     for (std::uint64_t seed = 0; seed < kSeedsPerFamily; ++seed) {
       sketches.push_back(family.generate(seed));
     }
-    const std::string_view expected = family.fingerprint;
-    results.push_back(
-        {family.name, "reference", fingerprint_of(sketches, {.backend = "reference"}), expected});
-    for (const std::string& target : targets()) {
-      results.push_back(
-          {family.name, target, fingerprint_of(sketches, {.target = target}), expected});
+    for (std::size_t place = 0; place < places.size(); ++place) {
+      const SessionOptions options = place == 0 ? SessionOptions{.backend = "reference"}
+                                                : SessionOptions{.target = places[place]};
+      results[index * places.size() + place] = {
+          family.name, place == 0 ? "definition" : family.kernel, places[place],
+          fingerprint_of(sketches, options), family.fingerprint};
     }
-  }
+  };
+  // Each model has up to three threads of its own.
+  ThreadPool(available_cpus() / 3).for_each(std::ssize(model_families()), test_family);
   return results;
 }
 

@@ -12,6 +12,7 @@ namespace samebit::diagnose {
 
 struct SelftestResult {
   std::string_view family;
+  std::string_view kernel;
   /// A CPU target, or "reference".
   std::string target;
   std::string fingerprint;
@@ -20,7 +21,7 @@ struct SelftestResult {
   bool passed() const { return fingerprint == expected; }
 };
 
-/// One result for each family and target. `starting` is told of each family in turn.
+/// One result for each family and target. `starting` is told of each family, from any thread.
 std::vector<SelftestResult> run_selftest(FunctionRef<void(std::string_view family)> starting);
 
 }  // namespace samebit::diagnose

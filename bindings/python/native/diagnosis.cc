@@ -13,6 +13,7 @@
 #include "diagnose/diff/diff.h"
 #include "diagnose/diff/repair.h"
 #include "diagnose/diff/report.h"
+#include "diagnose/selftest.h"
 #include "formats/onnx.h"
 #include "formats/onnx_writer.h"
 
@@ -130,10 +131,21 @@ nb::tuple check(nb::handle source, const nb::list& feeds, const SessionOptions& 
   return to_result(diagnosis, std::move(json));
 }
 
+nb::list selftest() {
+  nb::list rows;
+  for (const auto& [family, kernel, target, fingerprint, expected] :
+       without_gil([] { return diagnose::run_selftest([](std::string_view) {}); })) {
+    rows.append(
+        nb::make_tuple(to_str(family), to_str(kernel), target, fingerprint, to_str(expected)));
+  }
+  return rows;
+}
+
 }  // namespace
 
 void define_diagnosis(nb::module_& module) {
   const nb::arg any;
+  module.def("selftest", &selftest);
   module.def("trace", &trace);
   module.def("diff", &diff, any, any, any, any, nb::arg().none(), nb::arg().none());
   module.def("check", &check, any, any, any, any, any, nb::arg().none());

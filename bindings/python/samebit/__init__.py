@@ -32,6 +32,7 @@ from samebit._options import (
     SessionOptions,
 )
 from samebit._providers import get_all_providers, get_available_providers, get_device
+from samebit._selftest import Selftest, SelftestResult, selftest
 from samebit._session import InferenceSession, ModelMetadata, NodeArg
 from samebit._values import OrtValue
 
@@ -58,6 +59,8 @@ __all__ = [
     "Report",
     "RunFailed",
     "RunOptions",
+    "Selftest",
+    "SelftestResult",
     "SessionOptions",
     "Unsupported",
     "__version__",
@@ -75,6 +78,7 @@ __all__ = [
     "load_test_data",
     "numerics_version",
     "operators",
+    "selftest",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
     "set_limit",

@@ -18,6 +18,7 @@ std::span<const ModelFamily> reduction_families();
 std::span<const ModelFamily> normalization_families();
 std::span<const ModelFamily> attention_families();
 std::span<const ModelFamily> elementwise_families();
+std::span<const ModelFamily> definition_families();
 
 using Length = std::int64_t;
 
