@@ -29,8 +29,8 @@ export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 
 .PHONY: help build demo test lint format deps cross test-cross test-foreign test-models test-clients test-diagnosis \
-  test-sanitizers fuzz sanitizer-tools bench   bench-resources bench-operators bench-gemm test-accuracy test-install test-all clean configure-tests \
-  models-venv
+  test-sanitizers fuzz sanitizer-tools bench bench-resources bench-operators bench-gemm test-accuracy test-install \
+  test-all dist dist-python clean configure-tests models-venv
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "%-17s%s\n", $$1, $$2}'
@@ -48,6 +48,7 @@ test: configure-tests  ## Run the C++ and Python tests
 	SAMEBIT_EXECUTABLE=$(CURDIR)/build/native/samebit $(PYTEST) -q tests/python
 
 lint: $(VENV)/lint.stamp configure-tests  ## Check formatting, clang-tidy, ruff and mypy
+	@tools/require.sh $(TOOLS_windows)
 	@clang-format --dry-run --Werror $(CXX_FILES)
 	ruff format --check .
 	ruff check .
@@ -64,13 +65,17 @@ deps: $(VENV)/pyvenv.cfg  ## Gather the C++ dependencies in build/deps, for SAME
 
 cross: preset-aarch64 preset-riscv64  ## Build static executables for AArch64 and RISC-V
 
-test-cross: $(VENV)/test.stamp build preset-clang preset-$(FOREIGN_CPU) preset-riscv64  ## Check the bits on three architectures and two compilers
-	@tools/require.sh qemu-riscv64=qemu-user
-	$(PYTEST) -v tests/cross
+CROSS_PRESETS := clang $(FOREIGN_CPU) riscv64 armv7 windows macos-arm64 macos-x86_64
+
+test-cross: $(VENV)/test.stamp build $(CROSS_PRESETS:%=preset-%) models-venv  ## Check the bits on other CPUs, systems and compilers
+	@tools/require.sh qemu-riscv64=qemu-user llvm-mca-19=llvm-19 debootstrap=debootstrap \
+	  $(if $(filter aarch64,$(FOREIGN_CPU)),wine=wine /usr/lib/wine/wine64=wine64)
+	$(PYTEST) -v tests/cross --ignore tests/cross/test_real_models.py
+	$(MODELS_VENV)/bin/python -m pytest -v tests/cross/test_real_models.py
 
 test-foreign: $(VENV)/test.stamp build preset-$(FOREIGN_CPU)  ## The part of test-cross that CI runs
 	@tools/require.sh qemu-$(FOREIGN_CPU)=qemu-user
-	$(PYTEST) -v tests/cross -k $(FOREIGN_CPU)
+	$(PYTEST) -v tests/cross/test_machines.py -k $(FOREIGN_CPU)
 
 test-models: models-venv  ## Run real models, against ONNX Runtime and PyTorch
 	$(MODELS_VENV)/bin/python -m pytest tests/models $(ARGS)
@@ -118,23 +123,44 @@ test-accuracy: configure-tests  ## Try the float32 math functions on all their a
 	cmake --build build/native --target accuracy_sweep
 	build/native/accuracy_sweep $(ARGS)
 
-test-install: $(VENV)/test.stamp  ## Install with pip and with CMake, and use the result
+test-install: $(VENV)/test.stamp dist-python  ## Install with pip and with CMake, and use the result
 	$(PYTEST) -v tests/install
 
 test-all: test lint test-install test-cross test-models test-clients test-diagnosis test-sanitizers test-accuracy  ## Run every suite
 
+DIST_CPUS := x86_64 aarch64 riscv64 armv7
+
+dist: dist-python $(DIST_CPUS:%=preset-%) preset-windows  ## Build the packages and the static executables, in build/dist
+	@tools/require.sh llvm-strip-19=llvm-19
+	for cpu in $(DIST_CPUS); do llvm-strip-19 build/$$cpu/samebit -o build/dist/samebit-linux-$$cpu || exit; done
+	llvm-strip-19 build/windows/samebit.exe -o build/dist/samebit-windows-x86_64.exe
+	llvm-strip-19 build/windows/lib/samebit/onnxruntime.dll -o build/dist/onnxruntime.dll
+
+# The wheel is built from the source distribution, which proves that whole.
+dist-python: $(VENV)/dist.stamp
+	rm -rf build/dist-raw build/dist/samebit-*.{whl,tar.gz}
+	mkdir -p build/dist-raw build/dist
+	TMPDIR=$(CURDIR)/build/dist-raw python -m build --outdir build/dist-raw .
+	mv build/dist-raw/*.tar.gz build/dist
+	auditwheel repair --wheel-dir build/dist build/dist-raw/*.whl
+
 clean:  ## Remove everything that was built
 	rm -rf build
 
-# Builds the executable of any preset: `make preset-riscv64-dynamic`.
+# Builds any preset: `make preset-riscv64-dynamic`.
 preset-%: $(VENV)/pyvenv.cfg
 	@tools/require.sh $(TOOLS_$(firstword $(subst -, ,$*)))
 	cmake --preset $* --log-level=NOTICE
-	cmake --build build/$* --target samebit_cli
+	cmake --build build/$* --target samebit_cli $(if $(filter windows macos-% android-%,$*),samebit_ort)
+
+preset-macos-arm64 preset-macos-x86_64: $(VENV)/zig.stamp
 
 TOOLS_clang := clang++-19=clang-19
 TOOLS_aarch64 := aarch64-linux-gnu-g++=g++-aarch64-linux-gnu
 TOOLS_riscv64 := riscv64-linux-gnu-g++=g++-riscv64-linux-gnu $(TOOLS_clang) ld.lld-19=lld-19
+TOOLS_armv7 := arm-linux-gnueabihf-g++=g++-arm-linux-gnueabihf
+TOOLS_windows := x86_64-w64-mingw32-g++-posix=g++-mingw-w64-x86-64-posix
+TOOLS_macos := llvm-ar-19=llvm-19
 TOOLS_x86_64 := x86_64-linux-gnu-g++=g++-x86-64-linux-gnu
 
 configure-tests: $(VENV)/test.stamp

@@ -1,10 +1,6 @@
 """The same bits from every build, on real and emulated CPUs. `make test-cross` makes the builds."""
 
 import json
-import os
-import platform
-from dataclasses import dataclass
-from pathlib import Path
 
 import conformance
 import demo
@@ -12,51 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from graphs import model_of
-
-HOST = platform.machine()
-
-
-@dataclass(frozen=True)
-class Machine:
-    preset: str
-    target: str
-    """The CPU target that samebit must choose here."""
-    emulator: str = ""
-
-    def samebit(self, *arguments):
-        executable = demo.ROOT / "build" / self.preset / "samebit"
-        assert executable.exists(), f"{executable} does not exist: run `make test-cross`"
-        environment = {key: value for key, value in os.environ.items() if key != "SAMEBIT_TARGET"}
-        return demo.output_of(*self.emulator.split(), executable, *arguments, env=environment)
-
-
-def host_target():
-    if HOST == "aarch64":
-        return "neon"
-    features = set(Path("/proc/cpuinfo").read_text().split())
-    if {"avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512cd", "avx512_vnni"} <= features:
-        return "avx512"
-    return "avx2" if {"avx2", "fma", "f16c", "bmi2"} <= features else "sse2"
-
-
-def preset_for(architecture):
-    return "native" if architecture == HOST else architecture
-
-
-def rvv(bits):
-    return Machine("riscv64", "rvv", f"qemu-riscv64 -cpu rv64,v=true,vlen={bits},vext_spec=v1.0")
-
-
-MACHINES = {
-    "host-gcc": Machine("native", host_target()),
-    "host-clang": Machine("clang", host_target()),
-    "x86_64-nehalem": Machine(preset_for("x86_64"), "sse2", "qemu-x86_64 -cpu Nehalem"),
-    "x86_64-haswell": Machine(preset_for("x86_64"), "avx2", "qemu-x86_64 -cpu Haswell"),
-    "aarch64": Machine(preset_for("aarch64"), "neon", "qemu-aarch64 -cpu cortex-a53"),
-    "riscv64": Machine("riscv64", "portable", "qemu-riscv64 -cpu rv64,v=false"),
-    "riscv64-rvv128": rvv(128),
-    "riscv64-rvv256": rvv(256),
-}
+from machines import MACHINES
 
 
 @pytest.fixture(params=MACHINES.values(), ids=MACHINES)
@@ -92,8 +44,14 @@ def test_integer_products_do_not_saturate(machine, tmp_path):
 
 
 def conformance_fingerprints(machine, *options):
-    report = json.loads(machine.samebit("test", "--json", *options, *conformance.EXPECTED_TO_PASS))
-    return {case["name"]: case["fingerprints"] for case in report["cases"]}
+    fingerprints = {}
+    cases = [conformance.label(case) for case in conformance.EXPECTED_TO_PASS]
+    for first in range(0, len(cases), 400):  # A command line on Windows has 32,767 characters.
+        batch = cases[first : first + 400]
+        report = machine.samebit("test", "--json", *options, *batch, cwd=conformance.DATA)
+        for case in json.loads(report)["cases"]:
+            fingerprints[case["name"].replace("\\", "/")] = case["fingerprints"]
+    return fingerprints
 
 
 @pytest.fixture(scope="module")

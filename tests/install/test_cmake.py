@@ -64,6 +64,12 @@ def test_the_library_needs_only_the_c_and_cxx_runtimes(consumer, prefix):
     assert libraries_needed_by(prefix / "bin" / "samebit") <= runtimes | {"libz"}
 
 
+def test_each_stripped_library_is_under_8_mb(prefix, tmp_path):
+    for library in [*prefix.glob("lib/*.so"), prefix / "lib/samebit/libonnxruntime.so"]:
+        demo.output_of("strip", library, "-o", tmp_path / "stripped")
+        assert (tmp_path / "stripped").stat().st_size < 8 * 10**6
+
+
 @pytest.mark.parametrize(
     ("setting", "fragment"),
     [

@@ -28,9 +28,9 @@ def git_url(_folder):
     return f"git+{demo.ROOT.as_uri()}"
 
 
-def wheel(folder):
-    demo.output_of(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ".")
-    (path,) = folder.glob("samebit-*.whl")
+def wheel(_folder):
+    """`make dist-python` has built it from the source distribution, and repaired it."""
+    (path,) = (demo.ROOT / "build" / "dist").glob("samebit-*manylinux*.whl")
     return path
 
 
@@ -51,6 +51,13 @@ def test_the_executable_runs_the_demo(environment):
 def test_the_module_runs_the_demo(environment):
     printed = environment.run("python", "examples/digits/predict.py")
     assert demo.fingerprint_in(printed) == demo.promised_fingerprint()
+
+
+def test_the_module_passes_its_selftest(environment):
+    assert (
+        environment.run("python", "-c", "import samebit; print(bool(samebit.selftest()))")
+        == "True\n"
+    )
 
 
 def test_the_executable_names_the_c_library_that_came_with_it(environment):
