@@ -118,7 +118,7 @@ std::string show(const std::string& label, const Value& value, const std::string
     text += show("keys", value.map().keys, inner) + show("values", value.map().values, inner);
   } else if (value.is_sequence()) {
     const Value::Sequence& items = value.sequence();
-    const std::int64_t shown = std::min(std::ssize(items), kFirstShown);
+    const std::int64_t shown = std::min<std::int64_t>(std::ssize(items), kFirstShown);
     for (std::int64_t index = 0; index < shown; ++index) {
       text += show(std::to_string(index), items[index], inner);
     }

@@ -95,9 +95,9 @@ TEST(Session, ChangesNoOutputWhenAskedForEveryIntermediate) {
       for (const GraphValue& value : sketch.model().graph.values) {
         names.push_back(value.name);
       }
-      const std::vector<Value> observed = session.run(sketch.inputs(), names);
+      const std::vector<Value> observed = session.run(sketch.inputs(), names, {.run_index = 0});
       EXPECT_EQ(fingerprint(std::span(observed).first(session.outputs().size())),
-                fingerprint(session.run(sketch.inputs())))
+                fingerprint(session.run(sketch.inputs(), {}, {.run_index = 0})))
           << family.name << ", seed " << seed;
     }
   }

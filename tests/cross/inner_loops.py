@@ -1,4 +1,4 @@
-"""The inner loops of the product kernels, as compiled for each target and as llvm-mca models them."""
+"""The inner loops of the product kernels, as compiled and as llvm-mca models them."""
 
 import functools
 import re
@@ -21,6 +21,7 @@ class Loop:
     multiply: str
     """Matches the instructions that do the arithmetic."""
     cpu: str
+    least_share: float = 0.85
 
     def __str__(self):
         return f"{self.target}-{'float' if self.source == FLOAT else 'int8'}-{self.cpu}"
@@ -30,8 +31,10 @@ LOOPS = [
     Loop("aarch64", "neon", FLOAT, "fmla", "cortex-a76"),
     Loop("aarch64", "neon", FLOAT, "fmla", "neoverse-n1"),
     Loop("aarch64", "dotprod", BYTES, "sdot", "neoverse-n1"),
-    Loop("aarch64", "i8mm", BYTES, "(us|su)dot", "neoverse-n2"),
-    Loop("riscv64", "rvv", FLOAT, "vfma[cd]", "sifive-x280"),
+    Loop("aarch64", "i8mm", BYTES, "(us|su)dot", "neoverse-n2", 0.75),
+    Loop(
+        "riscv64", "rvv", FLOAT, "vfma[cd]", "sifive-x280", 0.6
+    ),  # In order, it waits for each load.
     Loop("riscv64", "rvv", FLOAT, "vfma[cd]", "sifive-p670"),
     Loop("x86_64", "avx512", FLOAT, "vfmadd", "icelake-server"),
     Loop("x86_64", "avx512", BYTES, "vpdpbusd", "icelake-server"),

@@ -11,4 +11,4 @@ def test_a_tile_stays_in_registers_and_keeps_the_multipliers_busy(loop):
     assert inner_loops.spills(body) == []
     share = inner_loops.share_of_peak(loop)
     print(f"{loop}: {share:.0%} of the modelled peak")
-    assert share >= (0.85 if loop.source == inner_loops.FLOAT else 0.75)
+    assert share >= loop.least_share

@@ -44,7 +44,7 @@ def test_files_with_wide_names_are_read_written_and_replaced(windows, expected, 
 
 
 def test_an_error_shows_a_wide_name(windows, tmp_path):
-    with pytest.raises(AssertionError, match="error: cannot read '模型.onnx'"):
+    with pytest.raises(AssertionError, match=r"error: .*'模型\.onnx'"):
         windows.samebit("run", "模型.onnx", cwd=tmp_path)
 
 

@@ -110,7 +110,8 @@ struct ProductTile {
     for (Index rest = depth - unrolled; rest > 0; --rest) {
       take_term();
     }
-    for (const float* const end = a + unrolled; a != end; ahead.address += 2 * ahead.step) {
+    const float* const end = a + unrolled;
+    while (a != end) {
 #if HWY_ARCH_ARM_A64
       if constexpr (std::is_same_v<Weight, float>) {
         take_four_terms(a, a_stride, b, depth, std::make_index_sequence<Shape::kRows>(), sums...);
@@ -118,6 +119,7 @@ struct ProductTile {
         b += 4 * least(kVectors, kPanelVectors) * lanes();
         prefetch(ahead.address);
         prefetch(ahead.address + ahead.step);
+        ahead.address += 2 * ahead.step;
         continue;
       }
 #endif
@@ -127,6 +129,7 @@ struct ProductTile {
       take_term();
       take_term();
       prefetch(ahead.address + ahead.step);
+      ahead.address += 2 * ahead.step;
     }
 
     const Index stride = block.c_stride;
