@@ -67,6 +67,7 @@ if(MINGW)
 endif()
 samebit_group_sources(samebit)
 include(cmake/kernels.cmake)
+include(cmake/cuda.cmake)
 
 set(public_library samebit)
 if(BUILD_SHARED_LIBS)

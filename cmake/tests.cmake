@@ -65,3 +65,20 @@ foreach(target IN LISTS SAMEBIT_CPU_TARGETS)
     "-DOBJECTS=$<TARGET_OBJECTS:kernels_${target}>"
     -P "${PROJECT_SOURCE_DIR}/cmake/check_kernel_symbols.cmake")
 endforeach()
+
+if(TARGET samebit_cuda)
+  # Tests find it in place of NVIDIA's driver if its folder is in LD_LIBRARY_PATH.
+  file(GLOB sources CONFIGURE_DEPENDS tests/cuda/stand_in/*.cc)
+  add_library(cuda_stand_in SHARED ${sources})
+  target_link_libraries(cuda_stand_in PRIVATE samebit_options)
+  target_include_directories(cuda_stand_in SYSTEM PRIVATE "${SAMEBIT_CUDA_HEADERS}")
+  target_compile_options(cuda_stand_in PRIVATE -Wno-unknown-pragmas -fno-strict-aliasing
+    $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mfma>
+    $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=fuzzer-no-link -Wno-pass-failed>)
+  set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/stand_in")
+
+  add_executable(cuda_test tests/cuda/backend_test.cc)
+  target_link_libraries(cuda_test PRIVATE cuda_stand_in samebit_testing samebit_test_options)
+  add_test(NAME cuda COMMAND cuda_test --gtest_brief=1)
+endif()

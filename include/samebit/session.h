@@ -29,7 +29,7 @@ class Engine;
 
 /// Only `seed` can change a bit of any output.
 struct SessionOptions {
-  /// One of backends().
+  /// "cpu", "reference" or "cuda".
   std::string backend = "cpu";
   /// One of targets(). Empty means $SAMEBIT_TARGET if that is set, or else the fastest.
   std::string target;
@@ -39,6 +39,9 @@ struct SessionOptions {
   std::uint64_t seed = 0;
   /// Reads the model's files into memory instead of mapping them, so that they may change later.
   bool copy_files = false;
+  /// For the back end "cuda": which GPU, and the most bytes to take on it, or 0 for no limit.
+  int device_id = 0;
+  std::uint64_t gpu_mem_limit = 0;
 };
 
 struct RunOptions {
@@ -90,7 +93,7 @@ class SAMEBIT_API Session {
 SAMEBIT_API std::string_view version();
 /// Output bits are the same in all releases that share this number.
 SAMEBIT_API int numerics_version();
-/// The back ends in this build.
+/// The back ends that can be chosen. "cuda" needs a build with nvcc, and NVIDIA's driver.
 SAMEBIT_API std::vector<std::string> backends();
 /// The CPU targets that this machine can run, fastest first.
 SAMEBIT_API std::vector<std::string> targets();

@@ -41,8 +41,18 @@ void add_session_options(SessionOptions& session, std::vector<Option>& options) 
                        session.threads = static_cast<int>(parse_count(count, 0, kMostThreads));
                      }});
   options.push_back({"--backend", "NAME",
-                     "One of " + join(backends()) + "; default " + session.backend,
+                     "One of cpu, reference and cuda; default " + session.backend,
                      [&](const std::string& name) { session.backend = name; }});
+  options.push_back({"--device-id", "N", "Which GPU the cuda back end uses; default 0",
+                     [&](const std::string& id) {
+                       session.device_id =
+                           static_cast<int>(parse_count(id, 0, std::numeric_limits<int>::max()));
+                     }});
+  options.push_back(
+      {"--gpu-mem-limit", "BYTES", "The most that it takes there; by default no limit",
+       [&](const std::string& size) {
+         session.gpu_mem_limit = parse_count(size, 0, std::numeric_limits<std::uint64_t>::max());
+       }});
   options.push_back({"--seed", "N", "The seed of random inputs and operators; default 0",
                      [&](const std::string& seed) {
                        session.seed =

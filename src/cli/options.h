@@ -18,7 +18,7 @@ std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint6
 
 Option model_option(std::filesystem::path& model);
 
-/// --threads, --backend, --seed and --copy-files.
+/// --threads, --backend and the other options of a session.
 void add_session_options(SessionOptions& session, std::vector<Option>& options);
 
 /// One run of one model, as the command line describes it.

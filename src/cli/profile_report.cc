@@ -30,9 +30,11 @@ Profile sum_by_kernel(const Profile& steps) {
   for (const ProfileEntry& step : steps) {
     const std::string name =
         step.kernel == "definition" ? message("definition of {}", step.operators) : step.kernel;
-    auto sum = std::ranges::find(kernels, name, &ProfileEntry::kernel);
+    auto sum = std::ranges::find_if(kernels, [&](const ProfileEntry& other) {
+      return other.kernel == name && other.device == step.device;
+    });
     if (sum == kernels.end()) {
-      sum = kernels.insert(sum, {.kernel = name});
+      sum = kernels.insert(sum, {.kernel = name, .device = step.device});
     }
     sum->seconds += step.seconds;
     sum->flops += step.flops;
@@ -54,12 +56,12 @@ std::string show_entries(const Profile& entries, Row heading) {
   for (const ProfileEntry& entry : entries) {
     total += entry.seconds;
   }
-  heading.insert(heading.begin(), {"ms", "%", "GFLOP/s"});
+  heading.insert(heading.begin(), {"ms", "%", "GFLOP/s", "on"});
   std::vector<Row> rows = {heading};
   for (const ProfileEntry& entry : entries) {
     rows.push_back({message("{:.4f}", entry.seconds * 1e3),
                     message("{:.1f}", total > 0 ? 100 * entry.seconds / total : 0),
-                    has_rate(entry) ? message("{:.1f}", gigaflops(entry)) : "",
+                    has_rate(entry) ? message("{:.1f}", gigaflops(entry)) : "", entry.device,
                     escaped(entry.kernel), escaped(entry.operators), escaped(entry.node)});
   }
   return show_table(rows, 3);
@@ -67,6 +69,7 @@ std::string show_entries(const Profile& entries, Row heading) {
 
 Json entry_to_json(const ProfileEntry& entry) {
   return Json::object({{"kernel", entry.kernel},
+                       {"device", entry.device},
                        {"ms", entry.seconds * 1e3},
                        {"flops", entry.flops},
                        {"gflops", has_rate(entry) ? Json(gigaflops(entry)) : Json()}});

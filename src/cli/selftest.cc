@@ -13,7 +13,8 @@ namespace {
 class Selftest : public Command {
  public:
   Help help() const override {
-    return {"selftest", "Check that every CPU target gives the standard bits on this machine",
+    return {"selftest",
+            "Check that every CPU target, and any GPU, gives the standard bits on this machine",
             "samebit selftest"};
   }
 
@@ -26,7 +27,11 @@ class Selftest : public Command {
     Report report;
     Json rows(Json::Kind::kArray);
     std::size_t failures = 0;
+    std::vector<std::string> places;
     for (const diagnose::SelftestResult& result : results) {
+      if (result.family == results[0].family) {
+        places.push_back(result.target);
+      }
       rows.push_back(Json::object({{"family", result.family},
                                    {"kernel", result.kernel},
                                    {"target", result.target},
@@ -40,9 +45,9 @@ class Selftest : public Command {
       }
     }
     report.status = failures == 0 ? ExitStatus::kSuccess : ExitStatus::kFinding;
-    report.text += message("{} of {} are those of numerics version {}, on reference, {}\n",
-                           results.size() - failures, show_count(results.size(), "fingerprint"),
-                           numerics_version(), join(targets()));
+    report.text +=
+        message("{} of {} are those of numerics version {}, on {}\n", results.size() - failures,
+                show_count(results.size(), "fingerprint"), numerics_version(), join(places));
     report.json = Json::object(
         {{"passed", failures == 0}, {"numerics", numerics_version()}, {"results", rows}});
     return report;

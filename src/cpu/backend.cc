@@ -26,27 +26,7 @@ class CpuBackend final : public Backend {
   std::vector<Claim> claim(const GraphIndex& index) override {
     Claimer claimer(index, kernels_, weights_);
     std::vector<Claim> claims;
-    const auto offer = [&](std::initializer_list<Family> families) {
-      for (NodeId id = 0; std::cmp_less(id, index.graph().nodes.size()); ++id) {
-        if (has_empty_weights(index, id)) {
-          continue;
-        }
-        for (const Family family : families) {
-          if (std::optional<Claim> claim =
-                  claimer.is_free(id) ? family(claimer, id) : std::nullopt) {
-            claimer.take(*claim);
-            claims.push_back(std::move(*claim));
-          }
-        }
-      }
-    };
-    // Patterns of several heavy nodes go before the steps for their parts.
-    offer({claim_attention});
-    // The heavy steps go next, since they apply the elementwise nodes after them in registers.
-    offer({claim_matmul, claim_quantized, claim_signal_conv, claim_conv, claim_conv_transpose,
-           claim_resize, claim_pool, claim_recurrent, claim_softmax, claim_normalization,
-           claim_reduction, claim_blockwise, claim_movement, claim_half_cast});
-    offer({claim_chain});
+    claim_the_rest(claimer, claims);
     return claims;
   }
 
@@ -55,7 +35,33 @@ class CpuBackend final : public Backend {
   WeightCache weights_;
 };
 
+void offer(Claimer& claimer, std::initializer_list<Family> families, std::vector<Claim>& claims) {
+  for (NodeId id = 0; std::cmp_less(id, claimer.index().graph().nodes.size()); ++id) {
+    if (has_empty_weights(claimer.index(), id)) {
+      continue;
+    }
+    for (const Family family : families) {
+      if (std::optional<Claim> claim = claimer.is_free(id) ? family(claimer, id) : std::nullopt) {
+        claimer.take(*claim);
+        claims.push_back(std::move(*claim));
+      }
+    }
+  }
+}
+
 }  // namespace
+
+void claim_the_rest(Claimer& claimer, std::vector<Claim>& claims) {
+  // Patterns of several heavy nodes go before the steps for their parts.
+  offer(claimer, {claim_attention}, claims);
+  // The heavy steps go next, since they apply the elementwise nodes after them in registers.
+  offer(claimer,
+        {claim_matmul, claim_quantized, claim_signal_conv, claim_conv, claim_conv_transpose,
+         claim_resize, claim_pool, claim_recurrent, claim_softmax, claim_normalization,
+         claim_reduction, claim_blockwise, claim_movement, claim_half_cast},
+        claims);
+  offer(claimer, {claim_chain}, claims);
+}
 
 std::unique_ptr<Backend> make_backend(const Target& target) {
   return std::make_unique<CpuBackend>(target.kernels);

@@ -13,9 +13,6 @@ namespace {
 /// Longer runs are cut into several chains, so that no search in one need be clever.
 constexpr std::size_t kMostLinks = 48;
 
-/// The links of one node need up to two places for results of their own.
-constexpr std::size_t kMostOpenValues = Formula::kMostResults - 2;
-
 class ChainStep final : public Step {
  public:
   explicit ChainStep(Chain chain) : chain_(std::move(chain)) {}
@@ -28,53 +25,9 @@ class ChainStep final : public Step {
 }  // namespace
 
 Chain::Chain(const Claimer& claimer, std::vector<NodeId>& nodes, std::vector<Link> links)
-    : kernels_(claimer.kernels()), links_(std::move(links)) {
-  const ValueId head = claimer.node(nodes.back()).outputs[0];
-  follow(claimer, nodes);
-  // The result of the heavier step counts as that of link -1.
-  for (int index = 0; index < std::ssize(links_); ++index) {
-    for (Link::Operand* operand : {&links_[index].first, &links_[index].second}) {
-      for (int source = index - 1; source >= -1 && operand->links_back == 0; --source) {
-        if (operand->value == (source < 0 ? head : links_[source].output)) {
-          operand->links_back = index - source;
-        }
-      }
-    }
-  }
-}
-
-// A value is open while it has readers that are not in the chain yet. Readers are taken in graph
-// order, and the chain ends at the last node after which only that node's output was open.
-void Chain::follow(const Claimer& claimer, std::vector<NodeId>& nodes) {
-  const GraphIndex& index = claimer.index();
-  std::vector<ValueId> open = {claimer.node(nodes.back()).outputs[0]};
-  std::size_t node_count = nodes.size();
-  std::size_t link_count = links_.size();
-  // The caller, who is kNoNode, comes last among a value's readers, and never joins.
-  const auto next_reader = [&](ValueId value) {
-    const std::vector<NodeId>& readers = index.readers(value);
-    return readers.empty() || readers.back() == kNoNode
-               ? kNoNode
-               : *std::ranges::upper_bound(readers, nodes.back());
-  };
-  while (open.size() <= kMostOpenValues && links_.size() < kMostLinks) {
-    const NodeId next = next_reader(*std::ranges::min_element(open, {}, next_reader));
-    const std::vector<Link> more = links_of(claimer, next);
-    if (more.empty()) {
-      break;
-    }
-    nodes.push_back(next);
-    links_.insert(links_.end(), more.begin(), more.end());
-    std::erase_if(open, [&](ValueId value) { return index.readers(value).back() == next; });
-    if (open.empty()) {
-      node_count = nodes.size();
-      link_count = links_.size();
-    }
-    open.push_back(more.back().output);
-  }
-  nodes.resize(node_count);
-  links_.resize(link_count);
-}
+    : kernels_(claimer.kernels()),
+      links_(follow_links(claimer, nodes, std::move(links), kMostLinks,
+                          [](Elementwise) { return true; })) {}
 
 std::size_t Chain::end_of_pass(Binder& binder, std::size_t first) const {
   const Shape shape = binder.shape(links_[first].output);

@@ -49,8 +49,7 @@ struct FusedOutput : BoundOutput {
 
 class Chain {
  public:
-  /// Starts with `links`, which belong to the last of `nodes`. Then follows that node's output for
-  /// as long as it can, and adds to `nodes`.
+  /// See follow_links().
   Chain(const Claimer& claimer, std::vector<NodeId>& nodes, std::vector<Link> links = {});
 
   /// For a kernel that computes `result` in `layout`, and adds `bias` to it if that is not null.
@@ -66,7 +65,6 @@ class Chain {
   void bind_links(Binder& binder, std::size_t first) const;
 
  private:
-  void follow(const Claimer& claimer, std::vector<NodeId>& nodes);
   /// Returns all but the address.
   BoundOutput bind_epilogue(Binder& binder, ValueId result, const RowLayout& layout,
                             const float* bias) const;

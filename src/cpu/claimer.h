@@ -74,6 +74,9 @@ class Claimer {
   std::vector<bool> taken_;
 };
 
+/// Offers the free nodes to all of the families below.
+void claim_the_rest(Claimer& claimer, std::vector<Claim>& claims);
+
 // The families. Each is given a free node, and claims it with whatever follows, or nothing.
 std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_quantized(Claimer& claimer, NodeId id);

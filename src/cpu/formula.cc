@@ -34,7 +34,7 @@ bool is_read(std::span<const Link> links, Index source, std::size_t from) {
 Formula::Formula(std::span<const Link> links, bool starts_in_output,
                  FunctionRef<std::size_t(const Link::Operand&)> add_tensor) {
   // For each place, the link whose result is in it.
-  std::array<std::optional<Index>, kMostResults> holders;
+  std::array<std::optional<Index>, kMostOpenResults> holders;
   if (starts_in_output) {
     holders[0] = -1;
   }
@@ -102,7 +102,7 @@ bool Formula::merge(const Instruction& next) {
 void Formula::apply(const Kernels& kernels, FunctionRef<Rows(std::size_t)> tensor, Index rows,
                     Index columns, float* output, Index stride) const {
   // NOLINTNEXTLINE(*-member-init): each is written before it is read.
-  alignas(kAlignment) std::array<std::array<float, kBlockSize>, kMostResults - 1> spare;
+  alignas(kAlignment) std::array<std::array<float, kBlockSize>, kMostOpenResults - 1> spare;
   const Index block_columns = std::min(columns, kBlockSize);
   const Index block_rows = kBlockSize / block_columns;
   for (Index row = 0; row < rows; row += block_rows) {

@@ -16,8 +16,6 @@ class Formula {
  public:
   /// With an operand and a second result beside it, a block stays in a 32 KB cache.
   static constexpr Index kBlockSize = 2048;
-  /// No more results than this may be waiting for their readers at once.
-  static constexpr int kMostResults = 6;
 
   Formula() = default;
 

@@ -82,10 +82,11 @@ std::vector<Value> Profiler::run(const Session& session, const std::vector<Named
   const double seconds = steady_seconds() - start;
   for (const ProfileEntry& step : steps) {
     add("Node", step.node + "_kernel_time", step.start, step.seconds,
-        formats::Json::object({{"op_name", step.operators},
-                               {"provider", "CPUExecutionProvider"},
-                               {"kernel", step.kernel},
-                               {"flops", step.flops}}));
+        formats::Json::object(
+            {{"op_name", step.operators},
+             {"provider", step.device == "cuda" ? "CUDAExecutionProvider" : "CPUExecutionProvider"},
+             {"kernel", step.kernel},
+             {"flops", step.flops}}));
   }
   add("Session", "model_run", start, seconds);
   return outputs;

@@ -1,9 +1,12 @@
 #include "diagnose/selftest.h"
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 
 #include "base/float_mode.h"
 #include "base/system.h"
+#include "cuda/backend.h"
 #include "diagnose/generated_models.h"
 #include "runtime/engine.h"
 
@@ -23,12 +26,23 @@ std::string fingerprint_of(const std::vector<Sketch>& sketches, SessionOptions o
   return fingerprint(outputs);
 }
 
+SessionOptions options_for(const std::string& place) {
+  return std::ranges::count(kBackendNames, place) == 0 ? SessionOptions{.target = place}
+                                                       : SessionOptions{.backend = place};
+}
+
 }  // namespace
 
 std::vector<SelftestResult> run_selftest(FunctionRef<void(std::string_view)> starting) {
   const StandardFloatMode mode;  // Drawing the inputs is arithmetic too.
   std::vector<std::string> places = targets();
   places.insert(places.begin(), "reference");
+  // While this one lives, the other sessions need not start the GPU again.
+  std::optional<Engine> on_gpu;
+  if (cuda::has_gpu()) {
+    on_gpu.emplace(model_families()[0].generate(0).model(), options_for("cuda"));
+    places.emplace_back("cuda");
+  }
   std::vector<SelftestResult> results(model_families().size() * places.size());
   const auto test_family = [&](std::int64_t index, int /*worker*/) {
     const ModelFamily& family = model_families()[index];
@@ -38,11 +52,9 @@ std::vector<SelftestResult> run_selftest(FunctionRef<void(std::string_view)> sta
       sketches.push_back(family.generate(seed));
     }
     for (std::size_t place = 0; place < places.size(); ++place) {
-      const SessionOptions options = place == 0 ? SessionOptions{.backend = "reference"}
-                                                : SessionOptions{.target = places[place]};
       results[index * places.size() + place] = {
           family.name, place == 0 ? "definition" : family.kernel, places[place],
-          fingerprint_of(sketches, options), family.fingerprint};
+          fingerprint_of(sketches, options_for(places[place])), family.fingerprint};
     }
   };
   // Each model has up to three threads of its own.

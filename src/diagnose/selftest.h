@@ -1,5 +1,5 @@
 // Proves that this build gives the standard bits on this machine: runs generated models through the
-// reference back end and every CPU target, and compares with one table of fingerprints.
+// reference back end, every CPU target and any GPU, and compares with one table of fingerprints.
 #pragma once
 
 #include <string>
@@ -13,7 +13,7 @@ namespace samebit::diagnose {
 struct SelftestResult {
   std::string_view family;
   std::string_view kernel;
-  /// A CPU target, or "reference".
+  /// A CPU target, "reference" or "cuda".
   std::string target;
   std::string fingerprint;
   std::string_view expected;

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "cuda/backend.h"
 #include "diagnose/generated_models.h"
 #include "samebit/session.h"
 
@@ -10,7 +11,8 @@ namespace {
 
 TEST(Selftest, FindsTheStandardFingerprintsForEveryFamilyOnEveryTarget) {
   const std::vector<SelftestResult> results = run_selftest([](std::string_view) {});
-  EXPECT_EQ(results.size(), model_families().size() * (targets().size() + 1));
+  EXPECT_EQ(results.size(),
+            model_families().size() * (targets().size() + (cuda::has_gpu() ? 2 : 1)));
   for (const SelftestResult& result : results) {
     EXPECT_EQ(result.fingerprint, result.expected) << result.family << " on " << result.target;
   }

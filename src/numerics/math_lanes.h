@@ -5,6 +5,12 @@
 
 #include "numerics/lanes.h"
 
+#ifdef __CUDACC__
+#define SAMEBIT_LANES __device__ __forceinline__
+#else
+#define SAMEBIT_LANES [[gnu::always_inline]] inline
+#endif
+
 namespace samebit::numerics {
 namespace lanes_detail {
 
@@ -17,8 +23,8 @@ inline constexpr float kLn2Low = -0x1.05c61p-29f;
 
 /// Horner's rule by fma, with the coefficients from the highest power down.
 template <class L, class... Coefficients>
-[[gnu::always_inline]] inline typename L::Float polynomial(typename L::Float x, float highest,
-                                                           Coefficients... lower) {
+SAMEBIT_LANES typename L::Float polynomial(typename L::Float x, float highest,
+                                           Coefficients... lower) {
   auto sum = L::splat(highest);
   ((sum = L::fma(sum, x, L::splat(lower))), ...);
   return sum;
@@ -26,32 +32,31 @@ template <class L, class... Coefficients>
 
 /// The float whose exponent field is the low 8 bits of `biased`: a power of two, or +0 for 0.
 template <class L>
-[[gnu::always_inline]] inline typename L::Float power_of_two(typename L::Int biased) {
+SAMEBIT_LANES typename L::Float power_of_two(typename L::Int biased) {
   return L::from_bits(L::shift_left(biased, 23));
 }
 
 /// x, or `replacement` where x < limit. NaN stays.
 template <class L>
-[[gnu::always_inline]] inline typename L::Float replace_below(typename L::Float x, float limit,
-                                                              float replacement) {
+SAMEBIT_LANES typename L::Float replace_below(typename L::Float x, float limit, float replacement) {
   return L::select(L::less(x, L::splat(limit)), L::splat(replacement), x);
 }
 
 /// x, or `limit` where x > limit. NaN stays.
 template <class L>
-[[gnu::always_inline]] inline typename L::Float at_most(typename L::Float x, float limit) {
+SAMEBIT_LANES typename L::Float at_most(typename L::Float x, float limit) {
   return L::select(L::less(L::splat(limit), x), L::splat(limit), x);
 }
 
 /// x - n ln 2.
 template <class L>
-[[gnu::always_inline]] inline typename L::Float reduce(typename L::Float x, typename L::Float n) {
+SAMEBIT_LANES typename L::Float reduce(typename L::Float x, typename L::Float n) {
   return L::fma(n, L::splat(-kLn2Low), L::fma(n, L::splat(-kLn2High), x));
 }
 
 /// exp(r) for |r| <= ln 2 / 2.
 template <class L>
-[[gnu::always_inline]] inline typename L::Float exp_reduced(typename L::Float r) {
+SAMEBIT_LANES typename L::Float exp_reduced(typename L::Float r) {
   return polynomial<L>(r, 0x1.0ebd22p-7f, 0x1.573b88p-5f, 0x1.555d4p-3f, 0x1.fffdc2p-2f,
                        0x1.ffffeep-1f, 0x1p+0f);
 }
@@ -60,7 +65,7 @@ template <class L>
 
 /// e^x, with gradual underflow. Exactly +0 below -104.
 template <class L>
-[[gnu::always_inline]] inline typename L::Float exp_lanes(typename L::Float x) {
+SAMEBIT_LANES typename L::Float exp_lanes(typename L::Float x) {
   using namespace lanes_detail;
   // At -176 both scales are +0, so a masked score meets no subnormal on its way to zero.
   const auto bounded = at_most<L>(replace_below<L>(x, -104.0f, -176.0f), 89.0f);
@@ -75,7 +80,7 @@ template <class L>
 
 /// For x <= 0 or NaN only: +0 below -87, and otherwise the bits of exp_lanes. Never subnormal.
 template <class L>
-[[gnu::always_inline]] inline typename L::Float exp_nonpositive_lanes(typename L::Float x) {
+SAMEBIT_LANES typename L::Float exp_nonpositive_lanes(typename L::Float x) {
   using namespace lanes_detail;
   // At -88 the scale is +0.
   const auto bounded = replace_below<L>(x, -87.0f, -88.0f);
@@ -87,7 +92,7 @@ template <class L>
 
 /// 1 / (1 + e^-x), in [0, 1]. The negative tail keeps its relative accuracy.
 template <class L>
-[[gnu::always_inline]] inline typename L::Float sigmoid_lanes(typename L::Float x) {
+SAMEBIT_LANES typename L::Float sigmoid_lanes(typename L::Float x) {
   using namespace lanes_detail;
   // Both sides of the quotient carry a factor of 2^32, so that only the division can underflow.
   // At -110 the scale is +0.
@@ -106,7 +111,7 @@ template <class L>
 
 /// tanh(x), odd and in [-1, 1], as -m / (m + 2) with m = e^(-2|x|) - 1.
 template <class L>
-[[gnu::always_inline]] inline typename L::Float tanh_lanes(typename L::Float x) {
+SAMEBIT_LANES typename L::Float tanh_lanes(typename L::Float x) {
   using namespace lanes_detail;
   const auto a = at_most<L>(L::abs(x), 10.0f);
   const auto rounder = L::splat(kRounder + kExponentBias);
@@ -123,7 +128,7 @@ template <class L>
 /// erf(x), odd and in [-1, 1], as 1 - (1 - w / 2)^2. One polynomial w covers every argument,
 /// because the square root of erfc is much tamer than erfc.
 template <class L>
-[[gnu::always_inline]] inline typename L::Float erf_lanes(typename L::Float x) {
+SAMEBIT_LANES typename L::Float erf_lanes(typename L::Float x) {
   using namespace lanes_detail;
   const auto a = at_most<L>(L::abs(x), 4.0f);
   const auto excess =

@@ -55,8 +55,9 @@ void put(const Square<4>& tile, float* target, std::int64_t stride) {
   }
 }
 
-/// By filter, element of the tile, and channel.
-Tensor transformed_weights(const Tensor& weights) {
+}  // namespace
+
+Tensor winograd_weights(const Tensor& weights) {
   const std::int64_t channels = weights.shape()[1];
   Tensor result(ElementType::kFloat32, {weights.shape()[0], kTileElements, channels});
   for (std::int64_t kernel = 0; kernel < weights.size() / 9; ++kernel) {
@@ -69,8 +70,6 @@ Tensor transformed_weights(const Tensor& weights) {
   return result;
 }
 
-}  // namespace
-
 void convolve_by_winograd(std::span<const WindowAxis> axes, const Tensor& input,
                           const Tensor& weights, const float* bias, Tensor& output,
                           ThreadPool& threads) {
@@ -80,7 +79,7 @@ void convolve_by_winograd(std::span<const WindowAxis> axes, const Tensor& input,
   const std::int64_t channels = weights.shape()[1];
   const std::int64_t tiles_down = divide_rounding_up<std::int64_t>(y.output, 2);
   const std::int64_t tiles_across = divide_rounding_up<std::int64_t>(x.output, 2);
-  const Tensor factors = transformed_weights(weights);
+  const Tensor factors = winograd_weights(weights);
 
   const auto compute = [&](std::int64_t image, std::int64_t top, std::int64_t left, float* terms) {
     for (std::int64_t channel = 0; channel < channels; ++channel) {

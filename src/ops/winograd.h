@@ -14,6 +14,9 @@ namespace samebit::ops {
 /// With fewer channels or filters, the transforms cost what the products save.
 inline constexpr std::int64_t kLeastWinogradChannels = 16;
 
+/// The transformed weights, by filter, element of the tile, and channel.
+Tensor winograd_weights(const Tensor& weights);
+
 /// For float32 tensors. `bias` may be null.
 void convolve_by_winograd(std::span<const WindowAxis> axes, const Tensor& input,
                           const Tensor& weights, const float* bias, Tensor& output,

@@ -11,6 +11,12 @@ OrtStatus* append_provider(OrtSessionOptions* options, const char* name) {
                                                                      nullptr, 0);
 }
 
+OrtStatus* append_gpu(OrtSessionOptions* options, int device) {
+  OrtCUDAProviderOptions settings;
+  settings.device_id = device;
+  return samebit::ort::table().SessionOptionsAppendExecutionProvider_CUDA(options, &settings);
+}
+
 }  // namespace
 
 #ifdef __ELF__
@@ -40,7 +46,7 @@ SAMEBIT_EXPORT(const OrtApiBase*, OrtGetApiBase, (), samebit::ort::api_base())
 SAMEBIT_EXPORT(OrtStatus*, OrtSessionOptionsAppendExecutionProvider_CPU,
                (OrtSessionOptions * options, int /*use_arena*/), append_provider(options, "CPU"))
 SAMEBIT_EXPORT(OrtStatus*, OrtSessionOptionsAppendExecutionProvider_CUDA,
-               (OrtSessionOptions * options, int /*device*/), append_provider(options, "CUDA"))
+               (OrtSessionOptions * options, int device), append_gpu(options, device))
 // Android's Java binding links to this one.
 SAMEBIT_EXPORT(OrtStatus*, OrtSessionOptionsAppendExecutionProvider_Nnapi,
                (OrtSessionOptions * options, std::uint32_t /*flags*/),

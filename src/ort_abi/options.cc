@@ -6,16 +6,6 @@
 namespace samebit::ort {
 namespace {
 
-std::uint64_t parse_number(std::string_view key, std::string_view text) {
-  std::uint64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc() || stop != end) {
-    fail(ErrorCode::kInvalidArgument, "{} must be a whole number, not {}", key, quote(text));
-  }
-  return number;
-}
-
 /// Keys that are not ours are kept, and have no effect. One that looks like ours is a mistake.
 void expect_foreign(std::string_view key, std::string_view ours) {
   if (key.empty()) {
@@ -139,6 +129,16 @@ void install_run_options(OrtApi& api) {
 }
 
 }  // namespace
+
+std::uint64_t parse_number(std::string_view key, std::string_view text) {
+  std::uint64_t number = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc() || stop != end) {
+    fail(ErrorCode::kInvalidArgument, "{} must be a whole number, not {}", key, quote(text));
+  }
+  return number;
+}
 
 void install_options(OrtApi& api) {
   install_session_options(api);

@@ -32,3 +32,10 @@ struct OrtRunOptions {
   std::string tag;
   samebit::ort::Entries entries;
 };
+
+namespace samebit::ort {
+
+/// The value of the entry `key`, which must be a whole number.
+std::uint64_t parse_number(std::string_view key, std::string_view text);
+
+}  // namespace samebit::ort

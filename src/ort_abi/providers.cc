@@ -1,9 +1,10 @@
-// Execution providers and devices, as callers see them. Only the CPU's are there.
+// Execution providers and devices, as callers see them.
 #include <algorithm>
 #include <array>
 
+#include "cuda/backend.h"
 #include "ort_abi/allocator.h"
-#include "ort_abi/pairs.h"
+#include "ort_abi/cuda_provider.h"
 
 struct OrtHardwareDevice {};
 struct OrtEpDevice {};
@@ -12,6 +13,7 @@ namespace samebit::ort {
 namespace {
 
 constexpr const char* kCpuProvider = "CPUExecutionProvider";
+constexpr const char* kCudaProvider = "CUDAExecutionProvider";
 constexpr const char* kVendor = "samebit";
 
 constexpr OrtHardwareDevice kHardware;
@@ -22,8 +24,13 @@ constexpr const OrtEpDevice* kDevices = &kDevice;
 constexpr auto kAcceptedProviders = std::to_array<std::string_view>(
     {"CPU", kCpuProvider, "XNNPACK", "XnnpackExecutionProvider", "NNAPI"});
 
-void append_provider(const OrtSessionOptions& /*options*/, std::string_view name) {
-  if (std::ranges::count(kAcceptedProviders, name) == 0) {
+void append_provider(OrtSessionOptions& options, std::string_view name, const char* const* keys,
+                     const char* const* values, std::size_t count) {
+  if (name == "CUDA" || name == kCudaProvider) {
+    OrtCUDAProviderOptionsV2 settings;
+    update_cuda_options(settings, keys, values, count);
+    append_cuda(options, settings);
+  } else if (std::ranges::count(kAcceptedProviders, name) == 0) {
     fail(ErrorCode::kUnsupported, "samebit has no provider {}; without it, models run on the CPU",
          quote(name));
   }
@@ -37,9 +44,12 @@ void append_devices(const OrtSessionOptions& /*options*/, const OrtEnv& /*enviro
 }
 
 void list_providers(char**& names, int& count) {
-  const std::string name = kCpuProvider;
-  names = copy_texts({&name, 1}, default_allocator());
-  count = 1;
+  std::vector<std::string> providers = {kCpuProvider};
+  if (cuda::has_driver()) {
+    providers.emplace(providers.begin(), kCudaProvider);
+  }
+  names = copy_texts(providers, default_allocator());
+  count = static_cast<int>(providers.size());
 }
 
 void release_providers(char** names, int count) {
@@ -64,6 +74,7 @@ const OrtKeyValuePairs* no_pairs() {
 }  // namespace
 
 void install_providers(OrtApi& api) {
+  install_cuda_provider(api);
   define<&OrtApi::GetAvailableProviders>(api, list_providers);
   define<&OrtApi::ReleaseAvailableProviders>(api, release_providers);
   define<&OrtApi::SessionOptionsAppendExecutionProvider>(api, append_provider);

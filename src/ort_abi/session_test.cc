@@ -5,6 +5,7 @@
 #include <future>
 
 #include "base/system.h"
+#include "cuda/backend.h"
 #include "formats/json.h"
 #include "formats/source.h"
 #include "ort_abi/test_support.h"
@@ -166,8 +167,9 @@ TEST_F(Sessions, ReadTheirOwnEntriesAndKeepOthers) {
   EXPECT_THROW(load(model, options), Ort::Exception);
 }
 
-TEST_F(Sessions, HaveOnlyTheCpuProvider) {
-  EXPECT_EQ(Ort::GetAvailableProviders(), std::vector<std::string>{"CPUExecutionProvider"});
+TEST_F(Sessions, ListTheCpuProviderLastAndRefuseUnknownOnes) {
+  EXPECT_EQ(Ort::GetAvailableProviders().back(), "CPUExecutionProvider");
+  EXPECT_EQ(Ort::GetAvailableProviders().size(), cuda::has_driver() ? 2 : 1);
   Ort::SessionOptions options;
   options.AppendExecutionProvider("XNNPACK");
   options.AppendExecutionProvider_V2(environment, environment.GetEpDevices(), Ort::KeyValuePairs());

@@ -14,6 +14,12 @@
 
 namespace samebit {
 
+class Device;
+class Queue;
+
+/// Where a kernel runs, and in whose memory its addresses lie.
+enum class Processor : std::uint8_t { kHost, kDevice };
+
 /// A place in one of a binding's buffers. A Frame turns it into a pointer.
 struct Address {
   /// Negative for no place.
@@ -26,6 +32,8 @@ struct Address {
 struct Frame {
   std::span<std::byte* const> buffers;
   ThreadPool& threads;
+  /// Null unless the binding uses a device.
+  Queue* queue = nullptr;
 
   /// Null for an Address of no place.
   template <class T>
@@ -55,6 +63,10 @@ class Binder {
   virtual const Strides& strides(ValueId value) = 0;
   virtual int thread_count() = 0;
 
+  /// A step starts on the host. A value that is read on the other side than it lies on is copied
+  /// there, with its strides.
+  virtual void move_to(Processor side) = 0;
+
   /// A value as it lies now.
   virtual Address read(ValueId value) = 0;
   /// A value in the given dense layout, into which it is first copied if need be.
@@ -63,6 +75,10 @@ class Binder {
   /// may write its output in each: from here on, a read gets this one.
   virtual Address write(ValueId value, const Strides& strides) = 0;
   virtual Address scratch(std::size_t bytes) = 0;
+  /// Memory on the device that the step has filled, and that no kernel changes.
+  virtual Address resident(std::shared_ptr<std::byte> memory) = 0;
+  /// Makes one of this step's addresses good for the next kernel too.
+  virtual void use_again(Address address) = 0;
 
   /// `name` and `flops` are for profiles.
   virtual void emit(const char* name, double flops, Kernel kernel) = 0;
@@ -101,6 +117,9 @@ class Backend {
 
   /// Disjoint claims among the index's nodes. Never called by two threads at once.
   virtual std::vector<Claim> claim(const GraphIndex& index) = 0;
+
+  /// Null if all steps stay on the host.
+  virtual Device* device() { return nullptr; }
 };
 
 }  // namespace samebit

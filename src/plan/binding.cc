@@ -10,12 +10,26 @@
 #include "base/limits.h"
 #include "plan/arena.h"
 #include "plan/definition_step.h"
+#include "plan/device.h"
 #include "plan/forms.h"
 
 namespace samebit {
 namespace {
 
 using Home = Binding::Buffer::Home;
+
+/// The offset of a view's lowest element, and the elements from there to its highest.
+std::pair<std::int64_t, std::int64_t> reach_of(const Shape& shape, const Strides& strides) {
+  if (shape.element_count() == 0) {
+    return {0, 0};
+  }
+  std::int64_t lowest = 0;
+  std::int64_t highest = 0;
+  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+    (strides[axis] < 0 ? lowest : highest) += (shape[axis] - 1) * strides[axis];
+  }
+  return {lowest, highest - lowest + 1};
+}
 
 class StageBinder final : public Binder {
  public:
@@ -44,10 +58,14 @@ class StageBinder final : public Binder {
       bind_step(step, rest[nodes_.size() - 1]);
       rest = rest.subspan(nodes_.size());
     }
+    side_ = Processor::kHost;
     for (const Port& port : stage_.outputs) {
       export_value(port.value);
     }
-    place_in_arena();
+    binding_.arena_size = lay_out(Home::kArena);
+    if (program_.device != nullptr) {
+      binding_.device_arena_size = lay_out(Home::kDeviceArena);
+    }
     binding_.largest_value = forms_.largest_value();
     if (binding_.largest_value != kNoValue) {
       binding_.largest_shape = shape(binding_.largest_value);
@@ -72,33 +90,42 @@ class StageBinder final : public Binder {
 
   int thread_count() override { return threads_.size(); }
 
-  Address read(ValueId value) override { return for_next_kernel(placement_of(value).address); }
+  void move_to(Processor side) override { side_ = side; }
+
+  Address read(ValueId value) override {
+    const Placement& original = placement_of(value);
+    return for_next_kernel(side_of(original.address) == side_
+                               ? original.address
+                               : provide(value, original.strides, side_));
+  }
 
   Address read(ValueId value, const Strides& strides) override {
-    if (const std::optional<Address> address = find_placement(value, strides)) {
-      return for_next_kernel(*address);
-    }
-    const Address copy = add_arena_buffer(byte_size(value));
-    emit_copy(value, copy, strides);
-    Placement& original = placement_of(value);
-    original.next = add_placement({value, original.next, copy, strides});
-    return for_next_kernel(copy);
+    return for_next_kernel(provide(value, strides, side_));
   }
 
   Address write(ValueId value, const Strides& strides) override {
-    const Address address = add_arena_buffer(byte_size(value));
+    const Address address = add_arena_buffer(byte_size(value), side_);
     place(value, address, strides);
     return for_next_kernel(address);
   }
 
-  Address scratch(std::size_t bytes) override { return for_next_kernel(add_arena_buffer(bytes)); }
+  Address scratch(std::size_t bytes) override {
+    return for_next_kernel(add_arena_buffer(bytes, side_));
+  }
+
+  Address resident(std::shared_ptr<std::byte> memory) override {
+    binding_.residents.push_back(std::move(memory));
+    return add_buffer(Home::kResident, binding_.residents.size() - 1);
+  }
+
+  void use_again(Address address) override { for_next_kernel(address); }
 
   void emit(const char* name, double flops, Kernel kernel) override {
     for (const Address address : pending_) {
       mark_used(address);
     }
     pending_.clear();
-    binding_.launches.push_back({std::move(kernel), nodes_, name, flops});
+    binding_.launches.push_back({std::move(kernel), nodes_, name, flops, side_});
   }
 
  private:
@@ -134,9 +161,15 @@ class StageBinder final : public Binder {
     return placements_[first_placements_[value]];
   }
 
-  std::optional<Address> find_placement(ValueId value, const Strides& strides) {
+  Processor side_of(Address address) const {
+    return binding_.buffers[address.buffer].home >= Home::kDeviceArena ? Processor::kDevice
+                                                                       : Processor::kHost;
+  }
+
+  std::optional<Address> find_placement(ValueId value, const Strides& strides, Processor side) {
     const Placement* placement = &placement_of(value);
-    while (!same_layout(shape(value), placement->strides, strides)) {
+    while (!same_layout(shape(value), placement->strides, strides) ||
+           side_of(placement->address) != side) {
       if (placement->next == kNowhere) {
         return std::nullopt;
       }
@@ -145,14 +178,36 @@ class StageBinder final : public Binder {
     return placement->address;
   }
 
+  /// Of a value that crosses between the sides, the device changes the layout.
+  Address provide(ValueId value, const Strides& strides, Processor side) {
+    if (const std::optional<Address> address = find_placement(value, strides, side)) {
+      return *address;
+    }
+    Placement& original = placement_of(value);
+    const Processor home = side_of(original.address);
+    const bool crosses = side != home && (side == Processor::kHost ||
+                                          same_layout(shape(value), original.strides, strides));
+    Address address;
+    if (crosses) {
+      address = emit_transfer(value, provide(value, strides, home), strides);
+    } else {
+      const Address source = provide(value, original.strides, side);
+      address = add_arena_buffer(byte_size(value), side);
+      emit_copy(value, source, address, strides);
+    }
+    original.next = add_placement({value, original.next, address, strides});
+    return address;
+  }
+
   Address add_buffer(Home home, std::size_t place) {
     binding_.buffers.push_back({home, place});
     lifetimes_.push_back({0, binding_.launches.size(), binding_.launches.size()});
     return {static_cast<std::int32_t>(binding_.buffers.size() - 1), 0};
   }
 
-  Address add_arena_buffer(std::size_t size) {
-    const Address address = add_buffer(Home::kArena, 0);
+  Address add_arena_buffer(std::size_t size, Processor side) {
+    const Address address =
+        add_buffer(side == Processor::kHost ? Home::kArena : Home::kDeviceArena, 0);
     lifetimes_.back().size = size;
     return address;
   }
@@ -164,16 +219,46 @@ class StageBinder final : public Binder {
 
   void mark_used(Address address) { lifetimes_[address.buffer].last = binding_.launches.size(); }
 
-  /// Comes before the kernel that is being prepared, and leaves that one's addresses pending.
-  void emit_copy(ValueId value, Address target, const Strides& target_strides) {
-    const Placement& source = placement_of(value);
-    mark_used(source.address);
-    const auto copy = [=, type = graph_.values[value].type.element,
-                       extent = shape(value)](const Frame& frame) {
-      copy_strided(type, extent, frame.at<std::byte>(source.address), source.strides,
+  // These two come before the kernel that is being prepared, and leave its addresses pending.
+
+  /// `source` has the strides with which the value was written.
+  void emit_copy(ValueId value, Address source, Address target, const Strides& target_strides) {
+    mark_used(source);
+    const ElementType type = graph_.values[value].type.element;
+    if (side_of(source) == Processor::kDevice) {
+      binding_.launches.push_back({program_.device->copy(type, shape(value), source, strides(value),
+                                                         target, target_strides),
+                                   nodes_, "copy", 0, Processor::kDevice});
+      return;
+    }
+    const auto copy = [=, extent = shape(value),
+                       source_strides = strides(value)](const Frame& frame) {
+      copy_strided(type, extent, frame.at<std::byte>(source), source_strides,
                    frame.at<std::byte>(target), target_strides, frame.threads);
     };
     binding_.launches.push_back({copy, nodes_, "copy", 0});
+  }
+
+  /// Takes all the bytes from the value's lowest element to its highest to the other side.
+  Address emit_transfer(ValueId value, Address source, const Strides& strides) {
+    if (const Binding::Buffer buffer = binding_.buffers[source.buffer];
+        buffer.home == Home::kConstant) {
+      return {resident(program_.device->copy_of(binding_.constants[buffer.place])).buffer,
+              source.offset};
+    }
+    const auto width = static_cast<std::int64_t>(size_of(graph_.values[value].type.element));
+    const auto [first, count] = reach_of(shape(value), strides);
+    const auto size = static_cast<std::size_t>(count * width);
+    const bool uploads = side_of(source) == Processor::kHost;
+    const Address target = add_arena_buffer(size, uploads ? Processor::kDevice : Processor::kHost);
+    source.offset += first * width;
+    mark_used(source);
+    const auto transfer = [=](const Frame& frame) {
+      (frame.queue->*(uploads ? &Queue::upload : &Queue::download))(
+          frame.at<std::byte>(source), frame.at<std::byte>(target), size);
+    };
+    binding_.launches.push_back({transfer, nodes_, uploads ? "upload" : "download", 0});
+    return {target.buffer, -first * width};
   }
 
   void import_value(const Port& port, const Tensor& input) {
@@ -201,6 +286,7 @@ class StageBinder final : public Binder {
         std::ranges::all_of(last.outputs, [&](ValueId value) { return is_empty(value); })) {
       return;
     }
+    side_ = Processor::kHost;
     if (step.step) {
       std::ranges::for_each(last.outputs, [&](ValueId value) { expect_room_for(value); });
       step.step->bind(*this);
@@ -215,6 +301,7 @@ class StageBinder final : public Binder {
     const std::span<Shape> output_shapes = forms_.output_shapes(node);
     const ops::Shapes shapes(forms_.operands(node), output_shapes);
     const ValueId input = node.inputs[0];
+    side_ = side_of(placement_of(input).address);
     const auto element_size = static_cast<std::int64_t>(size_of(forms_.of(input).tensor().type()));
     for (std::size_t index = 0; index < node.outputs.size(); ++index) {
       if (is_empty(node.outputs[index])) {
@@ -237,32 +324,36 @@ class StageBinder final : public Binder {
     const std::size_t index = binding_.output_shapes.size();
     const Strides row_major = row_major_strides(shape(value));
     binding_.output_shapes.push_back(shape(value));
-    const std::optional<Address> address = find_placement(value, row_major);
+    nodes_ = std::span(&graph_.values[value].producer, 1);
+    const bool downloads = side_of(placement_of(value).address) == Processor::kDevice;
+    const std::optional<Address> address = downloads
+                                               ? provide(value, row_major, Processor::kHost)
+                                               : find_placement(value, row_major, Processor::kHost);
     if (address && binding_.buffers[address->buffer].home == Home::kArena && address->offset == 0 &&
         lifetimes_[address->buffer].size == byte_size(value)) {
       binding_.buffers[address->buffer] = {Home::kOutput, index};
       lifetimes_[address->buffer].size = 0;
     } else if (byte_size(value) > 0) {
-      nodes_ = std::span(&graph_.values[value].producer, 1);
-      emit_copy(value, add_buffer(Home::kOutput, index), row_major);
+      emit_copy(value, placement_of(value).address, add_buffer(Home::kOutput, index), row_major);
     }
   }
 
-  void place_in_arena() {
+  /// Returns the arena's size.
+  std::size_t lay_out(Home arena) {
     std::vector<Lifetime> in_arena;
     for (std::size_t index = 0; index < lifetimes_.size(); ++index) {
-      if (binding_.buffers[index].home == Home::kArena) {
+      if (binding_.buffers[index].home == arena) {
         in_arena.push_back(lifetimes_[index]);
       }
     }
     const ArenaLayout layout = lay_out_arena(in_arena);
     auto offset = layout.offsets.begin();
     for (Binding::Buffer& buffer : binding_.buffers) {
-      if (buffer.home == Home::kArena) {
+      if (buffer.home == arena) {
         buffer.place = *offset++;
       }
     }
-    binding_.arena_size = layout.size;
+    return layout.size;
   }
 
   const Program& program_;
@@ -281,6 +372,7 @@ class StageBinder final : public Binder {
   /// The addresses that the next kernel will use.
   std::vector<Address> pending_;
   std::span<const NodeId> nodes_;
+  Processor side_ = Processor::kHost;
 };
 
 }  // namespace

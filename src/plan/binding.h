@@ -13,10 +13,11 @@ namespace samebit {
 
 struct Binding {
   struct Buffer {
-    enum class Home : std::uint8_t { kArena, kInput, kOutput, kConstant };
+    enum class Home : std::uint8_t { kArena, kInput, kOutput, kConstant, kDeviceArena, kResident };
 
     Home home;
-    /// An offset into the arena, or an index into the stage's inputs, its outputs or `constants`.
+    /// An offset into an arena, or an index into the stage's inputs, its outputs, `constants` or
+    /// `residents`.
     std::size_t place;
   };
 
@@ -26,6 +27,8 @@ struct Binding {
     std::span<const NodeId> nodes;
     const char* name;
     double flops;
+    /// A transfer counts as the host's, which waits for it.
+    Processor side = Processor::kHost;
   };
 
   /// Whether the binding holds for these inputs of its stage.
@@ -35,9 +38,13 @@ struct Binding {
   std::vector<Tensor> signature;
   std::vector<Buffer> buffers;
   std::vector<Tensor> constants;
+  /// Constants on the device.
+  std::vector<std::shared_ptr<std::byte>> residents;
   std::vector<Shape> output_shapes;
   std::vector<Launch> launches;
   std::size_t arena_size = 0;
+  /// 0 unless some kernel runs on the device.
+  std::size_t device_arena_size = 0;
   /// The largest value that the stage computes, to name if memory runs out.
   ValueId largest_value = kNoValue;
   Shape largest_shape;

@@ -42,7 +42,9 @@ class Compiler {
     const GraphIndex index(graph_, constants_, origins_, outputs_, remaining_, std::move(offered));
     std::vector<Claim> claims = claim(index);
 
-    Program program{.graph = &graph_, .constants = constants_still_read(index, claims)};
+    Program program{.graph = &graph_,
+                    .device = backend_.device(),
+                    .constants = constants_still_read(index, claims)};
     cut_into_stages(list_steps(std::move(claims), is_arithmetic), inputs_, outputs_, program);
     number_forms_and_rules(program);
     for (Stage& stage : program.stages) {

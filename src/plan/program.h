@@ -68,6 +68,8 @@ struct Stage {
 
 struct Program {
   const LoweredGraph* graph = nullptr;
+  /// The back end's.
+  Device* device = nullptr;
   /// For each value, none unless it is a constant that is still read. They are aligned, but for
   /// tables that only Gather reads. One that only lives on packed has a shape but no elements.
   std::vector<Value> constants;

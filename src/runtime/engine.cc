@@ -7,6 +7,7 @@
 #include "base/suggestion.h"
 #include "base/system.h"
 #include "cpu/backend.h"
+#include "cuda/backend.h"
 #include "runtime/boundary.h"
 #include "runtime/executable.h"
 #include "runtime/lineage.h"
@@ -21,10 +22,9 @@ constexpr std::size_t kCachedPrograms = 16;
 constexpr int kMostThreads = 1024;
 
 SessionOptions resolved(SessionOptions options) {
-  const std::vector<std::string> known = backends();
-  if (std::ranges::count(known, options.backend) == 0) {
+  if (std::ranges::count(kBackendNames, options.backend) == 0) {
     fail(ErrorCode::kInvalidArgument, "there is no back end {}; choose one of {}",
-         quote(options.backend), join(known));
+         quote(options.backend), join(backends()));
   }
   if (options.threads < 0 || options.threads > kMostThreads) {
     fail(ErrorCode::kInvalidArgument,
@@ -75,9 +75,11 @@ Engine::Engine(Model model, const SessionOptions& options)
     names_[model.graph.values[id].name] = id;
   }
   describe_interface();
-  if (options_.backend == "cpu") {
+  if (options_.backend != "reference") {
     const cpu::Target& target = cpu::choose_target(options_.target);
-    backend_ = cpu::make_backend(target);
+    backend_ = options_.backend == "cuda"
+                   ? cuda::make_backend(target, options_.device_id, options_.gpu_mem_limit)
+                   : cpu::make_backend(target);
     kernels_ = &target.kernels;
   }
   usual_ = build(usual_signature_);

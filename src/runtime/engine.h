@@ -2,6 +2,7 @@
 // compiled so far. Front ends that hold a Model wrap one in a Session themselves.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <functional>
 #include <memory>
@@ -24,6 +25,9 @@ class Executable;
 class ShapeError;
 struct LoweredGraph;
 struct Run;
+
+/// Those of any build.
+inline constexpr std::array<std::string_view, 3> kBackendNames = {"cpu", "reference", "cuda"};
 
 class Engine {
  public:

@@ -5,6 +5,7 @@
 #include "base/fork.h"
 #include "base/pages.h"
 #include "plan/binding.h"
+#include "plan/device.h"
 #include "runtime/executable.h"
 #include "runtime/interpreted_stage.h"
 
@@ -18,6 +19,9 @@ constexpr std::size_t kCachedBindings = 16;
 struct Workspace {
   std::shared_ptr<std::byte> arena;
   std::size_t arena_size = 0;
+  /// Null until a stage uses a device.
+  std::unique_ptr<Queue> queue;
+  std::byte* device_arena = nullptr;
   std::vector<std::byte*> buffers;
   /// For each slot, where its value lies: among `values` or, for a capture, with the caller.
   std::vector<Loan> slots;
@@ -146,6 +150,12 @@ class Executor final : public Executable {
       if (workspace.arena_size < binding.arena_size) {
         grow_arena(binding.arena_size, workspace);
       }
+      if (binding.device_arena_size > 0) {
+        if (!workspace.queue) {
+          workspace.queue = program_.device->make_queue();
+        }
+        workspace.device_arena = workspace.queue->arena(binding.device_arena_size);
+      }
       for (std::size_t index = 0; index < stage.outputs.size(); ++index) {
         const Port& port = stage.outputs[index];
         workspace.values[port.slot] =
@@ -175,15 +185,45 @@ class Executor final : public Executable {
       workspace.buffers.push_back(
           static_cast<std::byte*>(start_of(buffer, stage, binding, workspace)));
     }
-    const Frame frame{workspace.buffers, run.threads};
-    for (const Binding::Launch& next : binding.launches) {
-      run.step([&] { next.kernel(frame); },
-               [&] {
-                 ProfileEntry entry = describe_step(graph_, next.nodes, next.name);
-                 entry.flops = next.flops;
-                 return entry;
-               });
+    const Frame frame{workspace.buffers, run.threads, workspace.queue.get()};
+    for (std::span<const Binding::Launch> rest = binding.launches; !rest.empty();) {
+      if (rest[0].side == Processor::kDevice && run.options.profile == nullptr) {
+        rest = rest.subspan(submit(held, rest, frame));
+      } else {
+        launch_alone(rest[0], frame, run);
+        rest = rest.subspan(1);
+      }
     }
+  }
+
+  void launch_alone(const Binding::Launch& next, const Frame& frame, const Run& run) const {
+    run.step(
+        [&] {
+          next.kernel(frame);
+          if (next.side == Processor::kDevice) {
+            frame.queue->finish();
+          }
+        },
+        [&] {
+          ProfileEntry entry = describe_step(graph_, next.nodes, next.name);
+          entry.flops = next.flops;
+          entry.device = next.side == Processor::kDevice ? program_.device->name() : "cpu";
+          return entry;
+        });
+  }
+
+  /// Gives the device all the launches up to the host's next, and returns how many those are.
+  static std::size_t submit(const std::shared_ptr<const Binding>& binding,
+                            std::span<const Binding::Launch> rest, const Frame& frame) {
+    check_stop();
+    const std::span launches(rest.begin(),
+                             std::ranges::find(rest, Processor::kHost, &Binding::Launch::side));
+    frame.queue->submit({binding, launches.data()}, [&] {
+      for (const Binding::Launch& next : launches) {
+        next.kernel(frame);
+      }
+    });
+    return launches.size();
   }
 
   static void* start_of(const Binding::Buffer& buffer, const Stage& stage, const Binding& binding,
@@ -195,6 +235,10 @@ class Executor final : public Executable {
         return workspace.values[stage.outputs[buffer.place].slot].tensor().data();
       case Binding::Buffer::Home::kConstant:
         return const_cast<void*>(binding.constants[buffer.place].data());
+      case Binding::Buffer::Home::kDeviceArena:
+        return workspace.device_arena + buffer.place;
+      case Binding::Buffer::Home::kResident:
+        return binding.residents[buffer.place].get();
       case Binding::Buffer::Home::kArena:
         break;
     }

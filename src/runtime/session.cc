@@ -5,6 +5,7 @@
 
 #include "base/job.h"
 #include "cpu/target.h"
+#include "cuda/backend.h"
 #include "formats/onnx.h"
 #include "numerics/order.h"
 #include "runtime/engine.h"
@@ -78,7 +79,11 @@ int numerics_version() {
 }
 
 std::vector<std::string> backends() {
-  return {"cpu", "reference"};
+  std::vector<std::string> names = {"cpu", "reference"};
+  if (cuda::has_driver()) {
+    names.emplace_back("cuda");
+  }
+  return names;
 }
 
 std::vector<std::string> targets() {

@@ -9,6 +9,7 @@
 #include "base/strides.h"
 #include "base/system.h"
 #include "base/type_set.h"
+#include "cuda/backend.h"
 #include "formats/onnx_writer.h"
 #include "runtime/engine.h"
 
@@ -94,15 +95,23 @@ Session session_for(const Sketch& sketch, const SessionOptions& options) {
 std::vector<Value> run_everywhere(const Sketch& sketch, const std::vector<int>& thread_counts) {
   std::vector<Value> expected =
       session_for(sketch, {.backend = "reference", .threads = 1}).run(sketch.inputs());
+  const auto expect_the_same = [&](const SessionOptions& options) {
+    const std::vector<Value> actual = session_for(sketch, options).run(sketch.inputs());
+    for (std::size_t index = 0; index < expected.size(); ++index) {
+      EXPECT_TRUE(same_tensor(actual.at(index).tensor(), expected[index].tensor()))
+          << "output " << index << " on " << options.backend << " " << options.target << " with "
+          << options.threads << " threads";
+    }
+  };
   for (const std::string& target : targets()) {
     for (const int threads : thread_counts) {
-      const std::vector<Value> actual =
-          session_for(sketch, {.target = target, .threads = threads}).run(sketch.inputs());
-      for (std::size_t index = 0; index < expected.size(); ++index) {
-        EXPECT_TRUE(same_tensor(actual.at(index).tensor(), expected[index].tensor()))
-            << "output " << index << " on " << target << " with " << threads << " threads";
-      }
+      expect_the_same({.target = target, .threads = threads});
     }
+  }
+  if (cuda::has_gpu()) {
+    // This one keeps the GPU started, which takes a real one longer than most tests do.
+    static const Session first = session_for(sketch, {.backend = "cuda", .threads = 1});
+    expect_the_same({.backend = "cuda", .threads = 1});
   }
   return expected;
 }

@@ -45,7 +45,7 @@ void expect_errors(const std::vector<ErrorCase>& cases);
 Session session_for(const Sketch& sketch, const SessionOptions& options = {});
 
 /// The reference back end's outputs. Fails the test unless the cpu back end gives the same bits on
-/// every target, at each of the thread counts.
+/// every target, at each of the thread counts, and so does any GPU.
 std::vector<Value> run_everywhere(const Sketch& sketch,
                                   const std::vector<int>& thread_counts = {1});
 

@@ -1,5 +1,6 @@
 """The interface that InferenceSession shares with ONNX Runtime's, and what it adds."""
 
+import dataclasses
 import sys
 import types
 
@@ -99,11 +100,15 @@ def test_metadata_is_that_of_the_file():
 
 
 def test_an_unavailable_provider_warns_and_falls_back_to_the_cpu(model):
-    providers = [("CUDAExecutionProvider", {"device_id": 0}), "CPUExecutionProvider"]
+    providers = [("CUDAExecutionProvider", {"device_id": 999}), "CPUExecutionProvider"]
     with pytest.warns(UserWarning, match="CUDAExecutionProvider") as caught:
         session = samebit.InferenceSession(model, providers=providers)
     assert [warning.filename for warning in caught] == [__file__]
-    assert session.get_providers() == samebit.get_available_providers() == ["CPUExecutionProvider"]
+    assert (
+        session.get_providers()
+        == samebit.get_available_providers()[-1:]
+        == ["CPUExecutionProvider"]
+    )
 
 
 def test_threads_come_from_the_keyword_or_else_from_the_options(model):
@@ -172,3 +177,18 @@ def test_a_model_from_a_future_onnx_loads_if_its_nodes_are_understood():
     model.ir_version = 99
     session = samebit.InferenceSession(model.SerializeToString())
     assert session.run(None, {"x": [-1, 2]})[0].tolist() == [0, 2]
+
+
+def test_selftest_has_a_result_for_every_target():
+    report = samebit.selftest()
+    assert report
+    assert {"reference", *samebit.targets()} <= {result.target for result in report.results}
+    wrong = dataclasses.replace(report.results[0], fingerprint="0" * 32)
+    assert not samebit.Selftest([wrong])
+    assert samebit.Selftest([*report.results, wrong]).failures == [wrong]
+
+
+@pytest.mark.skipif("cuda" in samebit.backends(), reason="this machine has NVIDIA's driver")
+def test_asking_for_cuda_says_what_is_missing(model):
+    with pytest.raises(samebit.Unsupported, match=r"with nvcc|NVIDIA's driver"):
+        samebit.InferenceSession(model, backend="cuda")

@@ -38,7 +38,7 @@ end
     load_inference(path; execution_provider = :cpu, provider_options = (;), threads = 0)
 
 Loads an .onnx or .ort file, or the bytes of one. The options of `:cpu` are `backend`, `target` and
-`seed`. `threads` is for one call, and 0 means one for each CPU.
+`seed`, and those of `:cuda` are `device_id` and `gpu_mem_limit`. `threads` is for one call, and 0 means one for each CPU.
 """
 function load_inference(
     source::Union{AbstractString,Vector{UInt8}};

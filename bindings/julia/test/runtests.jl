@@ -85,6 +85,8 @@ resident_bytes() = parse(Int, match(r"VmRSS:\s*(\d+)", read("/proc/self/status",
         @test_throws "no back end 'tpu'" matmul(; provider_options = Dict("backend" => "tpu"))
         @test_throws "no option colour" matmul(; provider_options = (colour = 1,))
         @test_throws "no provider 'ROCM'" matmul(; execution_provider = :rocm)
+        @test_throws "device_id must be a whole number" matmul(;
+            execution_provider = :cuda, provider_options = (device_id = "first",))
         @test_throws "does not exist" load_inference("absent.onnx")
         model = matmul()
         @test_throws "input 'b' is missing" model((a = A,))

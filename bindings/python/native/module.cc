@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "base/format.h"
+#include "cuda/backend.h"
 #include "diagnose/profiler.h"
 #include "diagnosis.h"
 #include "formats/onnx.h"
@@ -294,8 +295,9 @@ nb::tuple read_test_data(const std::filesystem::path& folder) {
 
 void define_options(nb::module_& module) {
   nb::class_<SessionOptions>(module, "EngineOptions")
-      .def(nb::init<std::string, std::string, int, std::uint64_t, bool>(), "backend"_a, "target"_a,
-           "threads"_a, "seed"_a, "copy_files"_a = false)
+      .def(nb::init<std::string, std::string, int, std::uint64_t, bool, int, std::uint64_t>(),
+           "backend"_a, "target"_a, "threads"_a, "seed"_a, "copy_files"_a = false,
+           "device_id"_a = 0, "gpu_mem_limit"_a = 0)
       .def_ro("backend", &SessionOptions::backend)
       .def_ro("target", &SessionOptions::target)
       .def_ro("threads", &SessionOptions::threads);
@@ -350,7 +352,8 @@ void define_module(nb::module_& module) {
   define_diagnosis(module);
   module.attr("version") = to_str(version());
   module.attr("numerics_version") = numerics_version();
-  module.def("backends", &backends, "The back ends in this build.");
+  module.def("backends", &backends, "The back ends that can be chosen.");
+  module.def("expect_gpu", &cuda::expect_gpu, "device_id"_a);
   module.def("targets", &targets, "The CPU targets that this machine can run, fastest first.");
   module.def(
       "operators", [] { return ops::Registry::standard().names(); },

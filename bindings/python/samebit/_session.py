@@ -4,12 +4,12 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from samebit._io_binding import IOBinding
 from samebit._options import RunOptions, SessionOptions
-from samebit._providers import CPU_PROVIDER, Provider, ProviderOptions, check_providers
+from samebit._providers import CPU_PROVIDER, CUDA_PROVIDER, Provider, ProviderOptions, choose_gpu
 from samebit._source import Settings, Source
 from samebit._values import OrtValue
 
@@ -68,20 +68,27 @@ class InferenceSession:
     ) -> None:
         for keyword in sorted(ignored.keys() - _ORT_KEYWORDS):
             warnings.warn(f"InferenceSession has no keyword {keyword!r}", stacklevel=2)
-        check_providers(providers, provider_options)
+        gpu = choose_gpu(providers, provider_options)
         self._sess_options = SessionOptions() if sess_options is None else sess_options
-        self._providers = [CPU_PROVIDER]
-        self._provider_options: dict[str, dict[str, str]] = {CPU_PROVIDER: {}}
         self._source = Source.of(path_or_bytes, self._sess_options)
         self._model_path = self._source.given_path
         self._model_bytes = None if self._model_path else self._source.contents
-        self._settings = Settings.of(self._sess_options, backend, threads, target)
-        self._load()
+        settings = Settings.of(self._sess_options, backend, threads, target)
+        self._load(settings if gpu is None else settings.on_gpu(gpu))
         if self._sess_options.optimized_model_filepath:
             self._source.save(self._sess_options.optimized_model_filepath)
 
-    def _load(self) -> None:
-        self._engine = self._source.load(self._settings)
+    def _load(self, settings: Settings) -> None:
+        self._engine = self._source.load(settings)
+        self._settings = settings
+        self._provider_options: dict[str, dict[str, str]] = {CPU_PROVIDER: {}}
+        if settings.backend == "cuda":
+            gpu = {
+                "device_id": str(settings.device_id),
+                "gpu_mem_limit": str(settings.gpu_mem_limit),
+            }
+            self._provider_options = {CUDA_PROVIDER: gpu, CPU_PROVIDER: {}}
+        self._providers = list(self._provider_options)
         self._inputs = self._describe(self._engine.inputs())
         self._outputs = self._describe(self._engine.outputs())
 
@@ -99,7 +106,7 @@ class InferenceSession:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self._load()
+        self._load(self._settings)
 
     def run(
         self,
@@ -190,11 +197,14 @@ class InferenceSession:
         providers: Sequence[Provider] | None = None,
         provider_options: Sequence[ProviderOptions] | None = None,
     ) -> None:
-        """Warns of providers that are not available. The model stays on the CPU."""
-        check_providers(providers, provider_options)
+        """Loads the model again, if these take it to another device."""
+        if (gpu := choose_gpu(providers, provider_options)) is not None:
+            self._load(self._settings.on_gpu(gpu))
+        elif self.backend == "cuda":
+            self._load(replace(self._settings, backend="cpu"))
 
     def enable_fallback(self) -> None:
-        """Has no effect, since there is no provider to fall back from."""
+        """Has no effect, since a run that fails on a GPU is an error."""
 
     def disable_fallback(self) -> None:
         """Has no effect."""

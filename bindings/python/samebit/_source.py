@@ -1,7 +1,7 @@
 """All that it takes to load a session again, in another process or on another machine."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from samebit import _native
@@ -22,6 +22,8 @@ class Settings:
     copy_files: bool
     profile_prefix: str | None
     sizes: dict[str, int]
+    device_id: int = 0
+    gpu_mem_limit: int = 0
 
     @staticmethod
     def of(
@@ -36,6 +38,11 @@ class Settings:
             options.copy_files,
             options.profile_file_prefix if options.enable_profiling else None,
             dict(options._sizes),
+        )
+
+    def on_gpu(self, gpu: dict[str, int]) -> "Settings":
+        return replace(
+            self, backend="cuda", device_id=gpu["device_id"], gpu_mem_limit=gpu["gpu_mem_limit"]
         )
 
 
@@ -72,7 +79,13 @@ class Source:
 
     def load(self, settings: Settings) -> _native.Session:
         options = _native.EngineOptions(
-            settings.backend, settings.target, settings.threads, settings.seed, settings.copy_files
+            settings.backend,
+            settings.target,
+            settings.threads,
+            settings.seed,
+            settings.copy_files,
+            settings.device_id,
+            settings.gpu_mem_limit,
         )
         if self.given_path is None:
             return _native.Session(self.contents, options, settings.profile_prefix, self.folder)

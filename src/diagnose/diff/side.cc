@@ -11,6 +11,7 @@
 #include "formats/value_file.h"
 #include "numerics/cast.h"
 #include "plan/lower.h"
+#include "runtime/engine.h"
 
 namespace samebit::diagnose {
 namespace {
@@ -168,7 +169,7 @@ Side open_side(const std::string& description, const Model& model, const Session
   if (description == "onnxruntime") {
     return ort_side(description, model, options.threads);
   }
-  if (std::ranges::count(backends(), description) != 0) {
+  if (std::ranges::count(kBackendNames, description) != 0) {
     SessionOptions other = options;
     other.backend = description;
     return {.name = describe_samebit(other), .record = [other, &model](const Inputs& inputs) {

@@ -1,0 +1,37 @@
+#include "cuda/claimer.h"
+
+#include "cpu/layout.h"
+
+namespace samebit::cuda {
+
+Tensor rearranged(const Tensor& tensor, const Order& order) {
+  const Shape& shape = tensor.shape();
+  const Strides strides = cpu::strides_in_order(shape, order);
+  if (same_layout(shape, strides, row_major_strides(shape))) {
+    return tensor;
+  }
+  Tensor result(tensor.type(), permuted(shape, order));
+  ThreadPool threads(1);
+  copy_strided(tensor.type(), shape, aligned(tensor).data(), row_major_strides(shape),
+               result.data(), strides, threads);
+  return result;
+}
+
+Memory Claimer::upload(const Tensor& tensor, const Order& order) const {
+  return gpu_.upload(rearranged(tensor, order).data(), tensor.byte_size());
+}
+
+Memory Claimer::weights(ValueId constant, const Order& order) {
+  // The orders that steps ask for differ in their fastest axis.
+  const auto held = packed(constant, kNoValue, order.rank() == 0 ? 0 : order.back(),
+                           [&] { return upload(*index().constant(constant), order); });
+  return {held, held->get()};
+}
+
+Operand GpuStep::read(Binder& binder, ValueId value, const Order& order) const {
+  narrow(binder.shape(value).element_count());
+  const Strides strides = cpu::strides_in_order(binder.shape(value), order);
+  return {type(value), binder.read(value, strides), strides};
+}
+
+}  // namespace samebit::cuda

@@ -1,0 +1,111 @@
+// Float32 elementwise operations, as a kernel of their own and at the end of every other. All
+// threads follow one list of instructions, so none diverges, and a quad shares the cost of each.
+#pragma once
+
+#include "cuda/kernels/common.cu"
+#include "numerics/math_lanes.h"
+
+namespace samebit::cuda {
+
+__device__ __forceinline__ Quad<float> operate(cpu::Elementwise operation, const Quad<float>& a,
+                                               const Quad<float>& b) {
+  using cpu::Elementwise;
+  using namespace numerics;
+  switch (operation) {
+    case Elementwise::kAdd:
+      return a + b;
+    case Elementwise::kSub:
+      return a - b;
+    case Elementwise::kMul:
+      return map_quads(a, b, [](float x, float y) { return x * y; });
+    case Elementwise::kDiv:
+      return map_quads(a, b, [](float x, float y) { return x / y; });
+    case Elementwise::kMin:
+      return map_quads(a, b, [](float x, float y) { return minimum(x, y); });
+    case Elementwise::kMax:
+      return map_quads(a, b, [](float x, float y) { return maximum(x, y); });
+    case Elementwise::kPRelu:
+      return map_quads(a, b, [](float x, float slope) { return x < 0 ? slope * x : x; });
+    case Elementwise::kSqrt:
+      return map_quads(a, b, [](float x, float) { return sqrtf(x); });
+    case Elementwise::kNeg:
+      return map_quads(a, b, [](float x, float) { return -x; });
+    case Elementwise::kAbs:
+      return map_quads(a, b, [](float x, float) { return fabsf(x); });
+    case Elementwise::kExp:
+      return map_quads(a, b, [](float x, float) { return exp_lanes<Lanes>(x); });
+    case Elementwise::kErf:
+      return map_quads(a, b, [](float x, float) { return erf_lanes<Lanes>(x); });
+    case Elementwise::kTanh:
+      return map_quads(a, b, [](float x, float) { return tanh_lanes<Lanes>(x); });
+    case Elementwise::kSigmoid:
+      return map_quads(a, b, [](float x, float) { return sigmoid_lanes<Lanes>(x); });
+    case Elementwise::kFloor:
+      return map_quads(a, b, [](float x, float) { return floorf(x); });
+    case Elementwise::kRound:
+      return map_quads(a, b, [](float x, float) { return rintf(x); });
+    case Elementwise::kCastFromInt32:
+      return map_quads(a, b, [](float x, float) { return static_cast<float>(__float_as_int(x)); });
+    case Elementwise::kCube:
+      return map_quads(a, b, [](float x, float) {
+        const double wide = x;
+        return static_cast<float>(wide * wide * wide);
+      });
+    default:  // See has_kernel().
+      __trap();
+      return a;
+  }
+}
+
+/// Takes the first `count` results to the output, from its element `index` on. They must lie
+/// within one run of its fastest axis.
+__device__ __forceinline__ void finish(const Tail& tail, int index, int count, Quad<float> last) {
+  if (tail.length > 0) {
+    const Position position(tail.space, index);
+    // Each is written before it is read.
+#pragma nv_diag_suppress 549
+    Quad<float> saved[Tail::kMostSaved];
+    const auto fetch = [&](const Source& source) -> Quad<float> {
+      switch (source.kind) {
+        case Source::kNumber:
+          return {{source.number, source.number, source.number, source.number}};
+        case Source::kLastResult:
+          return last;
+        case Source::kSavedResult:
+          return saved[source.place];
+        default: {
+          const Strided<const float>& tensor = tail.tensors[source.place];
+          return load_quad(pointer_to(tensor.data) + position.offset_in(tensor), count,
+                           tensor.strides[0]);
+        }
+      }
+    };
+    for (int step = 0; step < tail.length; ++step) {
+      const Instruction& instruction = tail.instructions[step];
+      const Quad<float> first = fetch(instruction.first);
+      const Quad<float> second = fetch(instruction.second);
+      if (instruction.save_place >= 0) {
+        saved[instruction.save_place] = last;
+      }
+      last = operate(instruction.operation, first, second);
+    }
+  }
+  store_quad(last, pointer_to(tail.output) + index, count);
+}
+
+__device__ __forceinline__ void map_floats(const MapArguments& given) {
+  int row = thread_in_grid();
+  if (row >= given.quads) {
+    return;
+  }
+  const int column = take_digit(row, given.quads_in_row) * kQuad;
+  const int index = row * given.columns + column;
+  const int count = given.columns - column;
+  Quad<float> total = {};
+  for (int part = 0; part < given.parts; ++part) {
+    total = total + load_quad(pointer_to(given.sums) + part * given.size + index, count);
+  }
+  finish(given.tail, index, count, total);
+}
+
+}  // namespace samebit::cuda

@@ -1,0 +1,168 @@
+// Reductions, global pools, Softmax and normalisation in float32, along any axes.
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <utility>
+
+#include "cuda/chain.h"
+#include "ops/normalization.h"
+#include "ops/reduce.h"
+#include "ops/softmax.h"
+
+namespace samebit::cuda {
+namespace {
+
+struct RowRule {
+  RowArguments::Kind kind;
+  const char* name;
+  /// Which of the input's axes a row runs along.
+  std::function<std::vector<bool>(Binder&, std::size_t rank)> axes;
+  float epsilon = 0;
+  std::vector<cpu::Link> links;
+};
+
+std::vector<bool> axes_between(std::size_t first, std::size_t last, std::size_t rank) {
+  std::vector<bool> axes(rank);
+  for (std::size_t axis = first; axis < last; ++axis) {
+    axes[axis] = true;
+  }
+  return axes;
+}
+
+std::optional<RowRule> reduction_rule(const ops::Reduce& reduce, const Node& node) {
+  using enum ops::Reduction;
+  constexpr std::array kKinds = {std::pair(kSum, RowArguments::kSum),
+                                 std::pair(kMean, RowArguments::kMean),
+                                 std::pair(kMax, RowArguments::kMaximum),
+                                 std::pair(kMin, RowArguments::kMinimum),
+                                 std::pair(kL1, RowArguments::kSumOfMagnitudes),
+                                 std::pair(kL2, RowArguments::kNorm),
+                                 std::pair(kSumSquare, RowArguments::kSumOfSquares)};
+  for (const auto& [reduction, kind] : kKinds) {
+    if (reduction == reduce.reduction()) {
+      return RowRule{kind, "reduction", [&](Binder& binder, std::size_t rank) {
+                       return reduce.reduced_axes(rank, binder.argument(node.input(1)));
+                     }};
+    }
+  }
+  return std::nullopt;
+}
+
+RowRule normalization_rule(const ops::RowNormalization& normalization, const Node& node) {
+  const ValueId result = node.outputs[0];
+  RowRule rule{normalization.centring() == ops::Centring::kMean
+                   ? RowArguments::kStandardise
+                   : RowArguments::kStandardiseUncentred,
+               "normalization",
+               [&](Binder&, std::size_t rank) {
+                 return axes_between(ops::resolve_axis(normalization.axis(), rank), rank, rank);
+               },
+               normalization.epsilon(),
+               {{cpu::Elementwise::kMul, {result}, {node.inputs[1]}, result}}};
+  if (node.input(2) != kNoValue) {
+    rule.links.push_back({cpu::Elementwise::kAdd, {result}, {node.inputs[2]}, result});
+  }
+  return rule;
+}
+
+std::optional<RowRule> rule_for(const Claimer& claimer, NodeId id) {
+  const Node& node = claimer.node(id);
+  if (const auto* reduce = claimer.float_operator<ops::Reduce>(id)) {
+    return reduction_rule(*reduce, node);
+  }
+  if (const bool is_mean = claimer.is(id, "GlobalAveragePool");
+      is_mean || claimer.is(id, "GlobalMaxPool")) {
+    return RowRule{is_mean ? RowArguments::kMean : RowArguments::kMaximum, "reduction",
+                   [](Binder&, std::size_t rank) { return axes_between(2, rank, rank); }};
+  }
+  if (const auto* softmax = claimer.float_operator<ops::Softmax>(id)) {
+    return RowRule{RowArguments::kSoftmax, "softmax", [softmax](Binder&, std::size_t rank) {
+                     const auto [first, last] = softmax->row_axes(rank);
+                     return axes_between(first, last, rank);
+                   }};
+  }
+  if (const auto* normalization = claimer.float_operator<ops::RowNormalization>(id);
+      normalization != nullptr && node.output(1) == kNoValue && node.output(2) == kNoValue &&
+      claimer.index().type(node.inputs[0]) == ElementType::kFloat32) {
+    return normalization_rule(*normalization, node);
+  }
+  return std::nullopt;
+}
+
+class RowStep final : public GpuStep {
+ public:
+  RowStep(const Claimer& claimer, std::vector<NodeId>& nodes, RowRule rule)
+      : GpuStep(claimer, nodes[0]), rule_(std::move(rule)), chain_(claimer, nodes, rule_.links) {}
+
+ private:
+  /// Some of the input's axes, merged.
+  struct Axes {
+    Shape lengths;
+    Strides strides;
+
+    Axes(const Shape& shape, const Operand& input, const Order& axes) {
+      for (const Index axis : axes) {
+        lengths.push_back(shape[axis]);
+        strides.push_back(input.strides[axis]);
+      }
+      merge_axes(lengths, {&strides, 1});
+    }
+  };
+
+  void bind_on_gpu(Binder& binder) const override {
+    const Shape& shape = binder.shape(node_.inputs[0]);
+    const std::vector<bool> is_along = rule_.axes(binder, shape.rank());
+    Order across;
+    Order along;
+    for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+      (is_along[axis] ? along : across).push_back(static_cast<Index>(axis));
+    }
+    Order order = across;
+    order.append(along);
+    Operand input = read(binder, node_.inputs[0]);
+    if (shape.element_count() == 0) {
+      input.strides = Strides::filled(shape.rank(), 0);
+    } else if (Axes(shape, input, along).lengths.rank() > 1 ||
+               Axes(shape, input, across).lengths.rank() > kMostAxes) {
+      input = read(binder, node_.inputs[0], order);
+    }
+    const Axes rows(shape, input, across);
+    const Axes row(shape, input, along);
+
+    Call<RowArguments> call;
+    // A sum along no axis keeps -0, as a maximum does.
+    const bool adds = rule_.kind == RowArguments::kSum || rule_.kind == RowArguments::kMean;
+    call.kind = adds && along.rank() == 0 ? RowArguments::kMaximum : rule_.kind;
+    call.rows = narrow(rows.lengths.element_count());
+    call.length = narrow(row.lengths.element_count());
+    call.stride = narrow(row.strides[0]);
+    call.epsilon = rule_.epsilon;
+    call.space = space_of(rows.lengths);
+    point(call, call.input, {input.type, input.address, rows.strides});
+    narrow(shape.element_count());
+    const ValueId output = node_.outputs[0];
+    chain_.emit(binder,
+                rule_.kind >= RowArguments::kSoftmax
+                    ? Chain::Result{output, order, call.length}
+                    : Chain::Result{output, row_major_order(binder.shape(output).rank()), 1},
+                call, rule_.name, entry::reduce_rows, Index{call.rows} * kWarpThreads);
+  }
+
+  RowRule rule_;
+  Chain chain_;
+};
+
+}  // namespace
+
+std::optional<Claim> claim_rows(Claimer& claimer, NodeId id) {
+  std::optional<RowRule> rule = rule_for(claimer, id);
+  if (!rule) {
+    return std::nullopt;
+  }
+  Claim claim{{id}};
+  claim.step = std::make_unique<RowStep>(claimer, claim.nodes, std::move(*rule));
+  return claim;
+}
+
+}  // namespace samebit::cuda

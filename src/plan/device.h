@@ -1,0 +1,55 @@
+// What the planner and the executor know of a processor that has its own memory. Pointers into that
+// memory must not be followed on the host.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "base/function_ref.h"
+#include "plan/backend.h"
+
+namespace samebit {
+
+/// One run's work on a device, which is done in the order in which it is given.
+class Queue {
+ public:
+  Queue() = default;
+  virtual ~Queue() = default;
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+
+  /// At least so many bytes, whose contents may be lost at the next call.
+  virtual std::byte* arena(std::size_t size) = 0;
+
+  /// These three return when their work, and all before it, is done.
+  virtual void upload(const std::byte* source, std::byte* target, std::size_t size) = 0;
+  virtual void download(const std::byte* source, std::byte* target, std::size_t size) = 0;
+  virtual void finish() = 0;
+
+  /// Has the effect of `kernels`, which only starts work on the device. That work must be the same
+  /// whenever `identity` and the arena are, so that it can be recorded and replayed.
+  virtual void submit(const std::shared_ptr<const void>& identity, FunctionRef<void()> kernels) = 0;
+};
+
+class Device {
+ public:
+  Device() = default;
+  virtual ~Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+
+  /// For profiles.
+  virtual const char* name() const = 0;
+
+  virtual std::unique_ptr<Queue> make_queue() = 0;
+
+  /// The tensor's elements on the device. They are uploaded only if nobody holds them yet.
+  virtual std::shared_ptr<std::byte> copy_of(const Tensor& constant) = 0;
+
+  /// As copy_strided(), within the device.
+  virtual Kernel copy(ElementType type, const Shape& shape, Address source,
+                      const Strides& source_strides, Address target,
+                      const Strides& target_strides) = 0;
+};
+
+}  // namespace samebit
