@@ -16,7 +16,7 @@ CLIENTS_VENV := build/clients-venv
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 PYTEST := $(VENV)/bin/python -m pytest
 FOREIGN_CPU := $(if $(filter x86_64,$(shell uname -m)),aarch64,x86_64)
-CXX_FILES = $(shell find include src bindings tests bench -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find include src bindings tests bench -name '*.cc' -o -name '*.h' -o -name '*.cu')
 
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
@@ -29,7 +29,7 @@ export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 
 .PHONY: help build demo test lint format deps cross test-cross test-foreign test-models test-clients test-diagnosis \
-  test-sanitizers fuzz sanitizer-tools bench bench-resources bench-operators bench-gemm test-accuracy test-install \
+  test-sanitizers test-cuda fuzz sanitizer-tools bench bench-resources bench-operators bench-gemm test-accuracy test-install \
   test-all dist dist-python clean configure-tests models-venv
 
 help:  ## List these targets
@@ -97,6 +97,20 @@ test-sanitizers: sanitizer-tools  ## Run the unit tests under AddressSanitizer, 
 	cmake --build build/thread --target base_test runtime_test diagnose_test ort_abi_test
 	SAMEBIT_SEEDS=10 ctest --test-dir build/thread --output-on-failure -R '^(base|runtime|diagnose|ort_abi)$$'
 
+NVCC = -DSAMEBIT_NVCC=$(abspath $(shell echo $(VENV)/lib/python*/site-packages/nvidia/cu13/bin/nvcc))
+CUDA_TESTS := ctest --parallel $(JOBS) --output-on-failure -R '^(cuda|ops|cpu|diagnose)$$' --test-dir
+
+test-cuda: $(VENV)/test.stamp $(VENV)/cuda.stamp sanitizer-tools models-venv  ## Test the cuda back end on a stand-in for the GPU
+	cmake --preset cuda --log-level=NOTICE $(NVCC)
+	cmake --build build/cuda
+	LD_LIBRARY_PATH=$(CURDIR)/build/cuda/stand_in $(CUDA_TESTS) build/cuda
+	LD_LIBRARY_PATH=$(CURDIR)/build/cuda/stand_in PYTHONPATH=$(CURDIR)/build/cuda/python \
+	  $(PYTEST) -v tests/cuda --ignore tests/cuda/test_real_models.py
+	LD_LIBRARY_PATH=$(CURDIR)/build/cuda/stand_in $(MODELS_VENV)/bin/python -m pytest -v tests/cuda/test_real_models.py
+	cmake --preset address --log-level=NOTICE $(NVCC)
+	cmake --build build/address --target cuda_test ops_test cpu_test diagnose_test
+	LD_LIBRARY_PATH=$(CURDIR)/build/address/stand_in SAMEBIT_SEEDS=20 $(CUDA_TESTS) build/address
+
 fuzz: sanitizer-tools configure-tests  ## Fuzz the readers of files, and graphs of all operators, for an hour
 	cmake --build build/native
 	cmake --preset address --log-level=NOTICE
@@ -126,7 +140,7 @@ test-accuracy: configure-tests  ## Try the float32 math functions on all their a
 test-install: $(VENV)/test.stamp dist-python  ## Install with pip and with CMake, and use the result
 	$(PYTEST) -v tests/install
 
-test-all: test lint test-install test-cross test-models test-clients test-diagnosis test-sanitizers test-accuracy  ## Run every suite
+test-all: test lint test-install test-cross test-models test-clients test-diagnosis test-sanitizers test-cuda test-accuracy  ## Run every suite
 
 DIST_CPUS := x86_64 aarch64 riscv64 armv7
 

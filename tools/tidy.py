@@ -16,6 +16,7 @@ import re
 import shlex
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -125,6 +126,9 @@ def main() -> int:
     sources = [file.resolve() for file in arguments.files] or translation_units(commands)
     # For files without a command of their own, such as the test of the installed library.
     usual = commands[ROOT / "src" / "base" / "format.cc"]
+    cuda_headers = Path(sysconfig.get_path("purelib"), "nvidia", "cu13", "include")
+    cuda = Command(usual.compiler, [*usual.flags, f"-isystem{cuda_headers}", '-DSAMEBIT_IMAGE=""'])
+    commands = {x: cuda for x in sources if "cuda" in x.parts[-3:]} | commands
     windows = Command(
         "x86_64-w64-mingw32-g++-posix",
         [*usual.flags, "-D_stdcall=__stdcall"],
