@@ -29,7 +29,7 @@ constexpr auto kLimitRules = std::to_array<LimitRule>({
     {"memory", kVast, kVast},
     {"elements", std::min(std::uint64_t{1} << 40U, kMostElements), kMostElements},
     {"rank", 64, 1024},
-    {"text_bytes", kGibibyte, kVast},
+    {"text_bytes", kGibibyte / 4, kVast},
     {"graph_depth", 64, 512},
     {"function_nodes", 250'000, 2 * kGibibyte - 1},
     {"function_bytes", kGibibyte, kVast},

@@ -51,8 +51,8 @@ def test_the_docs_list_every_limit_with_its_default():
     assert rows.keys() == samebit.limits().keys()
     for name in rows.keys() - {"memory"}:
         digits = rows[name].replace(",", "")
-        scale = {"G": 2**30, "T": 2**40}.get(digits[-1], 1)
-        assert int(digits.rstrip("GT")) * scale == samebit.limits()[name]
+        scale = {"M": 2**20, "G": 2**30, "T": 2**40}.get(digits[-1], 1)
+        assert int(digits.rstrip("MGT")) * scale == samebit.limits()[name]
 
 
 def test_limits_are_adjustable_from_the_environment_and_the_command_line(cli, monkeypatch):
