@@ -102,7 +102,7 @@ void number_constants(Program& program, const std::vector<bool>& decides_shapes)
       continue;
     }
     Key key;
-    key.add(decides_shapes[id]);
+    key.add(static_cast<bool>(decides_shapes[id]));
     if (decides_shapes[id]) {
       key.add(program.constants[id].tensor());
     } else {
