@@ -78,6 +78,7 @@ class Comparison:
     def product(self, side: int) -> None:
         x = torch.randn(side, side)
         report = self.measure(torch.nn.Linear(side, side, bias=False), x)
+        (self.folder / "model.onnx").replace(self.folder / "product.onnx")
         ours = sum(step["ms"] for step in report["steps"] if step["device"] == "cuda")
         x = x.to(self.device)
         theirs = median_ms(lambda: x @ x, self.runs)
@@ -108,9 +109,9 @@ def main() -> int:
     print("| Workload | samebit, ms | PyTorch, ms | Ratio | Bits |\n|---|---|---|---|---|")
     comparison.product(side)
     for batch in batches:
-        comparison.model(
-            "ResNet-50", timm.create_model("resnet50"), torch.randn(batch, 3, pixels, pixels)
-        )
+        # With a last scale of zero, no residual branch would reach the output's bits.
+        resnet = timm.create_model("resnet50", zero_init_last=False)
+        comparison.model("ResNet-50", resnet, torch.randn(batch, 3, pixels, pixels))
         comparison.model("BERT-base", bert(layers), torch.randint(30000, (batch, tokens)))
     return 1 if comparison.has_other_bits else 0
 

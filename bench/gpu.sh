@@ -33,4 +33,7 @@ compute-sanitizer --error-exitcode 1 --tool memcheck "$samebit" selftest
 for tool in racecheck synccheck initcheck; do
   compute-sanitizer --error-exitcode 1 --tool "$tool" "$samebit" "${digit[@]}"
 done
+# Only a large product takes the large tile.
+compute-sanitizer --error-exitcode 1 --tool memcheck "$samebit" run build/gpu/models/product.onnx \
+  --random --backend cuda
 stage finished

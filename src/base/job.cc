@@ -18,9 +18,13 @@ thread_local Job* current_job = nullptr;
 
 Job::Job(Limit time_limit, const std::atomic<bool>* cancel, std::optional<Time> deadline)
     : cancel_(cancel), deadline_(deadline) {
+  // The coarse clock is late, and would let a short run start after its deadline.
+  if (deadline && *deadline <= std::chrono::steady_clock::now()) {
+    deadline_ = Time();
+  }
   if (const std::chrono::milliseconds allowed(limit(time_limit)); allowed.count() > 0) {
     const Time end = std::chrono::steady_clock::now() + allowed;
-    if (!deadline || end < *deadline) {
+    if (!deadline_ || end < *deadline_) {
       deadline_ = end;
       time_limit_ = time_limit;
     }

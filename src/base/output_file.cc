@@ -20,9 +20,13 @@ std::error_code replace_file(const fs::path& path, std::span<const std::string_v
                               ? os::resolve_links(path, ignored)
                               : path;
   static std::atomic<unsigned> drafts_made = 0;
-  const fs::path draft =
-      target.parent_path() / message(".samebit-{}-{}.part", process_id(), drafts_made.fetch_add(1));
-  std::error_code error = os::write_draft(draft, target, pieces);
+  fs::path draft;
+  std::error_code error = std::make_error_code(std::errc::file_exists);
+  // Processes in different containers can have one number, and share a folder.
+  while (error == std::errc::file_exists) {
+    draft = target.parent_path() / message(".samebit-{}-{}.part", process_id(), drafts_made++);
+    error = os::write_draft(draft, target, pieces);
+  }
   if (!error) {
     fs::rename(draft, target, error);
   }

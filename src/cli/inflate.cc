@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <limits>
+
+#include "base/format.h"
 #endif
 
 namespace samebit::cli {
@@ -19,7 +21,11 @@ uInt next_part(std::uint64_t remaining) {
 }
 
 std::string inflate_raw(std::string_view compressed, std::uint64_t size) {
-  std::string expanded(size, '\0');
+  std::string expanded;
+  if (size > expanded.max_size()) {
+    fail(ErrorCode::kOutOfMemory, "a member of {} bytes is too large for this machine", size);
+  }
+  expanded.resize(size);
   z_stream stream{};
   stream.next_in = reinterpret_cast<const Bytef*>(compressed.data());
   stream.next_out = reinterpret_cast<Bytef*>(expanded.data());

@@ -65,6 +65,13 @@ CUdevice find_gpu(int device_id) {
     fail(ErrorCode::kUnsupported, "the cuda back end needs a GPU, but NVIDIA's driver says: {}",
          reason_for(result));
   }
+  int version = 0;
+  check(driver().cuDriverGetVersion(&version), "ask the driver for its version");
+  if (version / 1000 < CUDA_VERSION / 1000) {
+    fail(ErrorCode::kUnsupported,
+         "the cuda back end needs a driver for CUDA {} or later, but this one is for {}.{}",
+         CUDA_VERSION / 1000, version / 1000, version % 1000 / 10);
+  }
   int count = 0;
   check(driver().cuDeviceGetCount(&count), "count the GPUs");
   if (device_id < 0 || device_id >= count) {

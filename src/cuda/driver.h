@@ -13,7 +13,7 @@
   X(cuFuncSetAttribute) X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)  \
   X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuLaunchKernel)               \
   X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphInstantiateWithFlags)                \
-  X(cuGraphDestroy) X(cuGraphLaunch) X(cuGraphExecDestroy)
+  X(cuGraphDestroy) X(cuGraphLaunch) X(cuGraphExecDestroy) X(cuDriverGetVersion)
 // clang-format on
 
 namespace samebit::cuda {

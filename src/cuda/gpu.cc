@@ -10,6 +10,31 @@
 extern "C" const unsigned char samebit_cuda_image[];
 
 namespace samebit::cuda {
+namespace {
+
+/// The kernels are loaded once for all the sessions that live on a GPU, whose context is current.
+std::shared_ptr<CUmod_st> shared_module(CUcontext context) {
+  static ForkSafeMutex mutex;
+  const std::scoped_lock lock(mutex);
+  static std::map<CUcontext, std::weak_ptr<CUmod_st>> modules;
+  if (std::shared_ptr<CUmod_st> kernels = modules[context].lock()) {
+    return kernels;
+  }
+  CUmodule loaded = nullptr;
+  if (const CUresult result = driver().cuModuleLoadData(&loaded, samebit_cuda_image);
+      result != CUDA_SUCCESS) {
+    check(result, message("load the kernels, which need a driver for CUDA {}.{} or later",
+                          CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10));
+  }
+  std::shared_ptr<CUmod_st> kernels = {loaded, [context](CUmodule module) {
+                                         const Current during(context);
+                                         driver().cuModuleUnload(module);
+                                       }};
+  modules[context] = kernels;
+  return kernels;
+}
+
+}  // namespace
 
 Gpu::Gpu(int device_id, std::uint64_t memory_limit)
     : device_(find_gpu(device_id)),
@@ -27,19 +52,11 @@ Gpu::Gpu(int device_id, std::uint64_t memory_limit)
 
 void Gpu::load_kernels() {
   const Current current(context());
-  CUmodule loaded = nullptr;
-  if (const CUresult result = driver().cuModuleLoadData(&loaded, samebit_cuda_image);
-      result != CUDA_SUCCESS) {
-    check(result, message("load the kernels, which need a driver for CUDA {}.{} or later",
-                          CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10));
-  }
-  module_ = {loaded, [owner = context()](CUmodule module) {
-               const Current during(owner);
-               driver().cuModuleUnload(module);
-             }};
+  module_ = shared_module(context());
 #define SAMEBIT_NAME(name, Arguments) "samebit_" #name,
   for (const char* name : {SAMEBIT_CUDA_KERNELS(SAMEBIT_NAME)}) {
-    check(driver().cuModuleGetFunction(&functions_.emplace_back(), loaded, name), "find a kernel");
+    check(driver().cuModuleGetFunction(&functions_.emplace_back(), module_.get(), name),
+          "find a kernel");
     if (fits_large_tile_ && std::string_view(name).ends_with("_large")) {
       check(driver().cuFuncSetAttribute(functions_.back(),
                                         CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,

@@ -74,6 +74,10 @@ void Stream::submit(const std::shared_ptr<const void>& identity, FunctionRef<voi
   if (!found->second.graph) {
     found->second.graph = record(kernels);
   }
+  if (!found->second.graph) {
+    kernels();
+    return;
+  }
   check(driver().cuGraphLaunch(found->second.graph.get(), stream_), "replay the kernels");
 }
 
@@ -91,10 +95,16 @@ std::shared_ptr<CUgraphExec_st> Stream::record(FunctionRef<void()> kernels) {
   try {
     kernels();
   } catch (...) {
-    end_capture();
+    if (end_capture() == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) {
+      return nullptr;
+    }
     throw;
   }
-  check(end_capture(), kAction);
+  const CUresult result = end_capture();
+  if (result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) {
+    return nullptr;
+  }
+  check(result, kAction);
   CUgraphExec executable = nullptr;
   check(driver().cuGraphInstantiateWithFlags(&executable, graph.get(), 0), kAction);
   return {executable, driver().cuGraphExecDestroy};

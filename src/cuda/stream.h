@@ -30,6 +30,7 @@ class Stream final : public Queue {
     std::shared_ptr<CUgraphExec_st> graph;
   };
 
+  /// Null if another thread spoiled the recording, as one that waits for the whole GPU does.
   std::shared_ptr<CUgraphExec_st> record(FunctionRef<void()> kernels);
 
   std::shared_ptr<Gpu> gpu_;

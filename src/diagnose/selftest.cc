@@ -19,7 +19,12 @@ std::string fingerprint_of(const std::vector<Sketch>& sketches, SessionOptions o
   std::vector<Value> outputs;
   for (const Sketch& sketch : sketches) {
     options.threads = options.threads % 3 + 1;
-    for (Value& output : Engine(sketch.model(), options).run(sketch.inputs(), {}, {})) {
+    const Engine engine(sketch.model(), options);
+    // A GPU replays a shape's later runs from a recording. Every third model takes that way.
+    if (options.backend == "cuda" && options.threads == 1) {
+      engine.run(sketch.inputs(), {}, {});
+    }
+    for (Value& output : engine.run(sketch.inputs(), {}, {.run_index = 0})) {
       outputs.push_back(std::move(output));
     }
   }

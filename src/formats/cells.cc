@@ -48,6 +48,15 @@ std::string shown(std::string_view cell) {
   return quote(cell.substr(0, kLongestShown)) + (cell.size() > kLongestShown ? "..." : "");
 }
 
+std::string with_plain_minus_signs(std::string_view text) {
+  std::string plain;
+  for (std::size_t sign = text.find(kMinusSign); sign != kNowhere; sign = text.find(kMinusSign)) {
+    plain.append(text.substr(0, sign)) += '-';
+    text.remove_prefix(sign + kMinusSign.size());
+  }
+  return plain.append(text);
+}
+
 /// Without empty ones and the comments that numpy.savetxt writes.
 std::vector<Line> split_lines(std::string_view text) {
   std::vector<Line> lines;
@@ -55,6 +64,10 @@ std::vector<Line> split_lines(std::string_view text) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
+    if (line == R"("")") {  // How a missing value is saved in a table of one column.
+      fail(ErrorCode::kMalformedFile, "line {} is an empty cell; for a missing value, write nan",
+           number);
+    }
     if (without_spaces(line).find_first_not_of(" \t,;\"") != kNowhere && !line.starts_with("# ")) {
       lines.push_back({number, line});
     }
@@ -78,9 +91,7 @@ Row split_cells(const Line& line, char separator) {
   }
   for (std::string& cell : row.cells) {
     cell = std::string(without_spaces(cell));
-    if (cell.starts_with(kMinusSign)) {
-      cell.replace(0, kMinusSign.size(), "-");
-    } else if (cell.starts_with('+') && !cell.starts_with("+-")) {
+    if (cell.starts_with('+') && !cell.starts_with("+-")) {
       cell.erase(0, 1);
     }
   }
@@ -123,8 +134,8 @@ bool looks_grouped(std::string_view cell, char mark) {
 }
 
 bool starts_with_word(const Line& line) {
-  const std::string_view text =
-      line.text.substr(std::min(line.text.find_first_not_of(" \t,;\""), line.text.size()));
+  const std::string_view text = without_spaces(
+      line.text.substr(std::min(line.text.find_first_not_of(" \t,;\""), line.text.size())));
   return is_word(
       std::string(text.substr(0, text.find_first_of("\t,;\""))).substr(0, text.find(' ')));
 }
@@ -134,7 +145,7 @@ bool are_commas_decimal(std::span<const Line> header, std::span<const Line> data
                         std::optional<bool> given) {
   const auto may_be_one_number = [](const Line& line) {
     const std::string_view text = without_spaces(line.text);
-    return is_number(std::string(text));
+    return is_number(std::string(text.substr(text.starts_with('+') ? 1 : 0)));
   };
   if (!std::ranges::all_of(data, may_be_one_number)) {
     return false;
@@ -190,6 +201,19 @@ void check_header(std::span<const Line> header, const Row& first, char separator
   }
 }
 
+/// R's write.table numbers the rows, in a column that its header leaves out.
+void reject_row_numbers(const Row& header, const std::vector<Row>& rows) {
+  for (std::size_t place = 0; place < rows.size(); ++place) {
+    if (count_filled(rows[place]) != count_filled(header) + 1 ||
+        rows[place].cells[0] != std::to_string(place + 1)) {
+      return;
+    }
+  }
+  fail(ErrorCode::kMalformedFile,
+       "line {} is a name short, and the first column may number the rows; remove or name it",
+       header.line);
+}
+
 /// Drops the columns at both sides that are empty throughout, and checks that the rest are full.
 void square_up(std::vector<Row>& rows) {
   std::size_t margin = kNowhere;
@@ -215,7 +239,7 @@ void square_up(std::vector<Row>& rows) {
 }
 
 /// A table that pandas saved from an array has 0, 1, 2 and so on for its header.
-void reject_numbered_header(const std::vector<Row>& rows) {
+void reject_numbered_header(const std::vector<Row>& rows, std::vector<std::string>& notes) {
   const std::vector<std::string>& first = rows[0].cells;
   const std::size_t start = first.size() > 1 && first[0].empty() ? 1 : 0;
   for (std::size_t column = start; column < first.size(); ++column) {
@@ -223,12 +247,18 @@ void reject_numbered_header(const std::vector<Row>& rows) {
       return;
     }
   }
-  if (first.size() > 1 && rows.size() > 1) {
+  if (rows.size() == 1) {
+    return;
+  }
+  // Many columns start with 0. But among fractions, pandas would have written 0.0.
+  const auto has_point = [](const Row& row) { return row.cells[0].find('.') != kNowhere; };
+  if (first.size() > 1 || std::all_of(rows.begin() + 1, rows.end(), has_point)) {
     fail(ErrorCode::kMalformedFile,
          "line {} counts from 0, so it may be data or pandas' header; remove it, or put a header "
          "of words above it",
          rows[0].line);
   }
+  notes.push_back(message("the 0 in line {} is read as data, not as a header", rows[0].line));
 }
 
 /// The cells that hold one of the two marks.
@@ -282,7 +312,7 @@ void spell_plainly(std::vector<Row>& rows, char separator) {
 
 std::vector<Row> parse_rows(std::string_view bytes, std::optional<bool> commas_are_decimal,
                             std::vector<std::string>& notes) {
-  const std::string text = decode_text_file(bytes);
+  const std::string text = with_plain_minus_signs(decode_text_file(bytes));
   const std::vector<Line> lines = split_lines(text);
   const auto start = std::ranges::find_if_not(lines, starts_with_word);
   const std::span header(lines.begin(), start);
@@ -298,8 +328,9 @@ std::vector<Row> parse_rows(std::string_view bytes, std::optional<bool> commas_a
   }
   check_header(header, rows[0], separator);
   if (header.empty()) {
-    reject_numbered_header(rows);
+    reject_numbered_header(rows, notes);
   } else {
+    reject_row_numbers(split_cells(header.back(), separator), rows);
     notes.push_back(message("the numbers start at line {}, after {}", data[0].number,
                             shown(header.back().text)));
   }

@@ -15,7 +15,9 @@ std::vector<fs::path> list_folder(const fs::path& folder) {
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
-    if (!entry->path().filename().string().starts_with('.')) {
+    // Opening a pipe that came in a stranger's archive would wait for ever.
+    std::error_code ignored;
+    if (!entry->path().filename().string().starts_with('.') && !entry->is_other(ignored)) {
       entries.push_back(entry->path());
     }
   }

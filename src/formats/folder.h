@@ -9,8 +9,8 @@
 
 namespace samebit::formats {
 
-/// The entries, sorted, without hidden ones such as the "._" files of macOS. Throws, naming the
-/// folder, if it cannot be listed.
+/// The entries, sorted, without pipes, devices, and hidden ones such as the "._" files of macOS.
+/// Throws, naming the folder, if it cannot be listed.
 std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder);
 
 /// The folder above, also for paths such as "." and "a/".

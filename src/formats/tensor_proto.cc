@@ -62,8 +62,13 @@ SharedBytes gather_typed_field(const wire::Message& proto, ElementType type) {
   for (const wire::Field& field : proto) {
     if (field.number() == typed.number) {
       field.for_each_number(typed.encoding, [&](std::uint64_t value) {
-        const std::uint64_t bits = type == ElementType::kBool && value != 0 ? 1 : value;
-        raw.append(reinterpret_cast<const char*>(&bits), typed.width);
+        if (typed.encoding != Encoding::kVarint) {
+          raw.append(reinterpret_cast<const char*>(&value), typed.width);
+        } else if (typed.number == schema::tensor::kInt32s) {
+          append_element(type, static_cast<std::int32_t>(value), raw);
+        } else {
+          append_element(type, static_cast<std::int64_t>(value), raw);
+        }
       });
     }
   }
@@ -141,6 +146,22 @@ std::string describe_tensor(const std::string& name) {
 }
 
 }  // namespace
+
+void append_element(ElementType type, std::int64_t value, std::string& raw) {
+  using enum ElementType;
+  const std::size_t width = std::min(size_of(type), sizeof(value));
+  const std::int64_t bits = type == kBool && value != 0 ? 1 : value;
+  if (width > 0 && width < sizeof(value)) {
+    // The bits of floats and of packed integers are written both with and without a sign.
+    const std::int64_t half = std::int64_t{1} << (8 * width - 1);
+    const std::int64_t lowest = type == kUInt8 || type == kUInt16 || type == kUInt32 ? 0 : -half;
+    const std::int64_t end = type == kInt8 || type == kInt16 || type == kInt32 ? half : 2 * half;
+    if (bits < lowest || bits >= end) {
+      fail(ErrorCode::kMalformedFile, "it holds {}, which does not fit {}", value, type);
+    }
+  }
+  raw.append(reinterpret_cast<const char*>(&bits), width);
+}
 
 ElementType element_type_from(std::int64_t code) {
   refuse_float6(code);

@@ -26,6 +26,9 @@ struct NamedTensor {
 /// Throws unless `code` is one of TensorProto.DataType, of which 0 is kUndefined.
 ElementType element_type_from(std::int64_t code);
 
+/// Adds an element to raw data, from a field that may be wider. Throws if it does not fit.
+void append_element(ElementType type, std::int64_t value, std::string& raw);
+
 /// Raw and external data are not copied, unless they are bools or narrower than a byte.
 NamedTensor parse_tensor(const wire::Message& proto, TensorStorage& storage);
 

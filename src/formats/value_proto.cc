@@ -41,7 +41,7 @@ Tensor parse_keys(const Message& proto) {
       strings.push_back(field.text());
     } else if (field.number() == schema::map::kKeys) {
       field.for_each_number(wire::Encoding::kVarint, [&](std::uint64_t key) {
-        raw.append(reinterpret_cast<const char*>(&key), std::min(size_of(type), sizeof(key)));
+        append_element(type, static_cast<std::int64_t>(key), raw);
       });
     }
   }

@@ -97,6 +97,14 @@ TEST_F(Sessions, StopWhileTerminateIsSet) {
   EXPECT_EQ(elements_of<float>(run(session, x, options)), negated);
 }
 
+TEST_F(Sessions, StopAtTheirTimeout) {
+  Ort::RunOptions options;
+  options.AddConfigEntry("samebit.timeout_ms", "0");
+  EXPECT_THROW(run(session, x, options), Ort::Exception);
+  options.AddConfigEntry("samebit.timeout_ms", "600000");
+  EXPECT_EQ(elements_of<float>(run(session, x, options)), negated);
+}
+
 TEST_F(Sessions, FinishAnAsynchronousRunAfterAllIsReleased) {
   std::promise<std::size_t> count;
   Ort::Value y(nullptr);

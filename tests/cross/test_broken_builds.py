@@ -50,4 +50,4 @@ def test_a_saturating_integer_kernel_fails_selftest(tmp_path):
     target = "sse2" if HOST == "x86_64" else "neon"
     kernels = failures_with(["-iquote", tmp_path], target, tmp_path)
     assert kernels
-    assert all("integer" in kernel for kernel in kernels)
+    assert all(re.search("int8|integer", kernel) for kernel in kernels)

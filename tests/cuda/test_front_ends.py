@@ -50,6 +50,7 @@ def test_a_profile_says_where_each_step_ran():
     ("change", "cause"),
     [
         ({"CUDA_VISIBLE_DEVICES": ""}, "needs a GPU, but NVIDIA's driver says: there is no device"),
+        ({"STAND_IN_OLD_DRIVER": "1"}, "or later, but this one is for 11.8"),
         ({"LD_LIBRARY_PATH": "."}, "needs NVIDIA's driver: cannot load cuInit from 'libcuda.so.1'"),
     ],
 )
@@ -83,8 +84,10 @@ def test_the_provider_takes_its_options_and_ignores_those_of_cudnn():
         samebit.InferenceSession(demo.MODEL, providers=[(CUDA, {"device_id": -1})])
 
 
-def test_the_first_provider_decides_and_can_be_changed():
-    session = samebit.InferenceSession(demo.MODEL, providers=[CPU, CUDA])
+def test_the_first_provider_decides_and_can_be_changed(monkeypatch, tmp_path):
+    monkeypatch.chdir(demo.ROOT)
+    session = samebit.InferenceSession("examples/digits/model.onnx", providers=[CPU, CUDA])
+    monkeypatch.chdir(tmp_path)
     assert session.backend == "cpu"
     for provider, backend in [(CUDA, "cuda"), (CPU, "cpu")]:
         session.set_providers([provider])

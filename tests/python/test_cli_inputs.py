@@ -188,3 +188,23 @@ def test_a_hugging_face_cache_loads(cli):
     (snapshot / "model.onnx").symlink_to("../../../blobs/1111")
     (snapshot / "model.onnx_data").symlink_to("../../../blobs/2222")
     assert cli.values(snapshot / "model.onnx") == [-1.5, 2]
+
+
+@pytest.mark.parametrize(
+    ("element_type", "field", "fitting", "beyond"),
+    [
+        (TensorProto.UINT8, "int32_data", 255, 256),
+        (TensorProto.UINT16, "int32_data", 0, -1),
+        (TensorProto.INT8, "int32_data", -128, 128),
+        (TensorProto.INT16, "int32_data", 32767, -32769),
+        (TensorProto.UINT32, "uint64_data", 2**32 - 1, 2**32),
+    ],
+)
+def test_a_typed_field_is_never_narrowed(cli, element_type, field, fitting, beyond):
+    def feed(number):
+        tensor = TensorProto(data_type=element_type, dims=[1], **{field: [number]})
+        (cli.folder / "x.pb").write_bytes(tensor.SerializeToString())
+        return [cli.identity(element_type), "--input", "x=x.pb"]
+
+    assert cli.values(*feed(fitting)) == [fitting]
+    assert f"holds {beyond}, which does not fit" in cli.error("run", *feed(beyond))

@@ -1,5 +1,6 @@
 """Limits refuse before they allocate, runs can be stopped, and outputs are whole or absent."""
 
+import os
 import re
 import resource
 import signal
@@ -140,6 +141,13 @@ except KeyboardInterrupt:
     assert run_capped([sys.executable, "-c", script], tmp_path).stdout == "interrupted\n"
 
 
+def test_ctrl_c_ends_the_command_line(cli):
+    onnx.save(model_of(excesses.ENDLESS_LOOP), cli.folder / "model.onnx")
+    interrupt = ["timeout", "--preserve-status", "--signal=INT", "0.2"]
+    result = run_capped([*interrupt, cli.executable, "run", "model.onnx", "--random"], cli.folder)
+    assert result.returncode == 128 + signal.SIGINT
+
+
 @pytest.mark.parametrize("is_killed", [False, True], ids=["full disk", "kill"])
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(cli, is_killed):
     """Past a limit on file size, a write fails, or else a signal ends the process."""
@@ -154,6 +162,21 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(cli, is_kille
     assert is_killed or "cannot write 'out.npz'" in result.stderr
     assert (cli.folder / "out.npz").read_text() == "old"
     assert sorted(x.name for x in cli.folder.iterdir()) == ["model.onnx", "out.npz"]
+
+
+def test_a_draft_of_another_process_with_the_same_number_is_left_alone(cli):
+    shell = ["sh", "-c", 'echo theirs >.samebit-$$-0.part; exec "$@"', "sh"]
+    arguments = ["run", cli.identity(), "--input", "x=[1]", "--output", "out.npz"]
+    assert run_capped([*shell, cli.executable, *arguments], cli.folder).returncode == 0
+    assert [x.read_text() for x in cli.folder.glob(".*.part")] == ["theirs\n"]
+    assert np.load(cli.folder / "out.npz")["y"] == [1]
+
+
+def test_a_pipe_in_a_test_case_is_not_waited_for(cli):
+    cli.identity()
+    (cli.folder / "test_data_set_0").mkdir()
+    os.mkfifo(cli.folder / "test_data_set_0" / "input_0.pb")
+    assert run_capped([cli.executable, "test", "."], cli.folder).returncode in (1, 2)
 
 
 def test_an_output_replaces_an_input_only_when_asked(cli):

@@ -37,6 +37,12 @@ def test_a_note_says_what_was_left_out(cli):
     assert report["notes"] == ["in 'entrée 1.csv', the numbers start at line 4, after 'a,b,c'"]
 
 
+def test_a_note_says_that_a_leading_zero_was_kept(cli):
+    report = cli.json("run", *feed(cli, b"0\n3\n", ["n"]))
+    assert report["outputs"][0]["values"] == [0, 3]
+    assert "the 0 in line 1 is read as data" in report["notes"][0]
+
+
 @pytest.mark.parametrize(
     ("contents", "shape", "expected"),
     [
@@ -45,6 +51,8 @@ def test_a_note_says_what_was_left_out(cli):
         (b"1\n2\n3\n", [1, "n"], [[1, 2, 3]]),
         (b"1,2,3\n", ["batch", "length"], [[1, 2, 3]]),
         (b"7\n", [], 7),
+        ("\u22121,5\n+2,5\n".encode(), ["n", 1], [[-1.5], [2.5]]),
+        ("\u00a01\n2\n".encode(), ["n"], [1, 2]),
         (b"1,5\n2,25\n", ["n", 1], [[1.5], [2.25]]),
         (b"1,5\n2,25\n", ["n", 2], [[1, 5], [2, 25]]),
         (b"a,b\n1,5\n2,25\n", None, [[1, 5], [2, 25]]),
@@ -68,6 +76,9 @@ def test_the_declared_shape_settles_the_rest(cli, contents, shape, expected):
         (b"1.5x\n2\n", ["n"], "line 1: '1.5x' is not a number"),
         (b"1,2,3\nTotal,2,3\n", None, "line 2: 'Total' is not a number"),
         (b"0,1,2\n1.5,2,3\n", None, "it may be data or pandas' header"),
+        (b"0\n1.5\n2.0\n", ["n"], "it may be data or pandas' header"),
+        (b'a\n1.5\n""\n2.0\n', ["n"], "line 3 is an empty cell"),
+        (b'"a" "b"\n"1" 1.5 2\n"2" 3 4\n', None, "may number the rows"),
         (b",a,b\n0,1.5,2\n", None, "may number the rows"),
         (b"1\n2\n3\n", ["batch", "length"], "both as [3, 1] and as [1, 3]"),
         (b"1;2\n3;4\n5;6\n", [2, 3], "its 3 rows of 2 numbers do not fit float32[2, 3]"),

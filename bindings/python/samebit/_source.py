@@ -89,7 +89,11 @@ class Source:
         )
         if self.given_path is None:
             return _native.Session(self.contents, options, settings.profile_prefix, self.folder)
-        return _native.Session(self.given_path, options, settings.profile_prefix)
+        path = Path(self.folder, Path(self.given_path).name)
+        # Messages name the path as it was given, unless the working folder has changed since.
+        is_in_place = Path(self.given_path).absolute() == path
+        name = self.given_path if is_in_place else str(path)
+        return _native.Session(name, options, settings.profile_prefix)
 
     def read(self) -> bytes:
         if self.given_path is None:

@@ -8,6 +8,7 @@
 #pragma GCC visibility pop
 
 #include <array>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -62,6 +63,7 @@ constexpr std::align_val_t kAlignment{256};
 std::array<CUctx_st, 3> contexts = {{{86, 99 << 10}, {75, 64 << 10}, {70, 96 << 10}}};
 std::mutex mutex;
 stand_in::Counters counts;
+std::atomic<bool> spoils_capture = false;
 /// Never destroyed, since sessions may outlive this library's other variables.
 auto& allocations = *new std::map<CUdeviceptr, std::size_t>();
 thread_local std::array<CUcontext, 16> context_stack;
@@ -112,9 +114,18 @@ stand_in::Counters stand_in::counters() {
   return counts;
 }
 
+void stand_in::spoil_next_capture() {
+  spoils_capture = true;
+}
+
 CUresult cuInit(unsigned /*flags*/) {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   return visible != nullptr && *visible == '\0' ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = std::getenv("STAND_IN_OLD_DRIVER") == nullptr ? CUDA_VERSION : 11080;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuGetErrorString(CUresult result, const char** text) {
@@ -185,7 +196,8 @@ CUresult cuModuleUnload(CUmodule module) {
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   const stand_in::KernelSource* source = stand_in::find_kernel(name);
   return source == nullptr ? CUDA_ERROR_NOT_FOUND : in_context(0, [&] {
-    *function = &(module->functions[name] = {current_context(), source});
+    *function =
+        &module->functions.try_emplace(name, CUfunc_st{current_context(), source}).first->second;
   });
 }
 
@@ -278,6 +290,10 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  if (spoils_capture.exchange(false)) {
+    stream->captured.reset();
+    return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+  }
   return in_context(
       1, [&] { *graph = new CUgraph_st{std::exchange(stream->captured, std::nullopt).value()}; });
 }
