@@ -89,11 +89,10 @@ class Source:
         )
         if self.given_path is None:
             return _native.Session(self.contents, options, settings.profile_prefix, self.folder)
-        path = Path(self.folder, Path(self.given_path).name)
-        # Messages name the path as it was given, unless the working folder has changed since.
-        is_in_place = Path(self.given_path).absolute() == path
-        name = self.given_path if is_in_place else str(path)
-        return _native.Session(name, options, settings.profile_prefix)
+        path = self.given_path
+        if _identify(path) != self.identity:  # The working folder may have changed.
+            path = str(Path(self.folder, Path(path).name))
+        return _native.Session(path, options, settings.profile_prefix)
 
     def read(self) -> bytes:
         if self.given_path is None:
