@@ -29,8 +29,8 @@ export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 
 .PHONY: help build demo test lint format deps cross test-cross test-foreign test-models test-clients test-diagnosis \
-  test-sanitizers test-cuda fuzz sanitizer-tools bench bench-resources bench-operators bench-gemm test-accuracy test-install \
-  test-all dist dist-python clean configure-tests models-venv
+  test-sanitizers test-cuda fuzz sanitizer-tools bench bench-resources bench-operators bench-gemm bench-limits \
+  test-accuracy test-install test-all dist dist-python clean configure-tests models-venv
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "%-17s%s\n", $$1, $$2}'
@@ -132,6 +132,9 @@ bench-operators: models-venv  ## Time single operators, against ONNX Runtime
 
 bench-gemm: models-venv  ## Time matrix products, against the CPU's peak
 	$(MODELS_VENV)/bin/python bench/gemm.py $(ARGS)
+
+bench-limits: models-venv  ## Time the refusals of the limits, and stopping a run
+	$(MODELS_VENV)/bin/python bench/limits.py
 
 test-accuracy: configure-tests  ## Try the float32 math functions on all their arguments
 	cmake --build build/native --target accuracy_sweep

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <fstream>
 #include <functional>
 #include <future>
 
@@ -182,6 +183,27 @@ TEST_F(Sessions, ListTheCpuProviderLastAndRefuseUnknownOnes) {
   options.AppendExecutionProvider("XNNPACK");
   options.AppendExecutionProvider_V2(environment, environment.GetEpDevices(), Ort::KeyValuePairs());
   EXPECT_THROW(options.AppendExecutionProvider("QNN"), Ort::Exception);
+}
+
+TEST_F(Sessions, SeeLaterChangesToTheirFileUnlessTheyCopyIt) {
+  const std::string path = path_of("constant.onnx");
+  const auto constant_model = [](char value) {
+    const std::string tensor = number_field(1, 4096) + number_field(2, 2) + bytes_field(8, "y") +
+                               bytes_field(9, std::string(4096, value));
+    const std::string graph =
+        bytes_field(5, tensor) +
+        bytes_field(11, bytes_field(1, "x") + bytes_field(2, tensor_type(1))) +
+        bytes_field(12, bytes_field(1, "y"));
+    return number_field(1, 10) + bytes_field(7, graph) + bytes_field(8, number_field(2, 25));
+  };
+  for (const auto& [copies, expected] : {std::pair{"1", 2}, {"0", 9}}) {
+    std::ofstream(path) << constant_model(2);
+    Ort::SessionOptions options;
+    options.AddConfigEntry("samebit.copy_files", copies);
+    Ort::Session opened(environment, path.c_str(), options);
+    std::ofstream(path, std::ios::in) << constant_model(9);
+    EXPECT_EQ(elements_of<std::uint8_t>(run(opened, x)).back(), expected);
+  }
 }
 
 TEST_F(Sessions, WriteAProfileAndAModelThatLoads) {
