@@ -21,6 +21,14 @@ std::uint64_t number_in(const Entries& entries, std::string_view key) {
   return text == nullptr ? 0 : parse_number(key, text);
 }
 
+/// Programs take a failure here to mean that there is no CUDA, as in ONNX Runtime's CPU builds.
+std::unique_ptr<OrtCUDAProviderOptionsV2> create_cuda_options() {
+  if (!cuda::has_driver()) {
+    cuda::expect_gpu(0);
+  }
+  return std::make_unique<OrtCUDAProviderOptionsV2>();
+}
+
 char* cuda_options_as_text(const OrtCUDAProviderOptionsV2& settings, OrtAllocator& allocator) {
   std::vector<std::string> pairs;
   for (const auto& [key, value] : settings.entries) {
@@ -47,9 +55,8 @@ void append_cuda(OrtSessionOptions& options, const OrtCUDAProviderOptionsV2& set
 }
 
 void install_cuda_provider(OrtApi& api) {
-  using Settings = OrtCUDAProviderOptionsV2;
-  define<&OrtApi::CreateCUDAProviderOptions>(api, [] { return std::make_unique<Settings>(); });
-  define<&OrtApi::ReleaseCUDAProviderOptions>(api, destroy<Settings>);
+  define<&OrtApi::CreateCUDAProviderOptions>(api, create_cuda_options);
+  define<&OrtApi::ReleaseCUDAProviderOptions>(api, destroy<OrtCUDAProviderOptionsV2>);
   define<&OrtApi::UpdateCUDAProviderOptions>(api, update_cuda_options);
   define<&OrtApi::GetCUDAProviderOptionsAsString>(api, cuda_options_as_text);
   define<&OrtApi::SessionOptionsAppendExecutionProvider_CUDA_V2>(api, append_cuda);

@@ -185,6 +185,12 @@ TEST_F(Sessions, ListTheCpuProviderLastAndRefuseUnknownOnes) {
   EXPECT_THROW(options.AppendExecutionProvider("QNN"), Ort::Exception);
 }
 
+TEST_F(Sessions, HaveCudaOptionsOnlyWhereThereIsADriver) {
+  OrtCUDAProviderOptionsV2* options = nullptr;
+  EXPECT_EQ(Ort::Status(api.CreateCUDAProviderOptions(&options)).IsOK(), cuda::has_driver());
+  api.ReleaseCUDAProviderOptions(options);
+}
+
 TEST_F(Sessions, SeeLaterChangesToTheirFileUnlessTheyCopyIt) {
   const std::string path = path_of("constant.onnx");
   const auto constant_model = [](char value) {
