@@ -11,8 +11,14 @@ add_library(samebit_testing STATIC ${sources})
 target_link_libraries(samebit_testing PRIVATE samebit samebit_options GTest::gtest)
 samebit_group_sources(samebit_testing)
 
+# ThreadSanitizer's operator new cannot be replaced, so allocations cannot be counted under it.
+string(REGEX MATCH "sanitize=thread" has_thread_sanitizer "${CMAKE_CXX_FLAGS}")
+
 foreach(layer IN LISTS SAMEBIT_LAYERS)
   samebit_list_files(${layer})
+  if(has_thread_sanitizer)
+    list(FILTER tests EXCLUDE REGEX "warm_runs_test")
+  endif()
   if(tests)
     add_executable(${layer}_test ${tests})
     target_link_libraries(${layer}_test PRIVATE samebit_testing samebit_test_options)
@@ -23,7 +29,9 @@ endforeach()
 if(TARGET numerics_test)
   target_link_libraries(numerics_test PRIVATE MPFR::mpfr)
 endif()
-target_link_options(diagnose_test PRIVATE LINKER:--wrap=malloc)
+if(NOT has_thread_sanitizer)
+  target_link_options(diagnose_test PRIVATE LINKER:--wrap=malloc)
+endif()
 
 # The C ABI's own files are built again, to run under AddressSanitizer and its check for leaks.
 samebit_list_files(ort_abi)
