@@ -64,6 +64,10 @@ endif()
 target_link_libraries(samebit PRIVATE ${CMAKE_DL_LIBS})
 if(MINGW)
   target_link_options(samebit PUBLIC LINKER:--wrap=fma,--wrap=fmaf)  # See software_fma.cc.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
+    target_link_options(samebit PUBLIC  # See utf8_paths.cc.
+      LINKER:--wrap=_ZNKSt7codecvtIwciE5do_inERiPKcS3_RS3_PwS5_RS5_)
+  endif()
 endif()
 samebit_group_sources(samebit)
 include(cmake/kernels.cmake)
@@ -102,6 +106,10 @@ if(sources)
   endif()
   # Parsing a few arguments is not worth the time that optimising CLI11 takes.
   set_source_files_properties(src/cli/parser.cc PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
+  if(CMAKE_SYSTEM_NAME STREQUAL "Darwin" AND CMAKE_CROSSCOMPILING)
+    # Zig takes -O0 as a wish for UBSan.
+    set_property(SOURCE src/cli/parser.cc APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=undefined)
+  endif()
 endif()
 
 if(SAMEBIT_BUILD_PYTHON)

@@ -162,6 +162,12 @@ class SecondModel {
   std::unordered_map<std::string, std::string> renamed_;
 };
 
+/// Of Linux, Windows or macOS.
+bool is_library(std::string_view bytes) {
+  return bytes.starts_with("\177ELF") || bytes.starts_with("MZ") ||
+         bytes.starts_with("\xCF\xFA\xED\xFE") || bytes.starts_with("\xCA\xFE\xBA\xBE");
+}
+
 }  // namespace
 
 Side open_side(const std::string& description, const Model& model, const SessionOptions& options,
@@ -181,7 +187,7 @@ Side open_side(const std::string& description, const Model& model, const Session
     return test_data_side(path, model);
   }
   const formats::SharedBytes bytes = formats::map_file(path);
-  if (bytes.view.starts_with("\177ELF")) {
+  if (is_library(bytes.view)) {
     return ort_side(description, model, options.threads);
   }
   if (std::optional<Trace> trace = read_trace(path, inflate)) {
