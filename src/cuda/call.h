@@ -30,7 +30,7 @@ namespace entry {
 #define SAMEBIT_NUMBER(name, Arguments) name##_number,
 enum Number : std::uint8_t { SAMEBIT_CUDA_KERNELS(SAMEBIT_NUMBER) };
 #define SAMEBIT_CONSTANT(name, Arguments) inline constexpr Entry<Arguments> name{name##_number};
-SAMEBIT_CUDA_KERNELS(SAMEBIT_CONSTANT)
+SAMEBIT_CUDA_KERNELS(SAMEBIT_CONSTANT)  // NOLINT(*-identifier-naming): the kernels' names.
 }  // namespace entry
 
 /// The pointers among one structure of arguments.

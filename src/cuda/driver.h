@@ -21,7 +21,7 @@ namespace samebit::cuda {
 struct Driver {
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define SAMEBIT_MEMBER(name) decltype(&::name) name = nullptr;
-  SAMEBIT_DRIVER_FUNCTIONS(SAMEBIT_MEMBER)
+  SAMEBIT_DRIVER_FUNCTIONS(SAMEBIT_MEMBER)  // NOLINT(*-identifier-naming): the driver's names.
 #undef SAMEBIT_MEMBER
 };
 

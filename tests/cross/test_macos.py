@@ -13,4 +13,5 @@ def test_the_library_exports_the_c_abi_and_needs_only_the_system(cpu):
     report = demo.output_of("llvm-objdump-19", *options, library)
     assert cpu.upper() in report
     assert "_OrtGetApiBase" in report
+    assert "\t@rpath/libonnxruntime.1.dylib" in report
     assert re.findall(r"^\t(/\S+)", report, re.MULTILINE) == ["/usr/lib/libSystem.B.dylib"]

@@ -27,7 +27,6 @@ def make_root():
     demo.output_of("debootstrap", *options, "trixie", FOLDER / "download")
     for package in (FOLDER / "download" / "var/cache/apt/archives").glob("*.deb"):
         demo.output_of("dpkg-deb", "--extract", package, FOLDER / "unpacked")
-    (FOLDER / "unpacked" / "lib").symlink_to("usr/lib")
     (FOLDER / "unpacked").rename(ROOT)
     shutil.rmtree(FOLDER / "download")
 
@@ -67,9 +66,11 @@ def wheel(python, tmp_path_factory):
         headers / "python3.13",
         dirs_exist_ok=True,
     )
+    # Debian's NumPy names its headers by a path that holds only inside the root.
+    numpy_headers = ROOT / "usr/lib/riscv64-linux-gnu/python3-numpy/numpy/_core/include"
     environment = os.environ | {
         "CMAKE_TOOLCHAIN_FILE": str(demo.ROOT / "cmake/toolchains/riscv64.cmake"),
-        "CPLUS_INCLUDE_PATH": str(headers.parent),
+        "CPLUS_INCLUDE_PATH": f"{headers.parent}:{numpy_headers}",
     }
     options = ["--no-deps", "--no-index", "--no-build-isolation", "--wheel-dir", folder]
     demo.output_of(python, "-m", "pip", "wheel", *options, ".", env=environment)

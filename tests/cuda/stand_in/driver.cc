@@ -87,8 +87,9 @@ CUresult in_context(int objects, const Action& action) {
 }
 
 void* checked_memory(CUdeviceptr address, std::size_t size) {
-  auto after = allocations.upper_bound(address);
-  if (after == allocations.begin() || (--after, address + size > after->first + after->second)) {
+  const auto after = allocations.upper_bound(address);
+  if (after == allocations.begin() ||
+      address + size > std::prev(after)->first + std::prev(after)->second) {
     stand_in::reject("a copy reaches beyond its allocation");
   }
   return stand_in::host_pointer(address);
