@@ -63,6 +63,7 @@ void declare(Command& command, CLI::App& program, Request& request) {
 Request parse_arguments(const std::vector<std::string>& arguments,
                         std::span<const std::unique_ptr<Command>> commands) {
   CLI::App program("Runs ONNX models, with the same bits on every machine.", "samebit");
+  program.allow_windows_style_options(false);  // On Windows too, a path may start with a slash.
   program.set_version_flag("--version", message("samebit {}", version()));
   program.require_subcommand(0, 1);
   program.footer(
