@@ -31,7 +31,7 @@ constexpr auto kLimitRules = std::to_array<LimitRule>({
     {"rank", 64, 1024},
     {"text_bytes", kGibibyte / 4, kVast},
     {"graph_depth", 64, 512},
-    {"function_nodes", 250'000, 2 * kGibibyte - 1},
+    {"function_nodes", 150'000, 2 * kGibibyte - 1},
     {"function_bytes", kGibibyte, kVast},
     {"json_depth", 128, 2048},
     {"expanded_bytes", 4 * kGibibyte, kVast},

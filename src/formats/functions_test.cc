@@ -171,7 +171,7 @@ TEST(Functions, NameTheCallAndTheInnerNodeInErrors) {
 
 TEST(Functions, MayNotExpandWithoutBound) {
   EXPECT_TRUE(tower_fails(100, 1, 0, "limit graph_depth=64"));
-  EXPECT_TRUE(tower_fails(3, 100, 0, "limit function_nodes=250000"));
+  EXPECT_TRUE(tower_fails(3, 100, 0, "limit function_nodes=150000"));
   EXPECT_TRUE(tower_fails(2, 100, 200'000, "limit function_bytes=1073741824"));
 }
 
