@@ -62,8 +62,7 @@ std::vector<SelftestResult> run_selftest(FunctionRef<void(std::string_view)> sta
           fingerprint_of(sketches, options_for(places[place])), family.fingerprint};
     }
   };
-  // Each model has up to three threads of its own.
-  ThreadPool(available_cpus() / 3).for_each(std::ssize(model_families()), test_family);
+  ThreadPool(available_cpus()).for_each(std::ssize(model_families()), test_family);
   return results;
 }
 
