@@ -5,7 +5,6 @@ the GPU and of its output back; a product's is that of its kernel alone.
 """
 
 import argparse
-import functools
 import json
 import statistics
 import subprocess
@@ -27,20 +26,22 @@ def median_ms(action: Callable[[], object], runs: int) -> float:
     for _ in range(2 * runs):
         start = time.perf_counter()
         action()
-        if torch.cuda.is_available():
+        if torch.cuda.is_initialized():
             torch.cuda.synchronize()
         times.append(1e3 * (time.perf_counter() - start))
     return statistics.median(times[runs:])
 
 
-def bert(layers: int) -> Any:
-    config = transformers.BertConfig(num_hidden_layers=layers, return_dict=False)
-    return transformers.BertModel(config, add_pooling_layer=False)
+class Bert(torch.nn.Module):
+    """Tokens in, states out. The exporter would pass BertModel's other arguments by position."""
 
+    def __init__(self, layers: int) -> None:
+        super().__init__()
+        config = transformers.BertConfig(num_hidden_layers=layers)
+        self.model = transformers.BertModel(config, add_pooling_layer=False)
 
-def first_output(network: Any, x: Any) -> Any:
-    outputs = network(x.to(next(network.parameters()).device))
-    return (outputs[0] if isinstance(outputs, tuple) else outputs).cpu()
+    def forward(self, tokens: Any) -> Any:
+        return self.model(input_ids=tokens).last_hidden_state
 
 
 class Comparison:
@@ -71,7 +72,8 @@ class Comparison:
     def model(self, name: str, network: Any, x: Any) -> None:
         report = self.measure(network.eval(), x)
         ours = report["median_ms"]
-        theirs = median_ms(functools.partial(first_output, network.to(self.device), x), self.runs)
+        network.to(self.device)
+        theirs = median_ms(lambda: network(x.to(self.device)).cpu(), self.runs)
         self.show(f"{name}, batch {len(x)}", ours, theirs, report)
         (self.folder / f"{name}-{len(x)}.json").write_text(json.dumps(report))
 
@@ -112,7 +114,7 @@ def main() -> int:
         # With a last scale of zero, no residual branch would reach the output's bits.
         resnet = timm.create_model("resnet50", zero_init_last=False)
         comparison.model("ResNet-50", resnet, torch.randn(batch, 3, pixels, pixels))
-        comparison.model("BERT-base", bert(layers), torch.randint(30000, (batch, tokens)))
+        comparison.model("BERT-base", Bert(layers), torch.randint(30000, (batch, tokens)))
     return 1 if comparison.has_other_bits else 0
 
 

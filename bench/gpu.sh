@@ -9,6 +9,8 @@ cd "$(dirname "$0")/.."
 for program in nvcc compute-sanitizer cmake ninja; do
   command -v "$program" >/dev/null || { echo "bench/gpu.sh needs $program on PATH" >&2; exit 2; }
 done
+python=${PYTHON:-python3}
+"$python" -c 'import onnx, timm, torch, transformers'  # Fails now, not after the build.
 if [[ -d build/deps ]]; then
   export SAMEBIT_DEPS_DIR=${SAMEBIT_DEPS_DIR:-$PWD/build/deps}
 fi
@@ -26,7 +28,7 @@ stage selftest
 "$samebit" selftest
 
 stage timings
-"${PYTHON:-python3}" bench/gpu.py "$samebit" build/gpu/models "$@"
+"$python" bench/gpu.py "$samebit" build/gpu/models "$@"
 
 stage compute-sanitizer
 compute-sanitizer --error-exitcode 1 --tool memcheck "$samebit" selftest
