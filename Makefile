@@ -147,11 +147,16 @@ test-all: test lint test-install test-cross test-models test-clients test-diagno
 
 DIST_CPUS := x86_64 aarch64 riscv64 armv7
 
-dist: dist-python $(DIST_CPUS:%=preset-%) preset-windows  ## Build the packages and the static executables, in build/dist
-	@tools/require.sh llvm-strip-19=llvm-19
-	for cpu in $(DIST_CPUS); do llvm-strip-19 build/$$cpu/samebit -o build/dist/samebit-linux-$$cpu || exit; done
-	llvm-strip-19 build/windows/samebit.exe -o build/dist/samebit-windows-x86_64.exe
-	llvm-strip-19 build/windows/lib/samebit/onnxruntime.dll -o build/dist/onnxruntime.dll
+dist: dist-python $(DIST_CPUS:%=dist-linux-%) preset-windows  ## Build the packages and the static executables, in build/dist
+	x86_64-w64-mingw32-strip build/windows/samebit.exe -o build/dist/samebit-windows-x86_64.exe
+	x86_64-w64-mingw32-strip build/windows/lib/samebit/onnxruntime.dll -o build/dist/onnxruntime.dll
+
+# Each toolchain strips its own, since llvm-strip rejects the static executables of GNU ld.
+dist-linux-%: preset-%
+	@tools/require.sh qemu-arm=qemu-user
+	@mkdir -p build/dist
+	$(subst armv7-linux-gnu,arm-linux-gnueabihf,$*-linux-gnu)-strip build/$*/samebit -o build/dist/samebit-linux-$*
+	qemu-$(subst armv7,arm,$*) build/dist/samebit-linux-$* selftest
 
 # The wheel is built from the source distribution, which proves that whole.
 dist-python: $(VENV)/dist.stamp
