@@ -6,6 +6,7 @@ import json
 import os
 import pickle
 import struct
+import threading
 import zipfile
 
 import numpy as np
@@ -147,3 +148,18 @@ def test_only_a_mapped_file_shows_later_changes(tmp_path, copy_files, expected):
     with open(tmp_path / "w.bin", "r+b") as file:
         file.write(np.float32([9, 9]).tobytes())
     assert second_weight(session) == expected
+
+
+@pytest.mark.parametrize(("flags", "expected"), [(["--copy-files"], 2), ([], 9)])
+def test_the_command_line_copies_files_when_asked(cli, flags, expected):
+    def change_weights_and_give_input():
+        # The pipe opens when the command reads its input, which is after the load.
+        with open(cli.folder / "i.json", "w") as pipe, open(cli.folder / "w.bin", "r+b") as file:
+            file.write(np.float32([9, 9]).tobytes())
+            pipe.write("[1]")
+
+    (cli.folder / "w.bin").write_bytes(WEIGHTS)
+    external_model(cli.folder / "model.onnx", "w.bin")
+    os.mkfifo(cli.folder / "i.json")
+    threading.Thread(target=change_weights_and_give_input, daemon=True).start()
+    assert cli.values("model.onnx", "--input", "i=i.json", *flags) == [expected]
