@@ -152,11 +152,13 @@ dist: dist-python $(DIST_CPUS:%=dist-linux-%) preset-windows  ## Build the packa
 	x86_64-w64-mingw32-strip build/windows/lib/samebit/onnxruntime.dll -o build/dist/onnxruntime.dll
 
 # Each toolchain strips its own, since llvm-strip rejects the static executables of GNU ld.
+dist-linux-%: TRIPLE = $*-linux-gnu
+dist-linux-armv7: TRIPLE = arm-linux-gnueabihf
 dist-linux-%: preset-%
 	@tools/require.sh qemu-arm=qemu-user
 	@mkdir -p build/dist
-	$(subst armv7-linux-gnu,arm-linux-gnueabihf,$*-linux-gnu)-strip build/$*/samebit -o build/dist/samebit-linux-$*
-	qemu-$(subst armv7,arm,$*) build/dist/samebit-linux-$* selftest
+	$(TRIPLE)-strip build/$*/samebit -o build/dist/samebit-linux-$*
+	qemu-$(firstword $(subst -, ,$(TRIPLE))) build/dist/samebit-linux-$* selftest
 
 # The wheel is built from the source distribution, which proves that whole.
 dist-python: $(VENV)/dist.stamp
