@@ -73,6 +73,7 @@ ValueInfo parse_value_info(const Message& proto, const Scope& scope) {
 struct AttributeHeading {
   explicit AttributeHeading(const Message& attribute) {
     for (const Field& field : attribute) {
+      ++field_count;
       if (field.number() == schema::attribute::kName) {
         name = field.text();
       } else if (field.number() == schema::attribute::kKind) {
@@ -86,6 +87,8 @@ struct AttributeHeading {
   std::string name;
   std::int64_t kind = 0;
   bool may_refer = false;
+  /// Room enough for a list that is not packed, as a forest's long ones are not.
+  std::size_t field_count = 0;
 };
 
 /// The number of the field that holds an attribute's value, or 0.
@@ -171,17 +174,17 @@ class GraphParser {
   }
 
   void add_attribute(const Field& field, const Scope& scope, NodeSpec& node) {
-    const auto [name, kind, may_refer] = AttributeHeading(field.message());
+    const AttributeHeading heading(field.message());
+    const std::string& name = heading.name;
     try {
       if (node.attributes.contains(name)) {
         fail(ErrorCode::kInvalidModel, "it is given twice");
       }
-      if (!may_refer) {
-        node.attributes.set(name, parse_attribute(field.message(), kind, scope));
+      if (!heading.may_refer) {
+        node.attributes.set(name, parse_attribute(field.message(), heading, scope));
       } else if (const std::optional<ScopedAttribute> found = inliner_.resolve(field, scope)) {
         const Message proto = found->field.message();
-        node.attributes.set(name,
-                            parse_attribute(proto, AttributeHeading(proto).kind, *found->scope));
+        node.attributes.set(name, parse_attribute(proto, AttributeHeading(proto), *found->scope));
       }
     } catch (const Error& error) {
       const std::string op_type = escaped(node.op_type);
@@ -192,12 +195,13 @@ class GraphParser {
     }
   }
 
-  Attribute parse_attribute(const Message& proto, std::int64_t kind, const Scope& scope) {
-    switch (const std::uint32_t number = value_field_of(proto, kind)) {
+  Attribute parse_attribute(const Message& proto, const AttributeHeading& heading,
+                            const Scope& scope) {
+    switch (const std::uint32_t number = value_field_of(proto, heading.kind)) {
       case schema::attribute::kInt:
         return proto.integer(number);
       case schema::attribute::kFloat: {
-        const std::vector<float> floats = parse_floats(proto, number);
+        const std::vector<float> floats = parse_floats(proto, number, heading.field_count);
         return floats.empty() ? 0.0F : floats.back();
       }
       case schema::attribute::kString:
@@ -214,11 +218,11 @@ class GraphParser {
       case schema::attribute::kType:
         return parse_type(proto.message(number));
       case schema::attribute::kInts:
-        return parse_ints(proto);
+        return parse_ints(proto, heading.field_count);
       case schema::attribute::kFloats:
-        return parse_floats(proto, number);
+        return parse_floats(proto, number, heading.field_count);
       case schema::attribute::kStrings:
-        return parse_strings(proto);
+        return parse_strings(proto, heading.field_count);
       case schema::attribute::kTensors:
       case schema::attribute::kSparseTensors:
         return parse_tensors(proto, number);
@@ -230,8 +234,9 @@ class GraphParser {
     }
   }
 
-  static Ints parse_ints(const Message& proto) {
+  static Ints parse_ints(const Message& proto, std::size_t room) {
     Ints ints;
+    ints.reserve(room);
     for (const Field& field : proto) {
       if (field.number() == schema::attribute::kInts) {
         field.for_each_number(wire::Encoding::kVarint, [&](std::uint64_t bits) {
@@ -242,8 +247,10 @@ class GraphParser {
     return ints;
   }
 
-  static std::vector<float> parse_floats(const Message& proto, std::uint32_t number) {
+  static std::vector<float> parse_floats(const Message& proto, std::uint32_t number,
+                                         std::size_t room) {
     std::vector<float> floats;
+    floats.reserve(room);
     for (const Field& field : proto) {
       if (field.number() == number) {
         field.for_each_number(wire::Encoding::kFixed32, [&](std::uint64_t bits) {
@@ -254,8 +261,9 @@ class GraphParser {
     return floats;
   }
 
-  static std::vector<std::string> parse_strings(const Message& proto) {
+  static std::vector<std::string> parse_strings(const Message& proto, std::size_t room) {
     std::vector<std::string> strings;
+    strings.reserve(room);
     for (const Field& field : proto) {
       if (field.number() == schema::attribute::kStrings) {
         strings.push_back(field.text());

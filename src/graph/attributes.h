@@ -35,17 +35,20 @@ class Attributes {
   void erase(std::string_view name);
   bool contains(std::string_view name) const { return lookup(name) != nullptr; }
 
-  /// Absent if there is no such attribute. Throws if it is not a T.
+  /// Null if there is no such attribute. Throws if it is not a T.
   template <class T>
-  std::optional<T> find(std::string_view name) const {
+  const T* view(std::string_view name) const {
     const Attribute* attribute = lookup(name);
-    if (attribute == nullptr) {
-      return std::nullopt;
-    }
-    if (!std::holds_alternative<T>(*attribute)) {
+    if (attribute != nullptr && !std::holds_alternative<T>(*attribute)) {
       reject_kind(name, *attribute, T{});
     }
-    return std::get<T>(*attribute);
+    return std::get_if<T>(attribute);
+  }
+  /// As view, but a copy.
+  template <class T>
+  std::optional<T> find(std::string_view name) const {
+    const T* value = view<T>(name);
+    return value == nullptr ? std::nullopt : std::optional<T>(*value);
   }
 
   auto begin() const { return entries_.begin(); }

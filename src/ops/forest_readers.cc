@@ -48,8 +48,8 @@ std::int32_t checked_index(std::string_view name, std::int64_t index, std::int64
   return static_cast<std::int32_t>(index);
 }
 
-Ints column(Setup& setup, std::string_view name, std::size_t length) {
-  Ints values = setup.integers(name);
+const Ints& column(Setup& setup, std::string_view name, std::size_t length) {
+  const Ints& values = setup.integers(name);
   expect_length(name, values.size(), length);
   return values;
 }
@@ -134,8 +134,8 @@ std::vector<std::vector<double>> read_sets(Setup& setup) {
 std::vector<Link> read_links(Setup& setup, const std::string& side, std::size_t branch_count,
                              std::size_t leaf_count) {
   const std::string name = "nodes_" + side + "nodeids";
-  const Ints positions = column(setup, name, branch_count);
-  const Ints is_leaf = column(setup, "nodes_" + side + "leafs", branch_count);
+  const Ints& positions = column(setup, name, branch_count);
+  const Ints& is_leaf = column(setup, "nodes_" + side + "leafs", branch_count);
   std::vector<Link> links;
   for (std::size_t index = 0; index < branch_count; ++index) {
     links.push_back(is_leaf[index] != 0 ? -1 - checked_index(name, positions[index], leaf_count)
@@ -202,10 +202,10 @@ class LinksById {
 /// Sorts the votes by leaf, keeping their order. One at a branch can never count, and is dropped.
 void read_votes(Setup& setup, const std::string& prefix, LinksById& links, std::size_t leaf_count,
                 Forest& forest) {
-  const Ints trees = setup.integers(prefix + "treeids");
-  const Ints nodes = column(setup, prefix + "nodeids", trees.size());
+  const Ints& trees = setup.integers(prefix + "treeids");
+  const Ints& nodes = column(setup, prefix + "nodeids", trees.size());
   const std::string target_name = prefix + "ids";
-  const Ints targets = column(setup, target_name, trees.size());
+  const Ints& targets = column(setup, target_name, trees.size());
   const std::vector<double> weights = real_column(setup, prefix + "weights", trees.size());
   std::vector<Link> places;
   places.reserve(trees.size());
@@ -232,7 +232,7 @@ void read_votes(Setup& setup, const std::string& prefix, LinksById& links, std::
 Forest read_forest_by_position(Setup& setup) {
   setup.ignore("nodes_hitrates");
   Forest forest;
-  const auto targets = setup.required<Ints>("leaf_targetids");
+  const auto& targets = setup.required<Ints>("leaf_targetids");
   const std::vector<double> weights = tensor_column(setup, "leaf_weights", targets.size());
   for (std::size_t leaf = 0; leaf < targets.size(); ++leaf) {
     forest.votes.push_back(
@@ -241,7 +241,7 @@ Forest read_forest_by_position(Setup& setup) {
   forest.leaf_starts.resize(targets.size() + 1);
   std::iota(forest.leaf_starts.begin(), forest.leaf_starts.end(), 0);
 
-  const auto features = setup.required<Ints>("nodes_featureids");
+  const auto& features = setup.required<Ints>("nodes_featureids");
   const std::size_t count = features.size();
   const std::vector<double> splits = tensor_column(setup, "nodes_splits", count);
   const Tensor modes = required_list(setup, {{"nodes_modes"}});
@@ -275,13 +275,13 @@ Forest read_forest_by_position(Setup& setup) {
 Forest read_forest_by_id(Setup& setup, std::string_view vote_prefix) {
   setup.ignore("nodes_hitrates");
   setup.ignore("nodes_hitrates_as_tensor");
-  const auto modes = setup.required<std::vector<std::string>>("nodes_modes");
+  const auto& modes = setup.required<std::vector<std::string>>("nodes_modes");
   const std::size_t count = modes.size();
-  const Ints trees = column(setup, "nodes_treeids", count);
-  const Ints ids = column(setup, "nodes_nodeids", count);
-  const Ints features = column(setup, "nodes_featureids", count);
-  const Ints if_false = column(setup, "nodes_falsenodeids", count);
-  const Ints if_true = column(setup, "nodes_truenodeids", count);
+  const Ints& trees = column(setup, "nodes_treeids", count);
+  const Ints& ids = column(setup, "nodes_nodeids", count);
+  const Ints& features = column(setup, "nodes_featureids", count);
+  const Ints& if_false = column(setup, "nodes_falsenodeids", count);
+  const Ints& if_true = column(setup, "nodes_truenodeids", count);
   const std::vector<double> thresholds = real_column(setup, "nodes_values", count);
   const Ints nan_holds = nan_column(setup, count);
   if (std::cmp_greater(count, kIndexLimit)) {
@@ -289,6 +289,7 @@ Forest read_forest_by_id(Setup& setup, std::string_view vote_prefix) {
   }
 
   std::vector<Link> places;
+  places.reserve(count);
   Link branch_count = 0;
   Link leaf_count = 0;
   for (std::size_t index = 0; index < count; ++index) {

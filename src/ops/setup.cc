@@ -31,8 +31,9 @@ float Setup::real(std::string_view name, float fallback) {
   return find<float>(name).value_or(fallback);
 }
 
-Ints Setup::integers(std::string_view name) {
-  return find<Ints>(name).value_or(Ints{});
+const Ints& Setup::integers(std::string_view name) {
+  static const Ints none;
+  return node_.attributes.contains(name) ? required<Ints>(name) : none;
 }
 
 std::optional<ElementType> Setup::element_type(std::string_view name, TypeSet allowed) {

@@ -49,7 +49,8 @@ class Setup {
 
   int opset() const { return node_.opset; }
 
-  // Attributes. One that the operator neither reads nor ignores is an error.
+  // Attributes. One that the operator neither reads nor ignores is an error. References last only
+  // as long as the Setup, so an operator copies what it keeps.
 
   template <class T>
   std::optional<T> find(std::string_view name) {
@@ -57,18 +58,19 @@ class Setup {
     return node_.attributes.find<T>(name);
   }
   template <class T>
-  T required(std::string_view name) {
-    std::optional<T> value = find<T>(name);
-    if (!value) {
+  const T& required(std::string_view name) {
+    ignore(name);
+    const T* value = node_.attributes.view<T>(name);
+    if (value == nullptr) {
       fail(ErrorCode::kInvalidModel, "attribute {} is required", quote(name));
     }
-    return std::move(*value);
+    return *value;
   }
   std::int64_t integer(std::string_view name, std::int64_t fallback);
   bool flag(std::string_view name, bool fallback = false);
   float real(std::string_view name, float fallback);
   /// Empty if absent.
-  Ints integers(std::string_view name);
+  const Ints& integers(std::string_view name);
   /// An attribute that holds a TensorProto.DataType. Absent if it is missing or 0.
   std::optional<ElementType> element_type(std::string_view name, TypeSet allowed);
   /// The place of a string attribute in `choices`, as an enumerator. The first is the default.
