@@ -107,15 +107,18 @@ TEST_F(Sessions, StopAtTheirTimeout) {
 }
 
 TEST_F(Sessions, FinishAnAsynchronousRunAfterAllIsReleased) {
-  std::promise<std::size_t> count;
+  using Count = std::promise<std::size_t>;
+  Count promise;
+  std::future<std::size_t> count = promise.get_future();
   Ort::Value y(nullptr);
   const auto done = [](void* context, OrtValue** /*outputs*/, std::size_t made, OrtStatus* status) {
     Ort::GetApi().ReleaseStatus(status);
-    static_cast<std::promise<std::size_t>*>(context)->set_value_at_thread_exit(made);
+    // The promise moves here, since the test may end before set_value returns.
+    Count(std::move(*static_cast<Count*>(context))).set_value(made);
   };
-  load(model).RunAsync(Ort::RunOptions(), &input, &x, 1, &output, &y, 1, done, &count);
+  load(model).RunAsync(Ort::RunOptions(), &input, &x, 1, &output, &y, 1, done, &promise);
   x = Ort::Value(nullptr);
-  ASSERT_EQ(count.get_future().get(), 1);
+  ASSERT_EQ(count.get(), 1);
   EXPECT_EQ(elements_of<float>(y), negated);
 }
 
