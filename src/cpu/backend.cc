@@ -23,10 +23,10 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const Kernels& kernels) : kernels_(kernels) {}
 
-  std::vector<Claim> claim(const GraphIndex& index) override {
+  std::vector<Claim> claim(const GraphIndex& index, ThreadPool& threads) override {
     Claimer claimer(index, kernels_, weights_);
     std::vector<Claim> claims;
-    claim_the_rest(claimer, claims);
+    claim_the_rest(claimer, threads, claims);
     return claims;
   }
 
@@ -51,7 +51,7 @@ void offer(Claimer& claimer, std::initializer_list<Family> families, std::vector
 
 }  // namespace
 
-void claim_the_rest(Claimer& claimer, std::vector<Claim>& claims) {
+void claim_the_rest(Claimer& claimer, ThreadPool& threads, std::vector<Claim>& claims) {
   // Patterns of several heavy nodes go before the steps for their parts.
   offer(claimer, {claim_attention}, claims);
   // The heavy steps go next, since they apply the elementwise nodes after them in registers.
@@ -61,6 +61,7 @@ void claim_the_rest(Claimer& claimer, std::vector<Claim>& claims) {
          claim_reduction, claim_blockwise, claim_movement, claim_half_cast},
         claims);
   offer(claimer, {claim_chain}, claims);
+  claimer.pack_postponed(threads);
 }
 
 std::unique_ptr<Backend> make_backend(const Target& target) {

@@ -1,9 +1,13 @@
 #include "cpu/claimer.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/file.h"
+#include "base/job.h"
 #include "base/memory.h"
+#include "base/pages.h"
+#include "base/thread_pool.h"
 
 namespace samebit::cpu {
 
@@ -11,6 +15,29 @@ void Claimer::take(const Claim& claim) {
   for (const NodeId id : claim.nodes) {
     taken_[id] = true;
   }
+}
+
+// Much of the time goes to the system's clearing of pages. So each thread takes whole weights, into
+// a region of its own, and no two wait for the same page.
+void Claimer::pack_postponed(ThreadPool& threads) {
+  // A region may waste most of a huge page.
+  constexpr std::size_t kBytesPerThread = std::size_t{4} << 20U;
+  std::size_t bytes = 0;
+  for (const Postponed& weights : postponed_) {
+    bytes += index_.constant(weights.first)->byte_size();
+  }
+  const auto team = std::clamp<std::size_t>(bytes / kBytesPerThread, 1, threads.size());
+  std::atomic<std::size_t> taken = 0;
+  threads.for_each(static_cast<Index>(team), [&](Index /*task*/, int /*worker*/) {
+    const WeightRegion region;
+    for (std::size_t next = taken++; next < postponed_.size(); next = taken++) {
+      check_stop();
+      postponed_[next].pack();
+      release(postponed_[next].first);
+      release(postponed_[next].second);
+    }
+  });
+  postponed_.clear();
 }
 
 bool Claimer::makes_floats(NodeId id) const {

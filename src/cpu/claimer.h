@@ -1,6 +1,7 @@
 // What the cpu back end's families of steps work with while they claim nodes.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -50,20 +51,49 @@ class Claimer {
   /// only if no step has that yet. `variant` stands for all else that it depends on.
   template <class Pack>
   auto packed(ValueId first, ValueId second, Index variant, const Pack& pack) {
-    using Weights = const decltype(pack());
-    std::weak_ptr<const void>& entry =
-        weights_[{typeid(Weights), index_.origin(first), index_.origin(second), variant}];
-    std::shared_ptr<Weights> weights = std::static_pointer_cast<Weights>(entry.lock());
-    if (!weights) {
-      weights = std::make_shared<Weights>(pack());
-      entry = weights;
+    using Weights = decltype(pack());
+    return find_or_make<Weights>(first, second, variant, [&] {
+      auto weights = std::make_shared<Weights>(pack());
       release(first);
       release(second);
+      return weights;
+    });
+  }
+
+  /// The same, but the result stays empty until pack_postponed(), which calls a copy of `pack` on
+  /// any thread. So a step may look into it only when it is bound.
+  template <class Pack>
+  auto packed_later(ValueId first, ValueId second, Index variant, const Pack& pack) {
+    using Weights = decltype(pack());
+    return find_or_make<Weights>(first, second, variant, [&] {
+      auto weights = std::make_shared<Weights>();
+      postponed_.push_back({first, second, [weights, pack] { *weights = pack(); }});
+      return weights;
+    });
+  }
+
+  void pack_postponed(ThreadPool& threads);
+
+ private:
+  struct Postponed {
+    ValueId first;
+    ValueId second;
+    std::function<void()> pack;
+  };
+
+  template <class Weights, class Make>
+  std::shared_ptr<const Weights> find_or_make(ValueId first, ValueId second, Index variant,
+                                              const Make& make) {
+    std::weak_ptr<const void>& entry =
+        weights_[{typeid(Weights), index_.origin(first), index_.origin(second), variant}];
+    auto weights = std::static_pointer_cast<const Weights>(entry.lock());
+    if (!weights) {
+      weights = make();
+      entry = weights;
     }
     return weights;
   }
 
- private:
   bool makes_floats(NodeId id) const;
   /// Hands back the mapped pages of a constant, so that a model is never resident twice.
   void release(ValueId value) const;
@@ -72,10 +102,11 @@ class Claimer {
   const Kernels& kernels_;
   WeightCache& weights_;
   std::vector<bool> taken_;
+  std::vector<Postponed> postponed_;
 };
 
-/// Offers the free nodes to all of the families below.
-void claim_the_rest(Claimer& claimer, std::vector<Claim>& claims);
+/// Offers the free nodes to all of the families below, and packs what they have postponed.
+void claim_the_rest(Claimer& claimer, ThreadPool& threads, std::vector<Claim>& claims);
 
 // The families. Each is given a free node, and claims it with whatever follows, or nothing.
 std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id);

@@ -51,6 +51,33 @@ TEST(Claims, LeaveAScalarThatOnlyItsExponentGivesAnAxis) {
   EXPECT_TRUE(same_tensor(run_everywhere(sketch)[0].tensor(), floats({1}, {-0.75F})));
 }
 
+TEST(Claims, PackLargeWeightsOnSeveralThreads) {
+  constexpr std::int64_t kWidth = 768;
+  Sketch sketch;
+  const std::string x = sketch.input(ramp({1, kWidth}));
+  for (std::int64_t extra = 0; extra < 6; ++extra) {
+    sketch.output(sketch.node("MatMul", {x, sketch.constant(ramp({kWidth, kWidth + extra}))}));
+  }
+  run_everywhere(sketch, {3});
+}
+
+TEST(Claims, NarrowWeightsOnlyIfTheLastOfThemIsAFloat16Too) {
+  for (const float last : {0.5F, 0.1F}) {
+    Tensor weights(ElementType::kFloat32, {300, 150});
+    int next = 0;
+    for (float& weight : weights.elements<float>()) {
+      weight = static_cast<float>(++next % 61) / 8;
+    }
+    weights.elements<float>().back() = last;
+    Sketch sketch;
+    const std::string b = sketch.constant(weights);
+    sketch.output(sketch.node("MatMul", {sketch.input(ramp({7, 300})), b}));
+    sketch.output(
+        sketch.node("Gemm", {sketch.input(ramp({7, 150})), b}, {{"transB", std::int64_t{1}}}));
+    run_everywhere(sketch);
+  }
+}
+
 TEST(Claims, ExplainABadSequenceLengthAsTheDefinitionDoes) {
   Sketch sketch;
   const std::string weights = sketch.constant(ramp({1, 4, 1}));

@@ -126,11 +126,12 @@ std::optional<Claim> claim_conv(Claimer& claimer, NodeId id) {
   if (weights != nullptr) {
     const ConvLayout layout = choose_layout(node, *conv, weights->shape(), weights);
     const Index variant = layout.groups * kConvMethods + static_cast<Index>(layout.method);
-    packed = claimer.packed(node.inputs[1], kNoValue, variant, [&] {
-      ConvWeights result{layout, allocate_words(layout.size(claimer.kernels()))};
-      layout.pack(claimer.kernels(), weights->data(), result.packed.get());
-      return result;
-    });
+    packed = claimer.packed_later(
+        node.inputs[1], kNoValue, variant, [&kernels = claimer.kernels(), layout, weights] {
+          ConvWeights result{layout, allocate_words(layout.size(kernels))};
+          layout.pack(kernels, weights->data(), result.packed.get());
+          return result;
+        });
     claim.packed_inputs = {1};
   }
   claim.step = std::make_unique<ConvStep>(claimer.kernels(), node, *conv, std::move(packed),

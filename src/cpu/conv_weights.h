@@ -25,6 +25,7 @@ enum class ConvMethod : std::uint8_t {
 inline constexpr Index kConvMethods = 3;
 
 struct ConvLayout {
+  ConvLayout() = default;
   ConvLayout(ConvMethod chosen, const Shape& weights, Index group_count);
 
   /// In words.
@@ -32,12 +33,12 @@ struct ConvLayout {
   /// The weights may be misaligned.
   void pack(const Kernels& kernels, const void* weights, Word* packed) const;
 
-  ConvMethod method;
-  Index groups;
+  ConvMethod method = ConvMethod::kProduct;
+  Index groups = 0;
   /// Of one group.
-  Index filters;
-  Index channels;
-  Index taps;
+  Index filters = 0;
+  Index channels = 0;
+  Index taps = 0;
 };
 
 }  // namespace samebit::cpu

@@ -242,9 +242,11 @@ std::optional<Claim> claim_integer_product(Claimer& claimer, NodeId id) {
     return std::nullopt;
   }
   const Index variant = 2 * layout->groups + (layout->adjacent_taps > 1 ? 1 : 0);
-  auto packed = claimer.packed(node.inputs[1], node.input(3), variant, [&] {
-    return IntegerWeights(claimer.kernels(), *layout, *weights, zeros);
-  });
+  auto packed =
+      claimer.packed_later(node.inputs[1], node.input(3), variant,
+                           [&kernels = claimer.kernels(), layout = *layout, weights, zeros] {
+                             return IntegerWeights(kernels, layout, *weights, zeros);
+                           });
   Claim claim{.nodes = {id}, .packed_inputs = {1}};
   IntegerTail tail(claimer, claim.nodes, columns, weights->rank() - 2);
   claim.step =

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "cpu/quantized.h"
 
@@ -37,42 +36,95 @@ std::vector<WordSource> word_sources(const FilterLayout& layout) {
   return sources;
 }
 
-/// Writes `columns` words for each of the sources, in rows of `width`.
-void gather_panel(const std::uint8_t* weights, Index column_stride, std::uint8_t flip,
-                  std::span<const WordSource> sources, Index columns, Index width,
-                  ByteWord* panel) {
-  for (const WordSource source : sources) {
-    const auto gather = [&](const auto& word_at) {
-      for (Index column = 0; column < columns; ++column) {
-        const std::uint32_t word = word_at(weights + column * column_stride);
-        panel[column] = static_cast<ByteWord>((word ^ (flip * kEachByte)) & source.mask);
-      }
+/// Makes the panels of a layout: for each word of the depth, a row with that word of each column.
+class PanelWriter {
+ public:
+  PanelWriter(const Kernels& kernels, const FilterLayout& layout, std::uint8_t flip)
+      : kernels_(kernels),
+        sources_(word_sources(layout)),
+        column_stride_(layout.column_stride),
+        has_words_in_order_(layout.taps == 1 && layout.channel_stride == 1),
+        flips_(flip * kEachByte),
+        transposed_(column_stride_ % kBytesPerWord == 0
+                        ? column_stride_ / kBytesPerWord * kernels.panel_width
+                        : 0) {}
+
+  const std::vector<WordSource>& sources() const { return sources_; }
+
+  void write(const std::uint8_t* weights, Index columns, ByteWord* panel) {
+    const Index width = round_up(columns, kernels_.lanes);
+    const Index stride = column_stride_;
+    if (columns < width) {
+      std::fill_n(panel, std::ssize(sources_) * width, 0);
+    }
+    if (stride == 1) {
+      gather_bytes(columns, width, panel,
+                   [=](Index offset, Index column) { return weights[offset + column]; });
+    } else if (transposed_.empty()) {
+      gather_bytes(columns, width, panel,
+                   [=](Index offset, Index column) { return weights[offset + column * stride]; });
+    } else {
+      const Index depth = stride / kBytesPerWord;
+      kernels_.pack_floats(weights, 1, depth, depth, columns,
+                           reinterpret_cast<float*>(transposed_.data()));
+      gather_transposed(columns, width, panel);
+    }
+  }
+
+ private:
+  /// Transposing whole words first lets the loop over the columns use vectors.
+  void gather_transposed(Index columns, Index width, ByteWord* panel) const {
+    const auto word_at = [words = transposed_.data(), width](std::uint64_t offset, Index column) {
+      return words[offset / kBytesPerWord * width + column] >> (offset % kBytesPerWord * 8);
     };
-    const auto [first, second, third, fourth] = source.offsets;
-    if (second == first + 1 && third == first + 2 && fourth == first + 3) {
-      gather([start = first](const std::uint8_t* bytes) {
-        std::uint32_t word = 0;
-        std::memcpy(&word, bytes + start, sizeof(word));
-        return word;
+    if (has_words_in_order_) {
+      gather(columns, width, panel, [=](const WordSource& source, Index column) {
+        return word_at(source.offsets[0], column);
       });
     } else {
-      gather([&offsets = source.offsets](const std::uint8_t* bytes) {
-        const auto at = [&](unsigned index) {
-          return std::uint32_t{bytes[offsets[index]]} << (8 * index);
-        };
-        return at(0) | at(1) | at(2) | at(3);
-      });
+      gather_bytes(columns, width, panel, word_at);
     }
-    std::fill(panel + columns, panel + width, 0);
-    panel += width;
   }
-}
+
+  /// The low bits of `byte_at(offset, column)` are the weight at that offset in that column.
+  template <class ByteAt>
+  void gather_bytes(Index columns, Index width, ByteWord* panel, ByteAt byte_at) const {
+    gather(columns, width, panel, [=](const WordSource& source, Index column) {
+      const auto at = [&](unsigned index) {
+        return (byte_at(source.offsets[index], column) & 0xFFU) << (8 * index);
+      };
+      return at(0) | at(1) | at(2) | at(3);
+    });
+  }
+
+  template <class WordAt>
+  void gather(Index columns, Index width, ByteWord* panel, WordAt word_at) const {
+    const std::uint32_t flips = flips_;
+    for (const WordSource source : sources_) {
+      for (Index column = 0; column < columns; ++column) {
+        panel[column] = static_cast<ByteWord>((word_at(source, column) ^ flips) & source.mask);
+      }
+      panel += width;
+    }
+  }
+
+  const Kernels& kernels_;
+  std::vector<WordSource> sources_;
+  Index column_stride_;
+  bool has_words_in_order_;
+  std::uint32_t flips_;
+  /// Empty unless each column is stored as whole words.
+  std::vector<std::uint32_t> transposed_;
+};
 
 }  // namespace
 
 IntegerWeights::IntegerWeights(const Kernels& kernels, const FilterLayout& layout,
                                const Tensor& weights, const Tensor* zero_points)
-    : kernels_(*kernels.integer), lanes_(kernels.lanes), layout_(layout) {
+    : kernels_(kernels.integer),
+      lanes_(kernels.lanes),
+      panel_width_(kernels.panel_width),
+      layout_(layout) {
   const Index columns = layout.groups * layout.columns;
   const std::uint8_t flip = flip_of(weights.type()) ^ kTopBit;
   column_sums_.resize(columns + kSlack);
@@ -88,7 +140,7 @@ IntegerWeights::IntegerWeights(const Kernels& kernels, const FilterLayout& layou
   if (layout.is_depthwise()) {
     pack_depthwise(source, flip);
   } else {
-    pack_panels(source, flip);
+    pack_panels(kernels, source, flip);
   }
 }
 
@@ -109,29 +161,28 @@ void IntegerWeights::pack_depthwise(const std::uint8_t* source, std::uint8_t fli
   column_zeros_.clear();
 }
 
-void IntegerWeights::pack_panels(const std::uint8_t* source, std::uint8_t flip) {
-  const std::vector<WordSource> sources = word_sources(layout_);
+void IntegerWeights::pack_panels(const Kernels& kernels, const std::uint8_t* source,
+                                 std::uint8_t flip) {
+  PanelWriter writer(kernels, layout_, flip);
   const Index depth = layout_.depth();
-  const Index panel_width = kernels_.panel_vectors * lanes_;
   const Index word_count = (layout_.groups * round_up(layout_.columns, lanes_) + lanes_) * depth;
-  const Index panel_count = layout_.groups * divide_rounding_up(layout_.columns, panel_width) + 1;
+  const Index panel_count = layout_.groups * divide_rounding_up(layout_.columns, panel_width_) + 1;
   words_ = allocate_bytes(word_count * kBytesPerWord + panel_count * bounds_size());
   auto* words = reinterpret_cast<ByteWord*>(words_.get());
   auto* limits = reinterpret_cast<std::uint8_t*>(words + word_count);
   const auto close_panel = [&](Index vectors) {
-    kernels_.find_limits(words, depth, vectors, limits);
+    kernels_->find_limits(words, depth, vectors, limits);
     panels_.push_back({words, vectors, limits});
     words += depth * vectors * lanes_;
     limits += bounds_size();
   };
   for (Index group = 0; group < layout_.groups; ++group) {
-    for (Index first = 0; first < layout_.columns; first += panel_width) {
+    for (Index first = 0; first < layout_.columns; first += panel_width_) {
       const Index column = group * layout_.columns + first;
-      const Index count = std::min(panel_width, layout_.columns - first);
-      gather_panel(source + column * layout_.column_stride, layout_.column_stride, flip, sources,
-                   count, round_up(count, lanes_), words);
+      const Index count = std::min(panel_width_, layout_.columns - first);
+      writer.write(source + column * layout_.column_stride, count, words);
       close_panel(divide_rounding_up(count, lanes_));
-      kernels_.sum_columns(panels_.back(), depth, &column_sums_[column]);
+      kernels_->sum_columns(panels_.back(), depth, &column_sums_[column]);
     }
   }
 
@@ -145,7 +196,7 @@ void IntegerWeights::pack_panels(const std::uint8_t* source, std::uint8_t flip) 
         static_cast<std::int32_t>(column_sums_[column] - terms * column_zeros_[column]);
   }
   for (Index word = 0; word < depth; ++word) {
-    std::fill_n(words + word * lanes_, lanes_, sources[word].mask & kEachByte);
+    std::fill_n(words + word * lanes_, lanes_, writer.sources()[word].mask & kEachByte);
   }
   close_panel(1);
 }
@@ -156,7 +207,7 @@ Index IntegerWeights::bounds_size() const {
 
 void IntegerWeights::find_peaks(const Patches& patches, Index rows, std::uint8_t* peaks) const {
   if (!layout_.is_depthwise()) {
-    kernels_.find_peaks(patches, rows, layout_.segment_words(), peaks);
+    kernels_->find_peaks(patches, rows, layout_.segment_words(), peaks);
   }
 }
 
@@ -172,15 +223,15 @@ std::vector<Index> IntegerWeights::piece_offsets(std::span<const Index> tap_offs
 
 void IntegerWeights::add_products(const Patches& patches, const SumStrip& strip) const {
   if (layout_.is_depthwise()) {
-    kernels_.add_depthwise(patches, reinterpret_cast<const std::int32_t*>(words_.get()),
-                           layout_.groups, strip);
+    kernels_->add_depthwise(patches, reinterpret_cast<const std::int32_t*>(words_.get()),
+                            layout_.groups, strip);
     return;
   }
-  const Index width = kernels_.panel_vectors * lanes_;
+  const Index width = panel_width_;
   Index panel = strip.first_column / layout_.columns * divide_rounding_up(layout_.columns, width) +
                 strip.first_column % layout_.columns / width;
   for (Index column = 0; column < strip.columns; column += width) {
-    kernels_.add_panel(patches, strip.rows, panels_[panel++], strip.sums + column);
+    kernels_->add_panel(patches, strip.rows, panels_[panel++], strip.sums + column);
   }
 }
 
@@ -189,7 +240,7 @@ void IntegerWeights::sum_rows(const Patches& patches, const SumStrip& strip,
   for (Index row = 0; row < strip.rows; ++row) {
     std::fill_n(strip.sums + row * kStripColumns, kSlack, 0);
   }
-  kernels_.add_panel(patches, strip.rows, panels_.back(), strip.sums);
+  kernels_->add_panel(patches, strip.rows, panels_.back(), strip.sums);
   for (Index row = 0; row < strip.rows; ++row) {
     row_sums[row] = strip.sums[row * kStripColumns];
   }

@@ -35,6 +35,7 @@ struct FilterLayout {
 
 class IntegerWeights {
  public:
+  IntegerWeights() = default;
   /// `zero_points` is null, one number, or one for each column.
   IntegerWeights(const Kernels& kernels, const FilterLayout& layout, const Tensor& weights,
                  const Tensor* zero_points);
@@ -61,11 +62,12 @@ class IntegerWeights {
 
  private:
   void pack_depthwise(const std::uint8_t* source, std::uint8_t flip);
-  void pack_panels(const std::uint8_t* source, std::uint8_t flip);
+  void pack_panels(const Kernels& kernels, const std::uint8_t* source, std::uint8_t flip);
 
-  const IntegerKernels& kernels_;
-  Index lanes_;
-  FilterLayout layout_;
+  const IntegerKernels* kernels_ = nullptr;
+  Index lanes_ = 0;
+  Index panel_width_ = 0;
+  FilterLayout layout_{};
   /// The panels' words, and then their limits.
   std::shared_ptr<std::byte> words_;
   /// By group. With column zeros, one more follows that has a 1 for each term.

@@ -49,7 +49,7 @@ struct Factor {
 
 struct MatrixWeights {
   std::shared_ptr<const Word> packed;
-  bool are_halves;
+  bool are_halves = false;
 };
 
 class MatMulStep final : public Step {
@@ -212,8 +212,10 @@ std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id) {
   std::shared_ptr<const MatrixWeights> weights;
   if (const Tensor* constant = claimer.index().constant(b.value);
       constant != nullptr && constant->rank() == 2) {
-    weights = claimer.packed(b.value, kNoValue, b.is_transposed ? 1 : 0,
-                             [&] { return pack_weights(claimer.kernels(), b, *constant); });
+    weights = claimer.packed_later(b.value, kNoValue, b.is_transposed ? 1 : 0,
+                                   [&kernels = claimer.kernels(), b, constant] {
+                                     return pack_weights(kernels, b, *constant);
+                                   });
     claim.packed_inputs = {1};
   }
   claim.step = std::make_unique<MatMulStep>(claimer.kernels(), a, b, result, std::move(weights),

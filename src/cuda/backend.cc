@@ -26,7 +26,7 @@ class CudaBackend final : public Backend {
   CudaBackend(const cpu::Kernels& kernels, std::shared_ptr<Gpu> gpu)
       : kernels_(kernels), gpu_(std::move(gpu)) {}
 
-  std::vector<Claim> claim(const GraphIndex& index) override {
+  std::vector<Claim> claim(const GraphIndex& index, ThreadPool& threads) override {
     Claimer claimer(index, kernels_, weights_, *gpu_);
     std::vector<Claim> claims;
     const auto offer = [&](std::initializer_list<Family> families) {
@@ -44,7 +44,7 @@ class CudaBackend final : public Backend {
     offer(
         {claim_matmul, claim_integer_product, claim_conv, claim_pool, claim_rows, claim_movement});
     offer({claim_chain, claim_numbers});
-    cpu::claim_the_rest(claimer, claims);
+    cpu::claim_the_rest(claimer, threads, claims);
     return claims;
   }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <utility>
 
 #include "base/limits.h"
@@ -201,7 +200,7 @@ class GraphParser {
       case schema::attribute::kInt:
         return proto.integer(number);
       case schema::attribute::kFloat: {
-        const std::vector<float> floats = parse_floats(proto, number, heading.field_count);
+        const std::vector<float> floats = proto.floats(number, heading.field_count);
         return floats.empty() ? 0.0F : floats.back();
       }
       case schema::attribute::kString:
@@ -218,9 +217,9 @@ class GraphParser {
       case schema::attribute::kType:
         return parse_type(proto.message(number));
       case schema::attribute::kInts:
-        return parse_ints(proto, heading.field_count);
+        return proto.integers(number, heading.field_count);
       case schema::attribute::kFloats:
-        return parse_floats(proto, number, heading.field_count);
+        return proto.floats(number, heading.field_count);
       case schema::attribute::kStrings:
         return parse_strings(proto, heading.field_count);
       case schema::attribute::kTensors:
@@ -232,33 +231,6 @@ class GraphParser {
       default:
         fail(ErrorCode::kInvalidModel, "it has no value");
     }
-  }
-
-  static Ints parse_ints(const Message& proto, std::size_t room) {
-    Ints ints;
-    ints.reserve(room);
-    for (const Field& field : proto) {
-      if (field.number() == schema::attribute::kInts) {
-        field.for_each_number(wire::Encoding::kVarint, [&](std::uint64_t bits) {
-          ints.push_back(static_cast<std::int64_t>(bits));
-        });
-      }
-    }
-    return ints;
-  }
-
-  static std::vector<float> parse_floats(const Message& proto, std::uint32_t number,
-                                         std::size_t room) {
-    std::vector<float> floats;
-    floats.reserve(room);
-    for (const Field& field : proto) {
-      if (field.number() == number) {
-        field.for_each_number(wire::Encoding::kFixed32, [&](std::uint64_t bits) {
-          floats.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
-        });
-      }
-    }
-    return floats;
   }
 
   static std::vector<std::string> parse_strings(const Message& proto, std::size_t room) {

@@ -57,6 +57,21 @@ std::uint64_t take_long_number(std::string_view& rest, Encoding encoding) {
   return take_long_number(rest, encoding);
 }
 
+template <class Number, class Bits>
+std::vector<Number> read_repeated(const Message& message, std::uint32_t number, Encoding encoding,
+                                  std::size_t room) {
+  std::vector<Number> numbers;
+  numbers.reserve(room);
+  for (const Field& field : message) {
+    if (field.number() == number) {
+      field.for_each_number(encoding, [&](std::uint64_t bits) {
+        numbers.push_back(std::bit_cast<Number>(static_cast<Bits>(bits)));
+      });
+    }
+  }
+  return numbers;
+}
+
 }  // namespace
 
 void Field::expect(Encoding encoding) const {
@@ -160,6 +175,16 @@ Message Message::message(std::uint32_t number) const {
     }
   }
   return value;
+}
+
+// These are flattened, so that the iterator stays in registers over millions of fields.
+[[gnu::flatten]] std::vector<std::int64_t> Message::integers(std::uint32_t number,
+                                                             std::size_t room) const {
+  return read_repeated<std::int64_t, std::uint64_t>(*this, number, Encoding::kVarint, room);
+}
+
+[[gnu::flatten]] std::vector<float> Message::floats(std::uint32_t number, std::size_t room) const {
+  return read_repeated<float, std::uint32_t>(*this, number, Encoding::kFixed32, room);
 }
 
 bool Message::has(std::uint32_t number) const {

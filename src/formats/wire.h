@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/function_ref.h"
 
@@ -71,6 +72,10 @@ class Message {
   std::int64_t integer(std::uint32_t number) const;
   std::string text(std::uint32_t number) const;
   Message message(std::uint32_t number) const;
+
+  /// The values of a repeated field, whether it is packed or not. `room` is a guess at their count.
+  std::vector<std::int64_t> integers(std::uint32_t number, std::size_t room) const;
+  std::vector<float> floats(std::uint32_t number, std::size_t room) const;
 
   bool has(std::uint32_t number) const;
 

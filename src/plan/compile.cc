@@ -64,7 +64,7 @@ class Compiler {
 
   std::vector<Claim> claim(const GraphIndex& index) {
     const WeightRegion region;
-    return backend_.claim(index);
+    return backend_.claim(index, threads_);
   }
 
   /// Marks the nodes that need only shapes and constants, and that some shape rule depends on.

@@ -91,9 +91,6 @@ struct Extremes {
 };
 
 struct IntegerKernels {
-  /// The vectors in all but a product's last panel.
-  Index panel_vectors;
-
   /// These two write nothing on a target that has no use for bounds. The patches' words are
   /// adjacent in memory in groups of the given size.
   void (*find_limits)(const ByteWord* weights, Index depth, Index vectors, std::uint8_t* limits);

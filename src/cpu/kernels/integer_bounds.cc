@@ -22,6 +22,7 @@ void find_block_limits(const ByteWord* weights, Index words, Index vectors, std:
   for (Index vector = 0; vector < vectors; ++vector) {
     Shorts positive[kBlockBounds];
     Shorts negative[kBlockBounds];
+#pragma GCC unroll 8
     for (Index word = 0; word < kBlockWords; ++word) {
       const auto bytes = word < words
                              ? hn::BitCast(tag, load(weights + (word * vectors + vector) * lanes()))
@@ -31,18 +32,26 @@ void find_block_limits(const ByteWord* weights, Index words, Index vectors, std:
       negative[kBlockWords + word] =
           hn::SatWidenMulPairwiseAdd(ShortTag(), ones, hn::Min(bytes, hn::Zero(tag)));
     }
+#pragma GCC unroll 8
     for (Index run = kBlockWords - 1; run > 0; --run) {
       positive[run] = hn::Add(positive[2 * run], positive[2 * run + 1]);
       negative[run] = hn::Add(negative[2 * run], negative[2 * run + 1]);
     }
+#pragma GCC unroll 16
     for (Index run = 1; run < kBlockBounds; ++run) {
       largest[run] = hn::Max(largest[run], hn::Max(positive[run], hn::Neg(negative[run])));
     }
   }
+  std::int32_t totals[kBlockBounds] = {};
+#pragma GCC unroll 16
   for (Index run = 1; run < kBlockBounds; ++run) {
+    totals[run] = hn::ReduceMax(ShortTag(), largest[run]);
+  }
+  for (Index run = 0; run < kBlockBounds; run += lanes()) {
     // A total of 128 is safe with any activation.
-    const auto total = static_cast<float>(greatest(128, hn::ReduceMax(ShortTag(), largest[run])));
-    limits[run] = static_cast<std::uint8_t>(INT16_MAX / total);
+    const Floats total = Lanes::to_float(hn::Max(load(totals + run), Lanes::splat_int(128)));
+    store_low_bytes(hn::ConvertTo(IntTag(), Lanes::div(Lanes::splat(INT16_MAX), total)),
+                    limits + run, lanes());
   }
   for (Index word = words; word < kBlockWords; ++word) {
     for (Index run = kBlockWords + word; run > 0; run /= 2) {

@@ -9,8 +9,6 @@
 namespace samebit::cpu::SAMEBIT_TARGET {
 namespace {
 
-constexpr int kVectorsPerPanel = kHas32Registers ? 4 : 2;
-
 /// The words that are sorted at a time. On AVX2 their weights fill half of the L1 cache.
 constexpr Index kChunkWords = 256;
 
@@ -178,10 +176,9 @@ constexpr TileFunction tile_of(std::index_sequence<kSlot...> /*slots*/) {
 template <class Method, std::size_t... kShape>
 HWY_INLINE TileFunction find_tile(Index rows, Index vectors,
                                   std::index_sequence<kShape...> /*shapes*/) {
-  static constexpr TileFunction kTiles[] = {tile_of<Method, kShape % kVectorsPerPanel + 1>(
-      std::make_index_sequence<(kShape / kVectorsPerPanel + 1) *
-                               (kShape % kVectorsPerPanel + 1)>())...};
-  return kTiles[(rows - 1) * kVectorsPerPanel + vectors - 1];
+  static constexpr TileFunction kTiles[] = {tile_of<Method, kShape % kPanelVectors + 1>(
+      std::make_index_sequence<(kShape / kPanelVectors + 1) * (kShape % kPanelVectors + 1)>())...};
+  return kTiles[(rows - 1) * kPanelVectors + vectors - 1];
 }
 
 /// A chunk of a panel, and the rows that it is multiplied by.
@@ -216,7 +213,7 @@ struct Chunk {
       tile.runs = runs;
       find_tile<Method>(
           height, vectors,
-          std::make_index_sequence<std::size_t{Method::kRows} * kVectorsPerPanel>())(tile);
+          std::make_index_sequence<std::size_t{Method::kRows} * kPanelVectors>())(tile);
       tile.upcoming += tile.upcoming_step * runs.count * runs.length;
     }
   }
@@ -314,7 +311,6 @@ void add_panel(const Patches& patches, Index rows, const Panel& panel, std::int3
 }  // namespace
 
 void install_integer_product(IntegerKernels& kernels) {
-  kernels.panel_vectors = kVectorsPerPanel;
   kernels.add_panel = add_panel;
 }
 
