@@ -1,6 +1,7 @@
 #include "cpu/product.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <vector>
 
@@ -13,8 +14,32 @@ namespace {
 using numerics::kDotBlock;
 
 /// A part's totals are revisited for each block of the depth. With kMostPartRows, this keeps them
-/// and that block of the left-hand rows within half a megabyte, and so in the L2 cache.
+/// and that block of the left-hand rows within half a megabyte.
 constexpr Index kMostPartColumns = 512;
+
+/// A part should take half of the L2 cache, which is a megabyte or more on CPUs with AVX-512, and
+/// often half that on others. But each part widens float16 weights anew, so those have tall parts.
+Index most_part_rows(const Kernels& kernels, const Product& product) {
+  return kernels.lanes >= 16 || product.has_half_weights ? kMostPartRows : kMostPartRows / 2;
+}
+
+/// Whether each of the floats, which may be misaligned, is exactly a float16.
+bool are_halves(const Kernels& kernels, const void* floats, Index count) {
+  constexpr Index kPiece = 1024;
+  std::array<float, kPiece> piece{};
+  std::array<std::uint16_t, kPiece> halves{};
+  for (Index first = 0; first < count; first += kPiece) {
+    const Index length = std::min(kPiece, count - first);
+    const void* source = static_cast<const std::byte*>(floats) + first * sizeof(float);
+    std::memcpy(piece.data(), source, length * sizeof(float));
+    kernels.round_to_halves(piece.data(), length, halves.data());
+    kernels.widen_halves(halves.data(), length, piece.data());
+    if (std::memcmp(piece.data(), source, length * sizeof(float)) != 0) {
+      return false;
+    }
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -34,31 +59,26 @@ void pack_floats(const Kernels& kernels, const void* source, Index row_stride, I
 
 std::shared_ptr<Word> pack_halves(const Kernels& kernels, const void* source, Index row_stride,
                                   Index column_stride, Index depth, Index columns) {
-  if (kernels.multiply_halves == nullptr) {
+  if (kernels.multiply_halves == nullptr || !are_halves(kernels, source, depth * columns)) {
     return nullptr;
   }
-  // Room is taken only once a first panel has passed, which those of float32 weights do not.
-  std::shared_ptr<Word> packed;
-  std::vector<float> panel(packed_size(kernels, std::min(depth, kDotBlock), kernels.panel_width));
-  std::vector<float> restored(panel.size());
-  std::vector<std::uint16_t> halves(panel.size());
-  Index done = 0;
+  // Several panels at a time, since one alone would read too little of each of the source's rows.
+  const Index width = round_up<Index>(128, kernels.panel_width);
+  std::shared_ptr<Word> packed =
+      allocate_words(divide_rounding_up<Index>(packed_size(kernels, depth, columns), 2));
+  std::vector<float> panels(
+      packed_size(kernels, std::min(depth, kDotBlock), std::min(columns, width)));
+  auto* halves = reinterpret_cast<std::uint16_t*>(packed.get());
   for (Index row = 0; row < depth; row += kDotBlock) {
-    for (Index column = 0; column < columns; column += kernels.panel_width) {
+    for (Index column = 0; column < columns; column += width) {
       const Index rows = std::min(kDotBlock, depth - row);
-      const Index count = std::min(kernels.panel_width, columns - column);
+      const Index count = std::min(width, columns - column);
       const Index size = packed_size(kernels, rows, count);
       const Index start = (row * row_stride + column * column_stride) * Index{sizeof(float)};
       kernels.pack_floats(static_cast<const std::byte*>(source) + start, row_stride, column_stride,
-                          rows, count, panel.data());
-      kernels.round_to_halves(panel.data(), size, halves.data());
-      kernels.widen_halves(halves.data(), size, restored.data());
-      if (!std::equal(panel.begin(), panel.begin() + size, restored.begin())) {
-        return nullptr;
-      }
-      packed = packed ? packed : allocate_words(packed_size(kernels, depth, columns) / 2);
-      std::memcpy(packed.get() + done / 2, halves.data(), size * sizeof(std::uint16_t));
-      done += size;
+                          rows, count, panels.data());
+      kernels.round_to_halves(panels.data(), size, halves);
+      halves += size;
     }
   }
   return packed;
@@ -78,7 +98,8 @@ double estimate_nanoseconds(const Product& product) {
 
 void multiply(const Kernels& kernels, const Product& product, LeftSource left, ThreadPool* threads,
               RegionSink finished) {
-  Cuts rows{product.rows, kernels.tile_rows, divide_rounding_up(product.rows, kMostPartRows)};
+  Cuts rows{product.rows, kernels.tile_rows,
+            divide_rounding_up(product.rows, most_part_rows(kernels, product))};
   Cuts columns{product.columns, kernels.panel_width,
                divide_rounding_up(product.columns, kMostPartColumns)};
 

@@ -24,7 +24,7 @@ void pack_floats(const Kernels& kernels, const void* source, Index row_stride, I
                  Index depth, Index columns, Word* packed);
 
 /// The same in half the room, if every element is exactly a float16 and the target can convert
-/// those. Otherwise null.
+/// those. Otherwise null. The source must be dense.
 std::shared_ptr<Word> pack_halves(const Kernels& kernels, const void* source, Index row_stride,
                                   Index column_stride, Index depth, Index columns);
 

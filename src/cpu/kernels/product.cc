@@ -14,6 +14,10 @@ constexpr Index kFloatSize = sizeof(float);
 /// As many panels as this are used together, and stay in the L1 cache while the rows pass by.
 constexpr Index kGroupBytes = 16'384;
 
+/// A group is no narrower than this, even if its panels then overflow that cache. Fetching the
+/// rows again for every two vectors costs more than streaming the panels.
+constexpr Index kFewestGroupVectors = 4;
+
 /// A tile prefetches from `address` on, and moves by `step` bytes for every two terms.
 struct Lookahead {
   std::uintptr_t address;
@@ -168,7 +172,8 @@ HWY_INLINE Index multiply_single_row(const ProductBlock& block, Tile tile) {
 
 HWY_INLINE Index group_columns(Index depth) {
   const Index width = kPanelVectors * lanes();
-  return width * greatest(1, kGroupBytes / greatest(width * depth * kFloatSize, 1));
+  return width * greatest(kFewestGroupVectors / kPanelVectors,
+                          kGroupBytes / greatest(width * depth * kFloatSize, 1));
 }
 
 void multiply(const ProductBlock& block) {
@@ -201,8 +206,8 @@ using HalfTile = ProductTile<std::uint16_t, kVectors, kIsPartial, kSlot...>;
 
 /// A single row widens the weights in registers. More rows share a widened copy of each group.
 void multiply_halves(const ProductBlock& block) {
-  alignas(
-      kBytesPerLine) float widened[kPanelVectors * hn::MaxLanes(FloatTag()) * numerics::kDotBlock];
+  constexpr Index kWidest = kFewestGroupVectors * hn::MaxLanes(FloatTag());
+  alignas(kBytesPerLine) float widened[kWidest * numerics::kDotBlock];
   static_assert(sizeof(widened) >= kGroupBytes);
   const Index group = group_columns(block.depth);
   for (Index first = multiply_single_row(block, Tiles<HalfTile>::single_row());
