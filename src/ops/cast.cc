@@ -55,6 +55,11 @@ void read_text(std::span<const std::string> texts, Tensor& output,
   }
 }
 
+class Unchanged final : public ReshapingOperator {
+ public:
+  void infer(Shapes& shapes) const override { shapes.set_output(0, shapes.input(0)); }
+};
+
 class CastLike : public Cast {
  public:
   using Cast::Cast;
@@ -83,12 +88,19 @@ numerics::CastOptions saturation_options(Setup& setup) {
 Cast::Cast(Setup& setup) : options_(saturation_options(setup)) {
   options_.round_mode = setup.choice<numerics::RoundMode>("round_mode", {"up", "down", "nearest"});
   setup.expect_inputs(1);
-  setup.input(0, kCastTypes);
+  const ElementType from = setup.input(0, kCastTypes);
   const std::optional<ElementType> to = setup.element_type("to", kCastTypes);
   if (!to) {
     fail(ErrorCode::kInvalidModel, "attribute 'to' must name an element type");
   }
   setup.set_output(0, *to);
+  // A float8 type is not among these, since its infinities may saturate.
+  changes_nothing_ = from == *to && (kIntegerTypes | TypeSet{kFloat32, kFloat64}).contains(from);
+}
+
+const ViewOperator* Cast::as_view() const {
+  static const Unchanged view;
+  return changes_nothing_ ? &view : nullptr;
 }
 
 void Cast::upgrade(Upgrade& upgrade) {

@@ -15,8 +15,13 @@ class Cast : public Operator {
   void infer(Shapes& shapes) const override;
   void run(Context& context) const override;
 
+  /// What can stand in for a Cast that changes nothing, as one from a half type to float32 does
+  /// once it is lowered. Null for any other.
+  const ViewOperator* as_view() const;
+
  private:
   numerics::CastOptions options_;
+  bool changes_nothing_ = false;
 };
 
 /// Reads the attribute `saturate`, with the meaning that it has at the node's opset.

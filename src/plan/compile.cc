@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "base/pages.h"
+#include "ops/cast.h"
 #include "plan/folding.h"
 #include "plan/numbering.h"
 #include "plan/program.h"
@@ -142,13 +143,18 @@ class Compiler {
     return kept;
   }
 
+  const ops::ViewOperator* view_of(NodeId id) const {
+    const auto* cast = graph_.operator_as<ops::Cast>(id);
+    return cast != nullptr ? cast->as_view() : graph_.operator_as<ops::ViewOperator>(id);
+  }
+
   /// A claim takes the place of its last node, by when all that it reads is ready.
   std::vector<PlannedStep> list_steps(std::vector<Claim> claims,
                                       const std::vector<bool>& is_arithmetic) const {
     std::vector<PlannedStep> steps(graph_.nodes.size());
     for (NodeId id = 0; std::cmp_less(id, steps.size()); ++id) {
       if (remaining_[id]) {
-        steps[id] = {{id}, nullptr, graph_.operator_as<ops::ViewOperator>(id), is_arithmetic[id]};
+        steps[id] = {{id}, nullptr, view_of(id), is_arithmetic[id]};
       }
     }
     for (Claim& claim : claims) {

@@ -42,6 +42,21 @@ TEST(Executor, RunsNothingForConstantsShapeArithmeticAndViews) {
   EXPECT_EQ(kernels_of(sketch), std::vector<std::string>{"gemm: MatMul+Add+Relu"});
 }
 
+TEST(Executor, CopiesNothingForACastThatChangesNothing) {
+  const Attributes to_float{{"to", 1}};
+  Sketch halves;
+  const std::string x = halves.input(from_bits(ElementType::kFloat16, {2}, {0x3C00, 0xC000}));
+  halves.output(halves.node("Cast", {x}, to_float));
+  EXPECT_TRUE(same_tensor(run_everywhere(halves)[0].tensor(), floats({2}, {1, -2})));
+  EXPECT_EQ(kernels_of(halves).size(), 1);
+
+  Sketch strided;
+  const std::string turned = strided.node("Transpose", {strided.input(counting({2, 3}))});
+  strided.output(strided.node("Cast", {turned}, to_float));
+  EXPECT_TRUE(same_tensor(run_everywhere(strided)[0].tensor(), floats({3, 2}, {0, 3, 1, 4, 2, 5})));
+  EXPECT_EQ(kernels_of(strided).size(), 1);
+}
+
 TEST(Executor, PassesOnAConstantOptional) {
   Sketch sketch;
   const std::string optional = sketch.node("Optional", {sketch.constant(counting({2}))});
