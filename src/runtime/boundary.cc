@@ -58,12 +58,16 @@ void for_each_tensor(Value& value, const Action& action) {
 }
 
 bool has_nan(const cpu::Kernels& kernels, std::span<const float> floats, ThreadPool& threads) {
+  // The cost of the cheapest kernels. An output that threads have shared is then shared here too,
+  // and each reads what lies in its own cache.
+  constexpr double kNanosecondsPerFloat = 0.08;
   std::atomic<bool> found = false;
-  threads.for_ranges(std::ssize(floats), 0.03, [&](std::int64_t begin, std::int64_t end, int) {
-    if (kernels.has_nan(floats.data() + begin, end - begin)) {
-      found = true;
-    }
-  });
+  threads.for_ranges(std::ssize(floats), kNanosecondsPerFloat,
+                     [&](std::int64_t begin, std::int64_t end, int) {
+                       if (kernels.has_nan(floats.data() + begin, end - begin)) {
+                         found = true;
+                       }
+                     });
   return found;
 }
 
