@@ -46,7 +46,8 @@ class PanelWriter {
         has_words_in_order_(layout.taps == 1 && layout.channel_stride == 1),
         flips_(flip * kEachByte),
         transposed_(column_stride_ % kBytesPerWord == 0
-                        ? column_stride_ / kBytesPerWord * kernels.panel_width
+                        ? column_stride_ / kBytesPerWord *
+                              std::min(kernels.panel_width, round_up(layout.columns, kernels.lanes))
                         : 0) {}
 
   const std::vector<WordSource>& sources() const { return sources_; }
@@ -163,11 +164,11 @@ void IntegerWeights::pack_depthwise(const std::uint8_t* source, std::uint8_t fli
 
 void IntegerWeights::pack_panels(const Kernels& kernels, const std::uint8_t* source,
                                  std::uint8_t flip) {
-  PanelWriter writer(kernels, layout_, flip);
   const Index depth = layout_.depth();
   const Index word_count = (layout_.groups * round_up(layout_.columns, lanes_) + lanes_) * depth;
   const Index panel_count = layout_.groups * divide_rounding_up(layout_.columns, panel_width_) + 1;
   words_ = allocate_bytes(word_count * kBytesPerWord + panel_count * bounds_size());
+  PanelWriter writer(kernels, layout_, flip);
   auto* words = reinterpret_cast<ByteWord*>(words_.get());
   auto* limits = reinterpret_cast<std::uint8_t*>(words + word_count);
   const auto close_panel = [&](Index vectors) {
