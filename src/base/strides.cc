@@ -193,19 +193,27 @@ void copy_strided(ElementType type, const Shape& shape, const void* source,
   Strides from = source_strides;
   Strides to = target_strides;
   order_for_copy(axes, from, to);
-  const std::size_t row_axis = axes.rank() - 2;
-  const Plane plane{axes[row_axis], axes.back(),  from[row_axis],
-                    from.back(),    to[row_axis], to.back()};
-  const Shape outer = axes.slice(0, row_axis);
-  const PlaneCopier copy = plane_copier(type);
 
-  // Threads share the planes, each cut along its longer side into pieces of a few pages.
+  // Threads share the planes, each cut into pieces of a few pages. Where whole rows are copied,
+  // the pieces follow the target's order, as the threads that read it next will. Other planes are
+  // cut along their longer side.
   constexpr std::int64_t kPieceSize = 8192;
-  const bool cuts_rows = plane.rows > plane.columns;
+  const bool copies_rows = from.back() == 1;
+  const bool takes_one_row = copies_rows && axes.back() >= kPieceSize;
+  const std::size_t row_axis = axes.rank() - 2;
+  const Plane plane{takes_one_row ? 1 : axes[row_axis],
+                    axes.back(),
+                    from[row_axis],
+                    from.back(),
+                    to[row_axis],
+                    to.back()};
+  const Shape outer = axes.slice(0, takes_one_row ? row_axis + 1 : row_axis);
+  const PlaneCopier copy = plane_copier(type);
+  const bool cuts_rows = copies_rows ? !takes_one_row : plane.rows > plane.columns;
   const std::int64_t length = cuts_rows ? plane.rows : plane.columns;
   const std::int64_t breadth = cuts_rows ? plane.columns : plane.rows;
-  const std::int64_t piece_length =
-      std::min(length, round_up(divide_rounding_up(kPieceSize, breadth), kPlaneGrain));
+  const std::int64_t piece_length = std::min(
+      length, round_up(divide_rounding_up(kPieceSize, breadth), copies_rows ? 1 : kPlaneGrain));
   const std::int64_t pieces = divide_rounding_up(length, piece_length);
   const std::size_t cut_axis = cuts_rows ? row_axis : row_axis + 1;
   const auto size = static_cast<std::int64_t>(size_of(type));
@@ -224,8 +232,7 @@ void copy_strided(ElementType type, const Shape& shape, const void* source,
            static_cast<std::byte*>(target) + (cursor.target + first * to[cut_axis]) * size);
     }
   };
-  const double cost =
-      static_cast<double>(piece_length * breadth) * (plane.source_column_stride == 1 ? 0.1 : 0.25);
+  const double cost = static_cast<double>(piece_length * breadth) * (copies_rows ? 0.1 : 0.25);
   threads.for_ranges(outer.element_count() * pieces, cost, copy_pieces);
 }
 

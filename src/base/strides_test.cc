@@ -162,7 +162,7 @@ TEST_F(StridesProperty, CopyTransposesAndRepeatsAtEverySizeAroundATile) {
 TEST_F(StridesProperty, CopyCutsLargePlanesIntoPiecesForThreads) {
   ThreadPool threads(3);
   for (const Shape& shape :
-       {Shape{50001}, Shape{301, 173}, Shape{3, 9001, 2}, Shape{2, 67, 5, 71}}) {
+       {Shape{50001}, Shape{301, 173}, Shape{3, 9001, 2}, Shape{2, 3, 9001}, Shape{2, 67, 5, 71}}) {
     for (int round = 0; round < 6; ++round) {
       check_copy(ElementType::kInt16, shape, threads);
     }
