@@ -62,11 +62,10 @@ class GridSample : public Operator {
       dispatch_by_size(input.type(), [&]<class Element>() {
         const auto* source = static_cast<const Element*>(input.data());
         auto* target = static_cast<Element*>(output.data());
-        for_each_output(context, [&](Taps taps, const Channels& channels) {
-          for (std::int64_t index = 0; index < channels.count; ++index) {
-            target[channels.to(index)] =
-                taps.empty() ? Element{} : source[channels.from(index) + taps[0].place];
-          }
+        for_each_patch(context, [&](const Patch& patch) {
+          patch.for_each([&](Taps taps, std::int64_t from, std::int64_t to) {
+            target[to] = taps.empty() ? Element{} : source[from + taps[0].place];
+          });
         });
       });
       return;
@@ -77,19 +76,17 @@ class GridSample : public Operator {
     dispatch_float(reals.type(), [&]<class T>() {
       const T* source = reals.elements<T>().data();
       T* target = result.elements<T>().data();
-      for_each_output(context, [&](Taps taps, const Channels& channels) {
-        if (parts == 1 && channels.count == kGroupChannels) {
-          weigh_group(taps, channels, source, target);
+      for_each_patch(context, [&](const Patch& patch) {
+        if (parts == 1 && patch.channels == kGroupChannels) {
+          weigh_group(patch, source, target);
           return;
         }
-        for (std::int64_t index = 0; index < channels.count; ++index) {
+        patch.for_each([&](Taps taps, std::int64_t from, std::int64_t to) {
           for (std::int64_t part = 0; part < parts; ++part) {
-            target[channels.to(index) * parts + part] =
-                taps.empty()
-                    ? 0
-                    : weighted_sum(taps, source + channels.from(index) * parts + part, parts);
+            target[to * parts + part] =
+                taps.empty() ? 0 : weighted_sum(taps, source + from * parts + part, parts);
           }
-        }
+        });
       });
     });
     if (kIntegerTypes.contains(output.type())) {
@@ -103,32 +100,51 @@ class GridSample : public Operator {
 
   static constexpr std::int64_t kGroupChannels = 4;
 
-  /// Neighbouring channels at one point.
-  struct Channels {
-    /// Where a channel starts in the input, and where its result goes.
-    std::int64_t from(std::int64_t index) const { return (first + index) * input_size; }
-    std::int64_t to(std::int64_t index) const { return (first + index) * points + point; }
+  /// Neighbouring points of neighbouring channels.
+  struct Patch {
+    Taps taps_at(std::int64_t point) const {
+      return {taps + starts[point], taps + starts[point + 1]};
+    }
 
-    std::int64_t first;
-    std::int64_t count;
-    std::int64_t point;
-    std::int64_t input_size;
-    std::int64_t points;
-  };
-
-  /// weighted_sum() for a whole group, whose channels share the work on each tap.
-  template <class T>
-  static void weigh_group(Taps taps, const Channels& channels, const T* source, T* target) {
-    std::array<T, kGroupChannels> totals{};
-    for (const Contribution& tap : taps) {
-#pragma GCC unroll 4
-      for (std::int64_t index = 0; index < kGroupChannels; ++index) {
-        totals[index] += static_cast<T>(tap.weight) * source[channels.from(index) + tap.place];
+    /// `body` is told where an output's channel starts in the input, and where its result goes.
+    template <class Body>
+    void for_each(const Body& body) const {
+      for (std::int64_t channel = 0; channel < channels; ++channel) {
+        for (std::int64_t point = 0; point < points; ++point) {
+          body(taps_at(point), input + channel * input_size,
+               output + channel * output_size + point);
+        }
       }
     }
+
+    const Contribution* taps;
+    const std::size_t* starts;
+    std::int64_t points;
+    std::int64_t channels;
+    /// The places of the first channel's input and first output, and the sizes of a channel.
+    std::int64_t input;
+    std::int64_t output;
+    std::int64_t input_size;
+    std::int64_t output_size;
+  };
+
+  /// weighted_sum() for a whole group, whose channels share the work on each tap. It is kept out of
+  /// line, where its few variables all fit in registers.
+  template <class T>
+  [[gnu::noinline]] static void weigh_group(const Patch patch, const T* source, T* target) {
+    for (std::int64_t point = 0; point < patch.points; ++point) {
+      std::array<T, kGroupChannels> totals{};
+      for (const Contribution& tap : patch.taps_at(point)) {
+        const T* element = source + patch.input + tap.place;
 #pragma GCC unroll 4
-    for (std::int64_t index = 0; index < kGroupChannels; ++index) {
-      target[channels.to(index)] = totals[index];
+        for (std::int64_t channel = 0; channel < kGroupChannels; ++channel) {
+          totals[channel] += static_cast<T>(tap.weight) * element[channel * patch.input_size];
+        }
+      }
+#pragma GCC unroll 4
+      for (std::int64_t channel = 0; channel < kGroupChannels; ++channel) {
+        target[patch.output + channel * patch.output_size + point] = totals[channel];
+      }
     }
   }
 
@@ -153,7 +169,7 @@ class GridSample : public Operator {
 
   /// A few channels take a run of points at a time, since channels may lie a cache's size apart.
   template <class Body>
-  void for_each_output(Context& context, const Body& body) const {
+  void for_each_patch(Context& context, const Body& body) const {
     constexpr std::int64_t kRunLength = 256;
     const Shape& shape = context.input(0).shape();
     const std::int64_t channels = shape[1];
@@ -175,11 +191,8 @@ class GridSample : public Operator {
         const std::int64_t first_plane = first / points * channels;
         const std::int64_t end_plane = first_plane + channels;
         for (std::int64_t group = first_plane; group < end_plane; group += kGroupChannels) {
-          for (std::int64_t index = 0; index < count; ++index) {
-            const Taps own(taps.data() + starts[index], taps.data() + starts[index + 1]);
-            body(own, Channels{group, std::min(kGroupChannels, end_plane - group), place + index,
-                               input_size, points});
-          }
+          body(Patch{taps.data(), starts.data(), count, std::min(kGroupChannels, end_plane - group),
+                     group * input_size, group * points + place, input_size, points});
         }
       }
     };

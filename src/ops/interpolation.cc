@@ -72,7 +72,7 @@ std::int64_t Stencil::fold(std::int64_t index, std::int64_t length) const {
   return phase < length ? phase : period - phase - (repeats_ends ? 1 : 0);
 }
 
-void Stencil::add_axis(std::int64_t length, double coordinate) {
+[[gnu::flatten]] void Stencil::add_axis(std::int64_t length, double coordinate) {
   taps_.swap(earlier_taps_);
   taps_.clear();
   if (length == 0 || std::isnan(coordinate)) {
@@ -91,8 +91,9 @@ void Stencil::add_axis(std::int64_t length, double coordinate) {
     include(std::nearbyint(position), 1);
   } else {
     const double radius = filter_radius(mode_);
+    const double below = std::floor(position);
     for (double step = 1 - radius; step <= radius; ++step) {
-      const double index = std::floor(position) + step;
+      const double index = below + step;
       include(index, filter_weight(mode_, index - position, kUsualCubicCoefficient));
     }
   }
