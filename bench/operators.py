@@ -18,7 +18,7 @@ from timing import Schedule, time_in_turn
 from workload import Workload
 
 ENGINES = (SAMEBIT, ORT)
-ROUNDS = 3
+ROUNDS = 7
 CLIFF_RATIO = 2
 
 

@@ -26,6 +26,7 @@ ENGINES = (SAMEBIT, ORT)
 GROWTH = 10
 SCALING_REPEATS = 5
 NODE_COUNTS = (10_000, 100_000)
+GRAPH_REPEATS = 3
 
 
 def median_costs(samples: Sequence[Costs]) -> Costs:
@@ -138,7 +139,10 @@ def print_large_graphs(threads: int, folder: Path) -> None:
         content, feed = large_graphs.build(name, count)
         workload = Workload(folder / "large.onnx", [feed])
         workload.path.write_bytes(content)
-        return in_fresh_process(probes.costs, SAMEBIT, workload, threads).start_milliseconds
+        tries = (
+            in_fresh_process(probes.costs, SAMEBIT, workload, threads) for _ in range(GRAPH_REPEATS)
+        )
+        return statistics.median(costs.start_milliseconds for costs in tries)
 
     for name in large_graphs.GRAPHS:
         small, large = (milliseconds(name, count) for count in NODE_COUNTS)
