@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <type_traits>
 
 #include "base/strides.h"
@@ -48,6 +49,11 @@ To cast_number(From value) {
   if constexpr (std::is_same_v<To, bool>) {
     return value != 0;
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+    // Nearly every value is in range. Finding that with one comparison saves a third of the time.
+    constexpr auto kLargest = static_cast<From>(std::numeric_limits<To>::max());
+    if (std::is_signed_v<To> && std::abs(value) < kLargest) [[likely]] {
+      return static_cast<To>(value);
+    }
     return saturating_cast<To>(value);
   } else {
     return static_cast<To>(value);

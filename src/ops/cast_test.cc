@@ -75,6 +75,19 @@ TEST(Cast, TruncatesAndSaturatesFloatsButWrapsIntegers) {
   });
 }
 
+TEST(Cast, SaturatesFloatsFromTheEndsOfTheRangeOn) {
+  expect_outputs({
+      cast(reals({126.9F, 127.5F, 128, -127.5F, -128, -129}),
+           Tensor::of<std::int8_t>({6}, {126, 127, 127, -127, -128, -128})),
+      cast(reals({0x1.fffffep30F, 0x1p31F, -0x1p31F}),
+           Tensor::of<std::int32_t>({3}, {0x7FFFFF80, INT32_MAX, INT32_MIN})),
+      cast(reals({0x1.fffffep62F, 0x1p63F, -0x1p63F}),
+           list({0x7FFFFF8000000000, INT64_MAX, INT64_MIN})),
+      cast(doubles({3}, {0x1.fffffffffffffp62, 0x1p63, -0x1p63}),
+           list({0x7FFFFFFFFFFFFC00, INT64_MAX, INT64_MIN})),
+  });
+}
+
 TEST(Cast, GivesTrueForAllButZero) {
   expect_outputs({
       cast(reals({0, -0.0F, 0.5, 1e-45F, kNan}), codes(kBool, {0, 0, 1, 1, 1})),
