@@ -23,6 +23,18 @@ Index most_part_rows(const Kernels& kernels, const Product& product) {
   return kernels.lanes >= 16 || product.has_half_weights ? kMostPartRows : kMostPartRows / 2;
 }
 
+/// Threads that share out the rows each read all the weights. Those that share out the columns each
+/// read all the left-hand matrix, and write pieces of the same rows, which meet within cache lines
+/// and which the next step has to fetch from another core. The smaller traffic decides, unless it
+/// would leave them uneven shares.
+bool should_share_columns(const Cuts& rows, const Cuts& columns, Index depth, Index team) {
+  if (rows.units() < 4 * team) {
+    return columns.length > rows.length;
+  }
+  const bool columns_are_even = columns.units() % team == 0 || columns.units() >= 8 * team;
+  return columns_are_even && depth * columns.length > rows.length * (depth + columns.length);
+}
+
 /// Whether each of the floats, which may be misaligned, is exactly a float16.
 bool are_halves(const Kernels& kernels, const void* floats, Index count) {
   constexpr Index kPiece = 1024;
@@ -103,13 +115,9 @@ void multiply(const Kernels& kernels, const Product& product, LeftSource left, T
   Cuts columns{product.columns, kernels.panel_width,
                divide_rounding_up(product.columns, kMostPartColumns)};
 
-  // Threads share out whichever operand is larger, so that each reads only its own part of it,
-  // unless that would leave them uneven shares.
   const Index team =
       threads == nullptr ? 1 : threads->useful_threads(estimate_nanoseconds(product));
-  const bool columns_are_even = columns.units() % team == 0 || columns.units() >= 8 * team;
-  const bool shares_columns =
-      product.columns > product.rows && (columns_are_even || rows.units() < 4 * team);
+  const bool shares_columns = should_share_columns(rows, columns, product.depth, team);
   Cuts& shared = shares_columns ? columns : rows;
   shared.count = std::min(round_up(shared.count, team), shared.units());
 
