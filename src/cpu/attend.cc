@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <new>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 #include "base/memory.h"
@@ -28,6 +30,14 @@ constexpr Index kStreamedVectors = 8;
 constexpr Index kLine = kAlignment / sizeof(float);
 constexpr Index kStagingStride = kDotBlock + kMostBlockRows;
 
+/// What a thread has packed. It lies in the thread's scratch memory, and lasts from one of its
+/// ranges of blocks to the next, which mostly belongs to the same head.
+struct PackedHead {
+  PackedMatrix keys;
+  PackedMatrix values;
+};
+static_assert(std::is_trivially_destructible_v<PackedHead>);
+
 }  // namespace
 
 /// Computes one block after another, on one thread.
@@ -40,10 +50,19 @@ class BoundAttention::Worker {
         frame_(frame),
         scores_(scratch),
         staging_(scratch + bound.staging_offset_),
-        keys_(bound.kernels_, attention_.keys.row_stride(), attention_.keys.column_stride(),
-              scratch + bound.keys_offset_),
-        values_(bound.kernels_, attention_.values.row_stride(), attention_.values.column_stride(),
-                scratch + bound.values_offset_) {}
+        keys_(head_in(scratch).keys),
+        values_(head_in(scratch).values) {}
+
+  /// Makes a thread's scratch memory ready for a run, with nothing packed.
+  static void prepare(const BoundAttention& bound, float* scratch) {
+    const auto matrix = [&](const Matrices& source, Index offset) {
+      return PackedMatrix(bound.kernels_, source.row_stride(), source.column_stride(),
+                          scratch + offset);
+    };
+    new (scratch + bound.head_offset_)
+        PackedHead{matrix(bound.attention_.keys, bound.keys_offset_),
+                   matrix(bound.attention_.values, bound.values_offset_)};
+  }
 
   void compute(Index block, VisibleKeys visible) {
     matrix_ = block / bound_.blocks_;
@@ -66,6 +85,10 @@ class BoundAttention::Worker {
   }
 
  private:
+  PackedHead& head_in(float* scratch) const {
+    return *std::launder(reinterpret_cast<PackedHead*>(scratch + bound_.head_offset_));
+  }
+
   std::span<const KeyRange> ranges() const { return std::span(ranges_).first(rows_); }
   float* scores(Index row) const { return scores_ + row * bound_.score_stride_; }
 
@@ -222,8 +245,8 @@ class BoundAttention::Worker {
   /// A row for each query of the block, with a column for each key and one for a sink.
   float* scores_;
   float* staging_;
-  PackedMatrix keys_;
-  PackedMatrix values_;
+  PackedMatrix& keys_;
+  PackedMatrix& values_;
 
   Index matrix_ = 0;
   Index first_row_ = 0;
@@ -282,12 +305,14 @@ void BoundAttention::lay_out_scratch(Binder& binder) {
   const auto take = [&](Index size) {
     return std::exchange(scratch_stride_, scratch_stride_ + round_up(size, kLine));
   };
+  head_offset_ = take(sizeof(PackedHead) / sizeof(float));
   keys_offset_ = take(PackedMatrix::size(kernels_, attention_.key_size,
                                          streams_ ? kStreamedVectors * kernels_.lanes : keys));
   values_offset_ =
       take(packs_values_ ? PackedMatrix::size(kernels_, keys, attention_.value_size) : 0);
   staging_offset_ = take(keys > kDotBlock ? block_rows_ * kStagingStride : 0);
-  scratch_ = binder.scratch(binder.thread_count() * scratch_stride_ * sizeof(float));
+  thread_count_ = binder.thread_count();
+  scratch_ = binder.scratch(thread_count_ * scratch_stride_ * sizeof(float));
 }
 
 double BoundAttention::flops() const {
@@ -300,13 +325,19 @@ void BoundAttention::run(const Frame& frame, VisibleKeys visible) const {
   constexpr double kNanosecondsPerTerm = 0.03;
   const Index terms = attention_.key_count * (attention_.key_size + attention_.value_size + kLine);
   const double cost = kNanosecondsPerTerm * static_cast<double>((block_rows_ + 4) * terms);
-  frame.threads.for_ranges(
-      batch_.element_count() * blocks_, cost, [&](Index begin, Index end, int thread) {
-        Worker worker(*this, frame, frame.at<float>(scratch_) + thread * scratch_stride_);
-        for (Index block = begin; block < end; ++block) {
-          worker.compute(block, visible);
-        }
-      });
+  const auto scratch_of = [&](int thread) {
+    return frame.at<float>(scratch_) + thread * scratch_stride_;
+  };
+  for (int thread = 0; thread < thread_count_; ++thread) {
+    Worker::prepare(*this, scratch_of(thread));
+  }
+  frame.threads.for_ranges(batch_.element_count() * blocks_, cost,
+                           [&](Index begin, Index end, int thread) {
+                             Worker worker(*this, frame, scratch_of(thread));
+                             for (Index block = begin; block < end; ++block) {
+                               worker.compute(block, visible);
+                             }
+                           });
 }
 
 }  // namespace samebit::cpu

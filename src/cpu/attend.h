@@ -87,10 +87,12 @@ class BoundAttention {
 
   /// In floats. A thread's part of the scratch memory starts with its scores.
   Index score_stride_ = 0;
+  Index head_offset_ = 0;
   Index keys_offset_ = 0;
   Index values_offset_ = 0;
   Index staging_offset_ = 0;
   Index scratch_stride_ = 0;
+  int thread_count_ = 0;
   Address scratch_;
 };
 

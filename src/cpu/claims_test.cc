@@ -29,6 +29,26 @@ TEST(Claims, LeaveOutOfAttentionWhatNeedsMoreThanTheLatestScores) {
   }
 }
 
+TEST(Claims, PackTheKeysAndValuesOfAttentionAnewInEachRun) {
+  Sketch sketch;
+  // Results of other nodes lie at the same address in every run.
+  const std::string x = sketch.node("Sin", {sketch.input(ramp({1, 200, 16}))});
+  const std::string keys = sketch.node("Transpose", {x}, {{"perm", Ints{0, 2, 1}}});
+  const std::string weights = sketch.node("Softmax", {sketch.node("MatMul", {x, keys})});
+  sketch.output(sketch.node("MatMul", {weights, x}));
+  const Session reference = session_for(sketch, {.backend = "reference"});
+  for (const int threads : {1, 3}) {
+    const Session session = session_for(sketch, {.threads = threads});
+    for (const float first : {0.5F, -2.0F}) {
+      std::vector<NamedValue> inputs = sketch.inputs();
+      Tensor changed = ramp({1, 200, 16});
+      changed.elements<float>().front() = first;
+      inputs[0].value = changed;
+      EXPECT_TRUE(same_tensor(session.run(inputs)[0].tensor(), reference.run(inputs)[0].tensor()));
+    }
+  }
+}
+
 TEST(Claims, NormaliseEmptyRowsWhoseStatisticsAreNamed) {
   Sketch sketch;
   const std::string x = sketch.input(ramp({1, 2, 0}));
