@@ -1,6 +1,9 @@
 // Depthwise convolution. Channels lie along the lanes, and neighbouring pixels are the rows of a
 // tile, which so loads each weight once for all of them.
 
+#include <cstddef>
+#include <utility>
+
 #include "cpu/kernels/image_kernels.h"
 #include "cpu/kernels/tile.h"
 
@@ -23,6 +26,15 @@ struct Stretch {
   const Epilogue* epilogue;
   float* output;
 };
+
+template <class Shape, class... Sums>
+HWY_INLINE void finish_tile(const Stretch& stretch, const Epilogue& epilogue,
+                            const TilePlace& place, Sums... sums) {
+  ((sums = Lanes::add(Lanes::splat(0), sums)), ...);
+  Shape::finish_totals(epilogue, place, sums...);
+  Shape::store_all(stretch.output + place.row * stretch.channels + place.column, stretch.channels,
+                   place, sums...);
+}
 
 template <int kVectors, bool kIsPartial, std::size_t... kSlot>
 struct DepthwiseTile {
@@ -48,15 +60,87 @@ struct DepthwiseTile {
         weights += stretch.channels;
       }
     }
-    ((sums = Lanes::add(Lanes::splat(0), sums)), ...);
-    Shape::finish_totals(*stretch.epilogue, place, sums...);
-    Shape::store_all(stretch.output + place.row * stretch.channels + place.column, stretch.channels,
-                     place, sums...);
+    finish_tile<Shape>(stretch, *stretch.epilogue, place, sums...);
   }
 };
 
+/// For windows of three adjacent taps across, `kStep` input pixels apart. They overlap, so a tile
+/// one vector wide loads each input once for all the windows that hold it. Inputs come from left to
+/// right, which gives each window its terms in order.
+template <std::size_t kStep, std::size_t... kPixel>
+struct SlidingTile {
+  using Shape = TileShape<1, false, kPixel...>;
+  static constexpr std::size_t kInputs = (sizeof...(kPixel) - 1) * kStep + 3;
+
+  /// Computes all whole vectors of channels.
+  static void run(const Stretch& given, Index first_pixel) {
+    const Stretch stretch = given;  // Copies, which stores cannot alias.
+    const Epilogue epilogue = *given.epilogue;
+    for (Index channel = 0; channel + lanes() <= stretch.channels; channel += lanes()) {
+      accumulate(stretch, epilogue, {first_pixel, channel, lanes()},
+                 (static_cast<void>(kPixel), Lanes::splat(0))...);
+    }
+  }
+
+  template <std::size_t kInput, class... Sums>
+  static HWY_INLINE void take_input(Floats input, Floats left, Floats middle, Floats right,
+                                    Sums&... sums) {
+    ((sums = kInput == kPixel * kStep ? Lanes::fma(input, left, sums) : sums), ...);
+    ((sums = kInput == kPixel * kStep + 1 ? Lanes::fma(input, middle, sums) : sums), ...);
+    ((sums = kInput == kPixel * kStep + 2 ? Lanes::fma(input, right, sums) : sums), ...);
+  }
+
+  template <std::size_t... kInput, class... Sums>
+  static HWY_INLINE void take_line(const float* input, const float* weights, Index channels,
+                                   std::index_sequence<kInput...> /*inputs*/, Sums&... sums) {
+    const Floats left = load(weights);
+    const Floats middle = load(weights + channels);
+    const Floats right = load(weights + 2 * channels);
+    (take_input<kInput>(load(input + Index{kInput} * channels), left, middle, right, sums...), ...);
+  }
+
+  template <class... Sums>
+  static HWY_INLINE void accumulate(const Stretch& stretch, const Epilogue& epilogue,
+                                    const TilePlace& place, Sums... sums) {
+    for (Index line = 0; line < stretch.lines; ++line) {
+      take_line(stretch.input + line * stretch.line_stride + place.column,
+                stretch.weights + line * stretch.weights_per_line + place.column, stretch.channels,
+                std::make_index_sequence<kInputs>(), sums...);
+    }
+    finish_tile<Shape>(stretch, epilogue, place, sums...);
+  }
+};
+
+/// Lower tiles have too few chains in one vector of channels.
+constexpr Index kFewestSlidingPixels = 4;
+
+template <std::size_t kStep>
+HWY_INLINE void slide(const Stretch& stretch, Index first_pixel, Index pixels) {
+  static constexpr void (*kTiles[])(const Stretch&, Index) = {
+      SlidingTile<kStep, 0, 1, 2, 3>::run, SlidingTile<kStep, 0, 1, 2, 3, 4>::run,
+      SlidingTile<kStep, 0, 1, 2, 3, 4, 5>::run};
+  static_assert(kTileRows == 6);
+  kTiles[pixels - kFewestSlidingPixels](stretch, first_pixel);
+}
+
+/// Returns the channels that it has done: none unless a SlidingTile fits the windows.
+HWY_INLINE Index convolve_sliding(const Stretch& stretch, Index first_pixel, Index pixels) {
+  if (pixels < kFewestSlidingPixels || stretch.taps != 3 ||
+      stretch.tap_stride != stretch.channels) {
+    return 0;
+  }
+  if (stretch.pixel_stride == stretch.channels) {
+    slide<1>(stretch, first_pixel, pixels);
+  } else if (stretch.pixel_stride == 2 * stretch.channels) {
+    slide<2>(stretch, first_pixel, pixels);
+  } else {
+    return 0;
+  }
+  return stretch.channels / lanes() * lanes();
+}
+
 HWY_INLINE void convolve_stretch(const Stretch& stretch, Index first_pixel, Index pixels) {
-  Index channel = 0;
+  Index channel = convolve_sliding(stretch, first_pixel, pixels);
   if (pixels == 1) {
     for (const Index width = kSingleRowVectors * lanes(); channel + width <= stretch.channels;
          channel += width) {

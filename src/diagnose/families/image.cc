@@ -58,6 +58,24 @@ void draw_depthwise_conv(Generator& draw) {
   draw_conv(draw, channels, 1, 1, draw.one_in(8) ? 20 : 5);
 }
 
+/// The windows of mobile networks, three taps across, on rows that hold several tiles.
+void draw_narrow_depthwise_conv(Generator& draw) {
+  const Length channels = draw.between(8, 70);
+  const Length stride = draw.between(1, 2);
+  const Shape weights{channels, 1, draw.between(1, 3), 3};
+  const Shape output{draw.length(2), channels, draw.between(3, 6), draw.between(4, 24)};
+  const Ints pads{draw.between(0, 1), draw.between(0, 1), draw.between(0, 1), draw.between(0, 1)};
+  const auto input_length = [&](std::size_t axis) {
+    return (output[2 + axis] - 1) * stride + weights[2 + axis] - pads[axis] - pads[2 + axis];
+  };
+  const std::vector inputs{
+      draw.operand({output[0], channels, input_length(0), input_length(1)}).name,
+      draw.weights(weights), draw.one_in(4) ? std::string() : draw.weights({channels})};
+  const Attributes attributes{
+      {"group", channels}, {"pads", pads}, {"strides", Ints{stride, stride}}};
+  finish_image(draw, {draw.sketch().node("Conv", inputs, attributes), output});
+}
+
 void draw_grouped_conv(Generator& draw) {
   const Shape sizes{draw.between(2, 20), draw.between(1, 9), draw.between(1, 9)};
   draw_conv(draw, sizes[0], sizes[1], sizes[2], 4);
@@ -216,6 +234,8 @@ constexpr std::array kImageFamilies = {
                 "5ea39c0acdb6b4beade6b4d766272e3b"},
     ModelFamily{"depthwise conv", "depthwise", draw_depthwise_conv,
                 "23ce36fa5f7bbb3e860a435bfebc5fa9"},
+    ModelFamily{"narrow depthwise conv", "depthwise", draw_narrow_depthwise_conv,
+                "6f815533f61eadb941bcc2345af85a07"},
     ModelFamily{"grouped conv", "depthwise", draw_grouped_conv, "fe40c7a671357ef0ebc9d9295a45c743"},
     ModelFamily{"winograd conv", "winograd", draw_winograd_conv,
                 "36de13563300d87ea3f0f3f6bdc3c39a"},
