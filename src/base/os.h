@@ -60,6 +60,9 @@ void discard_pages(void* start, std::size_t size);
 /// Hints that the huge pages which fit within any block are worth having.
 void prefer_huge_pages(void* start, std::size_t size);
 
+/// Withdraws that hint. Linux otherwise fills the gaps in a partly used huge page, seconds later.
+void avoid_huge_pages(void* start, std::size_t size);
+
 /// As pthread_atfork.
 void watch_forks(void (*before)(), void (*in_parent)(), void (*in_child)());
 

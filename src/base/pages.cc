@@ -48,17 +48,21 @@ class WeightRegion::Chunk {
   void give_back(std::byte* block, std::size_t size) {
     const auto begin = static_cast<std::size_t>(block - pages_.get());
     if (std::size_t end = begin + size; !used_.compare_exchange_strong(end, begin)) {
-      os::discard_pages(block, size);
+      discard(begin, begin + size);
     }
   }
 
   /// Ends the cutting. From here on no block is the last one.
-  void close() {
-    const std::size_t used = used_.exchange(kLargestBlock);
-    os::discard_pages(pages_.get() + used, size_ - used);
-  }
+  void close() { discard(used_.exchange(kLargestBlock), size_); }
 
  private:
+  /// The hint covers whole huge pages, so that it splits the mapping into few parts.
+  void discard(std::size_t begin, std::size_t end) {
+    const std::size_t first = begin / kHugePage * kHugePage;
+    os::avoid_huge_pages(pages_.get() + first, round_up(end, kHugePage) - first);
+    os::discard_pages(pages_.get() + begin, end - begin);
+  }
+
   std::shared_ptr<std::byte> pages_;
   std::size_t size_;
   std::atomic<std::size_t> used_ = 0;

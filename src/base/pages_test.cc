@@ -3,13 +3,53 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <fstream>
 #include <span>
+#include <sstream>
+#include <string>
 #include <vector>
 
 #include "base/memory.h"
+#include "base/os.h"
 
 namespace samebit {
 namespace {
+
+/// Whether Linux lists the mapping that holds this byte as one that wants huge pages.
+bool wants_huge_pages(const std::byte* byte) {
+  const auto address = reinterpret_cast<std::uintptr_t>(byte);
+  std::ifstream mappings("/proc/self/smaps");
+  bool holds = false;
+  for (std::string line; std::getline(mappings, line);) {
+    std::uintptr_t begin = 0;
+    std::uintptr_t end = 0;
+    char dash = 0;
+    if ((std::istringstream(line) >> std::hex >> begin >> dash >> end) && dash == '-') {
+      holds = begin <= address && address < end;
+    } else if (holds && line.starts_with("VmFlags:")) {
+      return line.find(" hg") != std::string::npos;
+    }
+  }
+  return false;
+}
+
+TEST(WeightRegion, KeepsTheSystemFromFillingItsGapsAndItsUnusedEnd) {
+  constexpr std::size_t kSmall = 1 << 18;
+  std::shared_ptr<std::byte> block;
+  {
+    const WeightRegion region;
+    const std::shared_ptr<std::byte> gap = allocate_bytes(kSmall);
+    block = allocate_bytes(2 * os::kHugePage);
+    if (!wants_huge_pages(block.get())) {
+      GTEST_SKIP() << "this system has no transparent huge pages";
+    }
+  }
+  const std::byte* const start = block.get() - kSmall;
+  EXPECT_FALSE(wants_huge_pages(start));
+  EXPECT_TRUE(wants_huge_pages(start + os::kHugePage));
+  EXPECT_FALSE(wants_huge_pages(start + 2 * os::kHugePage + kSmall));
+}
 
 TEST(WeightRegion, KeepsEachBlockIntactWhileItsNeighboursComeAndGo) {
   std::vector<std::pair<std::shared_ptr<std::byte>, std::size_t>> blocks;

@@ -48,4 +48,10 @@ void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_
 #endif
 }
 
+void avoid_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t size) {
+#ifdef MADV_NOHUGEPAGE
+  advise_within(start, size, page_size(), MADV_NOHUGEPAGE);
+#endif
+}
+
 }  // namespace samebit::os

@@ -19,4 +19,6 @@ void discard_pages(void* /*start*/, std::size_t /*size*/) {}
 
 void prefer_huge_pages(void* /*start*/, std::size_t /*size*/) {}
 
+void avoid_huge_pages(void* /*start*/, std::size_t /*size*/) {}
+
 }  // namespace samebit::os
