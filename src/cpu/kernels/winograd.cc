@@ -36,6 +36,18 @@ HWY_INLINE void transform_row(const float* const* upper, const float* const* low
   });
 }
 
+/// A tile brings two new pixels in each of its rows. Given the first, this fetches those of a later
+/// tile. Without it, the transform of a large image spends most of its time waiting for them.
+HWY_INLINE void prefetch_later_tile(const float* pixel, Index pixel_stride) {
+  constexpr Index kTilesAhead = 3;
+  constexpr Index kCacheLine = 64;
+  const Index bytes = 2 * pixel_stride * Index{sizeof(float)};
+  const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(pixel) + kTilesAhead * bytes;
+  for (Index byte = 0; byte < bytes; byte += kCacheLine) {
+    __builtin_prefetch(reinterpret_cast<const void*>(start + byte));  // NOLINT(*-int-to-ptr)
+  }
+}
+
 /// The first or the second of the two results that four products become.
 template <int kWhich, class Product>
 HWY_INLINE Floats gathered(const Product& product) {
@@ -116,6 +128,9 @@ void transform_input(const Images& source, const float* zeros, Index first_tile,
         const bool is_inside = y >= 0 && y < images.y.input && x >= 0 && x < images.x.input;
         pixels[down][across] = is_inside ? images.data + pixel * images.pixel_stride : zeros;
       }
+    }
+    for (const auto& line : pixels) {
+      prefetch_later_tile(line[2], images.pixel_stride);
     }
     const Index row = 4 * plane_stride;
     transform_row<Lanes::sub>(pixels[0], pixels[2], channels, target, plane_stride);
