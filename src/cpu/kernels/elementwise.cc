@@ -111,12 +111,7 @@ HWY_INLINE Floats cast_from_int32(Floats bits) {
   return Lanes::to_float(Lanes::bits(bits));
 }
 
-void map(Elementwise operation, const Rows& first, const Rows& second, Index rows, Index columns,
-         float* output, Index stride) {
-  const bool is_flat =
-      stride == columns && is_one_run(first, columns) && is_one_run(second, columns);
-  const Block block{first,  second, is_flat ? 1 : rows, is_flat ? rows * columns : columns,
-                    output, stride};
+void map_block(Elementwise operation, const Block& block) {
   switch (operation) {
     case Elementwise::kAdd:
       return map_binary<Lanes::add>(block);
@@ -158,7 +153,45 @@ void map(Elementwise operation, const Rows& first, const Rows& second, Index row
     case Elementwise::kSin:
     case Elementwise::kCos:
     case Elementwise::kCube:
-      return map_wide(operation, first, second, block.rows, block.columns, output, stride);
+      return map_wide(operation, block.first, block.second, block.rows, block.columns, block.output,
+                      block.stride);
+  }
+}
+
+/// Rows shorter than this cost more in their loop and their last vector than in arithmetic.
+constexpr Index kShortRow = 64;
+constexpr Index kJoinedRows = 8;
+
+/// For short rows that follow each other, and all have the same second operand: one number for each
+/// channel, say. Copies of that operand let several rows pass for one.
+void map_joined_rows(Elementwise operation, const Block& block) {
+  const Index length = kJoinedRows * block.columns;
+  float copies[kJoinedRows * kShortRow];
+  for (Index start = 0; start < length; start += block.columns) {
+    for_vectors(block.columns, [&](Index column, Index count) {
+      store(load(block.second.data + column, count), copies + start + column, count);
+    });
+  }
+  const Index joined = block.rows / kJoinedRows;
+  map_block(operation,
+            {{block.first.data, length}, {copies}, joined, length, block.output, length});
+  const Index done = joined * length;
+  if (const Index rest = block.rows * block.columns - done; rest > 0) {
+    map_block(operation, {{block.first.data + done}, {copies}, 1, rest, block.output + done, rest});
+  }
+}
+
+void map(Elementwise operation, const Rows& first, const Rows& second, Index rows, Index columns,
+         float* output, Index stride) {
+  const bool is_dense = stride == columns && is_one_run(first, columns);
+  const bool shares_second = second.data != nullptr && !second.repeats && second.stride == 0;
+  if (is_dense && is_one_run(second, columns)) {
+    map_block(operation, {first, second, 1, rows * columns, output, stride});
+  } else if (is_dense && !first.repeats && shares_second && columns < kShortRow &&
+             rows >= 4 * kJoinedRows) {
+    map_joined_rows(operation, {first, second, rows, columns, output, stride});
+  } else {
+    map_block(operation, {first, second, rows, columns, output, stride});
   }
 }
 

@@ -31,6 +31,16 @@ void draw_affine_steps(Generator& draw) {
                                       : draw.sketch().node("Mul", {earlier, results.back()}));
 }
 
+/// Many short rows against one that they share, which a kernel takes several at a time.
+void draw_shared_row(Generator& draw) {
+  const Length columns = draw.between(2, 70);
+  const std::vector inputs{draw.operand({draw.between(24, 200), columns}).name,
+                           draw.weights({columns})};
+  for (const char* op_type : {"Add", "Sub", "Mul", "Div", "Max", "Min", "PRelu", "Pow"}) {
+    draw.sketch().output(draw.sketch().node(op_type, inputs));
+  }
+}
+
 void draw_activations(Generator& draw) {
   Drawn x = draw.operand(draw.shape(draw.between(0, 4), 10'000));
   if (x.shape.rank() > 0 && draw.one_in(4)) {
@@ -87,6 +97,7 @@ constexpr std::array kElementwiseFamilies = {
     ModelFamily{"elementwise chain", "elementwise", draw_chain, "553ec19aea5b364e29a7839a2c64c3c5"},
     ModelFamily{"affine steps", "elementwise", draw_affine_steps,
                 "7e62c0cbcfda0cd3a4b949a1558dfc53"},
+    ModelFamily{"shared row", "elementwise", draw_shared_row, "e0c9e5886188a69256857752768e5046"},
     ModelFamily{"activations", "elementwise", draw_activations, "8d4df01f30d3b4c07a3258c8ba21aae0"},
     ModelFamily{"math functions", "elementwise", draw_functions,
                 "93085a96f07825bc02eadfe5f1c4d273"},
