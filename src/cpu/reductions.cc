@@ -22,7 +22,7 @@ namespace {
 using ops::Reduction;
 
 /// Combining the lanes at the end of a shorter line costs more than transposing that line.
-constexpr Index kShortestAlong = 64;
+constexpr Index kShortestAlong = 16;
 /// Fewer neighbouring lines would leave most lanes idle.
 constexpr Index kFewestAcross = 8;
 /// Threads that share neighbouring lines part at a cache line.
