@@ -31,10 +31,15 @@ using VectorOf = std::tuple_element_t<std::countr_zero(sizeof(Element)),
 template <class Element>
 constexpr int kLanes = kVectorBytes / sizeof(Element);
 
-/// A transposing copy works in bands of this many columns: a cache line of the target, and few
+constexpr std::int64_t kLineBytes = 64;
+
+template <class Element>
+constexpr std::int64_t kLine = kLineBytes / sizeof(Element);
+
+/// A transposing copy works in bands of this many columns: whole cache lines of the target, and few
 /// enough of the source that they stay resident until they are used up.
 template <class Element>
-constexpr std::int64_t kBand = std::max(16, 4 * kLanes<Element>);
+constexpr std::int64_t kBand = std::max(32, 4 * kLanes<Element>);
 
 /// A square of one vector a side, or a strip two vectors long whose narrow side is dense in memory.
 ///
@@ -95,6 +100,19 @@ class Tile {
   }
 };
 
+/// Each column of a band is a stream of loads, which is more than a CPU follows. Short columns lie
+/// so close together that they are one stream.
+template <class Element>
+[[gnu::always_inline]] inline void prefetch_columns(const Element* first, std::int64_t columns,
+                                                    std::int64_t stride) {
+  constexpr std::int64_t kLinesAhead = 3;
+  for (std::int64_t column = 0; stride > 4 * kLine<Element> && column < columns; ++column) {
+    const auto start = reinterpret_cast<std::uintptr_t>(first + column * stride);
+    // NOLINTNEXTLINE(*-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<void*>(start + kLinesAhead * kLineBytes));
+  }
+}
+
 /// False if the plane is smaller than a tile. The last tiles overlap their neighbours.
 template <int kRows, int kColumns, class Element>
 bool transpose_by_tiles(const Plane plane, const Element* source, Element* target) {
@@ -106,6 +124,10 @@ bool transpose_by_tiles(const Plane plane, const Element* source, Element* targe
     const std::int64_t last = std::min(first + kWidth, plane.columns);
     for (std::int64_t next_row = 0; next_row < plane.rows; next_row += kRows) {
       const std::int64_t row = std::min(next_row, plane.rows - kRows);
+      if (next_row % kLine<Element> == 0) {
+        prefetch_columns(source + first * plane.source_column_stride + row, last - first,
+                         plane.source_column_stride);
+      }
       // Stores miss the cache one at a time, and no CPU foresees so many streams of them.
       for (int ahead = 0; plane.target_row_stride > kWidth && ahead < kRows; ++ahead) {
         const auto start = reinterpret_cast<std::uintptr_t>(
