@@ -143,7 +143,15 @@ struct Lanes {
 
   /// As numerics::maximum and numerics::minimum. Equal numbers differ at most in a zero's sign.
   static HWY_INLINE Float maximum(Float a, Float b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    // This instruction orders the zeros, but passes over a NaN. A NaN with more bits set stays one.
+    constexpr int kLargerWithItsSign = 0b0101;
+    return Float{_mm512_mask_range_ps(hn::Or(a, b).raw,
+                                      _mm512_cmp_ps_mask(a.raw, b.raw, _CMP_ORD_Q), a.raw, b.raw,
+                                      kLargerWithItsSign)};
+#else
     return select(equal(a, b), hn::And(a, b), select(hn::Or(less(b, a), is_nan(a)), a, b));
+#endif
   }
   static HWY_INLINE Float minimum(Float a, Float b) {
     return select(equal(a, b), hn::Or(a, b), select(hn::Or(less(a, b), is_nan(a)), a, b));
