@@ -7,6 +7,7 @@
 #include <system_error>
 #include <utility>
 
+#include "base/address.h"
 #include "base/fork.h"
 #include "base/format.h"
 #include "base/memory.h"
@@ -29,10 +30,6 @@ struct Mappings {
 Mappings& mappings() {
   static auto* const all = new Mappings();
   return *all;
-}
-
-std::uintptr_t address_of(const void* pointer) {
-  return reinterpret_cast<std::uintptr_t>(pointer);
 }
 
 /// Reads to the end of the file, which is thought to have `size` bytes.

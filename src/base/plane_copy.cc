@@ -12,6 +12,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "base/address.h"
 #include "base/elements.h"
 
 namespace samebit {
@@ -31,10 +32,8 @@ using VectorOf = std::tuple_element_t<std::countr_zero(sizeof(Element)),
 template <class Element>
 constexpr int kLanes = kVectorBytes / sizeof(Element);
 
-constexpr std::int64_t kLineBytes = 64;
-
 template <class Element>
-constexpr std::int64_t kLine = kLineBytes / sizeof(Element);
+constexpr std::int64_t kLine = kCacheLineBytes / sizeof(Element);
 
 /// A transposing copy works in bands of this many columns: whole cache lines of the target, and few
 /// enough of the source that they stay resident until they are used up.
@@ -107,9 +106,7 @@ template <class Element>
                                                     std::int64_t stride) {
   constexpr std::int64_t kLinesAhead = 3;
   for (std::int64_t column = 0; stride > 4 * kLine<Element> && column < columns; ++column) {
-    const auto start = reinterpret_cast<std::uintptr_t>(first + column * stride);
-    // NOLINTNEXTLINE(*-int-to-ptr)
-    __builtin_prefetch(reinterpret_cast<void*>(start + kLinesAhead * kLineBytes));
+    prefetch(address_of(first + column * stride) + kLinesAhead * kCacheLineBytes);
   }
 }
 
@@ -130,10 +127,8 @@ bool transpose_by_tiles(const Plane plane, const Element* source, Element* targe
       }
       // Stores miss the cache one at a time, and no CPU foresees so many streams of them.
       for (int ahead = 0; plane.target_row_stride > kWidth && ahead < kRows; ++ahead) {
-        const auto start = reinterpret_cast<std::uintptr_t>(
-            target + (row + ahead) * plane.target_row_stride + last);
-        // NOLINTNEXTLINE(*-int-to-ptr)
-        __builtin_prefetch(reinterpret_cast<void*>(start + kWidth * sizeof(Element) - 1), 1, 2);
+        const auto start = address_of(target + (row + ahead) * plane.target_row_stride + last);
+        prefetch<CacheLevel::kSecond, Access::kWrite>(start + kWidth * sizeof(Element) - 1);
       }
       for (std::int64_t next_column = first; next_column < last; next_column += kColumns) {
         const std::int64_t column = std::min(next_column, plane.columns - kColumns);

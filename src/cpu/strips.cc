@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/memory.h"
+#include "base/address.h"
 #include "cpu/product.h"
 
 namespace samebit::cpu {
@@ -27,10 +27,7 @@ struct Columns {
   /// Writes `bytes` bytes of each column, from `offset` on, down lines of `width` words. The same
   /// share of the next columns is prefetched, since so many streams defeat the hardware.
   void transpose(Index offset, Index bytes, Word* lines, Index width) const {
-    const auto next = reinterpret_cast<std::uintptr_t>(data) + (stride + offset) * count;
-    for (Index byte = 0; byte < bytes * count; byte += kAlignment) {
-      __builtin_prefetch(reinterpret_cast<const void*>(next + byte));  // NOLINT(*-int-to-ptr)
-    }
+    prefetch_range(address_of(data) + (stride + offset) * count, bytes * count);
     for (Index byte = 0; byte < bytes; byte += kWordBytes, lines += width) {
       const std::byte* source = data + offset + byte;
       if (byte + kWordBytes <= bytes && count == width) {

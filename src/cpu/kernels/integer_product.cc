@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "base/address.h"
 #include "cpu/kernels/simd_bytes.h"
 
 namespace samebit::cpu::SAMEBIT_TARGET {
@@ -86,7 +87,7 @@ HWY_INLINE Integers splat_word(const std::uint8_t* bytes) {
 }
 
 HWY_INLINE void prefetch_and_advance(std::uintptr_t& address, Index step) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
+  prefetch<CacheLevel::kSecond>(address);
   address += step;
 }
 
@@ -302,8 +303,7 @@ void add_panel(const Patches& patches, Index rows, const Panel& panel, std::int3
   Chunk chunk{{patches, panel.words, sums}, rows, panel.vectors};
   for (Index first = 0; first < patches.pieces; first += kChunkWords) {
     const Index end = least(first + kChunkWords, patches.pieces);
-    chunk.first_tile.upcoming =
-        reinterpret_cast<std::uintptr_t>(panel.words + end * panel.vectors * lanes());
+    chunk.first_tile.upcoming = address_of(panel.words + end * panel.vectors * lanes());
     add_words(chunk, panel.limits, first, end);
   }
 }

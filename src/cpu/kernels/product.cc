@@ -2,13 +2,13 @@
 
 #include <type_traits>
 
+#include "base/address.h"
 #include "cpu/kernels/tile.h"
 #include "numerics/order.h"
 
 namespace samebit::cpu::SAMEBIT_TARGET {
 namespace {
 
-constexpr Index kBytesPerLine = 64;
 constexpr Index kFloatSize = sizeof(float);
 
 /// As many panels as this are used together, and stay in the L1 cache while the rows pass by.
@@ -23,14 +23,6 @@ struct Lookahead {
   std::uintptr_t address;
   Index step;
 };
-
-HWY_INLINE std::uintptr_t address_of(const void* data) {
-  return reinterpret_cast<std::uintptr_t>(data);
-}
-
-HWY_INLINE void prefetch(std::uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
-}
 
 HWY_INLINE Floats load_weights(const float* weights) {
   return load(weights);
@@ -95,10 +87,8 @@ struct ProductTile {
     // The totals of the tile below this one.
 #pragma GCC unroll 8
     for (Index row = Shape::kRows; row < 2 * Shape::kRows; ++row) {
-      for (Index column = 0; column < kVectors * lanes(); column += kBytesPerLine / kFloatSize) {
-        // NOLINTNEXTLINE(*-int-to-ptr)
-        __builtin_prefetch(reinterpret_cast<const void*>(
-            address_of(c) + (row * block.c_stride + column) * kFloatSize));
+      for (Index column = 0; column < kVectors * lanes(); column += kCacheLineBytes / kFloatSize) {
+        prefetch(address_of(c) + (row * block.c_stride + column) * kFloatSize);
       }
     }
 
@@ -121,18 +111,18 @@ struct ProductTile {
         take_four_terms(a, a_stride, b, depth, std::make_index_sequence<Shape::kRows>(), sums...);
         a += 4;
         b += 4 * least(kVectors, kPanelVectors) * lanes();
-        prefetch(ahead.address);
-        prefetch(ahead.address + ahead.step);
+        prefetch<CacheLevel::kSecond>(ahead.address);
+        prefetch<CacheLevel::kSecond>(ahead.address + ahead.step);
         ahead.address += 2 * ahead.step;
         continue;
       }
 #endif
       take_term();
       take_term();
-      prefetch(ahead.address);
+      prefetch<CacheLevel::kSecond>(ahead.address);
       take_term();
       take_term();
-      prefetch(ahead.address + ahead.step);
+      prefetch<CacheLevel::kSecond>(ahead.address + ahead.step);
       ahead.address += 2 * ahead.step;
     }
 
@@ -183,7 +173,7 @@ void multiply(const ProductBlock& block) {
   // Between them, the tiles of one group fetch the next at an even pace, so that its weights arrive
   // from memory while this one is computed.
   const Index tiles = (block.rows + kTileRows - 1) / kTileRows;
-  const Index step = least(kBytesPerLine, (2 * width * kFloatSize + tiles - 1) / tiles);
+  const Index step = least(kCacheLineBytes, (2 * width * kFloatSize + tiles - 1) / tiles);
   for (; first < block.columns; first += group) {
     const Index last = least(first + group, block.columns);
     const bool leaves_block = last == block.columns && block.next_b != nullptr;
@@ -207,7 +197,7 @@ using HalfTile = ProductTile<std::uint16_t, kVectors, kIsPartial, kSlot...>;
 /// A single row widens the weights in registers. More rows share a widened copy of each group.
 void multiply_halves(const ProductBlock& block) {
   constexpr Index kWidest = kFewestGroupVectors * hn::MaxLanes(FloatTag());
-  alignas(kBytesPerLine) float widened[kWidest * numerics::kDotBlock];
+  alignas(kCacheLineBytes) float widened[kWidest * numerics::kDotBlock];
   static_assert(sizeof(widened) >= kGroupBytes);
   const Index group = group_columns(block.depth);
   for (Index first = multiply_single_row(block, Tiles<HalfTile>::single_row());

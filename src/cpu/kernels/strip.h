@@ -1,6 +1,7 @@
 // What the kernels for blockwise weights share: finding things in a Strip.
 #pragma once
 
+#include "base/address.h"
 #include "cpu/kernels/blockwise.h"
 #include "cpu/kernels/common.h"
 
@@ -43,11 +44,7 @@ HWY_INLINE Integers integer_zero_points(const Strip& strip, Index block, Index c
 /// far enough ahead. Strips lie one after another, so this runs on into the next.
 HWY_INLINE void prefetch_after(const Word* line) {
   constexpr Index kDistance = 2048;
-  constexpr Index kCacheLine = 64;
-  for (Index byte = 0; byte < strip_width() * Index{sizeof(Word)}; byte += kCacheLine) {
-    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(line) + kDistance + byte;
-    __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(*-int-to-ptr)
-  }
+  prefetch_range(address_of(line) + kDistance, strip_width() * Index{sizeof(Word)});
 }
 
 /// Takes one row's totals through the epilogue to their place.

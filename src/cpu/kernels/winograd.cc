@@ -1,6 +1,7 @@
 // The three transforms of Winograd's F(2×2, 3×3), with channels along the lanes. Each is the steps
 // of ops/winograd.cc: down the columns first, and then along the rows.
 
+#include "base/address.h"
 #include "cpu/kernels/image_kernels.h"
 
 namespace samebit::cpu::SAMEBIT_TARGET {
@@ -40,12 +41,8 @@ HWY_INLINE void transform_row(const float* const* upper, const float* const* low
 /// tile. Without it, the transform of a large image spends most of its time waiting for them.
 HWY_INLINE void prefetch_later_tile(const float* pixel, Index pixel_stride) {
   constexpr Index kTilesAhead = 3;
-  constexpr Index kCacheLine = 64;
   const Index bytes = 2 * pixel_stride * Index{sizeof(float)};
-  const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(pixel) + kTilesAhead * bytes;
-  for (Index byte = 0; byte < bytes; byte += kCacheLine) {
-    __builtin_prefetch(reinterpret_cast<const void*>(start + byte));  // NOLINT(*-int-to-ptr)
-  }
+  prefetch_range(address_of(pixel) + kTilesAhead * bytes, bytes);
 }
 
 /// The first or the second of the two results that four products become.
