@@ -45,7 +45,7 @@ demo: build  ## Build, and read a digit with the model in examples/
 test: configure-tests  ## Run the C++ and Python tests
 	cmake --build build/native
 	ctest --test-dir build/native --parallel $(JOBS) --output-on-failure --no-tests=error
-	SAMEBIT_EXECUTABLE=$(CURDIR)/build/native/samebit $(PYTEST) -q tests/python
+	SAMEBIT_EXECUTABLE=$(CURDIR)/build/native/samebit $(PYTEST) -q tests/python tests/release
 
 lint: $(VENV)/lint.stamp configure-tests  ## Check formatting, clang-tidy, ruff and mypy
 	@tools/require.sh $(TOOLS_windows)

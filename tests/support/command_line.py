@@ -1,10 +1,20 @@
 """What the tests of the executable share: running it, and writing small models."""
 
 import json
+import os
 import subprocess
+from pathlib import Path
 
+import demo
 import onnx
 from onnx import TensorProto, helper
+
+
+def find_executable():
+    """$SAMEBIT_EXECUTABLE, or else the one that `make` builds."""
+    path = Path(os.environ.get("SAMEBIT_EXECUTABLE") or demo.ROOT / "build" / "native" / "samebit")
+    assert path.is_file(), f"{path} does not exist: run `make`, or set SAMEBIT_EXECUTABLE"
+    return path.resolve()
 
 
 class CommandLine:
