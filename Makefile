@@ -202,6 +202,13 @@ $(VENV)/%.stamp: $(VENV)/pyvenv.cfg $(wildcard tools/requirements/*.txt)
 	$(VENV)/bin/python $(PIP_INSTALL) -r tools/requirements/$*.txt
 	@touch $@
 
+# This wheel of onnx has its test cases as files. Only those are used.
+$(VENV)/test.stamp: | $(VENV)/onnx-1.22.0
+$(VENV)/onnx-1.22.0: | $(VENV)/pyvenv.cfg
+	rm -rf $@.partial
+	$(VENV)/bin/python $(PIP_INSTALL) --no-deps --no-compile --target $@.partial onnx==1.22.0
+	mv $@.partial $@
+
 # Real models are tested and timed on what a user gets from `pip install .`.
 models-venv: $(MODELS_VENV)/requirements.stamp
 	$(MODELS_VENV)/bin/python $(PIP_INSTALL) .
