@@ -65,6 +65,10 @@ if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   target_compile_options(fuzzer PRIVATE -fno-sanitize=fuzzer-no-link)
 endif()
 
+add_executable(release_test tests/release/api_test.cc)
+target_link_libraries(release_test PRIVATE samebit_test_options)
+add_test(NAME release COMMAND release_test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tests/release")
+
 add_executable(accuracy_sweep tests/accuracy/sweep.cc)
 target_link_libraries(accuracy_sweep PRIVATE samebit samebit_options)
 

@@ -95,3 +95,5 @@ def test_the_julia_package_passes_its_tests(found_by, executable, library):
     command = [julia, "--startup-file=no", "--threads=4", "--project=bindings/julia"]
     printed = programs.Program(command, variables).run("bindings/julia/test/runtests.jl")
     assert re.search(r"^Samebit +\| +(\d+) +\1 ", printed, re.MULTILINE), printed
+    printed = programs.Program(command, variables).run("tests/release/options.jl")
+    assert re.search(r"^released options .*\| +2 +2 ", printed, re.MULTILINE), printed
