@@ -48,7 +48,8 @@ def conformance_fingerprints(machine, *options):
     cases = [conformance.label(case) for case in conformance.EXPECTED_TO_PASS]
     for first in range(0, len(cases), 400):  # A command line on Windows has 32,767 characters.
         batch = cases[first : first + 400]
-        report = machine.samebit("test", "--json", *options, *batch, cwd=conformance.DATA)
+        arguments = ["test", "--json", *options, *batch]
+        report = machine.samebit(*arguments, cwd=conformance.DATA, statuses=conformance.STATUSES)
         for case in json.loads(report)["cases"]:
             fingerprints[case["name"].replace("\\", "/")] = case["fingerprints"]
     return fingerprints

@@ -31,7 +31,8 @@ def test_selftest_includes_the_gpu():
 
 def test_conformance_cases_have_the_bits_of_the_reference():
     def fingerprints(backend):
-        report = command("test", "--json", "--backend", backend, *conformance.EXPECTED_TO_PASS)
+        arguments = ["test", "--json", "--backend", backend, *conformance.EXPECTED_TO_PASS]
+        report = demo.output_of(BUILD / "samebit", *arguments, statuses=conformance.STATUSES)
         return [case["fingerprints"] for case in json.loads(report)["cases"]]
 
     assert fingerprints("cuda") == fingerprints("reference")

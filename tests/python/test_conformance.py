@@ -1,12 +1,15 @@
-"""The test data that ships with the onnx package, at ONNX's own tolerances."""
+"""The test cases of the onnx package, at ONNX's own tolerances."""
 
 import json
+import re
 
 import conformance
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
+from onnx.reference import ReferenceEvaluator
 
 import samebit
 
@@ -34,6 +37,17 @@ def without_stored_noise(case, expected):
     corrected[:, 5, :, 1] = 0
     assert 1e-7 < np.abs(corrected - expected[0]).max() < 2e-7
     return [corrected]
+
+
+def defined_part(case, inputs, outputs):
+    """ONNX does not define the cast of a float to an integer type that cannot hold it."""
+    if not re.match(r"test_cast(like)?_FLOAT(16)?_to_U?INT[24]", case.name):
+        return outputs
+    [y] = outputs
+    bounds = ml_dtypes.iinfo(y.dtype)
+    fits = (bounds.min <= inputs["input"]) & (inputs["input"] <= bounds.max)
+    assert fits.sum() >= 4
+    return [y[fits]]
 
 
 def assert_close(actual, expected, rtol, atol):
@@ -70,7 +84,8 @@ def test_both_back_ends_give_the_expected_outputs_with_the_same_bits(case):
         expected = list(read_values(data_set, "output", graph.output).values())
         expected = without_stored_noise(case, expected)
         actual = reference.run(None, inputs)
-        assert_close(actual, expected, stated.get("rtol", 1e-3), stated.get("atol", 1e-7))
+        compared = defined_part(case, inputs, actual), defined_part(case, inputs, expected)
+        assert_close(*compared, stated.get("rtol", 1e-3), stated.get("atol", 1e-7))
         assert samebit.fingerprint(fast.run(None, inputs)) == samebit.fingerprint(actual)
 
 
@@ -87,6 +102,16 @@ def test_random_cases_have_the_expected_types_and_shapes_and_the_same_bits(case)
     assert samebit.fingerprint(fast) == samebit.fingerprint(reference)
 
 
+@pytest.mark.parametrize("case", conformance.UNATTAINABLE, ids=conformance.label)
+def test_cases_that_the_evaluator_of_onnx_fails_give_what_it_gives(case):
+    inputs, stored = samebit.load_test_data(case)
+    [evaluated] = ReferenceEvaluator(onnx.load(case / "model.onnx")).run(None, inputs)
+    assert not np.allclose(evaluated, stored["y"], rtol=1e-3, atol=0)
+    for backend in ("reference", "cpu"):
+        session = samebit.InferenceSession(case / "model.onnx", backend=backend)
+        np.testing.assert_array_equal(session.run(None, inputs)[0], evaluated, strict=True)
+
+
 @pytest.mark.parametrize("case", conformance.REFUSED, ids=conformance.label)
 def test_image_codecs_and_training_are_refused_at_load(case):
     with pytest.raises(samebit.Unsupported):
@@ -96,4 +121,5 @@ def test_image_codecs_and_training_are_refused_at_load(case):
 def test_no_other_case_is_left_out():
     groups = conformance.IMAGE_CODECS, conformance.TRAINING, conformance.RANDOM
     assert [len(group) for group in groups] == [9, 9, 10]
-    assert len(conformance.EXPECTED_TO_PASS) == 1877
+    assert len(conformance.UNATTAINABLE) == 12
+    assert len(conformance.EXPECTED_TO_PASS) == 2328

@@ -1,5 +1,6 @@
 """Walks onnx's schemas: every operator loads, in every version, with every type that it allows.
 
+The exception is float6, whose refusal must name it.
 Each type variable is varied in turn, with the others at a usual type. Nothing is run.
 """
 
@@ -135,6 +136,7 @@ EXTRA_ATTRIBUTES = {
     "OneHotEncoder": lambda _, types: listed(
         "cats", "string" if "string" in types["T"] else "int64"
     ),
+    "Pack": lambda *_: {"bits": 2},
     "Reshape": lambda *_: {"shape": [1]},
     "SVMClassifier": lambda _, types: labels(types) | {"coefficients": [1.0, 1.0], "rho": [0.0]},
     "SVMRegressor": lambda *_: {"coefficients": [1.0], "rho": [0.0]},
@@ -146,6 +148,7 @@ EXTRA_ATTRIBUTES = {
     "TreeEnsemble": one_branch,
     "TreeEnsembleClassifier": lambda _, types: labels(types, "int64s") | stump("class"),
     "TreeEnsembleRegressor": lambda *_: stump("target") | {"n_targets": 1},
+    "Unpack": lambda *_: {"bits": 2},
     "ZipMap": lambda _, types: listed("classlabels", key_of(types["T"])),
 }
 
@@ -237,5 +240,7 @@ def test_every_type_that_the_schema_allows_loads(schema):
             samebit.InferenceSession(model_for(schema, types).SerializeToString(), threads=1)
         except samebit.Error as error:
             refusals[" ".join(types.values())] = str(error)
+    for types in [x for x in refusals if "float6e" in x]:
+        assert re.search(r"float6e\dm\d is not supported", refusals.pop(types))
     # Col2Im adds the blocks that overlap, which has no meaning for strings.
     assert list(refusals) == (["tensor(string)"] if schema.name == "Col2Im" else []), refusals

@@ -11,10 +11,11 @@ from onnx import TensorProto, helper
 
 import samebit
 
+FLOAT6_TYPES = [TensorProto.FLOAT6E2M3, TensorProto.FLOAT6E3M2]
 NUMERIC_TYPES = [
     code
     for code in TensorProto.DataType.values()
-    if code not in (TensorProto.UNDEFINED, TensorProto.STRING)
+    if code not in (TensorProto.UNDEFINED, TensorProto.STRING, *FLOAT6_TYPES)
 ]
 
 
@@ -40,6 +41,12 @@ def test_every_numeric_type_keeps_its_name_dtype_and_bytes(code):
     assert session.get_inputs()[0].type == f"tensor({TensorProto.DataType.Name(code).lower()})"
     assert (result.dtype, result.shape) == (array.dtype, array.shape)
     assert result.tobytes() == array.tobytes()
+
+
+@pytest.mark.parametrize("code", FLOAT6_TYPES, ids=TensorProto.DataType.Name)
+def test_float6_is_refused_by_name(code):
+    with pytest.raises(samebit.Unsupported, match=TensorProto.DataType.Name(code).lower()):
+        identity(tensor_type(code))
 
 
 def read_only(array):

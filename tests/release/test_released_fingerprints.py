@@ -1,5 +1,6 @@
 """ONNX's conformance cases keep the bits that the release's reference back end gave."""
 
+import onnx
 import onnx_data
 import pytest
 import released
@@ -20,6 +21,14 @@ def test_the_cases_of_onnx_1_22_keep_their_bits():
     actual = {case: fingerprint_of(folder / case) for case in released.read("onnx-1.22.0")}
     assert len(actual) == 1887
     released.assert_unchanged("onnx-1.22.0", actual)
+
+
+def test_the_cases_that_onnx_1_24_added_keep_their_bits():
+    assert onnx.__version__ == "1.24.0", "another version generates other cases"
+    folder = onnx_data.generated()
+    actual = {case: fingerprint_of(folder / case) for case in released.read("onnx-1.24.0")}
+    assert len(actual) == 447
+    released.assert_unchanged("onnx-1.24.0", actual)
 
 
 def test_each_correction_changes_a_recorded_fingerprint():

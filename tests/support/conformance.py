@@ -1,10 +1,8 @@
-"""The test cases that ship with the onnx package, and the few that samebit leaves out."""
+"""The test cases of the onnx package, and the few that samebit leaves out."""
 
-from pathlib import Path
+import onnx_data
 
-import onnx
-
-DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
+DATA = onnx_data.generated()
 GROUPS = ["node", "simple", "pytorch-converted", "pytorch-operator"]
 ALL = [path.parent for group in GROUPS for path in sorted(DATA.glob(f"{group}/*/model.onnx"))]
 
@@ -24,8 +22,17 @@ RANDOM = named(
     "test_training_dropout_mask",
     "test_training_dropout_default*",
 )
+# These spell out log(1 + tiny), whose sum rounds to 1, and yet expect tiny. ONNX's own evaluator
+# fails them too.
+UNATTAINABLE = named(
+    "test_logsoftmax_small_log_probability_float[36][24]_*_expanded",
+    "test_logsoftmax_small_log_probability_float[36][24]_*_expanded_ver18",
+)
 REFUSED = IMAGE_CODECS + TRAINING
-EXPECTED_TO_PASS = [case for case in ALL if case not in REFUSED + RANDOM]
+EXPECTED_TO_PASS = [case for case in ALL if case not in REFUSED + RANDOM + UNATTAINABLE]
+# What `samebit test` may end with on those, where only its fingerprints are wanted. It lacks
+# test_conformance.py's allowances for bfloat16, for stored noise and for undefined casts.
+STATUSES = (0, 1)
 
 
 def label(case):

@@ -10,10 +10,10 @@ MODEL = ROOT / "examples" / "digits" / "model.onnx"
 IMAGE = ROOT / "examples" / "digits" / "seven.npy"
 
 
-def output_of(*command, cwd=ROOT, env=None):
-    """Runs a command that must succeed."""
+def output_of(*command, cwd=ROOT, env=None, statuses=(0,)):
+    """Runs a command that must succeed, or end with another of the statuses."""
     result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
-    assert result.returncode == 0, (
+    assert result.returncode in statuses, (
         f"{command} ended with {result.returncode}:\n{result.stdout}{result.stderr}"
     )
     return result.stdout

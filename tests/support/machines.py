@@ -21,7 +21,7 @@ class Machine:
     def build(self):
         return demo.ROOT / "build" / self.preset
 
-    def run(self, program, *arguments, cwd=demo.ROOT):
+    def run(self, program, *arguments, cwd=demo.ROOT, statuses=(0,)):
         assert program.exists(), f"{program} does not exist: run `make test-cross`"
         environment = {key: value for key, value in os.environ.items() if key != "SAMEBIT_TARGET"}
         environment |= {
@@ -29,11 +29,13 @@ class Machine:
             "WINEDEBUG": "-all",
             "LC_ALL": "C.UTF-8",
         }
-        return demo.output_of(*self.emulator.split(), program, *arguments, cwd=cwd, env=environment)
+        return demo.output_of(
+            *self.emulator.split(), program, *arguments, cwd=cwd, env=environment, statuses=statuses
+        )
 
-    def samebit(self, *arguments, cwd=demo.ROOT):
+    def samebit(self, *arguments, cwd=demo.ROOT, statuses=(0,)):
         name = "samebit.exe" if self.preset == "windows" else "samebit"
-        return self.run(self.build / name, *arguments, cwd=cwd)
+        return self.run(self.build / name, *arguments, cwd=cwd, statuses=statuses)
 
 
 def host_target():
