@@ -8,33 +8,51 @@ if(SAMEBIT_BUILD_CUDA AND LINUX AND NOT CMAKE_CROSSCOMPILING
    AND NOT CMAKE_EXE_LINKER_FLAGS MATCHES "-static( |$)")
   find_program(SAMEBIT_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATH_SUFFIXES bin)
 endif()
-set(nvcc_release "")
-if(SAMEBIT_BUILD_CUDA AND SAMEBIT_NVCC)
-  execute_process(COMMAND "${SAMEBIT_NVCC}" --version OUTPUT_VARIABLE nvcc_release)
-endif()
-# Earlier releases lack C++20.
-if(NOT nvcc_release MATCHES "release (1[2-9]|[2-9][0-9])\\.")
-  target_sources(samebit PRIVATE src/cuda/absent.cc)
-  return()
-endif()
-
-file(REAL_PATH "${SAMEBIT_NVCC}" nvcc_file)
-cmake_path(GET nvcc_file PARENT_PATH nvcc_folder)
-find_path(SAMEBIT_CUDA_HEADERS cuda.h REQUIRED HINTS "${nvcc_folder}/.."
-  PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include targets/sbsa-linux/include)
-message(STATUS "Building the cuda back end with ${SAMEBIT_NVCC}")
 
 # Rule 1 of the contract rests on the first four flags.
 set(nvcc_command "${SAMEBIT_NVCC}" --fmad=false --ftz=false --prec-div=true --prec-sqrt=true
   -std=c++20 "-I${PROJECT_SOURCE_DIR}/src")
-set(module "${PROJECT_BINARY_DIR}/cuda/module")
+list(TRANSFORM SAMEBIT_CUDA_ARCHITECTURES PREPEND ",sm_" OUTPUT_VARIABLE machines)
+string(JOIN "" machines ${machines})
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/cuda")
+
+# Sets `obstacle` to why this nvcc cannot build the back end, or to nothing. It may be too old for
+# C++20, or reject the host's compiler. A build for the CPU must not fail for that.
+function(samebit_try_nvcc)
+  set(trial "${PROJECT_BINARY_DIR}/cuda/trial")
+  file(WRITE "${trial}.cu" "#include <cmath>\n#include <cstdint>\n__global__ void trial() {}\n")
+  execute_process(
+    COMMAND ${nvcc_command} -arch=compute_75 -code=compute_75${machines} -fatbin -o "${trial}.fatbin" "${trial}.cu"
+    RESULT_VARIABLE status OUTPUT_VARIABLE complaint ERROR_VARIABLE complaint)
+  file(REAL_PATH "${SAMEBIT_NVCC}" nvcc_file)
+  cmake_path(GET nvcc_file PARENT_PATH nvcc_folder)
+  find_path(SAMEBIT_CUDA_HEADERS cuda.h HINTS "${nvcc_folder}/.."
+    PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include targets/sbsa-linux/include)
+  if(NOT status EQUAL 0)
+    set(obstacle "it cannot compile an empty kernel:\n${complaint}" PARENT_SCOPE)
+  elseif(NOT SAMEBIT_CUDA_HEADERS)
+    set(obstacle "it comes without cuda.h" PARENT_SCOPE)
+  endif()
+endfunction()
+
+set(obstacle "")
+if(SAMEBIT_BUILD_CUDA AND SAMEBIT_NVCC)
+  samebit_try_nvcc()
+  if(obstacle)
+    message(WARNING "Building without the cuda back end. ${SAMEBIT_NVCC} will not do: ${obstacle}")
+  endif()
+endif()
+if(NOT SAMEBIT_BUILD_CUDA OR NOT SAMEBIT_NVCC OR obstacle)
+  target_sources(samebit PRIVATE src/cuda/absent.cc)
+  return()
+endif()
+message(STATUS "Building the cuda back end with ${SAMEBIT_NVCC}")
+
+set(module "${PROJECT_BINARY_DIR}/cuda/module")
 add_custom_command(OUTPUT "${module}.ptx" DEPFILE "${module}.d"
   COMMAND ${nvcc_command} -arch=compute_75 -ptx -MD -MF "${module}.d" -o "${module}.ptx"
     "${PROJECT_SOURCE_DIR}/src/cuda/kernels/module.cu")
 # All machine code comes from that one file, which is the one that the tests read.
-list(TRANSFORM SAMEBIT_CUDA_ARCHITECTURES PREPEND ",sm_" OUTPUT_VARIABLE machines)
-string(JOIN "" machines ${machines})
 add_custom_command(OUTPUT "${module}.fatbin" DEPENDS "${module}.ptx"
   COMMAND ${nvcc_command} -arch=compute_75 -code=compute_75${machines} -fatbin
     -Xfatbin=-compress-all -o "${module}.fatbin" "${module}.ptx")
