@@ -12,6 +12,13 @@
 
 namespace samebit {
 
+bool has_ratified_vectors(std::uint64_t capabilities,
+                          FunctionRef<std::uint64_t()> try_vector_type) {
+  constexpr std::uint64_t kVectors = 1U << unsigned{'V' - 'A'};
+  constexpr std::uint64_t kTypeIsIllegal = std::uint64_t{1} << 63U;
+  return (capabilities & kVectors) != 0 && (try_vector_type() & kTypeIsIllegal) == 0;
+}
+
 CpuFeatures cpu_features() {
   CpuFeatures features;
 #if defined(__x86_64__)
@@ -42,7 +49,13 @@ CpuFeatures cpu_features() {
 #elif defined(__arm__) && defined(__linux__)
   features.vfpv4 = (getauxval(AT_HWCAP) & (1UL << 16U)) != 0;  // HWCAP_VFPv4
 #elif defined(__riscv) && defined(__linux__)
-  features.rvv = (getauxval(AT_HWCAP) & (1UL << ('V' - 'A'))) != 0;
+  features.rvv = has_ratified_vectors(getauxval(AT_HWCAP), [] {
+    // vsetvli t0, zero, e8, m1, ta, ma, and then vtype. As numbers, since this file is assembled
+    // without vectors. The bits for ta and ma are reserved in 0.7.
+    std::uint64_t type = 0;
+    asm volatile(".4byte 0x0c0072d7\n csrr %0, 0xc21" : "=r"(type) : : "t0");
+    return type;
+  });
 #endif
   return features;
 }

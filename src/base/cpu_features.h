@@ -1,6 +1,10 @@
 // The optional instruction sets that this CPU has and its operating system allows.
 #pragma once
 
+#include <cstdint>
+
+#include "base/function_ref.h"
+
 namespace samebit {
 
 struct CpuFeatures {
@@ -18,5 +22,10 @@ struct CpuFeatures {
 };
 
 CpuFeatures cpu_features();
+
+/// Whether a RISC-V CPU has version 1.0 of the vectors. Linux's `capabilities` say only that it has
+/// some: boards with the draft 0.7 set the same bit. `try_vector_type` asks the CPU for a vector
+/// type that only 1.0 knows, and returns its register vtype.
+bool has_ratified_vectors(std::uint64_t capabilities, FunctionRef<std::uint64_t()> try_vector_type);
 
 }  // namespace samebit
