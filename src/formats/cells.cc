@@ -57,9 +57,15 @@ std::string with_plain_minus_signs(std::string_view text) {
   return plain.append(text);
 }
 
-/// Without empty ones and the comments that numpy.savetxt writes.
-std::vector<Line> split_lines(std::string_view text) {
-  std::vector<Line> lines;
+struct Lines {
+  std::vector<Line> filled;
+  /// Those with nothing but spaces, separators and quotes.
+  std::vector<Line> empty;
+};
+
+/// Without the comments that numpy.savetxt writes.
+Lines split_lines(std::string_view text) {
+  Lines lines;
   for (std::size_t number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(line.size());
@@ -68,8 +74,10 @@ std::vector<Line> split_lines(std::string_view text) {
       fail(ErrorCode::kMalformedFile, "line {} is an empty cell; for a missing value, write nan",
            number);
     }
-    if (without_spaces(line).find_first_not_of(" \t,;\"") != kNowhere && !line.starts_with("# ")) {
-      lines.push_back({number, line});
+    if (without_spaces(line).find_first_not_of(" \t,;\"") == kNowhere) {
+      lines.empty.push_back({number, line});
+    } else if (!line.starts_with("# ")) {
+      lines.filled.push_back({number, line});
     }
   }
   return lines;
@@ -214,6 +222,41 @@ void reject_row_numbers(const Row& header, const std::vector<Row>& rows) {
        header.line);
 }
 
+/// pandas writes a row of NaN as empty cells, and so does a spreadsheet for a row that only leaves
+/// room. Dropping the first kind would shift every later result.
+void reject_empty_rows(std::span<const Line> empty, std::span<const Line> header,
+                       const std::vector<Row>& rows, char separator) {
+  // Room under a title, or around a table that also has room at its left, is no row of the table.
+  const bool has_title = !header.empty() && count_filled(split_cells(header.back(), separator)) <
+                                                count_filled(rows[0]);
+  const std::size_t above = header.empty() ? 0 : header.back().number;
+  const std::size_t top = has_title || rows[0].cells[0].empty() ? rows[0].line : above;
+  for (const Line& line : empty) {
+    if (line.number > top && line.number < rows.back().line && separator != ' ' &&
+        line.text.find(separator) != kNowhere) {
+      fail(ErrorCode::kMalformedFile,
+           "line {} is a row of empty cells; remove it, or for missing values write nan",
+           line.number);
+    }
+  }
+}
+
+/// In a single column, a missing value is a blank line. But some files have one after every line.
+void reject_gaps_in_column(std::span<const Line> empty, const std::vector<Row>& rows) {
+  const auto gap = std::ranges::upper_bound(empty, rows[0].line, {}, &Line::number);
+  if (rows[0].cells.size() > 1 || gap == empty.end() || gap->number > rows.back().line) {
+    return;
+  }
+  for (std::size_t place = 1; place < rows.size(); ++place) {
+    if (rows[place].line != rows[place - 1].line + 2) {
+      fail(
+          ErrorCode::kMalformedFile,
+          "line {} is blank, and may be an empty cell; remove it, or for a missing value write nan",
+          gap->number);
+    }
+  }
+}
+
 /// Drops the columns at both sides that are empty throughout, and checks that the rest are full.
 void square_up(std::vector<Row>& rows) {
   std::size_t margin = kNowhere;
@@ -313,7 +356,7 @@ void spell_plainly(std::vector<Row>& rows, char separator) {
 std::vector<Row> parse_rows(std::string_view bytes, std::optional<bool> commas_are_decimal,
                             std::vector<std::string>& notes) {
   const std::string text = with_plain_minus_signs(decode_text_file(bytes));
-  const std::vector<Line> lines = split_lines(text);
+  const auto [lines, empty] = split_lines(text);
   const auto start = std::ranges::find_if_not(lines, starts_with_word);
   const std::span header(lines.begin(), start);
   const std::span data(start, lines.end());
@@ -334,6 +377,8 @@ std::vector<Row> parse_rows(std::string_view bytes, std::optional<bool> commas_a
     notes.push_back(message("the numbers start at line {}, after {}", data[0].number,
                             shown(header.back().text)));
   }
+  reject_empty_rows(empty, header, rows, separator);
+  reject_gaps_in_column(empty, rows);
   square_up(rows);
   spell_plainly(rows, separator);
   return rows;
