@@ -27,7 +27,7 @@ namespace samebit {
 
 class Engine;
 
-/// Only `seed` can change a bit of any output.
+/// Only `seed` and `quantizes_activations` can change a bit of any output.
 struct SessionOptions {
   /// "cpu", "reference" or "cuda".
   std::string backend = "cpu";
@@ -37,11 +37,16 @@ struct SessionOptions {
   int threads = 0;
   /// The key of random operators that have no seed of their own.
   std::uint64_t seed = 0;
-  /// Reads the model's files into memory instead of mapping them, so that they may change later.
-  bool copy_files = false;
+  /// Reads the model's files into memory, so that they may change or go once it has loaded. Without
+  /// this they are mapped, and must stay as they are for as long as the session lives.
+  bool copy_files = true;
   /// For the back end "cuda": which GPU, and the most bytes to take on it, or 0 for no limit.
   int device_id = 0;
   std::uint64_t gpu_mem_limit = 0;
+  /// Keeps a run's working memory for the next, which is then quicker.
+  bool keeps_memory = true;
+  /// Lets MatMulNBits quantize its activations where the model's `accuracy_level` allows that.
+  bool quantizes_activations = true;
 };
 
 struct RunOptions {
@@ -53,13 +58,14 @@ struct RunOptions {
   Profile* profile = nullptr;
   /// At this time, the run ends with ErrorCode::kCancelled.
   std::optional<std::chrono::steady_clock::time_point> deadline;
+  /// Without this, the session lets all its idle working memory go when this run ends.
+  bool keeps_memory = true;
 };
 
 /// Any number of threads may run one session at once. Copies share the loaded model.
 class SAMEBIT_API Session {
  public:
-  /// Maps the file, an .onnx or an .ort one, which must not change while the session lives unless
-  /// `copy_files` is set.
+  /// Reads an .onnx or an .ort file.
   static Session from_file(const std::filesystem::path& path, const SessionOptions& options = {});
 
   /// Copies the bytes. External data, if the model has any, is looked for in `data_folder`.

@@ -1,8 +1,6 @@
 #include "base/elements.h"
 
-#include <algorithm>
-
-#include "base/job.h"
+#include "base/stoppable.h"
 
 namespace samebit {
 
@@ -16,15 +14,13 @@ TextElement& TextElement::operator=(const TextElement& other) {
 
 void copy_elements(ElementType type, const void* source, std::int64_t count, void* target) {
   dispatch_by_size(type, [&]<class Element>() {
-    std::copy_n(static_cast<const Element*>(source), count, static_cast<Element*>(target));
+    stoppable_copy(static_cast<const Element*>(source), count, static_cast<Element*>(target));
   });
 }
 
 void fill_elements(ElementType type, const void* value, std::int64_t count, void* target) {
   dispatch_by_size(type, [&]<class Element>() {
-    // A local copy, which the stores cannot alias.
-    const Element element = *static_cast<const Element*>(value);
-    std::fill_n(static_cast<Element*>(target), count, element);
+    stoppable_fill(static_cast<Element*>(target), count, *static_cast<const Element*>(value));
   });
 }
 

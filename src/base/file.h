@@ -1,36 +1,59 @@
-// Reads whole files, through a mapping where it can.
+// A file's bytes in memory. Its users hold the parts that they need, and the memory of the rest
+// goes back to the system. So a model's weights leave memory one by one, as they are packed.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string_view>
+#include <vector>
+
+#include "base/os.h"
+#include "base/pages.h"
 
 namespace samebit {
 
-/// A file's bytes, read-only. A pipe, which cannot be mapped, is read into memory.
-class MappedFile {
- public:
-  /// Throws ErrorCode::kFileNotFound or kIo, naming the file. With `copies`, the bytes are read
-  /// into memory, where later changes to the file do not reach them.
-  explicit MappedFile(const std::filesystem::path& path, bool copies = false);
-  ~MappedFile();
-  MappedFile(const MappedFile&) = delete;
-  MappedFile& operator=(const MappedFile&) = delete;
-
-  std::string_view bytes() const { return bytes_; }
-
-  /// Lets the system take back the pages read so far. The bytes stay readable.
-  void release_pages() const;
-
- private:
-  std::string_view bytes_;
-  std::shared_ptr<const std::byte> mapping_;
-  std::shared_ptr<std::byte> copy_;
+enum class FileAccess : std::uint8_t {
+  /// The bytes are read into memory, and later changes to the file do not reach them.
+  kCopy,
+  /// The file must not change while its bytes are in use. A pipe is copied all the same.
+  kMap,
 };
 
-/// Lets the system take back the pages that hold these bytes, if there are many and they lie in a
-/// MappedFile. Does nothing to any other memory. The bytes stay readable.
-void release_mapped_pages(const void* start, std::size_t size);
+class FileContents : public std::enable_shared_from_this<FileContents> {
+ public:
+  /// Throws ErrorCode::kFileNotFound or kIo, naming the file.
+  FileContents(const std::filesystem::path& path, FileAccess access);
+  /// Copies bytes that are in memory already.
+  explicit FileContents(std::string_view bytes);
+
+  /// Once anything has been held, only the parts that still are held may be read.
+  std::string_view bytes() const { return bytes_; }
+  /// Of the file as it was read.
+  const os::FileStamp& stamp() const { return stamp_; }
+
+  /// Keeps a part of bytes() for as long as the result lives. Parts may overlap. But for the first
+  /// call, the part must lie within one that is held.
+  std::shared_ptr<const void> hold(std::string_view part) const;
+
+ private:
+  using Holders = std::vector<std::atomic<std::uint32_t>>;
+
+  void read(const os::Source& file);
+  /// Moves the bytes so far into new memory of this size.
+  void move_to_copy(std::size_t room);
+  void let_go(std::size_t first_block, std::size_t end_block) const;
+  void give_back(std::size_t first_block, std::size_t end_block) const;
+
+  std::string_view bytes_;
+  os::FileStamp stamp_;
+  std::shared_ptr<const std::byte> mapping_;
+  std::shared_ptr<std::byte> copy_;
+  mutable MemoryCharge charge_;
+  /// For each block of the bytes, how many parts that touch it are held.
+  mutable Holders holders_;
+};
 
 }  // namespace samebit

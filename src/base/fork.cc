@@ -31,21 +31,32 @@ void in_child() {
   ++forks_so_far;
 }
 
-}  // namespace
+/// From the moment at which the library is loaded.
+[[maybe_unused]] const bool is_watching = (os::watch_forks(before_fork, in_parent, in_child), true);
 
-unsigned fork_count() {
-  [[maybe_unused]] static const bool is_watching = [] {
-    os::watch_forks(before_fork, in_parent, in_child);
-    return true;
-  }();
-  return forks_so_far;
-}
-
-void ForkSafeMutex::lock() {
+void delay_forks() {
   while (locks_wanted.fetch_add(1) < 0) {
     --locks_wanted;
     std::this_thread::yield();
   }
+}
+
+}  // namespace
+
+unsigned fork_count() {
+  return forks_so_far;
+}
+
+ForkDelay::ForkDelay() {
+  delay_forks();
+}
+
+ForkDelay::~ForkDelay() {
+  --locks_wanted;
+}
+
+void ForkSafeMutex::lock() {
+  delay_forks();
   mutex_.lock();
   ++locks_held;
 }

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <charconv>
 
+#include "base/fork.h"
 #include "base/format.h"
 #include "base/system.h"
 
@@ -88,8 +89,7 @@ struct LimitValues : std::array<std::atomic<std::uint64_t>, kLimitRules.size()> 
 };
 
 LimitValues& limit_values() {
-  static LimitValues values;
-  return values;
+  return made_once([] { return LimitValues(); });
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/format.h"
+#include "base/idle_memory.h"
 #include "base/limits.h"
 #include "base/os.h"
 #include "base/pages.h"
@@ -67,17 +68,34 @@ std::atomic<std::uint64_t> memory_in_use = 0;
        memory_in_use.load(), to_string(Limit::kMemory));
 }
 
+bool try_to_charge(std::size_t size) {
+  const std::uint64_t allowed = limit(Limit::kMemory);
+  if (size > allowed) {
+    return false;
+  }
+  if (memory_in_use.fetch_add(size, std::memory_order_relaxed) <= allowed - size) {
+    return true;
+  }
+  refund_memory(size);
+  return false;
+}
+
+/// Whether `attempt` succeeds, at once or after idle memory has been released.
+template <class Attempt>
+bool succeeds_with_idle_memory(const Attempt& attempt) {
+  if (attempt()) {
+    return true;
+  }
+  release_idle_memory();
+  return attempt();
+}
+
 }  // namespace
 
 void charge_memory(std::size_t size) {
-  const std::uint64_t allowed = limit(Limit::kMemory);
-  if (size <= allowed) {
-    if (memory_in_use.fetch_add(size, std::memory_order_relaxed) <= allowed - size) {
-      return;
-    }
-    refund_memory(size);
+  if (!succeeds_with_idle_memory([=] { return try_to_charge(size); })) {
+    refuse_memory(static_cast<double>(size));
   }
-  refuse_memory(static_cast<double>(size));
 }
 
 void refund_memory(std::size_t size) {
@@ -85,8 +103,11 @@ void refund_memory(std::size_t size) {
 }
 
 void expect_memory(double size) {
-  if (size + static_cast<double>(memory_in_use.load(std::memory_order_relaxed)) >
-      static_cast<double>(limit(Limit::kMemory))) {
+  const auto fits = [=] {
+    return !(size + static_cast<double>(memory_in_use.load(std::memory_order_relaxed)) >
+             static_cast<double>(limit(Limit::kMemory)));
+  };
+  if (!succeeds_with_idle_memory(fits)) {
     refuse_memory(size);
   }
 }
@@ -98,8 +119,12 @@ std::shared_ptr<std::byte> allocate_bytes(std::size_t size) {
   // Aligning by hand keeps small tensors on malloc's fast path, which aligned_alloc misses.
   const std::size_t length = size_class(kHeaderSize + kAlignment + size);
   charge_memory(length);
-  void* const block = length > size ? std::malloc(length) : nullptr;
-  if (block == nullptr) {
+  void* block = nullptr;
+  const auto ask_system = [&] {
+    block = std::malloc(length);
+    return block != nullptr;
+  };
+  if (length <= size || !succeeds_with_idle_memory(ask_system)) {
     refund_memory(length);
     fail(ErrorCode::kOutOfMemory, "cannot allocate {} bytes", size);
   }

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <system_error>
@@ -17,22 +16,32 @@ namespace samebit::os {
 [[noreturn]] void fail_to(std::string_view verb, const std::filesystem::path& path,
                           std::error_code cause);
 
+/// Differs once a file has been written to or replaced. All zero for a pipe.
+struct FileStamp {
+  /// The file's number on its disk.
+  std::uint64_t number = 0;
+  std::uint64_t size = 0;
+  /// Of the last write, since 1970.
+  std::int64_t nanoseconds = 0;
+
+  bool operator==(const FileStamp& other) const = default;
+};
+
 /// A file or a pipe that is open for reading. Failures throw, and name it.
 class Source {
  public:
   explicit Source(const std::filesystem::path& path);
 
-  /// Absent for a pipe.
-  std::optional<std::uint64_t> size() const { return size_; }
+  /// As it is now.
+  FileStamp stamp() const;
   /// Returns the bytes that it has read: 0 at the end.
   std::size_t read(std::span<std::byte> buffer) const;
-  /// The whole of a file that is not empty. The mapping outlives this object.
-  std::shared_ptr<const std::byte> map() const;
+  /// The whole of a file of this size, which is not 0. The mapping outlives this object.
+  std::shared_ptr<const std::byte> map(std::size_t size) const;
 
  private:
   std::filesystem::path path_;
   std::shared_ptr<void> handle_;
-  std::optional<std::uint64_t> size_;
 };
 
 /// Lets the system take back these pages of a mapped file, which stay readable.
@@ -54,7 +63,7 @@ inline constexpr std::size_t kHugePage = std::size_t{2} << 20U;
 /// `size` is a multiple of kHugePage, and so is the address. Null if the system refuses.
 std::shared_ptr<std::byte> map_huge_pages(std::size_t size);
 
-/// Gives back the pages that lie wholly within part of such a block. Their contents are lost.
+/// Gives back the pages that lie wholly within part of any block. Their contents are lost.
 void discard_pages(void* start, std::size_t size);
 
 /// Hints that the huge pages which fit within any block are worth having.

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <limits>
+#include <new>
 #include <utility>
 
+#include "base/format.h"
 #include "base/memory.h"
 #include "base/os.h"
 
@@ -32,6 +34,33 @@ std::shared_ptr<std::byte> allocate_pages(std::size_t size) {
   }
   charge_memory(size);  // Nothing of it has been touched.
   return {pages.get(), [pages, size](std::byte*) { refund_memory(size); }};
+}
+
+std::shared_ptr<std::byte> allocate_uncharged_pages(std::size_t size) {
+  if (std::shared_ptr<std::byte> pages = size < kHugePage ? nullptr : map_pages(size)) {
+    return pages;
+  }
+  auto* block =
+      static_cast<std::byte*>(operator new(size, std::align_val_t{kAlignment}, std::nothrow));
+  if (block == nullptr) {
+    fail(ErrorCode::kOutOfMemory, "cannot allocate {} bytes", size);
+  }
+  return {block, [](std::byte* start) { operator delete(start, std::align_val_t{kAlignment}); }};
+}
+
+MemoryCharge::MemoryCharge(std::size_t size) : size_(size) {
+  if (size > 0) {
+    charge_memory(size);
+  }
+}
+
+MemoryCharge::~MemoryCharge() {
+  refund_memory(size_);
+}
+
+void MemoryCharge::refund(std::size_t size) {
+  size_ -= size;
+  refund_memory(size);
 }
 
 /// Pages from which blocks are cut in turn. Any thread may give one back.

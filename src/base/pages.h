@@ -2,6 +2,7 @@
 // one fault instead of 512, and kernels that stream weights miss the TLB without them.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 
@@ -9,6 +10,24 @@ namespace samebit {
 
 /// Like allocate_bytes, for a block that is used for long. What is never touched costs nothing.
 std::shared_ptr<std::byte> allocate_pages(std::size_t size);
+
+/// The same for a block whose owner counts it with a MemoryCharge.
+std::shared_ptr<std::byte> allocate_uncharged_pages(std::size_t size);
+
+/// Bytes that count towards Limit::kMemory while this lives. Any thread may take some off.
+class MemoryCharge {
+ public:
+  explicit MemoryCharge(std::size_t size = 0);
+  ~MemoryCharge();
+  MemoryCharge(const MemoryCharge&) = delete;
+  MemoryCharge& operator=(const MemoryCharge&) = delete;
+
+  void refund(std::size_t size);
+  void swap(MemoryCharge& other) noexcept { size_ = other.size_.exchange(size_); }
+
+ private:
+  std::atomic<std::size_t> size_;
+};
 
 /// While one exists, the large blocks that allocate_bytes gives to this thread lie side by side.
 /// So weights share huge pages, though most are smaller than one. The blocks may outlive it.

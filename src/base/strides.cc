@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "base/job.h"
 #include "base/memory.h"
 #include "base/plane_copy.h"
 
@@ -216,6 +217,9 @@ void copy_strided(ElementType type, const Shape& shape, const void* source,
       length, round_up(divide_rounding_up(kPieceSize, breadth), copies_rows ? 1 : kPlaneGrain));
   const std::int64_t pieces = divide_rounding_up(length, piece_length);
   const std::size_t cut_axis = cuts_rows ? row_axis : row_axis + 1;
+  const std::size_t other_axis = cuts_rows ? row_axis + 1 : row_axis;
+  // One piece of a transposition may touch every new page of the target, and so be slow.
+  const std::int64_t stretch = copies_rows ? breadth : 1024;
   const auto size = static_cast<std::int64_t>(size_of(type));
   const auto copy_pieces = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
     PlaneCursor cursor(outer, from, to, begin / pieces);
@@ -227,9 +231,17 @@ void copy_strided(ElementType type, const Shape& shape, const void* source,
       }
       Plane piece = plane;
       (cuts_rows ? piece.rows : piece.columns) = std::min(piece_length, length - first);
-      copy(piece,
-           static_cast<const std::byte*>(source) + (cursor.source + first * from[cut_axis]) * size,
-           static_cast<std::byte*>(target) + (cursor.target + first * to[cut_axis]) * size);
+      for (std::int64_t place = 0; place < breadth; place += stretch) {
+        if (place > 0) {
+          check_stop();
+        }
+        (cuts_rows ? piece.columns : piece.rows) = std::min(stretch, breadth - place);
+        const std::int64_t read_at =
+            cursor.source + first * from[cut_axis] + place * from[other_axis];
+        const std::int64_t write_at = cursor.target + first * to[cut_axis] + place * to[other_axis];
+        copy(piece, static_cast<const std::byte*>(source) + read_at * size,
+             static_cast<std::byte*>(target) + write_at * size);
+      }
     }
   };
   const double cost = static_cast<double>(piece_length * breadth) * (copies_rows ? 0.1 : 0.25);

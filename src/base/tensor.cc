@@ -1,6 +1,5 @@
 #include "samebit/tensor.h"
 
-#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -8,6 +7,7 @@
 #include "base/format.h"
 #include "base/limits.h"
 #include "base/memory.h"
+#include "base/stoppable.h"
 
 namespace samebit {
 namespace {
@@ -35,7 +35,10 @@ Tensor::Tensor(ElementType type, Shape shape)
     return;
   }
   auto* strings = static_cast<std::string*>(data_);
-  std::uninitialized_default_construct_n(strings, size_);
+  // Empty strings own nothing, so a stop half way leaks nothing.
+  for_pieces(size_, [&](std::int64_t begin, std::int64_t end) {
+    std::uninitialized_default_construct(strings + begin, strings + end);
+  });
   owner_ = std::shared_ptr<std::string>(
       strings, [bytes, count = size_](std::string* first) { std::destroy_n(first, count); });
 }
@@ -64,10 +67,8 @@ Tensor Tensor::reshaped(Shape shape) const {
 
 Tensor Tensor::clone() const {
   Tensor copy(type_, shape_);
-  if (type_ == ElementType::kString) {
+  if (size_ > 0) {
     copy_elements(type_, data_, size_, copy.data_);
-  } else if (size_ > 0) {
-    std::memcpy(copy.data_, data_, byte_size());
   }
   return copy;
 }

@@ -36,8 +36,12 @@ constexpr std::int64_t kRangesPerThread = 4;
 constexpr std::int64_t kMostRangesPerThread = 16;
 constexpr double kNanosecondsPerRange = 25000;
 
-/// A job can stop only between ranges.
-constexpr double kLongestRangeNanoseconds = 5e6;
+/// A job can stop only between ranges. Costs are rough, and leave out faulting in new pages, so a
+/// range may take fifty times as long.
+constexpr double kLongestRangeNanoseconds = 2e5;
+
+/// The cost of a tiny item is mostly overhead, which estimates leave out.
+constexpr double kLeastNanosecondsPerItem = kLongestRangeNanoseconds / (1 << 16);
 
 constexpr std::int64_t kNoTask = std::numeric_limits<std::int64_t>::max();
 
@@ -259,7 +263,8 @@ void ThreadPool::for_ranges(std::int64_t count, double cost,
   }
   const double nanoseconds = static_cast<double>(count) * cost;
   const std::int64_t threads = useful_threads(nanoseconds);
-  if (threads == 1 && nanoseconds <= kLongestRangeNanoseconds) {
+  const double at_worst = static_cast<double>(count) * std::max(cost, kLeastNanosecondsPerItem);
+  if (threads == 1 && at_worst <= kLongestRangeNanoseconds) {
     body(0, count, 0);
     return;
   }
@@ -269,7 +274,7 @@ void ThreadPool::for_ranges(std::int64_t count, double cost,
           ? std::clamp<double>(share / kNanosecondsPerRange, kRangesPerThread, kMostRangesPerThread)
           : 1);
   const auto short_ranges = static_cast<std::int64_t>(
-      std::min(nanoseconds / kLongestRangeNanoseconds, static_cast<double>(count)));
+      std::min(at_worst / kLongestRangeNanoseconds, static_cast<double>(count)));
   const std::int64_t ranges = std::clamp(threads * ranges_per_thread, short_ranges, count);
   const auto start = [&](std::int64_t range) {
     return count / ranges * range + std::min(range, count % ranges);

@@ -127,7 +127,8 @@ class Inspect : public Command {
 
   Report execute() override {
     const Progress progress("reading " + quote(path_.filename().string()));
-    const Model model = formats::read_model(path_);
+    // It reads no weights, so a model may be larger than the memory.
+    const Model model = formats::read_model(path_, /*copies_files=*/false);
     const formats::Signature signature = formats::signature_of(model.graph);
     const GraphSummary summary = diagnose::summarize(model.graph);
     std::string text = show_header(model, summary);

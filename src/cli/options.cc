@@ -58,7 +58,9 @@ void add_session_options(SessionOptions& session, std::vector<Option>& options) 
                        session.seed =
                            parse_count(seed, 0, std::numeric_limits<std::uint64_t>::max());
                      }});
-  options.push_back({"--copy-files", "", "Read the model into memory, instead of mapping its files",
+  options.push_back({"--map-files", "", "Map the model's files, which must then not change",
+                     [&](const std::string&) { session.copy_files = false; }});
+  options.push_back({"--copy-files", "", "Read them into memory, which is the default",
                      [&](const std::string&) { session.copy_files = true; }});
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/memory.h"
+#include "base/stoppable.h"
 #include "cpu/packed_matrix.h"
 #include "numerics/order.h"
 
@@ -26,6 +27,9 @@ constexpr Index kGroupSize = 2048;
 
 /// Keys that are not kept are packed this many vectors at a time: one tile's worth for one query.
 constexpr Index kStreamedVectors = 8;
+
+/// A run can stop between such stretches of keys. A multiple of every panel's width.
+constexpr Index kMostKeysAtOnce = 8192;
 
 constexpr Index kLine = kAlignment / sizeof(float);
 constexpr Index kStagingStride = kDotBlock + kMostBlockRows;
@@ -76,7 +80,9 @@ class BoundAttention::Worker {
     if (seen.count() > 0) {
       score(seen);
       const Index group = std::max<Index>(kGroupSize / seen.count(), 1);
+      StopMeter meter;
       for (Index row = 0; row < rows_; row += group) {
+        meter.add(group * seen.count());
         adjust(row, std::min(group, rows_ - row), seen);
         to_weights(row, std::min(group, rows_ - row), seen);
       }
@@ -128,10 +134,12 @@ class BoundAttention::Worker {
     const Index width = bound_.kernels_.panel_width;
     const Index size = attention_.key_size;
     const Index end = std::min(round_up(seen.end, width), attention_.key_count);
-    const Index step = bound_.streams_ ? kStreamedVectors * bound_.kernels_.lanes : end;
+    const Index step = bound_.streams_ ? kStreamedVectors * bound_.kernels_.lanes : kMostKeysAtOnce;
     const float* const queries = find(attention_.queries, first_row_, 0);
     const float* const keys = find(attention_.keys, 0, 0);
+    StopMeter meter;
     for (Index key = seen.begin / width * width; key < end; key += step) {
+      meter.add(std::min(step, end - key) * size);
       const Index count = std::min(step, end - key);
       const Index origin = bound_.streams_ ? key : 0;
       keys_.assign(keys + origin * attention_.keys.column_stride(), size,
@@ -212,7 +220,9 @@ class BoundAttention::Worker {
       return range.count() > 0 && range.begin > seen.begin && range.end > seen.begin + kDotBlock;
     });
     auto* const result = find<float>(attention_.result, first_row_ + first, 0);
+    StopMeter meter;
     for (Index term = 0; term < std::max<Index>(seen.count(), 1); term += kDotBlock) {
+      meter.add(kDotBlock * attention_.value_size);
       const Index key = seen.begin + term;
       const Index depth = std::min(is_staggered ? kStagingStride : kDotBlock, seen.end - key);
       if (is_staggered) {

@@ -235,17 +235,22 @@ struct ProjectionWeights {
 
 /// Null unless the weights are a constant matrix.
 std::shared_ptr<const Word> pack_projection(Claimer& claimer, ValueId value) {
-  const Tensor* weights = claimer.index().constant(value);
+  const Tensor* weights = claimer.index().outline(value);
   if (weights == nullptr || weights->rank() != 2 || weights->type() != ElementType::kFloat32) {
     return nullptr;
   }
+  const Kernels& kernels = claimer.kernels();
+  const Index depth = weights->shape()[0];
+  const Index columns = weights->shape()[1];
   const auto shared = claimer.packed(value, kNoValue, 0, [&] {
-    const Index depth = weights->shape()[0];
-    const Index columns = weights->shape()[1];
-    ProjectionWeights projection{allocate_words(packed_size(claimer.kernels(), depth, columns))};
-    pack_floats(claimer.kernels(), aligned(*weights).elements<float>().data(), columns, 1, depth,
-                columns, projection.packed.get());
+    ProjectionWeights projection{allocate_words(packed_size(kernels, depth, columns))};
+    pack_floats(kernels, claimer.index().constant(value)->data(), columns, 1, depth, columns,
+                projection.packed.get());
     return projection;
+  });
+  claimer.replace(value, [=, &kernels](Tensor& original) {
+    unpack_floats(kernels, shared->packed.get(), depth, columns, original.elements<float>().data(),
+                  columns, 1);
   });
   return {shared, shared->packed.get()};
 }

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <utility>
 
+#include "base/job.h"
 #include "cpu/claimer.h"
 
 namespace samebit::cpu {
@@ -14,7 +15,7 @@ using Family = std::optional<Claim> (*)(Claimer&, NodeId);
 /// There is nothing to gain from packing those, and their other dimensions may be of any size.
 bool has_empty_weights(const GraphIndex& index, NodeId id) {
   return std::ranges::any_of(index.graph().nodes[id].inputs, [&](ValueId input) {
-    const Tensor* constant = index.constant(input);
+    const Tensor* constant = index.outline(input);
     return constant != nullptr && constant->rank() > 1 && constant->size() == 0;
   });
 }
@@ -37,6 +38,7 @@ class CpuBackend final : public Backend {
 
 void offer(Claimer& claimer, std::initializer_list<Family> families, std::vector<Claim>& claims) {
   for (NodeId id = 0; std::cmp_less(id, claimer.index().graph().nodes.size()); ++id) {
+    check_stop();
     if (has_empty_weights(claimer.index(), id)) {
       continue;
     }

@@ -185,10 +185,15 @@ std::shared_ptr<const Strips> share_strips(Claimer& claimer, const Node& node,
       claimer.packed(node.inputs[kWeights], node.inputs[kScales], 0, [] { return Packings(); });
   const Key key{index.origin(node.input(kZeroPoints)), format.depth, format.bits,
                 format.block_size};
-  const auto entry = packings->by_key.try_emplace(
-      key, claimer.kernels(), format, *index.constant(node.inputs[kWeights]),
-      *index.constant(node.inputs[kScales]), index.constant(node.input(kZeroPoints)));
-  return {packings, &entry.first->second};
+  if (!packings->by_key.contains(key)) {
+    packings->by_key.try_emplace(
+        key, claimer.kernels(), format, *index.constant(node.inputs[kWeights]),
+        *index.constant(node.inputs[kScales]), index.constant(node.input(kZeroPoints)));
+  }
+  const std::shared_ptr<const Strips> strips(packings, &packings->by_key.at(key));
+  claimer.replace(node.inputs[kWeights], std::bind_front(&Strips::unpack_weights, strips));
+  claimer.replace(node.inputs[kScales], std::bind_front(&Strips::unpack_scales, strips));
+  return strips;
 }
 
 }  // namespace
@@ -199,26 +204,26 @@ std::optional<Claim> claim_blockwise(Claimer& claimer, NodeId id) {
   if (op == nullptr || node.input(kBlockIndices) != kNoValue) {
     return std::nullopt;
   }
-  const auto constant = [&](std::size_t input) {
-    return claimer.index().constant(node.input(input));
+  const auto outline = [&](std::size_t input) {
+    return claimer.index().outline(node.input(input));
   };
   Claim claim{{id}};
   for (const std::size_t input : {kWeights, kScales, kZeroPoints, kBias}) {
-    if (constant(input) != nullptr) {
+    if (outline(input) != nullptr) {
       claim.packed_inputs.push_back(input);
     } else if (node.input(input) != kNoValue) {
       return std::nullopt;
     }
   }
   const Strips::Format& format = op->format();
-  if (!Strips::can_pack(format, *constant(kWeights), *constant(kScales), constant(kZeroPoints))) {
+  if (!Strips::can_pack(format, *outline(kWeights), *outline(kScales), outline(kZeroPoints))) {
     return std::nullopt;
   }
   auto strips = share_strips(claimer, node, format);
+  const Tensor* bias = claimer.index().constant(node.input(kBias));
   claim.step = std::make_unique<BlockwiseStep>(
       claimer.kernels(), node, *op, std::move(strips),
-      constant(kBias) == nullptr ? std::nullopt : std::optional(constant(kBias)->clone()),
-      Chain(claimer, claim.nodes));
+      bias == nullptr ? std::nullopt : std::optional(bias->clone()), Chain(claimer, claim.nodes));
   return claim;
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 
-#include "base/file.h"
 #include "base/job.h"
 #include "base/memory.h"
 #include "base/pages.h"
@@ -24,17 +24,21 @@ void Claimer::pack_postponed(ThreadPool& threads) {
   constexpr std::size_t kBytesPerThread = std::size_t{4} << 20U;
   std::size_t bytes = 0;
   for (const Postponed& weights : postponed_) {
-    bytes += index_.constant(weights.first)->byte_size();
+    bytes += weights.original.byte_size();
   }
   const auto team = std::clamp<std::size_t>(bytes / kBytesPerThread, 1, threads.size());
   std::atomic<std::size_t> taken = 0;
+  std::mutex mutex;
   threads.for_each(static_cast<Index>(team), [&](Index /*task*/, int /*worker*/) {
     const WeightRegion region;
     for (std::size_t next = taken++; next < postponed_.size(); next = taken++) {
       check_stop();
-      postponed_[next].pack();
-      release(postponed_[next].first);
-      release(postponed_[next].second);
+      const Postponed work = std::move(postponed_[next]);
+      work.pack(work.original);
+      if (work.recovery) {
+        const std::scoped_lock lock(mutex);
+        replace(work.value, work.recovery);
+      }
     }
   });
   postponed_.clear();
@@ -46,9 +50,13 @@ bool Claimer::makes_floats(NodeId id) const {
   });
 }
 
-void Claimer::release(ValueId value) const {
-  if (const Tensor* constant = index_.constant(value)) {
-    release_mapped_pages(constant->data(), constant->byte_size());
+void Claimer::replace(ValueId value, Constant::Recovery recovery) const {
+  Constant& constant = index_.holder(value);
+  constant.allow_dropping(std::move(recovery));
+  // Dropping each weight at once keeps a model from being in memory twice. One with more readers is
+  // dropped when they have all been compiled.
+  if (index_.readers(value).size() == 1) {
+    constant.drop();
   }
 }
 
@@ -57,11 +65,11 @@ bool Claimer::is(NodeId id, std::string_view op_type) const {
 }
 
 std::optional<float> Claimer::scalar(ValueId value) const {
-  const Tensor* constant = index_.constant(value);
-  if (constant == nullptr || constant->type() != ElementType::kFloat32 || constant->size() != 1) {
+  const Tensor* outline = index_.outline(value);
+  if (outline == nullptr || outline->type() != ElementType::kFloat32 || outline->size() != 1) {
     return std::nullopt;
   }
-  return aligned(*constant).elements<float>()[0];
+  return aligned(*index_.constant(value)).elements<float>()[0];
 }
 
 }  // namespace samebit::cpu

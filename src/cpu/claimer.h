@@ -22,6 +22,10 @@ using WeightCache =
     std::map<std::tuple<std::type_index, const GraphValue*, const GraphValue*, Index>,
              std::weak_ptr<const void>>;
 
+/// Writes the elements of the constant that some weights were packed from.
+template <class Weights>
+using Unpack = std::function<void(const Weights& weights, Tensor& original)>;
+
 class Claimer {
  public:
   Claimer(const GraphIndex& index, const Kernels& kernels, WeightCache& weights)
@@ -52,22 +56,27 @@ class Claimer {
   template <class Pack>
   auto packed(ValueId first, ValueId second, Index variant, const Pack& pack) {
     using Weights = decltype(pack());
-    return find_or_make<Weights>(first, second, variant, [&] {
-      auto weights = std::make_shared<Weights>(pack());
-      release(first);
-      release(second);
-      return weights;
-    });
+    return find_or_make<Weights>(first, second, variant,
+                                 [&] { return std::make_shared<Weights>(pack()); });
   }
 
-  /// The same, but the result stays empty until pack_postponed(), which calls a copy of `pack` on
-  /// any thread. So a step may look into it only when it is bound.
-  template <class Pack>
-  auto packed_later(ValueId first, ValueId second, Index variant, const Pack& pack) {
-    using Weights = decltype(pack());
+  /// Lets a constant's memory go, since `recovery` can make it again from packed weights.
+  void replace(ValueId value, Constant::Recovery recovery) const;
+
+  /// As packed() and then, unless `unpack` is empty, replace(). But the result stays empty until
+  /// pack_postponed(), which calls `pack` with the first constant on any thread. So a step may look
+  /// into it only when it is bound.
+  template <class Weights>
+  std::shared_ptr<const Weights> packed_later(ValueId first, ValueId second, Index variant,
+                                              std::function<Weights(const Tensor&)> pack,
+                                              Unpack<Weights> unpack) {
     return find_or_make<Weights>(first, second, variant, [&] {
       auto weights = std::make_shared<Weights>();
-      postponed_.push_back({first, second, [weights, pack] { *weights = pack(); }});
+      Postponed& work = postponed_.emplace_back(Postponed{first, *index_.constant(first)});
+      work.pack = [weights, pack](const Tensor& original) { *weights = pack(original); };
+      if (unpack) {
+        work.recovery = [weights, unpack](Tensor& original) { unpack(*weights, original); };
+      }
       return weights;
     });
   }
@@ -76,9 +85,10 @@ class Claimer {
 
  private:
   struct Postponed {
-    ValueId first;
-    ValueId second;
-    std::function<void()> pack;
+    ValueId value;
+    Tensor original;
+    std::function<void(const Tensor&)> pack;
+    Constant::Recovery recovery;
   };
 
   template <class Weights, class Make>
@@ -95,8 +105,6 @@ class Claimer {
   }
 
   bool makes_floats(NodeId id) const;
-  /// Hands back the mapped pages of a constant, so that a model is never resident twice.
-  void release(ValueId value) const;
 
   const GraphIndex& index_;
   const Kernels& kernels_;

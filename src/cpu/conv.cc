@@ -10,6 +10,7 @@
 #include "cpu/product.h"
 #include "numerics/order.h"
 #include "ops/conv.h"
+#include "ops/winograd.h"
 
 namespace samebit::cpu {
 namespace {
@@ -30,9 +31,9 @@ bool is_finite(const Tensor& weights) {
   return true;
 }
 
-/// `constant` is null unless the weights are known.
+/// `elements()` gives the weights, or null if they are known only in a run.
 ConvLayout choose_layout(const Node& node, const ops::Conv& conv, const Shape& shape,
-                         const Tensor* constant) {
+                         FunctionRef<const Tensor*()> elements) {
   const Ints dilations = node.attributes.find<Ints>("dilations").value_or(Ints());
   const bool is_undilated = dilations.empty() || dilations.back() == 1;
   ConvLayout layout(ConvMethod::kProduct, shape, conv.groups());
@@ -43,13 +44,39 @@ ConvLayout choose_layout(const Node& node, const ops::Conv& conv, const Shape& s
                 std::max(layout.channels, layout.filters) <= kSmallGroup;
   // The depthwise kernel has one chain and skips padded taps, which is right if 0 * weight is 0.
   if (has_small_groups && shape.rank() <= 4 &&
-      layout.taps * layout.channels <= numerics::kDotBlock && constant != nullptr &&
-      is_finite(*constant)) {
+      layout.taps * layout.channels <= numerics::kDotBlock && elements() != nullptr &&
+      is_finite(*elements())) {
     layout.method = ConvMethod::kDepthwise;
-  } else if (conv.uses_winograd(shape)) {
+  } else if (conv.may_use_winograd(shape) &&
+             (elements() == nullptr || conv.uses_winograd(*elements()))) {
     layout.method = ConvMethod::kWinograd;
   }
   return layout;
+}
+
+/// For weights that are known only in a run, where an unused tap rules Winograd's method out. The
+/// weights that it packs are the larger, so both methods can pack theirs in the same place.
+ConvKernel conv_by_winograd_or_product(Binder& binder, BoundConv conv) {
+  const Address weights = conv.given_weights;
+  const Index count = conv.layout.filters * conv.layout.channels * conv.layout.taps;
+  ConvKernel winograd = conv_by_winograd(binder, conv);
+  conv.layout.method = ConvMethod::kProduct;
+  return {winograd.name,
+          [weights, count, usual = std::move(winograd.kernel),
+           direct = conv_by_product(binder, std::move(conv)).kernel](const Frame& frame) {
+            (ops::has_unused_tap(frame.at<float>(weights), count) ? direct : usual)(frame);
+          }};
+}
+
+ConvKernel bind_method(Binder& binder, BoundConv conv) {
+  if (conv.layout.method == ConvMethod::kDepthwise) {
+    return conv_by_lanes(binder, std::move(conv));
+  }
+  if (conv.layout.method == ConvMethod::kProduct) {
+    return conv_by_product(binder, std::move(conv));
+  }
+  return conv.weights == nullptr ? conv_by_winograd_or_product(binder, std::move(conv))
+                                 : conv_by_winograd(binder, std::move(conv));
 }
 
 struct ConvWeights {
@@ -73,7 +100,8 @@ class ConvStep final : public Step {
     const std::vector<ops::WindowAxis> axes = conv_.window(shape, weight_shape);
     const RowLayout rows = pixel_rows(binder.shape(node_.outputs[0]));
     const ConvLayout layout =
-        weights_ ? weights_->layout : choose_layout(node_, conv_, weight_shape, nullptr);
+        weights_ ? weights_->layout
+                 : choose_layout(node_, conv_, weight_shape, [] { return nullptr; });
     const bool is_solid = axes.size() == kMostSpatialAxes;
     BoundConv conv{kernels_,
                    layout,
@@ -86,13 +114,9 @@ class ConvStep final : public Step {
                    weights_ ? Address() : binder.scratch(layout.size(kernels_) * sizeof(Word)),
                    tail_.bind_fused_output(binder, node_.outputs[0], rows)};
     const std::size_t links = conv.output.links;
-    if (layout.method == ConvMethod::kDepthwise) {
-      emit_conv_by_lanes(binder, std::move(conv));
-    } else if (layout.method == ConvMethod::kWinograd) {
-      emit_conv_by_winograd(binder, std::move(conv));
-    } else {
-      emit_conv_by_product(binder, std::move(conv));
-    }
+    const double flops = conv.flops();
+    ConvKernel method = bind_method(binder, std::move(conv));
+    binder.emit(method.name, flops, std::move(method.kernel));
     tail_.bind_links(binder, links);
   }
 
@@ -113,7 +137,7 @@ std::optional<Claim> claim_conv(Claimer& claimer, NodeId id) {
   if (conv == nullptr) {
     return std::nullopt;
   }
-  const Tensor* weights = claimer.index().constant(node.inputs[1]);
+  const Tensor* weights = claimer.index().outline(node.inputs[1]);
   const std::size_t rank =
       weights == nullptr ? 2 + node.attributes.find<Ints>("kernel_shape").value_or(Ints()).size()
                          : weights->rank();
@@ -124,14 +148,23 @@ std::optional<Claim> claim_conv(Claimer& claimer, NodeId id) {
   Claim claim{{id}};
   std::shared_ptr<const ConvWeights> packed;
   if (weights != nullptr) {
-    const ConvLayout layout = choose_layout(node, *conv, weights->shape(), weights);
+    const ConvLayout layout = choose_layout(
+        node, *conv, weights->shape(), [&] { return claimer.index().constant(node.inputs[1]); });
+    const Kernels& kernels = claimer.kernels();
+    const auto pack = [&kernels, layout](const Tensor& given) {
+      ConvWeights result{layout, allocate_words(layout.size(kernels))};
+      layout.pack(kernels, given.data(), result.packed.get());
+      return result;
+    };
+    Unpack<ConvWeights> unpack;
+    if (layout.method == ConvMethod::kProduct) {
+      unpack = [&kernels](const ConvWeights& held, Tensor& original) {
+        held.layout.unpack(kernels, held.packed.get(), original.elements<float>().data());
+      };
+    }
     const Index variant = layout.groups * kConvMethods + static_cast<Index>(layout.method);
-    packed = claimer.packed_later(
-        node.inputs[1], kNoValue, variant, [&kernels = claimer.kernels(), layout, weights] {
-          ConvWeights result{layout, allocate_words(layout.size(kernels))};
-          layout.pack(kernels, weights->data(), result.packed.get());
-          return result;
-        });
+    packed = claimer.packed_later<ConvWeights>(node.inputs[1], kNoValue, variant, pack,
+                                               std::move(unpack));
     claim.packed_inputs = {1};
   }
   claim.step = std::make_unique<ConvStep>(claimer.kernels(), node, *conv, std::move(packed),

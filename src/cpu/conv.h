@@ -41,9 +41,15 @@ struct BoundConv {
   FusedOutput output;
 };
 
-// Each emits the kernel of one method.
-void emit_conv_by_product(Binder& binder, BoundConv conv);
-void emit_conv_by_lanes(Binder& binder, BoundConv conv);
-void emit_conv_by_winograd(Binder& binder, BoundConv conv);
+struct ConvKernel {
+  /// For profiles.
+  const char* name;
+  Kernel kernel;
+};
+
+// One for each method.
+ConvKernel conv_by_product(Binder& binder, BoundConv conv);
+ConvKernel conv_by_lanes(Binder& binder, BoundConv conv);
+ConvKernel conv_by_winograd(Binder& binder, BoundConv conv);
 
 }  // namespace samebit::cpu

@@ -98,9 +98,8 @@ class DepthwiseKernel {
 
 }  // namespace
 
-void emit_conv_by_lanes(Binder& binder, BoundConv conv) {
-  const double flops = conv.flops();
-  binder.emit("depthwise", flops, DepthwiseKernel(binder, std::move(conv)));
+ConvKernel conv_by_lanes(Binder& binder, BoundConv conv) {
+  return {"depthwise", DepthwiseKernel(binder, std::move(conv))};
 }
 
 }  // namespace samebit::cpu

@@ -130,11 +130,9 @@ class ProductKernel {
 
 }  // namespace
 
-void emit_conv_by_product(Binder& binder, BoundConv conv) {
-  const double flops = conv.flops();
+ConvKernel conv_by_product(Binder& binder, BoundConv conv) {
   ProductKernel kernel(binder, std::move(conv));
-  const char* name = kernel.gathers() ? "conv" : "pointwise conv";
-  binder.emit(name, flops, std::move(kernel));
+  return {kernel.gathers() ? "conv" : "pointwise conv", std::move(kernel)};
 }
 
 }  // namespace samebit::cpu

@@ -72,7 +72,7 @@ bool has_no_padding(const Node& node) {
 std::optional<Claim> claim_signal_conv(Claimer& claimer, NodeId id) {
   const Node& node = claimer.node(id);
   const auto* conv = claimer.float_operator<ops::Conv>(id);
-  const Tensor* weights = conv == nullptr ? nullptr : claimer.index().constant(node.inputs[1]);
+  const Tensor* weights = conv == nullptr ? nullptr : claimer.index().outline(node.inputs[1]);
   if (weights == nullptr || weights->rank() != 3 || conv->groups() != 1 || !has_no_padding(node)) {
     return std::nullopt;
   }

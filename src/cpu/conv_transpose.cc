@@ -4,6 +4,7 @@
 #include "ops/conv_transpose.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "base/job.h"
@@ -39,6 +40,24 @@ TransposedWeights pack_weights(const Kernels& kernels, const Tensor& weights, In
                 result.packed.get() + group * group_size);
   }
   return result;
+}
+
+void unpack_weights(const Kernels& kernels, const TransposedWeights& weights, Index groups,
+                    Tensor& original) {
+  const Index channels = original.shape()[0] / groups;
+  const Index filters = original.shape()[1];
+  const Index taps = ops::channel_size(original.shape());
+  const Index columns = taps * filters;
+  for (Index group = 0; group < groups; ++group) {
+    for_packed_rows(
+        kernels, channels, columns, [&](Index channel, Index first, Index count, Index place) {
+          float* row = &original.elements<float>()[(group * channels + channel) * columns];
+          for (Index column = first; column < first + count; ++column) {
+            row[column % filters * taps + column / filters] =
+                std::bit_cast<float>(weights.packed.get()[group * weights.group_size + place++]);
+          }
+        });
+  }
 }
 
 /// For each output position along one axis, where its contributions lie, by ascending tap.
@@ -203,14 +222,17 @@ class ConvTransposeStep final : public Step {
 std::optional<Claim> claim_conv_transpose(Claimer& claimer, NodeId id) {
   const Node& node = claimer.node(id);
   const auto* op = claimer.float_operator<ops::ConvTranspose>(id);
-  const Tensor* weights = op == nullptr ? nullptr : claimer.index().constant(node.inputs[1]);
+  const Tensor* weights = op == nullptr ? nullptr : claimer.index().outline(node.inputs[1]);
   if (weights == nullptr || (weights->rank() != 3 && weights->rank() != 4) ||
       weights->size() == 0 || weights->shape()[0] % op->groups() != 0) {
     return std::nullopt;
   }
   Claim claim{.nodes = {id}, .packed_inputs = {1}};
   auto packed = claimer.packed(node.inputs[1], kNoValue, op->groups(), [&] {
-    return pack_weights(claimer.kernels(), *weights, op->groups());
+    return pack_weights(claimer.kernels(), *claimer.index().constant(node.inputs[1]), op->groups());
+  });
+  claimer.replace(node.inputs[1], [&kernels = claimer.kernels(), packed, op](Tensor& original) {
+    unpack_weights(kernels, *packed, op->groups(), original);
   });
   claim.step = std::make_unique<ConvTransposeStep>(claimer.kernels(), node, *op, std::move(packed),
                                                    Chain(claimer, claim.nodes, bias_links(node)));

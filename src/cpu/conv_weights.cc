@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "base/job.h"
 #include "base/memory.h"
 #include "cpu/kernels/image.h"
 #include "cpu/product.h"
@@ -38,13 +39,14 @@ struct Piece {
 };
 
 /// Transposes the weights a piece at a time, so that they are read once and in order.
-void for_pieces(const Kernels& kernels, const void* weights, Index filters, Index depth,
-                FunctionRef<void(const Piece&)> body) {
+void for_weight_pieces(const Kernels& kernels, const void* weights, Index filters, Index depth,
+                       FunctionRef<void(const Piece&)> body) {
   // NOLINTNEXTLINE(*-member-init): each piece is written before it is read.
   alignas(kAlignment) std::array<float, kPieceRows * kWinogradFilters> rows;
   for (Index filter = 0; filter < filters; filter += kernels.panel_width) {
     const Index count = std::min(kernels.panel_width, filters - filter);
     for (Index row = 0; row < depth; row += kPieceRows) {
+      check_stop();
       const Piece piece{rows.data(), row, std::min(kPieceRows, depth - row), filter,
                         round_up(count, kernels.lanes)};
       kernels.pack_floats(after(weights, filter * depth + row), 1, depth, piece.row_count, count,
@@ -61,7 +63,7 @@ void pack_group(const Kernels& kernels, const ConvLayout& layout, const void* we
     pack_floats(kernels, weights, 1, depth, depth, layout.filters, packed);
     return;
   }
-  for_pieces(kernels, weights, layout.filters, depth, [&](const Piece& piece) {
+  for_weight_pieces(kernels, weights, layout.filters, depth, [&](const Piece& piece) {
     Index channel = piece.first_row / layout.taps;
     Index tap = piece.first_row % layout.taps;
     for (Index row = 0; row < piece.row_count; ++row) {
@@ -79,14 +81,15 @@ void pack_group(const Kernels& kernels, const ConvLayout& layout, const void* we
 void pack_depthwise(const Kernels& kernels, const ConvLayout& layout, const void* weights,
                     Word* packed) {
   const Index filters = layout.groups * layout.filters;
-  for_pieces(kernels, weights, filters, layout.channels * layout.taps, [&](const Piece& piece) {
-    for (Index row = 0; row < piece.row_count; ++row) {
-      const Index stored = piece.first_row + row;
-      const Index term = stored % layout.taps * layout.channels + stored / layout.taps;
-      std::memcpy(packed + term * filters + piece.first_filter, piece.rows + row * piece.width,
-                  std::min(piece.width, filters - piece.first_filter) * sizeof(float));
-    }
-  });
+  for_weight_pieces(
+      kernels, weights, filters, layout.channels * layout.taps, [&](const Piece& piece) {
+        for (Index row = 0; row < piece.row_count; ++row) {
+          const Index stored = piece.first_row + row;
+          const Index term = stored % layout.taps * layout.channels + stored / layout.taps;
+          std::memcpy(packed + term * filters + piece.first_filter, piece.rows + row * piece.width,
+                      std::min(piece.width, filters - piece.first_filter) * sizeof(float));
+        }
+      });
 }
 
 void pack_winograd(const Kernels& kernels, const ConvLayout& layout, const void* weights,
@@ -96,12 +99,13 @@ void pack_winograd(const Kernels& kernels, const ConvLayout& layout, const void*
   for (Index first = 0; first < layout.filters; first += kWinogradFilters) {
     const Index filters = std::min(kWinogradFilters, layout.filters - first);
     auto* run = reinterpret_cast<float*>(packed) + first * channels * kWinogradElements;
-    for_pieces(kernels, after(weights, first * depth), filters, depth, [&](const Piece& piece) {
-      kernels.image->transform_weights(
-          piece.rows, piece.row_count / layout.taps, piece.width,
-          run + piece.place_of(kernels, piece.first_row / layout.taps, channels, filters),
-          packed_size(kernels, channels, filters));
-    });
+    for_weight_pieces(
+        kernels, after(weights, first * depth), filters, depth, [&](const Piece& piece) {
+          kernels.image->transform_weights(
+              piece.rows, piece.row_count / layout.taps, piece.width,
+              run + piece.place_of(kernels, piece.first_row / layout.taps, channels, filters),
+              packed_size(kernels, channels, filters));
+        });
   }
 }
 
@@ -132,6 +136,19 @@ void ConvLayout::pack(const Kernels& kernels, const void* weights, Word* packed)
       pack_group(kernels, *this, after(weights, group * filters * channels * taps),
                  packed + group * (size(kernels) / groups));
     }
+  }
+}
+
+void ConvLayout::unpack(const Kernels& kernels, const Word* packed, float* weights) const {
+  const Index depth = taps * channels;
+  for (Index group = 0; group < groups; ++group) {
+    for_packed_rows(
+        kernels, depth, filters, [&](Index term, Index filter, Index count, Index place) {
+          scatter_words(packed + group * packed_size(kernels, depth, filters) + place, count,
+                        weights + (group * filters + filter) * depth + term % channels * taps +
+                            term / channels,
+                        depth);
+        });
   }
 }
 

@@ -32,6 +32,8 @@ struct ConvLayout {
   Index size(const Kernels& kernels) const;
   /// The weights may be misaligned.
   void pack(const Kernels& kernels, const void* weights, Word* packed) const;
+  /// Undoes pack(), for kProduct.
+  void unpack(const Kernels& kernels, const Word* packed, float* weights) const;
 
   ConvMethod method = ConvMethod::kProduct;
   Index groups = 0;

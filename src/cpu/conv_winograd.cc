@@ -144,9 +144,8 @@ class WinogradKernel {
 
 }  // namespace
 
-void emit_conv_by_winograd(Binder& binder, BoundConv conv) {
-  const double flops = conv.flops();
-  binder.emit("winograd", flops, WinogradKernel(binder, std::move(conv)));
+ConvKernel conv_by_winograd(Binder& binder, BoundConv conv) {
+  return {"winograd", WinogradKernel(binder, std::move(conv))};
 }
 
 }  // namespace samebit::cpu

@@ -122,7 +122,7 @@ class Planner {
         }
       };
       if (shares_batch) {
-        frame.threads.for_ranges(count, estimate_nanoseconds(sizes), compute);
+        frame.threads.for_ranges(count, kNanosecondsToStart + estimate_nanoseconds(sizes), compute);
       } else {
         compute(0, count, 0);
       }

@@ -229,7 +229,7 @@ std::optional<Claim> claim_integer_product(Claimer& claimer, NodeId id) {
     return std::nullopt;
   }
   const Node& node = claimer.node(id);
-  const Tensor* weights = claimer.index().constant(node.inputs[1]);
+  const Tensor* weights = claimer.index().outline(node.inputs[1]);
   const std::optional<FilterLayout> layout =
       weights == nullptr ? std::nullopt : find_layout(claimer, id, weights->shape());
   if (!layout) {
@@ -242,11 +242,13 @@ std::optional<Claim> claim_integer_product(Claimer& claimer, NodeId id) {
     return std::nullopt;
   }
   const Index variant = 2 * layout->groups + (layout->adjacent_taps > 1 ? 1 : 0);
-  auto packed =
-      claimer.packed_later(node.inputs[1], node.input(3), variant,
-                           [&kernels = claimer.kernels(), layout = *layout, weights, zeros] {
-                             return IntegerWeights(kernels, layout, *weights, zeros);
-                           });
+  const auto pack = [&kernels = claimer.kernels(), layout = *layout,
+                     points = zeros == nullptr ? Tensor() : *zeros](const Tensor& given) {
+    return IntegerWeights(kernels, layout, given, points.size() == 0 ? nullptr : &points);
+  };
+  auto packed = claimer.packed_later<IntegerWeights>(
+      node.inputs[1], node.input(3), variant, pack,
+      layout->is_depthwise() ? nullptr : &IntegerWeights::unpack);
   Claim claim{.nodes = {id}, .packed_inputs = {1}};
   IntegerTail tail(claimer, claim.nodes, columns, weights->rank() - 2);
   claim.step =

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/job.h"
 #include "cpu/quantized.h"
 
 namespace samebit::cpu {
@@ -179,6 +180,7 @@ void IntegerWeights::pack_panels(const Kernels& kernels, const std::uint8_t* sou
   };
   for (Index group = 0; group < layout_.groups; ++group) {
     for (Index first = 0; first < layout_.columns; first += panel_width_) {
+      check_stop();
       const Index column = group * layout_.columns + first;
       const Index count = std::min(panel_width_, layout_.columns - first);
       writer.write(source + column * layout_.column_stride, count, words);
@@ -200,6 +202,26 @@ void IntegerWeights::pack_panels(const Kernels& kernels, const std::uint8_t* sou
     std::fill_n(words + word * lanes_, lanes_, writer.sources()[word].mask & kEachByte);
   }
   close_panel(1);
+}
+
+void IntegerWeights::unpack(Tensor& weights) const {
+  const std::uint8_t flip = flip_of(weights.type()) ^ kTopBit;
+  const std::vector<WordSource> sources = word_sources(layout_);
+  const Index group_panels = divide_rounding_up(layout_.columns, panel_width_);
+  for (Index column = 0; column < layout_.groups * layout_.columns; ++column) {
+    check_stop();
+    const Index within = column % layout_.columns;
+    const Panel& panel = panels_[column / layout_.columns * group_panels + within / panel_width_];
+    auto* target = static_cast<std::uint8_t*>(weights.data()) + column * layout_.column_stride;
+    for (Index word = 0; word < std::ssize(sources); ++word) {
+      const auto bytes = static_cast<std::uint32_t>(
+          panel.words[word * panel.vectors * lanes_ + within % panel_width_]);
+      for (unsigned byte = 0; byte < kBytesPerWord && sources[word].mask >> (8 * byte) != 0;
+           ++byte) {
+        target[sources[word].offsets[byte]] = static_cast<std::uint8_t>(bytes >> (8 * byte)) ^ flip;
+      }
+    }
+  }
 }
 
 Index IntegerWeights::bounds_size() const {

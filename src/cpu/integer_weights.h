@@ -40,6 +40,9 @@ class IntegerWeights {
   IntegerWeights(const Kernels& kernels, const FilterLayout& layout, const Tensor& weights,
                  const Tensor* zero_points);
 
+  /// Writes the weights again. Not for depthwise ones.
+  void unpack(Tensor& weights) const;
+
   const FilterLayout& layout() const { return layout_; }
 
   /// Patches::offsets, for an image whose taps lie at these offsets.

@@ -158,7 +158,8 @@ class MatMulStep final : public Step {
             }
           };
           if (shares_batch) {
-            frame.threads.for_ranges(count, estimate_nanoseconds(sizes), compute);
+            frame.threads.for_ranges(count, kNanosecondsToStart + estimate_nanoseconds(sizes),
+                                     compute);
           } else {
             compute(0, count, 0);
           }
@@ -186,6 +187,14 @@ MatrixWeights pack_weights(const Kernels& kernels, const Factor& factor, const T
   return {std::move(packed), false};
 }
 
+void unpack_weights(const Kernels& kernels, const Factor& factor, const MatrixWeights& weights,
+                    Tensor& original) {
+  const Stack b = factor.stack(original.shape(), row_major_strides(original.shape()));
+  (weights.are_halves ? unpack_halves : unpack_floats)(
+      kernels, weights.packed.get(), b.shape[0], b.shape[1], original.elements<float>().data(),
+      b.row_stride(), b.column_stride());
+}
+
 }  // namespace
 
 std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id) {
@@ -210,12 +219,13 @@ std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id) {
 
   Claim claim{{id}};
   std::shared_ptr<const MatrixWeights> weights;
-  if (const Tensor* constant = claimer.index().constant(b.value);
+  if (const Tensor* constant = claimer.index().outline(b.value);
       constant != nullptr && constant->rank() == 2) {
-    weights = claimer.packed_later(b.value, kNoValue, b.is_transposed ? 1 : 0,
-                                   [&kernels = claimer.kernels(), b, constant] {
-                                     return pack_weights(kernels, b, *constant);
-                                   });
+    const Kernels& kernels = claimer.kernels();
+    weights =
+        claimer.packed_later<MatrixWeights>(b.value, kNoValue, b.is_transposed ? 1 : 0,
+                                            std::bind_front(pack_weights, std::cref(kernels), b),
+                                            std::bind_front(unpack_weights, std::cref(kernels), b));
     claim.packed_inputs = {1};
   }
   claim.step = std::make_unique<MatMulStep>(claimer.kernels(), a, b, result, std::move(weights),

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/memory.h"
+#include "base/stoppable.h"
 #include "cpu/kernels/attention.h"
 #include "numerics/order.h"
 
@@ -56,9 +57,11 @@ class PackedMatrix {
 
  private:
   void pack(Index first_row, Index end_row, Index first_column, Index end_column) const {
+    StopMeter meter;
     for (Index row = first_row; row < end_row; row += numerics::kDotBlock) {
       for (Index column = first_column; column < end_column; column += kernels_.panel_width) {
         const Index count = std::min(kernels_.panel_width, columns_ - column);
+        meter.add(count * std::min(numerics::kDotBlock, end_row - row));
         kernels_.pack_floats(source_ + row * row_stride_ + column * column_stride_, row_stride_,
                              column_stride_, std::min(numerics::kDotBlock, end_row - row), count,
                              packed_ + column * rows_ + row * round_up(count, kernels_.lanes));

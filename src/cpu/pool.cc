@@ -61,9 +61,11 @@ std::optional<Claim> claim_pool(Claimer& claimer, NodeId id) {
   if (pool == nullptr) {
     return std::nullopt;
   }
-  const std::size_t spatial_rank =
-      node.attributes.find<Ints>("kernel_shape").value_or(Ints()).size();
-  if (spatial_rank != 1 && spatial_rank != 2) {
+  // The kernel cannot stop within a window, and the definition can.
+  constexpr Index kMostTaps = 1 << 20;
+  const Ints window = node.attributes.find<Ints>("kernel_shape").value_or(Ints());
+  if ((window.size() != 1 && window.size() != 2) ||
+      window[0] * (window.size() == 2 ? window[1] : 1) > kMostTaps) {
     return std::nullopt;
   }
   Claim claim{{id}};

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/memory.h"
+#include "base/stoppable.h"
 #include "numerics/order.h"
 
 namespace samebit::cpu {
@@ -41,6 +42,7 @@ bool are_halves(const Kernels& kernels, const void* floats, Index count) {
   std::array<float, kPiece> piece{};
   std::array<std::uint16_t, kPiece> halves{};
   for (Index first = 0; first < count; first += kPiece) {
+    check_stop();
     const Index length = std::min(kPiece, count - first);
     const void* source = static_cast<const std::byte*>(floats) + first * sizeof(float);
     std::memcpy(piece.data(), source, length * sizeof(float));
@@ -61,11 +63,19 @@ Index packed_size(const Kernels& kernels, Index depth, Index columns) {
 
 void pack_floats(const Kernels& kernels, const void* source, Index row_stride, Index column_stride,
                  Index depth, Index columns, Word* packed) {
-  for (Index first = 0; first < depth; first += kDotBlock) {
-    kernels.pack_floats(
-        static_cast<const std::byte*>(source) + first * row_stride * Index{sizeof(float)},
-        row_stride, column_stride, std::min(kDotBlock, depth - first), columns,
-        reinterpret_cast<float*>(packed + packed_size(kernels, first, columns)));
+  // Whole panels on every target, and about a millisecond's work.
+  constexpr Index kColumnsAtOnce = 4096;
+  StopMeter meter;
+  for (Index row = 0; row < depth; row += kDotBlock) {
+    const Index rows = std::min(kDotBlock, depth - row);
+    for (Index column = 0; column < columns; column += kColumnsAtOnce) {
+      const Index count = std::min(kColumnsAtOnce, columns - column);
+      const Index start = (row * row_stride + column * column_stride) * Index{sizeof(float)};
+      kernels.pack_floats(static_cast<const std::byte*>(source) + start, row_stride, column_stride,
+                          rows, count, reinterpret_cast<float*>(packed));
+      packed += packed_size(kernels, rows, count);
+      meter.add(rows * count);
+    }
   }
 }
 
@@ -86,6 +96,7 @@ std::shared_ptr<Word> pack_halves(const Kernels& kernels, const void* source, In
       const Index rows = std::min(kDotBlock, depth - row);
       const Index count = std::min(width, columns - column);
       const Index size = packed_size(kernels, rows, count);
+      check_stop();
       const Index start = (row * row_stride + column * column_stride) * Index{sizeof(float)};
       kernels.pack_floats(static_cast<const std::byte*>(source) + start, row_stride, column_stride,
                           rows, count, panels.data());
@@ -94,6 +105,46 @@ std::shared_ptr<Word> pack_halves(const Kernels& kernels, const void* source, In
     }
   }
   return packed;
+}
+
+void for_packed_rows(const Kernels& kernels, Index depth, Index columns,
+                     FunctionRef<void(Index, Index, Index, Index)> body) {
+  Index place = 0;
+  for (Index block = 0; block < depth; block += kDotBlock) {
+    for (Index column = 0; column < columns; column += kernels.panel_width) {
+      check_stop();
+      const Index count = std::min(kernels.panel_width, columns - column);
+      for (Index term = block; term < std::min(depth, block + kDotBlock); ++term) {
+        body(term, column, count, place);
+        place += round_up(count, kernels.lanes);
+      }
+    }
+  }
+}
+
+void scatter_words(const void* words, Index count, void* target, Index stride) {
+  for (Index index = 0; index < count; ++index) {
+    std::memcpy(static_cast<Word*>(target) + index * stride,
+                static_cast<const Word*>(words) + index, sizeof(Word));
+  }
+}
+
+void unpack_floats(const Kernels& kernels, const Word* packed, Index depth, Index columns,
+                   float* target, Index row_stride, Index column_stride) {
+  for_packed_rows(kernels, depth, columns, [&](Index term, Index column, Index count, Index place) {
+    scatter_words(packed + place, count, target + term * row_stride + column * column_stride,
+                  column_stride);
+  });
+}
+
+void unpack_halves(const Kernels& kernels, const Word* packed, Index depth, Index columns,
+                   float* target, Index row_stride, Index column_stride) {
+  std::vector<float> row(kernels.panel_width);
+  for_packed_rows(kernels, depth, columns, [&](Index term, Index column, Index count, Index place) {
+    kernels.widen_halves(reinterpret_cast<const std::uint16_t*>(packed) + place, count, row.data());
+    scatter_words(row.data(), count, target + term * row_stride + column * column_stride,
+                  column_stride);
+  });
 }
 
 std::shared_ptr<Word> allocate_words(Index count) {
@@ -121,6 +172,8 @@ void multiply(const Kernels& kernels, const Product& product, LeftSource left, T
   Cuts& shared = shares_columns ? columns : rows;
   shared.count = std::min(round_up(shared.count, team), shared.units());
 
+  // Recurrent layers make many products that are too small to bear a check each.
+  const bool is_long = estimate_nanoseconds(product) > StopMeter::kWorkBetweenChecks;
   // After the last column comes the first, for the next rows.
   const auto panels_at = [&](Index term, Index column) {
     const Index weights = packed_size(kernels, term, product.columns) +
@@ -150,6 +203,9 @@ void multiply(const Kernels& kernels, const Product& product, LeftSource left, T
       block.next_b = block.is_last ? panels_at(0, column + block.columns)
                                    : panels_at(term + kDotBlock, column);
       (product.has_half_weights ? kernels.multiply_halves : kernels.multiply_floats)(block);
+      if (is_long) {
+        check_stop();
+      }
     }
     finished({block.first_row, block.rows, block.first_column, block.columns});
   };

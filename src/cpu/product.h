@@ -28,6 +28,20 @@ void pack_floats(const Kernels& kernels, const void* source, Index row_stride, I
 std::shared_ptr<Word> pack_halves(const Kernels& kernels, const void* source, Index row_stride,
                                   Index column_stride, Index depth, Index columns);
 
+/// Calls `body(term, column, count, place)` for each row of each panel of a packed matrix. That row
+/// holds `count` columns from `column` on, and starts at element `place`.
+void for_packed_rows(const Kernels& kernels, Index depth, Index columns,
+                     FunctionRef<void(Index term, Index column, Index count, Index place)> body);
+
+/// Copies adjacent words to places that lie `stride` words apart.
+void scatter_words(const void* words, Index count, void* target, Index stride);
+
+/// These undo pack_floats() and pack_halves().
+void unpack_floats(const Kernels& kernels, const Word* packed, Index depth, Index columns,
+                   float* target, Index row_stride, Index column_stride);
+void unpack_halves(const Kernels& kernels, const Word* packed, Index depth, Index columns,
+                   float* target, Index row_stride, Index column_stride);
+
 /// Room for packed weights.
 std::shared_ptr<Word> allocate_words(Index count);
 
@@ -53,6 +67,9 @@ struct Product {
 
 /// A rough time for one thread, from which to judge how many are worth using.
 double estimate_nanoseconds(const Product& product);
+
+/// What each product of a batch takes beside that, however small it is.
+inline constexpr double kNanosecondsToStart = 50;
 
 /// Cuts a length into nearly equal pieces that start at multiples of `unit`.
 struct Cuts {

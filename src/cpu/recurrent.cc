@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/memory.h"
+#include "base/stoppable.h"
 #include "cpu/bound_inputs.h"
 #include "cpu/claimer.h"
 #include "cpu/layout.h"
@@ -111,15 +112,15 @@ class Pass {
 
   void begin_state(Address initial, float* state) const {
     if (const float* given = frame_.at<float>(initial)) {
-      std::copy_n(given + direction_ * state_size_, state_size_, state);
+      stoppable_copy(given + direction_ * state_size_, state_size_, state);
     } else {
-      std::fill_n(state, state_size_, 0.0F);
+      stoppable_fill(state, state_size_, 0.0F);
     }
   }
 
   void end_state(const float* state, Address last) const {
     if (auto* wanted = frame_.at<float>(last)) {
-      std::copy_n(state, state_size_, wanted + direction_ * state_size_);
+      stoppable_copy(state, state_size_, wanted + direction_ * state_size_);
     }
   }
 
@@ -128,7 +129,9 @@ class Pass {
     const Index size = layer_.size;
     auto* y = frame_.at<float>(operands_.y);
     const Index start = (step * layer_.op.directions() + direction_) * state_size_;
+    StopMeter meter;
     for (Index row = 0; row < operands_.batch; ++row) {
+      meter.add(size);
       if (!is_running(row, step)) {
         std::copy_n(hidden_ + row * size, size, next_ + row * size);
       }
@@ -161,7 +164,9 @@ class Pass {
           (direction_ * frame_.threads.size() + worker) * layer_.products_size(operands_.batch);
       const Index begin = parts * share / team;
       const Index end = parts * (share + 1) / team;
+      StopMeter meter;
       for (Index place = begin; place < end; ++place) {
+        meter.add(operands_.batch / bands * layer_.size);
         const Index part = turn % 2 == 0 ? place : begin + end - 1 - place;
         const UnitGroup& group = groups[part / bands];
         const Index first = operands_.batch * (part % bands) / bands;
@@ -308,8 +313,8 @@ std::optional<Claim> claim_recurrent(Claimer& claimer, NodeId id) {
   }
   const Node& node = claimer.node(id);
   const std::vector<Phase> phases = phases_of(*claimer.kernels().recurrent, *op);
-  const Tensor* w = claimer.index().constant(node.input(kW));
-  const Tensor* r = claimer.index().constant(node.input(kR));
+  const Tensor* w = claimer.index().outline(node.input(kW));
+  const Tensor* r = claimer.index().outline(node.input(kR));
   if (phases.empty() || w == nullptr || r == nullptr || w->rank() != 3 || r->rank() != 3 ||
       r->size() == 0) {
     return std::nullopt;
@@ -318,12 +323,24 @@ std::optional<Claim> claim_recurrent(Claimer& claimer, NodeId id) {
   if (w->shape().slice(0, 2) != rows || r->shape().slice(0, 2) != rows) {
     return std::nullopt;
   }
+  const Kernels& kernels = claimer.kernels();
   auto weights = claimer.packed(node.inputs[kW], node.inputs[kR], std::ssize(phases), [&] {
     std::vector<RecurrentWeights> packed;
     for (Index direction = 0; direction < op->directions(); ++direction) {
-      packed.push_back(pack_recurrent(claimer.kernels(), phases, *w, *r, direction));
+      packed.push_back(pack_recurrent(kernels, phases, *claimer.index().constant(node.inputs[kW]),
+                                      *claimer.index().constant(node.inputs[kR]), direction));
     }
     return packed;
+  });
+  claimer.replace(node.inputs[kW], [&kernels, weights](Tensor& original) {
+    for (Index direction = 0; direction < std::ssize(*weights); ++direction) {
+      unpack_input(kernels, (*weights)[direction], direction, original);
+    }
+  });
+  claimer.replace(node.inputs[kR], [&kernels, phases, weights](Tensor& original) {
+    for (Index direction = 0; direction < std::ssize(*weights); ++direction) {
+      unpack_recurrent(kernels, phases, (*weights)[direction], direction, original);
+    }
   });
   Layer layer{claimer.kernels(), *op, phases, std::move(weights), w->shape()[2], r->shape()[2]};
   return Claim{{id},

@@ -22,10 +22,8 @@ const std::byte* row_of(const Tensor& weights, Index direction, Index row) {
 std::shared_ptr<Word> pack_input(const Kernels& kernels, const Tensor& w, Index direction) {
   const Index columns = w.shape()[1];
   const Index depth = w.shape()[2];
-  const Tensor source =
-      aligned(Tensor::borrow(w.type(), {columns, depth}, row_of(w, direction, 0)));
   std::shared_ptr<Word> packed = allocate_words(packed_size(kernels, depth, columns));
-  pack_floats(kernels, source.elements<float>().data(), 1, depth, depth, columns, packed.get());
+  pack_floats(kernels, row_of(w, direction, 0), 1, depth, depth, columns, packed.get());
   return packed;
 }
 
@@ -66,6 +64,33 @@ RecurrentWeights pack_recurrent(const Kernels& kernels, std::span<const Phase> p
     }
   }
   return weights;
+}
+
+void unpack_input(const Kernels& kernels, const RecurrentWeights& weights, Index direction,
+                  Tensor& w) {
+  const Index columns = w.shape()[1];
+  const Index depth = w.shape()[2];
+  unpack_floats(kernels, weights.input.get(), depth, columns,
+                w.elements<float>().data() + direction * columns * depth, 1, depth);
+}
+
+void unpack_recurrent(const Kernels& kernels, std::span<const Phase> phases,
+                      const RecurrentWeights& weights, Index direction, Tensor& r) {
+  const Index size = r.shape()[2];
+  std::vector<float> rows;
+  for (std::size_t index = 0; index < phases.size(); ++index) {
+    const Phase& phase = phases[index];
+    for (const UnitGroup& group : weights.groups[index]) {
+      rows.resize(phase.gates * group.units * size);
+      unpack_floats(kernels, group.weights, size, phase.gates * group.units, rows.data(), 1, size);
+      for (Index gate = 0; gate < phase.gates; ++gate) {
+        const Index row =
+            direction * r.shape()[1] + (phase.first_gate + gate) * size + group.first_unit;
+        std::copy_n(rows.data() + gate * group.units * size, group.units * size,
+                    r.elements<float>().data() + row * size);
+      }
+    }
+  }
 }
 
 }  // namespace samebit::cpu

@@ -40,4 +40,10 @@ struct RecurrentWeights {
 RecurrentWeights pack_recurrent(const Kernels& kernels, std::span<const Phase> phases,
                                 const Tensor& w, const Tensor& r, Index direction);
 
+/// These write one direction of W and of R again.
+void unpack_input(const Kernels& kernels, const RecurrentWeights& weights, Index direction,
+                  Tensor& w);
+void unpack_recurrent(const Kernels& kernels, std::span<const Phase> phases,
+                      const RecurrentWeights& weights, Index direction, Tensor& r);
+
 }  // namespace samebit::cpu

@@ -58,7 +58,7 @@ class Matcher {
     if (!claimer.is(id, "MatMul")) {
       return false;
     }
-    const Tensor* weights = claimer.index().constant(claimer.node(id).inputs[1]);
+    const Tensor* weights = claimer.index().outline(claimer.node(id).inputs[1]);
     return weights == nullptr || weights->rank() > 2;
   }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/address.h"
+#include "base/job.h"
 #include "cpu/product.h"
 
 namespace samebit::cpu {
@@ -75,6 +76,7 @@ Strips::Strips(const Kernels& kernels, const Format& format, const Tensor& weigh
       words_(allocate_words(count_ * (zero_point_lines_ + block_lines_) * width_)) {
   Word* line = words_.get();
   for (Index first = 0; first < format.columns; first += width_) {
+    check_stop();
     const auto columns_of = [&](const Tensor& tensor) {
       const Index stride = static_cast<Index>(tensor.byte_size()) / format.columns;
       return Columns{static_cast<const std::byte*>(tensor.data()) + first * stride, stride,
@@ -106,6 +108,28 @@ Strip Strips::operator[](Index index) const {
           .blocks = start + zero_point_lines_ * width_,
           .zero_points = zero_point_lines_ == 0 ? nullptr : start,
           .has_float_zero_points = has_float_zero_points_};
+}
+
+void Strips::unpack_weights(Tensor& weights) const {
+  unpack(1, format_.block_bytes(), weights);
+}
+
+void Strips::unpack_scales(Tensor& scales) const {
+  unpack(0, sizeof(float), scales);
+}
+
+void Strips::unpack(Index first_line, Index bytes, Tensor& tensor) const {
+  auto* target = static_cast<std::byte*>(tensor.data());
+  for (Index column = 0; column < format_.columns; ++column) {
+    check_stop();
+    const Word* blocks = (*this)[column / width_].blocks + column % width_;
+    for (Index block = 0; block < format_.blocks; ++block) {
+      const Word* word = blocks + (block * (block_lines_ / format_.blocks) + first_line) * width_;
+      for (Index byte = 0; byte < bytes; byte += kWordBytes, word += width_, target += kWordBytes) {
+        std::memcpy(target, word, kWordBytes);
+      }
+    }
+  }
 }
 
 }  // namespace samebit::cpu

@@ -28,7 +28,14 @@ class Strips {
 
   Strip operator[](Index index) const;
 
+  /// These write the tensors again that the strips were made from.
+  void unpack_weights(Tensor& weights) const;
+  void unpack_scales(Tensor& scales) const;
+
  private:
+  /// For a tensor that has `bytes` bytes in each block of a column, from that line of the block on.
+  void unpack(Index first_line, Index bytes, Tensor& tensor) const;
+
   Format format_;
   Index width_;
   Index count_;

@@ -1,6 +1,7 @@
 #include "cpu/target.h"
 
 #include "base/cpu_features.h"
+#include "base/fork.h"
 #include "base/format.h"
 #include "base/system.h"
 
@@ -59,8 +60,7 @@ std::vector<Target> find_runnable_targets() {
 }
 
 const std::vector<Target>& runnable_targets() {
-  static const std::vector<Target> targets = find_runnable_targets();
-  return targets;
+  return made_once([] { return find_runnable_targets(); });
 }
 
 }  // namespace

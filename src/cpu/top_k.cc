@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "base/memory.h"
+#include "base/stoppable.h"
 #include "cpu/kernels/reduction.h"
 #include "cpu/layout.h"
 #include "cpu/reductions.h"
@@ -25,10 +26,14 @@ constexpr Index kFirstStretch = 16;
 /// `ranked` are what an earlier call left.
 void keep_best(Candidate* candidates, Index ranked, Index count, Index k) {
   if (k > kMostInserted) {
-    std::nth_element(candidates, candidates + k - 1, candidates + count, std::greater<>());
+    StopMeter meter;
+    std::nth_element(candidates, candidates + k - 1, candidates + count,
+                     stoppable_order(meter, std::greater<>()));
     return;
   }
+  StopMeter meter;
   for (Index next = ranked; next < count; ++next) {
+    meter.add(k);
     Candidate falling = candidates[next];
     for (Index place = 0; place < std::min(next, k); ++place) {
       const Candidate holder = candidates[place];
@@ -53,7 +58,8 @@ void rank_line(const ReductionKernels& kernels, bool wants_largest, const float*
     first = last;
   }
   if (k > kMostInserted) {
-    std::sort(candidates, candidates + k, std::greater<>());
+    StopMeter meter;
+    std::sort(candidates, candidates + k, stoppable_order(meter, std::greater<>()));
   }
 }
 
@@ -87,7 +93,7 @@ class TopKStep final : public Step {
         for (Index row = begin; row < end; ++row) {
           const float* line = frame.at<float>(input) + row * length;
           rank_line(kernels_, top_k_.wants_largest(), line, length, k, best);
-          for (Index rank = 0; rank < k; ++rank) {
+          for (const Index rank : stoppable(k)) {
             const std::uint32_t place = ~static_cast<std::uint32_t>(best[rank]);
             frame.at<float>(values)[row * k + rank] = line[place];
             frame.at<std::int64_t>(indices)[row * k + rank] = place;

@@ -32,7 +32,7 @@ void for_pixels(const Kernels& kernels, const Frame& frame, const FusedOutput& o
   constexpr Index kFloatsInCache = 32'768;
   const Index band =
       output.rest.size() == 0 ? pixels : std::max<Index>(kFloatsInCache / channels, 1);
-  const double cost = 0.04 * static_cast<double>(channels) *
+  const double cost = 0.04 * static_cast<double>(std::max(channels, kernels.lanes)) *
                       (static_cast<double>(taps) + static_cast<double>(output.rest.size()));
   frame.threads.for_ranges(pixels, cost, [&](Index begin, Index end, int) {
     for (Index first = begin; first < end; first += band) {

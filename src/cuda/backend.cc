@@ -16,7 +16,7 @@ bool suits(const Claimer& claimer, NodeId id) {
   const Node& node = claimer.node(id);
   return claimer.is_free(id) && node.output(0) != kNoValue &&
          std::ranges::none_of(node.inputs, [&](ValueId input) {
-           const Tensor* constant = claimer.index().constant(input);
+           const Tensor* constant = claimer.index().outline(input);
            return constant != nullptr && constant->rank() > 1 && constant->size() == 0;
          });
 }

@@ -93,7 +93,8 @@ class ConvStep final : public WindowStep {
   ConvStep(Claimer& claimer, std::vector<NodeId>& nodes, const ops::Conv& conv)
       : WindowStep(claimer, nodes), conv_(conv) {
     const Tensor& weights = *claimer.index().constant(node_.inputs[1]);
-    if (!conv.uses_winograd(weights.shape())) {
+    uses_winograd_ = conv.uses_winograd(weights);
+    if (!uses_winograd_) {
       weights_ = claimer.weights(node_.inputs[1], term_order(weights.rank()));
       return;
     }
@@ -109,7 +110,7 @@ class ConvStep final : public WindowStep {
     const std::vector<ops::WindowAxis> axes = conv_.window(binder.shape(node_.inputs[0]), weights);
     const Windows windows = bind_windows(binder, axes);
     const Index terms = narrow(weights.element_count()) / windows.filters;
-    if (conv_.uses_winograd(weights)) {
+    if (uses_winograd_) {
       bind_winograd(binder, windows);
     } else if (conv_.groups() == 1) {
       const bool is_pointwise = std::ranges::all_of(axes, [](const ops::WindowAxis& axis) {
@@ -176,6 +177,7 @@ class ConvStep final : public WindowStep {
   }
 
   const ops::Conv& conv_;
+  bool uses_winograd_ = false;
   Memory weights_;
 };
 

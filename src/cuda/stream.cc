@@ -56,6 +56,23 @@ void Stream::finish() {
 
 void Stream::launch(int function, unsigned blocks, unsigned shared_bytes, void* arguments) {
   const Current current(gpu_->context());
+  if (unfinished_graph_ != nullptr) {
+    const CUDA_KERNEL_NODE_PARAMS kernel = {.func = gpu_->function(function),
+                                            .gridDimX = blocks,
+                                            .gridDimY = 1,
+                                            .gridDimZ = 1,
+                                            .blockDimX = kBlockThreads,
+                                            .blockDimY = 1,
+                                            .blockDimZ = 1,
+                                            .sharedMemBytes = shared_bytes,
+                                            .kernelParams = &arguments};
+    const CUgraphNode before = last_node_;
+    check(driver().cuGraphAddKernelNode(&last_node_, unfinished_graph_,
+                                        before == nullptr ? nullptr : &before,
+                                        before == nullptr ? 0 : 1, &kernel),
+          "record a kernel");
+    return;
+  }
   check(driver().cuLaunchKernel(gpu_->function(function), blocks, 1, 1, kBlockThreads, 1, 1,
                                 shared_bytes, stream_, &arguments, nullptr),
         "start a kernel");
@@ -74,37 +91,19 @@ void Stream::submit(const std::shared_ptr<const void>& identity, FunctionRef<voi
   if (!found->second.graph) {
     found->second.graph = record(kernels);
   }
-  if (!found->second.graph) {
-    kernels();
-    return;
-  }
   check(driver().cuGraphLaunch(found->second.graph.get(), stream_), "replay the kernels");
 }
 
 std::shared_ptr<CUgraphExec_st> Stream::record(FunctionRef<void()> kernels) {
   constexpr std::string_view kAction = "record the kernels";
-  check(driver().cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), kAction);
-  std::unique_ptr<CUgraph_st, decltype(Driver::cuGraphDestroy)> graph(nullptr,
-                                                                      driver().cuGraphDestroy);
-  const auto end_capture = [&] {
-    CUgraph captured = nullptr;
-    const CUresult result = driver().cuStreamEndCapture(stream_, &captured);
-    graph.reset(captured);
-    return result;
+  check(driver().cuGraphCreate(&unfinished_graph_, 0), kAction);
+  last_node_ = nullptr;
+  const auto finish_graph = [this](CUgraph made) {
+    unfinished_graph_ = nullptr;
+    driver().cuGraphDestroy(made);
   };
-  try {
-    kernels();
-  } catch (...) {
-    if (end_capture() == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) {
-      return nullptr;
-    }
-    throw;
-  }
-  const CUresult result = end_capture();
-  if (result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) {
-    return nullptr;
-  }
-  check(result, kAction);
+  const std::unique_ptr<CUgraph_st, decltype(finish_graph)> graph(unfinished_graph_, finish_graph);
+  kernels();
   CUgraphExec executable = nullptr;
   check(driver().cuGraphInstantiateWithFlags(&executable, graph.get(), 0), kAction);
   return {executable, driver().cuGraphExecDestroy};

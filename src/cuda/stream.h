@@ -30,11 +30,15 @@ class Stream final : public Queue {
     std::shared_ptr<CUgraphExec_st> graph;
   };
 
-  /// Null if another thread spoiled the recording, as one that waits for the whole GPU does.
+  /// Builds the graph node by node. Capturing the stream would be less work, but while a capture
+  /// lasts, any thread of the host program that waits for the whole GPU gets an error.
   std::shared_ptr<CUgraphExec_st> record(FunctionRef<void()> kernels);
 
   std::shared_ptr<Gpu> gpu_;
   CUstream stream_ = nullptr;
+  /// While record() runs, kernels are added to this graph, each after the last.
+  CUgraph unfinished_graph_ = nullptr;
+  CUgraphNode last_node_ = nullptr;
   Memory arena_;
   std::size_t arena_size_ = 0;
   std::map<const void*, Recording> recordings_;

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/fork.h"
 #include "diagnose/families/families.h"
 
 namespace samebit::diagnose {
@@ -17,7 +18,7 @@ Sketch ModelFamily::generate(std::uint64_t seed) const {
 }
 
 std::span<const ModelFamily> model_families() {
-  static const std::vector<ModelFamily> families = [] {
+  return made_once([] {
     std::vector<ModelFamily> all;
     for (const std::span<const ModelFamily> list :
          {product_families(), integer_families(), blockwise_families(), image_families(),
@@ -26,8 +27,7 @@ std::span<const ModelFamily> model_families() {
       all.insert(all.end(), list.begin(), list.end());
     }
     return all;
-  }();
-  return families;
+  });
 }
 
 }  // namespace samebit::diagnose

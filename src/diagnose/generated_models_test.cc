@@ -21,6 +21,27 @@ TEST_P(GeneratedModels, GiveTheReferenceBitsOnEveryTargetAndThreadCount) {
   }
 }
 
+TEST_P(GeneratedModels, GiveBackTheWeightsThatTheyHavePacked) {
+  constexpr int kSeeds = 30;
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    const Sketch sketch = GetParam().generate(seed);
+    std::vector<std::string> names;
+    for (const GraphValue& value : sketch.model().graph.values) {
+      if (value.constant) {
+        names.push_back(value.name);
+      }
+    }
+    const auto weights_on = [&](const SessionOptions& options) {
+      return fingerprint(session_for(sketch, options).run(sketch.inputs(), names));
+    };
+    const std::string expected = weights_on({.backend = "reference", .threads = 1});
+    for (const std::string& target : targets()) {
+      ASSERT_EQ(weights_on({.target = target, .threads = 1}), expected)
+          << target << ", seed " << seed;
+    }
+  }
+}
+
 TEST_P(GeneratedModels, MostlyRunTheKernelThatTheyAreMeantToCheck) {
   constexpr int kSeeds = 20;
   int reached = 0;

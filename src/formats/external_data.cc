@@ -15,15 +15,30 @@ bool lies_in(const fs::path& file, const fs::path& folder) {
          folder.end();
 }
 
-bool is_blob_of_snapshot(const fs::path& file, const fs::path& folder) {
+/// A Hugging Face cache keeps a repository's files in REPOSITORY/blobs, and links to them from the
+/// folders in REPOSITORY/snapshots. A blob may itself be a link into CACHE/blobs/XX, which all
+/// repositories share. `file` is where `link` leads in the end.
+bool is_blob_of_snapshot(const fs::path& link, const fs::path& file, const fs::path& folder) {
+  std::error_code error;
   const fs::path blobs = file.parent_path();
-  return blobs.filename() == "blobs" && lies_in(folder, blobs.parent_path() / "snapshots");
+  if (blobs.filename() == "blobs" && lies_in(folder, blobs.parent_path() / "snapshots")) {
+    return true;
+  }
+  // The shared store holds other repositories' files too, so the way there must lead through a blob
+  // of this one.
+  const fs::path store = blobs.parent_path();
+  const fs::path blob = link.parent_path() / fs::read_symlink(link, error);
+  const fs::path own_blobs = error ? fs::path() : os::resolve_links(blob.parent_path(), error);
+  const fs::path repository = own_blobs.parent_path();
+  return !error && own_blobs.filename() == "blobs" && lies_in(folder, repository / "snapshots") &&
+         store == repository.parent_path() / "blobs" &&
+         fs::exists(store / ".huggingface-shared-blobs", error);
 }
 
 }  // namespace
 
-ExternalData::ExternalData(const fs::path& folder, bool copies_files)
-    : folder_(folder), copies_files_(copies_files) {}
+ExternalData::ExternalData(const fs::path& folder, FileAccess access)
+    : folder_(folder), access_(access) {}
 
 fs::path ExternalData::resolve(const std::string& location) const {
   if (!folder_) {
@@ -46,7 +61,7 @@ fs::path ExternalData::resolve(const std::string& location) const {
          "its data is in the file {}, which is missing; copy that along with the model",
          quote(path.string()));
   }
-  if (!lies_in(file, folder) && !is_blob_of_snapshot(file, folder)) {
+  if (!lies_in(file, folder) && !is_blob_of_snapshot(path, file, folder)) {
     fail(ErrorCode::kInvalidModel,
          "its data is in {}, a link that leads outside the model's folder; put a copy there",
          quote(path.string()));
@@ -61,10 +76,10 @@ SharedBytes ExternalData::read(const std::string& location, std::uint64_t offset
   }
   const fs::path& path = resolved_.at(location);
   if (!files_.contains(path)) {
-    files_.emplace(path, std::make_shared<const MappedFile>(path, copies_files_));
+    files_.emplace(path, read_file(path, access_));
   }
-  const std::shared_ptr<const MappedFile>& file = files_.at(path);
-  const std::string_view bytes = file->bytes();
+  const SharedBytes& file = files_.at(path);
+  const std::string_view bytes = file.view;
   if (offset > bytes.size() || length.value_or(0) > bytes.size() - offset) {
     const bool is_pointer = bytes.starts_with("version ");
     fail(ErrorCode::kMalformedFile,
@@ -72,13 +87,14 @@ SharedBytes ExternalData::read(const std::string& location, std::uint64_t offset
          offset, quote(location), bytes.size(),
          (is_pointer ? identify_stray_file(bytes) : std::nullopt).value_or("probably truncated"));
   }
-  return {bytes.substr(offset, length.value_or(std::string_view::npos)), file};
+  return file.part(bytes.substr(offset, length.value_or(std::string_view::npos)));
 }
 
-std::vector<std::shared_ptr<const MappedFile>> ExternalData::files() const {
-  std::vector<std::shared_ptr<const MappedFile>> files;
-  for (const auto& [path, file] : files_) {
-    files.push_back(file);
+std::vector<DataFile> ExternalData::files() const {
+  std::vector<DataFile> files;
+  files.reserve(resolved_.size());
+  for (const auto& [location, path] : resolved_) {
+    files.push_back({location, files_.at(path).file->stamp()});
   }
   return files;
 }

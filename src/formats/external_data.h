@@ -5,13 +5,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "formats/source.h"
+#include "graph/model.h"
 
 namespace samebit::formats {
 
@@ -21,22 +20,23 @@ class ExternalData {
   ExternalData() = default;
 
   /// Locations are relative to `folder`, and links may not lead out of it. The exception is a
-  /// snapshot in a Hugging Face cache, whose files are links into that cache's `blobs` folder.
-  explicit ExternalData(const std::filesystem::path& folder, bool copies_files = false);
+  /// snapshot in a Hugging Face cache, whose files are links to the blobs of its repository.
+  explicit ExternalData(const std::filesystem::path& folder, FileAccess access = FileAccess::kCopy);
 
-  /// Without a length, the rest of the file. Each file is mapped once.
+  /// Without a length, the rest of the file. Each file is read once.
   SharedBytes read(const std::string& location, std::uint64_t offset,
                    std::optional<std::uint64_t> length);
 
-  std::vector<std::shared_ptr<const MappedFile>> files() const;
+  /// Those that have been read, by location.
+  std::vector<DataFile> files() const;
 
  private:
   std::filesystem::path resolve(const std::string& location) const;
 
   std::optional<std::filesystem::path> folder_;
-  bool copies_files_ = false;
+  FileAccess access_ = FileAccess::kCopy;
   /// By resolved path, since one file has any number of spellings.
-  std::map<std::filesystem::path, std::shared_ptr<const MappedFile>> files_;
+  std::map<std::filesystem::path, SharedBytes> files_;
   std::map<std::string, std::filesystem::path> resolved_;
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "base/job.h"
 #include "base/limits.h"
 #include "formats/functions.h"
 #include "formats/schema.h"
@@ -147,6 +148,7 @@ class GraphParser {
   }
 
   void add_node(const Message& proto, const Scope& scope, GraphBuilder& builder) {
+    check_stop();
     NodeSpec node = {.op_type = proto.text(schema::node::kOpType),
                      .name = proto.text(schema::node::kName),
                      .domain = canonical_domain(proto.text(schema::node::kDomain))};

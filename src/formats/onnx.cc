@@ -56,15 +56,16 @@ bool is_tensor_proto(std::string_view bytes) {
 }
 
 /// `subject` names the bytes in messages.
-Model parse(std::string_view bytes, const std::string& subject, TensorStorage& storage) {
+Model parse(TensorStorage storage, const std::string& subject) {
+  const std::string_view bytes = storage.bytes.view;
   if (is_ort_model(bytes)) {
-    return within("cannot load " + subject,
-                  [&] { return parse_ort_model({bytes, storage.owner}); });
+    return within("cannot load " + subject, [&] { return parse_ort_model(storage.bytes); });
   }
   try {
     const wire::Message proto(bytes);
     Model model = {.metadata = parse_metadata(proto)};
     model.graph = parse_graph(proto, model.metadata.opsets, storage);
+    model.data_files = storage.external.files();
     return model;
   } catch (const Error& error) {
     const std::optional<std::string> kind =
@@ -77,52 +78,37 @@ Model parse(std::string_view bytes, const std::string& subject, TensorStorage& s
   }
 }
 
-std::function<void()> page_releaser(std::span<const std::shared_ptr<const MappedFile>> files) {
-  if (files.empty()) {
-    return {};
-  }
-  // Weak, so that a file is unmapped once no tensor points into it.
-  return [mapped = std::vector<std::weak_ptr<const MappedFile>>(files.begin(), files.end())] {
-    for (const auto& entry : mapped) {
-      if (const auto file = entry.lock()) {
-        file->release_pages();
-      }
-    }
-  };
+FileAccess access_for(bool copies_files) {
+  return copies_files ? FileAccess::kCopy : FileAccess::kMap;
 }
 
 }  // namespace
 
 Model read_model(const std::filesystem::path& path, bool copies_files) {
-  const auto file = std::make_shared<const MappedFile>(path, copies_files);
-  TensorStorage storage = {file, ExternalData(path.parent_path(), copies_files)};
-  Model model = parse(file->bytes(), quote(path.string()), storage);
+  const FileAccess access = access_for(copies_files);
+  Model model = parse({read_file(path, access), ExternalData(path.parent_path(), access)},
+                      quote(path.string()));
   model.path = path.string();
-  auto files = storage.external.files();
-  files.push_back(file);
-  model.release_pages = page_releaser(files);
   return model;
 }
 
 Model parse_model(std::span<const std::byte> bytes, const std::filesystem::path& data_folder,
                   bool copies_files) {
-  return parse_model(share({reinterpret_cast<const char*>(bytes.data()), bytes.size()}),
+  return parse_model(copy_as_file({reinterpret_cast<const char*>(bytes.data()), bytes.size()}),
                      data_folder, copies_files);
 }
 
 Model parse_model(const SharedBytes& bytes, const std::filesystem::path& data_folder,
                   bool copies_files) {
-  TensorStorage storage = {
-      bytes.owner, data_folder.empty() ? ExternalData() : ExternalData(data_folder, copies_files)};
-  Model model = parse(bytes.view, "the given buffer", storage);
-  model.release_pages = page_releaser(storage.external.files());
-  return model;
+  return parse({bytes, data_folder.empty() ? ExternalData()
+                                           : ExternalData(data_folder, access_for(copies_files))},
+               "the given buffer");
 }
 
 void save_model(std::string_view bytes, const std::filesystem::path& path) {
-  TensorStorage storage = {nullptr, ExternalData(path.parent_path())};
-  within(message("cannot save the model as {}", quote(path.string())),
-         [&] { parse(bytes, "it from there", storage); });
+  within(message("cannot save the model as {}", quote(path.string())), [&] {
+    parse({{bytes}, ExternalData(path.parent_path(), FileAccess::kMap)}, "it from there");
+  });
   write_file(path, {&bytes, 1});
 }
 

@@ -1,5 +1,5 @@
-// Reads models, as .onnx or .ort, whatever their file is called. Weights are not copied: the
-// tensors point into the file or the bytes.
+// Reads models, as .onnx or .ort, whatever their file is called. The weights' tensors point into
+// the bytes that were read.
 #pragma once
 
 #include <cstddef>
@@ -11,16 +11,16 @@
 
 namespace samebit::formats {
 
-/// Maps the file, and any external data beside it, or else copies them.
-Model read_model(const std::filesystem::path& path, bool copies_files = false);
+/// Copies the file and any external data beside it into memory, or else maps them.
+Model read_model(const std::filesystem::path& path, bool copies_files = true);
 
 /// Copies the bytes once. External data is looked for in `data_folder`, and refused without one.
 Model parse_model(std::span<const std::byte> bytes, const std::filesystem::path& data_folder = {},
-                  bool copies_files = false);
+                  bool copies_files = true);
 
 /// The same without the copy.
 Model parse_model(const SharedBytes& bytes, const std::filesystem::path& data_folder = {},
-                  bool copies_files = false);
+                  bool copies_files = true);
 
 /// Writes a model's bytes to a file, unless the model could not be loaded from there.
 void save_model(std::string_view bytes, const std::filesystem::path& path);

@@ -113,8 +113,7 @@ Tensor widened(const Tensor& indices) {
 
 class OrtGraphReader {
  public:
-  OrtGraphReader(std::shared_ptr<const void> owner, const Opsets& opsets)
-      : owner_(std::move(owner)), opsets_(opsets) {}
+  OrtGraphReader(const SharedBytes& bytes, const Opsets& opsets) : bytes_(bytes), opsets_(opsets) {}
 
   GraphBuilder read(const FlatTable& graph, int depth) const {
     std::unordered_map<std::string, FlatTable> values;
@@ -158,7 +157,7 @@ class OrtGraphReader {
       }
       return type == ElementType::kString
                  ? from_strings(shape, tensor.texts(ort::tensor::kStrings))
-                 : from_raw_data(type, shape, {tensor.bytes(ort::tensor::kRawData), owner_});
+                 : from_raw_data(type, shape, bytes_.part(tensor.bytes(ort::tensor::kRawData)));
     });
   }
 
@@ -211,7 +210,7 @@ class OrtGraphReader {
     }
   }
 
-  std::shared_ptr<const void> owner_;
+  const SharedBytes& bytes_;
   const Opsets& opsets_;
 };
 
@@ -256,7 +255,7 @@ Model parse_ort_model(const SharedBytes& bytes) {
     fail(ErrorCode::kMalformedFile, "it holds no graph");
   }
   Model model = {.metadata = read_ort_metadata(stored)};
-  model.graph = OrtGraphReader(bytes.owner, model.metadata.opsets).read(graph, 0).finish();
+  model.graph = OrtGraphReader(bytes, model.metadata.opsets).read(graph, 0).finish();
   return model;
 }
 

@@ -4,8 +4,6 @@
 #include <array>
 #include <utility>
 
-#include "base/file.h"
-
 namespace samebit::formats {
 namespace {
 
@@ -40,11 +38,22 @@ constexpr auto kMagics = std::to_array<Magic>({
     {0, "\xFF\xFE", "UTF-16 text"},
 });
 
+SharedBytes hold_whole(const std::shared_ptr<const FileContents>& file) {
+  return {file->bytes(), file->hold(file->bytes()), file.get()};
+}
+
 }  // namespace
 
-SharedBytes map_file(const std::filesystem::path& path) {
-  const auto file = std::make_shared<const MappedFile>(path);
-  return {file->bytes(), file};
+SharedBytes SharedBytes::part(std::string_view some) const {
+  return {some, file == nullptr ? owner : file->hold(some), file};
+}
+
+SharedBytes read_file(const std::filesystem::path& path, FileAccess access) {
+  return hold_whole(std::make_shared<const FileContents>(path, access));
+}
+
+SharedBytes copy_as_file(std::string_view bytes) {
+  return hold_whole(std::make_shared<const FileContents>(bytes));
 }
 
 SharedBytes share(std::string bytes) {

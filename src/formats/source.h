@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/file.h"
 #include "base/format.h"
 #include "samebit/tensor.h"
 
@@ -21,9 +22,16 @@ static_assert(std::endian::native == std::endian::little, "tensors are read in p
 struct SharedBytes {
   std::string_view view;
   std::shared_ptr<const void> owner;
+  /// Null unless the owner is a hold on a file's contents.
+  const FileContents* file = nullptr;
+
+  /// Some of these bytes. For a file, the result does not keep the others alive.
+  SharedBytes part(std::string_view some) const;
 };
 
-SharedBytes map_file(const std::filesystem::path& path);
+SharedBytes read_file(const std::filesystem::path& path, FileAccess access = FileAccess::kCopy);
+/// A copy whose parts are held as a file's are.
+SharedBytes copy_as_file(std::string_view bytes);
 SharedBytes share(std::string bytes);
 
 /// The unsigned integer that at most eight bytes spell, lowest first.

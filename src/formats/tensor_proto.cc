@@ -135,7 +135,7 @@ Tensor parse_elements(const wire::Message& proto, TensorStorage& storage) {
   }
   for (const wire::Field& field : proto) {
     if (field.number() == schema::tensor::kRawData && !field.bytes().empty()) {
-      return from_raw_data(type, shape, {field.bytes(), storage.owner});
+      return from_raw_data(type, shape, storage.bytes.part(field.bytes()));
     }
   }
   return from_raw_data(type, shape, gather_typed_field(proto, type));

@@ -13,8 +13,8 @@ namespace samebit::formats {
 
 /// Where the elements of a file's tensors live.
 struct TensorStorage {
-  /// Keeps the bytes of the messages alive.
-  std::shared_ptr<const void> owner;
+  /// The bytes of the messages.
+  SharedBytes bytes;
   ExternalData external;
 };
 

@@ -106,7 +106,7 @@ StatedTolerance read_tolerance(const TestCase& test_case) {
   const auto read_if_present = [&](std::string_view name, const auto& read) {
     const fs::path path = test_case.model.parent_path() / name;
     if (std::error_code ignored; fs::exists(path, ignored)) {
-      const SharedBytes bytes = map_file(path);
+      const SharedBytes bytes = read_file(path);
       within("cannot read " + quote(path.string()), [&] { read(bytes.view, tolerance); });
     }
   };

@@ -41,7 +41,7 @@ struct OpenFile : DataFile {
 };
 
 OpenFile open_file(const DataFile& data_file, const Slots& slots) {
-  OpenFile file = {data_file, map_file(data_file.path)};
+  OpenFile file = {data_file, read_file(data_file.path)};
   within("cannot read " + file.subject(), [&] {
     // Where the name lies in the file depends on the kind of value, so each slot has to look.
     for (const ValueInfo& slot : slots.values) {

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "base/stoppable.h"
 #include "formats/source.h"
 
 namespace samebit::formats {
@@ -58,7 +59,9 @@ std::string utf8_from_utf16(std::string_view bytes, bool is_big_endian) {
 
 std::string utf8_from_utf32(std::string_view bytes) {
   std::string text;
+  StopMeter meter;
   for (std::size_t start = 0; start < bytes.size(); start += 4) {
+    meter.add(20);
     text += encode_utf8(little_endian(bytes.substr(start, 4)));
   }
   return text;
@@ -66,7 +69,9 @@ std::string utf8_from_utf32(std::string_view bytes) {
 
 std::string utf32_from_utf8(std::string_view text) {
   std::string bytes;
+  StopMeter meter;
   for (std::string_view rest = text; !rest.empty();) {
+    meter.add(20);
     const auto lead = static_cast<unsigned char>(rest.front());
     const int ones = std::countl_one(lead);
     const std::string_view sequence = rest.substr(0, ones == 0 ? 1 : ones);

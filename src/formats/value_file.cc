@@ -87,7 +87,7 @@ void add_entries(const std::string& name, const Value& value, std::vector<ZipEnt
 
 Value read_value(const fs::path& path, const ValueInfo& input, Inflate inflate,
                  std::vector<std::string>& notes) {
-  const SharedBytes bytes = map_file(path);
+  const SharedBytes bytes = read_file(path);
   return within("cannot read " + quote(path.string()), [&]() -> Value {
     if (is_zip(bytes.view)) {
       return pick_array(parse_npz(bytes, inflate), input);
@@ -113,7 +113,7 @@ Value read_value(const fs::path& path, const ValueInfo& input, Inflate inflate,
 std::vector<NamedValue> read_values(
     const fs::path& path, FunctionRef<const ValueInfo*(const std::string& name)> declaration_of,
     Inflate inflate) {
-  const SharedBytes bytes = map_file(path);
+  const SharedBytes bytes = read_file(path);
   return within("cannot read " + quote(path.string()), [&] {
     std::vector<NamedValue> values;
     if (is_zip(bytes.view)) {

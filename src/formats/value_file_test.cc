@@ -64,7 +64,7 @@ TEST(Npz, DamageNeverChangesAnArray) {
   const std::filesystem::path path = ::testing::TempDir() + "samebit_damage.npz";
   const std::vector<NamedValue> values = {{"x", Tensor::of<std::uint8_t>({3}, {'a', 'b', 'c'})}};
   write_npz(path, values);
-  const std::string file(map_file(path).view);
+  const std::string file(read_file(path).view);
   std::filesystem::remove(path);
   ASSERT_EQ(parse_zip(share(file), nullptr).at(0).name, "x.npy");
   for_each_damaged(file, [](const std::string& bytes) {

@@ -137,7 +137,7 @@ auto unless_stray(std::string_view bytes, const Read& read) {
 }  // namespace
 
 Value parse_value(const SharedBytes& bytes, const Type& type, const std::filesystem::path& folder) {
-  TensorStorage storage = {bytes.owner, ExternalData(folder)};
+  TensorStorage storage = {bytes, ExternalData(folder)};
   return unless_stray(bytes.view, [&] { return parse_typed(Message(bytes.view), type, storage); });
 }
 

@@ -1,22 +1,28 @@
 // A graph with what its file says about it.
 #pragma once
 
-#include <functional>
 #include <string>
+#include <vector>
 
+#include "base/os.h"
 #include "graph/graph.h"
 #include "samebit/model_info.h"
 
 namespace samebit {
+
+/// A file of external data, as it was when it was read.
+struct DataFile {
+  /// As the model spells it.
+  std::string location;
+  os::FileStamp stamp;
+};
 
 struct Model {
   Graph graph;
   ModelMetadata metadata;
   /// The file's path, for messages. Empty for a model that came from memory.
   std::string path;
-  /// Tells the system that the mapped pages read so far may go, once the weights in them are
-  /// packed. They stay readable. Empty for a model that maps no file.
-  std::function<void()> release_pages;
+  std::vector<DataFile> data_files;
 };
 
 }  // namespace samebit

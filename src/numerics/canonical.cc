@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 
+#include "base/stoppable.h"
 #include "numerics/convert.h"
 
 namespace samebit::numerics {
@@ -28,17 +29,21 @@ struct Nans {
 
   /// Has no early exit, so that it vectorises.
   bool found_in(const Tensor& tensor) const {
-    const std::size_t count = tensor.byte_size() / sizeof(Bits);
+    const auto count = static_cast<std::int64_t>(tensor.byte_size() / sizeof(Bits));
     Bits found = 0;
-    for (std::size_t index = 0; index < count; ++index) {
-      found |= static_cast<Bits>(is_noncanonical(load(tensor.data(), index * sizeof(Bits))));
-    }
+    for_pieces(count, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t index = begin; index < end; ++index) {
+        found |= static_cast<Bits>(is_noncanonical(load(tensor.data(), index * sizeof(Bits))));
+      }
+    });
     return found != 0;
   }
 
   void replace_in(Tensor& tensor) const {
     const std::size_t size = tensor.byte_size();
+    StopMeter meter;
     for (std::size_t offset = 0; offset < size; offset += sizeof(Bits)) {
+      meter.add(1);
       if (is_noncanonical(load(tensor.data(), offset))) {
         std::memcpy(static_cast<std::byte*>(tensor.data()) + offset, &canonical, sizeof(Bits));
       }

@@ -8,6 +8,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "base/stoppable.h"
 #include "base/strides.h"
 #include "base/type_set.h"
 
@@ -183,11 +184,7 @@ void cast_through(ElementType from, ElementType to, const Run& run, const CastOp
   }
 }
 
-}  // namespace
-
-void cast_elements(ElementType from, const void* source, ElementType to, void* target,
-                   std::int64_t count, const CastOptions& options) {
-  const Run run = {source, target, count};
+void cast_run(ElementType from, ElementType to, const Run& run, const CastOptions& options) {
   if (cast_common(from, to, run)) {
     return;
   }
@@ -198,6 +195,16 @@ void cast_elements(ElementType from, const void* source, ElementType to, void* t
   } else {
     cast_through<double>(from, to, run, options);
   }
+}
+
+}  // namespace
+
+void cast_elements(ElementType from, const void* source, ElementType to, void* target,
+                   std::int64_t count, const CastOptions& options) {
+  for_pieces(count, [&](std::int64_t begin, std::int64_t end) {
+    cast_run(from, to, {advance(source, from, begin), advance(target, to, begin), end - begin},
+             options);
+  });
 }
 
 Tensor cast(const Tensor& tensor, ElementType to, const CastOptions& options) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "base/stoppable.h"
 #include "numerics/arithmetic.h"
 #include "numerics/order.h"
 
@@ -32,9 +33,11 @@ class Dot {
 template <class T>
 T dot(std::int64_t count, const T* a, std::int64_t a_stride, const T* b, std::int64_t b_stride) {
   Dot<T> product;
-  for (std::int64_t index = 0; index < count; ++index) {
-    product.add_term(a[index * a_stride], b[index * b_stride]);
-  }
+  for_pieces(count, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t index = begin; index < end; ++index) {
+      product.add_term(a[index * a_stride], b[index * b_stride]);
+    }
+  });
   return product.total();
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "base/stoppable.h"
 #include "numerics/arithmetic.h"
 #include "numerics/math.h"
 #include "numerics/sum.h"
@@ -13,7 +14,7 @@ namespace samebit::numerics {
 template <class T, class Row>
 T largest_of(const Row& row, std::int64_t length) {
   T largest = kLowest<T>;
-  for (std::int64_t index = 0; index < length; ++index) {
+  for (const std::int64_t index : stoppable(length)) {
     largest = maximum(largest, row[index]);
   }
   return largest;

@@ -6,7 +6,7 @@
 
 namespace samebit::numerics {
 
-inline constexpr int kVersion = 1;
+inline constexpr int kVersion = 2;
 
 /// Terms in one fma chain of a dot product.
 inline constexpr std::int64_t kDotBlock = 256;

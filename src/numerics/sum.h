@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 
+#include "base/job.h"
 #include "numerics/arithmetic.h"
 #include "numerics/order.h"
 
@@ -15,6 +16,9 @@ template <class T, class Element>
 T sum(std::int64_t count, const Element& element) {
   T total = 0;
   for (std::int64_t first = 0; first < count; first += kSumBlock) {
+    if (first > 0) {
+      check_stop();
+    }
     std::array<T, kSumPartials> partials{};
     for (std::int64_t index = first; index < std::min(first + kSumBlock, count); ++index) {
       T& partial = partials[index % kSumPartials];

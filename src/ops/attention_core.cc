@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/stoppable.h"
 #include "numerics/dot.h"
 #include "numerics/math.h"
 #include "ops/broadcast.h"
@@ -57,7 +58,7 @@ void weigh_row(const Query& query, KeyRange range, const T* weights, const Tenso
                T* result) {
   const std::int64_t size = values.shape()[kElementAxis];
   const T* first = query.find<T>(values, range.begin);
-  for (std::int64_t element = 0; element < size; ++element) {
+  for (const std::int64_t element : stoppable(size, range.count())) {
     result[element] =
         range.count() == 0 ? 0 : numerics::dot(range.count(), weights, 1, first + element, size);
   }
@@ -74,14 +75,14 @@ class Scorer {
 
   /// One score for each key in `range`.
   const T* score(const Query& query, KeyRange range, ScoreStage stage) {
-    scores_.resize(range.count());
+    stoppable_resize(scores_, range.count());
     const T* own = query.find<T>(problem_.queries, query.token);
     const T* keys = query.find<T>(problem_.keys, range.begin);
-    for (std::int64_t key = 0; key < range.count(); ++key) {
+    for (const std::int64_t key : stoppable(range.count(), size_)) {
       scores_[key] = numerics::dot(size_, own, 1, keys + key * size_, 1) * scale_;
     }
     if (const T cap = problem_.options.softcap; stage >= ScoreStage::kCapped && cap > 0) {
-      for (T& score : scores_) {
+      for (T& score : stoppable(scores_)) {
         score = numerics::tanh(score / cap) * cap;
       }
     }

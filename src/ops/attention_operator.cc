@@ -1,12 +1,13 @@
 #include "ops/attention_operator.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/elements.h"
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "ops/broadcast.h"
 #include "ops/rotary.h"
+#include "ops/slices.h"
 
 namespace samebit::ops {
 namespace {
@@ -26,7 +27,7 @@ Tensor fill_cache(Context& context, const Cache& form, const Tensor& fresh,
   if (cache.size() == 0) {
     return cache;
   }
-  std::memset(cache.data(), 0, cache.byte_size());
+  fill_with_zeros(cache);
   for (std::int64_t index = 0; index < std::ssize(sequences); ++index) {
     const Sequence& sequence = sequences[index];
     if (sequence.past_count > 0) {

@@ -1,5 +1,6 @@
 #include "ops/axes.h"
 
+#include "base/stoppable.h"
 #include "base/type_set.h"
 
 namespace samebit::ops {
@@ -25,11 +26,20 @@ std::vector<bool> mark_axes(const Ints& axes, std::size_t rank) {
 }
 
 Ints to_integers(const Tensor& tensor) {
-  Ints values;
+  Ints values = stoppable_vector<std::int64_t>(tensor.size());
   dispatch<std::int32_t, std::int64_t>(tensor.type(), [&]<class T>() {
-    values.assign(tensor.elements<T>().begin(), tensor.elements<T>().end());
+    stoppable_copy(tensor.elements<T>().data(), tensor.size(), values.data());
   });
   return values;
+}
+
+Ints counting_to(std::int64_t count) {
+  Ints numbers;
+  numbers.reserve(count);
+  for (const std::int64_t number : stoppable(count)) {
+    numbers.push_back(number);
+  }
+  return numbers;
 }
 
 AxisSplit split_at(const Shape& shape, std::size_t first, std::size_t last) {

@@ -19,6 +19,9 @@ std::vector<bool> mark_axes(const Ints& axes, std::size_t rank);
 /// The elements of an int32 or int64 tensor.
 Ints to_integers(const Tensor& tensor);
 
+/// 0, 1, 2 and so on, below `count`.
+Ints counting_to(std::int64_t count);
+
 /// A shape seen as three axes: those before a range of axes, the range, and those after it.
 struct AxisSplit {
   std::int64_t outer;

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "base/stoppable.h"
 #include "formats/elements.h"
 #include "numerics/arithmetic.h"
 #include "numerics/canonical.h"
@@ -76,10 +77,11 @@ class BitCast : public ShapePreserving {
     Tensor& output = context.output(0);
     if (output.type() == ElementType::kBool) {
       const auto* bytes = static_cast<const std::uint8_t*>(input.data());
-      std::transform(bytes, bytes + input.size(), output.elements<bool>().begin(),
-                     [](std::uint8_t byte) { return byte != 0; });
+      stoppable_copy(bytes, input.size(), output.elements<bool>().data());
     } else {
-      std::memcpy(output.data(), input.data(), output.byte_size());
+      stoppable_copy(static_cast<const std::byte*>(input.data()),
+                     static_cast<std::int64_t>(output.byte_size()),
+                     static_cast<std::byte*>(output.data()));
     }
   }
 };

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "ops/axes.h"
 #include "ops/broadcast.h"
@@ -210,7 +211,7 @@ class DequantizeBnb4 : public Operator {
     const std::uint8_t* codes = context.input(0).elements<std::uint8_t>().data();
     const std::span<const float> scales = context.input(1).elements<float>();
     const std::span<float> output = context.output(0).elements<float>();
-    for (std::int64_t index = 0; index < std::ssize(output); ++index) {
+    for (const std::int64_t index : stoppable(std::ssize(output))) {
       // The first of each pair is in the high half of its byte.
       const int code = unpack_bits(codes, index % 2 == 0 ? index + 1 : index - 1, 4);
       output[index] = kCodeBooks[code_book_][code] * scales[index / block_size_];

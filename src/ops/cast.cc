@@ -4,6 +4,8 @@
 #include <array>
 
 #include "base/elements.h"
+#include "base/fork.h"
+#include "base/stoppable.h"
 #include "numerics/number_text.h"
 #include "ops/registry.h"
 
@@ -24,20 +26,21 @@ void write_text(const Tensor& input, std::span<std::string> texts) {
   }
   const Tensor numbers = numerics::cast(input, printed);
   dispatch<float, double, std::int64_t, std::uint64_t>(printed, [&]<class T>() {
-    std::ranges::transform(numbers.elements<T>(), texts.begin(), [](T number) {
+    for (const std::size_t index : stoppable(texts.size(), 100)) {
+      const T number = numbers.elements<T>()[index];
       if constexpr (std::is_floating_point_v<T>) {
-        return numerics::float_to_text(number);
+        texts[index] = numerics::float_to_text(number);
       } else {
-        return std::to_string(number);
+        texts[index] = std::to_string(number);
       }
-    });
+    }
   });
 }
 
 void read_text(std::span<const std::string> texts, Tensor& output,
                const numerics::CastOptions& options) {
   const ElementType to = output.type();
-  for (std::int64_t index = 0; index < output.size(); ++index) {
+  for (const std::int64_t index : stoppable(output.size(), 100)) {
     const auto read_as = [&]<class T>(T /*example*/) {
       const std::optional<T> number = number_from_text<T>(texts[index]);
       if (number) {
@@ -99,8 +102,7 @@ Cast::Cast(Setup& setup) : options_(saturation_options(setup)) {
 }
 
 const ViewOperator* Cast::as_view() const {
-  static const Unchanged view;
-  return changes_nothing_ ? &view : nullptr;
+  return changes_nothing_ ? &made_once([] { return Unchanged(); }) : nullptr;
 }
 
 void Cast::upgrade(Upgrade& upgrade) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/stoppable.h"
 #include "numerics/math.h"
 #include "ops/elementwise.h"
 #include "ops/reduce.h"
@@ -111,7 +112,7 @@ class LocalResponseNormalization : public Operator {
   template <class T>
   void normalise(Row<const T> x, Row<T> y) const {
     const T factor = alpha_ / static_cast<T>(size_);
-    for (std::int64_t channel = 0; channel < x.length; ++channel) {
+    for (const std::int64_t channel : stoppable(x.length, std::min(size_, x.length))) {
       const std::int64_t first = channel - std::min(channel, (size_ - 1) / 2);
       const std::int64_t last = channel + std::min(x.length - 1 - channel, size_ / 2);
       T squares = 0;
@@ -192,7 +193,7 @@ class MeanVarianceNormalization : public Operator {
       map_pairs<T>(input, means, output, threads, std::minus<T>());
       Tensor deviations = reduce_keeping_axes(Reduction::kSumSquare, output, reduced, threads);
       const std::int64_t count = input.size() / means.size();
-      for (T& deviation : deviations.elements<T>()) {
+      for (T& deviation : stoppable(deviations.elements<T>())) {
         deviation = std::sqrt(deviation / static_cast<T>(count)) + epsilon_;
       }
       map_pairs<T>(output, deviations, output, threads, std::divides<T>());

@@ -8,6 +8,7 @@
 
 #include "base/elements.h"
 #include "base/memory.h"
+#include "base/stoppable.h"
 #include "ops/arguments.h"
 #include "ops/registry.h"
 
@@ -146,7 +147,7 @@ class Range : public Operator {
       const auto start = static_cast<Wide>(context.input(0).elements<T>()[0]);
       const auto delta = static_cast<Wide>(context.input(2).elements<T>()[0]);
       const std::span<T> output = context.output(0).elements<T>();
-      for (std::size_t index = 0; index < output.size(); ++index) {
+      for (const std::size_t index : stoppable(output.size())) {
         output[index] = static_cast<T>(start + static_cast<Wide>(index) * delta);
       }
     });

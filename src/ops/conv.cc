@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "base/stoppable.h"
 #include "numerics/dot.h"
 #include "ops/arguments.h"
 #include "ops/matmul.h"
@@ -40,11 +41,11 @@ void convolve(const Convolution& convolution, const Tensor& x, const Tensor& w, 
 
   // A plane is one output channel of one image.
   const auto compute = [&](const Placement& window, std::int64_t begin, std::int64_t end) {
-    std::vector<T> patch(terms);  // Padded taps stay zero.
+    std::vector<T> patch = stoppable_vector<T>(terms);  // Padded taps stay zero.
     for (std::int64_t plane = begin; plane < end; ++plane) {
       if (plane == begin || plane % group_filters == 0) {
         const std::int64_t first_channel = plane / group_filters * group_channels;
-        for (const Tap& tap : window.taps) {
+        for (const Tap& tap : stoppable(window.taps, group_channels)) {
           for (std::int64_t channel = 0; channel < group_channels; ++channel) {
             patch[tap.kernel * group_channels + channel] =
                 input[(first_channel + channel) * input_size + tap.input];
@@ -131,7 +132,12 @@ void Conv::infer(Shapes& shapes) const {
   }
 }
 
-bool Conv::uses_winograd(const Shape& weights) const {
+bool Conv::uses_winograd(const Tensor& weights) const {
+  return weights.type() == ElementType::kFloat32 && may_use_winograd(weights.shape()) &&
+         !has_unused_tap(weights.data(), weights.size());
+}
+
+bool Conv::may_use_winograd(const Shape& weights) const {
   return weights.rank() == 4 && weights[2] == 3 && weights[3] == 3 && groups() == 1 && is_dense() &&
          weights[0] >= kLeastWinogradChannels && weights[1] >= kLeastWinogradChannels;
 }
@@ -139,7 +145,7 @@ bool Conv::uses_winograd(const Shape& weights) const {
 void Conv::run(Context& context) const {
   const Tensor& input = context.input(0);
   const Tensor& weights = context.input(1);
-  if (input.type() == ElementType::kFloat32 && uses_winograd(weights.shape())) {
+  if (uses_winograd(weights)) {
     convolve_by_winograd(window(input.shape(), weights.shape()), input, weights,
                          context.has_input(2) ? context.input(2).elements<float>().data() : nullptr,
                          context.output(0), context.threads());

@@ -41,8 +41,10 @@ class Conv : public Convolution {
   void infer(Shapes& shapes) const override;
   void run(Context& context) const override;
 
-  /// Whether a float32 node with such weights is defined by ops/winograd.h instead.
-  bool uses_winograd(const Shape& weights) const;
+  /// Whether a node with these weights is defined by ops/winograd.h instead.
+  bool uses_winograd(const Tensor& weights) const;
+  /// Whether it is for some float32 weights of this shape.
+  bool may_use_winograd(const Shape& weights) const;
 };
 
 /// The convolution of its operands less their zero points, so padding counts as the zero point.

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "numerics/dot.h"
 #include "ops/arguments.h"
@@ -139,12 +140,14 @@ class MaxUnpool : public Operator {
       fail(ErrorCode::kRunFailed, "the indices have shape {}, but the input has shape {}",
            shapes.input(1), shapes.input(0));
     }
-    const Shape frame = indexed_shape(shapes.input(0));
-    const Shape output =
-        shapes.has_input(2) ? length_list(shapes.argument(2), "output_shape") : frame;
-    if (!std::ranges::equal(frame, output, std::ranges::less_equal())) {
-      fail(ErrorCode::kRunFailed, "'output_shape' is {}, but must be at least {} along each axis",
-           output, frame);
+    const Shape& input = shapes.input(0);
+    const std::vector<WindowAxis> axes =
+        window_.transposed_axes(input, window_.kernel_shape(), {}, {});
+    const Shape output = shapes.has_input(2) ? length_list(shapes.argument(2), "output_shape")
+                                             : image_shape(input[0], input[1], axes);
+    if (output.rank() != input.rank()) {
+      fail(ErrorCode::kRunFailed, "'output_shape' is {}, but the input has rank {}", output,
+           input.rank());
     }
     shapes.set_output(0, output);
   }
@@ -152,34 +155,23 @@ class MaxUnpool : public Operator {
   void run(Context& context) const override {
     const Tensor& input = context.input(0);
     Tensor& output = context.output(0);
-    const Shape frame = indexed_shape(input.shape());
-    const std::int64_t frame_size = frame.element_count();
-    const Strides strides = row_major_strides(output.shape());
     const std::span<const std::int64_t> indices = context.input(1).elements<std::int64_t>();
     dispatch_float(input.type(), [&]<class T>() {
       const std::span<const T> values = input.elements<T>();
       const std::span<T> target = output.elements<T>();
-      std::ranges::fill(target, T{0});
-      for (std::size_t place = 0; place < indices.size(); ++place) {
+      stoppable_fill(target.data(), output.size(), T{0});
+      for (const std::size_t place : stoppable(indices.size())) {
         const std::int64_t index = indices[place];
-        if (index < 0 || index >= frame_size) {
+        if (index < 0 || index >= output.size()) {
           fail(ErrorCode::kRunFailed, "index {} is out of range for the unpooled shape {}", index,
-               frame);
+               output.shape());
         }
-        target[frame_size == output.size() ? index : offset_of(index, frame, strides)] =
-            values[place];
+        target[index] = values[place];
       }
     });
   }
 
  private:
-  /// The shape whose elements the indices count.
-  Shape indexed_shape(const Shape& input) const {
-    const std::vector<WindowAxis> axes =
-        window_.transposed_axes(input, window_.kernel_shape(), {}, {});
-    return image_shape(input[0], input[1], axes);
-  }
-
   Window window_;
 };
 
@@ -253,7 +245,7 @@ void ConvTranspose::convolve(Context& context) const {
       const T* x = pixel + image * input_size * channels + first_channel;
       const T* w = weight + filter % group_filters * channels + first_channel;
       T total = 0;
-      for (const Tap& tap : place.taps) {
+      for (const Tap& tap : stoppable(place.taps, group_channels)) {
         total += numerics::dot(group_channels, x + tap.input * channels, 1,
                                w + tap.kernel * group_filters * channels, 1);
       }

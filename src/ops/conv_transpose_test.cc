@@ -70,7 +70,7 @@ TEST(Col2Im, AddsOverlappingBlocks) {
   });
 }
 
-TEST(MaxUnpool, PutsValuesBackAndPadsToTheOutputShape) {
+TEST(MaxUnpool, PutsValuesAtTheirIndicesInTheOutput) {
   const Attributes pairs = {{"kernel_shape", Ints{2}}, {"strides", Ints{2}}};
   const Tensor indices = int64s({1, 2, 1}, {1, 2});
   expect_outputs({
@@ -79,7 +79,13 @@ TEST(MaxUnpool, PutsValuesBackAndPadsToTheOutputShape) {
        9,
        pairs,
        {counting({1, 2, 1}), indices, list({1, 2, 3})},
-       {floats({1, 2, 3}, {0, 1, 0, 2, 0, 0})}},
+       {floats({1, 2, 3}, {0, 1, 2, 0, 0, 0})}},
+      // What MaxPool with ceil_mode makes of three elements.
+      {"MaxUnpool",
+       22,
+       pairs,
+       {line({5, 7}), int64s({1, 1, 2}, {0, 2}), list({1, 1, 3})},
+       {line({5, 0, 7})}},
   });
 }
 
@@ -93,7 +99,11 @@ TEST(TransposedWindows, RefuseWhatDoesNotFit) {
       {"ConvTranspose", 22, {}, {one, one, counting({2})}, "the bias has shape [2]"},
       {"Col2Im", 18, {}, {one, list({3}), list({2})}, "a multiple of 2, 2]"},
       {"MaxUnpool", 22, kernel, {one, int64s({1, 1, 1}, {2})}, "index 2 is out of range"},
-      {"MaxUnpool", 22, kernel, {one, int64s({1, 1, 1}, {0}), list({1, 1})}, "at least [1, 1, 2]"},
+      {"MaxUnpool",
+       22,
+       kernel,
+       {one, int64s({1, 1, 1}, {0}), list({1, 1})},
+       "the input has rank 3"},
   });
 }
 

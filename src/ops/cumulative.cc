@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "base/memory.h"
+#include "base/stoppable.h"
 #include "numerics/arithmetic.h"
 #include "numerics/math.h"
 #include "ops/arguments.h"
@@ -20,15 +21,18 @@ template <class T, class Combine>
 void continue_scan(const T* x, std::int64_t lead, T* y, std::int64_t step, std::int64_t length,
                    std::int64_t width, Combine combine) {
   const std::int64_t last = (length - 1) * step;
+  StopMeter meter;
   if (width == 1) {
     T total = *y;
     for (std::int64_t at = 0; at != last; at += step) {
+      meter.add(1);
       total = combine(total, x[at + lead]);
       y[at + step] = total;
     }
     return;
   }
   for (std::int64_t at = 0; at != last; at += step) {
+    meter.add(width);
     for (std::int64_t lane = at; lane < at + width; ++lane) {
       y[lane + step] = combine(y[lane], x[lane + lead]);
     }
@@ -104,7 +108,7 @@ template <class T>
 void log_cumulative_sum_exp(Row<const T> x, Row<T> y) {
   double largest = numerics::kLowest<double>;
   double others = 0;  // The sum of exp(element - largest) over all elements but the largest.
-  for (std::int64_t index = 0; index < x.length; ++index) {
+  for (const std::int64_t index : stoppable(x.length)) {
     const double element = x[index];
     if (element > largest || std::isnan(element)) {
       others = (others + 1) * numerics::exp(largest - element);

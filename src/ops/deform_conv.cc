@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/stoppable.h"
 #include "numerics/dot.h"
 #include "ops/interpolation.h"
 #include "ops/registry.h"
@@ -146,7 +147,7 @@ class DeformConv : public Operator {
       for (std::int64_t index = begin; index < end; ++index) {
         const std::int64_t image = index / windows;
         const T* patch = reader.read(image, index % windows);
-        for (std::int64_t filter = 0; filter < filters; ++filter) {
+        for (const std::int64_t filter : stoppable(filters, terms)) {
           const T* x = patch + filter / (filters / groups_) * terms;
           const T* w = weights.elements<T>().data() + filter * terms;
           numerics::Dot<T> product;

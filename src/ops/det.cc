@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/stoppable.h"
 #include "ops/registry.h"
 
 namespace samebit::ops {
@@ -35,11 +36,14 @@ class ScaledProduct {
 };
 
 double determinant(std::vector<double> matrix, std::int64_t size) {
-  if (std::ranges::any_of(matrix, [](double value) { return std::isnan(value); })) {
-    return std::numeric_limits<double>::quiet_NaN();
+  for (const double value : stoppable(matrix)) {
+    if (std::isnan(value)) {
+      return std::numeric_limits<double>::quiet_NaN();
+    }
   }
   const auto row_at = [&](std::int64_t row) { return matrix.data() + row * size; };
   ScaledProduct product;
+  StopMeter meter;
   for (std::int64_t column = 0; column < size; ++column) {
     double* top = row_at(column);
     double* best = top;
@@ -57,6 +61,7 @@ double determinant(std::vector<double> matrix, std::int64_t size) {
       std::swap_ranges(top, top + size, best);
     }
     for (std::int64_t row = column + 1; row < size; ++row) {
+      meter.add(size - column);
       double* entries = row_at(row);
       const double factor = entries[column] / pivot;
       for (std::int64_t index = column + 1; index < size; ++index) {
@@ -92,8 +97,9 @@ class Det : public Operator {
         for (std::int64_t index = begin; index < end; ++index) {
           const std::span<const T> matrix =
               input.elements<T>().subspan(index * size * size, size * size);
-          output.elements<T>()[index] =
-              static_cast<T>(determinant(std::vector<double>(matrix.begin(), matrix.end()), size));
+          std::vector<double> widened = stoppable_vector<double>(size * size);
+          stoppable_copy(matrix.data(), size * size, widened.data());
+          output.elements<T>()[index] = static_cast<T>(determinant(std::move(widened), size));
         }
       });
     };

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/elements.h"
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "ops/arguments.h"
 #include "ops/random.h"
@@ -26,8 +27,9 @@ void infer_dropout(Shapes& shapes) {
 }
 
 void keep_all(Tensor& mask) {
-  dispatch<bool, float, double>(mask.type(),
-                                [&]<class T>() { std::ranges::fill(mask.elements<T>(), T{1}); });
+  dispatch<bool, float, double>(mask.type(), [&]<class T>() {
+    stoppable_fill(mask.elements<T>().data(), mask.size(), T{1});
+  });
 }
 
 class IdleDropout : public ReshapingOperator {

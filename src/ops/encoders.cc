@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/elements.h"
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "numerics/number_text.h"
 #include "ops/key_index.h"
@@ -25,7 +26,7 @@ void select(const Ints& positions, const Tensor& values, const Tensor& fallback,
     const auto* source = static_cast<const Element*>(values.data());
     const auto* otherwise = static_cast<const Element*>(fallback.data());
     auto* target = static_cast<Element*>(output.data());
-    for (const std::int64_t position : positions) {
+    for (const std::int64_t position : stoppable(positions)) {
       *target++ = position == KeyIndex::kAbsent ? *otherwise : source[position];
     }
   });
@@ -93,9 +94,7 @@ class Encoder : public Operator {
  public:
   Encoder(Setup& setup, Table (*read_table)(Setup&))
       : table_(checked(setup, read_table(setup))),
-        // LabelEncoder compared floats by their bits before opset 4.
-        index_(table_.keys,
-               setup.opset() < 4 ? KeyIndex::Zeros::kDistinct : KeyIndex::Zeros::kEqual),
+        index_(table_.keys),
         fallback_(read_fallback(setup, table_.values.type())) {
     setup.set_output(0, table_.values.type());
   }
@@ -152,8 +151,8 @@ class OneHotEncoder : public Operator {
     const Ints positions = index_.find(is_text ? input : numerics::cast(input, kInt64));
     const std::vector<double> numbers = to_doubles(is_text ? Tensor() : input);
     const std::span<float> output = context.output(0).elements<float>();
-    std::ranges::fill(output, 0.0F);
-    for (std::int64_t index = 0; index < input.size(); ++index) {
+    stoppable_fill(output.data(), std::ssize(output), 0.0F);
+    for (const std::int64_t index : stoppable(input.size())) {
       // The cast makes 0 of NaN, which is no category at all.
       if (positions[index] != KeyIndex::kAbsent && (is_text || !std::isnan(numbers[index]))) {
         output[index * categories_.size() + positions[index]] = 1;
@@ -252,7 +251,7 @@ class CastMap : public DynamicOperator {
       position_of_key[map.keys.elements<std::int64_t>()[position]] = position;
     }
     Tensor output(type_, {1, is_sparse_ ? length_ : std::ssize(position_of_key)});
-    Ints positions(output.size(), KeyIndex::kAbsent);
+    Ints positions = stoppable_vector<std::int64_t>(output.size(), KeyIndex::kAbsent);
     std::int64_t rank = 0;
     for (const auto& [key, position] : position_of_key) {
       if (is_sparse_ && (key < 0 || key >= length_)) {
@@ -311,7 +310,8 @@ class ZipMap : public DynamicOperator {
            keys_.size());
     }
     Value::Sequence maps;
-    for (std::int64_t row = 0; row < rows.count; ++row) {
+    maps.reserve(rows.count);
+    for (const std::int64_t row : stoppable(rows.count, 100 + rows.width)) {
       Tensor values(kFloat32, {rows.width});
       std::ranges::copy(input.elements<float>().subspan(row * rows.width, rows.width),
                         values.elements<float>().begin());

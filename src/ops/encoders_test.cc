@@ -42,7 +42,7 @@ TEST(LabelEncoder, MatchesAnyNanAndTheLastOfEqualKeys) {
   const Tensor input = floats({3}, {-kNan, -0.0F, 1});
   const std::int64_t huge = std::int64_t{1} << 60;
   expect_outputs({
-      {kEncoder, 2, reals, {input}, {floats({3}, {5, -0.0F, 8})}},
+      {kEncoder, 2, reals, {input}, {floats({3}, {5, 6, 8})}},
       {kEncoder, 4, reals, {input}, {floats({3}, {5, 6, 8})}},
       {kEncoder,
        2,
@@ -57,6 +57,14 @@ TEST(LabelEncoder, MatchesAnyNanAndTheLastOfEqualKeys) {
        {doubles({2}, {0.1, 0.1F})},
        {int16s({2}, {3, 9})}},
   });
+}
+
+TEST(OneHotEncoder, PutsNanInNoCategoryThoughItComesThroughACast) {
+  Sketch sketch;
+  const std::string numbers =
+      sketch.node("Cast", {sketch.input(floats({2}, {kNan, 0.5}))}, {{"to", 7}});
+  sketch.output(sketch.node(kOneHot, {numbers}, {{"cats_int64s", Ints{0, 1}}}));
+  EXPECT_TRUE(same_tensor(run_everywhere(sketch).at(0).tensor(), floats({2, 2}, {0, 0, 1, 0})));
 }
 
 TEST(OneHotEncoder, AddsAnAxisOfCategories) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/elements.h"
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "numerics/sum.h"
 #include "ops/list_attributes.h"
@@ -51,7 +52,7 @@ class Scaler : public Operator {
     const std::span<float> output = context.output(0).elements<float>();
     dispatch_float(input.type(), [&]<class T>() {
       const std::span<const T> values = input.elements<T>();
-      for (std::size_t index = 0; index < values.size(); ++index) {
+      for (const std::size_t index : stoppable(values.size())) {
         output[index] = static_cast<float>((values[index] - offsets_[index % offsets_.size()]) *
                                            scales_[index % scales_.size()]);
       }
@@ -94,7 +95,7 @@ class Imputer : public Operator {
       const std::span<const T> input = context.input(0).elements<T>();
       const std::span<const T> imputed = imputed_.elements<T>();
       const std::span<T> output = context.output(0).elements<T>();
-      for (std::size_t index = 0; index < input.size(); ++index) {
+      for (const std::size_t index : stoppable(input.size())) {
         output[index] = is_missing(input[index]) ? imputed[index % imputed.size()] : input[index];
       }
     });
@@ -132,9 +133,11 @@ class Normalizer : public Operator {
     const std::vector<double> input = to_doubles(context.input(0));
     const std::span<float> output = context.output(0).elements<float>();
     const std::size_t width = context.input(0).shape().back();
+    StopMeter meter;
     for (std::size_t start = 0; start < input.size(); start += width) {
       const double divisor = norm_of(std::span(input).subspan(start, width));
       for (std::size_t index = start; index < start + width; ++index) {
+        meter.add(1);
         output[index] = static_cast<float>(divisor == 0 ? input[index] : input[index] / divisor);
       }
     }
@@ -146,7 +149,7 @@ class Normalizer : public Operator {
   double norm_of(std::span<const double> row) const {
     if (norm_ == Norm::kMax) {
       double largest = row[0];
-      for (const double value : row) {
+      for (const double value : stoppable(row)) {
         largest = numerics::maximum(largest, value);
       }
       return largest;
@@ -171,9 +174,11 @@ class Binarizer : public Operator {
 
   void run(Context& context) const override {
     dispatch_feature(context.input(0).type(), [&]<class T>() {
-      std::ranges::transform(context.input(0).elements<T>(),
-                             context.output(0).elements<T>().begin(),
-                             [&](T value) { return static_cast<T>(exceeds(value)); });
+      const std::span<const T> input = context.input(0).elements<T>();
+      const std::span<T> output = context.output(0).elements<T>();
+      for (const std::size_t index : stoppable(input.size())) {
+        output[index] = static_cast<T>(exceeds(input[index]));
+      }
     });
   }
 
@@ -213,7 +218,7 @@ class ArrayFeatureExtractor : public Operator {
     const Tensor& input = context.input(0);
     const std::span<const std::int64_t> indices = context.input(1).elements<std::int64_t>();
     const std::int64_t width = input.shape().back();
-    for (const std::int64_t index : indices) {
+    for (const std::int64_t index : stoppable(indices)) {
       if (index < 0 || index >= width) {
         fail(ErrorCode::kRunFailed, "index {} is out of range for {} features", index, width);
       }
@@ -221,8 +226,10 @@ class ArrayFeatureExtractor : public Operator {
     dispatch_by_size(input.type(), [&]<class Element>() {
       const auto* source = static_cast<const Element*>(input.data());
       auto* target = static_cast<Element*>(context.output(0).data());
+      StopMeter meter;
       for (std::int64_t start = 0; start < input.size(); start += width) {
-        for (const std::int64_t index : indices) {
+        meter.add(std::ssize(indices));
+        for (const std::int64_t index : stoppable(indices)) {
           *target++ = source[start + index];
         }
       }
@@ -264,15 +271,15 @@ class FeatureVectorizer : public Operator {
   void run(Context& context) const override {
     const std::span<float> output = context.output(0).elements<float>();
     const std::int64_t total = context.output(0).shape().back();
-    std::ranges::fill(output, 0.0F);
+    stoppable_fill(output.data(), std::ssize(output), 0.0F);
     std::int64_t column = 0;
     for (std::size_t index = 0; index < context.input_count(); ++index) {
       const Tensor input = numerics::cast(context.input(index), kFloat32);
       const FeatureRows rows = feature_rows(input.shape());
       const std::int64_t width = slot_width(index, rows);
-      for (std::int64_t row = 0; row < rows.count; ++row) {
-        std::copy_n(input.elements<float>().begin() + row * rows.width, std::min(width, rows.width),
-                    output.begin() + row * total + column);
+      for (const std::int64_t row : stoppable(rows.count, width)) {
+        stoppable_copy(input.elements<float>().begin() + row * rows.width,
+                       std::min(width, rows.width), output.begin() + row * total + column);
       }
       column += width;
     }

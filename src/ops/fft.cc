@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "base/stoppable.h"
 #include "numerics/math.h"
 
 namespace samebit::ops {
@@ -41,27 +42,29 @@ void merge_transforms(std::span<const Complex> roots, std::int64_t radix, std::i
   const std::int64_t part = std::ssize(roots) / radix;
   const std::int64_t count = part / done;
   std::array<Complex, kRadices.back()> terms;
-  for (std::int64_t bin = 0; bin < done; ++bin) {
-    for (std::int64_t index = 0; index < count; ++index) {
-      const Complex* inputs = source + bin * radix * count + index;
-      Complex* outputs = target + bin * count + index;
-      if (radix == 2) {
-        const Complex turned = inputs[count] * roots[bin * count];
-        outputs[0] = inputs[0] + turned;
-        outputs[part] = inputs[0] - turned;
-        continue;
-      }
-      for (std::int64_t term = 1; term < radix; ++term) {
-        terms[term] = inputs[term * count] * roots[term * bin * count];
-      }
-      for (std::int64_t output = 0; output < radix; ++output) {
-        Complex total = inputs[0];
-        for (std::int64_t term = 1; term < radix; ++term) {
-          total = total + terms[term] * roots[term * output % radix * part];
+  for (const std::int64_t bin : stoppable(done, count)) {
+    for_pieces(count, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t index = begin; index < end; ++index) {
+        const Complex* inputs = source + bin * radix * count + index;
+        Complex* outputs = target + bin * count + index;
+        if (radix == 2) {
+          const Complex turned = inputs[count] * roots[bin * count];
+          outputs[0] = inputs[0] + turned;
+          outputs[part] = inputs[0] - turned;
+          continue;
         }
-        outputs[output * part] = total;
+        for (std::int64_t term = 1; term < radix; ++term) {
+          terms[term] = inputs[term * count] * roots[term * bin * count];
+        }
+        for (std::int64_t output = 0; output < radix; ++output) {
+          Complex total = inputs[0];
+          for (std::int64_t term = 1; term < radix; ++term) {
+            total = total + terms[term] * roots[term * output % radix * part];
+          }
+          outputs[output * part] = total;
+        }
       }
-    }
+    });
   }
 }
 
@@ -87,17 +90,17 @@ Fft::Fft(std::int64_t length) {
       has_only_small_factors(length)
           ? length
           : static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(2 * length - 1)));
-  roots_.resize(size);
-  for (std::int64_t k = 0; k < size; ++k) {
+  stoppable_resize(roots_, size);
+  for (const std::int64_t k : stoppable(size)) {
     roots_[k] = unit_root(k, size);
   }
   if (size == length) {
     return;
   }
-  chirp_.resize(length);
-  filter_spectrum_.resize(size);
+  stoppable_resize(chirp_, length);
+  stoppable_resize(filter_spectrum_, size);
   std::int64_t square = 0;  // k * k, modulo 2 * length.
-  for (std::int64_t k = 0; k < length; ++k) {
+  for (const std::int64_t k : stoppable(length)) {
     chirp_[k] = unit_root(square, 2 * length);
     filter_spectrum_[k] = conjugate(chirp_[k]);
     filter_spectrum_[(size - k) % size] = conjugate(chirp_[k]);
@@ -108,7 +111,7 @@ Fft::Fft(std::int64_t length) {
 }
 
 void Fft::transform_by_radices(std::vector<Complex>& values, std::vector<Complex>& scratch) const {
-  scratch.resize(roots_.size());
+  stoppable_resize(scratch, std::ssize(roots_));
   std::int64_t done = 1;
   for (const std::int64_t radix : kRadices) {
     for (; std::ssize(roots_) / done % radix == 0; done *= radix) {
@@ -123,19 +126,19 @@ void Fft::transform(std::vector<Complex>& values, std::vector<Complex>& scratch)
     transform_by_radices(values, scratch);
     return;
   }
-  for (std::size_t k = 0; k < chirp_.size(); ++k) {
+  for (const std::size_t k : stoppable(chirp_.size())) {
     values[k] = values[k] * chirp_[k];
   }
-  values.resize(roots_.size());
+  stoppable_resize(values, std::ssize(roots_));
   transform_by_radices(values, scratch);
   // Between two conjugations, the forward transform is the inverse one.
-  for (std::size_t k = 0; k < values.size(); ++k) {
+  for (const std::size_t k : stoppable(values.size())) {
     values[k] = conjugate(values[k] * filter_spectrum_[k]);
   }
   transform_by_radices(values, scratch);
   values.resize(chirp_.size());
   const auto size = static_cast<double>(roots_.size());
-  for (std::size_t k = 0; k < chirp_.size(); ++k) {
+  for (const std::size_t k : stoppable(chirp_.size())) {
     values[k] = Complex{values[k].real / size, -values[k].imaginary / size} * chirp_[k];
   }
 }

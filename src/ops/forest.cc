@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/stoppable.h"
 #include "numerics/arithmetic.h"
 
 namespace samebit::ops {
@@ -90,6 +91,7 @@ void for_each_vote(const Forest& forest, const Tensor& input, std::int64_t first
   std::size_t tree = 0;
   std::int32_t row = 0;
   while (tree < forest.roots.size()) {
+    check_stop();
     std::size_t size = 0;
     while (size < room.size() && tree < forest.roots.size()) {
       room[size++] = {forest.roots[tree], row};
@@ -108,6 +110,21 @@ void for_each_vote(const Forest& forest, const Tensor& input, std::int64_t first
       }
     }
   }
+}
+
+void keep_votes(Forest& forest, bool (*keeps)(const Forest::Vote& vote, bool is_first_of_leaf)) {
+  std::size_t kept = 0;
+  std::size_t index = 0;
+  for (std::size_t& start : forest.leaf_starts) {
+    for (const std::size_t first = index; index < start; ++index) {
+      if (keeps(forest.votes[index], index == first)) {
+        forest.votes[kept++] = forest.votes[index];
+      }
+    }
+    start = kept;
+  }
+  forest.votes.resize(kept);
+  forest.votes.shrink_to_fit();
 }
 
 }  // namespace
@@ -138,18 +155,11 @@ void Forest::score(const Tensor& input, std::int64_t first_row, std::int64_t row
 }
 
 void Forest::drop_zero_votes() {
-  std::size_t kept = 0;
-  std::size_t index = 0;
-  for (std::size_t& start : leaf_starts) {
-    for (; index < start; ++index) {
-      if (votes[index].weight != 0) {
-        votes[kept++] = votes[index];
-      }
-    }
-    start = kept;
-  }
-  votes.resize(kept);
-  votes.shrink_to_fit();
+  keep_votes(*this, [](const Vote& vote, bool /*is_first*/) { return vote.weight != 0; });
+}
+
+void Forest::keep_first_votes() {
+  keep_votes(*this, [](const Vote& /*vote*/, bool is_first) { return is_first; });
 }
 
 }  // namespace samebit::ops

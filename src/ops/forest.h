@@ -60,6 +60,9 @@ struct Forest {
 
   /// They change no sum, since that starts at +0.
   void drop_zero_votes();
+
+  /// Leaves each leaf at most the vote that the model lists first.
+  void keep_first_votes();
 };
 
 /// TreeEnsemble's encoding, which lists branches and leaves apart and links them by position.

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/stoppable.h"
 #include "ops/arguments.h"
 #include "ops/axes.h"
 #include "ops/fft.h"
@@ -41,7 +42,7 @@ struct Samples {
 void read(const Tensor& tensor, const Samples& run, Line& line) {
   dispatch_float(tensor.type(), [&]<class T>() {
     const T* elements = tensor.elements<T>().data();
-    for (std::int64_t index = 0; index < run.count; ++index) {
+    for (const std::int64_t index : stoppable(run.count)) {
       const T* number = elements + (run.first + index * run.stride) * run.parts;
       line[index] = {number[0], run.parts == 2 ? number[1] : 0};
     }
@@ -51,7 +52,7 @@ void read(const Tensor& tensor, const Samples& run, Line& line) {
 void write(const Line& line, const Samples& run, Tensor& tensor) {
   dispatch_float(tensor.type(), [&]<class T>() {
     T* elements = tensor.elements<T>().data();
-    for (std::int64_t index = 0; index < run.count; ++index) {
+    for (const std::int64_t index : stoppable(run.count)) {
       T* number = elements + (run.first + index * run.stride) * run.parts;
       // Adding +0 hides which sign the algorithm gave a zero.
       number[0] = static_cast<T>(line[index].real + 0.0);
@@ -73,7 +74,8 @@ void transform_lines(std::int64_t count, std::int64_t length, ThreadPool& thread
     Line line;
     Line scratch;
     for (std::int64_t index = begin; index < end; ++index) {
-      line.assign(length, {});
+      line.clear();
+      stoppable_resize(line, length);
       load(index, line);
       fft.transform(line, scratch);
       store(index, line);
@@ -137,13 +139,15 @@ class Dft : public Operator {
         if (is_onesided_) {
           mirror(line);
         }
-        std::ranges::transform(line, line.begin(), conjugate);
+        for (Complex& value : stoppable(line)) {
+          value = conjugate(value);
+        }
       }
     };
     const auto store = [&](std::int64_t index, Line& line) {
       if (is_inverse_) {
         const auto divisor = static_cast<double>(points);
-        for (Complex& value : line) {
+        for (Complex& value : stoppable(line)) {
           value = {value.real / divisor, -value.imaginary / divisor};
         }
       }

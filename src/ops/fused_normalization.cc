@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/stoppable.h"
 #include "ops/axes.h"
 #include "ops/broadcast.h"
 #include "ops/elementwise.h"
@@ -132,7 +133,8 @@ class EmbedLayerNormalization : public Operator {
     Tensor rows(table.type(), shape);
     const auto row_bytes = shape.back() * static_cast<std::int64_t>(size_of(table.type()));
     auto* next = static_cast<std::byte*>(rows.data());
-    for (const std::int64_t id : to_integers(ids)) {
+    const Ints listed = to_integers(ids);
+    for (const std::int64_t id : stoppable(listed, shape.back())) {
       if (id < 0 || id >= table.shape()[0]) {
         fail(ErrorCode::kRunFailed, "{} {} is out of range for an embedding of {} rows", kind, id,
              table.shape()[0]);
@@ -148,7 +150,7 @@ class EmbedLayerNormalization : public Operator {
     std::ranges::fill(counts, 0);
     if (context.has_input(kMask)) {
       const Tensor& mask = context.input(kMask);
-      for (std::int64_t index = 0; index < mask.size(); ++index) {
+      for (const std::int64_t index : stoppable(mask.size())) {
         counts[index / mask.shape()[1]] += mask.elements<std::int32_t>()[index] == 1 ? 1 : 0;
       }
     }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/elements.h"
+#include "base/stoppable.h"
 #include "ops/axes.h"
 #include "ops/indices.h"
 #include "ops/registry.h"
@@ -37,9 +38,11 @@ class Gather : public Gathering {
 template <class Element>
 void gather_row(const Element* row, std::int64_t column_stride, std::int64_t index_stride,
                 const Indices indices, std::int64_t first, std::int64_t width, Element* target) {
-  for (std::int64_t place = first; place < first + width; ++place) {
-    target[place] = row[(place - first) * column_stride + indices[place] * index_stride];
-  }
+  for_pieces(width, [=](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t column = begin; column < end; ++column) {
+      target[first + column] = row[column * column_stride + indices[first + column] * index_stride];
+    }
+  });
 }
 
 class GatherElements : public Gathering {
@@ -104,7 +107,7 @@ class GatherNd : public Operator {
           if (width == 1) {
             target[slice] = source[offsets[slice]];
           } else {
-            std::copy_n(source + offsets[slice], width, target + slice * width);
+            stoppable_copy(source + offsets[slice], width, target + slice * width);
           }
         }
       });

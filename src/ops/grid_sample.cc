@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <span>
 
 #include "base/elements.h"
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "numerics/dot.h"
 #include "ops/arguments.h"
@@ -162,7 +164,10 @@ class GridSample : public Operator {
       const std::span<const T> coordinates = grid.elements<T>().subspan(point * rank, rank);
       for (std::int64_t axis = 0; axis < rank; ++axis) {
         const std::int64_t length = shape[axis + 2];
-        stencil.add_axis(length, in_pixels(coordinates[rank - 1 - axis], length));
+        const auto coordinate = coordinates[rank - 1 - axis];
+        const bool is_at_start = std::isnan(coordinate) && outside_ != Stencil::Outside::kZeros &&
+                                 mode_ != Interpolation::kCubic;
+        stencil.add_axis(length, in_pixels(is_at_start ? -1 : coordinate, length));
       }
     });
   }
@@ -190,7 +195,9 @@ class GridSample : public Operator {
         const std::int64_t place = first % points;
         const std::int64_t first_plane = first / points * channels;
         const std::int64_t end_plane = first_plane + channels;
+        StopMeter meter;
         for (std::int64_t group = first_plane; group < end_plane; group += kGroupChannels) {
+          meter.add(count);
           body(Patch{taps.data(), starts.data(), count, std::min(kGroupChannels, end_plane - group),
                      group * input_size, group * points + place, input_size, points});
         }

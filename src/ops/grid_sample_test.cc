@@ -30,7 +30,7 @@ TEST(GridSample, TakesTheLastAxisFirstAndAnyCoordinate) {
        16,
        {{"mode", "bilinear"}, {"padding_mode", "border"}},
        {int64s({1, 1, 2, 2}, {1, 2, 3, 4}), grid},
-       {int64s({1, 1, 1, 3}, {2, 0, 3})}},
+       {int64s({1, 1, 1, 3}, {2, 2, 3})}},
   });
   expect_errors({{"GridSample", 22, {}, {counting({1, 1, 2}), grid}, "[batch, r lengths, r]"}});
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/stoppable.h"
 #include "numerics/dot.h"
 #include "ops/recurrent.h"
 #include "ops/recurrent_parts.h"
@@ -33,6 +34,9 @@ struct Cell {
   T activate(const Activation& function, T gate) const {
     return function(numerics::minimum(numerics::maximum(gate, -limit), limit));
   }
+
+  /// The work of one gate.
+  std::int64_t cost() const { return input.depth + recurrent.depth; }
 
   std::int64_t direction;
   Affine<T> input;
@@ -72,7 +76,7 @@ class SingleState : public Recurrent {
         clip() ? *clip() : numerics::kHighest<T>};
     const T* x = context.input(kX).elements<T>().data();
     auto hidden = initial_state<T>(context, kInitialHidden, sequence.state_offset, size.hidden);
-    for (std::int64_t step = 0; step < sequence.length; ++step) {
+    for (const std::int64_t step : stoppable(sequence.length, units * (size.input + size.hidden))) {
       hidden = static_cast<const Derived&>(*this).step(
           cell, x + sequence.input_offset + step * sequence.input_stride, hidden);
       emit(hidden, context, 0, sequence.output_offset + step * sequence.output_stride);
@@ -103,7 +107,7 @@ class Rnn : public SingleState<Rnn> {
   template <class T>
   std::vector<T> step(const Cell<T>& cell, const T* x, const std::vector<T>& hidden) const {
     std::vector<T> next(hidden.size());
-    for (std::int64_t unit = 0; unit < std::ssize(hidden); ++unit) {
+    for (const std::int64_t unit : stoppable(std::ssize(hidden), cell.cost())) {
       next[unit] = cell.activate(activation(cell.direction, 0),
                                  cell.input(unit, x) + cell.recurrent(unit, hidden.data()));
     }
@@ -133,11 +137,11 @@ class Gru : public SingleState<Gru> {
                            cell.input(row, x) + cell.recurrent(row, hidden.data()));
     };
     std::vector<T> reset(size);
-    for (std::int64_t unit = 0; unit < size; ++unit) {
+    for (const std::int64_t unit : stoppable(size, cell.cost())) {
       reset[unit] = resets_last_ ? gate(size + unit) : gate(size + unit) * hidden[unit];
     }
     std::vector<T> next(size);
-    for (std::int64_t unit = 0; unit < size; ++unit) {
+    for (const std::int64_t unit : stoppable(size, cell.cost())) {
       const std::int64_t row = 2 * size + unit;
       const T from_state = resets_last_ ? reset[unit] * cell.recurrent(row, hidden.data())
                                         : cell.recurrent(row, reset.data());

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/elements.h"
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "ops/elementwise.h"
 
@@ -12,7 +13,7 @@ namespace {
 void round_in_place(std::span<float> elements, ElementType declared) {
   const numerics::FloatFormat& format =
       declared == ElementType::kFloat16 ? numerics::kFloat16Format : numerics::kBFloat16Format;
-  for (float& element : elements) {
+  for (float& element : stoppable(elements)) {
     element = numerics::decode(format, numerics::encode(format, element));
   }
 }
@@ -138,7 +139,9 @@ void store_tokens(const Tensor& source, std::int64_t sequence, std::int64_t coun
   if (count * size == 0) {
     return;
   }
+  StopMeter meter;
   for (std::int64_t head = sequence * heads; head < (sequence + 1) * heads; ++head) {
+    meter.add(count * size);
     const std::int64_t from = head * source.shape()[kTokenAxis] * size;
     const std::int64_t to = (head * cache.shape()[kTokenAxis] + position) * size;
     copy_elements(type, advance(source.data(), type, from), count * size,

@@ -5,6 +5,7 @@
 
 #include "base/elements.h"
 #include "base/format.h"
+#include "base/stoppable.h"
 #include "base/strides.h"
 #include "ops/axes.h"
 
@@ -32,7 +33,7 @@ void gather_slices(const Tensor& data, std::size_t axis, const Tensor& indices, 
         if (split.inner == 1) {
           *target++ = block[checked[place]];
         } else {
-          target = std::copy_n(block + checked[place] * split.inner, split.inner, target);
+          target = stoppable_copy(block + checked[place] * split.inner, split.inner, target);
         }
         if (++place == count) {
           place = 0;
@@ -89,17 +90,21 @@ Shape shape_of_tuple_slices(const Shape& data, const Shape& indices, std::size_t
 Ints offsets_of_tuples(const Shape& data, const Tensor& indices, std::size_t batch_rank) {
   const AxisSplit tuples = split_at(indices.shape(), batch_rank, indices.rank() - 1);
   const std::int64_t batch_size = data.slice(batch_rank, data.rank()).element_count();
-  Ints offsets(tuples.outer * tuples.length);
+  Ints offsets = stoppable_vector<std::int64_t>(tuples.outer * tuples.length);
+  StopMeter meter;
   for (std::int64_t batch = 1; batch < tuples.outer; ++batch) {
+    meter.add(tuples.length);
     std::fill_n(offsets.begin() + batch * tuples.length, tuples.length, batch * batch_size);
   }
   const Strides strides = row_major_strides(data);
   for (std::int64_t entry = 0; entry < tuples.inner; ++entry) {
     const std::size_t axis = batch_rank + entry;
     const Indices checked(indices, axis, data[axis]);
-    for (std::int64_t tuple = 0; tuple < std::ssize(offsets); ++tuple) {
-      offsets[tuple] += checked[tuple * tuples.inner + entry] * strides[axis];
-    }
+    for_pieces(std::ssize(offsets), [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t tuple = begin; tuple < end; ++tuple) {
+        offsets[tuple] += checked[tuple * tuples.inner + entry] * strides[axis];
+      }
+    });
   }
   return offsets;
 }

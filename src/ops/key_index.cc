@@ -4,21 +4,30 @@
 #include <cmath>
 #include <limits>
 
+#include "base/stoppable.h"
 #include "base/type_set.h"
 #include "numerics/cast.h"
 #include "ops/axes.h"
 #include "ops/list_attributes.h"
 
 namespace samebit::ops {
+namespace {
 
-KeyIndex::KeyIndex(const Tensor& keys, Zeros zeros) : zeros_(zeros) {
+constexpr std::int64_t kLookUpCost = 50;
+
+}  // namespace
+
+KeyIndex::KeyIndex(const Tensor& keys) {
   std::int64_t position = 0;
   if (keys.type() == ElementType::kString) {
-    for (const std::string& key : keys.elements<std::string>()) {
+    strings_.reserve(keys.size());
+    for (const std::string& key : stoppable(keys.elements<std::string>(), kLookUpCost)) {
       strings_[key] = position++;
     }
   } else {
-    for (const std::int64_t code : number_codes(keys)) {
+    const Ints codes = number_codes(keys);
+    numbers_.reserve(codes.size());
+    for (const std::int64_t code : stoppable(codes, kLookUpCost)) {
       numbers_[code] = position++;
     }
   }
@@ -28,7 +37,7 @@ Ints KeyIndex::find(const Tensor& queries) const {
   Ints positions;
   positions.reserve(queries.size());
   const auto look_up = [&](const auto& table, const auto& keys) {
-    for (const auto& key : keys) {
+    for (const auto& key : stoppable(keys, kLookUpCost)) {
       const auto found = table.find(key);
       positions.push_back(found == table.end() ? kAbsent : found->second);
     }
@@ -41,15 +50,17 @@ Ints KeyIndex::find(const Tensor& queries) const {
   return positions;
 }
 
-Ints KeyIndex::number_codes(const Tensor& numbers) const {
+Ints KeyIndex::number_codes(const Tensor& numbers) {
   if (!kFloatTypes.contains(numbers.type())) {
     return to_integers(numerics::cast(numbers, ElementType::kInt64));
   }
+  const std::vector<double> values = to_doubles(numbers);
   Ints codes;
-  for (double value : to_doubles(numbers)) {
+  codes.reserve(values.size());
+  for (double value : stoppable(values)) {
     if (std::isnan(value)) {
       value = std::numeric_limits<double>::quiet_NaN();
-    } else if (value == 0 && zeros_ == Zeros::kEqual) {
+    } else if (value == 0) {
       value = 0;
     }
     codes.push_back(std::bit_cast<std::int64_t>(value));

@@ -13,20 +13,18 @@ namespace samebit::ops {
 class KeyIndex {
  public:
   static constexpr std::int64_t kAbsent = -1;
-  enum class Zeros : std::uint8_t { kEqual, kDistinct };
 
   /// The keys are strings, signed integers or floats. Of equal keys, the last counts. All NaNs are
-  /// equal, since CPUs differ in the ones that they make. `zeros` concerns -0 and +0.
-  explicit KeyIndex(const Tensor& keys, Zeros zeros = Zeros::kEqual);
+  /// equal, since CPUs differ in the ones that they make. So are -0 and +0.
+  explicit KeyIndex(const Tensor& keys);
 
   /// Each element's position among the keys, or kAbsent. `queries` must hold the keys' kind of
   /// element, in any width.
   Ints find(const Tensor& queries) const;
 
  private:
-  Ints number_codes(const Tensor& numbers) const;
+  static Ints number_codes(const Tensor& numbers);
 
-  Zeros zeros_;
   std::unordered_map<std::string, std::int64_t> strings_;
   std::unordered_map<std::int64_t, std::int64_t> numbers_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stoppable.h"
 #include "numerics/dot.h"
 #include "numerics/math.h"
 #include "ops/attention_core.h"
@@ -104,7 +105,7 @@ class LinearAttention : public Operator {
         key[0] * state_heads_, cost, [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
           for (std::int64_t index = begin; index < end; ++index) {
             float* state = &all_states[index * state_size];
-            for (std::int64_t token = 0; token < sizes.tokens; ++token) {
+            for (const std::int64_t token : stoppable(sizes.tokens, state_size)) {
               const Step step = {index / state_heads_ * sizes.tokens + token, index % state_heads_};
               update(context, sizes, step, state);
               read(context, sizes, step, state, result);
@@ -248,12 +249,13 @@ class CausalConvWithState : public Operator {
         [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
           Tensor buffer(ElementType::kFloat32, {kept + length});
           const std::span<float> line = buffer.elements<float>();
-          std::ranges::fill(line, 0.0F);
+          stoppable_fill(line.data(), kept, 0.0F);
           for (std::int64_t row = begin; row < end; ++row) {
             if (context.has_input(kPastState)) {
               std::copy_n(past.elements<float>().data() + row * kept, kept, line.data());
             }
-            std::copy_n(input.elements<float>().data() + row * length, length, line.data() + kept);
+            stoppable_copy(input.elements<float>().data() + row * length, length,
+                           line.data() + kept);
             if (context.has_output(kResult)) {
               convolve(context, row % channels, line.data(),
                        context.output(kResult).elements<float>().subspan(row * length, length));
@@ -274,7 +276,7 @@ class CausalConvWithState : public Operator {
                 std::span<float> result) const {
     const std::int64_t taps = context.input(kWeight).shape()[2];
     const float* filter = &context.input(kWeight).elements<float>()[channel * taps];
-    for (std::size_t index = 0; index < result.size(); ++index) {
+    for (const std::size_t index : stoppable(result.size(), taps)) {
       float total = numerics::dot(taps, line + index, dilation_, filter, 1);
       if (context.has_input(kBias)) {
         total += context.input(kBias).elements<float>()[channel];

@@ -1,6 +1,7 @@
 #include "ops/list_attributes.h"
 
 #include "base/memory.h"
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 
 namespace samebit::ops {
@@ -58,7 +59,7 @@ Tensor required_list(Setup& setup, std::initializer_list<ListName> names) {
 }
 
 std::vector<double> to_doubles(const Tensor& tensor) {
-  std::vector<double> values(tensor.size());
+  auto values = stoppable_vector<double>(tensor.size());
   if (!values.empty()) {
     if (!kNumberTypes.contains(tensor.type())) {
       fail(ErrorCode::kInvalidModel, "a list is {}, but must hold numbers", tensor);

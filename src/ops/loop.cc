@@ -55,7 +55,6 @@ class Loop : public DynamicOperator {
       expect_one_element(context.input(kCount).shape(), "M");
       count = context.input(kCount).elements<std::int64_t>()[0];
     }
-    const bool heeds_condition = context.has_input(kCondition) || !context.has_input(kCount);
     bool goes_on = !context.has_input(kCondition) || is_true(context.input(kCondition));
 
     // Between iterations, this is laid out as the body's outputs are, without the scan outputs.
@@ -75,7 +74,7 @@ class Loop : public DynamicOperator {
       expect_memory(static_cast<double>(2 * sizeof(Tensor) * scans.size()) *
                     static_cast<double>(iteration));
       state.resize(1 + carried_count_);
-      goes_on = !heeds_condition || is_true(state[0].tensor());
+      goes_on = is_true(state[0].tensor());
     }
 
     for (std::size_t index = 0; index < carried_count_; ++index) {

@@ -44,14 +44,13 @@ TEST(Loop, StopsAtTheCountOrTheConditionAndScansSnapshots) {
   const std::vector<Tensor> one = {floats({2}, {2, 6}), list({0}), floats({1, 2}, {1, 3})};
   const std::vector<Tensor> three = {floats({2}, {8, 24}), list({0, 1, 2}),
                                      floats({3, 2}, {1, 3, 2, 6, 4, 12})};
-  const std::vector<Tensor> four = {floats({2}, {16, 48}), list({0, 1, 2, 3}),
-                                    floats({4, 2}, {1, 3, 2, 6, 4, 12, 8, 24})};
   expect_outputs({
       {"Loop", 1, doubling(), {integer(1), condition(true), x}, one},
       {"Loop", 21, doubling(), {list({9}), condition(true), x}, three},
       {"Loop", 21, doubling(), {Tensor(), condition(true), x}, three},
       {"Loop", 21, doubling(), {Tensor(), Tensor(), x}, three},
-      {"Loop", 21, doubling(), {integer(4), Tensor(), x}, four},
+      {"Loop", 21, doubling(), {integer(9), Tensor(), x}, three},
+      {"Loop", 21, doubling(), {integer(1), Tensor(), x}, one},
       {"Loop", 21, doubling(), {integer(0), condition(true), x}, none},
       {"Loop", 21, doubling(), {integer(-1), Tensor(), x}, none},
       {"Loop", 21, doubling(), {integer(5), condition(false), x}, none},

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "base/stoppable.h"
 #include "numerics/sum.h"
 #include "ops/axes.h"
 #include "ops/outputs.h"
@@ -70,7 +71,7 @@ class Loss : public Operator {
   template <class T>
   void summarise(Context& context, std::span<const T> scores, const AxisSplit& rows) const {
     const Ints targets = to_integers(context.input(kTargets));
-    for (const std::int64_t target : targets) {
+    for (const std::int64_t target : stoppable(targets)) {
       if (target != ignored_ && (target < 0 || target >= rows.length)) {
         fail(ErrorCode::kRunFailed, "target {} is out of range for {} classes", target,
              rows.length);
@@ -92,7 +93,7 @@ class Loss : public Operator {
     };
     const std::span<T> output = context.output(0).elements<T>();
     if (summary_ == Summary::kNone) {
-      for (std::int64_t index = 0; index < std::ssize(output); ++index) {
+      for (const std::int64_t index : stoppable(std::ssize(output))) {
         output[index] = loss(index);
       }
       return;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "base/stoppable.h"
 #include "numerics/arithmetic.h"
 #include "numerics/math.h"
 #include "numerics/sum.h"
@@ -36,7 +37,7 @@ T norm(T power, std::int64_t count, const Element& element, const AddUp& add_up)
   }
   // Unscaled, a high power of ordinary numbers would overflow.
   T largest = 0;
-  for (std::int64_t index = 0; index < count; ++index) {
+  for (const std::int64_t index : stoppable(count)) {
     largest = numerics::maximum(largest, std::abs(element(index)));
   }
   if (largest == 0 || !std::isfinite(largest)) {
@@ -64,7 +65,7 @@ class LpPool : public Pool {
       T* output = context.output(0).elements<T>().data();
       const auto in_order = [](std::int64_t count, const auto& term) {
         T total = 0;
-        for (std::int64_t index = 0; index < count; ++index) {
+        for (const std::int64_t index : stoppable(count)) {
           total += term(index);
         }
         return total;

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "base/stoppable.h"
 #include "numerics/dot.h"
 #include "ops/recurrent_parts.h"
 #include "ops/registry.h"
@@ -19,7 +20,7 @@ constexpr std::int64_t kPeepholeGates = 3;
 template <class T>
 void multiply_rows(const T* weights, std::span<const T> terms, std::span<T> products) {
   const std::int64_t count = std::ssize(terms);
-  for (std::int64_t unit = 0; unit < std::ssize(products); ++unit) {
+  for (const std::int64_t unit : stoppable(std::ssize(products), count)) {
     products[unit] = numerics::dot(count, terms.data(), 1, weights + unit * count, 1);
   }
 }
@@ -70,7 +71,7 @@ void LstmCell::run_sequence(Context& context, const Sequence& sequence,
     value = numerics::minimum(numerics::maximum(value, -limit), limit);
     return activation(direction, gate == kCandidate ? 1 : 0)(value);
   };
-  for (std::int64_t step = 0; step < sequence.length; ++step) {
+  for (const std::int64_t step : stoppable(sequence.length, units * (size.input + size.hidden))) {
     multiply(sequence.input_offset + step * sequence.input_stride, hidden, from_input, from_state);
     for (std::int64_t unit = 0; unit < size.hidden; ++unit) {
       const T input = activate(kInputGate, unit);

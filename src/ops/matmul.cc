@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/stoppable.h"
 #include "numerics/convert.h"
 #include "numerics/dot.h"
 #include "ops/broadcast.h"
@@ -48,7 +49,7 @@ void multiply_range(const MatMulShapes& shapes, const Lines& rows, const Lines& 
                     std::int64_t begin, std::int64_t end) {
   const T* a = rows.tensor.elements<T>().data();
   const T* b = columns.tensor.elements<T>().data();
-  std::vector<T> terms(shapes.depth);
+  std::vector<T> terms = stoppable_vector<T>(shapes.depth);
   for (std::int64_t index = begin; index < end; ++index) {
     const std::int64_t row = index % shapes.rows;
     const std::int64_t column = index / shapes.rows % shapes.columns;
@@ -56,9 +57,11 @@ void multiply_range(const MatMulShapes& shapes, const Lines& rows, const Lines& 
     if (row == 0 || index == begin) {
       const std::int64_t start =
           offset_of(matrix, shapes.batch, columns.matrix_strides) + column * columns.line_stride;
-      for (std::int64_t term = 0; term < shapes.depth; ++term) {
-        terms[term] = b[start + term * columns.term_stride];
-      }
+      for_pieces(shapes.depth, [&](std::int64_t first, std::int64_t last) {
+        for (std::int64_t term = first; term < last; ++term) {
+          terms[term] = b[start + term * columns.term_stride];
+        }
+      });
     }
     const std::int64_t start =
         offset_of(matrix, shapes.batch, rows.matrix_strides) + row * rows.line_stride;

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/stoppable.h"
 #include "numerics/dot.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
@@ -98,7 +99,7 @@ void for_each_output(const Format& format, Context& context, const Fill& fill,
           for (std::int64_t term = 0; term < format.depth; ++term) {
             terms[term] = fill(column, term);
           }
-          for (std::int64_t row = 0; row < rows; ++row) {
+          for (const std::int64_t row : stoppable(rows, format.depth)) {
             output[row * format.columns + index] = element(column, terms.data(), row);
           }
         }
@@ -154,7 +155,9 @@ void multiply_integers(const Format& format, Context& context) {
   };
   std::vector<std::int32_t> activations(a.size());
   std::vector<float> scales;
+  StopMeter meter;
   for (std::int64_t start = 0; start < std::ssize(a);) {
+    meter.add(format.block_size);
     const std::int64_t length = length_of(std::ssize(scales) % format.blocks);
     scales.push_back(quantize_block(a.subspan(start, length), activations.data() + start));
     start += length;

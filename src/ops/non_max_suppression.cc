@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/stoppable.h"
 #include "numerics/arithmetic.h"
 #include "ops/arguments.h"
 #include "ops/registry.h"
@@ -59,17 +60,20 @@ struct Limits {
 
 Ints select_boxes(std::span<const Box> boxes, const float* scores, const Limits& limits) {
   Ints candidates;
-  for (std::int64_t index = 0; index < std::ssize(boxes); ++index) {
+  candidates.reserve(boxes.size());
+  for (const std::int64_t index : stoppable(std::ssize(boxes))) {
     if (limits.score ? scores[index] > *limits.score : !std::isnan(scores[index])) {
       candidates.push_back(index);
     }
   }
-  const auto comes_later = [&](std::int64_t a, std::int64_t b) {
+  StopMeter meter;
+  const auto comes_later = stoppable_order(meter, [&](std::int64_t a, std::int64_t b) {
     return scores[a] == scores[b] ? a > b : scores[a] < scores[b];
-  };
+  });
   std::ranges::make_heap(candidates, comes_later);
   Ints selected;
   while (!candidates.empty() && std::ssize(selected) < limits.count) {
+    meter.add(std::ssize(selected));
     std::ranges::pop_heap(candidates, comes_later);
     const std::int64_t best = candidates.back();
     candidates.pop_back();
@@ -133,7 +137,7 @@ class NonMaxSuppression : public DynamicOperator {
     };
     context.threads().for_ranges(std::ssize(selections), 10 * static_cast<double>(count), compute);
     Ints triples;
-    for (std::int64_t row = 0; row < std::ssize(selections); ++row) {
+    for (const std::int64_t row : stoppable(std::ssize(selections), count)) {
       for (const std::int64_t box : selections[row]) {
         triples.insert(triples.end(), {row / classes, row % classes, box});
       }
@@ -145,7 +149,10 @@ class NonMaxSuppression : public DynamicOperator {
   std::vector<Box> read_boxes(std::span<const float> numbers) const {
     const auto interval = has_centres_ ? around : between;
     std::vector<Box> boxes;
+    boxes.reserve(numbers.size() / 4);
+    StopMeter meter;
     for (std::size_t first = 0; first < numbers.size(); first += 4) {
+      meter.add(4);
       boxes.push_back({interval(numbers[first], numbers[first + 2]),
                        interval(numbers[first + 1], numbers[first + 3])});
     }

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "base/stoppable.h"
 #include "ops/axes.h"
 #include "ops/indices.h"
 #include "ops/registry.h"
@@ -16,12 +17,16 @@ namespace {
 template <class IsSet>
 Ints places_where(std::int64_t size, const IsSet& is_set) {
   std::int64_t count = 0;
-  for (std::int64_t place = 0; place < size; ++place) {
-    count += is_set(place) ? 1 : 0;
-  }
+  for_pieces(size, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t place = begin; place < end; ++place) {
+      count += is_set(place) ? 1 : 0;
+    }
+  });
   // Every place is written, and kept by moving on, so that no branch depends on the data.
-  Ints places(count);
+  Ints places = stoppable_vector<std::int64_t>(count);
+  StopMeter meter;
   for (std::int64_t place = 0, found = 0; found < count; ++place) {
+    meter.add(1);
     places[found] = place;
     found += is_set(place) ? 1 : 0;
   }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "ops/axes.h"
 #include "ops/broadcast.h"
@@ -158,7 +159,7 @@ class BatchNormalization : public Operator {
     dispatch_float(context.input(kMean).type(), [&]<class Stored>() {
       const Stored momentum = momentum_;
       const auto update = [&](Input stored, const Tensor& measured, std::size_t output) {
-        for (std::int64_t feature = 0; feature < measured.size(); ++feature) {
+        for (const std::int64_t feature : stoppable(measured.size())) {
           const auto old = load<Stored>(context.input(stored), feature);
           const auto current = load<Stored>(measured, feature);
           store(context, output, feature, old * momentum + current * (1 - momentum));
@@ -185,7 +186,7 @@ class BatchNormalization : public Operator {
     }
     Tensor scales(x.type(), {features, 1});
     Tensor shifts(x.type(), {features, 1});
-    for (std::int64_t feature = 0; feature < features; ++feature) {
+    for (const std::int64_t feature : stoppable(features)) {
       const T scale = load<T>(context.input(kScale), feature) /
                       std::sqrt(load<T>(variance, feature) + epsilon_);
       scales.elements<T>()[feature] = scale;

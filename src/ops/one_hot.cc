@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/elements.h"
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "ops/arguments.h"
 #include "ops/axes.h"
@@ -51,7 +52,7 @@ class OneHot : public Operator {
       for (std::int64_t block = begin; block < end; ++block) {
         void* const target = advance(output.data(), type, block * block_size);
         fill_elements(type, off, block_size, target);
-        for (std::int64_t column = 0; column < split.inner; ++column) {
+        for (const std::int64_t column : stoppable(split.inner)) {
           std::int64_t index = indices[block * split.inner + column];
           index += index < 0 && counts_from_end_ ? split.length : 0;
           if (index >= 0 && index < split.length) {
@@ -60,7 +61,9 @@ class OneHot : public Operator {
         }
       }
     };
-    context.threads().for_ranges(split.outer, copy_cost(type, block_size), fill_blocks);
+    context.threads().for_ranges(
+        split.outer, copy_cost(type, block_size) + 20 * static_cast<double>(split.inner),
+        fill_blocks);
   }
 
  private:

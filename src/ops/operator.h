@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <optional>
 
+#include "base/stoppable.h"
 #include "base/strides.h"
 #include "ops/context.h"
 #include "ops/setup.h"
@@ -26,6 +27,9 @@ class Operator {
 
   /// The definition: plain code whose bits every back end must reproduce. The outputs arrive
   /// allocated and uninitialised. It is not called when all of them are empty.
+  ///
+  /// It must be able to stop within milliseconds, whatever the shapes: each loop that can be long
+  /// goes through ThreadPool::for_ranges, or through a function of base/stoppable.h.
   virtual void run(Context& context) const = 0;
 };
 

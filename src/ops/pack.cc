@@ -6,6 +6,7 @@
 #include <limits>
 #include <optional>
 
+#include "base/stoppable.h"
 #include "ops/arguments.h"
 #include "ops/registry.h"
 #include "ops/rows.h"
@@ -76,8 +77,10 @@ void for_each_piece(std::int64_t first, int width, const Body& body) {
 template <class Word>
 void pack_row(const Grouping& grouping, Row<const std::uint8_t> codes, Row<Word> words) {
   const int width = grouping.width();
+  StopMeter meter;
   for (std::int64_t first = 0, bit = 0; first < codes.length;
        first += grouping.size, bit += width) {
+    meter.add(grouping.size);
     std::uint64_t number = 0;
     for (std::int64_t index = std::min(first + grouping.size, codes.length) - 1; index >= first;
          --index) {
@@ -98,8 +101,10 @@ void pack_row(const Grouping& grouping, Row<const std::uint8_t> codes, Row<Word>
 template <class Word>
 void unpack_row(const Grouping& grouping, Row<const Word> words, Row<std::uint8_t> codes) {
   const int width = grouping.width();
+  StopMeter meter;
   for (std::int64_t first = 0, bit = 0; first < codes.length;
        first += grouping.size, bit += width) {
+    meter.add(grouping.size);
     std::uint64_t number = 0;
     for_each_piece<Word>(bit, width, [&](std::int64_t word, int shift, int done, int count) {
       number |= ((words[word] >> shift) & ((std::uint64_t{1} << count) - 1)) << done;

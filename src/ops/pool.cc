@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "base/stoppable.h"
 #include "numerics/arithmetic.h"
 #include "ops/reduce.h"
 #include "ops/registry.h"
@@ -16,7 +17,7 @@ constexpr double kTapCost = 2;
 template <class T>
 T largest_tap(const T* plane, std::span<const Tap> taps) {
   T largest = numerics::kLowest<T>;
-  for (const Tap& tap : taps) {
+  for (const Tap& tap : stoppable(taps)) {
     largest = numerics::maximum(largest, plane[tap.input]);
   }
   return largest;
@@ -25,7 +26,7 @@ T largest_tap(const T* plane, std::span<const Tap> taps) {
 /// The place in the plane of the first tap that holds `largest`, or -1 if there are no taps.
 template <class T>
 std::int64_t place_of(T largest, const T* plane, std::span<const Tap> taps) {
-  for (const Tap& tap : taps) {
+  for (const Tap& tap : stoppable(taps)) {
     const T value = plane[tap.input];
     if (std::isnan(value) || (value == largest && std::signbit(value) == std::signbit(largest))) {
       return tap.input;
@@ -155,7 +156,7 @@ void AveragePool::run(Context& context) const {
           counts_padding_ ? placed.padded_tap_count : std::ssize(placed.taps);
       for (std::int64_t plane = begin; plane < end; ++plane) {
         T total = 0;
-        for (const Tap& tap : placed.taps) {
+        for (const Tap& tap : stoppable(placed.taps)) {
           total += elements[plane * input_size + tap.input];
         }
         output[plane * output_size + placed.output] = total / static_cast<T>(count);

@@ -84,7 +84,7 @@ TEST(GlobalPools, ReduceAllSpatialAxes) {
       {"GlobalMaxPool", 1, {}, {input}, {doubles({2, 1, 1}, {-1, 5})}},
       {"GlobalAveragePool", 1, {}, {input}, {doubles({2, 1, 1}, {-1.5, 4})}},
       {"GlobalMaxPool", 22, {}, {floats({1, 1, 0}, {})}, {floats({1, 1, 1}, {-kInfinity})}},
-      {"GlobalAveragePool", 22, {}, {floats({1, 1, 0}, {})}, {floats({1, 1, 1}, {kNan})}},
+      {"GlobalAveragePool", 22, {}, {floats({1, 1, 0}, {})}, {floats({1, 1, 1}, {0})}},
   });
 }
 

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "base/elements.h"
+#include "base/stoppable.h"
 #include "base/strides.h"
 #include "numerics/cast.h"
 #include "numerics/math.h"
@@ -139,6 +140,7 @@ void BatchPredictor::run(Context& context) const {
     std::array<double, kBatchScores> score_room;
     std::vector<double> long_row(count > kBatchScores ? count : 0);
     for (std::int64_t first = begin; first < end; first += batch) {
+      check_stop();
       const std::span classes(class_room.data(), std::min(batch, end - first));
       const std::span scores(long_row.empty() ? score_room.data() : long_row.data(),
                              classes.size() * count);

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/stoppable.h"
 #include "ops/axes.h"
 #include "ops/cast.h"
 #include "ops/registry.h"
@@ -53,12 +54,14 @@ bool is_single(const Shape& shape) {
 /// Calls `visit(element, parameter)` with the index of every element and of its parameters.
 template <class Visit>
 void for_each_element(const ScaledOperator::Granularity& grain, const Visit& visit) {
+  StopMeter meter;
   for (std::int64_t outer = 0; outer < grain.outer; ++outer) {
     for (std::int64_t place = 0; place < grain.length; ++place) {
       const std::int64_t element = (outer * grain.length + place) * grain.inner;
       const std::int64_t parameter =
           outer * grain.outer_stride + place / grain.block_size * grain.block_stride;
       for (std::int64_t inner = 0; inner < grain.inner; ++inner) {
+        meter.add(1);
         visit(element + inner, parameter + inner * grain.inner_stride);
       }
     }
@@ -219,17 +222,15 @@ QuantizationParameters quantize_dynamically(std::span<const float> input,
                                             std::span<std::uint8_t> output) {
   float minimum = 0;
   float maximum = 0;
-  for (const float x : input) {
+  for (const float x : stoppable(input)) {
     // NaN fails both comparisons.
     minimum = x < minimum ? x : minimum;
     maximum = x > maximum ? x : maximum;
   }
   const QuantizationParameters parameters = dynamic_parameters(minimum, maximum);
-  if (!output.empty()) {
-    std::ranges::transform(input, output.begin(), [=](float x) {
-      return static_cast<std::uint8_t>(
-          quantize_quotient<float>(x / parameters.scale, parameters.zero_point, 0, 255));
-    });
+  for (const std::size_t index : stoppable(output.size())) {
+    output[index] = static_cast<std::uint8_t>(
+        quantize_quotient<float>(input[index] / parameters.scale, parameters.zero_point, 0, 255));
   }
   return parameters;
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/stoppable.h"
 #include "numerics/dot.h"
 #include "ops/lstm.h"
 #include "ops/matmul.h"
@@ -20,7 +21,7 @@ struct Activations {
     const QuantizationParameters parameters = quantize_dynamically(numbers, bytes);
     scale = parameters.scale;
     integers.reserve(bytes.size());
-    for (const std::uint8_t byte : bytes) {
+    for (const std::uint8_t byte : stoppable(bytes)) {
       integers.push_back(byte - parameters.zero_point);
     }
   }
@@ -47,7 +48,7 @@ class Weights {
     const std::int64_t terms = integers_.shape()[1];
     const std::int64_t units = integers_.shape()[2];
     const std::span<const std::int32_t> weights = integers_.elements<std::int32_t>();
-    for (std::int64_t unit = 0; unit < units; ++unit) {
+    for (const std::int64_t unit : stoppable(units, terms)) {
       const std::int32_t sum =
           terms == 0 ? 0
                      : numerics::dot(terms, &x.integers[offset], 1,

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "numerics/log_sum_exp.h"
 #include "ops/registry.h"
@@ -167,10 +168,13 @@ class Multinomial : public RandomOperator {
     const numerics::RandomStream numbers = stream(context);
     const std::int64_t classes = scores.shape()[1];
     Tensor output(ElementType::kInt64, {scores.shape()[0], samples_});
+    StopMeter meter;
     for (std::int64_t row = 0; row * samples_ < output.size(); ++row) {
+      meter.add(classes);
       const std::vector<double> totals =
           running_weights(scores.elements<double>().subspan(row * classes, classes), row);
       for (std::int64_t index = row * samples_; index < (row + 1) * samples_; ++index) {
+        meter.add(1);
         // A product with a number below 1 rounds to less than the total, so a class is found.
         output.elements<std::int64_t>()[index] =
             std::ranges::upper_bound(totals, numbers.uniform(index) * totals.back()) -
@@ -188,8 +192,9 @@ class Multinomial : public RandomOperator {
            row, scores.size(), largest);
     }
     std::vector<double> totals;
+    totals.reserve(scores.size());
     double total = 0;
-    for (const double score : scores) {
+    for (const double score : stoppable(scores)) {
       total += numerics::softmax_weight(score - largest);
       totals.push_back(total);
     }

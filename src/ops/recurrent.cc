@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
 #include <span>
 #include <string>
 
+#include "base/stoppable.h"
 #include "numerics/activations.h"
+#include "ops/slices.h"
 
 namespace samebit::ops {
 namespace {
@@ -244,8 +245,8 @@ void Recurrent::for_each_sequence(Context& context, FunctionRef<void(const Seque
     lengths = context.input(kSequenceLengths).elements<std::int32_t>();
   }
   expect_sequence_lengths(lengths, size.steps);
-  if (context.has_output(0) && context.output(0).size() > 0) {
-    std::memset(context.output(0).data(), 0, context.output(0).byte_size());
+  if (context.has_output(0)) {
+    fill_with_zeros(context.output(0));
   }
   const double cost = static_cast<double>(size.steps) *
                       static_cast<double>(context.input(kW).size() + context.input(kR).size());

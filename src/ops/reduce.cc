@@ -1,17 +1,18 @@
 #include "ops/reduce.h"
 
 #include <cmath>
-#include <cstring>
 #include <span>
 #include <type_traits>
 #include <utility>
 
+#include "base/stoppable.h"
 #include "numerics/convert.h"
 #include "numerics/log_sum_exp.h"
 #include "numerics/sum.h"
 #include "ops/arg_extremum.h"
 #include "ops/axes.h"
 #include "ops/registry.h"
+#include "ops/slices.h"
 
 namespace samebit::ops {
 namespace {
@@ -72,12 +73,12 @@ using Wide = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t
 /// Integers are summed in 64 bits, since a mean may fit where its sum does not.
 template <class T>
 T mean(std::span<const T> row) {
+  if (row.empty()) {
+    return 0;  // PyTorch's export of an empty EmbeddingBag relies on this.
+  }
   if constexpr (std::is_floating_point_v<T>) {
     return sum_of<T>(row, kItself) / static_cast<T>(row.size());
   } else {
-    if (row.empty()) {
-      throw_error(ErrorCode::kRunFailed, "integer division by zero: the mean of no elements");
-    }
     return static_cast<T>(sum_of<Wide<T>>(row, kItself) / static_cast<Wide<T>>(row.size()));
   }
 }
@@ -105,7 +106,7 @@ T euclidean_norm(std::span<const T> row) {
 template <class T>
 T product(std::span<const T> row) {
   T result = 1;
-  for (const T element : row) {
+  for (const T element : stoppable(row)) {
     result = numerics::multiply(result, element);
   }
   return result;
@@ -167,7 +168,7 @@ T accumulate(Reduction reduction, std::span<const T> row) {
 template <class T>
 T extremum(bool is_maximum, std::span<const T> row) {
   T result = is_maximum ? numerics::kLowest<T> : numerics::kHighest<T>;
-  for (const T element : row) {
+  for (const T element : stoppable(row)) {
     result = is_maximum ? numerics::maximum(result, element) : numerics::minimum(result, element);
   }
   return result;
@@ -183,7 +184,7 @@ void reduce(Reduction reduction, const Tensor& input, const std::vector<bool>& r
   const bool adds = reduction == Reduction::kSum || reduction == Reduction::kMean;
   if (adds && reduced == std::vector<bool>(input.rank(), false)) {
     // ONNX asks for the identity, but a sum from +0 would turn -0 into +0.
-    std::memcpy(output.data(), input.data(), output.byte_size());
+    copy_tensor(input, output, threads);
     return;
   }
   const Tensor rows = as_rows(input, reduced, threads);
@@ -278,7 +279,9 @@ std::int64_t ArgExtremum::find(std::span<const T> row) const {
     return (is_maximum_ ? a > b : a < b) || (std::isnan(a) && !std::isnan(b));
   };
   std::int64_t best = 0;
+  StopMeter meter;
   for (std::int64_t index = 1; index < std::ssize(row); ++index) {
+    meter.add(1);
     if (selects_last_ ? !beats(row[best], row[index]) : beats(row[index], row[best])) {
       best = index;
     }

@@ -51,7 +51,8 @@ TEST(Reduce, GivesTheIdentityForNoElements) {
   expect_outputs({
       {"ReduceSum", 13, {}, {floats({2, 0}, {}), list({1})}, {floats({2, 1}, {0, 0})}},
       {"ReduceSum", 13, {}, {floats({2, 0}, {}), list({0})}, {floats({1, 0}, {})}},
-      {"ReduceMean", 18, {}, {none}, {floats({1}, {kNan})}},
+      {"ReduceMean", 18, {}, {none}, {floats({1}, {0})}},
+      {"ReduceMean", 18, {}, {list({})}, {list({0})}},
       {"ReduceProd", 18, {}, {none}, {floats({1}, {1})}},
       {"ReduceL2", 18, {}, {none}, {floats({1}, {0})}},
       {"ReduceMax", 20, {}, {none}, {floats({1}, {-kInfinity})}},
@@ -113,7 +114,6 @@ TEST(Reduce, RefusesWhatItCannotRun) {
       {"ReduceSum", 13, {}, {input, list({2})}, "axis 2 is out of range for rank 2"},
       {"ReduceSum", 13, {}, {input, list({1, -1})}, "name axis 1 twice"},
       {"ReduceMax", 18, {{"axes", Ints{0}}}, {input}, "attribute 'axes' is not known at opset 18"},
-      {"ReduceMean", 18, {}, {list({})}, "the mean of no elements"},
       {"ArgMax", 13, {}, {floats({0, 2}, {})}, "axis 0 of [0, 2] is empty"},
   });
 }

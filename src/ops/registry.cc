@@ -1,4 +1,5 @@
 #include "ops/registry.h"
+#include "base/fork.h"
 
 namespace samebit::ops {
 
@@ -86,7 +87,7 @@ void register_unique(Registry& registry);
 void register_variadic(Registry& registry);
 
 const Registry& Registry::standard() {
-  static const Registry registry = [] {
+  return made_once([] {
     Registry all;
     register_activations(all);
     register_attention(all);
@@ -170,8 +171,7 @@ const Registry& Registry::standard() {
     register_unique(all);
     register_variadic(all);
     return all;
-  }();
-  return registry;
+  });
 }
 
 std::vector<std::string> Registry::names() const {

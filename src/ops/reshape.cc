@@ -108,16 +108,15 @@ class Squeeze : public ReshapingOperator {
 
   void infer(Shapes& shapes) const override {
     const Shape& input = shapes.input(0);
-    const bool has_axes = shapes.has_input(1);
-    const std::vector<bool> named =
-        mark_axes(has_axes ? integer_list(shapes.argument(1), "axes") : Ints{}, input.rank());
+    const Ints axes = shapes.has_input(1) ? integer_list(shapes.argument(1), "axes") : Ints{};
+    const std::vector<bool> named = mark_axes(axes, input.rank());
     Shape output;
     for (std::size_t axis = 0; axis < input.rank(); ++axis) {
       if (named[axis] && input[axis] != 1) {
         fail(ErrorCode::kRunFailed, "cannot squeeze axis {} of {}: its length is not 1", axis,
              input);
       }
-      if (has_axes ? !named[axis] : input[axis] != 1) {
+      if (axes.empty() ? input[axis] != 1 : !named[axis]) {
         output.push_back(input[axis]);
       }
     }

@@ -56,7 +56,8 @@ TEST(Squeeze, DropsTheNamedAxesOrElseAllOfLengthOne) {
   expect_outputs_for_every_type({
       {"Squeeze", 21, {}, {input}, {counting({3})}},
       {"Squeeze", 21, {}, {input, list({-1})}, {counting({1, 3})}},
-      {"Squeeze", 21, {}, {input, list({})}, {input}},
+      {"Squeeze", 21, {}, {input, list({})}, {counting({3})}},
+      {"Squeeze", 11, {{"axes", Ints{}}}, {input}, {counting({3})}},
       {"Squeeze", 11, {{"axes", Ints{0}}}, {input}, {counting({3, 1})}},
   });
   expect_errors({

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/elements.h"
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "ops/interpolation.h"
 #include "ops/registry.h"
@@ -26,7 +27,7 @@ void pick(const ResizeTable& table, std::int64_t inner, const Element* source, E
     return;
   }
   for (std::int64_t output = begin; output < end; ++output) {
-    std::copy_n(source + taps[output].place * inner, inner, target + output * inner);
+    stoppable_copy(source + taps[output].place * inner, inner, target + output * inner);
   }
 }
 
@@ -149,7 +150,7 @@ void Resize::run(Context& context) const {
     current = next;
   }
   if (blends && kIntegerTypes.contains(output.type())) {
-    for (double& value : result.elements<double>()) {
+    for (double& value : stoppable(result.elements<double>())) {
       value = std::nearbyint(value);
     }
     numerics::cast_elements(result.type(), result.data(), output.type(), output.data(),

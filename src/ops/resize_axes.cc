@@ -7,6 +7,7 @@
 
 #include "base/job.h"
 #include "base/memory.h"
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "ops/arguments.h"
 #include "ops/axes.h"
@@ -65,9 +66,8 @@ void apply_scales(const Tensor& scales, std::vector<ResizeAxis>& axes) {
     }
     axis.scale_numerator = scale;
     axis.has_float_scale = true;
-    axis.width = at_float_precision(static_cast<double>(axis.input) *
-                                    (axis.crop_end - axis.crop_start) * scale);
-    set_length(axis, axis.width);
+    set_length(axis, at_float_precision(static_cast<double>(axis.input) *
+                                        (axis.crop_end - axis.crop_start) * scale));
   }
 }
 
@@ -75,8 +75,12 @@ double scale_of(const ResizeAxis& axis) {
   return axis.scale_numerator / axis.scale_denominator;
 }
 
+bool keeps_length(const ResizeAxis& axis) {
+  return axis.output == axis.input;
+}
+
 bool is_unchanged(const ResizeAxis& axis) {
-  return axis.output == axis.input && axis.scale_numerator == axis.scale_denominator &&
+  return keeps_length(axis) && axis.scale_numerator == axis.scale_denominator &&
          axis.crop_start == 0 && axis.crop_end == 1;
 }
 
@@ -140,8 +144,7 @@ void ResizeGeometry::apply_sizes(const Tensor& sizes, std::vector<ResizeAxis>& a
   for (std::size_t index = 0; index < axes.size(); ++index) {
     ResizeAxis& axis = axes[index];
     axis.output = lengths[index];
-    axis.width = static_cast<double>(axis.output);
-    axis.scale_numerator = axis.width;
+    axis.scale_numerator = static_cast<double>(axis.output);
     axis.scale_denominator = static_cast<double>(axis.input);
   }
   if (aspect_ == Aspect::kStretch) {
@@ -157,9 +160,9 @@ void ResizeGeometry::apply_sizes(const Tensor& sizes, std::vector<ResizeAxis>& a
   for (ResizeAxis& axis : axes) {
     axis.scale_numerator = chosen.scale_numerator;
     axis.scale_denominator = chosen.scale_denominator;
-    axis.width = std::floor(
-        static_cast<double>(axis.input) * axis.scale_numerator / axis.scale_denominator + 0.5);
-    set_length(axis, axis.width);
+    set_length(axis, std::floor(static_cast<double>(axis.input) * axis.scale_numerator /
+                                    axis.scale_denominator +
+                                0.5));
   }
 }
 
@@ -171,7 +174,7 @@ std::vector<ResizeAxis> ResizeGeometry::axes(const Shapes& shapes) const {
   for (std::size_t place = 0; place < result.size(); ++place) {
     const std::size_t index =
         listed_axes_.empty() ? place : resolve_axis(listed_axes_[place], rank);
-    result[place] = {index, input[index], input[index], 1, 1, 0, false};
+    result[place] = {index, input[index], input[index], 1, 1, false};
   }
   if (transformation_ == Transformation::kCrop && is_given(shapes, kRoi)) {
     apply_crop(shapes.argument(kRoi), result);
@@ -187,6 +190,16 @@ std::vector<ResizeAxis> ResizeGeometry::axes(const Shapes& shapes) const {
     apply_scales(shapes.argument(scales_input_), result);
   } else if (is_given(shapes, kSizes)) {
     apply_sizes(shapes.argument(kSizes), result);
+  }
+  // PyTorch copies an image whose size stays the same, whatever the scales, but only in these
+  // modes.
+  const bool may_copy =
+      (mode_ == Interpolation::kLinear || (mode_ == Interpolation::kNearest && rank == 4)) &&
+      (transformation_ == Transformation::kHalfPixel ||
+       transformation_ == Transformation::kPytorchHalfPixel ||
+       transformation_ == Transformation::kAsymmetric);
+  if (has_scales && may_copy && std::ranges::all_of(result, keeps_length)) {
+    return {};
   }
   std::erase_if(result, is_unchanged);
   for (const ResizeAxis& axis : result) {
@@ -215,7 +228,7 @@ double ResizeGeometry::coordinate(const ResizeAxis& axis, std::int64_t output) c
     case Transformation::kPytorchHalfPixel:
       return axis.output > 1 ? unscaled(x + 0.5) - 0.5 : 0;
     case Transformation::kAlignCorners:
-      return axis.output > 1 ? x * last / (axis.width - 1) : 0;
+      return axis.output > 1 ? x * last / static_cast<double>(axis.output - 1) : 0;
     case Transformation::kAsymmetric:
       return unscaled(x);
     case Transformation::kTfHalfPixel:
@@ -263,9 +276,17 @@ void ResizeGeometry::append_filter(const ResizeAxis& axis, double position,
   const double radius = filter_radius(mode_) / squeeze;
   const std::size_t first_tap = taps.size();
   const auto last = static_cast<std::int64_t>(std::floor(position + radius));
+  if (first_tap == 0) {
+    // Growing a long list moves it, which cannot be stopped.
+    const double each = std::min(2 * radius + 1, static_cast<double>(axis.input));
+    taps.reserve(
+        static_cast<std::size_t>(std::min(each * static_cast<double>(axis.output), 0x1p26)));
+  }
   double total = 0;
+  StopMeter meter;
   for (auto index = static_cast<std::int64_t>(std::ceil(position - radius)); index <= last;
        ++index) {
+    meter.add(1);
     const double weight =
         filter_weight(mode_, (static_cast<double>(index) - position) * squeeze, cubic_coefficient_);
     const std::int64_t place = std::clamp<std::int64_t>(index, 0, axis.input - 1);
@@ -278,7 +299,7 @@ void ResizeGeometry::append_filter(const ResizeAxis& axis, double position,
     taps.back().weight += weight;
     total += weight;
   }
-  for (Contribution& tap : std::span(taps).subspan(first_tap)) {
+  for (Contribution& tap : stoppable(std::span(taps).subspan(first_tap))) {
     tap.weight /= total;
   }
 }

@@ -19,8 +19,6 @@ struct ResizeAxis {
   std::int64_t output;
   double scale_numerator;
   double scale_denominator;
-  /// The output's length before it is rounded down.
-  double width;
   /// The scale comes from `scales`, and so is only as precise as float32.
   bool has_float_scale;
   double crop_start = 0;

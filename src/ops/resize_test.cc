@@ -72,6 +72,39 @@ TEST(Resize, FiltersWithCubicsAndAntialiasing) {
   });
 }
 
+TEST(Resize, CopiesAnImageWhoseScalesLeaveItsShapeAlone) {
+  const Tensor image = counting({1, 1, 1, 4});
+  const Tensor scales = floats({4}, {1, 1, 1, 1.2});
+  const Attributes nearest = {{"coordinate_transformation_mode", "asymmetric"},
+                              {"nearest_mode", "floor"}};
+  expect_outputs({
+      {"Resize", 19, linear("half_pixel"), {image, Tensor(), scales}, {image}},
+      {"Resize", 19, nearest, {image, Tensor(), scales}, {image}},
+      {"Resize",
+       19,
+       nearest,
+       {counting({1, 1, 4}), Tensor(), floats({3}, {1, 1, 1.2})},
+       {floats({1, 1, 4}, {1, 1, 2, 3})}},
+  });
+}
+
+// The values are those of PyTorch's interpolate with scale_factor and align_corners.
+TEST(Resize, AlignsTheCornersOfTheWholeOutputWhenAScaleLeavesAFraction) {
+  expect_outputs({
+      {"Resize",
+       19,
+       linear("align_corners"),
+       {row({0, 1, 2, 3, 4, 5, 6}), Tensor(), row({0.5})},
+       {row({0, 3, 6})}},
+      {"Resize",
+       19,
+       linear("align_corners"),
+       {row({0, 3, 6}), Tensor(), row({1.5})},
+       {row({0, 2, 4, 6})},
+       1e-6},
+  });
+}
+
 TEST(Resize, InterpolatesSeveralAxesAndRoundsIntegers) {
   expect_outputs({
       to_size(linear("align_corners"), doubles({2, 2}, {0, 2, 4, 10}),

@@ -9,6 +9,7 @@
 
 #include "base/job.h"
 #include "base/memory.h"
+#include "base/stoppable.h"
 #include "numerics/arithmetic.h"
 #include "numerics/convert.h"
 #include "ops/registry.h"
@@ -57,6 +58,7 @@ class RoiPool : public Operator {
     const std::int64_t region_outputs = output.size() / regions;
     const auto visit = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
       for (std::int64_t region = begin; region < end; ++region) {
+        check_stop();
         body(region);
       }
     };
@@ -79,6 +81,7 @@ class RoiPool : public Operator {
     for (std::int64_t channel = 0; channel < shape[1]; ++channel) {
       const T* plane = input + (image * shape[1] + channel) * shape[2] * shape[3];
       for (const Bin& row : rows) {
+        check_stop();
         for (const Bin& column : columns) {
           *output++ = pool(plane, row, column);
         }
@@ -209,7 +212,9 @@ class MaxRoiPool : public RoiPool {
     dispatch_float(context.input(0).type(), [&]<class T>() {
       const auto largest = [&](const T* plane, const Bin& row, const Bin& column) {
         T result = row.begin < row.end && column.begin < column.end ? numerics::kLowest<T> : 0;
+        StopMeter meter;
         for (std::int64_t y = row.begin; y < row.end; ++y) {
+          meter.add(1 + column.end - column.begin);
           for (std::int64_t x = column.begin; x < column.end; ++x) {
             result = numerics::maximum(result, plane[y * input[3] + x]);
           }
@@ -234,17 +239,19 @@ class MaxRoiPool : public RoiPool {
     std::int64_t end;
   };
 
-  /// All but `length` fit in 32 bits, so nothing overflows.
+  /// The edges are rounded in float32, as Caffe and torchvision round them. All but `length` fit in
+  /// 32 bits, so nothing overflows.
   static std::vector<Bin> cut(std::int64_t first, std::int64_t last, std::int64_t bins,
                               std::int64_t length) {
     const std::int64_t extent = std::max<std::int64_t>(last - first + 1, 1);
-    const auto clamped = [&](std::int64_t offset) {
-      return std::clamp<std::int64_t>(first + offset, 0, length);
+    const float step = static_cast<float>(extent) / static_cast<float>(bins);
+    const auto clamped = [&](float offset) {
+      return std::clamp<std::int64_t>(first + static_cast<std::int64_t>(offset), 0, length);
     };
     std::vector<Bin> result;
     for (std::int64_t bin = 0; bin < bins; ++bin) {
-      result.push_back(
-          {clamped(bin * extent / bins), clamped(divide_rounding_up((bin + 1) * extent, bins))});
+      result.push_back({clamped(std::floor(static_cast<float>(bin) * step)),
+                        clamped(std::ceil(static_cast<float>(bin + 1) * step))});
     }
     return result;
   }

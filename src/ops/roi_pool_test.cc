@@ -35,6 +35,17 @@ TEST(MaxRoiPool, GivesZeroForBinsOffTheImage) {
   });
 }
 
+// In float32, 7 * (57 / 7) is just above 57, so torchvision's last bin takes one more pixel.
+TEST(MaxRoiPool, RoundsTheEdgesOfBinsInFloat32) {
+  expect_outputs({
+      {"MaxRoiPool",
+       22,
+       {{"pooled_shape", Ints{1, 7}}},
+       {counting({1, 1, 1, 60}), floats({1, 5}, {0, 0, 0, 56, 0})},
+       {floats({1, 1, 1, 7}, {9, 17, 25, 33, 41, 49, 58})}},
+  });
+}
+
 TEST(RoiPools, RefuseRegionsThatTheyCannotRead) {
   const Tensor image = counting({1, 1, 1, 1});
   expect_errors({

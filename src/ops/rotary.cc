@@ -1,5 +1,6 @@
 #include "ops/rotary.h"
 
+#include "base/stoppable.h"
 #include "numerics/arithmetic.h"
 #include "ops/axes.h"
 #include "ops/registry.h"
@@ -133,7 +134,7 @@ void RotaryEmbedding::run(Context& context) const {
 void RotaryEmbedding::find_positions(const Context& context, const Shape& heads,
                                      std::span<std::int64_t> positions) const {
   const std::int64_t rows = table_shape(context.shapes(), heads)[0];
-  for (std::int64_t index = 0; index < std::ssize(positions); ++index) {
+  for (const std::int64_t index : stoppable(std::ssize(positions))) {
     positions[index] = position(context, heads, index);
     expect_position(positions[index], rows);
   }
@@ -164,7 +165,9 @@ Tensor rotate(const Tensor& heads, const Tensor& cosines, const Tensor& sines,
   const std::int64_t pair_stride = is_interleaved ? 2 : 1;
   const std::int64_t partner = is_interleaved ? 1 : pairs;
   Tensor result = heads.clone();
+  StopMeter meter;
   for (std::int64_t row = 0; row * size < result.size(); ++row) {
+    meter.add(size);
     const std::int64_t position =
         positions[row / tokens / shape[kHeadAxis] * tokens + row % tokens];
     const float* cosine = cosines.elements<float>().data() + position * pairs;

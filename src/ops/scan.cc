@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/stoppable.h"
 #include "ops/axes.h"
 #include "ops/body.h"
 #include "ops/registry.h"
@@ -173,7 +174,7 @@ class BatchedScan : public Scanning {
     ThreadPool& threads = context.threads();
     std::vector<std::vector<Tensor>> final_states(state_count());
     Scans scans(scan_count());
-    for (std::int64_t row = 0; row < extent[0]; ++row) {
+    for (const std::int64_t row : stoppable(extent[0], 1000)) {
       std::vector<Value> states;
       std::vector<Source> sources;
       for (std::size_t index = kFirstState; index < context.input_count(); ++index) {

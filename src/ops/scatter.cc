@@ -13,6 +13,7 @@
 
 #include "base/elements.h"
 #include "base/job.h"
+#include "base/stoppable.h"
 #include "numerics/arithmetic.h"
 #include "ops/axes.h"
 #include "ops/indices.h"
@@ -49,9 +50,10 @@ struct Updates {
 
   /// The slices' numbers, with those that have one target together and in their own order.
   Ints order_by_offset() const {
-    Ints order(offsets.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [this](std::int64_t slice) { return offsets[slice]; });
+    Ints order = counting_to(std::ssize(offsets));
+    StopMeter meter;
+    std::ranges::stable_sort(order, stoppable_order(meter, std::less()),
+                             [this](std::int64_t slice) { return offsets[slice]; });
     return order;
   }
 
@@ -59,11 +61,13 @@ struct Updates {
   void apply(const Combine& combine) const {
     const std::int64_t width = values.size() / std::ssize(offsets);
     const auto* source = static_cast<const T*>(values.data());
-    for (const std::int64_t offset : offsets) {
+    for (const std::int64_t offset : stoppable(offsets, width)) {
       T* const target = static_cast<T*>(output.data()) + offset;
-      for (std::int64_t index = 0; index < width; ++index) {
-        target[index] = combine(target[index], source[index]);
-      }
+      for_pieces(width, [&](std::int64_t begin, std::int64_t end) {
+        for (std::int64_t index = begin; index < end; ++index) {
+          target[index] = combine(target[index], source[index]);
+        }
+      });
       source += width;
     }
   }
@@ -106,7 +110,7 @@ T mean_of(const std::vector<T>& group) {
   const auto count = static_cast<T>(group.size());
   T quotient = 0;
   T remainder = 0;
-  for (const T value : group) {
+  for (const T value : stoppable(group)) {
     const T rest = value % count;
     const T borrow = std::cmp_less(rest, 0) ? 1 : 0;
     remainder += rest + borrow * count;
@@ -119,7 +123,7 @@ T mean_of(const std::vector<T>& group) {
 double mean_of(const std::vector<double>& group) {
   const auto mean_at_scale = [&](double scale) {
     double total = -0.0;
-    for (const double value : group) {
+    for (const double value : stoppable(group)) {
       total += value * scale;
     }
     return total / static_cast<double>(group.size()) / scale;
@@ -136,13 +140,16 @@ void average(const Updates& updates) {
   const auto values = updates.values.elements<T>();
   const auto output = updates.output.elements<T>();
   const Ints order = updates.order_by_offset();
+  StopMeter meter;
   for (auto first = order.begin(); first != order.end();) {
+    meter.add(1);
     const std::int64_t offset = updates.offsets[*first];
     const auto last = std::find_if(
         first, order.end(), [&](std::int64_t slice) { return updates.offsets[slice] != offset; });
     for (std::int64_t index = 0; index < width; ++index) {
       group.assign(1, output[offset + index]);
       for (auto slice = first; slice != last; ++slice) {
+        meter.add(1);
         group.push_back(values[*slice * width + index]);
       }
       output[offset + index] = static_cast<T>(mean_of(group));
@@ -234,11 +241,11 @@ class ScatterElements : public Scattering {
     const std::int64_t index_stride = std::exchange(strides[axis], 0);
     const std::int64_t column_stride = strides.back();
     const std::int64_t width = indices.shape().back();
-    Ints offsets(indices.size());
+    Ints offsets = stoppable_vector<std::int64_t>(indices.size());
     const auto locate_rows = [&](std::int64_t begin, std::int64_t end, int) {
       for (std::int64_t first = begin * width; first < end * width; first += width) {
         const std::int64_t row = offset_of(first, indices.shape(), strides);
-        for (std::int64_t column = 0; column < width; ++column) {
+        for (const std::int64_t column : stoppable(width)) {
           offsets[first + column] =
               row + column * column_stride + checked[first + column] * index_stride;
         }

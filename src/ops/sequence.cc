@@ -146,8 +146,7 @@ class SequenceErase : public DynamicOperator {
 class SplitToSequence : public DynamicOperator {
  public:
   explicit SplitToSequence(Setup& setup)
-      : axis_(setup.integer("axis", 0)),
-        keeps_axis_(setup.flag("keepdims", true) || setup.has_input(1)) {
+      : axis_(setup.integer("axis", 0)), keeps_axis_(setup.flag("keepdims", true)) {
     setup.takes_halves();
     setup.expect_inputs(1, 2);
     setup.optional_input(1, kIndexTypes);
@@ -157,11 +156,14 @@ class SplitToSequence : public DynamicOperator {
   void run(Context& context) const override {
     const Tensor& input = context.input(0);
     const std::size_t axis = resolve_axis(axis_, input.rank());
+    // ONNX ignores keepdims beside any split, but PyTorch writes unbind with a split of 1.
+    const bool keeps_axis =
+        keeps_axis_ || (context.has_input(1) && !is_scalar_one(context.input(1)));
     Value::Sequence parts;
     std::int64_t first = 0;
     for (const std::int64_t length : part_lengths(context, input.shape()[axis])) {
-      parts.emplace_back(keeps_axis_ ? cut(input, axis, first, length, context.threads())
-                                     : slice_at(input, axis, first, context.threads()));
+      parts.emplace_back(keeps_axis ? cut(input, axis, first, length, context.threads())
+                                    : slice_at(input, axis, first, context.threads()));
       first += length;
       check_stop();
     }
@@ -169,6 +171,10 @@ class SplitToSequence : public DynamicOperator {
   }
 
  private:
+  static bool is_scalar_one(const Tensor& split) {
+    return split.rank() == 0 && length_list(split, "split")[0] == 1;
+  }
+
   static Ints part_lengths(const Context& context, std::int64_t total) {
     const Shape split = context.has_input(1) ? length_list(context.input(1), "split") : Shape{1};
     if (context.has_input(1) && context.input(1).rank() == 1) {

@@ -33,6 +33,15 @@ Tensor at(std::int32_t position) {
   return Tensor::of<std::int32_t>({}, {position});
 }
 
+TEST(SplitToSequence, DropsTheAxisForAScalarSplitOf1AsPyTorchsUnbindDoes) {
+  const Attributes drops = {{"keepdims", 0}};
+  const Attributes joins = {{"axis", 0}};
+  EXPECT_TRUE(same_tensor(rejoined(counting({2, 3}), at(1), drops, joins), counting({6})));
+  EXPECT_TRUE(same_tensor(rejoined(counting({2, 3}), at(2), drops, joins), counting({2, 3})));
+  EXPECT_TRUE(
+      same_tensor(rejoined(counting({2, 3}), list({1, 1}), drops, joins), counting({2, 3})));
+}
+
 TEST(Sequence, CountsPositionsFromEitherEndAndDefaultsToTheLast) {
   EXPECT_TRUE(same_tensor(applied("SequenceLength", {}), int64s({}, {3})));
   EXPECT_TRUE(same_tensor(applied("SequenceAt", {at(-3)}), list({1})));
@@ -76,8 +85,7 @@ TEST(Sequence, SplitsAndJoinsAlongAnyAxis) {
   const Attributes columns = {{"axis", -1}, {"keepdims", 0}};
   EXPECT_TRUE(same_tensor(rejoined(data, {}, columns, {{"axis", 0}, {"new_axis", 1}}), transposed));
   EXPECT_TRUE(same_tensor(rejoined(data, {}, columns, {{"axis", -1}, {"new_axis", 1}}), data));
-  EXPECT_TRUE(
-      same_tensor(rejoined(data, at(1), columns, {{"axis", 0}}), transposed.reshaped({6, 1})));
+  EXPECT_TRUE(same_tensor(rejoined(data, at(1), columns, {{"axis", 0}}), transposed.reshaped({6})));
   EXPECT_TRUE(same_tensor(rejoined(data, at(2), columns, {{"axis", 1}}), data));
   EXPECT_TRUE(same_tensor(rejoined(data, list({0, 2, 1}), columns, {{"axis", 1}}), data));
   EXPECT_TRUE(contains(error_of([&] { rejoined(counting({0}), {}, {}, {{"axis", 0}}); }),

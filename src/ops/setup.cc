@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/float6.h"
+#include "base/fork.h"
 
 namespace samebit::ops {
 
@@ -32,8 +33,7 @@ float Setup::real(std::string_view name, float fallback) {
 }
 
 const Ints& Setup::integers(std::string_view name) {
-  static const Ints none;
-  return node_.attributes.contains(name) ? required<Ints>(name) : none;
+  return node_.attributes.contains(name) ? required<Ints>(name) : made_once([] { return Ints(); });
 }
 
 std::optional<ElementType> Setup::element_type(std::string_view name, TypeSet allowed) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "numerics/math.h"
 #include "ops/arguments.h"
@@ -65,7 +66,7 @@ class CosineWindow : public Operator {
     Tensor window(ElementType::kFloat64, context.output(0).shape());
     const std::span<double> values = window.elements<double>();
     const std::int64_t period = is_periodic_ ? window.size() : window.size() - 1;
-    for (std::int64_t index = 0; index < window.size(); ++index) {
+    for (const std::int64_t index : stoppable(window.size())) {
       values[index] = period == 0 ? 1 : value_at(index, period);
     }
     store(window, context.output(0));
@@ -128,7 +129,7 @@ class MelWeightMatrix : public Operator {
                         static_cast<double>(index) / static_cast<double>(bands + 2));
       return std::floor((length + 1) * ((700 + lower) * growth - 700) / rate);
     };
-    for (std::int64_t band = 0; band < bands; ++band) {
+    for (const std::int64_t band : stoppable(bands, matrix.shape()[0])) {
       const double left = edge(band);
       const double peak = edge(band + 1);
       const double right = edge(band + 2);

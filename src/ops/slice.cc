@@ -1,6 +1,7 @@
 // Slice and Split: parts of a tensor, cut out along its axes.
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -19,6 +20,12 @@ struct Selection {
   std::int64_t step = 1;
 };
 
+/// Exporters write these for a slice that has no end, whichever way it steps.
+bool is_open_end(std::int64_t end) {
+  return end == std::numeric_limits<std::int32_t>::max() ||
+         end == std::numeric_limits<std::int64_t>::max();
+}
+
 Selection select(std::int64_t length, std::int64_t start, std::int64_t end, std::int64_t step) {
   if (length == 0) {
     return {};
@@ -28,7 +35,7 @@ Selection select(std::int64_t length, std::int64_t start, std::int64_t end, std:
     return std::clamp(index < 0 ? index + length : index, lowest, forwards ? length : length - 1);
   };
   start = resolve(start, 0);
-  end = resolve(end, forwards ? 0 : -1);
+  end = !forwards && is_open_end(end) ? -1 : resolve(end, forwards ? 0 : -1);
   const std::int64_t distance = forwards ? end - start : start - end;
   if (distance <= 0) {
     return {};

@@ -32,7 +32,16 @@ TEST(Slice, TakesTheMostExtremeEndsAndSteps) {
       cut(kHighest, kLowest, -1, {5, 4, 3, 2, 1}),
       cut(1, kHighest, kHighest, {2}),
       cut(kHighest, kLowest, kLowest, {5}),
-      cut(0, kHighest, -1, {}),
+  });
+}
+
+TEST(Slice, StepsBackToTheStartIfItsEndIsTheHighestInteger) {
+  constexpr std::int64_t kHighest32 = std::numeric_limits<std::int32_t>::max();
+  expect_outputs({
+      cut(0, kHighest, -1, {1}),
+      cut(kHighest, kHighest, -1, {5, 4, 3, 2, 1}),
+      cut(3, kHighest32, -2, {4, 2}),
+      cut(3, kHighest32 - 1, -1, {}),
   });
 }
 

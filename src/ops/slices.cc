@@ -1,12 +1,11 @@
 #include "ops/slices.h"
 
 #include <algorithm>
-#include <cstring>
-#include <string>
 #include <utility>
 
 #include "base/elements.h"
 #include "base/format.h"
+#include "base/stoppable.h"
 #include "base/strides.h"
 #include "ops/axes.h"
 
@@ -43,11 +42,10 @@ Shape without_axis(const Shape& shape, std::size_t axis) {
 }
 
 void fill_with_zeros(Tensor& tensor) {
-  if (tensor.type() == ElementType::kString) {
-    std::ranges::fill(tensor.elements<std::string>(), std::string());
-  } else if (tensor.size() > 0) {
-    std::memset(tensor.data(), 0, tensor.byte_size());
-  }
+  dispatch_by_size(tensor.type(), [&]<class Element>() {
+    const Element zero{};
+    fill_elements(tensor.type(), &zero, tensor.size(), tensor.data());
+  });
 }
 
 void copy_tensor(const Tensor& source, Tensor& target, ThreadPool& threads) {
@@ -105,7 +103,7 @@ void join_into(std::size_t count, FunctionRef<const Tensor&(std::size_t)> part, 
   const ElementType type = output.type();
   const std::int64_t rows = output.shape().slice(0, axis).element_count();
   void* target = output.data();
-  for (std::size_t index = 0; index < count; ++index) {
+  for (const std::size_t index : stoppable(count, kSmallSize)) {
     const Tensor& source = part(index);
     const std::int64_t width = source.size() / rows;
     copy_rows(type, rows, width, source.data(), width, target, output.size() / rows, threads);

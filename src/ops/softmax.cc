@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/stoppable.h"
 #include "numerics/log_sum_exp.h"
 #include "ops/registry.h"
 #include "ops/rows.h"
@@ -18,25 +19,29 @@ void softmax_of(Row<const T> x, Row<T> y) {
     return y[index] = numerics::softmax_weight(x[index] - largest);
   });
   const T reciprocal = 1 / total;
-  for (std::int64_t index = 0; index < x.length; ++index) {
-    y[index] *= reciprocal;
-  }
+  for_pieces(x.length, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t index = begin; index < end; ++index) {
+      y[index] *= reciprocal;
+    }
+  });
 }
 
 template <class T>
 void log_softmax_of(Row<const T> x, Row<T> y) {
   const T largest = numerics::largest_of<T>(x, x.length);
   const T log_total = numerics::shifted_log_sum_exp(x, x.length, largest);
-  for (std::int64_t index = 0; index < x.length; ++index) {
-    y[index] = (x[index] - largest) - log_total;
-  }
+  for_pieces(x.length, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t index = begin; index < end; ++index) {
+      y[index] = (x[index] - largest) - log_total;
+    }
+  });
 }
 
 /// Marks the element that ArgMax points at.
 template <class T>
 void hardmax_of(Row<const T> x, Row<T> y) {
   std::int64_t best = 0;
-  for (std::int64_t index = 0; index < x.length; ++index) {
+  for (const std::int64_t index : stoppable(x.length)) {
     y[index] = 0;
     if (x[index] > x[best] || (std::isnan(x[index]) && !std::isnan(x[best]))) {
       best = index;

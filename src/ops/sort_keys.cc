@@ -5,6 +5,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "base/stoppable.h"
 #include "base/type_set.h"
 
 namespace samebit::ops {
@@ -32,9 +33,11 @@ void write_sort_keys(ElementType type, const void* first, std::int64_t stride,
                      std::span<std::uint64_t> keys) {
   dispatch_number(type, [&]<class T>() {
     const auto* const values = static_cast<const T*>(first);
-    for (std::int64_t index = 0; index < std::ssize(keys); ++index) {
-      keys[index] = key_of(values[index * stride]);
-    }
+    for_pieces(std::ssize(keys), [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t index = begin; index < end; ++index) {
+        keys[index] = key_of(values[index * stride]);
+      }
+    });
   });
 }
 

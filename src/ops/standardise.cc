@@ -3,6 +3,7 @@
 #include <cmath>
 #include <functional>
 
+#include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "numerics/sum.h"
 #include "ops/elementwise.h"
@@ -18,9 +19,11 @@ T standardise_row(std::int64_t length, const T* input, T mean, T epsilon, T* out
     return output[index] * output[index];
   });
   const T deviation = std::sqrt(squares / static_cast<T>(length) + epsilon);
-  for (std::int64_t index = 0; index < length; ++index) {
-    output[index] /= deviation;
-  }
+  for_pieces(length, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t index = begin; index < end; ++index) {
+      output[index] /= deviation;
+    }
+  });
   return deviation;
 }
 

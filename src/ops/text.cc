@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/job.h"
+#include "base/stoppable.h"
 #include "ops/broadcast.h"
 #include "ops/regex.h"
 #include "ops/registry.h"
@@ -32,7 +33,7 @@ class StringConcat : public Operator {
     const std::span<const std::string> second = context.input(1).elements<std::string>();
     const Strides first_strides = broadcast_strides(context.input(0).shape(), shape);
     const Strides second_strides = broadcast_strides(context.input(1).shape(), shape);
-    for (std::int64_t index = 0; index < std::ssize(output); ++index) {
+    for (const std::int64_t index : stoppable(std::ssize(output), 100)) {
       const std::string& start = first[offset_of(index, shape, first_strides)];
       const std::string& end = second[offset_of(index, shape, second_strides)];
       count_text(start.size() + end.size());
@@ -55,7 +56,9 @@ class StringSplit : public DynamicOperator {
     const Tensor& input = context.input(0);
     std::vector<std::vector<std::string_view>> rows;
     Ints counts;
-    for (const std::string& text : input.elements<std::string>()) {
+    rows.reserve(input.size());
+    counts.reserve(input.size());
+    for (const std::string& text : stoppable(input.elements<std::string>(), 100)) {
       count_text(text.size());
       rows.push_back(split(text));
       counts.push_back(std::ssize(rows.back()));
@@ -63,8 +66,9 @@ class StringSplit : public DynamicOperator {
     Shape shape = input.shape();
     shape.push_back(counts.empty() ? 0 : std::ranges::max(counts));
     Tensor parts(kString, shape);
-    for (std::int64_t row = 0; row < input.size(); ++row) {
-      std::ranges::copy(rows[row], parts.elements<std::string>().begin() + row * shape.back());
+    for (const std::int64_t row : stoppable(input.size(), shape.back())) {
+      stoppable_copy(rows[row].begin(), std::ssize(rows[row]),
+                     parts.elements<std::string>().begin() + row * shape.back());
     }
     context.set_output(0, std::move(parts));
     context.set_output(1, Tensor::of(input.shape(), counts));
@@ -83,7 +87,9 @@ class StringSplit : public DynamicOperator {
       text = text.substr(0, text.find_last_not_of(kWhiteSpace) + 1);
     }
     std::vector<std::string_view> parts;
+    StopMeter meter;
     while (std::ssize(parts) != most_splits_) {
+      meter.add(1);
       const std::size_t end =
           splits_words ? text.find_first_of(kWhiteSpace) : text.find(delimiter_);
       if (end == std::string_view::npos) {
@@ -103,7 +109,7 @@ class StringSplit : public DynamicOperator {
 
 std::string in_case(std::string_view text, LetterCase wanted, ErrorCode error) {
   std::u32string codes = decode_utf8(text, error);
-  for (char32_t& code : codes) {
+  for (char32_t& code : stoppable(codes)) {
     code = change_case(code, wanted);
   }
   return encode_utf8(codes);
@@ -130,7 +136,7 @@ class StringNormalizer : public DynamicOperator {
     }
     const LetterCase wanted = action_ == Action::kLower ? LetterCase::kLower : LetterCase::kUpper;
     std::vector<std::string> kept;
-    for (const std::string& word : context.input(0).elements<std::string>()) {
+    for (const std::string& word : stoppable(context.input(0).elements<std::string>(), 100)) {
       count_text(word.size());
       if (stop_words_.empty() || !stop_words_.contains(comparable(word, ErrorCode::kRunFailed))) {
         kept.push_back(action_ == Action::kNone ? word

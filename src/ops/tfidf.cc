@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "base/stoppable.h"
 #include "numerics/arithmetic.h"
 #include "ops/key_index.h"
 #include "ops/list_attributes.h"
@@ -123,10 +124,12 @@ class TfIdfVectorizer : public Operator {
   Counts count_grams(std::span<const std::int64_t> tokens) const {
     Counts counts;
     const std::int64_t size = std::ssize(tokens);
+    StopMeter meter;
     for (std::int64_t skips = 0; skips <= std::min(most_skips_, size); ++skips) {
+      meter.add(size);
       // A single token is the same whatever is skipped, and counts once.
       const std::int64_t shortest = std::max<std::int64_t>(shortest_, skips == 0 ? 1 : 2);
-      for (std::int64_t start = 0; start < size; ++start) {
+      for (const std::int64_t start : stoppable(size, std::min(longest_, size))) {
         std::int64_t node = 0;
         for (std::int64_t place = start, length = 1; place < size && length <= longest_;
              place += skips + 1, ++length) {

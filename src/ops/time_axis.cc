@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stoppable.h"
 #include "ops/axes.h"
 #include "ops/registry.h"
 #include "ops/slices.h"
@@ -45,7 +46,7 @@ class ReverseSequence : public Operator {
     const std::int64_t steps = input.shape()[time_axis_];
     const std::int64_t step_stride = strides[time_axis_];
     const ElementType type = input.type();
-    for (std::int64_t row = 0; row < std::ssize(lengths); ++row) {
+    for (const std::int64_t row : stoppable(std::ssize(lengths), 100 + steps * strides[1])) {
       const std::int64_t length = lengths[row];
       if (length < 0 || length > steps) {
         fail(ErrorCode::kRunFailed, "element {} of 'sequence_lens' is {}, but must be from 0 to {}",
@@ -110,7 +111,7 @@ class TensorScatter : public Operator {
     const AxisSplit split = split_at(cache.shape(), axis, axis + 1);
     const std::int64_t steps = update.shape()[axis];
     const std::int64_t blocks = split.outer / cache.shape()[0];
-    for (std::int64_t row = 0; row < cache.shape()[0]; ++row) {
+    for (const std::int64_t row : stoppable(cache.shape()[0], 100 + blocks * steps * split.inner)) {
       const auto copy_steps = [&](std::int64_t count, std::int64_t from, std::int64_t to) {
         if (count > 0) {
           copy_strided(

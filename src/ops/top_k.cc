@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/elements.h"
+#include "base/stoppable.h"
 #include "ops/arguments.h"
 #include "ops/axes.h"
 #include "ops/registry.h"
@@ -19,17 +20,21 @@ using Candidate = std::pair<std::uint64_t, std::int64_t>;
 /// and then the better half stays and sets the bar, which takes O(n + k log k) steps on average.
 void select_lowest(std::span<const std::uint64_t> keys, std::uint64_t flip, std::int64_t k,
                    std::vector<Candidate>& best) {
+  StopMeter meter;
+  const auto order = stoppable_order(meter, std::less());
   const auto keep_best = [&] {
-    std::nth_element(best.begin(), best.begin() + k - 1, best.end());
+    std::nth_element(best.begin(), best.begin() + k - 1, best.end(), order);
     best.resize(k);
     return best.back().first;
   };
   best.clear();
-  for (std::int64_t index = 0; index < k; ++index) {
+  best.reserve(std::min<std::int64_t>(2 * k, std::ssize(keys)));
+  for (const std::int64_t index : stoppable(k)) {
     best.emplace_back(keys[index] ^ flip, index);
   }
   std::uint64_t bar = keep_best();
   for (std::int64_t index = k; index < std::ssize(keys); ++index) {
+    meter.add(1);
     if (const std::uint64_t key = keys[index] ^ flip; key < bar) {
       best.emplace_back(key, index);
       if (std::ssize(best) == 2 * k) {
@@ -38,7 +43,7 @@ void select_lowest(std::span<const std::uint64_t> keys, std::uint64_t flip, std:
     }
   }
   keep_best();
-  std::sort(best.begin(), best.end());
+  std::sort(best.begin(), best.end(), order);
 }
 
 /// The input's row and the outputs' both have this `stride`.
@@ -47,14 +52,14 @@ void write_row(const std::vector<Candidate>& best, const void* source, std::int6
   if (context.has_output(0)) {
     dispatch_by_size(context.output(0).type(), [&]<class Element>() {
       auto* const values = static_cast<Element*>(context.output(0).data()) + first;
-      for (std::int64_t place = 0; place < std::ssize(best); ++place) {
+      for (const std::int64_t place : stoppable(std::ssize(best))) {
         values[place * stride] = static_cast<const Element*>(source)[best[place].second * stride];
       }
     });
   }
   if (context.has_output(1)) {
     const std::span<std::int64_t> indices = context.output(1).elements<std::int64_t>();
-    for (std::int64_t place = 0; place < std::ssize(best); ++place) {
+    for (const std::int64_t place : stoppable(std::ssize(best))) {
       indices[first + place * stride] = best[place].second;
     }
   }
@@ -107,7 +112,7 @@ void TopK::run(Context& context) const {
   const AxisSplit split = split_at(input.shape(), axis, axis + 1);
   const std::int64_t k = context.shapes().output(0)[axis];
   const auto select_rows = [&](std::int64_t begin, std::int64_t end, int) {
-    std::vector<std::uint64_t> keys(split.length);
+    auto keys = stoppable_vector<std::uint64_t>(split.length);
     std::vector<Candidate> best;
     for (std::int64_t row = begin; row < end; ++row) {
       const std::int64_t block = row / split.inner;

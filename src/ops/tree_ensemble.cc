@@ -68,6 +68,10 @@ class TreeRegressor : public BatchPredictor {
     if (!base_values_.empty()) {
       expect_length("base_values", base_values_.size(), target_count_);
     }
+    // For decision_leaf and decision_path, skl2onnx lists a leaf's number once for each class.
+    if (target_count_ == 1) {
+      forest_.keep_first_votes();
+    }
   }
 
   /// TreeEnsemble.

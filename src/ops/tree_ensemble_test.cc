@@ -59,6 +59,21 @@ Tensor column(const Reals& values) {
   return floats({std::ssize(values), 1}, values);
 }
 
+TEST(TreeEnsembleRegressor, CountsALeafOnceIfThereIsOneTarget) {
+  const Attributes repeated = regressor({{"target_treeids", Ints{7, 7, 7, 7}},
+                                         {"target_nodeids", Ints{1, 1, 2, 2}},
+                                         {"target_ids", Ints{0, 0, 0, 0}},
+                                         {"target_weights", Reals{1, 1, 2, 20}}});
+  expect_outputs({
+      {kRegressor, 3, with(repeated, {{"n_targets", 1}}), {column({0, 1})}, {column({1, 2})}},
+      {kRegressor,
+       3,
+       with(repeated, {{"n_targets", 2}}),
+       {column({0, 1})},
+       {floats({2, 2}, {2, 0, 22, 0})}},
+  });
+}
+
 TEST(TreeEnsemble, AppliesEachTestAndSendsNanWhereItIsTold) {
   const Tensor input = column({1, 2, 3, kNan});
   const Attributes members = {{"membership_values", floats({3}, {3, 1, kNan})}};

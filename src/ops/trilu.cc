@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "base/elements.h"
+#include "base/stoppable.h"
 #include "ops/arguments.h"
 #include "ops/registry.h"
 
@@ -14,9 +15,11 @@ namespace {
 template <class Element>
 void clear(Element* first, std::int64_t count) {
   if constexpr (std::is_trivial_v<Element>) {
-    std::memset(first, 0, count * sizeof(Element));
+    for_pieces(count, [=](std::int64_t begin, std::int64_t end) {
+      std::memset(first + begin, 0, (end - begin) * sizeof(Element));
+    });
   } else {
-    std::fill_n(first, count, Element{});
+    stoppable_fill(first, count, Element{});
   }
 }
 
@@ -54,9 +57,9 @@ class Trilu : public Operator {
           const std::int64_t cut = std::clamp<std::int64_t>(first_cut + row % height, 0, width);
           if (keeps_upper_) {
             clear(target, cut);
-            std::copy(source + cut, source + width, target + cut);
+            stoppable_copy(source + cut, width - cut, target + cut);
           } else {
-            std::copy(source, source + cut, target);
+            stoppable_copy(source, cut, target);
             clear(target + cut, width - cut);
           }
         }

@@ -27,7 +27,7 @@ std::u32string decode_utf8(std::string_view text, ErrorCode code) {
   try {
     bytes = formats::utf32_from_utf8(text);
   } catch (const Error& error) {
-    throw_error(code, error.what());
+    throw_error(error.code() == ErrorCode::kCancelled ? error.code() : code, error.what());
   }
   std::u32string codes(bytes.size() / sizeof(char32_t), 0);
   bytes.copy(reinterpret_cast<char*>(codes.data()), bytes.size());

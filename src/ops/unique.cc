@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/stoppable.h"
 #include "ops/axes.h"
 #include "ops/indices.h"
 #include "ops/registry.h"
@@ -20,7 +21,7 @@ using Keys = std::vector<std::uint64_t>;
 /// A string's key is its rank among the distinct strings.
 Keys string_keys(std::span<const std::string> strings) {
   std::map<std::string_view, std::uint64_t> ranks;
-  for (const std::string& text : strings) {
+  for (const std::string& text : stoppable(strings, 100)) {
     ranks.try_emplace(text);
   }
   std::uint64_t next = 0;
@@ -28,7 +29,7 @@ Keys string_keys(std::span<const std::string> strings) {
     rank = next++;
   }
   Keys keys;
-  for (const std::string& text : strings) {
+  for (const std::string& text : stoppable(strings, 100)) {
     keys.push_back(ranks[text]);
   }
   return keys;
@@ -37,7 +38,8 @@ Keys string_keys(std::span<const std::string> strings) {
 /// One key for each element, and two for a complex number.
 Keys keys_of(const Tensor& tensor) {
   const auto keys_as = [&](ElementType type) {
-    Keys keys(tensor.byte_size() / size_of(type));
+    Keys keys = stoppable_vector<std::uint64_t>(
+        static_cast<std::int64_t>(tensor.byte_size() / size_of(type)));
     write_sort_keys(type, tensor.data(), 1, keys);
     return keys;
   };
@@ -79,12 +81,15 @@ Groups sorted_groups(const Tensor& data, std::size_t axis) {
     }
     return std::strong_ordering::equal;
   };
-  Ints order(length);
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](std::int64_t a, std::int64_t b) { return std::is_lt(compare(a, b)); });
-  Groups groups = {{}, Ints(length)};
-  for (const std::int64_t slice : order) {
+  Ints order = counting_to(length);
+  StopMeter meter;
+  std::stable_sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) {
+    meter.add(1 + outer * inner);
+    return std::is_lt(compare(a, b));
+  });
+  Groups groups = {{}, stoppable_vector<std::int64_t>(length)};
+  groups.firsts.reserve(length);
+  for (const std::int64_t slice : stoppable(order, outer * inner)) {
     if (groups.firsts.empty() || std::is_neq(compare(groups.firsts.back(), slice))) {
       groups.firsts.push_back(slice);
     }
@@ -95,7 +100,9 @@ Groups sorted_groups(const Tensor& data, std::size_t axis) {
 
 Groups in_order_of_appearance(const Groups& sorted) {
   Groups groups;
-  for (std::int64_t slice = 0; slice < std::ssize(sorted.of_slice); ++slice) {
+  groups.firsts.reserve(sorted.firsts.size());
+  groups.of_slice.reserve(sorted.of_slice.size());
+  for (const std::int64_t slice : stoppable(std::ssize(sorted.of_slice))) {
     const std::int64_t first = sorted.firsts[sorted.of_slice[slice]];
     groups.of_slice.push_back(first == slice ? std::ssize(groups.firsts) : groups.of_slice[first]);
     if (first == slice) {
@@ -103,6 +110,12 @@ Groups in_order_of_appearance(const Groups& sorted) {
     }
   }
   return groups;
+}
+
+Tensor as_tensor(const Ints& numbers) {
+  Tensor tensor(ElementType::kInt64, {std::ssize(numbers)});
+  stoppable_copy(numbers.data(), tensor.size(), tensor.elements<std::int64_t>().data());
+  return tensor;
 }
 
 class Unique : public DynamicOperator {
@@ -127,14 +140,14 @@ class Unique : public DynamicOperator {
     if (!is_sorted_) {
       groups = in_order_of_appearance(groups);
     }
-    Ints counts(groups.firsts.size());
-    for (const std::int64_t group : groups.of_slice) {
+    Ints counts = stoppable_vector<std::int64_t>(std::ssize(groups.firsts));
+    for (const std::int64_t group : stoppable(groups.of_slice)) {
       ++counts[group];
     }
     context.set_output(0, take(data, axis, groups.firsts, context.threads()));
-    context.set_output(1, Tensor::of({std::ssize(groups.firsts)}, groups.firsts));
-    context.set_output(2, Tensor::of({std::ssize(groups.of_slice)}, groups.of_slice));
-    context.set_output(3, Tensor::of({std::ssize(counts)}, counts));
+    context.set_output(1, as_tensor(groups.firsts));
+    context.set_output(2, as_tensor(groups.of_slice));
+    context.set_output(3, as_tensor(counts));
   }
 
  private:

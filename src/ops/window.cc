@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/memory.h"
+#include "base/stoppable.h"
 
 namespace samebit::ops {
 namespace {
@@ -63,8 +64,10 @@ void find_taps(std::span<const WindowAxis> axes, Placement& window) {
     window.padded_tap_count *= taps_within(axis, axis.input + axis.pad_end - start);
     // Repeats the taps of the later axes, from the back so that the originals are replaced last.
     const std::int64_t inner = std::ssize(taps);
-    taps.resize(inner * (last - first));
+    stoppable_resize(taps, inner * (last - first));
+    StopMeter meter;
     for (std::int64_t tap = last; tap-- > first;) {
+      meter.add(1 + inner);
       for (std::int64_t known = 0; known < inner; ++known) {
         taps[(tap - first) * inner + known] = {
             taps[known].kernel + tap * stride.kernel,
@@ -87,7 +90,7 @@ void find_covering_taps(std::span<const WindowAxis> axes, Placement& position) {
     // Appends repeats of the taps of the later axes, and then drops the originals.
     const std::int64_t inner = std::ssize(taps);
     const std::int64_t last = taps_within(axis, padded + 1);
-    for (std::int64_t tap = 0; tap < last; ++tap) {
+    for (const std::int64_t tap : stoppable(last, inner)) {
       const std::int64_t start = padded - tap * axis.dilation;
       if (start % axis.stride != 0 || start / axis.stride >= axis.output) {
         continue;

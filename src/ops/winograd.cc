@@ -1,9 +1,13 @@
 #include "ops/winograd.h"
 
 #include <array>
+#include <bitset>
+#include <cstring>
 #include <vector>
 
 #include "base/memory.h"
+#include "base/stoppable.h"
+#include "base/strides.h"
 #include "numerics/dot.h"
 
 namespace samebit::ops {
@@ -57,10 +61,24 @@ void put(const Square<4>& tile, float* target, std::int64_t stride) {
 
 }  // namespace
 
+bool has_unused_tap(const void* weights, std::int64_t count) {
+  constexpr std::int64_t kTaps = 9;
+  std::bitset<kTaps> is_used;
+  StopMeter meter;
+  for (std::int64_t index = 0; index < count && !is_used.all(); ++index, meter.add(1)) {
+    float weight = 0;
+    std::memcpy(&weight, advance(weights, ElementType::kFloat32, index), sizeof(weight));
+    if (weight != 0) {
+      is_used.set(index % kTaps);
+    }
+  }
+  return !is_used.all();
+}
+
 Tensor winograd_weights(const Tensor& weights) {
   const std::int64_t channels = weights.shape()[1];
   Tensor result(ElementType::kFloat32, {weights.shape()[0], kTileElements, channels});
-  for (std::int64_t kernel = 0; kernel < weights.size() / 9; ++kernel) {
+  for (const std::int64_t kernel : stoppable(weights.size() / 9, 50)) {
     const float* taps = weights.elements<float>().data() + 9 * kernel;
     const auto tap = [&](std::int64_t row, std::int64_t column) { return taps[3 * row + column]; };
     put(transformed(weight_steps, tap),

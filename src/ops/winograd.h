@@ -14,6 +14,10 @@ namespace samebit::ops {
 /// With fewer channels or filters, the transforms cost what the products save.
 inline constexpr std::int64_t kLeastWinogradChannels = 16;
 
+/// Whether one of the nine taps is zero for all channels and filters. The method would let the
+/// pixels under that tap change the result, by rounding. The weights may be misaligned.
+bool has_unused_tap(const void* weights, std::int64_t count);
+
 /// The transformed weights, by filter, element of the tile, and channel.
 Tensor winograd_weights(const Tensor& weights);
 

@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "ort_abi/pairs.h"
 
-struct OrtArenaCfg {};
 struct OrtPrepackedWeightsContainer {};
 
 namespace samebit::ort {
@@ -151,10 +150,6 @@ void install_allocator(OrtApi& api) {
   define<&OrtApi::AllocatorGetStats>(
       api, [](const OrtAllocator&) { return std::make_unique<OrtKeyValuePairs>(); });
 
-  const auto create_arena_settings = [] { return std::make_unique<OrtArenaCfg>(); };
-  define<&OrtApi::CreateArenaCfg>(api, create_arena_settings);
-  define<&OrtApi::CreateArenaCfgV2>(api, create_arena_settings);
-  define<&OrtApi::ReleaseArenaCfg>(api, destroy<OrtArenaCfg>);
   define<&OrtApi::CreatePrepackedWeightsContainer>(
       api, [] { return std::make_unique<OrtPrepackedWeightsContainer>(); });
   define<&OrtApi::ReleasePrepackedWeightsContainer>(api, destroy<OrtPrepackedWeightsContainer>);

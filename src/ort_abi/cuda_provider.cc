@@ -18,7 +18,7 @@ void use_gpu(OrtSessionOptions& options, int device_id, std::uint64_t memory_lim
 
 std::uint64_t number_in(const Entries& entries, std::string_view key) {
   const char* text = find_entry(entries, key);
-  return text == nullptr ? 0 : parse_number(key, text);
+  return text == nullptr ? 0 : parse_entry_number(key, text);
 }
 
 /// Programs take a failure here to mean that there is no CUDA, as in ONNX Runtime's CPU builds.

@@ -1,5 +1,8 @@
 #include "ort_abi/environment.h"
 
+#include <algorithm>
+#include <cstdint>
+
 namespace samebit::ort {
 namespace {
 
@@ -25,6 +28,22 @@ std::unique_ptr<OrtEnv> create_with_options(const OrtEnvCreationOptions& options
   return create_with_threads(ORT_LOGGING_LEVEL_FATAL, options.log_id, options.threading_options);
 }
 
+std::unique_ptr<OrtArenaCfg> describe_arena(std::size_t most_bytes) {
+  return std::make_unique<OrtArenaCfg>(most_bytes != 0 && most_bytes != SIZE_MAX);
+}
+
+std::unique_ptr<OrtArenaCfg> describe_arena_by_keys(const char* const* keys,
+                                                    const std::size_t* values, std::size_t count) {
+  const std::vector<std::string> names = texts_of(keys, count, "arena_config_keys");
+  const auto place = static_cast<std::size_t>(std::ranges::find(names, "max_mem") - names.begin());
+  return describe_arena(place == count ? 0 : array_of(values, count, "arena_config_values")[place]);
+}
+
+void register_arena(OrtEnv& environment, const OrtMemoryInfo* /*memory*/,
+                    const OrtArenaCfg* arena) {
+  environment.has_bounded_arena = arena != nullptr && arena->is_bounded;
+}
+
 }  // namespace
 
 void install_environment(OrtApi& api) {
@@ -37,8 +56,17 @@ void install_environment(OrtApi& api) {
   define<&OrtApi::ReleaseEnv>(api, destroy<OrtEnv>);
   accept<OrtEnv, &OrtApi::EnableTelemetryEvents, &OrtApi::DisableTelemetryEvents,
          &OrtApi::SetLanguageProjection, &OrtApi::UpdateEnvWithCustomLogLevel,
-         &OrtApi::CreateAndRegisterAllocator, &OrtApi::CreateAndRegisterAllocatorV2,
-         &OrtApi::RegisterAllocator, &OrtApi::UnregisterAllocator>(api);
+         &OrtApi::RegisterAllocator>(api);
+
+  define<&OrtApi::CreateArenaCfg>(api, describe_arena);
+  define<&OrtApi::CreateArenaCfgV2>(api, describe_arena_by_keys);
+  define<&OrtApi::ReleaseArenaCfg>(api, destroy<OrtArenaCfg>);
+  define<&OrtApi::CreateAndRegisterAllocator>(api, register_arena);
+  define<&OrtApi::CreateAndRegisterAllocatorV2>(
+      api, [](OrtEnv& environment, const char* /*provider*/, const OrtMemoryInfo* memory,
+              const OrtArenaCfg* arena) { register_arena(environment, memory, arena); });
+  define<&OrtApi::UnregisterAllocator>(
+      api, [](OrtEnv& environment) { environment.has_bounded_arena = false; });
 
   define<&OrtApi::CreateThreadingOptions>(api,
                                           [] { return std::make_unique<OrtThreadingOptions>(); });

@@ -1,45 +1,17 @@
 #include "ort_abi/options.h"
 
 #include <algorithm>
-#include <charconv>
 
 namespace samebit::ort {
 namespace {
 
-/// Keys that are not ours are kept, and have no effect. One that looks like ours is a mistake.
-void expect_foreign(std::string_view key, std::string_view ours) {
-  if (key.empty()) {
-    fail(ErrorCode::kInvalidArgument, "the key is empty");
-  }
-  if (key.starts_with("samebit.")) {
-    fail(ErrorCode::kInvalidArgument, "there is no entry {}; samebit has {}", quote(key), ours);
-  }
-}
-
 void add_session_entry(OrtSessionOptions& options, std::string_view key, std::string_view value) {
-  if (key == "samebit.backend") {
-    options.engine.backend = value;
-  } else if (key == "samebit.target") {
-    options.engine.target = value;
-  } else if (key == "samebit.seed") {
-    options.engine.seed = parse_number(key, value);
-  } else if (key == "samebit.copy_files") {
-    options.engine.copy_files = parse_number(key, value) != 0;
-  } else {
-    expect_foreign(key, "samebit.backend, samebit.target, samebit.seed and samebit.copy_files");
-  }
+  check_session_entry(key, value);
   options.entries[std::string(key)] = value;
 }
 
 void add_run_entry(OrtRunOptions& options, std::string_view key, std::string_view value) {
-  if (key == "samebit.run_index") {
-    options.run_index = parse_number(key, value);
-  } else if (key == "samebit.timeout_ms") {
-    constexpr std::uint64_t kDecades = std::uint64_t{1} << 40U;
-    options.timeout = std::chrono::milliseconds(std::min(parse_number(key, value), kDecades));
-  } else {
-    expect_foreign(key, "samebit.run_index and samebit.timeout_ms");
-  }
+  options.settings.apply(key, value);
   options.entries[std::string(key)] = value;
 }
 
@@ -86,6 +58,10 @@ void install_session_options(OrtApi& api) {
       api, [](Options& options, std::string_view name, std::int64_t size) {
         options.sizes[std::string(name)] = size;
       });
+  define<&OrtApi::EnableCpuMemArena>(api,
+                                     [](Options& options) { options.engine.keeps_memory = true; });
+  define<&OrtApi::DisableCpuMemArena>(
+      api, [](Options& options) { options.engine.keeps_memory = false; });
   define<&OrtApi::AddSessionConfigEntry>(api, add_session_entry);
   define<&OrtApi::GetSessionConfigEntry>(api, get_session_entry);
   define<&OrtApi::HasSessionConfigEntry>(api, [](const Options& options, std::string_view key) {
@@ -96,8 +72,7 @@ void install_session_options(OrtApi& api) {
   });
   define<&OrtApi::SetSessionGraphOptimizationLevel>(api, check_optimization_level);
   accept<Options, &OrtApi::SetSessionExecutionMode, &OrtApi::SetInterOpNumThreads,
-         &OrtApi::EnableMemPattern, &OrtApi::DisableMemPattern, &OrtApi::EnableCpuMemArena,
-         &OrtApi::DisableCpuMemArena, &OrtApi::SetSessionLogId,
+         &OrtApi::EnableMemPattern, &OrtApi::DisableMemPattern, &OrtApi::SetSessionLogId,
          &OrtApi::SetSessionLogVerbosityLevel, &OrtApi::SetSessionLogSeverityLevel,
          &OrtApi::SetUserLoggingFunction, &OrtApi::SetDeterministicCompute,
          &OrtApi::AddFreeDimensionOverride>(api);
@@ -129,16 +104,6 @@ void install_run_options(OrtApi& api) {
 }
 
 }  // namespace
-
-std::uint64_t parse_number(std::string_view key, std::string_view text) {
-  std::uint64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc() || stop != end) {
-    fail(ErrorCode::kInvalidArgument, "{} must be a whole number, not {}", key, quote(text));
-  }
-  return number;
-}
 
 void install_options(OrtApi& api) {
   install_session_options(api);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -10,6 +9,7 @@
 #include <string>
 
 #include "ort_abi/pairs.h"
+#include "runtime/config_entries.h"
 #include "samebit/session.h"
 
 struct OrtSessionOptions {
@@ -25,17 +25,9 @@ struct OrtSessionOptions {
 struct OrtRunOptions {
   /// Shared with asynchronous runs, which may outlive these options.
   std::shared_ptr<std::atomic<bool>> terminate = std::make_shared<std::atomic<bool>>(false);
-  std::optional<std::uint64_t> run_index;
-  std::optional<std::chrono::milliseconds> timeout;
+  samebit::RunSettings settings;
   int log_severity = -1;
   int log_verbosity = 0;
   std::string tag;
   samebit::ort::Entries entries;
 };
-
-namespace samebit::ort {
-
-/// The value of the entry `key`, which must be a whole number.
-std::uint64_t parse_number(std::string_view key, std::string_view text);
-
-}  // namespace samebit::ort

@@ -32,6 +32,13 @@ OrtSessionOptions settled(const OrtEnv& environment, const OrtSessionOptions* gi
   }
   // Programs pass -1 for the default too.
   options.engine.threads = std::max(options.engine.threads, 0);
+  options.engine = with_entries(options.engine, options.entries);
+  const char* shares = find_entry(options.entries, "session.use_env_allocators");
+  if (environment.has_bounded_arena && shares != nullptr && std::string_view(shares) == "1") {
+    fail(ErrorCode::kUnsupported,
+         "samebit cannot honour the max_mem of the environment's arena; set the limit memory "
+         "instead, as in SAMEBIT_LIMITS=memory=2G");
+  }
   return options;
 }
 
@@ -41,7 +48,7 @@ std::unique_ptr<OrtSession> load_file(const OrtEnv& environment, std::string_vie
   auto model = std::make_shared<LoadedModel>(
       [&] { return Session::from_file(path, options.engine); }, options);
   if (!options.saved_model_path.empty()) {
-    formats::save_model(formats::map_file(path).view, options.saved_model_path);
+    formats::save_model(formats::read_file(path).view, options.saved_model_path);
   }
   return std::make_unique<OrtSession>(std::move(model));
 }
@@ -150,10 +157,8 @@ std::vector<OrtValue> LoadedModel::run(const std::vector<NamedValue>& given,
   }
   RunOptions run_options;
   if (options != nullptr) {
-    run_options = {.cancel = options->terminate.get(), .run_index = options->run_index};
-    if (options->timeout) {
-      run_options.deadline = std::chrono::steady_clock::now() + *options->timeout;
-    }
+    run_options = options->settings.start();
+    run_options.cancel = options->terminate.get();
   }
   std::vector<OrtValue> results;
   results.reserve(output_names.size());

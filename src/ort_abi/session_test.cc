@@ -9,6 +9,7 @@
 #include "cuda/backend.h"
 #include "formats/json.h"
 #include "formats/source.h"
+#include "ort_abi/session.h"
 #include "ort_abi/test_support.h"
 
 namespace samebit::testing {
@@ -194,7 +195,7 @@ TEST_F(Sessions, HaveCudaOptionsOnlyWhereThereIsADriver) {
   api.ReleaseCUDAProviderOptions(options);
 }
 
-TEST_F(Sessions, SeeLaterChangesToTheirFileUnlessTheyCopyIt) {
+TEST_F(Sessions, SeeLaterChangesToTheirFileOnlyIfToldNotToCopyIt) {
   const std::string path = path_of("constant.onnx");
   const auto constant_model = [](char value) {
     const std::string tensor = number_field(1, 4096) + number_field(2, 2) + bytes_field(8, "y") +
@@ -205,14 +206,52 @@ TEST_F(Sessions, SeeLaterChangesToTheirFileUnlessTheyCopyIt) {
         bytes_field(12, bytes_field(1, "y"));
     return number_field(1, 10) + bytes_field(7, graph) + bytes_field(8, number_field(2, 25));
   };
-  for (const auto& [copies, expected] : {std::pair{"1", 2}, {"0", 9}}) {
+  for (const auto& [copies, expected] : {std::pair{"", 2}, {"1", 2}, {"0", 9}}) {
     std::ofstream(path) << constant_model(2);
     Ort::SessionOptions options;
-    options.AddConfigEntry("samebit.copy_files", copies);
+    if (*copies != 0) {
+      options.AddConfigEntry("samebit.copy_files", copies);
+    }
     Ort::Session opened(environment, path.c_str(), options);
     std::ofstream(path, std::ios::in) << constant_model(9);
     EXPECT_EQ(elements_of<std::uint8_t>(run(opened, x)).back(), expected);
   }
+}
+
+TEST_F(Sessions, RefuseEntriesThatTheyCannotHonour) {
+  const auto load_with = [&](const char* key, const char* value) {
+    Ort::SessionOptions options;
+    options.AddConfigEntry(key, value);
+    OrtSession* made = nullptr;
+    OrtStatus* status =
+        api.CreateSessionFromArray(environment, model.data(), model.size(), options, &made);
+    api.ReleaseSession(made);
+    return status;
+  };
+  EXPECT_TRUE(fails(load_with("session.gqa_value_layout", "BNHS"), ORT_NOT_IMPLEMENTED, "BNSH"));
+  EXPECT_TRUE(fails(load_with("session.disable_cpu_ep_fallback", "1"), ORT_NOT_IMPLEMENTED, "CPU"));
+  EXPECT_EQ(load_with("session.gqa_value_layout", "BNSH"), nullptr);
+
+  environment.CreateAndRegisterAllocator(memory, Ort::ArenaCfg(0, -1, -1, -1));
+  EXPECT_EQ(load_with("session.use_env_allocators", "1"), nullptr);
+  environment.CreateAndRegisterAllocator(memory, Ort::ArenaCfg(1 << 20, -1, -1, -1));
+  EXPECT_TRUE(fails(load_with("session.use_env_allocators", "1"), ORT_NOT_IMPLEMENTED, "max_mem"));
+}
+
+TEST_F(Sessions, PassTheirSettingsToTheEngine) {
+  Ort::SessionOptions options;
+  options.AddConfigEntry("session.intra_op_num_threads", "3")
+      .AddConfigEntry("mlas.qnbit.force_fp32", "1");
+  options.DisableCpuMemArena();
+  const Ort::Session loaded = load(model, options);
+  const SessionOptions& engine = static_cast<const OrtSession*>(loaded)->model->session.options();
+  EXPECT_EQ(engine.threads, 3);
+  EXPECT_FALSE(engine.quantizes_activations);
+  EXPECT_FALSE(engine.keeps_memory);
+
+  Ort::RunOptions shrinking;
+  shrinking.AddConfigEntry("memory.enable_memory_arena_shrinkage", "cpu:0");
+  EXPECT_FALSE(static_cast<const OrtRunOptions*>(shrinking)->settings.start().keeps_memory);
 }
 
 TEST_F(Sessions, WriteAProfileAndAModelThatLoads) {
@@ -222,7 +261,7 @@ TEST_F(Sessions, WriteAProfileAndAModelThatLoads) {
   Ort::Session profiled = load(model, options);
   run(profiled, x);
   const std::string path = profiled.EndProfilingAllocated(allocator).get();
-  const formats::Json events = formats::parse_json(formats::map_file(path).view);
+  const formats::Json events = formats::parse_json(formats::read_file(path).view);
   std::vector<std::string> names;
   for (const formats::Json& event : events.items()) {
     names.push_back(event.find("name")->text());

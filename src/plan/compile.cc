@@ -13,9 +13,10 @@ namespace {
 
 class Compiler {
  public:
-  Compiler(const LoweredGraph& graph, std::span<const ValueId> inputs,
+  Compiler(const LoweredGraph& graph, SharedConstants& shared, std::span<const ValueId> inputs,
            std::span<const ValueId> outputs, Backend& backend, ThreadPool& threads)
       : graph_(graph),
+        shared_(shared),
         inputs_(inputs),
         outputs_(outputs),
         backend_(backend),
@@ -23,18 +24,21 @@ class Compiler {
         constants_(graph.values.size()),
         remaining_(needed_nodes(graph, outputs)) {
     for (std::size_t id = 0; id < graph.values.size(); ++id) {
-      origins_.push_back(&graph.values[id]);
-      if (const std::optional<Tensor>& constant = graph.values[id].constant) {
-        constants_[id] = *constant;
+      const GraphValue& value = graph.values[id];
+      origins_.push_back(&value);
+      if (value.constant) {
+        const std::shared_ptr<Constant> taken = shared.find(value);
+        constants_[id] = taken ? taken : std::make_shared<Constant>(*value.constant);
       }
     }
     for (const ValueId input : inputs) {
-      constants_[input] = Value();
+      constants_[input] = nullptr;
     }
   }
 
   Program compile() && {
-    fold_constants(graph_, outputs_, may_never_run_, threads_, constants_, remaining_);
+    fold_constants({graph_, shared_, origins_, may_never_run_, threads_}, outputs_, constants_,
+                   remaining_);
     const std::vector<bool> is_arithmetic = find_shape_arithmetic();
     std::vector<bool> offered(graph_.nodes.size());
     for (NodeId id = 0; std::cmp_less(id, offered.size()); ++id) {
@@ -61,7 +65,7 @@ class Compiler {
   }
 
  private:
-  bool is_constant(ValueId value) const { return !constants_[value].is_none(); }
+  bool is_constant(ValueId value) const { return constants_[value] != nullptr; }
 
   std::vector<Claim> claim(const GraphIndex& index) {
     const WeightRegion region;
@@ -104,7 +108,7 @@ class Compiler {
     return node.op_type == "Gather" && node.domain.empty() && node.inputs[1] != table;
   }
 
-  /// An embedding table stays in the mapped file, so only the rows that are used become resident.
+  /// An embedding table stays where it was read, which spares a copy.
   std::vector<Value> constants_still_read(const GraphIndex& index,
                                           const std::vector<Claim>& claims) const {
     std::vector<std::size_t> shape_only_uses(constants_.size());
@@ -125,19 +129,18 @@ class Compiler {
     }
     std::vector<Value> kept(constants_.size());
     for (ValueId id = 0; std::cmp_less(id, kept.size()); ++id) {
-      const Tensor* constant = index.constant(id);
       const std::vector<NodeId>& readers = index.readers(id);
-      if (constant == nullptr || readers.empty()) {
+      if (!is_constant(id) || readers.empty()) {
         continue;
       }
+      Constant& constant = *constants_[id];
       const auto lookups = std::ranges::count_if(readers, [&](NodeId reader) {
         return reader != kNoNode && !is_claimed[reader] && looks_up(reader, id);
       });
       if (shape_only_uses[id] + lookups < readers.size()) {
-        kept[id] = aligned_in_memory(*constant);
+        kept[id] = constant.aligned_tensor();
       } else {
-        kept[id] =
-            lookups > 0 ? *constant : Tensor::borrow(constant->type(), constant->shape(), nullptr);
+        kept[id] = lookups > 0 ? constant.tensor() : outline_of(constant.outline());
       }
     }
     return kept;
@@ -179,7 +182,7 @@ class Compiler {
         given_captures.push_back(subgraph.captures[index]);
       }
     }
-    Compiler inner(body, inputs, body.outputs, backend_, threads_);
+    Compiler inner(body, shared_, inputs, body.outputs, backend_, threads_);
     for (std::size_t index = 0; index < body.captures.size(); ++index) {
       inner.constants_[body.captures[index]] = constants_[subgraph.captures[index]];
       inner.origins_[body.captures[index]] = origins_[subgraph.captures[index]];
@@ -189,11 +192,12 @@ class Compiler {
   }
 
   const LoweredGraph& graph_;
+  SharedConstants& shared_;
   std::span<const ValueId> inputs_;
   std::span<const ValueId> outputs_;
   Backend& backend_;
   ThreadPool& threads_;
-  std::vector<Value> constants_;
+  ConstantList constants_;
   /// See GraphIndex::origin.
   std::vector<const GraphValue*> origins_;
   bool may_never_run_ = false;
@@ -203,9 +207,11 @@ class Compiler {
 
 }  // namespace
 
-Program compile(const LoweredGraph& graph, std::span<const ValueId> inputs,
+Program compile(const LoweredGraph& graph, SharedConstants& shared, std::span<const ValueId> inputs,
                 std::span<const ValueId> outputs, Backend& backend, ThreadPool& threads) {
-  return Compiler(graph, inputs, outputs, backend, threads).compile();
+  Program program = Compiler(graph, shared, inputs, outputs, backend, threads).compile();
+  shared.drop_all();
+  return program;
 }
 
 }  // namespace samebit

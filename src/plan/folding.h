@@ -1,21 +1,29 @@
-// Works out, when a graph is compiled, the nodes that read only constants.
+// Computes, while compiling, the nodes whose inputs are all constant.
 #pragma once
 
 #include <span>
 #include <vector>
 
+#include "base/thread_pool.h"
+#include "plan/constants.h"
 #include "plan/lower.h"
 
 namespace samebit {
 
-/// Puts the results of such nodes among `constants`, which has an entry for each value, and clears
-/// their marks in `remaining`. A constant is let go once all its readers are folded. In a graph
-/// that `may_never_run`, a node that would make a large tensor out of small ones is left.
-void fold_constants(const LoweredGraph& graph, std::span<const ValueId> outputs, bool may_never_run,
-                    ThreadPool& threads, std::vector<Value>& constants,
-                    std::vector<bool>& remaining);
+struct FoldingScope {
+  const LoweredGraph& graph;
+  SharedConstants& shared;
+  /// See GraphIndex::origin.
+  std::span<const GraphValue* const> origins;
+  /// The graph is a subgraph. It then keeps the nodes that would make a large tensor out of small
+  /// ones.
+  bool may_never_run;
+  ThreadPool& threads;
+};
 
-/// As aligned(). If that takes a copy, the mapped pages that it came from are handed back.
-Tensor aligned_in_memory(const Tensor& constant);
+/// Adds to `constants`, and takes the folded nodes out of `remaining`. A constant that neither a
+/// remaining node nor `outputs` needs any more is taken out of `constants`.
+void fold_constants(const FoldingScope& scope, std::span<const ValueId> outputs,
+                    ConstantList& constants, std::vector<bool>& remaining);
 
 }  // namespace samebit

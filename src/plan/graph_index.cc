@@ -4,7 +4,7 @@
 
 namespace samebit {
 
-GraphIndex::GraphIndex(const LoweredGraph& graph, std::span<const Value> constants,
+GraphIndex::GraphIndex(const LoweredGraph& graph, const ConstantList& constants,
                        std::span<const GraphValue* const> origins, std::span<const ValueId> wanted,
                        const std::vector<bool>& remaining, std::vector<bool> offered)
     : graph_(graph),
@@ -25,7 +25,11 @@ GraphIndex::GraphIndex(const LoweredGraph& graph, std::span<const Value> constan
 }
 
 const Tensor* GraphIndex::constant(ValueId value) const {
-  return value != kNoValue && constants_[value].is_tensor() ? &constants_[value].tensor() : nullptr;
+  return value != kNoValue && constants_[value] ? &constants_[value]->tensor() : nullptr;
+}
+
+const Tensor* GraphIndex::outline(ValueId value) const {
+  return value != kNoValue && constants_[value] ? &constants_[value]->outline() : nullptr;
 }
 
 NodeId GraphIndex::sole_reader(ValueId value) const {

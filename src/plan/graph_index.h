@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "plan/constants.h"
 #include "plan/lower.h"
 
 namespace samebit {
@@ -13,7 +14,7 @@ class GraphIndex {
  public:
   /// `constants` and `origins` have an entry for each value; `remaining` and `offered` one for each
   /// node.
-  GraphIndex(const LoweredGraph& graph, std::span<const Value> constants,
+  GraphIndex(const LoweredGraph& graph, const ConstantList& constants,
              std::span<const GraphValue* const> origins, std::span<const ValueId> wanted,
              const std::vector<bool>& remaining, std::vector<bool> offered);
 
@@ -26,6 +27,10 @@ class GraphIndex {
 
   /// Null unless the value is constant. The tensor may be misaligned: see aligned().
   const Tensor* constant(ValueId value) const;
+  /// The same for reading only its type and shape, which spares unpacking a packed weight.
+  const Tensor* outline(ValueId value) const;
+  /// For a value that is constant.
+  Constant& holder(ValueId value) const { return *constants_[value]; }
 
   /// A value's identity among all of a session's programs: for a capture, the value of the
   /// outermost graph that it stands for. Null for kNoValue.
@@ -41,7 +46,7 @@ class GraphIndex {
 
  private:
   const LoweredGraph& graph_;
-  std::span<const Value> constants_;
+  const ConstantList& constants_;
   std::span<const GraphValue* const> origins_;
   std::vector<bool> offered_;
   std::vector<std::vector<NodeId>> readers_;

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "base/job.h"
 #include "ops/left_out.h"
 #include "ops/registry.h"
 #include "plan/integer_products.h"
@@ -13,6 +14,26 @@
 
 namespace samebit {
 namespace {
+
+/// skl2onnx casts floats to int64 for a OneHotEncoder, which would put a missing value into
+/// category 0. The encoder truncates floats itself and knows NaN, so it reads what the Cast reads.
+void let_encoders_see_nan(LoweredGraph& graph) {
+  for (Node& node : graph.nodes) {
+    if (node.op_type != "OneHotEncoder") {
+      continue;
+    }
+    const GraphValue& categories = graph.values[node.inputs[0]];
+    if (categories.producer == kNoNode || categories.type.element != ElementType::kInt64 ||
+        graph.nodes[categories.producer].op_type != "Cast") {
+      continue;
+    }
+    const ValueId numbers = graph.nodes[categories.producer].inputs[0];
+    const ElementType type = graph.values[numbers].type.element;
+    if (type == ElementType::kFloat32 || type == ElementType::kFloat64) {
+      node.inputs[0] = numbers;
+    }
+  }
+}
 
 bool is_half(const Type& type) {
   return type.is_tensor() && kHalfTypes.contains(type.element);
@@ -72,6 +93,7 @@ class Lowerer {
 
   LoweredGraph lower() && {
     for (current_ = 0; std::cmp_less(current_, source_.nodes.size()); ++current_) {
+      check_stop();
       try {
         lower_node(source_.nodes[current_]);
       } catch (const Error& error) {
@@ -79,6 +101,7 @@ class Lowerer {
       }
     }
     lower_integer_products(graph_);
+    let_encoders_see_nan(graph_);
     return std::move(graph_);
   }
 

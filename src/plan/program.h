@@ -84,8 +84,8 @@ struct Program {
 };
 
 /// `inputs` are the values that each run will give; other graph inputs take their initializers.
-/// The program refers to `graph`, which must outlive it.
-Program compile(const LoweredGraph& graph, std::span<const ValueId> inputs,
+/// Those are among `shared`. The program refers to `graph`, which must outlive it.
+Program compile(const LoweredGraph& graph, SharedConstants& shared, std::span<const ValueId> inputs,
                 std::span<const ValueId> outputs, Backend& backend, ThreadPool& threads);
 
 }  // namespace samebit

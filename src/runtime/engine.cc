@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "base/float_mode.h"
 #include "base/suggestion.h"
@@ -51,6 +52,33 @@ std::string list_names(const std::vector<ValueInfo>& values) {
   return names.empty() ? "none" : join(names);
 }
 
+LoweredGraph lower_model(const Model& model) {
+  try {
+    return lower(model.graph);
+  } catch (const Error& error) {
+    throw_error(error.code(), model.path.empty()
+                                  ? error.what()
+                                  : message("{}: {}", escaped(model.path), error.what()));
+  }
+}
+
+/// Takes away MatMulNBits' leave to quantize its activations, in subgraphs too.
+void keep_activations_in_floats(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    if (qualified_op_type(node) == "com.microsoft.MatMulNBits") {
+      node.attributes.erase("accuracy_level");
+    }
+    const Attributes original = node.attributes;
+    for (const auto& [name, attribute] : original) {
+      if (const auto* subgraph = std::get_if<Subgraph>(&attribute)) {
+        Graph body = **subgraph;
+        keep_activations_in_floats(body);
+        node.attributes.set(name, std::make_shared<const Graph>(std::move(body)));
+      }
+    }
+  }
+}
+
 [[noreturn]] void reject_repeated_input(const std::string& name) {
   fail(ErrorCode::kInvalidArgument, "input {} is given twice", quote(name));
 }
@@ -60,28 +88,29 @@ std::string list_names(const std::vector<ValueInfo>& values) {
 Engine::Engine(Model model, const SessionOptions& options)
     : options_(resolved(options)),
       metadata_(std::move(model.metadata)),
-      release_pages_(std::move(model.release_pages)),
-      threads_(options_.threads) {
+      threads_(options_.threads),
+      idle_memory_(std::make_unique<IdleRunMemory>()) {
   const StandardFloatMode mode;
   Job job(Limit::kLoadMilliseconds);
-  try {
-    graph_ = std::make_unique<const LoweredGraph>(lower(model.graph));
-  } catch (const Error& error) {
-    throw_error(error.code(), model.path.empty()
-                                  ? error.what()
-                                  : message("{}: {}", escaped(model.path), error.what()));
+  if (!options_.quantizes_activations) {
+    keep_activations_in_floats(model.graph);
   }
+  LoweredGraph lowered = lower_model(model);
   for (ValueId id = 0; std::cmp_less(id, model.graph.values.size()); ++id) {
     names_[model.graph.values[id].name] = id;
   }
-  describe_interface();
+  model.graph = {};  // It would keep each weight in memory after that has been packed.
   if (options_.backend != "reference") {
     const cpu::Target& target = cpu::choose_target(options_.target);
     backend_ = options_.backend == "cuda"
                    ? cuda::make_backend(target, options_.device_id, options_.gpu_mem_limit)
                    : cpu::make_backend(target);
     kernels_ = &target.kernels;
+    constants_ = std::make_unique<SharedConstants>();
+    constants_->take_initializers(lowered);
   }
+  graph_ = std::make_unique<const LoweredGraph>(std::move(lowered));
+  describe_interface();
   usual_ = build(usual_signature_);
 }
 
@@ -111,8 +140,8 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs,
                                const RunOptions& options) const {
   const StandardFloatMode mode;
   Job job(Limit::kRunMilliseconds, options.cancel, options.deadline);
-  std::vector<Value> values =
-      admit(inputs, output_names.empty() ? outputs_.size() : output_names.size());
+  const std::size_t output_count = output_names.empty() ? outputs_.size() : output_names.size();
+  std::vector<Value> values = admit(inputs, output_count);
   const bool is_usual = values.size() == inputs_.size() &&
                         (output_names.empty() ||
                          std::ranges::equal(output_names, outputs_, {}, {}, &ValueInfo::name));
@@ -120,16 +149,55 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs,
       is_usual ? nullptr : executable_for(inputs, output_names);
   const std::uint64_t run_index =
       options.run_index ? *options.run_index : runs_.fetch_add(1, std::memory_order_relaxed);
-  const Run run = {threads_, options, {options_.seed, run_index}};
-  try {
-    values = (is_usual ? usual_ : other)->run(std::move(values), {}, run);
-  } catch (const ShapeError& error) {
-    throw_error(error.code(), error.what() + history_of(error, inputs, run));
+  return run_in_memory(
+      [&](RunMemory& memory) {
+        const Run run = {threads_, options, {options_.seed, run_index}, memory};
+        std::vector<Value> results;
+        try {
+          // A first attempt has used up the values.
+          results = (is_usual ? usual_ : other)
+                        ->run(values.capacity() == 0 ? admit(inputs, output_count)
+                                                     : std::exchange(values, {}),
+                              {}, run);
+        } catch (const ShapeError& error) {
+          throw_error(error.code(), error.what() + history_of(error, inputs, run));
+        }
+        for (Value& result : results) {
+          release_output(result, kernels_, threads_);
+        }
+        return results;
+      },
+      options);
+}
+
+std::vector<Value> Engine::run_in_memory(FunctionRef<std::vector<Value>(RunMemory&)> work,
+                                         const RunOptions& options) const {
+  const bool keeps_memory = options_.keeps_memory && options.keeps_memory;
+  const auto attempt = [&](std::unique_ptr<RunMemory> memory) {
+    std::vector<Value> results = work(*memory);
+    if (keeps_memory) {
+      idle_memory_->keep(std::move(memory));
+    } else {
+      idle_memory_->release();
+    }
+    return results;
+  };
+  if (std::unique_ptr<RunMemory> kept = idle_memory_->take()) {
+    const std::size_t earlier_steps = options.profile == nullptr ? 0 : options.profile->size();
+    try {
+      return attempt(std::move(kept));
+    } catch (const Error& error) {
+      // A larger run may have left an arena that takes the room which this one needs for others.
+      if (error.code() != ErrorCode::kOutOfMemory) {
+        throw;
+      }
+    }
+    idle_memory_->release();
+    if (options.profile != nullptr) {
+      options.profile->resize(earlier_steps);
+    }
   }
-  for (Value& value : values) {
-    release_output(value, kernels_, threads_);
-  }
-  return values;
+  return attempt(std::make_unique<RunMemory>());
 }
 
 std::string Engine::history_of(const ShapeError& error, const std::vector<NamedValue>& inputs,
@@ -249,11 +317,8 @@ std::shared_ptr<const Executable> Engine::build(const Signature& signature) cons
   if (!backend_) {
     return make_interpreter(*graph_, signature.first, signature.second);
   }
-  Program program = compile(*graph_, signature.first, signature.second, *backend_, threads_);
-  if (release_pages_) {
-    release_pages_();
-  }
-  return make_executor(std::move(program));
+  return make_executor(
+      compile(*graph_, *constants_, signature.first, signature.second, *backend_, threads_));
 }
 
 }  // namespace samebit

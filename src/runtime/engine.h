@@ -4,7 +4,6 @@
 
 #include <array>
 #include <atomic>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -22,7 +21,10 @@ namespace samebit {
 
 class Backend;
 class Executable;
+class IdleRunMemory;
+class RunMemory;
 class ShapeError;
+class SharedConstants;
 struct LoweredGraph;
 struct Run;
 
@@ -59,6 +61,9 @@ class Engine {
   };
 
   void describe_interface();
+  /// Runs in the memory of an earlier run if there is any, and keeps it for a later one.
+  std::vector<Value> run_in_memory(FunctionRef<std::vector<Value>(RunMemory&)> work,
+                                   const RunOptions& options) const;
   /// Runs what comes before the node again, to say where the sizes that do not fit came from.
   std::string history_of(const ShapeError& error, const std::vector<NamedValue>& inputs,
                          const Run& run) const;
@@ -72,8 +77,9 @@ class Engine {
 
   SessionOptions options_;
   ModelMetadata metadata_;
-  std::function<void()> release_pages_;
   std::unique_ptr<const LoweredGraph> graph_;
+  /// Null on the reference back end, which leaves the initializers in the graph.
+  std::unique_ptr<SharedConstants> constants_;
   /// The source graph's values by name.
   std::unordered_map<std::string, ValueId> names_;
   std::vector<ValueInfo> inputs_;
@@ -86,6 +92,7 @@ class Engine {
   /// Null on the reference back end.
   const cpu::Kernels* kernels_ = nullptr;
   mutable ThreadPool threads_;
+  std::unique_ptr<IdleRunMemory> idle_memory_;
   /// The runs so far that did not pin their index.
   mutable std::atomic<std::uint64_t> runs_ = 0;
 
@@ -95,5 +102,8 @@ class Engine {
   /// The oldest first.
   mutable std::vector<Variant> variants_;
 };
+
+/// A session of the model that `read` gives. Reading counts towards the time limit of the load.
+Session load_session(FunctionRef<Model()> read, const SessionOptions& options);
 
 }  // namespace samebit

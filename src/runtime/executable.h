@@ -11,7 +11,7 @@
 #include "base/memory.h"
 #include "plan/evaluate.h"
 #include "plan/program.h"
-#include "runtime/spare_tensors.h"
+#include "runtime/run_memory.h"
 #include "samebit/session.h"
 
 namespace samebit {
@@ -22,8 +22,7 @@ struct Run {
   const RunOptions& options;
   /// Its place is that of the graph being run: 0 for the main one.
   ops::Randomness randomness;
-  /// Those of the outermost executor. Null on the reference back end.
-  SpareTensors* spares = nullptr;
+  RunMemory& memory;
 
   /// Calls `action`, unless the run is cancelled. If there is a profile, adds `describe()` to it.
   template <class Action, class Describe>

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/fork.h"
-#include "base/pages.h"
 #include "plan/binding.h"
 #include "plan/device.h"
 #include "runtime/executable.h"
@@ -15,13 +14,8 @@ namespace {
 /// Enough for a server's handful of batch sizes; a binding costs some kilobytes for each step.
 constexpr std::size_t kCachedBindings = 16;
 
-/// The memory of one run. It is kept for the next.
+/// The lists that one run of a program takes. They are kept for the next.
 struct Workspace {
-  std::shared_ptr<std::byte> arena;
-  std::size_t arena_size = 0;
-  /// Null until a stage uses a device.
-  std::unique_ptr<Queue> queue;
-  std::byte* device_arena = nullptr;
   std::vector<std::byte*> buffers;
   /// For each slot, where its value lies: among `values` or, for a capture, with the caller.
   std::vector<Loan> slots;
@@ -30,7 +24,13 @@ struct Workspace {
   std::vector<const Value*> inputs;
   BindingTables tables;
   NodeMemory node_memory;
-  SpareTensors spares;
+};
+
+struct Arenas {
+  std::byte* host = nullptr;
+  /// Null unless the stage uses a device.
+  Queue* queue = nullptr;
+  std::byte* device = nullptr;
 };
 
 class Executor final : public Executable {
@@ -52,10 +52,8 @@ class Executor final : public Executable {
   }
 
   std::vector<Value> run(std::vector<Value> inputs, std::span<const Loan> captures,
-                         const Run& outer) const override {
+                         const Run& run) const override {
     std::unique_ptr<Workspace> workspace = take_workspace();
-    Run run = outer;
-    run.spares = outer.spares == nullptr ? &workspace->spares : outer.spares;
     std::ranges::move(inputs, workspace->values.begin());
     std::ranges::copy(captures, workspace->slots.begin() + std::ssize(inputs));
     for (std::size_t index = 0; index < program_.stages.size(); ++index) {
@@ -65,13 +63,13 @@ class Executor final : public Executable {
         launch(index, *workspace, run);
       }
       for (const std::size_t slot : program_.stages[index].finished_slots) {
-        run.spares->recycle(workspace->values[slot]);
+        run.memory.spares.recycle(workspace->values[slot]);
       }
     }
     std::vector<Value> outputs = std::move(inputs);
     collect_outputs(workspace->slots, outputs);
     for (Value& value : workspace->values) {
-      run.spares->recycle(value);
+      run.memory.spares.recycle(value);
     }
     const std::scoped_lock lock(mutex_);
     idle_workspaces_.push_back(std::move(workspace));
@@ -131,36 +129,21 @@ class Executor final : public Executable {
     return binding;
   }
 
-  /// A decoder needs a little more at every token, and should not fault in all of it again. So the
-  /// arena grows by half, if the system allows.
-  static void grow_arena(std::size_t needed, Workspace& workspace) {
-    workspace.arena.reset();
-    workspace.arena_size = std::max(needed, workspace.arena_size / 2 * 3);
+  /// Makes the stage's outputs, and returns its arenas.
+  Arenas allocate(const Stage& stage, const Binding& binding, Workspace& workspace,
+                  RunMemory& memory) const {
     try {
-      workspace.arena = allocate_pages(workspace.arena_size);
-    } catch (const Error&) {
-      workspace.arena_size = needed;
-      workspace.arena = allocate_pages(needed);
-    }
-  }
-
-  void allocate(const Stage& stage, const Binding& binding, Workspace& workspace,
-                SpareTensors& spares) const {
-    try {
-      if (workspace.arena_size < binding.arena_size) {
-        grow_arena(binding.arena_size, workspace);
-      }
+      Arenas arenas{.host = memory.arena(binding.arena_size)};
       if (binding.device_arena_size > 0) {
-        if (!workspace.queue) {
-          workspace.queue = program_.device->make_queue();
-        }
-        workspace.device_arena = workspace.queue->arena(binding.device_arena_size);
+        arenas.queue = &memory.queue(*program_.device);
+        arenas.device = arenas.queue->arena(binding.device_arena_size);
       }
       for (std::size_t index = 0; index < stage.outputs.size(); ++index) {
         const Port& port = stage.outputs[index];
-        workspace.values[port.slot] =
-            spares.take(graph_.values[port.value].type.element, binding.output_shapes[index]);
+        workspace.values[port.slot] = memory.spares.take(graph_.values[port.value].type.element,
+                                                         binding.output_shapes[index]);
       }
+      return arenas;
     } catch (const Error& error) {
       if (binding.largest_value == kNoValue) {
         throw;
@@ -179,13 +162,13 @@ class Executor final : public Executable {
     }
     const std::shared_ptr<const Binding> held = binding_for(index, workspace, run.threads);
     const Binding& binding = *held;
-    allocate(stage, binding, workspace, *run.spares);
+    const Arenas arenas = allocate(stage, binding, workspace, run.memory);
     workspace.buffers.clear();
     for (const Binding::Buffer& buffer : binding.buffers) {
       workspace.buffers.push_back(
-          static_cast<std::byte*>(start_of(buffer, stage, binding, workspace)));
+          static_cast<std::byte*>(start_of(buffer, stage, binding, arenas, workspace)));
     }
-    const Frame frame{workspace.buffers, run.threads, workspace.queue.get()};
+    const Frame frame{workspace.buffers, run.threads, arenas.queue};
     for (std::span<const Binding::Launch> rest = binding.launches; !rest.empty();) {
       if (rest[0].side == Processor::kDevice && run.options.profile == nullptr) {
         rest = rest.subspan(submit(held, rest, frame));
@@ -227,7 +210,7 @@ class Executor final : public Executable {
   }
 
   static void* start_of(const Binding::Buffer& buffer, const Stage& stage, const Binding& binding,
-                        Workspace& workspace) {
+                        const Arenas& arenas, Workspace& workspace) {
     switch (buffer.home) {
       case Binding::Buffer::Home::kInput:
         return const_cast<void*>(workspace.inputs[buffer.place]->tensor().data());
@@ -236,13 +219,13 @@ class Executor final : public Executable {
       case Binding::Buffer::Home::kConstant:
         return const_cast<void*>(binding.constants[buffer.place].data());
       case Binding::Buffer::Home::kDeviceArena:
-        return workspace.device_arena + buffer.place;
+        return arenas.device + buffer.place;
       case Binding::Buffer::Home::kResident:
         return binding.residents[buffer.place].get();
       case Binding::Buffer::Home::kArena:
         break;
     }
-    return workspace.arena.get() + buffer.place;
+    return arenas.host + buffer.place;
   }
 
   Program program_;

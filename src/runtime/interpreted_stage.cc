@@ -55,7 +55,7 @@ void InterpretedStage::run(std::span<const Loan> slots, std::span<Value> values,
     values[stage_.outputs[index].slot] = std::move(memory.results[output_places_[index]]);
   }
   for (Value& unwanted : memory.results) {
-    run.spares->recycle(unwanted);
+    run.memory.spares.recycle(unwanted);
   }
 }
 

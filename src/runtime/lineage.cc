@@ -218,9 +218,8 @@ std::string explain_dimensions(
   std::map<ValueId, Tensor> tensors;
   std::erase_if(wanted, [&](ValueId id) {
     const std::optional<Tensor>& weights = graph.values[id].constant;
-    return weights &&
-           tensors.emplace(id, weights->size() > kMostShapeElements ? *weights : aligned(*weights))
-               .second;
+    // Only the shape of a large one is read.
+    return weights && weights->size() > kMostShapeElements && tensors.emplace(id, *weights).second;
   });
   const std::vector<Value> values = compute(wanted);
   for (std::size_t index = 0; index < wanted.size(); ++index) {

@@ -22,15 +22,14 @@ auto naming_lack_of_memory(std::string_view purpose, const Work& work) {
   }
 }
 
-template <class Read>
-Session load_session(const Read& read, const SessionOptions& options) {
+}  // namespace
+
+Session load_session(FunctionRef<Model()> read, const SessionOptions& options) {
   return naming_lack_of_memory("load", [&] {
     Job job(Limit::kLoadMilliseconds);
     return Session(std::make_shared<const Engine>(read(), options));
   });
 }
-
-}  // namespace
 
 Session Session::from_file(const std::filesystem::path& path, const SessionOptions& options) {
   return load_session([&] { return formats::read_model(path, options.copy_files); }, options);

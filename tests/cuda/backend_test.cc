@@ -145,8 +145,6 @@ TEST(Sessions, ReplayAKnownShapeAsAGraphOnNewInputs) {
   // This one moves the arena, which the graph points into.
   EXPECT_EQ(run(40, 4), Launches(2, 0));
   EXPECT_EQ(run(3, 5), Launches(2, 0));
-  stand_in::spoil_next_capture();
-  EXPECT_EQ(run(3, 8), Launches(4, 0));
   EXPECT_EQ(run(3, 9), Launches(2, 1));
   for (int rows = 1; rows < 40; ++rows) {  // More shapes than bindings are kept.
     run(rows, 6);

@@ -14,7 +14,7 @@ TEST(Corpus, GivesResultsOrErrors) {
     const auto files = formats::list_folder(std::filesystem::path("corpus") / target.name);
     EXPECT_FALSE(files.empty()) << target.name;
     for (const auto& file : files) {
-      EXPECT_NO_THROW(target.run(formats::map_file(file).view)) << file;
+      EXPECT_NO_THROW(target.run(formats::read_file(file).view)) << file;
     }
   }
 }

@@ -7,6 +7,7 @@ import conformance
 import ml_dtypes
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
@@ -112,6 +113,33 @@ def test_cases_that_the_evaluator_of_onnx_fails_give_what_it_gives(case):
         np.testing.assert_array_equal(session.run(None, inputs)[0], evaluated, strict=True)
 
 
+def outputs_of_both_back_ends(case, inputs):
+    reference, fast = (
+        samebit.InferenceSession(case / "model.onnx", backend=backend).run(None, inputs)
+        for backend in ("reference", "cpu")
+    )
+    assert samebit.fingerprint(fast) == samebit.fingerprint(reference)
+    return reference
+
+
+@pytest.mark.parametrize("case", conformance.DISPUTED, ids=conformance.label)
+def test_cases_that_onnx_runtime_fails_too_give_what_it_gives(case):
+    inputs, stored = samebit.load_test_data(case)
+    theirs = onnxruntime.InferenceSession(case / "model.onnx").run(None, inputs)
+    assert not np.allclose(theirs[0], next(iter(stored.values())), rtol=1e-3, atol=0)
+    assert_close(outputs_of_both_back_ends(case, inputs), theirs, 1e-3, 1e-7)
+
+
+def test_spelled_out_float16_attention_is_nearer_to_float64_than_the_stored_values():
+    [case] = conformance.COARSE
+    inputs, stored = samebit.load_test_data(case)
+    queries, keys, values = (inputs[name].astype(np.float64) for name in "QKV")
+    weights = np.tril(np.exp(queries @ keys.swapaxes(-1, -2) / np.sqrt(keys.shape[-1])))
+    exact = weights / weights.sum(-1, keepdims=True) @ values
+    [ours] = outputs_of_both_back_ends(case, inputs)
+    assert np.abs(ours - exact).max() < np.abs(stored["Y"] - exact).max()
+
+
 @pytest.mark.parametrize("case", conformance.REFUSED, ids=conformance.label)
 def test_image_codecs_and_training_are_refused_at_load(case):
     with pytest.raises(samebit.Unsupported):
@@ -122,4 +150,5 @@ def test_no_other_case_is_left_out():
     groups = conformance.IMAGE_CODECS, conformance.TRAINING, conformance.RANDOM
     assert [len(group) for group in groups] == [9, 9, 10]
     assert len(conformance.UNATTAINABLE) == 12
-    assert len(conformance.EXPECTED_TO_PASS) == 2328
+    assert len(conformance.DISPUTED) == 19
+    assert len(conformance.EXPECTED_TO_PASS) == 2308

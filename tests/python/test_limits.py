@@ -30,14 +30,6 @@ def run_capped(command, folder, cap=resource.RLIMIT_AS, size=2 * 10**9):
     return subprocess.run(command, cwd=folder, preexec_fn=limit, **options)
 
 
-@pytest.fixture
-def set_limit():
-    before = samebit.limits()
-    yield samebit.set_limit
-    for name, value in before.items():
-        samebit.set_limit(name, value)
-
-
 @pytest.mark.parametrize(("limit", "kind"), excesses.CASES)
 def test_each_limit_refuses_within_2_gb(cli, limit, kind):
     arguments = excesses.write(limit, kind, cli.folder)

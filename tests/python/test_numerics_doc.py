@@ -314,6 +314,16 @@ def test_winograd_follows_the_page(x_shape, filters, pads):
     assert_close_but_other_bits(conv(x, w, b, pads, [1, 1], [1, 1], 1), expected)
 
 
+@pytest.mark.parametrize("unused_taps", [[5, 6, 7, 8], [0, 1, 2, 3, 5, 6, 7, 8], [4]])
+def test_a_conv_with_an_unused_tap_is_direct_so_the_pixels_under_it_change_nothing(unused_taps):
+    x, w = normal((1, 16, 8, 8), (16, 16, 3, 3))
+    w.reshape(16, 16, 9)[..., unused_taps] = 0
+    expected = conv(x, w, None, [1] * 4, [1, 1], [1, 1], 1)
+    assert_samebit_gives(expected, "Conv<pads = [1, 1, 1, 1]>(x, w)", x, w=w)
+    w[-1, -1] = 1
+    assert_samebit_gives(winograd(x, w, None, [1] * 4), "Conv<pads = [1, 1, 1, 1]>(x, w)", x, w=w)
+
+
 @pytest.mark.parametrize("name", ["padded", "depthwise"])
 def test_padding_is_a_term_so_an_infinite_weight_makes_it_nan(name):
     x_shape, w_shape, *geometry = CONVS[name]

@@ -68,3 +68,31 @@ def test_a_file_that_was_replaced_is_not_pickled_in_the_models_place(tmp_path):
     (tmp_path / "new.onnx").replace(tmp_path / "model.onnx")
     with pytest.raises(samebit.IoFailed, match="has changed or gone"):
         pickle.dumps(session)
+
+
+@pytest.fixture
+def external_session(tmp_path):
+    options = {"save_as_external_data": True, "size_threshold": 0, "location": "w.bin"}
+    onnx.save(small_network(), tmp_path / "model.onnx", **options)
+    return samebit.InferenceSession(tmp_path / "model.onnx")
+
+
+def change_first_byte(path):
+    contents = path.read_bytes()
+    path.with_name("new").write_bytes(bytes([contents[0] ^ 1]) + contents[1:])
+    path.with_name("new").replace(path)
+
+
+def test_a_pickle_refuses_other_external_weights(tmp_path, external_session):
+    pickled = pickle.dumps(external_session)
+    change_first_byte(tmp_path / "w.bin")
+    with pytest.raises(samebit.IoFailed, match=r"w\.bin' is not what the session was made with"):
+        pickle.loads(pickled)
+    change_first_byte(tmp_path / "w.bin")
+    assert bits(pickle.loads(pickled)) == bits(external_session)
+
+
+def test_external_weights_that_changed_since_the_load_are_not_pickled(tmp_path, external_session):
+    change_first_byte(tmp_path / "w.bin")
+    with pytest.raises(samebit.IoFailed, match=r"w\.bin' has changed or gone"):
+        pickle.dumps(external_session)

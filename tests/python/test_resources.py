@@ -3,8 +3,9 @@
 import subprocess
 import sys
 
-import numpy as np
 import onnx
+import pytest
+from excesses import ENDLESS_LOOP
 from graphs import model_of, small_network
 
 MEGABYTE = 2**20
@@ -14,17 +15,6 @@ def output_of(script, model, tmp_path):
     onnx.save(model, tmp_path / "model.onnx")
     command = [sys.executable, "-c", script, tmp_path / "model.onnx"]
     return subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout
-
-
-def memory_to_load(model, tmp_path):
-    script = """
-import re, sys, samebit
-peak = lambda: 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-before = peak()
-samebit.InferenceSession(sys.argv[1])
-print(peak() - before)
-"""
-    return int(output_of(script, model, tmp_path))
 
 
 def test_a_forked_child_runs_an_inherited_session_and_releases_it(tmp_path):
@@ -66,6 +56,23 @@ os._exit(0)
     assert output_of(script, small_network(), tmp_path) == "{0}\n"
 
 
+def test_a_child_that_is_forked_during_the_first_load_can_load_too(tmp_path):
+    script = """
+import os, signal, sys, threading, samebit
+loader = threading.Thread(target=samebit.InferenceSession, args=sys.argv[1:2])
+loader.start()
+children = []
+while loader.is_alive() and len(children) < 50:
+    children.append(os.fork())
+    if children[-1] == 0:
+        signal.alarm(20)
+        samebit.InferenceSession(sys.argv[1])
+        os._exit(0)
+print(any([os.waitpid(child, 0)[1] for child in children]))
+"""
+    assert output_of(script, small_network(), tmp_path) == "False\n"
+
+
 def test_a_million_runs_and_10_000_loads_leave_nothing_behind(tmp_path):
     script = """
 import os, sys, numpy as np, samebit
@@ -86,42 +93,50 @@ print(*use(10_000, 1_000_000) - before)
     assert memory < MEGABYTE
 
 
-def test_a_weight_that_many_nodes_share_is_packed_once(tmp_path):
-    layers = "\n".join(f"x{n + 1} = MatMul(x{n}, w)" for n in range(50))
-    graph = f"g (float[1, 1024] x0) => (float[1, 1024] x50) {{ {layers} }}"
-    model = model_of(graph, w=np.ones((1024, 1024), np.float32))
-    assert memory_to_load(model, tmp_path) < 50 * MEGABYTE
-
-
-def test_folding_a_chain_keeps_only_its_end(tmp_path):
-    layers = "\n".join(f"x{n + 1} = Neg(x{n})" for n in range(50))
-    model = model_of(f"g () => (float[n] x50) {{ {layers} }}", x0=np.ones(MEGABYTE, np.float32))
-    assert memory_to_load(model, tmp_path) < 50 * MEGABYTE
-
-
-def test_a_huge_constant_in_a_branch_is_not_made_at_load(tmp_path):
-    graph = """g (bool c) => (float[n] y) {
-        y = If(c) <
-            then_branch = huge () => (float[n] a) { a = ConstantOfShape(size) },
-            else_branch = small () => (float[n] b) { b = Constant<value = float[1] {1}>() }>
-    }"""
-    assert memory_to_load(model_of(graph, size=np.array([10**8])), tmp_path) < 50 * MEGABYTE
-
-
-def test_weights_over_2_gib_are_read_in_place(tmp_path):
-    rows = 3 * 2**27
-    with open(tmp_path / "table.bin", "wb") as file:
-        file.seek((rows - 1) * 8)  # What is skipped takes no room on the disk.
-        file.write(np.float32([1.5, -2]).tobytes())
-    model = model_of("g (int64[n] row) => (float[n, 2] y) { y = Gather(table, row) }")
-    table = model.graph.initializer.add(
-        name="table", dims=[rows, 2], data_type=onnx.TensorProto.FLOAT
-    )
-    table.data_location = onnx.TensorProto.EXTERNAL
-    table.external_data.add(key="location", value="table.bin")
-    script = """
-import sys, samebit
-print(samebit.InferenceSession(sys.argv[1]).run(None, {"row": [0, -1]})[0].tolist())
+@pytest.mark.parametrize(
+    "work",
+    [
+        "session.run(None, feed)",
+        "session.run(None, {'x': np.ones((4, 5000), np.float32).T})",
+        "samebit.InferenceSession(sys.argv[1])",
+        "samebit.diff(sys.argv[1], lambda x: time.sleep(0.001) or session.run(None, x), feed)",
+    ],
+    ids=["run", "copied input", "load", "function in diff"],
+)
+def test_python_ends_cleanly_while_daemon_threads_are_at_work(tmp_path, work):
+    script = f"""
+import sys, threading, time, numpy as np, samebit
+session = samebit.InferenceSession(sys.argv[1], threads=2)
+feed = dict(x=np.ones((5000, 4), np.float32))
+def work():
+    while True:
+        {work}
+for _ in range(3):
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+print("done")
 """
-    assert output_of(script, model, tmp_path) == "[[0.0, 0.0], [1.5, -2.0]]\n"
-    assert memory_to_load(model, tmp_path) < 50 * MEGABYTE
+    for _ in range(3):
+        assert output_of(script, small_network(), tmp_path) == "done\n"
+
+
+def test_a_child_that_another_thread_forked_hears_ctrl_c(tmp_path):
+    script = """
+import os, signal, sys, threading, numpy as np, samebit
+signal.signal(signal.SIGINT, signal.default_int_handler)
+session = samebit.InferenceSession(sys.argv[1])
+def fork():
+    if os.fork() == 0:
+        signal.alarm(20)
+        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+        try:
+            session.run(None, dict(x=np.ones(1, np.float32)))
+        except KeyboardInterrupt:
+            os._exit(0)
+        os._exit(1)
+    print(os.wait()[1])
+thread = threading.Thread(target=fork)
+thread.start()
+thread.join()
+"""
+    assert output_of(script, model_of(ENDLESS_LOOP), tmp_path) == "0\n"

@@ -28,8 +28,18 @@ UNATTAINABLE = named(
     "test_logsoftmax_small_log_probability_float[36][24]_*_expanded",
     "test_logsoftmax_small_log_probability_float[36][24]_*_expanded_ver18",
 )
+# Here ONNX Runtime and PyTorch give what samebit gives, and not the stored values. The first two
+# kinds expect a log(1 + tiny) of tiny, and the last counts taps that lie beyond the padding.
+DISPUTED = named(
+    "test_logsoftmax_small_log_probability_float[36][24]_axis_*[01]",
+    "test_sce_small_loss_float[36][24]_*",
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
+)
+# This one's stored values are rounded to float16 after every node, and samebit's only at the end.
+COARSE = named("test_attention_4d_causal_fp16_expanded")
 REFUSED = IMAGE_CODECS + TRAINING
-EXPECTED_TO_PASS = [case for case in ALL if case not in REFUSED + RANDOM + UNATTAINABLE]
+EXCEPTIONS = REFUSED + RANDOM + UNATTAINABLE + DISPUTED + COARSE
+EXPECTED_TO_PASS = [case for case in ALL if case not in EXCEPTIONS]
 # What `samebit test` may end with on those, where only its fingerprints are wanted. It lacks
 # test_conformance.py's allowances for bfloat16, for stored noise and for undefined casts.
 STATUSES = (0, 1)

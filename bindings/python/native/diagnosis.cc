@@ -58,19 +58,20 @@ std::vector<Inputs> to_samples(const nb::list& feeds, const Graph& graph) {
 /// The function gets the inputs and the names of the outputs, and returns a dict of tensors.
 diagnose::Side callable_side(nb::handle function, const Graph& graph) {
   const auto record = [function, &graph](const Inputs& inputs) {
-    const nb::gil_scoped_acquire lock;
-    nb::dict feed;
-    for (const auto& [name, value] : inputs) {
-      feed[to_str(name)] = to_object(value);
-    }
-    nb::list outputs;
-    for (const ValueId output : graph.outputs) {
-      outputs.append(to_str(graph.values[output].name));
-    }
     diagnose::Recording recording = {inputs};
-    for (const auto& [name, value] : to_named(function(feed, outputs), graph)) {
-      recording.tensors[name] = value;
-    }
+    with_gil([&] {
+      nb::dict feed;
+      for (const auto& [name, value] : inputs) {
+        feed[to_str(name)] = to_object(value);
+      }
+      nb::list outputs;
+      for (const ValueId output : graph.outputs) {
+        outputs.append(to_str(graph.values[output].name));
+      }
+      for (const auto& [name, value] : to_named(function(feed, outputs), graph)) {
+        recording.tensors[name] = value;
+      }
+    });
     return recording;
   };
   return {.name = "the given function", .record = record};

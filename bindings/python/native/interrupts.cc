@@ -2,7 +2,11 @@
 
 #include <nanobind/nanobind.h>
 
+#include <atomic>
+#include <chrono>
 #include <exception>
+#include <memory>
+#include <thread>
 
 #include "base/job.h"
 
@@ -11,14 +15,45 @@ namespace {
 
 namespace nb = nanobind;
 
-/// Only this thread handles signals. A daemon thread that took the lock at exit would be killed.
-unsigned long main_thread = 0;
+/// Only this thread handles signals.
+std::atomic<unsigned long> main_thread = 0;
+
+/// The thread that Python is ending on.
+std::atomic<unsigned long> last_thread = 0;
+
+/// Not inlined into the destructor that calls it, where the compiler may leave out the guard.
+[[gnu::noinline]] void retake_gil(PyThreadState* state) {
+  const WaitIfPythonEnds guard;
+  PyEval_RestoreThread(state);
+}
 
 }  // namespace
 
 void find_main_thread() {
   main_thread = nb::cast<unsigned long>(
       nb::module_::import_("threading").attr("main_thread")().attr("ident"));
+  if (const nb::module_ os = nb::module_::import_("os"); nb::hasattr(os, "register_at_fork")) {
+    os.attr("register_at_fork")(nb::arg("after_in_child") = nb::cpp_function(
+                                    [] { main_thread = PyThread_get_thread_ident(); }));
+  }
+  nb::module_::import_("atexit").attr("register")(
+      nb::cpp_function([] { last_thread = PyThread_get_thread_ident(); }));
+}
+
+WaitIfPythonEnds::~WaitIfPythonEnds() {
+  while (Py_IsInitialized() == 0 && PyThread_get_thread_ident() != last_thread) {
+    std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
+
+void with_gil(FunctionRef<void()> work) {
+  {
+    const WaitIfPythonEnds if_it_has_ended;
+  }
+  std::optional<nb::gil_scoped_acquire> lock;
+  const WaitIfPythonEnds guard;
+  lock.emplace();
+  work();
 }
 
 void run_without_gil(FunctionRef<void()> work) {
@@ -35,7 +70,8 @@ void run_without_gil(FunctionRef<void()> work) {
   };
   try {
     Job job(is_interrupted);
-    const nb::gil_scoped_release release;
+    const std::unique_ptr<PyThreadState, decltype(&retake_gil)> released(PyEval_SaveThread(),
+                                                                         retake_gil);
     work();
   } catch (const std::exception&) {
     if (!interruption) {

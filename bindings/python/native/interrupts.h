@@ -9,8 +9,22 @@
 
 namespace samebit::python {
 
-/// Call once, with the lock.
+/// Call once, with the lock. A forked child then finds its own main thread too.
 void find_main_thread();
+
+/// Once Python is ending, it unwinds the stack of any daemon thread that asks for the lock. C++
+/// cannot unwind all of ours, and would abort. This makes such a thread wait for the process to end
+/// instead, as Python does itself from 3.14 on.
+class WaitIfPythonEnds {
+ public:
+  WaitIfPythonEnds() = default;
+  ~WaitIfPythonEnds();
+  WaitIfPythonEnds(const WaitIfPythonEnds&) = delete;
+  WaitIfPythonEnds& operator=(const WaitIfPythonEnds&) = delete;
+};
+
+/// For work that runs without the lock, and calls Python on the way.
+void with_gil(FunctionRef<void()> work);
 
 /// On the main thread, Python's signal handlers run meanwhile. If one raises an exception, the work
 /// stops and that exception is thrown.

@@ -20,6 +20,7 @@
 #include "formats/onnx.h"
 #include "formats/test_case.h"
 #include "ops/registry.h"
+#include "runtime/config_entries.h"
 #include "runtime/engine.h"
 #include "samebit/session.h"
 #include "values.h"
@@ -30,20 +31,9 @@ namespace {
 using nb::literals::operator""_a;
 
 /// The part of Python's RunOptions that the engine reads.
-struct RunControl {
+struct RunControl : RunSettings {
   std::atomic<bool> terminate = false;
-  std::optional<std::uint64_t> run_index;
-  std::optional<double> timeout;
 };
-
-std::chrono::steady_clock::time_point deadline_after(double seconds) {
-  constexpr double kDecades = 1e9;
-  if (!(seconds >= 0)) {
-    fail(ErrorCode::kInvalidArgument, "the timeout is {}, but must be at least 0 seconds", seconds);
-  }
-  return std::chrono::steady_clock::now() +
-         std::chrono::nanoseconds(static_cast<std::int64_t>(std::min(seconds, kDecades) * 1e9));
-}
 
 const char* exception_name(ErrorCode code) {
   switch (code) {
@@ -154,16 +144,26 @@ class LoadedModel {
  public:
   LoadedModel(const std::filesystem::path& path, const SessionOptions& options,
               const ProfilePrefix& prefix)
-      : LoadedModel(nb::none(), prefix, [&] { return Session::from_file(path, options); }) {}
+      : LoadedModel(nb::none(), options, prefix,
+                    [&] { return formats::read_model(path, options.copy_files); }) {}
 
   /// Reads the weights in place, since bytes cannot change.
   LoadedModel(const nb::bytes& bytes, const SessionOptions& options, const ProfilePrefix& prefix,
               const std::filesystem::path& data_folder)
-      : LoadedModel(bytes, prefix, [&, view = std::string_view(bytes.c_str(), bytes.size())] {
-          return Session(std::make_shared<const Engine>(
-              formats::parse_model(formats::SharedBytes{view}, data_folder, options.copy_files),
-              options));
-        }) {}
+      : LoadedModel(bytes, options, prefix,
+                    [&, view = std::string_view(bytes.c_str(), bytes.size())] {
+                      return formats::parse_model(formats::SharedBytes{view}, data_folder,
+                                                  options.copy_files);
+                    }) {}
+
+  /// Each file's location and the fields of its stamp.
+  nb::list data_files() const {
+    nb::list files;
+    for (const auto& [location, stamp] : data_files_) {
+      files.append(nb::make_tuple(to_str(location), stamp.number, stamp.size, stamp.nanoseconds));
+    }
+    return files;
+  }
 
   const Session& session() const { return session_; }
   diagnose::Profiler& profiler() { return profiler_; }
@@ -176,10 +176,11 @@ class LoadedModel {
   }
 
  private:
-  LoadedModel(nb::object bytes, const ProfilePrefix& prefix, FunctionRef<Session()> load)
+  LoadedModel(nb::object bytes, const SessionOptions& options, const ProfilePrefix& prefix,
+              FunctionRef<Model()> read)
       : bytes_(std::move(bytes)),
         profiler_(prefix),
-        session_(without_gil([&] { return profiler_.load(load); })) {
+        session_(without_gil([&] { return profiler_.load([&] { return load(read, options); }); })) {
     for (const std::vector<ValueInfo>* list : {&session_.inputs(), &session_.optional_inputs()}) {
       for (const ValueInfo& input : *list) {
         types_.emplace(input.name, &input.type);
@@ -187,7 +188,18 @@ class LoadedModel {
     }
   }
 
+  Session load(FunctionRef<Model()> read, const SessionOptions& options) {
+    return load_session(
+        [&] {
+          Model model = read();
+          data_files_ = model.data_files;
+          return model;
+        },
+        options);
+  }
+
   nb::object bytes_;
+  std::vector<DataFile> data_files_;
   diagnose::Profiler profiler_;
   Session session_;
   std::unordered_map<std::string_view, const Type*> types_;
@@ -240,16 +252,14 @@ std::vector<std::string> to_names(nb::handle names) {
 
 nb::list run(LoadedModel& model, nb::handle output_names, nb::handle feed,
              const RunControl* control) {
+  const WaitIfPythonEnds guard;  // NumPy lets go of the lock too, while it copies an input.
   Lenders lenders;
   const std::vector<NamedValue> inputs = to_inputs(model, feed, lenders);
   const std::vector<std::string> names = to_names(output_names);
   RunOptions options;
   if (control != nullptr) {
+    options = control->start();
     options.cancel = &control->terminate;
-    options.run_index = control->run_index;
-    if (control->timeout) {
-      options.deadline = deadline_after(*control->timeout);
-    }
   }
   return to_list(
       without_gil([&] { return model.profiler().run(model.session(), inputs, names, options); }));
@@ -295,14 +305,21 @@ nb::tuple read_test_data(const std::filesystem::path& folder) {
 
 void define_options(nb::module_& module) {
   nb::class_<SessionOptions>(module, "EngineOptions")
-      .def(nb::init<std::string, std::string, int, std::uint64_t, bool, int, std::uint64_t>(),
-           "backend"_a, "target"_a, "threads"_a, "seed"_a, "copy_files"_a = false,
-           "device_id"_a = 0, "gpu_mem_limit"_a = 0)
-      .def_ro("backend", &SessionOptions::backend)
-      .def_ro("target", &SessionOptions::target)
-      .def_ro("threads", &SessionOptions::threads);
+      .def(nb::init<>())
+      .def_rw("backend", &SessionOptions::backend)
+      .def_rw("target", &SessionOptions::target)
+      .def_rw("threads", &SessionOptions::threads)
+      .def_rw("seed", &SessionOptions::seed)
+      .def_rw("copy_files", &SessionOptions::copy_files)
+      .def_rw("device_id", &SessionOptions::device_id)
+      .def_rw("gpu_mem_limit", &SessionOptions::gpu_mem_limit)
+      .def_rw("keeps_memory", &SessionOptions::keeps_memory)
+      .def_rw("quantizes_activations", &SessionOptions::quantizes_activations);
+  module.def("with_entries", &with_entries);
+  module.def("check_session_entry", &check_session_entry);
   nb::class_<RunControl>(module, "RunControl")
       .def(nb::init<>())
+      .def("_apply", &RunControl::apply)
       .def_prop_rw(
           "terminate", [](const RunControl& control) { return control.terminate.load(); },
           [](RunControl& control, bool terminate) { control.terminate = terminate; })
@@ -322,6 +339,7 @@ void define_session(nb::module_& module) {
       .def("outputs", [](Self self) { return describe(self.session().outputs()); })
       .def("metadata", [](Self self) { return describe(self.session().metadata()); })
       .def("options", [](Self self) { return self.session().options(); })
+      .def("data_files", &LoadedModel::data_files)
       .def("end_profiling", [](LoadedModel& self) { return to_str(self.profiler().finish()); })
       .def("profiling_start", [](LoadedModel& self) { return self.profiler().start_nanoseconds(); })
       .def("run", &run, nb::arg().none(), nb::arg().none(), nb::arg().none());

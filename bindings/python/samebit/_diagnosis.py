@@ -49,7 +49,9 @@ def _samples(inputs: Feed | Sequence[Feed] | None) -> list[dict[str, Any]]:
 
 
 def _options(threads: int) -> _native.EngineOptions:
-    return _native.EngineOptions("cpu", "", threads, 0)
+    options = _native.EngineOptions()
+    options.threads = threads
+    return options
 
 
 def _runtime(name: PathLike) -> str:

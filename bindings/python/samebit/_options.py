@@ -41,21 +41,22 @@ def _look_up(entries: dict[str, str], key: str) -> str:
 
 @dataclass(slots=True, kw_only=True, eq=False)
 class SessionOptions:
-    """Settings that a session reads when it is made. Only the first six have an effect."""
+    """Settings that a session reads when it is made. Only the first seven have an effect."""
 
     intra_op_num_threads: int = 0
     """Threads that one run may use, the caller's included. 0 means one for each available CPU."""
     seed: int = 0
     """The key of random operators that have no seed of their own."""
-    copy_files: bool = False
-    """Reads the model's files into memory instead of mapping them, so they may change later."""
+    copy_files: bool = True
+    """Reads the model's files into memory. Without this they are mapped, and must not change."""
+    enable_cpu_mem_arena: bool = True
+    """Keeps a run's working memory for the next."""
     enable_profiling: bool = False
     """Records every run, for `InferenceSession.end_profiling` to write."""
     profile_file_prefix: str = "onnxruntime_profile_"
     optimized_model_filepath: str = ""
     """Gets a copy of the model as it is, for programs that load it from there later."""
 
-    enable_cpu_mem_arena: bool = True
     enable_mem_pattern: bool = True
     enable_mem_reuse: bool = True
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
@@ -81,7 +82,8 @@ class SessionOptions:
         raise Unsupported(f"samebit cannot load custom operators, such as those of {path!r}")
 
     def add_session_config_entry(self, key: str, value: str) -> None:
-        """Accepts any key. docs/python.md names the one that has an effect."""
+        """docs/switching.md lists the keys that act, and those that a session refuses."""
+        _native.check_session_entry(key, value)
         self._entries[key] = value
 
     def get_session_config_entry(self, key: str) -> str:
@@ -105,7 +107,8 @@ class RunOptions(_native.RunControl):
         self._entries: dict[str, str] = {}
 
     def add_run_config_entry(self, key: str, value: str) -> None:
-        """Accepts any key. None has an effect."""
+        """docs/switching.md lists the keys that act."""
+        self._apply(key, value)
         self._entries[key] = value
 
     def get_run_config_entry(self, key: str) -> str:

@@ -48,10 +48,9 @@ class ModelMetadata:
 class InferenceSession:
     """Runs one ONNX model. Any number of threads may call `run` at once.
 
-    `path_or_bytes` is the model's file, which must not change while the session lives, or its
-    contents. The keywords are samebit's own, and none of them changes a bit of any output:
-    `backend` is one of `backends()`, `target` one of `targets()`, and `threads` overrides
-    `sess_options.intra_op_num_threads`.
+    `path_or_bytes` is the model's file or its contents. The keywords are samebit's own, and none
+    of them changes a bit of any output: `backend` is one of `backends()`, "cpu" by default,
+    `target` one of `targets()`, and `threads` overrides `sess_options.intra_op_num_threads`.
     """
 
     def __init__(
@@ -61,7 +60,7 @@ class InferenceSession:
         providers: Sequence[Provider] | None = None,
         provider_options: Sequence[ProviderOptions] | None = None,
         *,
-        backend: str = "cpu",
+        backend: str | None = None,
         threads: int | None = None,
         target: str | None = None,
         **ignored: object,
@@ -74,12 +73,12 @@ class InferenceSession:
         self._model_path = self._source.given_path
         self._model_bytes = None if self._model_path else self._source.contents
         settings = Settings.of(self._sess_options, backend, threads, target)
-        self._load(settings if gpu is None else settings.on_gpu(gpu))
+        self._load(self._source, settings if gpu is None else settings.on_gpu(gpu))
         if self._sess_options.optimized_model_filepath:
             self._source.save(self._sess_options.optimized_model_filepath)
 
-    def _load(self, settings: Settings) -> None:
-        self._engine = self._source.load(settings)
+    def _load(self, source: Source, settings: Settings) -> None:
+        self._engine = source.load(settings)
         self._settings = settings
         self._provider_options: dict[str, dict[str, str]] = {CPU_PROVIDER: {}}
         if settings.backend == "cuda":
@@ -100,13 +99,13 @@ class InferenceSession:
 
     def __getstate__(self) -> dict[str, Any]:
         """Holds the model itself, so that it can be loaded on a machine that lacks the file."""
-        state = self.__dict__ | {"_source": self._source.portable()}
+        state = self.__dict__ | {"_source": self._source.pinned(self._engine)}
         del state["_engine"]
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self._load(self._settings)
+        self._load(self._source, self._settings)
 
     def run(
         self,
@@ -199,9 +198,9 @@ class InferenceSession:
     ) -> None:
         """Loads the model again, if these take it to another device."""
         if (gpu := choose_gpu(providers, provider_options)) is not None:
-            self._load(self._settings.on_gpu(gpu))
+            self._load(self._source.pinned(self._engine), self._settings.on_gpu(gpu))
         elif self.backend == "cuda":
-            self._load(replace(self._settings, backend="cpu"))
+            self._load(self._source.pinned(self._engine), replace(self._settings, backend="cpu"))
 
     def enable_fallback(self) -> None:
         """Has no effect, since a run that fails on a GPU is an error."""

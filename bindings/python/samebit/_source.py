@@ -1,6 +1,8 @@
 """All that it takes to load a session again, in another process or on another machine."""
 
+import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,21 +26,38 @@ class Settings:
     sizes: dict[str, int]
     device_id: int = 0
     gpu_mem_limit: int = 0
+    keeps_memory: bool = True
+    quantizes_activations: bool = True
 
     @staticmethod
     def of(
-        options: SessionOptions, backend: str, threads: int | None, target: str | None
+        options: SessionOptions, backend: str | None, threads: int | None, target: str | None
     ) -> "Settings":
+        """The keywords come before the entries."""
+        given = _native.EngineOptions()
+        # Programs pass -1 for the default too.
+        given.threads = max(options.intra_op_num_threads, 0)
+        given.seed = options.seed
+        given.copy_files = bool(options.copy_files)
+        given.keeps_memory = bool(options.enable_cpu_mem_arena)
+        engine = _native.with_entries(given, options._entries)
         return Settings(
-            backend,
-            # Programs pass -1 for the default too.
-            max(options.intra_op_num_threads, 0) if threads is None else threads,
-            target or "",
-            options.seed,
-            options.copy_files,
-            options.profile_file_prefix if options.enable_profiling else None,
-            dict(options._sizes),
+            backend=engine.backend if backend is None else backend,
+            threads=engine.threads if threads is None else threads,
+            target=target or engine.target,
+            seed=engine.seed,
+            copy_files=engine.copy_files,
+            profile_prefix=options.profile_file_prefix if options.enable_profiling else None,
+            sizes=dict(options._sizes),
+            keeps_memory=engine.keeps_memory,
+            quantizes_activations=engine.quantizes_activations,
         )
+
+    def for_engine(self) -> _native.EngineOptions:
+        options = _native.EngineOptions()
+        for name in self.__dataclass_fields__.keys() - {"profile_prefix", "sizes"}:
+            setattr(options, name, getattr(self, name))
+        return options
 
     def on_gpu(self, gpu: dict[str, int]) -> "Settings":
         return replace(
@@ -54,6 +73,27 @@ def _identify(path: str) -> tuple[int, ...] | None:
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
 
 
+def _digest_of(folder: str, files: Sequence[tuple[str, int, int, int]]) -> str:
+    """Of a session's external data, which must be as the session read it."""
+    digest = hashlib.sha256()
+    for location, *stamp in files:
+        path = Path(folder, location)
+        try:
+            with path.open("rb") as file:
+                while piece := file.read(1 << 20):
+                    digest.update(piece)
+                status = os.fstat(file.fileno())
+        except OSError as error:
+            raise _changed(str(path)) from error
+        if [status.st_ino, status.st_size, status.st_mtime_ns] != stamp:
+            raise _changed(str(path))
+    return digest.hexdigest()
+
+
+def _changed(path: str) -> IoFailed:
+    return IoFailed(f"{path!r} has changed or gone since the session loaded it")
+
+
 @dataclass(frozen=True)
 class Source:
     """A model's file or its bytes."""
@@ -63,6 +103,8 @@ class Source:
     folder: str = ""
     """Absolute: that of the file, and of any external data."""
     identity: tuple[int, ...] | None = None
+    data_digest: str | None = None
+    """What the external data must be, if that is settled."""
 
     @staticmethod
     def of(model: object, options: SessionOptions) -> "Source":
@@ -78,33 +120,37 @@ class Source:
         )
 
     def load(self, settings: Settings) -> _native.Session:
-        options = _native.EngineOptions(
-            settings.backend,
-            settings.target,
-            settings.threads,
-            settings.seed,
-            settings.copy_files,
-            settings.device_id,
-            settings.gpu_mem_limit,
-        )
+        options = settings.for_engine()
         if self.given_path is None:
-            return _native.Session(self.contents, options, settings.profile_prefix, self.folder)
-        path = self.given_path
-        if _identify(path) != self.identity:  # The working folder may have changed.
-            path = str(Path(self.folder, Path(path).name))
-        return _native.Session(path, options, settings.profile_prefix)
+            session = _native.Session(self.contents, options, settings.profile_prefix, self.folder)
+        else:
+            session = _native.Session(self.given_path, options, settings.profile_prefix)
+        if self.data_digest is not None:
+            files = session.data_files()
+            if _digest_of(self.folder, files) != self.data_digest:
+                names = ", ".join(repr(str(Path(self.folder, file[0]))) for file in files)
+                raise IoFailed(
+                    f"the external data in {names} is not what the session was made with"
+                )
+        return session
 
     def read(self) -> bytes:
         if self.given_path is None:
             return self.contents
         path = Path(self.folder, Path(self.given_path).name)
-        if _identify(str(path)) != self.identity:
-            raise IoFailed(f"{self.given_path!r} has changed or gone since the session loaded it")
-        return path.read_bytes()
+        try:
+            contents = path.read_bytes() if _identify(str(path)) == self.identity else None
+        except OSError as error:
+            raise _changed(self.given_path) from error
+        if contents is None or _identify(str(path)) != self.identity:
+            raise _changed(self.given_path)
+        return contents
 
     def save(self, path: str) -> None:
         if self.identity is None or _identify(path) != self.identity:
             _native.save_model(self.read(), path)
 
-    def portable(self) -> "Source":
-        return Source(contents=self.read(), folder=self.folder)
+    def pinned(self, session: _native.Session) -> "Source":
+        """One that gives the model and the weights of that session anywhere, or else an error."""
+        digest = self.data_digest or _digest_of(self.folder, session.data_files())
+        return Source(contents=self.read(), folder=self.folder, data_digest=digest)

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <poll.h>
 #include <algorithm>
 #include <cerrno>
 
@@ -17,6 +18,8 @@ namespace fs = std::filesystem;
 
 /// macOS refuses to move 2 GiB in one call.
 constexpr std::size_t kLongestTransfer = std::size_t{1} << 28U;
+
+constexpr int kPatienceMs = 5;
 
 struct Descriptor {
   Descriptor(const fs::path& path, int flags)
@@ -68,35 +71,56 @@ std::error_code fill(const Descriptor& file, const fs::path& target,
 }  // namespace
 
 Source::Source(const fs::path& path)
-    : path_(path), handle_(std::make_shared<Descriptor>(path_, O_RDONLY)) {
+    : path_(path), handle_(std::make_shared<Descriptor>(path_, O_RDONLY | O_NONBLOCK)) {
   struct stat status{};
   if (number_of(handle_) < 0 || fstat(number_of(handle_), &status) != 0) {
     fail_to("read", path, last_error());
   }
-  if (S_ISREG(status.st_mode)) {
-    size_ = status.st_size;
-  } else if (!S_ISFIFO(status.st_mode)) {
+  if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode)) {
     fail(ErrorCode::kIo, "{} is a {}, not a file", quote(path.string()),
          S_ISDIR(status.st_mode) ? "folder" : "device");
   }
 }
 
+FileStamp Source::stamp() const {
+  struct stat status{};
+  if (fstat(number_of(handle_), &status) != 0) {
+    fail_to("read", path_, last_error());
+  }
+  if (!S_ISREG(status.st_mode)) {
+    return {};
+  }
+#ifdef __APPLE__
+  const timespec written = status.st_mtimespec;
+#else
+  const timespec written = status.st_mtim;
+#endif
+  // Wraps for times that are centuries away.
+  const std::uint64_t nanoseconds =
+      static_cast<std::uint64_t>(written.tv_sec) * 1'000'000'000 + written.tv_nsec;
+  return {status.st_ino, static_cast<std::uint64_t>(status.st_size),
+          static_cast<std::int64_t>(nanoseconds)};
+}
+
 std::size_t Source::read(std::span<std::byte> buffer) const {
   while (true) {
     check_stop();
+    // A pipe may keep us waiting for ever, and a file never does.
+    if (pollfd input{number_of(handle_), POLLIN, 0}; poll(&input, 1, kPatienceMs) <= 0) {
+      continue;
+    }
     const ssize_t count =
         ::read(number_of(handle_), buffer.data(), std::min(buffer.size(), kLongestTransfer));
     if (count >= 0) {
       return static_cast<std::size_t>(count);
     }
-    if (errno != EINTR) {
+    if (errno != EINTR && errno != EAGAIN) {
       fail_to("read", path_, last_error());
     }
   }
 }
 
-std::shared_ptr<const std::byte> Source::map() const {
-  const auto size = static_cast<std::size_t>(size_.value());
+std::shared_ptr<const std::byte> Source::map(std::size_t size) const {
   void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, number_of(handle_), 0);
   if (start == MAP_FAILED) {
     fail_to("map", path_, last_error());

@@ -57,7 +57,22 @@ Source::Source(const fs::path& path)
     fail(ErrorCode::kIo, "{} is a {}, not a file", quote(path.string()),
          kind == FILE_TYPE_DISK ? "folder" : "device");
   }
-  size_ = std::uint64_t{facts.nFileSizeHigh} << 32U | facts.nFileSizeLow;
+}
+
+FileStamp Source::stamp() const {
+  BY_HANDLE_FILE_INFORMATION facts{};
+  if (GetFileType(handle_.get()) != FILE_TYPE_DISK ||
+      GetFileInformationByHandle(handle_.get(), &facts) == 0) {
+    return {};
+  }
+  const auto joined = [](DWORD high, DWORD low) { return std::uint64_t{high} << 32U | low; };
+  // Windows counts in steps of 100 ns from 1601.
+  constexpr std::uint64_t kStepsBefore1970 = 116'444'736'000'000'000;
+  const std::uint64_t steps =
+      joined(facts.ftLastWriteTime.dwHighDateTime, facts.ftLastWriteTime.dwLowDateTime);
+  return {joined(facts.nFileIndexHigh, facts.nFileIndexLow),
+          joined(facts.nFileSizeHigh, facts.nFileSizeLow),
+          static_cast<std::int64_t>((steps - kStepsBefore1970) * 100)};
 }
 
 std::size_t Source::read(std::span<std::byte> buffer) const {
@@ -71,10 +86,10 @@ std::size_t Source::read(std::span<std::byte> buffer) const {
   return count;
 }
 
-std::shared_ptr<const std::byte> Source::map() const {
+std::shared_ptr<const std::byte> Source::map(std::size_t size) const {
   const Handle mapping(CreateFileMappingW(handle_.get(), nullptr, PAGE_READONLY, 0, 0, nullptr),
                        CloseHandle);
-  const void* start = mapping ? MapViewOfFile(mapping.get(), FILE_MAP_READ, 0, 0, 0) : nullptr;
+  const void* start = mapping ? MapViewOfFile(mapping.get(), FILE_MAP_READ, 0, 0, size) : nullptr;
   if (start == nullptr) {
     fail_to("map", path_, last_error());
   }

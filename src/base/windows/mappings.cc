@@ -15,7 +15,13 @@ std::shared_ptr<std::byte> map_huge_pages(std::size_t /*size*/) {
   return nullptr;
 }
 
-void discard_pages(void* /*start*/, std::size_t /*size*/) {}
+void discard_pages(void* start, std::size_t size) {
+  constexpr std::size_t kPage = 4096;
+  if (std::align(kPage, kPage, start, size) != nullptr) {
+    VirtualAlloc(start, size - size % kPage, MEM_RESET, PAGE_READWRITE);
+    release_file_pages(start, size - size % kPage);
+  }
+}
 
 void prefer_huge_pages(void* /*start*/, std::size_t /*size*/) {}
 

@@ -18,7 +18,7 @@ void add_skip(const NormalizedRows& rows, Index row) {
   const float* bias = rows.bias;
   const Rows skip = rows.skip;
   float* sum = rows.sum + row * rows.length;
-  for_vectors(rows.length, [&](Index index, Index count) {
+  for_line(rows.length, [&](Index index, Index count) {
     const Floats x = load(input + index, count);
     store(Lanes::add(bias == nullptr ? x : Lanes::add(x, load(bias + index, count)),
                      load(skip, row, index, count)),
@@ -55,7 +55,7 @@ HWY_INLINE void write_with(const NormalizedRows& rows, const Epilogue epilogue, 
   const Floats mean = Lanes::splat(run.mean);
   const Floats deviation = Lanes::sqrt(Lanes::splat(run.variance + rows.epsilon));
   const auto write_each = [&](const auto& standardise) {
-    for_vectors(run.length, [&](Index index, Index count) {
+    for_line(run.length, [&](Index index, Index count) {
       store(finish(epilogue, run.row, index, count, standardise(load(run.x + index, count))),
             run.y + index, count);
     });
@@ -109,6 +109,9 @@ HWY_FLATTEN void normalize(const NormalizedRows& rows, Index first, Index last) 
       }
       Index channel = run->row * (length / rows.channel_length) % rows.channels;
       for (Index start = 0; start < length; start += rows.channel_length) {
+        if (start % kStretch < rows.channel_length && start > kStretch) {
+          check_stop();
+        }
         write(rows, {run->x + start, run->y + start, rows.channel_length, channel++, run->mean,
                      run->variance});
       }

@@ -47,6 +47,7 @@ void sum_across(const Lines lines, float* results) {
   alignas(64) float totals[kMostLines] = {};
   const Floats zero = Lanes::splat(0);
   for (Index first = 0; first < lines.length; first += kSumBlock) {
+    check_stop_at<kSumBlock>(first);
     const Index length = least(kSumBlock, lines.length - first);
     for (Index place = 0; place < length; ++place) {
       const float* elements = lines.data + (first + place) * lines.element_stride;
@@ -90,13 +91,14 @@ void extremum(const Lines lines, float* results) {
     for (Index line = 0; line < lines.count; ++line) {
       const float* elements = lines.data + line * lines.line_stride;
       Integers keys = Lanes::splat_int(kNoKey);
-      for_vectors(lines.length, [&](Index index, Index count) {
+      for_line(lines.length, [&](Index index, Index count) {
         keys = higher(keys, first_keys(count, keys_at(elements + index, count)));
       });
       best[line] = highest_lane(keys);
     }
   } else {
     for (Index place = 0; place < lines.length; ++place) {
+      check_stop_at<kStretchOfRows>(place);
       const float* elements = lines.data + place * lines.element_stride;
       for_vectors(lines.count, [&](Index line, Index count) {
         const Integers keys = keys_at(elements + line, count);
@@ -137,7 +139,7 @@ void locate_along(const Lines lines, std::int64_t* places) {
     const float* elements = lines.data + line * lines.line_stride;
     Integers best = Lanes::splat_int(kNoKey);
     Integers starts = splat_place(0);
-    for_vectors(lines.length, [&](Index index, Index count) {
+    for_line(lines.length, [&](Index index, Index count) {
       const Integers keys =
           first_keys(count, sort_key(oriented<kWantsLargest>(load(elements + index, count))));
       starts = if_above(keys, best, splat_place(index), starts);
@@ -157,6 +159,7 @@ void locate_across(const Lines lines, std::int64_t* places) {
     key = kNoKey;
   }
   for (Index place = 0; place < lines.length; ++place) {
+    check_stop_at<kStretchOfRows>(place);
     const float* elements = lines.data + place * lines.element_stride;
     for_vectors(lines.count, [&](Index line, Index count) {
       const Integers keys = sort_key(oriented<kWantsLargest>(load(elements + line, count)));
@@ -183,7 +186,7 @@ Index collect(bool wants_largest, const float* line, Index first, Index last, Ca
               Candidate* candidates) {
   const auto bar_key = static_cast<std::int32_t>(bar >> 32);
   Index found = 0;
-  for_vectors(last - first, [&](Index index, Index count) {
+  for_line(last - first, [&](Index index, Index count) {
     const Integers ascending = sort_key(load(line + first + index, count));
     const Integers keys = wants_largest ? ascending : complement(ascending);
     if (any_above(keys, Lanes::splat_int(bar_key))) {

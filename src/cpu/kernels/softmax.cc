@@ -23,7 +23,7 @@ HWY_INLINE Floats weights_of(Floats scores, Floats shift) {
 }
 
 /// Vectors may overlap, since an element that is met twice changes nothing.
-HWY_INLINE float largest_of(const float* row, Index length) {
+HWY_INLINE float largest_of_stretch(const float* row, Index length) {
   if (length < lanes()) {
     return largest_lane(first_lanes(length, load(row, length), Lanes::splat(kMasked)));
   }
@@ -43,6 +43,16 @@ HWY_INLINE float largest_of(const float* row, Index length) {
   return largest_lane(larger(first, second));
 }
 
+HWY_INLINE float largest_of(const float* row, Index length) {
+  float largest = largest_of_stretch(row, least(length, kStretch));
+  for (Index first = kStretch; first < length; first += kStretch) {
+    check_stop();
+    const float next = largest_of_stretch(row + first, least(length - first, kStretch));
+    largest = largest_lane(larger(Lanes::splat(largest), Lanes::splat(next)));
+  }
+  return largest;
+}
+
 /// Stores a row's weights, and returns their sum.
 HWY_INLINE float weigh(const float* input, Index length, float largest, float* output) {
   const Floats shift = Lanes::splat(largest);
@@ -55,7 +65,7 @@ HWY_INLINE float weigh(const float* input, Index length, float largest, float* o
 
 template <class Element>
 HWY_INLINE void map_row(const float* input, Index length, float* output, const Element& element) {
-  for_vectors(length, [&](Index index, Index count) {
+  for_line(length, [&](Index index, Index count) {
     store(element(load(input + index, count)), output + index, count);
   });
 }
@@ -129,6 +139,7 @@ class Strip {
     const Index stride = scores_.stride;
     const Index columns = scores_.columns;
     for (Index row = first; row < end; ++row) {
+      check_stop_at<kStretchOfRows>(row);
       for_vectors(columns, [&](Index column, Index count) {
         body(row, column, row * stride + column, count);
       });

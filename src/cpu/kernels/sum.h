@@ -1,7 +1,7 @@
 // Rule 3's sum, a vector at a time.
 #pragma once
 
-#include "cpu/kernels/common.h"
+#include "cpu/kernels/long_lines.h"
 #include "numerics/order.h"
 
 namespace samebit::cpu::SAMEBIT_TARGET {
@@ -28,6 +28,7 @@ HWY_INLINE float sum_of(Index length, const Elements& elements) {
   const Floats zero = Lanes::splat(0);
   float total = 0;
   for (Index first = 0; first < length; first += kSumBlock) {
+    check_stop_at<kStretch>(first);
     const Index end = least(first + kSumBlock, length);
     float partials[kSumPartials];
     for (Index lane = 0; lane < kSumPartials; lane += 2 * lanes()) {

@@ -222,7 +222,7 @@ void write_trace(const std::filesystem::path& path, const Trace& trace, bool has
 }
 
 std::optional<Trace> read_trace(const std::filesystem::path& path, formats::Inflate inflate) {
-  const formats::SharedBytes bytes = formats::map_file(path);
+  const formats::SharedBytes bytes = formats::read_file(path);
   if (!formats::is_zip(bytes.view)) {
     return std::nullopt;
   }

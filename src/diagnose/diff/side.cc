@@ -186,7 +186,8 @@ Side open_side(const std::string& description, const Model& model, const Session
   if (std::error_code ignored; fs::is_directory(path, ignored)) {
     return test_data_side(path, model);
   }
-  const formats::SharedBytes bytes = formats::map_file(path);
+  // Only its first bytes are looked at here.
+  const formats::SharedBytes bytes = formats::read_file(path, FileAccess::kMap);
   if (is_library(bytes.view)) {
     return ort_side(description, model, options.threads);
   }

@@ -102,6 +102,25 @@ void draw_winograd_conv(Generator& draw) {
   finish_image(draw, {draw.sketch().node("Conv", inputs, attributes), output});
 }
 
+/// Has the shape for Winograd's method, but mostly a tap that is zero throughout.
+void draw_masked_conv(Generator& draw) {
+  const Shape image{1, draw.between(16, 24), draw.between(1, 9), draw.between(1, 9)};
+  Tensor weights = draw.floats({draw.between(16, 40), image[1], 3, 3}).clone();
+  const Length first_unused = draw.between(1, 8);
+  const std::span<float> elements = weights.elements<float>();
+  for (Length index = 0; index < weights.size(); ++index) {
+    elements[index] = index % 9 < first_unused ? elements[index] : index % 2 == 0 ? 0.0F : -0.0F;
+  }
+  if (draw.one_in(4)) {
+    std::ranges::fill(elements.last(9), 0.5F);
+  }
+  const std::vector inputs{draw.operand(image).name, draw.one_in(4)
+                                                         ? draw.sketch().input(weights)
+                                                         : draw.sketch().constant(weights)};
+  finish_image(draw, {draw.sketch().node("Conv", inputs, {{"pads", Ints(4, 1)}}),
+                      {1, weights.shape()[0], image[2], image[3]}});
+}
+
 void draw_signal_conv(Generator& draw) {
   const Shape weights{draw.between(15, 160), 1, draw.between(1, 33)};
   const Shape output{draw.length(3), weights[0], draw.between(1, draw.one_in(4) ? 600 : 70)};
@@ -239,6 +258,7 @@ constexpr std::array kImageFamilies = {
     ModelFamily{"grouped conv", "depthwise", draw_grouped_conv, "fe40c7a671357ef0ebc9d9295a45c743"},
     ModelFamily{"winograd conv", "winograd", draw_winograd_conv,
                 "36de13563300d87ea3f0f3f6bdc3c39a"},
+    ModelFamily{"masked conv", "conv", draw_masked_conv, "ea6da72f75b8bdcef96193ad58058075"},
     ModelFamily{"signal conv", "signal conv", draw_signal_conv, "b8ada863de5f1b78bcd880e43a9a9bee"},
     ModelFamily{"solid conv", "conv", draw_solid_conv, "c6953332820cccb0d2b00f490a360c13"},
     ModelFamily{"transposed conv", "transposed conv", draw_transposed_conv,

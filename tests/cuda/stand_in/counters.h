@@ -1,4 +1,4 @@
-// What the stand-in has been asked to do, for tests to read, and a mishap that they can order.
+// What the stand-in has been asked to do, for tests to read.
 #pragma once
 
 #include <cstdint>
@@ -18,8 +18,5 @@ struct Counters {
 };
 
 [[gnu::visibility("default")]] Counters counters();
-
-/// As another thread does by waiting for the whole GPU.
-[[gnu::visibility("default")]] void spoil_next_capture();
 
 }  // namespace stand_in

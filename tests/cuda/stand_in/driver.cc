@@ -2,19 +2,21 @@
 // may be: work is put off until somebody waits for it, memory starts as NaN and cannot be touched
 // from the host, and every call needs the right context.
 //
+// It cannot capture a stream, on purpose: during a capture, the host program's own waits for the
+// whole GPU would fail.
+//
 // GPU 0 has four multiprocessors and room for the large tile. GPU 1 has not, and GPU 2 is too old.
 #pragma GCC visibility push(default)
 #include <cuda.h>
 #pragma GCC visibility pop
 
 #include <array>
-#include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <list>
 #include <map>
 #include <mutex>
 #include <new>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -44,11 +46,14 @@ struct CUmod_st {
 struct CUstream_st {
   CUcontext context;
   Work pending;
-  std::optional<Work> captured;
 };
 
+struct CUgraphNode_st {};
+
+/// Its kernels run in the order in which they were added, so each must depend on the one before.
 struct CUgraph_st {
   Work work;
+  std::list<CUgraphNode_st> nodes;
 };
 
 struct CUgraphExec_st {
@@ -63,7 +68,6 @@ constexpr std::align_val_t kAlignment{256};
 std::array<CUctx_st, 3> contexts = {{{86, 99 << 10}, {75, 64 << 10}, {70, 96 << 10}}};
 std::mutex mutex;
 stand_in::Counters counts;
-std::atomic<bool> spoils_capture = false;
 /// Never destroyed, since sessions may outlive this library's other variables.
 auto& allocations = *new std::map<CUdeviceptr, std::size_t>();
 thread_local std::array<CUcontext, 16> context_stack;
@@ -99,13 +103,28 @@ void enqueue(CUstream stream, std::function<void()> work) {
   if (stream->context != current_context()) {
     stand_in::reject("a stream was used in another context");
   }
-  (stream->captured ? *stream->captured : stream->pending).push_back(std::move(work));
+  stream->pending.push_back(std::move(work));
 }
 
-void expect_no_capture(CUstream stream) {
-  if (stream->captured) {
-    stand_in::reject("something other than a kernel was given to a stream that is being captured");
+/// Empty if the driver would refuse the launch.
+std::function<void()> work_of(const CUDA_KERNEL_NODE_PARAMS& launch) {
+  constexpr std::size_t kMostArgumentBytes = 4096;
+  const stand_in::KernelSource* source = launch.func->source;
+  if (launch.gridDimX == 0 ||
+      launch.gridDimY * launch.gridDimZ * launch.blockDimY * launch.blockDimZ != 1 ||
+      launch.extra != nullptr ||
+      std::cmp_greater(launch.sharedMemBytes, launch.func->most_shared_bytes) ||
+      source->argument_size > kMostArgumentBytes || launch.func->context != current_context()) {
+    return {};
   }
+  const std::scoped_lock lock(mutex);
+  ++counts.kernel_launches;
+  counts.large_tile_launches += launch.sharedMemBytes > 48 << 10 ? 1 : 0;
+  const auto* given = static_cast<const std::byte*>(launch.kernelParams[0]);
+  return [=, arguments = std::vector(given, given + source->argument_size)] {
+    stand_in::run_grid(launch.gridDimX, launch.blockDimX, launch.sharedMemBytes,
+                       [&] { source->run(arguments.data()); });
+  };
 }
 
 }  // namespace
@@ -113,10 +132,6 @@ void expect_no_capture(CUstream stream) {
 stand_in::Counters stand_in::counters() {
   const std::scoped_lock lock(mutex);
   return counts;
-}
-
-void stand_in::spoil_next_capture() {
-  spoils_capture = true;
 }
 
 CUresult cuInit(unsigned /*flags*/) {
@@ -233,7 +248,6 @@ CUresult cuMemFree(CUdeviceptr address) {
 CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void* source, std::size_t size,
                            CUstream stream) {
   return in_context(0, [&] {
-    expect_no_capture(stream);
     counts.bytes_uploaded += static_cast<std::int64_t>(size);
     enqueue(stream, [=] { std::memcpy(checked_memory(target, size), source, size); });
   });
@@ -241,7 +255,6 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void* source, std::size_t s
 
 CUresult cuMemcpyDtoHAsync(void* target, CUdeviceptr source, std::size_t size, CUstream stream) {
   return in_context(0, [&] {
-    expect_no_capture(stream);
     enqueue(stream, [=] { std::memcpy(target, checked_memory(source, size), size); });
   });
 }
@@ -256,7 +269,6 @@ CUresult cuStreamDestroy(CUstream stream) {
 
 CUresult cuStreamSynchronize(CUstream stream) {
   return in_context(0, [&] {
-    expect_no_capture(stream);
     for (const auto& work : std::exchange(stream->pending, {})) {
       work();
     }
@@ -266,37 +278,28 @@ CUresult cuStreamSynchronize(CUstream stream) {
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
                         unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** parameters, void** extra) {
-  constexpr std::size_t kMostArgumentBytes = 4096;
-  const stand_in::KernelSource* source = function->source;
-  if (blocks == 0 || grid_y * grid_z * block_y * block_z != 1 || extra != nullptr ||
-      std::cmp_greater(shared_bytes, function->most_shared_bytes) ||
-      source->argument_size > kMostArgumentBytes || function->context != stream->context) {
+  const auto work = work_of({function, blocks, grid_y, grid_z, threads, block_y, block_z,
+                             shared_bytes, parameters, extra});
+  return work ? in_context(0, [&] { enqueue(stream, work); }) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
+  return in_context(1, [&] { *graph = new CUgraph_st; });
+}
+
+CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,
+                              std::size_t count, const CUDA_KERNEL_NODE_PARAMS* launch) {
+  if (count != (graph->nodes.empty() ? 0 : 1) ||
+      (count == 1 && *dependencies != &graph->nodes.back())) {
+    stand_in::reject("a graph's kernel does not wait for the one before it");
+  }
+  const auto work = work_of(*launch);
+  if (!work) {
     return CUDA_ERROR_INVALID_VALUE;
   }
-  return in_context(0, [&] {
-    ++counts.kernel_launches;
-    counts.large_tile_launches += shared_bytes > 48 << 10 ? 1 : 0;
-    const auto* given = static_cast<const std::byte*>(parameters[0]);
-    enqueue(stream, [=, arguments = std::vector(given, given + source->argument_size)] {
-      stand_in::run_grid(blocks, threads, shared_bytes, [&] { source->run(arguments.data()); });
-    });
-  });
-}
-
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
-  return in_context(0, [&] {
-    expect_no_capture(stream);
-    stream->captured.emplace();
-  });
-}
-
-CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
-  if (spoils_capture.exchange(false)) {
-    stream->captured.reset();
-    return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
-  }
-  return in_context(
-      1, [&] { *graph = new CUgraph_st{std::exchange(stream->captured, std::nullopt).value()}; });
+  graph->work.push_back(work);
+  *node = &graph->nodes.emplace_back();
+  return CUDA_SUCCESS;
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,

@@ -1,0 +1,41 @@
+// Lets a run stop in the middle of one line. The threads stop between lines, but a line that is
+// reduced or normalised may hold a whole tensor.
+#pragma once
+
+#include "cpu/kernels/common.h"
+
+namespace samebit {
+
+// From base/job.h, which a kernel cannot include: the linker might pick this target's copy of an
+// inline function there for the whole library.
+void check_stop();  // NOLINT(readability-redundant-declaration)
+
+}  // namespace samebit
+
+namespace samebit::cpu::SAMEBIT_TARGET {
+
+/// The elements of a line between two checks. A multiple of rule 3's block.
+constexpr Index kStretch = 1 << 16;
+
+/// The same for a loop down the rows of a strip of columns.
+constexpr Index kStretchOfRows = 1 << 10;
+
+/// Checks at every positive multiple of `kEvery`.
+template <Index kEvery>
+HWY_INLINE void check_stop_at(Index place) {
+  if (HWY_UNLIKELY((place & (kEvery - 1)) == 0 && place > 0)) {
+    check_stop();
+  }
+}
+
+/// As for_vectors, for a line of any length.
+template <class Body>
+HWY_INLINE void for_line(Index length, const Body& body) {
+  for (Index first = 0; first < length; first += kStretch) {
+    check_stop_at<kStretch>(first);
+    for_vectors(least(kStretch, length - first),
+                [&](Index index, Index count) { body(first + index, count); });
+  }
+}
+
+}  // namespace samebit::cpu::SAMEBIT_TARGET

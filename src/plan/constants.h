@@ -1,0 +1,69 @@
+// The constants of a session. A weight that has been packed for a kernel is not kept a second time:
+// if a later program needs it as the model gave it, it is unpacked again.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace samebit {
+
+/// A tensor whose elements may be dropped, once there is a way to recover them.
+class Constant {
+ public:
+  /// Fills a new tensor of the constant's type and shape.
+  using Recovery = std::function<void(Tensor& original)>;
+
+  explicit Constant(Tensor tensor) : tensor_(std::move(tensor)) {}
+
+  /// Has the type and the shape, but perhaps no elements.
+  const Tensor& outline() const { return tensor_; }
+  /// Has the elements until the next drop(). They may be misaligned.
+  const Tensor& tensor();
+  /// The same after moving them, if need be, to their natural alignment.
+  const Tensor& aligned_tensor();
+
+  bool can_be_dropped() const { return recovery_ != nullptr; }
+  /// Does nothing if there already is a recovery.
+  void allow_dropping(Recovery recovery);
+  /// Does nothing unless that is allowed. Copies of the tensor keep their elements.
+  void drop();
+
+ private:
+  void hold(Tensor tensor);
+
+  Tensor tensor_;
+  bool is_dropped_ = false;
+  Recovery recovery_;
+  /// While a program still reads the dropped elements, they need not be recovered.
+  std::weak_ptr<const Tensor> elements_;
+};
+
+/// One for each value of a graph, which is null unless that value is constant.
+using ConstantList = std::vector<std::shared_ptr<Constant>>;
+
+/// What all the programs of a session share. Only one thread at a time may use it.
+class SharedConstants {
+ public:
+  /// Takes the elements of the graph's initializers, and leaves it their types and shapes. The
+  /// graph's values must stay where they are.
+  void take_initializers(Graph& graph);
+
+  /// Null unless the value is one of those, or has been added.
+  std::shared_ptr<Constant> find(const GraphValue& value) const;
+  void add(const GraphValue& value, std::shared_ptr<Constant> constant);
+
+  /// Drops whatever can be recovered.
+  void drop_all();
+
+ private:
+  std::unordered_map<const GraphValue*, std::shared_ptr<Constant>> constants_;
+};
+
+/// A tensor of the same type and shape, without elements.
+Tensor outline_of(const Tensor& tensor);
+
+}  // namespace samebit

@@ -1,0 +1,54 @@
+#include "runtime/run_memory.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "base/pages.h"
+#include "samebit/error.h"
+
+namespace samebit {
+
+// A decoder needs a little more at every token, and should not fault in all of it again. So the
+// arena grows by half, if the system allows.
+std::byte* RunMemory::grow(std::size_t size) {
+  std::size_t room = std::max(size, std::exchange(arena_size_, 0) / 2 * 3);
+  arena_.reset();
+  try {
+    arena_ = allocate_pages(room);
+  } catch (const Error&) {
+    room = size;
+    arena_ = allocate_pages(room);
+  }
+  arena_size_ = room;
+  return arena_.get();
+}
+
+Queue& RunMemory::queue(Device& device) {
+  if (!queue_) {
+    queue_ = device.make_queue();
+  }
+  return *queue_;
+}
+
+std::unique_ptr<RunMemory> IdleRunMemory::take() {
+  const std::scoped_lock lock(mutex_);
+  if (idle_.empty()) {
+    return nullptr;
+  }
+  std::unique_ptr<RunMemory> memory = std::move(idle_.back());
+  idle_.pop_back();
+  return memory;
+}
+
+void IdleRunMemory::keep(std::unique_ptr<RunMemory> memory) {
+  const std::scoped_lock lock(mutex_);
+  idle_.push_back(std::move(memory));
+}
+
+void IdleRunMemory::release() {
+  const std::scoped_lock lock(mutex_);
+  idle_.clear();
+}
+
+}  // namespace samebit

@@ -1,0 +1,49 @@
+// The memory that a run works in. A session keeps it for its later runs, whichever outputs those
+// ask for.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "base/fork.h"
+#include "base/idle_memory.h"
+#include "plan/device.h"
+#include "runtime/spare_tensors.h"
+
+namespace samebit {
+
+/// A stage leaves nothing in an arena, so one serves all the stages of a run, in subgraphs too.
+class RunMemory {
+ public:
+  /// At least so many bytes, whose contents may be lost at the next call.
+  std::byte* arena(std::size_t size) { return size <= arena_size_ ? arena_.get() : grow(size); }
+
+  /// Has the device's arena.
+  Queue& queue(Device& device);
+
+  SpareTensors spares;
+
+ private:
+  std::byte* grow(std::size_t size);
+
+  std::shared_ptr<std::byte> arena_;
+  std::size_t arena_size_ = 0;
+  std::unique_ptr<Queue> queue_;
+};
+
+/// The memory of the runs that have ended. Any thread may use it.
+class IdleRunMemory {
+ public:
+  /// Null if there is none.
+  std::unique_ptr<RunMemory> take();
+  void keep(std::unique_ptr<RunMemory> memory);
+  void release();
+
+ private:
+  ForkSafeMutex mutex_;
+  std::vector<std::unique_ptr<RunMemory>> idle_;
+  IdleMemoryOwner owner_{[this] { release(); }};
+};
+
+}  // namespace samebit
