@@ -134,7 +134,7 @@ bench-gemm: models-venv  ## Time matrix products, against the CPU's peak
 	$(MODELS_VENV)/bin/python bench/gemm.py $(ARGS)
 
 bench-limits: models-venv  ## Time the refusals of the limits, and stopping a run
-	$(MODELS_VENV)/bin/python bench/limits.py
+	$(MODELS_VENV)/bin/python bench/limits.py $(ARGS)
 
 test-accuracy: configure-tests  ## Try the float32 math functions on all their arguments
 	cmake --build build/native --target accuracy_sweep

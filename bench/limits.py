@@ -1,7 +1,8 @@
-"""Times how long each limit takes to refuse, under a cap of 2 GB, and an endless Loop to stop."""
+"""Times how long each limit takes to refuse, under a cap of 2 GB, and each operator to stop."""
 
 import resource
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,11 +21,18 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 
 import excesses
 from graphs import model_of
+from long_cases import CASES
+from long_runs import LongRun
 
 EXECUTABLE = Path(sys.executable).with_name("samebit")
 CAP = 2 * 10**9
 ROUNDS = 5
 DELAY = 0.3
+WHOLE_RUN_SECONDS = 0.25
+DEADLINES = (0.15, 0.4, 0.65)
+"""As shares of the whole run."""
+SUSPECT_SECONDS = 0.025
+SLOWEST_SHOWN = 10
 
 
 def refusal_seconds(limit: str, arguments: list[str], folder: str) -> float:
@@ -66,7 +74,40 @@ def stop_seconds(arrange: Callable[[samebit.RunOptions], None]) -> float:
     sys.exit("the loop ended by itself")
 
 
+def overrun_seconds(run: LongRun, session: samebit.InferenceSession, timeout: float) -> float:
+    """A long one is taken three times, since the machine itself sometimes stalls."""
+
+    def measure() -> float:
+        start = time.perf_counter()
+        run.is_cancelled(session, timeout)
+        return time.perf_counter() - start - timeout
+
+    first = measure()
+    return first if first < SUSPECT_SECONDS else statistics.median([first, measure(), measure()])
+
+
+def slowest_overrun(run: LongRun, threads: int) -> float:
+    session = run.session(threads)
+    timeouts = [share * run.seconds / threads for share in DEADLINES]
+    return max(overrun_seconds(run, session, timeout) for timeout in timeouts)
+
+
+def print_operator_stops(names: list[str], thread_counts: list[int]) -> None:
+    rows = {
+        f"{name}, {run.backend}": [1000 * slowest_overrun(run, count) for count in thread_counts]
+        for name in names
+        for run in LongRun.on_each_back_end(CASES[name], WHOLE_RUN_SECONDS)
+    }
+    slowest = sorted(rows, key=lambda name: -max(rows[name]))[:SLOWEST_SHOWN]
+    headings = ["", *(f"{console.threads_text(count)}, ms" for count in thread_counts)]
+    table = console.Table(f"The slowest stops of {len(rows)} long nodes", headings, slowest)
+    for name in slowest:
+        table.row(name, *rows[name])
+    table.row("Median", *map(statistics.median, zip(*rows.values(), strict=True)))
+
+
 def main() -> None:
+    options = console.parser(__doc__, CASES).parse_args()
     signal.signal(signal.SIGINT, signal.default_int_handler)
     console.print_machine([])
     headings = ["", f"Slowest of {ROUNDS}, s"]
@@ -76,9 +117,10 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             arguments = excesses.write(limit, kind, Path(folder))
             table.row(name, max(refusal_seconds(limit, arguments, folder) for _ in range(ROUNDS)))
-    table = console.Table("Stops", headings, STOPS)
+    table = console.Table("Stops of an endless Loop", headings, STOPS)
     for name, arrange in STOPS.items():
         table.row(name, max(stop_seconds(arrange) for _ in range(ROUNDS)))
+    print_operator_stops(console.chosen(CASES, options.only), options.threads)
 
 
 if __name__ == "__main__":
