@@ -1,8 +1,10 @@
 #include "base/fork.h"
 
 #include <atomic>
+#include <chrono>
 #include <thread>
 
+#include "base/job.h"
 #include "base/os.h"
 
 namespace samebit {
@@ -58,6 +60,15 @@ ForkDelay::~ForkDelay() {
 void ForkSafeMutex::lock() {
   delay_forks();
   mutex_.lock();
+  ++locks_held;
+}
+
+void ForkSafeMutex::lock_or_stop() {
+  for (delay_forks(); !mutex_.try_lock(); delay_forks()) {
+    --locks_wanted;
+    check_stop();
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
   ++locks_held;
 }
 

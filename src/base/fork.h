@@ -38,6 +38,8 @@ auto& made_once(const Make& make) {
 class ForkSafeMutex {
  public:
   void lock();
+  /// For a lock that may be held long. Throws if the job has to stop while it waits.
+  void lock_or_stop();
   void unlock();
 
   /// By this thread.

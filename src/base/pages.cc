@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/format.h"
+#include "base/idle_memory.h"
 #include "base/memory.h"
 #include "base/os.h"
 
@@ -25,6 +26,16 @@ std::shared_ptr<std::byte> map_pages(std::size_t size) {
   return size > kLargestBlock ? nullptr : os::map_huge_pages(round_up(size, kHugePage));
 }
 
+/// Null if the system refuses.
+std::shared_ptr<std::byte> try_uncharged_pages(std::size_t size) {
+  if (std::shared_ptr<std::byte> pages = size < kHugePage ? nullptr : map_pages(size)) {
+    return pages;
+  }
+  auto* block =
+      static_cast<std::byte*>(operator new(size, std::align_val_t{kAlignment}, std::nothrow));
+  return {block, [](std::byte* start) { operator delete(start, std::align_val_t{kAlignment}); }};
+}
+
 }  // namespace
 
 std::shared_ptr<std::byte> allocate_pages(std::size_t size) {
@@ -37,15 +48,15 @@ std::shared_ptr<std::byte> allocate_pages(std::size_t size) {
 }
 
 std::shared_ptr<std::byte> allocate_uncharged_pages(std::size_t size) {
-  if (std::shared_ptr<std::byte> pages = size < kHugePage ? nullptr : map_pages(size)) {
-    return pages;
+  std::shared_ptr<std::byte> pages = try_uncharged_pages(size);
+  if (!pages) {
+    release_idle_memory();
+    pages = try_uncharged_pages(size);
   }
-  auto* block =
-      static_cast<std::byte*>(operator new(size, std::align_val_t{kAlignment}, std::nothrow));
-  if (block == nullptr) {
+  if (!pages) {
     fail(ErrorCode::kOutOfMemory, "cannot allocate {} bytes", size);
   }
-  return {block, [](std::byte* start) { operator delete(start, std::align_val_t{kAlignment}); }};
+  return pages;
 }
 
 MemoryCharge::MemoryCharge(std::size_t size) : size_(size) {

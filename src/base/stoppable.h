@@ -108,7 +108,7 @@ template <class Target, class T>
 void stoppable_fill(Target target, std::int64_t count, const T& value) {
   for_pieces(count, [&](std::int64_t begin, std::int64_t end) {
     // A local copy, which the stores cannot alias.
-    const T element = value;
+    const T element = value;  // NOLINT(performance-unnecessary-copy-initialization)
     std::fill(target + begin, target + end, element);
   });
 }

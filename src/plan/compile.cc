@@ -209,9 +209,14 @@ class Compiler {
 
 Program compile(const LoweredGraph& graph, SharedConstants& shared, std::span<const ValueId> inputs,
                 std::span<const ValueId> outputs, Backend& backend, ThreadPool& threads) {
-  Program program = Compiler(graph, shared, inputs, outputs, backend, threads).compile();
-  shared.drop_all();
-  return program;
+  try {
+    Program program = Compiler(graph, shared, inputs, outputs, backend, threads).compile();
+    shared.drop_all();
+    return program;
+  } catch (...) {
+    shared.drop_all();
+    throw;
+  }
 }
 
 }  // namespace samebit

@@ -48,11 +48,36 @@ void Constant::hold(Tensor tensor) {
   elements_ = held;
 }
 
-void SharedConstants::take_initializers(Graph& graph) {
+void SharedConstants::take_weights(LoweredGraph& graph) {
+  const auto take = [&](const GraphValue& value, const Tensor& tensor) {
+    add(value, std::make_shared<Constant>(tensor));
+    weights_.insert(&value);
+    return outline_of(tensor);
+  };
   for (GraphValue& value : graph.values) {
     if (value.constant) {
-      add(value, std::make_shared<Constant>(*value.constant));
-      value.constant = outline_of(*value.constant);
+      value.constant = take(value, *value.constant);
+    }
+  }
+  for (std::size_t id = 0; id < graph.nodes.size(); ++id) {
+    Node& node = graph.nodes[id];
+    Operation& operation = graph.operations[id];
+    const Tensor* tensor =
+        node.op_type == "Constant" ? node.attributes.view<Tensor>("value") : nullptr;
+    if (tensor != nullptr && node.output(0) != kNoValue) {
+      node.attributes.set("value", take(graph.values[node.outputs[0]], *tensor));
+      operation.op = nullptr;  // Folding finds its result here, and so never runs it.
+    }
+    for (const LoweredSubgraph& subgraph : operation.subgraphs) {
+      take_weights(*subgraph.body);
+    }
+    if (!operation.subgraphs.empty()) {
+      // The attributes hold the subgraphs as the model gave them, with all their weights.
+      for (const Attributes original = node.attributes; const auto& [name, attribute] : original) {
+        if (std::holds_alternative<Subgraph>(attribute)) {
+          node.attributes.erase(name);
+        }
+      }
     }
   }
 }

@@ -5,9 +5,10 @@
 #include <functional>
 #include <memory>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
-#include "graph/graph.h"
+#include "plan/lower.h"
 
 namespace samebit {
 
@@ -48,9 +49,11 @@ using ConstantList = std::vector<std::shared_ptr<Constant>>;
 /// What all the programs of a session share. Only one thread at a time may use it.
 class SharedConstants {
  public:
-  /// Takes the elements of the graph's initializers, and leaves it their types and shapes. The
-  /// graph's values must stay where they are.
-  void take_initializers(Graph& graph);
+  /// Takes the elements of the initializers and Constant nodes, in subgraphs too, and leaves the
+  /// graph their types and shapes. It can then be compiled, but no longer interpreted. Its values
+  /// must stay where they are.
+  void take_weights(LoweredGraph& graph);
+  bool is_weight(const GraphValue& value) const { return weights_.contains(&value); }
 
   /// Null unless the value is one of those, or has been added.
   std::shared_ptr<Constant> find(const GraphValue& value) const;
@@ -61,6 +64,7 @@ class SharedConstants {
 
  private:
   std::unordered_map<const GraphValue*, std::shared_ptr<Constant>> constants_;
+  std::unordered_set<const GraphValue*> weights_;
 };
 
 /// A tensor of the same type and shape, without elements.

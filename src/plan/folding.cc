@@ -49,8 +49,8 @@ std::optional<std::vector<Value>> results_of(const FoldingScope& scope, NodeId i
     LeafEnvironment environment(scope.threads);
     return evaluate(graph, id, operands, environment);
   } catch (const Error&) {
-    return std::nullopt;  // It may lie in a branch that is never taken. If not, it fails again
-                          // then.
+    // It may lie in a branch that is never taken. If not, it fails again then.
+    return std::nullopt;
   }
 }
 
@@ -97,9 +97,10 @@ void keep_in_place_of_input(const FoldingScope& scope, NodeId id, const Constant
   if (node.input(0) == kNoValue || node.outputs.size() != 1 || node.outputs[0] == kNoValue) {
     return;
   }
-  // Only for initializers, so that one recovery never leads through a long chain of others.
+  // Only for the model's weights, so that one recovery never leads through a long chain of others.
   const GraphValue& source = *scope.origins[node.inputs[0]];
-  const std::shared_ptr<Constant> input = source.constant ? scope.shared.find(source) : nullptr;
+  const std::shared_ptr<Constant> input =
+      scope.shared.is_weight(source) ? scope.shared.find(source) : nullptr;
   const std::shared_ptr<Constant>& result = constants[node.outputs[0]];
   if (!input || input->can_be_dropped() || input->outline().size() == 0 ||
       input->outline().type() != result->outline().type()) {
@@ -122,7 +123,7 @@ bool fold(const FoldingScope& scope, NodeId id, ConstantList& constants) {
   if (const ValueId output = node.output(0); output != kNoValue) {
     constants[output] = scope.shared.find(*scope.origins[output]);
     if (constants[output]) {
-      return true;  // An earlier program has folded it.
+      return true;  // It is a weight, or an earlier program has folded it.
     }
   }
   std::optional results = results_of(scope, id, constants);

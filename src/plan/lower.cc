@@ -295,7 +295,7 @@ class Lowerer {
       subgraph.captures.push_back(carriers_[outer].value());
     }
     subgraph.body =
-        std::make_shared<const LoweredGraph>(Lowerer(*body, input_types, capture_types).lower());
+        std::make_shared<LoweredGraph>(Lowerer(*body, input_types, capture_types).lower());
     ops::SubgraphInfo info{operation.subgraphs.size(), {}};
     for (const ValueId output : subgraph.body->outputs) {
       info.output_types.push_back(subgraph.body->values[output].type);

@@ -16,7 +16,7 @@ namespace samebit {
 struct LoweredGraph;
 
 struct LoweredSubgraph {
-  std::shared_ptr<const LoweredGraph> body;
+  std::shared_ptr<LoweredGraph> body;
   /// For each of the body's captures, the value of the enclosing graph that it stands for.
   std::vector<ValueId> captures;
 };

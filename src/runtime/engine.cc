@@ -107,7 +107,7 @@ Engine::Engine(Model model, const SessionOptions& options)
                    : cpu::make_backend(target);
     kernels_ = &target.kernels;
     constants_ = std::make_unique<SharedConstants>();
-    constants_->take_initializers(lowered);
+    constants_->take_weights(lowered);
   }
   graph_ = std::make_unique<const LoweredGraph>(std::move(lowered));
   describe_interface();
@@ -210,7 +210,8 @@ std::string Engine::history_of(const ShapeError& error, const std::vector<NamedV
   }
   const auto compute = [&](const std::vector<ValueId>& wanted) {
     signature.second = wanted;
-    std::unique_lock lock(mutex_);
+    build_mutex_.lock_or_stop();
+    std::unique_lock lock(build_mutex_, std::adopt_lock);
     const std::shared_ptr<const Executable> executable = build(signature);
     lock.unlock();
     return executable->run(admit(inputs, wanted.size()), {}, run);
@@ -267,9 +268,18 @@ std::shared_ptr<const Executable> Engine::executable_for(
     }
     return next == variant.overridden.end() && variant.output_names == output_names;
   };
-  const std::scoped_lock lock(mutex_);
-  if (const auto found = std::ranges::find_if(variants_, is_asked_for); found != variants_.end()) {
-    return found->executable;
+  const auto look_up = [&] {
+    const std::scoped_lock lock(variants_mutex_);
+    const auto found = std::ranges::find_if(variants_, is_asked_for);
+    return found == variants_.end() ? nullptr : found->executable;
+  };
+  if (auto known = look_up()) {
+    return known;
+  }
+  build_mutex_.lock_or_stop();
+  const std::scoped_lock building(std::adopt_lock, build_mutex_);
+  if (auto built_meanwhile = look_up()) {
+    return built_meanwhile;
   }
   Variant variant{.output_names = output_names};
   for (const NamedValue& input : inputs) {
@@ -278,6 +288,7 @@ std::shared_ptr<const Executable> Engine::executable_for(
     }
   }
   variant.executable = build(signature_of(variant));
+  const std::scoped_lock lock(variants_mutex_);
   if (variants_.size() == kCachedPrograms) {
     variants_.erase(variants_.begin());
   }

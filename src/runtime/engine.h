@@ -98,7 +98,9 @@ class Engine {
 
   Signature usual_signature_;
   std::shared_ptr<const Executable> usual_;
-  mutable ForkSafeMutex mutex_;
+  /// Guards constants_ and backend_, for as long as a program takes to compile.
+  mutable ForkSafeMutex build_mutex_;
+  mutable ForkSafeMutex variants_mutex_;
   /// The oldest first.
   mutable std::vector<Variant> variants_;
 };

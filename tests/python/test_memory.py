@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 import pytest
 from graphs import model_of
+from onnx import helper, parser
 
 import samebit
 
@@ -150,3 +151,22 @@ def test_weights_over_2_gib_load_and_take_no_memory_if_mapped(tmp_path, copy_fil
     session = samebit.InferenceSession(tmp_path / "model.onnx", options)
     assert session.run(None, {"row": [0, -1]})[0].tolist() == [[0, 0], [1.5, -2]]
     assert copy_files or memory_to_load(model, tmp_path, copy_files) < 50 * MEGABYTE
+
+
+@pytest.mark.parametrize("holder", ["Constant nodes", "a branch"])
+def test_weights_outside_the_main_initializers_are_not_kept_twice(tmp_path, holder):
+    layers = "\n".join(f"x{n + 1} = MatMul(x{n}, w{n})" for n in range(25))
+    weights = {f"w{n}": np.full((1024, 1024), 0.1, np.float32) for n in range(25)}
+    model = model_of(f"g (float[1, 1024] x0) => (float[1, 1024] x25) {{ {layers} }}", **weights)
+    graph = model.graph
+    if holder == "Constant nodes":
+        nodes = [helper.make_node("Constant", [], [w.name], value=w) for w in graph.initializer]
+        nodes += graph.node
+        inputs = graph.input
+    else:
+        branch = helper.make_graph(graph.node, "then", [], graph.output, graph.initializer)
+        other = parser.parse_graph("other () => (float[1, 1024] z) { z = Neg(x0) }")
+        nodes = [helper.make_node("If", ["flag"], ["x25"], then_branch=branch, else_branch=other)]
+        inputs = [*graph.input, helper.make_tensor_value_info("flag", onnx.TensorProto.BOOL, [])]
+    graph.CopyFrom(helper.make_graph(nodes, "g", inputs, graph.output))
+    assert memory_to_load(model, tmp_path) < 130 * MEGABYTE

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -90,6 +91,16 @@ def test_a_pickle_refuses_other_external_weights(tmp_path, external_session):
         pickle.loads(pickled)
     change_first_byte(tmp_path / "w.bin")
     assert bits(pickle.loads(pickled)) == bits(external_session)
+
+
+def test_a_pickle_of_the_first_release_stops_mapping_its_weights(tmp_path, external_session):
+    state = external_session.__getstate__()
+    del vars(state["_source"])["data_digest"]
+    vars(state["_settings"])["copy_files"] = False
+    session = samebit.InferenceSession.__new__(samebit.InferenceSession)
+    session.__setstate__(state)
+    assert str(tmp_path) not in Path("/proc/self/maps").read_text()
+    assert bits(session) == bits(external_session)
 
 
 def test_external_weights_that_changed_since_the_load_are_not_pickled(tmp_path, external_session):

@@ -1,6 +1,7 @@
 """Every operator that can run long can be stopped. `make bench-limits` measures how soon."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -40,3 +41,23 @@ def test_a_constant_determinant_that_would_take_minutes_ends_by_the_limit(set_li
     set_limit("load_ms", 2000)
     with pytest.raises(samebit.Cancelled, match="load_ms=2000"):
         samebit.InferenceSession(model_of(graph, shape=np.array([9000, 9000])).SerializeToString())
+
+
+def test_a_run_keeps_its_deadline_while_another_thread_compiles():
+    graph = """g (float[1] x) => (y) {
+        y = Neg(x) z = Abs(x) zeros = ConstantOfShape(shape) e = EyeLike(zeros) slow = Det(e) }"""
+    model = model_of(graph, shape=np.array([9000, 9000]))
+    session = samebit.InferenceSession(model.SerializeToString())
+    feed = {"x": np.ones(1, np.float32)}
+    session.run(["z"], feed)
+    endless, brief = samebit.RunOptions(), samebit.RunOptions()
+    brief.timeout = 0.05
+    with ThreadPoolExecutor() as pool:
+        compiling = pool.submit(session.run, ["slow"], feed, endless)
+        time.sleep(0.3)
+        assert session.run(["z"], feed) == [1]
+        with pytest.raises(samebit.Cancelled):
+            session.run(["slow", "z"], feed, brief)
+        assert not compiling.done()
+        endless.terminate = True
+        assert isinstance(compiling.exception(), samebit.Cancelled)

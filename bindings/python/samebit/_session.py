@@ -105,6 +105,9 @@ class InferenceSession:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
+        if "data_digest" not in vars(self._source):
+            # Release 0.1.0 wrote this pickle, and its default was to map the files.
+            self._settings = replace(self._settings, copy_files=True)
         self._load(self._source, self._settings)
 
     def run(
