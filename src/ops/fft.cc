@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "base/memory.h"
 #include "base/stoppable.h"
 #include "numerics/math.h"
 
@@ -35,35 +36,54 @@ bool has_only_small_factors(std::int64_t length) {
   return length == 1;
 }
 
+/// Some bins of some of the transforms that one pass makes.
+struct Butterflies {
+  std::int64_t first_bin;
+  std::int64_t end_bin;
+  std::int64_t first_index;
+  std::int64_t end_index;
+};
+
+/// A part of merge_transforms(), which makes `count` transforms.
+void merge_some(std::span<const Complex> roots, std::int64_t radix, std::int64_t count,
+                Butterflies some, const Complex* source, Complex* target) {
+  const std::int64_t part = std::ssize(roots) / radix;
+  std::array<Complex, kRadices.back()> terms;
+  for (std::int64_t bin = some.first_bin; bin < some.end_bin; ++bin) {
+    for (std::int64_t index = some.first_index; index < some.end_index; ++index) {
+      const Complex* inputs = source + bin * radix * count + index;
+      Complex* outputs = target + bin * count + index;
+      if (radix == 2) {
+        const Complex turned = inputs[count] * roots[bin * count];
+        outputs[0] = inputs[0] + turned;
+        outputs[part] = inputs[0] - turned;
+        continue;
+      }
+      for (std::int64_t term = 1; term < radix; ++term) {
+        terms[term] = inputs[term * count] * roots[term * bin * count];
+      }
+      for (std::int64_t output = 0; output < radix; ++output) {
+        Complex total = inputs[0];
+        for (std::int64_t term = 1; term < radix; ++term) {
+          total = total + terms[term] * roots[term * output % radix * part];
+        }
+        outputs[output * part] = total;
+      }
+    }
+  }
+}
+
 /// One pass of Stockham's algorithm. `source` holds interleaved transforms of length `done`, and
 /// each `radix` of them become one in `target`.
 void merge_transforms(std::span<const Complex> roots, std::int64_t radix, std::int64_t done,
                       const Complex* source, Complex* target) {
-  const std::int64_t part = std::ssize(roots) / radix;
-  const std::int64_t count = part / done;
-  std::array<Complex, kRadices.back()> terms;
-  for (const std::int64_t bin : stoppable(done, count)) {
+  const std::int64_t count = std::ssize(roots) / radix / done;
+  const std::int64_t bins = std::max<std::int64_t>(StopMeter::kWorkBetweenChecks / count, 1);
+  for (const std::int64_t group :
+       stoppable(divide_rounding_up(done, bins), std::min(done, bins) * count)) {
     for_pieces(count, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t index = begin; index < end; ++index) {
-        const Complex* inputs = source + bin * radix * count + index;
-        Complex* outputs = target + bin * count + index;
-        if (radix == 2) {
-          const Complex turned = inputs[count] * roots[bin * count];
-          outputs[0] = inputs[0] + turned;
-          outputs[part] = inputs[0] - turned;
-          continue;
-        }
-        for (std::int64_t term = 1; term < radix; ++term) {
-          terms[term] = inputs[term * count] * roots[term * bin * count];
-        }
-        for (std::int64_t output = 0; output < radix; ++output) {
-          Complex total = inputs[0];
-          for (std::int64_t term = 1; term < radix; ++term) {
-            total = total + terms[term] * roots[term * output % radix * part];
-          }
-          outputs[output * part] = total;
-        }
-      }
+      merge_some(roots, radix, count,
+                 {group * bins, std::min((group + 1) * bins, done), begin, end}, source, target);
     });
   }
 }

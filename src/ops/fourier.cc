@@ -74,8 +74,8 @@ void transform_lines(std::int64_t count, std::int64_t length, ThreadPool& thread
     Line line;
     Line scratch;
     for (std::int64_t index = begin; index < end; ++index) {
-      line.clear();
       stoppable_resize(line, length);
+      stoppable_fill(line.data(), length, Complex{});
       load(index, line);
       fft.transform(line, scratch);
       store(index, line);

@@ -1,6 +1,7 @@
 #include "ops/reduce.h"
 
 #include <cmath>
+#include <numeric>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -106,9 +107,10 @@ T euclidean_norm(std::span<const T> row) {
 template <class T>
 T product(std::span<const T> row) {
   T result = 1;
-  for (const T element : stoppable(row)) {
-    result = numerics::multiply(result, element);
-  }
+  for_pieces(std::ssize(row), [&](std::int64_t begin, std::int64_t end) {
+    result = std::accumulate(row.begin() + begin, row.begin() + end, result,
+                             [](T a, T b) { return numerics::multiply(a, b); });
+  });
   return result;
 }
 

@@ -7,8 +7,8 @@
 namespace samebit {
 
 // From base/job.h, which a kernel cannot include: the linker might pick this target's copy of an
-// inline function there for the whole library.
-void check_stop();  // NOLINT(readability-redundant-declaration)
+// inline function there for the whole library. Being cold keeps the loops' vectors in registers.
+[[gnu::cold]] void check_stop();  // NOLINT(readability-redundant-declaration)
 
 }  // namespace samebit
 
@@ -31,10 +31,17 @@ HWY_INLINE void check_stop_at(Index place) {
 /// As for_vectors, for a line of any length.
 template <class Body>
 HWY_INLINE void for_line(Index length, const Body& body) {
-  for (Index first = 0; first < length; first += kStretch) {
-    check_stop_at<kStretch>(first);
-    for_vectors(least(kStretch, length - first),
-                [&](Index index, Index count) { body(first + index, count); });
+  Index index = 0;
+  for (; length - index > kStretch; check_stop()) {
+    for (const Index end = index + kStretch; index < end; index += lanes()) {
+      body(index, lanes());
+    }
+  }
+  for (; index + lanes() <= length; index += lanes()) {
+    body(index, lanes());
+  }
+  if (index < length) {
+    body(index, length - index);
   }
 }
 
