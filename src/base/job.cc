@@ -1,5 +1,6 @@
 #include "base/job.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/fork.h"
@@ -10,7 +11,8 @@ namespace samebit {
 namespace {
 
 /// Asking Python takes its global lock, for which a busy program makes us wait 5 ms.
-constexpr std::chrono::milliseconds kTimeBetweenQuestions{200};
+constexpr std::chrono::milliseconds kTimeBetweenQuestions{20};
+constexpr std::chrono::milliseconds kLongestTimeBetweenQuestions{200};
 
 thread_local Job* current_job = nullptr;
 
@@ -56,11 +58,20 @@ bool Job::has_reason_to_stop() {
     return false;
   }
   const Time now = coarse_time();
-  const bool is_due = next_question_ && now >= *next_question_ && !ForkSafeMutex::is_any_held();
-  if (is_due || !next_question_) {
+  if (!next_question_) {
     next_question_ = now + kTimeBetweenQuestions;
   }
-  return is_due && (*is_interrupted_)();
+  if (now < *next_question_ || ForkSafeMutex::is_any_held()) {
+    return false;
+  }
+  const Time asked = std::chrono::steady_clock::now();
+  next_question_ = Time::max();  // The answer may itself look for a stop.
+  const bool answer = (*is_interrupted_)();
+  // Python may keep us waiting for its lock. That must not take over 2.5% of the run.
+  const auto wait = std::min<Time::duration>(40 * (std::chrono::steady_clock::now() - asked),
+                                             kLongestTimeBetweenQuestions);
+  next_question_ = coarse_time() + std::max<Time::duration>(kTimeBetweenQuestions, wait);
+  return answer;
 }
 
 const Job* Job::find_stopped() {

@@ -22,7 +22,8 @@ class Job {
   explicit Job(Limit time_limit, const std::atomic<bool>* cancel = nullptr,
                std::optional<Time> deadline = std::nullopt);
 
-  /// Asks `is_interrupted` five times a second: on this thread, and while that holds no lock.
+  /// Asks `is_interrupted` every 20 ms, or more rarely if that is slow: on this thread, and while
+  /// that holds no lock.
   explicit Job(FunctionRef<bool()> is_interrupted);
 
   ~Job();

@@ -45,8 +45,9 @@ struct Butterflies {
 };
 
 /// A part of merge_transforms(), which makes `count` transforms.
-void merge_some(std::span<const Complex> roots, std::int64_t radix, std::int64_t count,
-                Butterflies some, const Complex* source, Complex* target) {
+[[gnu::noinline]] void merge_some(std::span<const Complex> roots, std::int64_t radix,
+                                  std::int64_t count, Butterflies some, const Complex* source,
+                                  Complex* target) {
   const std::int64_t part = std::ssize(roots) / radix;
   std::array<Complex, kRadices.back()> terms;
   for (std::int64_t bin = some.first_bin; bin < some.end_bin; ++bin) {

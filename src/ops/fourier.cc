@@ -42,24 +42,28 @@ struct Samples {
 void read(const Tensor& tensor, const Samples& run, Line& line) {
   dispatch_float(tensor.type(), [&]<class T>() {
     const T* elements = tensor.elements<T>().data();
-    for (const std::int64_t index : stoppable(run.count)) {
-      const T* number = elements + (run.first + index * run.stride) * run.parts;
-      line[index] = {number[0], run.parts == 2 ? number[1] : 0};
-    }
+    for_pieces(run.count, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t index = begin; index < end; ++index) {
+        const T* number = elements + (run.first + index * run.stride) * run.parts;
+        line[index] = {number[0], run.parts == 2 ? number[1] : 0};
+      }
+    });
   });
 }
 
 void write(const Line& line, const Samples& run, Tensor& tensor) {
   dispatch_float(tensor.type(), [&]<class T>() {
     T* elements = tensor.elements<T>().data();
-    for (const std::int64_t index : stoppable(run.count)) {
-      T* number = elements + (run.first + index * run.stride) * run.parts;
-      // Adding +0 hides which sign the algorithm gave a zero.
-      number[0] = static_cast<T>(line[index].real + 0.0);
-      if (run.parts == 2) {
-        number[1] = static_cast<T>(line[index].imaginary + 0.0);
+    for_pieces(run.count, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t index = begin; index < end; ++index) {
+        T* number = elements + (run.first + index * run.stride) * run.parts;
+        // Adding +0 hides which sign the algorithm gave a zero.
+        number[0] = static_cast<T>(line[index].real + 0.0);
+        if (run.parts == 2) {
+          number[1] = static_cast<T>(line[index].imaginary + 0.0);
+        }
       }
-    }
+    });
   });
 }
 

@@ -161,7 +161,9 @@ class SplitToSequence : public DynamicOperator {
         keeps_axis_ || (context.has_input(1) && !is_scalar_one(context.input(1)));
     Value::Sequence parts;
     std::int64_t first = 0;
-    for (const std::int64_t length : part_lengths(context, input.shape()[axis])) {
+    const Ints lengths = part_lengths(context, input.shape()[axis]);
+    parts.reserve(lengths.size());
+    for (const std::int64_t length : lengths) {
       parts.emplace_back(keeps_axis ? cut(input, axis, first, length, context.threads())
                                     : slice_at(input, axis, first, context.threads()));
       first += length;
