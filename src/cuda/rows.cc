@@ -136,6 +136,9 @@ class RowStep final : public GpuStep {
     call.kind = adds && along.rank() == 0 ? RowArguments::kMaximum : rule_.kind;
     call.rows = narrow(rows.lengths.element_count());
     call.length = narrow(row.lengths.element_count());
+    if (adds && call.length == 0) {
+      call.kind = RowArguments::kSum;  // The mean of nothing is 0 too.
+    }
     call.stride = narrow(row.strides[0]);
     call.epsilon = rule_.epsilon;
     call.space = space_of(rows.lengths);
