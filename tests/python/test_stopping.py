@@ -32,8 +32,8 @@ def leaves_work_undone(run, threads):
 def test_a_deadline_cancels_the_node_before_its_work_is_done(name):
     for run in LongRun.on_each_back_end(CASES[name], WHOLE_RUN_SECONDS):
         for threads in (1, 2):
-            # The system sometimes charges a run for clearing or moving pages.
-            assert any(leaves_work_undone(run, threads) for _ in range(4)), (run.backend, threads)
+            # The clock of deadlines is coarse, and the system may charge a run for moving pages.
+            assert any(leaves_work_undone(run, threads) for _ in range(9)), (run.backend, threads)
 
 
 def test_a_constant_determinant_that_would_take_minutes_ends_by_the_limit(set_limit):

@@ -80,7 +80,7 @@ add(
 )
 add("Add", lambda n: [floats(n // 2, 1), floats(2)], "broadcast")
 add("And Or Xor", lambda n: [mask(n // 2, 1), mask(2)])
-add("Not", lambda n: [mask(n)])
+add("Not", lambda n: [np.zeros(8 * n, bool)])  # Bytes go quickly.
 add("BitwiseAnd BitwiseOr BitwiseXor", lambda n: [indices(n), indices(n)])
 add("BitwiseNot", lambda n: [indices(n)])
 add("BitShift", lambda n: [indices(n), indices(n)], direction="LEFT")
