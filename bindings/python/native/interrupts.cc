@@ -27,6 +27,12 @@ std::atomic<unsigned long> last_thread = 0;
   PyEval_RestoreThread(state);
 }
 
+/// nanobind's gil_scoped_acquire is noexcept, and so would abort before the guard is reached.
+[[gnu::noinline]] PyGILState_STATE take_gil() {
+  const WaitIfPythonEnds guard;
+  return PyGILState_Ensure();
+}
+
 }  // namespace
 
 void find_main_thread() {
@@ -50,9 +56,10 @@ void with_gil(FunctionRef<void()> work) {
   {
     const WaitIfPythonEnds if_it_has_ended;
   }
-  std::optional<nb::gil_scoped_acquire> lock;
+  const PyGILState_STATE state = take_gil();
+  const auto release = [](const PyGILState_STATE* taken) { PyGILState_Release(*taken); };
+  const std::unique_ptr<const PyGILState_STATE, decltype(release)> lock(&state, release);
   const WaitIfPythonEnds guard;
-  lock.emplace();
   work();
 }
 
