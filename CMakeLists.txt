@@ -43,12 +43,8 @@ target_compile_options(samebit_options INTERFACE
 target_link_libraries(samebit_options INTERFACE samebit_dependencies Threads::Threads)
 
 include(cmake/sources.cmake)
-set(SAMEBIT_LAYERS base numerics graph formats ops plan cpu runtime diagnose)
-set(system_folder base/posix)
-if(WIN32)
-  set(system_folder base/windows)
-endif()
-samebit_list_files(${SAMEBIT_LAYERS} ${system_folder} diagnose/diff diagnose/families)
+set(SAMEBIT_LAYERS base numerics graph formats ops lower plan fuse cpu runtime inspect selftest diff)
+samebit_list_files(${SAMEBIT_LAYERS})
 # Always static: our own front ends and tests use names that a shared library would hide.
 add_library(samebit STATIC ${sources})
 target_link_libraries(samebit PRIVATE $<BUILD_INTERFACE:samebit_options> Threads::Threads)

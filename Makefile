@@ -94,11 +94,11 @@ test-sanitizers: sanitizer-tools  ## Run the unit tests under AddressSanitizer, 
 	cmake --build build/address
 	SAMEBIT_SEEDS=20 ctest --test-dir build/address --parallel $(JOBS) --output-on-failure -E _symbols
 	cmake --preset thread --log-level=NOTICE
-	cmake --build build/thread --target base_test runtime_test diagnose_test ort_abi_test
-	SAMEBIT_SEEDS=10 ctest --test-dir build/thread --output-on-failure -R '^(base|runtime|diagnose|ort_abi)$$'
+	cmake --build build/thread --target base_test runtime_test selftest_test ort_abi_test
+	SAMEBIT_SEEDS=10 ctest --test-dir build/thread --output-on-failure -R '^(base|runtime|selftest|ort_abi)$$'
 
 NVCC = -DSAMEBIT_NVCC=$(abspath $(shell echo $(VENV)/lib/python*/site-packages/nvidia/cu13/bin/nvcc))
-CUDA_TESTS := ctest --parallel $(JOBS) --output-on-failure -R '^(cuda|ops|cpu|diagnose)$$' --test-dir
+CUDA_TESTS := ctest --parallel $(JOBS) --output-on-failure -R '^(cuda|ops|cpu|selftest)$$' --test-dir
 
 test-cuda: $(VENV)/test.stamp $(VENV)/cuda.stamp sanitizer-tools models-venv  ## Test the cuda back end on a stand-in for the GPU
 	cmake --preset cuda --log-level=NOTICE $(NVCC)
@@ -108,7 +108,7 @@ test-cuda: $(VENV)/test.stamp $(VENV)/cuda.stamp sanitizer-tools models-venv  ##
 	  $(PYTEST) -v tests/cuda --ignore tests/cuda/test_real_models.py
 	LD_LIBRARY_PATH=$(CURDIR)/build/cuda/stand_in $(MODELS_VENV)/bin/python -m pytest -v tests/cuda/test_real_models.py
 	cmake --preset address --log-level=NOTICE $(NVCC)
-	cmake --build build/address --target cuda_test ops_test cpu_test diagnose_test
+	cmake --build build/address --target cuda_test ops_test cpu_test selftest_test
 	LD_LIBRARY_PATH=$(CURDIR)/build/address/stand_in SAMEBIT_SEEDS=20 $(CUDA_TESTS) build/address
 
 fuzz: sanitizer-tools configure-tests  ## Fuzz the readers of files, and graphs of all operators, for an hour

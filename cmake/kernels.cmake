@@ -1,7 +1,6 @@
-# Builds src/cpu/kernels once for each CPU target, each time in a namespace of the target's name.
+# Builds the *_kernel.cc files once for each CPU target, in a namespace of the target's name.
 # src/cpu/target.cc checks at run time for the instructions that the flags here allow.
-samebit_list_files(cpu/kernels)
-set(kernel_sources ${sources})
+samebit_list_files(cpu)
 
 set(SAMEBIT_ONLY_TARGET "" CACHE STRING "Build the kernels for this CPU target alone, which is quicker")
 

@@ -30,7 +30,7 @@ if(TARGET numerics_test)
   target_link_libraries(numerics_test PRIVATE MPFR::mpfr)
 endif()
 if(NOT has_thread_sanitizer)
-  target_link_options(diagnose_test PRIVATE LINKER:--wrap=malloc)
+  target_link_options(selftest_test PRIVATE LINKER:--wrap=malloc)
 endif()
 
 # The C ABI's own files are built again, to run under AddressSanitizer and its check for leaks.

@@ -1,4 +1,4 @@
-"""Writes src/ops/unicode_tables.h from Python's own Unicode database.
+"""Writes src/ops/text/unicode_tables.h from Python's own Unicode database.
 
 Case mappings are part of the numeric contract, so the version is fixed. Python 3.11 has it.
 """
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 VERSION = "14.0.0"
-TARGET = Path(__file__).resolve().parent.parent / "src/ops/unicode_tables.h"
+TARGET = Path(__file__).resolve().parent.parent / "src/ops/text/unicode_tables.h"
 CHARACTERS = [chr(code) for code in range(sys.maxunicode + 1)]
 
 

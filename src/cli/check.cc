@@ -1,15 +1,15 @@
 // samebit check: what in a model will misbehave on other runtimes.
-#include "diagnose/diff/check.h"
+#include "diff/check.h"
 
 #include "base/format.h"
 #include "cli/command.h"
 #include "cli/presentation.h"
 #include "cli/progress.h"
 #include "cli/samples.h"
-#include "diagnose/diff/repair.h"
-#include "diagnose/diff/report.h"
-#include "formats/onnx.h"
-#include "formats/onnx_writer.h"
+#include "diff/repair.h"
+#include "diff/report.h"
+#include "formats/model/onnx.h"
+#include "formats/model/onnx_writer.h"
 
 namespace samebit::cli {
 namespace {

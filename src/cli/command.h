@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/json.h"
+#include "formats/data/json.h"
 
 namespace samebit::cli {
 

@@ -1,5 +1,5 @@
 // samebit diff: where and why two runs of a model part.
-#include "diagnose/diff/diff.h"
+#include "diff/diff.h"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 #include "cli/inflate.h"
 #include "cli/progress.h"
 #include "cli/samples.h"
-#include "diagnose/diff/report.h"
+#include "diff/report.h"
 
 namespace samebit::cli {
 namespace {

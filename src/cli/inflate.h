@@ -1,7 +1,7 @@
 // zlib, for compressed .npz files. Only the executable links it, and only where it is found.
 #pragma once
 
-#include "formats/zip.h"
+#include "formats/data/zip.h"
 
 namespace samebit::cli {
 

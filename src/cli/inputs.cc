@@ -4,9 +4,9 @@
 
 #include "base/suggestion.h"
 #include "cli/inflate.h"
-#include "diagnose/test_runner.h"
-#include "formats/json_value.h"
-#include "formats/value_file.h"
+#include "diff/test_runner.h"
+#include "formats/data/json_value.h"
+#include "formats/data/value_file.h"
 
 namespace samebit::cli {
 namespace {

@@ -6,9 +6,9 @@
 #include "cli/options.h"
 #include "cli/presentation.h"
 #include "cli/progress.h"
-#include "diagnose/summary.h"
-#include "formats/onnx.h"
-#include "formats/test_case.h"
+#include "formats/data/test_case.h"
+#include "formats/model/onnx.h"
+#include "inspect/summary.h"
 
 namespace samebit::cli {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/format.h"
 #include "cli/inputs.h"
-#include "diagnose/random_input.h"
-#include "formats/value_file.h"
+#include "formats/data/value_file.h"
+#include "inspect/random_input.h"
 
 namespace samebit::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "base/format.h"
+#include "formats/data/json_value.h"
 #include "formats/elements.h"
-#include "formats/json_value.h"
 
 namespace samebit::cli {
 namespace {

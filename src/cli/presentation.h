@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/json.h"
+#include "formats/data/json.h"
 #include "samebit/value.h"
 
 namespace samebit::cli {

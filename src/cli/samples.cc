@@ -1,7 +1,7 @@
 #include "cli/samples.h"
 
-#include "formats/onnx.h"
-#include "formats/test_case.h"
+#include "formats/data/test_case.h"
+#include "formats/model/onnx.h"
 #include "runtime/engine.h"
 
 namespace samebit::cli {

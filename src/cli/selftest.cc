@@ -1,5 +1,5 @@
 // samebit selftest: whether this build gives the standard bits on this machine.
-#include "diagnose/selftest.h"
+#include "selftest/selftest.h"
 
 #include "base/format.h"
 #include "cli/command.h"

@@ -8,8 +8,8 @@
 #include "cli/command.h"
 #include "cli/options.h"
 #include "cli/progress.h"
-#include "diagnose/test_runner.h"
-#include "formats/folder.h"
+#include "diff/test_runner.h"
+#include "formats/data/folder.h"
 
 namespace samebit::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include "cli/presentation.h"
 #include "cli/progress.h"
 #include "cli/samples.h"
-#include "diagnose/diff/side.h"
+#include "diff/side.h"
 
 namespace samebit::cli {
 namespace {

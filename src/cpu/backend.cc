@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/job.h"
-#include "cpu/claimer.h"
+#include "fuse/claimer.h"
 
 namespace samebit::cpu {
 namespace {

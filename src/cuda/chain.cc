@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "cpu/chain.h"
+#include "cpu/elementwise/chain.h"
 
 namespace samebit::cuda {
 namespace {

@@ -5,8 +5,8 @@
 #include <map>
 #include <vector>
 
-#include "cpu/links.h"
 #include "cuda/claimer.h"
+#include "fuse/program.h"
 
 namespace samebit::cuda {
 

@@ -1,6 +1,6 @@
 #include "cuda/claimer.h"
 
-#include "cpu/layout.h"
+#include "fuse/layout.h"
 
 namespace samebit::cuda {
 

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "cpu/claimer.h"
 #include "cuda/operand.h"
+#include "fuse/claimer.h"
 
 namespace samebit::cuda {
 
@@ -57,7 +57,7 @@ class GpuStep : public Step {
   const Node& node_;
 };
 
-// The families, as in cpu/claimer.h.
+// The families, as in fuse/claimer.h.
 std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_integer_product(Claimer& claimer, NodeId id);
 std::optional<Claim> claim_conv(Claimer& claimer, NodeId id);

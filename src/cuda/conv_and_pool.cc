@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cuda/product.h"
-#include "ops/conv.h"
-#include "ops/pool.h"
-#include "ops/winograd.h"
+#include "ops/conv/conv.h"
+#include "ops/conv/pool.h"
+#include "ops/conv/winograd.h"
 
 namespace samebit::cuda {
 namespace {

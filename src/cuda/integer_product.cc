@@ -5,9 +5,9 @@
 
 #include "cuda/product.h"
 #include "numerics/arithmetic.h"
-#include "ops/broadcast.h"
-#include "ops/conv.h"
-#include "ops/matmul.h"
+#include "ops/conv/conv.h"
+#include "ops/core/broadcast.h"
+#include "ops/linear/matmul.h"
 
 namespace samebit::cuda {
 namespace {

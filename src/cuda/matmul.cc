@@ -1,13 +1,13 @@
 // MatMul and Gemm in float32. Operands are read as they lie if their rows are dense.
 
-#include "ops/matmul.h"
+#include "ops/linear/matmul.h"
 
 #include <array>
 #include <utility>
 
-#include "cpu/layout.h"
 #include "cuda/product.h"
-#include "ops/broadcast.h"
+#include "fuse/layout.h"
+#include "ops/core/broadcast.h"
 
 namespace samebit::cuda {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "cpu/layout.h"
 #include "cuda/claimer.h"
-#include "ops/axes.h"
-#include "ops/concat.h"
-#include "ops/gather.h"
-#include "ops/indices.h"
+#include "fuse/layout.h"
+#include "ops/core/axes.h"
+#include "ops/indexing/gather.h"
+#include "ops/indexing/indices.h"
+#include "ops/movement/concat.h"
 
 namespace samebit::cuda {
 namespace {

@@ -4,11 +4,11 @@
 #include <array>
 #include <utility>
 
-#include "cpu/layout.h"
 #include "cuda/claimer.h"
-#include "ops/axes.h"
-#include "ops/elementwise.h"
-#include "ops/quantize.h"
+#include "fuse/layout.h"
+#include "ops/core/axes.h"
+#include "ops/elementwise/elementwise.h"
+#include "ops/quantized/quantize.h"
 
 namespace samebit::cuda {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/format.h"
-#include "cpu/layout.h"
-#include "ops/broadcast.h"
+#include "fuse/layout.h"
+#include "ops/core/broadcast.h"
 
 namespace samebit::cuda {
 namespace {

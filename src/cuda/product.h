@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/chain.h"
-#include "ops/window.h"
+#include "ops/core/window.h"
 
 namespace samebit::cuda {
 

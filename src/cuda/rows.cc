@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "cuda/chain.h"
-#include "ops/normalization.h"
-#include "ops/reduce.h"
-#include "ops/softmax.h"
+#include "ops/normalization/normalization.h"
+#include "ops/reduce/reduce.h"
+#include "ops/reduce/softmax.h"
 
 namespace samebit::cuda {
 namespace {

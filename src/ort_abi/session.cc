@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "formats/onnx.h"
+#include "formats/model/onnx.h"
 #include "formats/source.h"
 #include "ort_abi/allocator.h"
 #include "ort_abi/environment.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/profiler.h"
+#include "inspect/profiler.h"
 #include "ort_abi/options.h"
 #include "ort_abi/value.h"
 

@@ -7,7 +7,7 @@
 
 #include "base/system.h"
 #include "cuda/backend.h"
-#include "formats/json.h"
+#include "formats/data/json.h"
 #include "formats/source.h"
 #include "ort_abi/session.h"
 #include "ort_abi/test_support.h"

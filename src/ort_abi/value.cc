@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "formats/elements.h"
-#include "formats/raw_data.h"
+#include "formats/model/raw_data.h"
 #include "ort_abi/allocator.h"
 #include "ort_abi/type_info.h"
 

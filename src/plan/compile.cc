@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "base/pages.h"
-#include "ops/cast.h"
+#include "ops/elementwise/cast.h"
 #include "plan/folding.h"
 #include "plan/numbering.h"
 #include "plan/program.h"

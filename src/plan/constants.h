@@ -8,7 +8,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "plan/lower.h"
+#include "lower/lower.h"
 
 namespace samebit {
 

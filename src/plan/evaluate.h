@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "plan/lower.h"
+#include "lower/lower.h"
 #include "samebit/profile.h"
 
 namespace samebit {

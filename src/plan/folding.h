@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/thread_pool.h"
+#include "lower/lower.h"
 #include "plan/constants.h"
-#include "plan/lower.h"
 
 namespace samebit {
 

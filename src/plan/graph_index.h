@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "lower/lower.h"
 #include "plan/constants.h"
-#include "plan/lower.h"
 
 namespace samebit {
 

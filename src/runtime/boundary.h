@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/thread_pool.h"
-#include "cpu/kernels/kernels.h"
+#include "cpu/kernels.h"
 #include "samebit/model_info.h"
 
 namespace samebit {

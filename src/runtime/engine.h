@@ -13,7 +13,7 @@
 
 #include "base/fork.h"
 #include "base/thread_pool.h"
-#include "cpu/kernels/kernels.h"
+#include "cpu/kernels.h"
 #include "graph/model.h"
 #include "samebit/session.h"
 

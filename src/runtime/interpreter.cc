@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "base/memory.h"
-#include "ops/handover.h"
+#include "ops/core/handover.h"
 #include "runtime/executable.h"
 
 namespace samebit {

@@ -7,7 +7,7 @@
 
 #include "base/format.h"
 #include "base/memory.h"
-#include "plan/lower.h"
+#include "lower/lower.h"
 
 namespace samebit {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/job.h"
 #include "cpu/target.h"
 #include "cuda/backend.h"
-#include "formats/onnx.h"
+#include "formats/model/onnx.h"
 #include "numerics/order.h"
 #include "runtime/engine.h"
 

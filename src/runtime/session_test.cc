@@ -3,8 +3,8 @@
 #include <cfenv>
 #include <thread>
 
-#include "diagnose/generated_models.h"
 #include "runtime/engine.h"
+#include "selftest/generated_models.h"
 #include "testing/operator_tester.h"
 
 namespace samebit::testing {

@@ -10,7 +10,7 @@
 #include "base/system.h"
 #include "base/type_set.h"
 #include "cuda/backend.h"
-#include "formats/onnx_writer.h"
+#include "formats/model/onnx_writer.h"
 #include "runtime/engine.h"
 
 namespace samebit::testing {

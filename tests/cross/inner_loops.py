@@ -9,8 +9,8 @@ import compilation
 from demo import ROOT, output_of
 from machines import preset_for
 
-FLOAT = "product.cc"
-BYTES = "integer_product.cc"
+FLOAT = "product/product_kernel.cc"
+BYTES = "quantized/product_kernel.cc"
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ LOOPS = [
 def assembly(architecture, target, source):
     build = ROOT / "build" / preset_for(architecture)
     command, _ = next(compilation.kernel_commands(build, target))
-    return output_of(*command, "-S", "-o", "-", ROOT / "src/cpu/kernels" / source)
+    return output_of(*command, "-S", "-o", "-", ROOT / "src/cpu" / source)
 
 
 def inner_loops(text):

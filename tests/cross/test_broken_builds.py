@@ -41,7 +41,7 @@ def test_contraction_fails_selftest(tmp_path):
 
 
 def test_a_saturating_integer_kernel_fails_selftest(tmp_path):
-    header = "cpu/kernels/simd_bytes.h"
+    header = "cpu/simd/bytes.h"
     text = (demo.ROOT / "src" / header).read_text()
     opening = "Integers add_byte_products(Integers a, Integers b, Integers sum) {"
     assert opening in text

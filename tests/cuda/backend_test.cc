@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "diagnose/generated_models.h"
+#include "selftest/generated_models.h"
 #include "stand_in/counters.h"
 #include "testing/operator_tester.h"
 

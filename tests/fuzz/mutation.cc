@@ -9,8 +9,8 @@
 #include "base/memory.h"
 #include "base/strides.h"
 #include "formats/elements.h"
-#include "formats/onnx.h"
-#include "formats/onnx_writer.h"
+#include "formats/model/onnx.h"
+#include "formats/model/onnx_writer.h"
 #include "targets.h"
 
 namespace samebit::fuzz {

@@ -1,7 +1,7 @@
 // Replays the corpus: a few sound inputs for each fuzz target, and those that once showed a fault.
 #include <gtest/gtest.h>
 
-#include "formats/folder.h"
+#include "formats/data/folder.h"
 #include "formats/source.h"
 #include "targets.h"
 

@@ -9,13 +9,13 @@
 
 #include "base/copy.h"
 #include "base/output_file.h"
-#include "diagnose/diff/check.h"
-#include "diagnose/diff/diff.h"
-#include "diagnose/diff/repair.h"
-#include "diagnose/diff/report.h"
-#include "diagnose/selftest.h"
-#include "formats/onnx.h"
-#include "formats/onnx_writer.h"
+#include "diff/check.h"
+#include "diff/diff.h"
+#include "diff/repair.h"
+#include "diff/report.h"
+#include "formats/model/onnx.h"
+#include "formats/model/onnx_writer.h"
+#include "selftest/selftest.h"
 
 namespace samebit::python {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "cpu/kernels/kernels.h"
+#include "cpu/kernels.h"
 
 /// One line for each kernel gives its entry point, its number on the host, and its stand-in.
 #define SAMEBIT_CUDA_KERNELS(X)             \

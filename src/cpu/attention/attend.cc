@@ -1,0 +1,353 @@
+#include "cpu/attention/attend.h"
+
+#include <algorithm>
+#include <array>
+#include <new>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include "base/memory.h"
+#include "base/stoppable.h"
+#include "cpu/attention/packed_matrix.h"
+#include "numerics/order.h"
+
+namespace samebit::cpu {
+namespace {
+
+using numerics::kDotBlock;
+
+/// Each packed key and value comes from a far cache once for this many queries, whose scores stay
+/// in the L2 cache up to a few thousand keys.
+constexpr Index kMostBlockRows = 24;
+
+/// Scores pass through their adjustments and the softmax about this many at a time, in the L1
+/// cache.
+constexpr Index kGroupSize = 2048;
+
+/// Keys that are not kept are packed this many vectors at a time: one tile's worth for one query.
+constexpr Index kStreamedVectors = 8;
+
+/// A run can stop between such stretches of keys. A multiple of every panel's width.
+constexpr Index kMostKeysAtOnce = 8192;
+
+constexpr Index kLine = kAlignment / sizeof(float);
+constexpr Index kStagingStride = kDotBlock + kMostBlockRows;
+
+/// What a thread has packed. It lies in the thread's scratch memory, and lasts from one of its
+/// ranges of blocks to the next, which mostly belongs to the same head.
+struct PackedHead {
+  PackedMatrix keys;
+  PackedMatrix values;
+};
+static_assert(std::is_trivially_destructible_v<PackedHead>);
+
+}  // namespace
+
+/// Computes one block after another, on one thread.
+class BoundAttention::Worker {
+ public:
+  Worker(const BoundAttention& bound, const Frame& frame, float* scratch)
+      : bound_(bound),
+        attention_(bound.attention_),
+        kernels_(*bound.kernels_.attention),
+        frame_(frame),
+        scores_(scratch),
+        staging_(scratch + bound.staging_offset_),
+        keys_(head_in(scratch).keys),
+        values_(head_in(scratch).values) {}
+
+  /// Makes a thread's scratch memory ready for a run, with nothing packed.
+  static void prepare(const BoundAttention& bound, float* scratch) {
+    const auto matrix = [&](const Matrices& source, Index offset) {
+      return PackedMatrix(bound.kernels_, source.row_stride(), source.column_stride(),
+                          scratch + offset);
+    };
+    new (scratch + bound.head_offset_)
+        PackedHead{matrix(bound.attention_.keys, bound.keys_offset_),
+                   matrix(bound.attention_.values, bound.values_offset_)};
+  }
+
+  void compute(Index block, VisibleKeys visible) {
+    matrix_ = block / bound_.blocks_;
+    first_row_ = block % bound_.blocks_ * bound_.block_rows_;
+    rows_ = std::min(bound_.block_rows_, attention_.rows.back() - first_row_);
+    for (Index row = 0; row < rows_; ++row) {
+      ranges_[row] = visible(matrix_ * attention_.rows.back() + first_row_ + row);
+    }
+    const KeyRange seen = hull(ranges());
+    is_ragged_ = std::ranges::count(ranges(), seen) != rows_;
+    if (seen.count() > 0) {
+      score(seen);
+      const Index group = std::max<Index>(kGroupSize / seen.count(), 1);
+      StopMeter meter;
+      for (Index row = 0; row < rows_; row += group) {
+        meter.add(group * seen.count());
+        adjust(row, std::min(group, rows_ - row), seen);
+        to_weights(row, std::min(group, rows_ - row), seen);
+      }
+    }
+    weigh(seen);
+  }
+
+ private:
+  PackedHead& head_in(float* scratch) const {
+    return *std::launder(reinterpret_cast<PackedHead*>(scratch + bound_.head_offset_));
+  }
+
+  std::span<const KeyRange> ranges() const { return std::span(ranges_).first(rows_); }
+  float* scores(Index row) const { return scores_ + row * bound_.score_stride_; }
+
+  /// The least range that holds all of these that are not empty.
+  static KeyRange hull(std::span<const KeyRange> ranges) {
+    KeyRange all;
+    for (const KeyRange& range : ranges) {
+      if (range.count() > 0) {
+        all = {all.count() > 0 ? std::min(all.begin, range.begin) : range.begin,
+               std::max(all.end, range.end)};
+      }
+    }
+    return all;
+  }
+
+  /// An element of the current matrix.
+  template <class T = const float>
+  T* find(const Matrices& matrices, Index row, Index column) const {
+    return frame_.at<T>(matrices.address) + offset_of(matrix_, bound_.batch_, matrices.strides) +
+           row * matrices.row_stride() + column * matrices.column_stride();
+  }
+
+  /// An operand's rows, from one of the block's on.
+  Rows rows_of(const std::optional<Matrices>& operand, Index row, Index column) const {
+    if (!operand) {
+      return {scores(row) + column, bound_.score_stride_};
+    }
+    if (operand->address.buffer < 0) {
+      return {&operand->number, 0, true};
+    }
+    return {find(*operand, first_row_ + row, column), operand->row_stride(),
+            operand->column_stride() == 0};
+  }
+
+  /// Scores whole panels of keys.
+  void score(KeyRange seen) {
+    const Index width = bound_.kernels_.panel_width;
+    const Index size = attention_.key_size;
+    const Index end = std::min(round_up(seen.end, width), attention_.key_count);
+    const Index step = bound_.streams_ ? kStreamedVectors * bound_.kernels_.lanes : kMostKeysAtOnce;
+    const float* const queries = find(attention_.queries, first_row_, 0);
+    const float* const keys = find(attention_.keys, 0, 0);
+    StopMeter meter;
+    for (Index key = seen.begin / width * width; key < end; key += step) {
+      meter.add(std::min(step, end - key) * size);
+      const Index count = std::min(step, end - key);
+      const Index origin = bound_.streams_ ? key : 0;
+      keys_.assign(keys + origin * attention_.keys.column_stride(), size,
+                   bound_.streams_ ? count : attention_.key_count);
+      const Panels panels = keys_.columns(key - origin, key - origin + count);
+      for (Index term = 0; term < std::max<Index>(size, 1); term += kDotBlock) {
+        kernels_.multiply(
+            {rows_, round_up(count, bound_.kernels_.lanes), std::min(kDotBlock, size - term),
+             queries + term, attention_.queries.row_stride(), panels, term, scores_ + key,
+             bound_.score_stride_, term == 0, term + kDotBlock >= size ? attention_.scale : 1});
+      }
+    }
+  }
+
+  void adjust(Index row, Index rows, KeyRange seen) const {
+    float* const own = scores(row) + seen.begin;
+    for (const Adjustment& adjustment : attention_.adjustments) {
+      const Rows second = rows_of(adjustment.second, row, seen.begin);
+      if (const std::optional<Matrices>& flags = adjustment.flags) {
+        kernels_.replace({find<const std::uint8_t>(*flags, first_row_ + row, seen.begin),
+                          flags->row_stride(), flags->column_stride() == 0},
+                         adjustment.when, second, rows, seen.count(), own, bound_.score_stride_);
+      } else {
+        bound_.kernels_.map(adjustment.operation, rows_of(adjustment.first, row, seen.begin),
+                            second, rows, seen.count(), own, bound_.score_stride_);
+      }
+    }
+  }
+
+  /// A key that only other queries of the block see gets a weight of 0.
+  void to_weights(Index first, Index rows, KeyRange seen) const {
+    const auto softmax = [&](float* start, Index count, Index length) {
+      kernels_.softmax_rows(
+          {start, start, count, length, bound_.score_stride_, attention_.zeroing});
+    };
+    if (!is_ragged_ && !attention_.sinks) {
+      softmax(scores(first) + seen.begin, rows, seen.count());
+      return;
+    }
+    for (Index row = first; row < first + rows; ++row) {
+      float* const own = scores(row);
+      const KeyRange range = ranges_[row].count() > 0 ? ranges_[row] : KeyRange{seen.end, seen.end};
+      if (attention_.sinks) {
+        own[range.end] = *rows_of(attention_.sinks, row, 0).data;
+      }
+      if (range.count() > 0) {
+        softmax(own + range.begin, 1, range.count() + (attention_.sinks ? 1 : 0));
+      }
+      std::fill(own + seen.begin, own + range.begin, 0.0F);
+      std::fill(own + range.end, own + seen.end, 0.0F);
+    }
+  }
+
+  /// A term with a weight of 0 changes no sum, unless its value is not finite. So queries that see
+  /// different keys share their tiles, and are done again one by one if that has given a NaN.
+  void weigh(KeyRange seen) {
+    const Index stride = attention_.values.row_stride();
+    Panels values{find(attention_.values, 0, 0), bound_.kernels_.panel_width, stride, stride};
+    if (bound_.packs_values_) {
+      values_.assign(values.data, attention_.key_count, attention_.value_size);
+      values_.pack_rows(seen.end);
+      values = values_.panels(0);
+    }
+    weigh_rows(0, rows_, values);
+    if (is_ragged_ && kernels_.has_nan(find(attention_.result, first_row_, 0), rows_,
+                                       attention_.value_size, attention_.result.row_stride())) {
+      for (Index row = 0; row < rows_; ++row) {
+        weigh_rows(row, 1, values);
+      }
+    }
+  }
+
+  /// Each query counts the blocks of rule 2 from its own first key.
+  void weigh_rows(Index first, Index rows, const Panels& values) const {
+    const std::span<const KeyRange> own = ranges().subspan(first, rows);
+    const KeyRange seen = hull(own);
+    const bool is_staggered = std::ranges::any_of(own, [&](const KeyRange& range) {
+      return range.count() > 0 && range.begin > seen.begin && range.end > seen.begin + kDotBlock;
+    });
+    auto* const result = find<float>(attention_.result, first_row_ + first, 0);
+    StopMeter meter;
+    for (Index term = 0; term < std::max<Index>(seen.count(), 1); term += kDotBlock) {
+      meter.add(kDotBlock * attention_.value_size);
+      const Index key = seen.begin + term;
+      const Index depth = std::min(is_staggered ? kStagingStride : kDotBlock, seen.end - key);
+      if (is_staggered) {
+        stage(first, rows, term, key);
+      }
+      kernels_.multiply({rows, attention_.value_size, depth,
+                         is_staggered ? staging_ : scores(first) + key,
+                         is_staggered ? kStagingStride : bound_.score_stride_, values, key, result,
+                         attention_.result.row_stride(), term == 0, 1});
+    }
+  }
+
+  /// Copies one block of each query's weights, from its `term` on, to among zeros. The first column
+  /// there is for `key`.
+  void stage(Index first, Index rows, Index term, Index key) const {
+    std::fill_n(staging_, rows * kStagingStride, 0.0F);
+    for (Index row = 0; row < rows; ++row) {
+      const KeyRange& range = ranges_[first + row];
+      if (const Index begin = range.begin + term; begin < range.end) {
+        std::copy_n(scores(first + row) + begin, std::min(kDotBlock, range.end - begin),
+                    staging_ + row * kStagingStride + (begin - key));
+      }
+    }
+  }
+
+  const BoundAttention& bound_;
+  const Attention& attention_;
+  const AttentionKernels& kernels_;
+  const Frame& frame_;
+  /// A row for each query of the block, with a column for each key and one for a sink.
+  float* scores_;
+  float* staging_;
+  PackedMatrix& keys_;
+  PackedMatrix& values_;
+
+  Index matrix_ = 0;
+  Index first_row_ = 0;
+  Index rows_ = 0;
+  std::array<KeyRange, kMostBlockRows> ranges_;
+  bool is_ragged_ = false;
+};
+
+BoundAttention::BoundAttention(const Kernels& kernels, Binder& binder, Attention attention)
+    : kernels_(kernels), attention_(std::move(attention)) {
+  const auto shares_keys = [&] {
+    const std::size_t rank = attention_.rows.rank();
+    return rank > 1 && attention_.rows[rank - 2] > 1 && attention_.keys.strides[rank - 2] == 0 &&
+           attention_.values.strides[rank - 2] == 0;
+  };
+  if (attention_.rows.back() == 1 && shares_keys()) {
+    gather_heads();
+  }
+  const Index rows = attention_.rows.back();
+  batch_ = attention_.rows.slice(0, attention_.rows.rank() - 1);
+  block_rows_ = round_up(divide_rounding_up(rows, divide_rounding_up(rows, kMostBlockRows)),
+                         kernels.tile_rows);
+  block_rows_ = std::min({block_rows_, kMostBlockRows, rows});
+  blocks_ = divide_rounding_up(rows, block_rows_);
+  streams_ = blocks_ == 1 && !shares_keys();
+  packs_values_ = !streams_ || attention_.values.column_stride() != 1 ||
+                  attention_.value_size % kernels.lanes != 0;
+  lay_out_scratch(binder);
+}
+
+/// Makes the lone queries of heads that share their keys and values the rows of one matrix.
+void BoundAttention::gather_heads() {
+  const std::size_t axis = attention_.rows.rank() - 2;
+  const auto gather = [&](Strides& strides) { std::swap(strides[axis], strides[axis + 1]); };
+  const auto gather_if_any = [&](std::optional<Matrices>& matrices) {
+    if (matrices && matrices->address.buffer >= 0) {
+      gather(matrices->strides);
+    }
+  };
+  gather(attention_.rows);
+  gather(attention_.queries.strides);
+  gather(attention_.result.strides);
+  gather_if_any(attention_.sinks);
+  for (Adjustment& adjustment : attention_.adjustments) {
+    for (auto* operand : {&adjustment.first, &adjustment.second, &adjustment.flags}) {
+      gather_if_any(*operand);
+    }
+  }
+}
+
+void BoundAttention::lay_out_scratch(Binder& binder) {
+  const Index keys = attention_.key_count;
+  // An odd number of cache lines keeps the rows of a tile in different sets.
+  score_stride_ = (divide_rounding_up(keys + 1, kLine) | 1) * kLine;
+  scratch_stride_ = block_rows_ * score_stride_;
+  const auto take = [&](Index size) {
+    return std::exchange(scratch_stride_, scratch_stride_ + round_up(size, kLine));
+  };
+  head_offset_ = take(sizeof(PackedHead) / sizeof(float));
+  keys_offset_ = take(PackedMatrix::size(kernels_, attention_.key_size,
+                                         streams_ ? kStreamedVectors * kernels_.lanes : keys));
+  values_offset_ =
+      take(packs_values_ ? PackedMatrix::size(kernels_, keys, attention_.value_size) : 0);
+  staging_offset_ = take(keys > kDotBlock ? block_rows_ * kStagingStride : 0);
+  thread_count_ = binder.thread_count();
+  scratch_ = binder.scratch(thread_count_ * scratch_stride_ * sizeof(float));
+}
+
+double BoundAttention::flops() const {
+  return 2.0 * static_cast<double>(attention_.rows.element_count()) *
+         static_cast<double>(attention_.key_count * (attention_.key_size + attention_.value_size));
+}
+
+void BoundAttention::run(const Frame& frame, VisibleKeys visible) const {
+  // Packing the keys takes about as long as four more queries would.
+  constexpr double kNanosecondsPerTerm = 0.03;
+  const Index terms = attention_.key_count * (attention_.key_size + attention_.value_size + kLine);
+  const double cost = kNanosecondsPerTerm * static_cast<double>((block_rows_ + 4) * terms);
+  const auto scratch_of = [&](int thread) {
+    return frame.at<float>(scratch_) + thread * scratch_stride_;
+  };
+  for (int thread = 0; thread < thread_count_; ++thread) {
+    Worker::prepare(*this, scratch_of(thread));
+  }
+  frame.threads.for_ranges(batch_.element_count() * blocks_, cost,
+                           [&](Index begin, Index end, int thread) {
+                             Worker worker(*this, frame, scratch_of(thread));
+                             for (Index block = begin; block < end; ++block) {
+                               worker.compute(block, visible);
+                             }
+                           });
+}
+
+}  // namespace samebit::cpu

@@ -1,0 +1,278 @@
+// Attention of both domains, MultiHeadAttention and GroupQueryAttention, from the form that each
+// gives of itself.
+
+#include "ops/attention/attention_operator.h"
+
+#include <array>
+#include <utility>
+
+#include "base/memory.h"
+#include "cpu/attention/attention.h"
+#include "cpu/attention/bound_part.h"
+#include "cpu/product/product.h"
+
+namespace samebit::cpu {
+namespace {
+
+using ops::kBatchAxis;
+using ops::kElementAxis;
+using ops::kHeadAxis;
+using ops::kTokenAxis;
+
+/// The inputs with which com.microsoft's Attention projects its first.
+constexpr std::size_t kWeights = 1;
+constexpr std::size_t kProjectionBias = 2;
+
+/// Nanoseconds to write an element of a cache.
+constexpr double kCopyCost = 0.2;
+
+struct ClaimedOperator {
+  const Kernels& kernels;
+  const LoweredGraph& graph;
+  NodeId id;
+  const ops::AttentionOperator& op;
+  /// Packed, if the operator projects its input.
+  std::shared_ptr<const Word> weights;
+};
+
+class BoundOperator {
+ public:
+  BoundOperator(const ClaimedOperator& claimed, Binder& binder)
+      : claimed_(claimed), inputs_(claimed.graph, claimed.id, binder) {
+    inputs_.with_shapes([&](const ops::Shapes& shapes) { form_ = claimed.op.form(shapes); });
+    const Shape& queries = form_.queries();
+    key_heads_ = form_.keys.shape[kHeadAxis];
+    group_ = queries[kHeadAxis] / key_heads_;
+    tokens_ = queries[kTokenAxis];
+    sequences_ = binder.scratch(queries[kBatchAxis] * sizeof(ops::Sequence));
+    positions_ = binder.scratch(queries[kBatchAxis] * tokens_ * sizeof(Index));
+    if (claimed.weights) {
+      const Shape& weights = inputs_.shape(kWeights);
+      projection_ = {queries[kBatchAxis] * tokens_, weights[1], weights[0],
+                     claimed.weights.get(),         nullptr,    weights[1]};
+      projected_ = binder.scratch(projection_.rows * projection_.columns * sizeof(float));
+    }
+    bind_parts(binder);
+    if (const ValueId result = node().output(0);
+        result != kNoValue && form_.result().element_count() > 0) {
+      attention_.emplace(claimed.kernels, binder, describe(binder, result));
+    }
+  }
+
+  double flops() const { return projection_.flops() + (attention_ ? attention_->flops() : 0); }
+
+  void operator()(const Frame& frame) const {
+    read_sequences(frame);
+    if (projection_.rows * projection_.columns > 0) {
+      Product product = projection_;
+      product.c = frame.at<float>(projected_);
+      product.epilogue.bias.data = frame.at<float>(inputs_.address(kProjectionBias));
+      multiply(claimed_.kernels, product,
+               LeftRows{frame.at<float>(inputs_.address(0)), product.depth}, &frame.threads);
+    }
+    prepare_parts(frame);
+    if (attention_) {
+      const auto* const sequences = frame.at<const ops::Sequence>(sequences_);
+      const Index per_sequence = key_heads_ * group_ * tokens_;
+      attention_->run(frame, [&](Index query) {
+        return ops::visible_keys(form_.options, sequences[query / per_sequence].extent,
+                                 query % tokens_);
+      });
+    }
+  }
+
+ private:
+  /// The biases that an input of flags stands for.
+  struct Flags {
+    std::size_t input;
+    float filter;
+    Address biases;
+  };
+
+  const Node& node() const { return claimed_.graph.nodes[claimed_.id]; }
+
+  void bind_parts(Binder& binder) {
+    const auto write = [&](const ops::Cache& cache) {
+      const ValueId output = node().output(cache.present);
+      return output == kNoValue ? Address() : binder.write_row_major(output);
+    };
+    const Address keys = write(form_.keys);
+    const std::array presents = {Address(), keys, form_.values.half ? keys : write(form_.values)};
+    for (const ops::Part part : {ops::kQueries, ops::kKeys, ops::kValues}) {
+      const Address source =
+          claimed_.weights ? projected_ : inputs_.address(form_.parts[part].input);
+      parts_.emplace_back(claimed_.kernels, binder, form_, part, inputs_, source, presents[part]);
+    }
+  }
+
+  /// The batch axes are the sequence, the head of keys, and the heads of queries that share it.
+  Matrices grouped(Address address, const Strides& heads) const {
+    return {address,
+            {heads[kBatchAxis], heads[kHeadAxis] * group_, heads[kHeadAxis], heads[kTokenAxis],
+             heads[kElementAxis]}};
+  }
+
+  Attention describe(Binder& binder, ValueId result) {
+    const auto shared = [&](ops::Part part, std::size_t rows, std::size_t columns) {
+      const auto& [address, strides, number] = parts_[part].heads();
+      return Matrices{
+          address, {strides[kBatchAxis], strides[kHeadAxis], 0, strides[rows], strides[columns]}};
+    };
+    const Matrices& queries = parts_[ops::kQueries].heads();
+    const Index size = form_.queries().back();
+    Attention attention{.rows = {form_.scores[kBatchAxis], key_heads_, group_, tokens_},
+                        .key_count = form_.scores.back(),
+                        .key_size = size,
+                        .value_size = form_.values.shape.back(),
+                        .queries = grouped(queries.address, queries.strides),
+                        .result = write_result(binder, result),
+                        .keys = shared(ops::kKeys, kElementAxis, kTokenAxis),
+                        .values = shared(ops::kValues, kTokenAxis, kElementAxis),
+                        .scale = form_.options.scale.value_or(ops::default_scale<float>(size)),
+                        .adjustments = adjustments(binder),
+                        .zeroing = Zeroing::kFullyMasked};
+    if (form_.sinks) {
+      attention.sinks = grouped(inputs_.address(*form_.sinks), {0, 1, 0, 0});
+    }
+    return attention;
+  }
+
+  /// Heads that are to be transposed and merged lie as merged ones do.
+  Matrices write_result(Binder& binder, ValueId result) const {
+    const Strides heads = ops::heads_strides(ops::merged_shape(form_.result()), form_.result());
+    if (form_.merges_heads) {
+      return grouped(binder.write_row_major(result), heads);
+    }
+    return grouped(binder.write(result, heads), heads);
+  }
+
+  std::vector<Adjustment> adjustments(Binder& binder) {
+    std::vector<Adjustment> all;
+    if (const Matrices cap{.number = form_.options.softcap}; cap.number > 0) {
+      all = {{Elementwise::kDiv, {}, cap}, {Elementwise::kTanh}, {Elementwise::kMul, {}, cap}};
+    }
+    for (const ops::BiasSource& bias : form_.biases) {
+      Address address = inputs_.address(bias.input);
+      if (bias.filter) {
+        address = binder.scratch(inputs_.shape(bias.input).element_count() * sizeof(float));
+        flags_ = {bias.input, *bias.filter, address};
+      }
+      all.push_back({Elementwise::kAdd,
+                     {},
+                     grouped(after_floats(address, bias.view.offset), bias.view.strides)});
+    }
+    return all;
+  }
+
+  void read_sequences(const Frame& frame) const {
+    auto* const sequences = frame.at<ops::Sequence>(sequences_);
+    inputs_.with_context(frame, [&](const ops::Context& context) {
+      for (Index index = 0; index < form_.scores[kBatchAxis]; ++index) {
+        sequences[index] = claimed_.op.sequence(context, form_, index);
+        ops::find_positions(context, form_, index, sequences[index].extent,
+                            std::span(frame.at<Index>(positions_) + index * tokens_, tokens_));
+      }
+      if (flags_) {
+        ops::flags_to_biases(context.input(flags_->input), flags_->filter,
+                             frame.at<float>(flags_->biases));
+      }
+    });
+  }
+
+  /// Threads share the heads of keys as they will for attention itself.
+  void prepare_parts(const Frame& frame) const {
+    const Index work = group_ * parts_[ops::kQueries].work() + parts_[ops::kKeys].work() +
+                       parts_[ops::kValues].work();
+    const auto prepare = [&](Index begin, Index end, int) {
+      for (Index task = begin; task < end; ++task) {
+        const Index index = task / key_heads_;
+        const Index head = task % key_heads_;
+        const ops::Sequence& sequence = frame.at<ops::Sequence>(sequences_)[index];
+        const Index* const positions = frame.at<Index>(positions_) + index * tokens_;
+        for (Index own = head * group_; own < (head + 1) * group_; ++own) {
+          parts_[ops::kQueries].prepare(frame, index, own, sequence, positions);
+        }
+        parts_[ops::kKeys].prepare(frame, index, head, sequence, positions);
+        parts_[ops::kValues].prepare(frame, index, head, sequence, positions);
+      }
+    };
+    frame.threads.for_ranges(form_.scores[kBatchAxis] * key_heads_,
+                             kCopyCost * static_cast<double>(work), prepare);
+  }
+
+  const ClaimedOperator& claimed_;
+  BoundInputs inputs_;
+  ops::AttentionForm form_;
+  Index key_heads_ = 0;
+  Index group_ = 0;
+  Index tokens_ = 0;
+  Address sequences_;
+  Address positions_;
+  Product projection_;
+  Address projected_;
+  std::vector<BoundPart> parts_;
+  std::optional<Flags> flags_;
+  std::optional<BoundAttention> attention_;
+};
+
+class AttentionOperatorStep final : public Step {
+ public:
+  explicit AttentionOperatorStep(ClaimedOperator claimed) : claimed_(std::move(claimed)) {}
+
+  void bind(Binder& binder) const override {
+    BoundOperator bound(claimed_, binder);
+    const double flops = bound.flops();
+    binder.emit("attention", flops, std::move(bound));
+  }
+
+ private:
+  ClaimedOperator claimed_;
+};
+
+struct ProjectionWeights {
+  std::shared_ptr<Word> packed;
+};
+
+/// Null unless the weights are a constant matrix.
+std::shared_ptr<const Word> pack_projection(Claimer& claimer, ValueId value) {
+  const Tensor* weights = claimer.index().outline(value);
+  if (weights == nullptr || weights->rank() != 2 || weights->type() != ElementType::kFloat32) {
+    return nullptr;
+  }
+  const Kernels& kernels = claimer.kernels();
+  const Index depth = weights->shape()[0];
+  const Index columns = weights->shape()[1];
+  const auto shared = claimer.packed(value, kNoValue, 0, [&] {
+    ProjectionWeights projection{allocate_words(packed_size(kernels, depth, columns))};
+    pack_floats(kernels, claimer.index().constant(value)->data(), columns, 1, depth, columns,
+                projection.packed.get());
+    return projection;
+  });
+  claimer.replace(value, [=, &kernels](Tensor& original) {
+    unpack_floats(kernels, shared->packed.get(), depth, columns, original.elements<float>().data(),
+                  columns, 1);
+  });
+  return {shared, shared->packed.get()};
+}
+
+}  // namespace
+
+std::optional<Claim> claim_attention_operator(Claimer& claimer, NodeId id) {
+  const auto* op = claimer.float_operator<ops::AttentionOperator>(id);
+  if (op == nullptr || !op->is_plain()) {
+    return std::nullopt;
+  }
+  ClaimedOperator claimed{claimer.kernels(), claimer.index().graph(), id, *op};
+  Claim claim{{id}};
+  if (op->projects()) {
+    claimed.weights = pack_projection(claimer, claimer.node(id).inputs[kWeights]);
+    if (!claimed.weights) {
+      return std::nullopt;
+    }
+    claim.packed_inputs = {kWeights};
+  }
+  claim.step = std::make_unique<AttentionOperatorStep>(std::move(claimed));
+  return claim;
+}
+
+}  // namespace samebit::cpu

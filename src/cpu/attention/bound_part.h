@@ -1,0 +1,55 @@
+// The queries, keys and values of an attention operator, made ready for BoundAttention: biased,
+// rotated, rounded and joined to their past. A part that needs none of that is read where it lies.
+#pragma once
+
+#include <optional>
+
+#include "cpu/attention/attend.h"
+#include "cpu/bound_inputs.h"
+#include "ops/attention/attention_operator.h"
+
+namespace samebit::cpu {
+
+class BoundPart {
+ public:
+  /// `source` is the part's input or projection, and `present` the output that holds its cache, if
+  /// there is one. Takes scratch memory for the next kernel that is emitted.
+  BoundPart(const Kernels& kernels, Binder& binder, const ops::AttentionForm& form, ops::Part part,
+            const BoundInputs& inputs, Address source, Address present);
+
+  /// Where the heads lie once they are ready.
+  const Matrices& heads() const { return target_; }
+  /// The elements that prepare() writes for a head.
+  Index work() const { return is_in_place_ ? 0 : capacity_ * size_; }
+
+  /// Writes one head of the batch entry `index`, whose tokens have these positions.
+  void prepare(const Frame& frame, Index index, Index head, const ops::Sequence& sequence,
+               const Index* positions) const;
+
+ private:
+  void write_fresh(const Frame& frame, const float* source, Index head, Index count,
+                   const Index* positions, float* target) const;
+
+  const Kernels& kernels_;
+  Index size_;
+  /// The tokens that a head has room for.
+  Index capacity_;
+  bool is_cached_;
+  bool is_in_place_ = false;
+  Matrices source_;
+  Matrices past_;
+  Matrices target_;
+  Address biases_;
+  Address cosines_;
+  Address sines_;
+  Index pairs_ = 0;
+  bool is_interleaved_ = false;
+  std::optional<HalfFormat> rounding_;
+};
+
+/// The address `count` floats further on, or no place if this is none.
+inline Address after_floats(Address address, Index count) {
+  return {address.buffer, address.offset + count * Index{sizeof(float)}};
+}
+
+}  // namespace samebit::cpu

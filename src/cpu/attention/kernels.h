@@ -1,0 +1,87 @@
+// Softmax and attention.
+#pragma once
+
+#include "cpu/kernels.h"
+
+namespace samebit::cpu {
+
+/// The rows that get weights of +0, where Softmax's definition gives NaN.
+enum class Zeroing : std::uint8_t { kNone, kFullyMasked, kAllNan };
+
+/// A matrix whose rows, or columns, are turned into weights. The output may be the input.
+struct Scores {
+  const float* input;
+  float* output;
+  /// Neither is 0.
+  Index rows;
+  Index columns;
+  /// Between the rows of both.
+  Index stride;
+  /// Only along rows.
+  Zeroing zeroing = Zeroing::kNone;
+  /// If given, the result is LogSoftmax's, and the output must not be the input.
+  float (*logarithm)(float) = nullptr;
+};
+
+/// The right-hand matrix of a product, as panels of `panel_width` columns. Unlike those of a
+/// ProductBlock, they can describe a matrix where it lies. Whole vectors of each row are read.
+struct Panels {
+  const float* data;
+  Index panel_stride;
+  Index row_stride;
+  /// For a last panel that is not full.
+  Index last_row_stride;
+};
+
+/// c = (c + a·b) * scale, where each element of a·b is one fma chain.
+struct Chains {
+  Index rows;
+  Index columns;
+  Index depth;
+  const float* a;
+  Index a_stride;
+  Panels b;
+  /// The row of b that goes with a's first column.
+  Index first_term;
+  float* c;
+  Index c_stride;
+  /// c counts as +0.
+  bool is_first;
+  float scale;
+};
+
+/// Rows of bools, as Rows are of floats.
+struct FlagRows {
+  const std::uint8_t* data;
+  Index stride;
+  bool repeats;
+};
+
+/// The angles by which the first `pairs` pairs of a token's heads turn.
+struct Rotation {
+  const float* cosines;
+  const float* sines;
+  Index pairs;
+  bool is_interleaved;
+};
+
+enum class HalfFormat : std::uint8_t { kFloat16, kBFloat16 };
+
+struct AttentionKernels {
+  void (*softmax_rows)(const Scores& scores);
+  void (*softmax_columns)(const Scores& scores);
+
+  void (*multiply)(const Chains& chains);
+  /// Replaces the scores whose flag is `when`.
+  void (*replace)(const FlagRows& flags, bool when, const Rows& replacements, Index rows,
+                  Index columns, float* scores, Index stride);
+  bool (*has_nan)(const float* data, Index rows, Index columns, Index stride);
+
+  /// Writes `heads` heads of `size` elements. The output may be the input.
+  void (*rotate)(const Rotation& rotation, Index heads, Index size, const float* input,
+                 Index input_stride, float* output, Index output_stride);
+  /// The output may be the input.
+  void (*round)(HalfFormat format, const float* input, Index length, float* output);
+};
+
+}  // namespace samebit::cpu

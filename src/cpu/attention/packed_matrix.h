@@ -1,0 +1,83 @@
+// The keys or the values of one head, as the panels that attention's products read.
+#pragma once
+
+#include <algorithm>
+
+#include "base/memory.h"
+#include "base/stoppable.h"
+#include "cpu/attention/kernels.h"
+#include "numerics/order.h"
+
+namespace samebit::cpu {
+
+/// A matrix that is packed only as far as it is needed. Each panel has all its rows together, so a
+/// chain may start at any of them.
+class PackedMatrix {
+ public:
+  /// `packed` has room for size() floats.
+  PackedMatrix(const Kernels& kernels, Index row_stride, Index column_stride, float* packed)
+      : kernels_(kernels),
+        row_stride_(row_stride),
+        column_stride_(column_stride),
+        packed_(packed) {}
+
+  static Index size(const Kernels& kernels, Index rows, Index columns) {
+    return rows * round_up(columns, kernels.lanes);
+  }
+
+  /// What is packed already is kept if the matrix is the same.
+  void assign(const float* source, Index rows, Index columns) {
+    if (source != source_ || rows != rows_ || columns != columns_) {
+      source_ = source;
+      rows_ = rows;
+      columns_ = columns;
+      packed_rows_ = 0;
+      packed_columns_ = 0;
+    }
+  }
+
+  /// All rows of some columns. Both limits are those of panels.
+  Panels columns(Index begin, Index end) {
+    pack(0, rows_, packed_columns_, end);
+    packed_columns_ = std::max(packed_columns_, end);
+    return panels(begin);
+  }
+
+  /// Packs all columns of the rows before `end`. A matrix is used in this way or the other.
+  void pack_rows(Index end) {
+    pack(packed_rows_, end, 0, columns_);
+    packed_rows_ = std::max(packed_rows_, end);
+  }
+
+  Panels panels(Index first_column) const {
+    const Index width = kernels_.panel_width;
+    return {packed_ + first_column * rows_, width * rows_, width,
+            round_up(columns_ % width, kernels_.lanes)};
+  }
+
+ private:
+  void pack(Index first_row, Index end_row, Index first_column, Index end_column) const {
+    StopMeter meter;
+    for (Index row = first_row; row < end_row; row += numerics::kDotBlock) {
+      for (Index column = first_column; column < end_column; column += kernels_.panel_width) {
+        const Index count = std::min(kernels_.panel_width, columns_ - column);
+        meter.add(count * std::min(numerics::kDotBlock, end_row - row));
+        kernels_.pack_floats(source_ + row * row_stride_ + column * column_stride_, row_stride_,
+                             column_stride_, std::min(numerics::kDotBlock, end_row - row), count,
+                             packed_ + column * rows_ + row * round_up(count, kernels_.lanes));
+      }
+    }
+  }
+
+  const Kernels& kernels_;
+  Index row_stride_;
+  Index column_stride_;
+  float* packed_;
+  const float* source_ = nullptr;
+  Index rows_ = 0;
+  Index columns_ = 0;
+  Index packed_rows_ = 0;
+  Index packed_columns_ = 0;
+};
+
+}  // namespace samebit::cpu

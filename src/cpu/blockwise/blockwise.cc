@@ -1,0 +1,230 @@
+// MatMulNBits with constant weights. Threads share out its strips of columns, so that each weight
+// is read from memory once.
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "base/memory.h"
+#include "cpu/blockwise/weights.h"
+#include "cpu/elementwise/chain.h"
+#include "cpu/product/product.h"
+#include "numerics/order.h"
+
+namespace samebit::cpu {
+namespace {
+
+using enum ops::MatMulNBits::Input;
+using numerics::kDotBlock;
+
+/// For more rows, it is cheaper to write the dequantized weights out once.
+constexpr Index kMostRowsInRegisters = 3;
+
+/// The left-hand rows that pass a strip before the next strip is begun, and the columns whose
+/// totals are revisited for each block of the depth. Both should stay in the L2 cache.
+constexpr Index kRowsAtOnce = 192;
+constexpr Index kColumnsAtOnce = 256;
+
+const StripKernels& kernels_for(const BlockwiseKernels& kernels, Index bits) {
+  if (bits == 2) {
+    return kernels.two_bits;
+  }
+  return bits == 4 ? kernels.four_bits : kernels.eight_bits;
+}
+
+class BlockwiseStep final : public Step {
+ public:
+  BlockwiseStep(const Kernels& kernels, const Node& node, const ops::MatMulNBits& op,
+                std::shared_ptr<const Strips> strips, std::optional<Tensor> bias, Chain tail)
+      : kernels_(kernels),
+        strip_kernels_(kernels_for(*kernels.blockwise, op.format().bits)),
+        node_(node),
+        format_(op.format()),
+        quantizes_(op.quantizes_activations()),
+        strips_(std::move(strips)),
+        bias_(std::move(bias)),
+        tail_(std::move(tail)) {}
+
+  void bind(Binder& binder) const override {
+    const ValueId result = node_.outputs[0];
+    const Shape& shape = binder.shape(result);
+    const RowLayout layout = rows_along(shape, shape.rank() - 1, shape.rank());
+    const BoundOutput output = tail_.bind_output(binder, result, layout,
+                                                 bias_ ? bias_->elements<float>().data() : nullptr);
+    const Address a = binder.read_row_major(node_.inputs[kA]);
+    const Index rows = layout.rows;
+    const auto emit = [&](const char* name, auto compute) {
+      binder.emit(name, Product{rows, format_.columns, format_.depth}.flops(),
+                  [=, this](const Frame& frame) {
+                    const Epilogue epilogue = output.epilogue(frame);
+                    compute(frame,
+                            StripRows{0, rows, frame.at<Word>(a), format_.depth,
+                                      frame.at<float>(output.address), format_.columns, &epilogue});
+                  });
+    };
+    if (quantizes_) {
+      const Address quantized = binder.scratch(rows * quantized_row_words() * sizeof(Word));
+      emit("blockwise integer product", [=, this](const Frame& frame, const StripRows& all) {
+        multiply_quantized(all, frame.at<Word>(quantized), frame.threads);
+      });
+    } else if (rows <= kMostRowsInRegisters && !strips_->has_float_zero_points() &&
+               format_.depth * format_.bits % kBitsPerWord == 0) {
+      emit("blockwise gemv", [this](const Frame& frame, const StripRows& all) {
+        multiply_strips(strip_kernels_.multiply_floats, all, frame.threads);
+      });
+    } else {
+      const Address panels = binder.scratch(binder.thread_count() * panels_size() * sizeof(float));
+      emit("blockwise gemm", [=, this](const Frame& frame, const StripRows& all) {
+        for_parts(
+            all, frame.threads, [&](const StripRows& part, Index begin, Index end, int worker) {
+              multiply_panels(part, begin, end, frame.at<float>(panels) + worker * panels_size());
+            });
+      });
+    }
+    tail_.bind_links(binder, output.links);
+  }
+
+ private:
+  Index quantized_row_words() const {
+    return format_.blocks * (kBlockHeaderWords + format_.block_size / Index{sizeof(Word)});
+  }
+  Index panels_size() const { return kDotBlock * strips_->width(); }
+
+  /// Calls `body(rows, first_strip, last_strip, worker)` for parts that cover the product.
+  template <class Body>
+  void for_parts(const StripRows& all, ThreadPool& threads, const Body& body) const {
+    const Index strips = strips_->count();
+    const Index strips_at_once = kColumnsAtOnce / strips_->width();
+    const Index bands = divide_rounding_up(all.count, kRowsAtOnce);
+    // Whole tiles of both kinds.
+    const Index band_rows = round_up<Index>(divide_rounding_up(all.count, bands), 12);
+    const double cost =
+        estimate_nanoseconds({std::min(band_rows, all.count), strips_->width(), format_.depth});
+    threads.for_ranges(bands * strips, cost, [&](Index begin, Index end, int worker) {
+      while (begin < end) {
+        StripRows band = all;
+        band.first = begin / strips * band_rows;
+        band.count = std::min(band_rows, all.count - band.first);
+        const Index first = begin % strips;
+        const Index count = std::min({strips_at_once, strips - first, end - begin});
+        body(band, first, first + count, worker);
+        begin += count;
+      }
+    });
+  }
+
+  void multiply_strips(void (*kernel)(const Strip&, const StripRows&), const StripRows& all,
+                       ThreadPool& threads) const {
+    for_parts(all, threads, [&](const StripRows& rows, Index begin, Index end, int /*worker*/) {
+      for (Index index = begin; index < end; ++index) {
+        kernel((*strips_)[index], rows);
+      }
+    });
+  }
+
+  void multiply_quantized(StripRows all, Word* quantized, ThreadPool& threads) const {
+    const Index stride = quantized_row_words();
+    threads.for_ranges(
+        all.count, 0.4 * static_cast<double>(format_.depth), [&](Index begin, Index end, int) {
+          for (Index row = begin; row < end; ++row) {
+            strip_kernels_.quantize_row(reinterpret_cast<const float*>(all.a) + row * all.a_stride,
+                                        format_.depth, format_.block_size,
+                                        quantized + row * stride);
+          }
+        });
+    all.a = quantized;
+    all.a_stride = stride;
+    multiply_strips(strip_kernels_.multiply_quantized, all, threads);
+  }
+
+  /// Dequantizes one block of a strip at a time, for the float product's tiles to read from cache.
+  void multiply_panels(const StripRows& rows, Index begin, Index end, float* panels) const {
+    for (Index term = 0; term < format_.depth; term += kDotBlock) {
+      const Index terms = std::min(kDotBlock, format_.depth - term);
+      for (Index index = begin; index < end; ++index) {
+        const Strip strip = (*strips_)[index];
+        strip_kernels_.dequantize(strip, term, terms, panels);
+        kernels_.multiply_floats(
+            {.rows = rows.count,
+             .columns = strip.columns,
+             .depth = terms,
+             .a = rows.a + rows.first * rows.a_stride + term,
+             .a_stride = rows.a_stride,
+             .b = reinterpret_cast<const Word*>(panels),
+             .c = reinterpret_cast<Word*>(rows.c) + rows.first * rows.c_stride + strip.first_column,
+             .c_stride = rows.c_stride,
+             .is_first = term == 0,
+             .is_last = term + terms == format_.depth,
+             .first_row = rows.first,
+             .first_column = strip.first_column,
+             .epilogue = rows.epilogue});
+      }
+    }
+  }
+
+  const Kernels& kernels_;
+  const StripKernels& strip_kernels_;
+  const Node& node_;
+  Strips::Format format_;
+  bool quantizes_;
+  std::shared_ptr<const Strips> strips_;
+  std::optional<Tensor> bias_;
+  Chain tail_;
+};
+
+/// Packed once for all the nodes that read the same constants in the same way.
+std::shared_ptr<const Strips> share_strips(Claimer& claimer, const Node& node,
+                                           const Strips::Format& format) {
+  using Key = std::tuple<const GraphValue*, Index, Index, Index>;
+  struct Packings {
+    mutable std::map<Key, Strips> by_key;
+  };
+  const GraphIndex& index = claimer.index();
+  const auto packings =
+      claimer.packed(node.inputs[kWeights], node.inputs[kScales], 0, [] { return Packings(); });
+  const Key key{index.origin(node.input(kZeroPoints)), format.depth, format.bits,
+                format.block_size};
+  if (!packings->by_key.contains(key)) {
+    packings->by_key.try_emplace(
+        key, claimer.kernels(), format, *index.constant(node.inputs[kWeights]),
+        *index.constant(node.inputs[kScales]), index.constant(node.input(kZeroPoints)));
+  }
+  const std::shared_ptr<const Strips> strips(packings, &packings->by_key.at(key));
+  claimer.replace(node.inputs[kWeights], std::bind_front(&Strips::unpack_weights, strips));
+  claimer.replace(node.inputs[kScales], std::bind_front(&Strips::unpack_scales, strips));
+  return strips;
+}
+
+}  // namespace
+
+std::optional<Claim> claim_blockwise(Claimer& claimer, NodeId id) {
+  const auto* op = claimer.float_operator<ops::MatMulNBits>(id);
+  const Node& node = claimer.node(id);
+  if (op == nullptr || node.input(kBlockIndices) != kNoValue) {
+    return std::nullopt;
+  }
+  const auto outline = [&](std::size_t input) {
+    return claimer.index().outline(node.input(input));
+  };
+  Claim claim{{id}};
+  for (const std::size_t input : {kWeights, kScales, kZeroPoints, kBias}) {
+    if (outline(input) != nullptr) {
+      claim.packed_inputs.push_back(input);
+    } else if (node.input(input) != kNoValue) {
+      return std::nullopt;
+    }
+  }
+  const Strips::Format& format = op->format();
+  if (!Strips::can_pack(format, *outline(kWeights), *outline(kScales), outline(kZeroPoints))) {
+    return std::nullopt;
+  }
+  auto strips = share_strips(claimer, node, format);
+  const Tensor* bias = claimer.index().constant(node.input(kBias));
+  claim.step = std::make_unique<BlockwiseStep>(
+      claimer.kernels(), node, *op, std::move(strips),
+      bias == nullptr ? std::nullopt : std::optional(bias->clone()), Chain(claimer, claim.nodes));
+  return claim;
+}
+
+}  // namespace samebit::cpu

@@ -1,0 +1,188 @@
+// Blockwise weights as the floats (q - zero_point) * scale.
+
+#include <utility>
+
+#include "cpu/blockwise/kernel_parts.h"
+#include "cpu/simd/nibbles.h"
+#include "numerics/order.h"
+
+namespace samebit::cpu::SAMEBIT_TARGET {
+namespace {
+
+using numerics::kDotBlock;
+
+/// The terms of a block of rule 2 that share their scales.
+struct Run {
+  Index block;
+  Index terms;
+  const float* scales;
+  const Word* weights;
+};
+
+template <int kBits>
+HWY_INLINE Run run_from(const Strip& strip, Index term, Index end) {
+  const Index block = term >> __builtin_ctzll(strip.block_size);
+  const Word* start = strip.blocks + block * block_stride<kBits>(strip);
+  const Index line = 1 + (term & (strip.block_size - 1)) / kWeightsPerWord<kBits>;
+  return {block, least(strip.block_size, end - term), reinterpret_cast<const float*>(start),
+          start + line * strip_width()};
+}
+
+template <int kBits>
+HWY_INLINE void dequantize_vector(const Strip& strip, const Run& run, Index column, float* output,
+                                  Index stride) {
+  const Floats scale = load(run.scales + column);
+  const Floats zero_point =
+      strip.has_float_zero_points
+          ? Lanes::from_bits(load(strip.zero_points + run.block * strip_width() + column))
+          : Lanes::to_float(integer_zero_points<kBits>(strip, run.block, column));
+  const Word* line = run.weights + column;
+  const auto write = [&](Integers words, Index index) {
+    store(Lanes::mul(Lanes::sub(Lanes::to_float(unpack<kBits>(words, index)), zero_point), scale),
+          output);
+    output += stride;
+  };
+  for (Index lines = run.terms / kWeightsPerWord<kBits>; lines > 0; --lines) {
+    const Integers words = load(line);
+#pragma GCC unroll 16
+    for (Index index = 0; index < kWeightsPerWord<kBits>; ++index) {
+      write(words, index);
+    }
+    line += strip_width();
+  }
+  for (Index index = 0; index < run.terms % kWeightsPerWord<kBits>; ++index) {
+    write(load(line), index);
+  }
+}
+
+template <int kBits>
+void dequantize(const Strip& source, Index first_term, Index terms, float* panels) {
+  const Strip strip = source;  // A copy, which stores cannot alias.
+  const Index full_width = kPanelVectors * lanes();
+  const Index columns = (strip.columns + lanes() - 1) / lanes() * lanes();
+  for (Index term = 0; term < terms; term += strip.block_size) {
+    const Run run = run_from<kBits>(strip, first_term + term, first_term + terms);
+    for (Index column = 0; column < columns; column += lanes()) {
+      const Index panel = column / full_width * full_width;
+      const Index width = least(full_width, columns - panel);
+      dequantize_vector<kBits>(strip, run, column,
+                               panels + panel * terms + term * width + column - panel, width);
+    }
+  }
+}
+
+// A weight in the low half of a word becomes a float with no shift and no conversion. The word's
+// exponent bits are set, and one mask then keeps the weight and the exponent at which the weight's
+// lowest bit is worth 1. That float is offset + q, so taking offset + zero_point from it is exact.
+template <int kBits>
+struct HalfWords {
+  static constexpr int kHalfBits = kBitsPerWord / 2;
+  static constexpr int kWeights = kHalfBits / kBits;
+  static constexpr int kFractionBits = 23;
+  static constexpr int kExponentBias = 127;
+
+  static HWY_INLINE Integers offset(int index) {
+    return Lanes::splat_int((kExponentBias + kFractionBits - index * kBits) << kFractionBits);
+  }
+  static HWY_INLINE Integers prepare(Integers words, int half) {
+    return pinned(Lanes::bit_or(half == 0 ? words : Lanes::shift_right(words, kHalfBits),
+                                Lanes::splat_int(0xFF << kFractionBits)));
+  }
+  static HWY_INLINE Floats with_offset(Integers prepared, int index) {
+    const Integers field = Lanes::splat_int(((1 << kBits) - 1) << (index * kBits));
+    return Lanes::from_bits(pinned(Lanes::bit_and(prepared, Lanes::bit_or(offset(index), field))));
+  }
+};
+
+/// Adds a run's terms to the chains, whose vectors travel as a pack to stay in registers.
+template <int kBits, bool kSharesCentres, int... kVector, class... Chains>
+HWY_INLINE void add_run(const Run& run, const float* a, const float* centres, Chains&... chains) {
+  using Halves = HalfWords<kBits>;
+  const auto add_half = [&](auto... prepared) {
+#pragma GCC unroll 8
+    for (int index = 0; index < Halves::kWeights; ++index) {
+      const Floats x = Lanes::splat(*a++);
+      const float* centre = centres + index * strip_width();
+      ((chains = Lanes::fma(
+            x,
+            Lanes::mul(Lanes::sub(Halves::with_offset(prepared, index),
+                                  load(centre + (kSharesCentres ? 0 : kVector * lanes()))),
+                       load(run.scales + kVector * lanes())),
+            chains)),
+       ...);
+    }
+  };
+  const Word* line = run.weights;
+  const float* const end = a + run.terms;
+  while (a != end) {
+    prefetch_after(line);
+    add_half(Halves::prepare(load(line + kVector * lanes()), 0)...);
+    add_half(Halves::prepare(load(line + kVector * lanes()), 1)...);
+    line += strip_width();
+  }
+}
+
+/// For each place in a half word, a line of offset + zero_point.
+template <int kBits>
+HWY_INLINE void find_centres(const Strip& strip, Index block, float* centres) {
+  for (Index column = 0; column < strip_width(); column += lanes()) {
+    const Floats zero_point = Lanes::to_float(integer_zero_points<kBits>(strip, block, column));
+#pragma GCC unroll 8
+    for (int index = 0; index < HalfWords<kBits>::kWeights; ++index) {
+      store(Lanes::add(Lanes::from_bits(HalfWords<kBits>::offset(index)), zero_point),
+            centres + index * strip_width() + column);
+    }
+  }
+}
+
+template <int kBits, int... kVector>
+HWY_INLINE void multiply_row(const Strip& strip, const float* a, float* totals,
+                             std::integer_sequence<int, kVector...> /*vectors*/) {
+  HWY_ALIGN float centres[HalfWords<kBits>::kWeights * kMostStripColumns];
+  const auto add_block = [&](Index first, Index end, auto... chains) {
+    for (Index term = first; term < end; term += strip.block_size) {
+      const Run run = run_from<kBits>(strip, term, end);
+      if (term == 0 || strip.zero_points != nullptr) {
+        find_centres<kBits>(strip, run.block, centres);
+      }
+      if (strip.zero_points == nullptr) {
+        add_run<kBits, true, kVector...>(run, a + term, centres, chains...);
+      } else {
+        add_run<kBits, false, kVector...>(run, a + term, centres, chains...);
+      }
+    }
+    (store(Lanes::add(load(totals + kVector * lanes()), chains), totals + kVector * lanes()), ...);
+  };
+  for (Index first = 0; first < strip.depth; first += kDotBlock) {
+    add_block(first, least(first + kDotBlock, strip.depth),
+              (static_cast<void>(kVector), Lanes::splat(0))...);
+  }
+}
+
+template <int kBits>
+HWY_FLATTEN void multiply_floats(const Strip& source, const StripRows& rows) {
+  const Strip strip = source;
+  for (Index row = rows.first; row < rows.first + rows.count; ++row) {
+    HWY_ALIGN float totals[kMostStripColumns] = {};
+    multiply_row<kBits>(strip, reinterpret_cast<const float*>(rows.a) + row * rows.a_stride, totals,
+                        std::make_integer_sequence<int, kStripVectors>());
+    finish_row(strip, rows, row, totals);
+  }
+}
+
+BlockwiseKernels make_blockwise_table() {
+  BlockwiseKernels kernels{{dequantize<2>, multiply_floats<2>},
+                           {dequantize<4>, multiply_floats<4>},
+                           {dequantize<8>, multiply_floats<8>}};
+  install_quantized_strips(kernels);
+  return kernels;
+}
+
+}  // namespace
+
+const BlockwiseKernels* blockwise_kernels() {
+  static const BlockwiseKernels kernels = make_blockwise_table();
+  return &kernels;
+}
+
+}  // namespace samebit::cpu::SAMEBIT_TARGET

@@ -1,0 +1,60 @@
+// What the kernels for blockwise weights share: finding things in a Strip.
+#pragma once
+
+#include "base/address.h"
+#include "cpu/blockwise/kernels.h"
+#include "cpu/simd/common.h"
+
+namespace samebit::cpu::SAMEBIT_TARGET {
+
+void install_quantized_strips(BlockwiseKernels& kernels);
+
+inline constexpr Index kMostStripColumns = kStripVectors * kMostLanes;
+
+HWY_INLINE Index strip_width() {
+  return kStripVectors * lanes();
+}
+
+template <int kBits>
+inline constexpr int kWeightsPerWord = kBitsPerWord / kBits;
+
+/// The words of one block of a strip.
+template <int kBits>
+HWY_INLINE Index block_stride(const Strip& strip) {
+  return (1 + strip.block_size / kWeightsPerWord<kBits>)*strip_width();
+}
+
+/// Number `index` of those in each lane.
+template <int kBits>
+HWY_INLINE Integers unpack(Integers words, Index index) {
+  return Lanes::bit_and(Lanes::shift_right(words, static_cast<int>(index) * kBits),
+                        Lanes::splat_int((1 << kBits) - 1));
+}
+
+template <int kBits>
+HWY_INLINE Integers integer_zero_points(const Strip& strip, Index block, Index column) {
+  if (strip.zero_points == nullptr) {
+    return Lanes::splat_int(1 << (kBits - 1));
+  }
+  const Word* line = strip.zero_points + block / kWeightsPerWord<kBits> * strip_width();
+  return unpack<kBits>(load(line + column), block % kWeightsPerWord<kBits>);
+}
+
+/// A single row streams its weights from memory, and the hardware's own prefetching does not look
+/// far enough ahead. Strips lie one after another, so this runs on into the next.
+HWY_INLINE void prefetch_after(const Word* line) {
+  constexpr Index kDistance = 2048;
+  prefetch_range(address_of(line) + kDistance, strip_width() * Index{sizeof(Word)});
+}
+
+/// Takes one row's totals through the epilogue to their place.
+HWY_INLINE void finish_row(const Strip& strip, const StripRows& rows, Index row,
+                           const float* totals) {
+  float* output = rows.c + row * rows.c_stride + strip.first_column;
+  for_vectors(strip.columns, [&](Index column, Index count) {
+    store(finish(*rows.epilogue, row, strip.first_column + column, count, load(totals + column)),
+          output + column, count);
+  });
+}
+
+}  // namespace samebit::cpu::SAMEBIT_TARGET

@@ -1,0 +1,49 @@
+// MatMulNBits' weights, scales and zero points, packed as the strips that its kernels read.
+#pragma once
+
+#include <memory>
+
+#include "cpu/blockwise/kernels.h"
+#include "ops/quantized/matmul_nbits.h"
+
+namespace samebit::cpu {
+
+class Strips {
+ public:
+  using Format = ops::MatMulNBits::Format;
+
+  /// Whether the tensors have the sizes that the format calls for, and that is not empty.
+  /// `zero_points` may be null.
+  static bool can_pack(const Format& format, const Tensor& weights, const Tensor& scales,
+                       const Tensor* zero_points);
+
+  /// The tensors may be misaligned.
+  Strips(const Kernels& kernels, const Format& format, const Tensor& weights, const Tensor& scales,
+         const Tensor* zero_points);
+
+  Index count() const { return count_; }
+  /// The columns of a full strip.
+  Index width() const { return width_; }
+  bool has_float_zero_points() const { return has_float_zero_points_; }
+
+  Strip operator[](Index index) const;
+
+  /// These write the tensors again that the strips were made from.
+  void unpack_weights(Tensor& weights) const;
+  void unpack_scales(Tensor& scales) const;
+
+ private:
+  /// For a tensor that has `bytes` bytes in each block of a column, from that line of the block on.
+  void unpack(Index first_line, Index bytes, Tensor& tensor) const;
+
+  Format format_;
+  Index width_;
+  Index count_;
+  bool has_float_zero_points_;
+  /// Of one strip.
+  Index block_lines_;
+  Index zero_point_lines_;
+  std::shared_ptr<Word> words_;
+};
+
+}  // namespace samebit::cpu

@@ -1,0 +1,175 @@
+// Conv with up to three spatial axes: chooses its method, and packs its weights for that.
+
+#include "cpu/conv/conv.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "cpu/product/product.h"
+#include "numerics/order.h"
+#include "ops/conv/conv.h"
+#include "ops/conv/winograd.h"
+
+namespace samebit::cpu {
+namespace {
+
+constexpr std::size_t kMostSpatialAxes = 3;
+
+/// A product for each group of this size would leave most of its time to gathering patches.
+constexpr Index kSmallGroup = 8;
+
+bool is_finite(const Tensor& weights) {
+  for (Index index = 0; index < weights.size(); ++index) {
+    float weight = 0;
+    std::memcpy(&weight, advance(weights.data(), weights.type(), index), sizeof(weight));
+    if (!std::isfinite(weight)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// `elements()` gives the weights, or null if they are known only in a run.
+ConvLayout choose_layout(const Node& node, const ops::Conv& conv, const Shape& shape,
+                         FunctionRef<const Tensor*()> elements) {
+  const Ints dilations = node.attributes.find<Ints>("dilations").value_or(Ints());
+  const bool is_undilated = dilations.empty() || dilations.back() == 1;
+  ConvLayout layout(ConvMethod::kProduct, shape, conv.groups());
+  const bool has_small_groups =
+      layout.channels == 1
+          ? layout.filters == 1 || (layout.groups > 1 && layout.filters <= kSmallGroup)
+          : layout.groups > 1 && is_undilated && layout.channels > 0 &&
+                std::max(layout.channels, layout.filters) <= kSmallGroup;
+  // The depthwise kernel has one chain and skips padded taps, which is right if 0 * weight is 0.
+  if (has_small_groups && shape.rank() <= 4 &&
+      layout.taps * layout.channels <= numerics::kDotBlock && elements() != nullptr &&
+      is_finite(*elements())) {
+    layout.method = ConvMethod::kDepthwise;
+  } else if (conv.may_use_winograd(shape) &&
+             (elements() == nullptr || conv.uses_winograd(*elements()))) {
+    layout.method = ConvMethod::kWinograd;
+  }
+  return layout;
+}
+
+/// For weights that are known only in a run, where an unused tap rules Winograd's method out. The
+/// weights that it packs are the larger, so both methods can pack theirs in the same place.
+ConvKernel conv_by_winograd_or_product(Binder& binder, BoundConv conv) {
+  const Address weights = conv.given_weights;
+  const Index count = conv.layout.filters * conv.layout.channels * conv.layout.taps;
+  ConvKernel winograd = conv_by_winograd(binder, conv);
+  conv.layout.method = ConvMethod::kProduct;
+  return {winograd.name,
+          [weights, count, usual = std::move(winograd.kernel),
+           direct = conv_by_product(binder, std::move(conv)).kernel](const Frame& frame) {
+            (ops::has_unused_tap(frame.at<float>(weights), count) ? direct : usual)(frame);
+          }};
+}
+
+ConvKernel bind_method(Binder& binder, BoundConv conv) {
+  if (conv.layout.method == ConvMethod::kDepthwise) {
+    return conv_by_lanes(binder, std::move(conv));
+  }
+  if (conv.layout.method == ConvMethod::kProduct) {
+    return conv_by_product(binder, std::move(conv));
+  }
+  return conv.weights == nullptr ? conv_by_winograd_or_product(binder, std::move(conv))
+                                 : conv_by_winograd(binder, std::move(conv));
+}
+
+struct ConvWeights {
+  ConvLayout layout;
+  std::shared_ptr<Word> packed;
+};
+
+class ConvStep final : public Step {
+ public:
+  ConvStep(const Kernels& kernels, const Node& node, const ops::Conv& conv,
+           std::shared_ptr<const ConvWeights> weights, Chain tail)
+      : kernels_(kernels),
+        node_(node),
+        conv_(conv),
+        weights_(std::move(weights)),
+        tail_(std::move(tail)) {}
+
+  void bind(Binder& binder) const override {
+    const Shape shape = binder.shape(node_.inputs[0]);
+    const Shape weight_shape = binder.shape(node_.inputs[1]);
+    const std::vector<ops::WindowAxis> axes = conv_.window(shape, weight_shape);
+    const RowLayout rows = pixel_rows(binder.shape(node_.outputs[0]));
+    const ConvLayout layout =
+        weights_ ? weights_->layout
+                 : choose_layout(node_, conv_, weight_shape, [] { return nullptr; });
+    const bool is_solid = axes.size() == kMostSpatialAxes;
+    BoundConv conv{kernels_,
+                   layout,
+                   images_of(std::span(axes).subspan(is_solid ? 1 : 0), shape[1]),
+                   is_solid ? std::optional(slide_of(axes[0])) : std::nullopt,
+                   rows.rows,
+                   binder.read(node_.inputs[0], pixel_rows(shape).strides),
+                   weights_ ? weights_->packed.get() : nullptr,
+                   weights_ ? Address() : binder.read_row_major(node_.inputs[1]),
+                   weights_ ? Address() : binder.scratch(layout.size(kernels_) * sizeof(Word)),
+                   tail_.bind_fused_output(binder, node_.outputs[0], rows)};
+    const std::size_t links = conv.output.links;
+    const double flops = conv.flops();
+    ConvKernel method = bind_method(binder, std::move(conv));
+    binder.emit(method.name, flops, std::move(method.kernel));
+    tail_.bind_links(binder, links);
+  }
+
+ private:
+  const Kernels& kernels_;
+  const Node& node_;
+  const ops::Conv& conv_;
+  /// Null unless they are constant.
+  std::shared_ptr<const ConvWeights> weights_;
+  Chain tail_;
+};
+
+}  // namespace
+
+std::optional<Claim> claim_conv(Claimer& claimer, NodeId id) {
+  const Node& node = claimer.node(id);
+  const auto* conv = claimer.float_operator<ops::Conv>(id);
+  if (conv == nullptr) {
+    return std::nullopt;
+  }
+  const Tensor* weights = claimer.index().outline(node.inputs[1]);
+  const std::size_t rank =
+      weights == nullptr ? 2 + node.attributes.find<Ints>("kernel_shape").value_or(Ints()).size()
+                         : weights->rank();
+  if (rank < 3 || rank > 2 + kMostSpatialAxes ||
+      (weights != nullptr && (weights->size() == 0 || weights->shape()[0] % conv->groups() != 0))) {
+    return std::nullopt;
+  }
+  Claim claim{{id}};
+  std::shared_ptr<const ConvWeights> packed;
+  if (weights != nullptr) {
+    const ConvLayout layout = choose_layout(
+        node, *conv, weights->shape(), [&] { return claimer.index().constant(node.inputs[1]); });
+    const Kernels& kernels = claimer.kernels();
+    const auto pack = [&kernels, layout](const Tensor& given) {
+      ConvWeights result{layout, allocate_words(layout.size(kernels))};
+      layout.pack(kernels, given.data(), result.packed.get());
+      return result;
+    };
+    Unpack<ConvWeights> unpack;
+    if (layout.method == ConvMethod::kProduct) {
+      unpack = [&kernels](const ConvWeights& held, Tensor& original) {
+        held.layout.unpack(kernels, held.packed.get(), original.elements<float>().data());
+      };
+    }
+    const Index variant = layout.groups * kConvMethods + static_cast<Index>(layout.method);
+    packed = claimer.packed_later<ConvWeights>(node.inputs[1], kNoValue, variant, pack,
+                                               std::move(unpack));
+    claim.packed_inputs = {1};
+  }
+  claim.step = std::make_unique<ConvStep>(claimer.kernels(), node, *conv, std::move(packed),
+                                          Chain(claimer, claim.nodes, bias_links(node)));
+  return claim;
+}
+
+}  // namespace samebit::cpu

@@ -1,0 +1,61 @@
+// Kernels on channels-last images. Pixels count through the batch, and in an epilogue a row is a
+// pixel.
+#pragma once
+
+#include "cpu/kernels.h"
+
+namespace samebit::cpu {
+
+enum class Pooling : std::uint8_t { kMaximum, kAverage, kAverageWithPadding };
+
+/// Position p of an axis adds up what lies at offsets[starts[p]] to offsets[starts[p + 1] - 1].
+struct TapTable {
+  Index length;
+  const Index* starts;
+  const Index* offsets;
+};
+
+/// The contributions to the pixels of a transposed convolution. Each is a run of `filters` in
+/// each of the groups.
+struct TapSums {
+  const float* data;
+  Index image_stride;
+  TapTable y;
+  TapTable x;
+  Index groups;
+  Index group_stride;
+  Index filters;
+};
+
+/// Some of the filters of a convolution's output.
+struct WinogradOutput {
+  float* data;
+  Index pixel_stride;
+  Index first_filter;
+  Index filters;
+  Epilogue epilogue;
+};
+
+struct ImageKernels {
+  /// `weights` has a row for each tap. Taps that fall on padding are skipped.
+  void (*convolve_depthwise)(const Images& images, const float* weights, const Epilogue& epilogue,
+                             Index first_pixel, Index pixels, float* output);
+  void (*pool)(Pooling pooling, const Images& images, const Epilogue& epilogue, Index first_pixel,
+               Index pixels, float* output);
+  void (*add_taps)(const TapSums& sums, const Epilogue& epilogue, Index first_pixel, Index pixels,
+                   float* output);
+
+  // Winograd's transforms. A transformed tile has 16 elements, each in a plane of its own.
+
+  /// `taps` has nine rows of `width`, in whole vectors, for each channel. A plane gets one.
+  void (*transform_weights)(const float* taps, Index channels, Index width, float* target,
+                            Index plane_stride);
+  /// A plane gets a row of channels for each tile. `zeros` is a pixel of padding.
+  void (*transform_input)(const Images& images, const float* zeros, Index first_tile, Index tiles,
+                          float* target, Index plane_stride);
+  /// A plane has a row of filters for each tile.
+  void (*transform_output)(const Images& images, const float* products, Index plane_stride,
+                           Index first_tile, Index tiles, const WinogradOutput& output);
+};
+
+}  // namespace samebit::cpu

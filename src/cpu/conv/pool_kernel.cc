@@ -1,0 +1,128 @@
+// Pooling, and the sums of a transposed convolution. Channels lie along the lanes, so each lane
+// takes its taps in row-major order.
+
+#include "cpu/conv/kernel_parts.h"
+
+namespace samebit::cpu::SAMEBIT_TARGET {
+namespace {
+
+/// The taps of one output pixel that fall on the input.
+struct Patch {
+  /// At the first such tap. It means nothing if there is none.
+  Index input;
+  Index lines;
+  Index taps;
+  Index pixel;
+  float divisor;
+};
+
+struct Job {
+  Images images;
+  Epilogue epilogue;
+  float* output;
+};
+
+/// One result for each of kVector, of `count` channels each, from `channel` on.
+template <bool kIsMaximum, Index... kVector, class... Results>
+HWY_INLINE void reduce_patch(const Job& job, const Patch& patch, Index channel, Index count,
+                             Results... results) {
+  constexpr auto kTake = kIsMaximum ? Lanes::maximum : Lanes::add;
+  const Images& images = job.images;
+  const Index tap_stride = images.x.dilation * images.channels;
+  const Index line_stride = images.y.dilation * images.x.input * images.channels;
+  for (Index line = 0; line < patch.lines; ++line) {
+    Index input = patch.input + line * line_stride + channel;
+    for (Index tap = 0; tap < patch.taps; ++tap) {
+      ((results = kTake(results, load(images.data + input + kVector * lanes(), count))), ...);
+      input += tap_stride;
+    }
+  }
+  if constexpr (!kIsMaximum) {
+    ((results = Lanes::div(results, Lanes::splat(patch.divisor))), ...);
+  }
+  float* output = job.output + patch.pixel * images.channels + channel;
+  ((results = finish(job.epilogue, patch.pixel, channel + kVector * lanes(), count, results)), ...);
+  (store(results, output + kVector * lanes(), count), ...);
+}
+
+/// The taps of a window that fall on the input or on its declared padding.
+HWY_INLINE Index padded_taps(Slide slide, Index output) {
+  slide.input += slide.pad_begin + slide.pad_end;
+  slide.pad_begin = 0;
+  return taps_at(slide, output).last;
+}
+
+template <bool kIsMaximum>
+void pool_pixels(const Job job, bool counts_padding, Index first_pixel, Index pixels) {
+  const Slide& y = job.images.y;
+  const Slide& x = job.images.x;
+  const Index channels = job.images.channels;
+  const Floats start = Lanes::splat(kIsMaximum ? -__builtin_inff() : 0);
+  PixelCursor cursor(job.images, first_pixel);
+  for (Index pixel = first_pixel; pixel < first_pixel + pixels; ++pixel, cursor.advance(1)) {
+    const Taps down = taps_at(y, cursor.y);
+    const Taps across = taps_at(x, cursor.x);
+    const Index line = cursor.image * y.input + down.origin + down.first * y.dilation;
+    Patch patch{(line * x.input + across.origin + across.first * x.dilation) * channels,
+                down.last - down.first, across.last - across.first, pixel, 0};
+    patch.divisor =
+        static_cast<float>(counts_padding ? padded_taps(y, cursor.y) * padded_taps(x, cursor.x)
+                                          : patch.lines * patch.taps);
+    // Four chains at once hide most of the latency and share the loops' overhead.
+    Index channel = 0;
+    for (; channel + 4 * lanes() <= channels; channel += 4 * lanes()) {
+      reduce_patch<kIsMaximum, 0, 1, 2, 3>(job, patch, channel, lanes(), start, start, start,
+                                           start);
+    }
+    for (; channel < channels; channel += lanes()) {
+      reduce_patch<kIsMaximum, 0>(job, patch, channel, least(lanes(), channels - channel), start);
+    }
+  }
+}
+
+}  // namespace
+
+void pool(Pooling pooling, const Images& images, const Epilogue& epilogue, Index first_pixel,
+          Index pixels, float* output) {
+  const Job job{images, epilogue, output};
+  if (pooling == Pooling::kMaximum) {
+    pool_pixels<true>(job, false, first_pixel, pixels);
+  } else {
+    pool_pixels<false>(job, pooling == Pooling::kAverageWithPadding, first_pixel, pixels);
+  }
+}
+
+void add_taps(const TapSums& tap_sums, const Epilogue& epilogue, Index first_pixel, Index pixels,
+              float* output) {
+  // Copies, which stores cannot alias.
+  const TapSums sums = tap_sums;
+  const Epilogue steps = epilogue;
+  Index x = first_pixel % sums.x.length;
+  Index y = first_pixel / sums.x.length % sums.y.length;
+  const float* image = sums.data + first_pixel / sums.x.length / sums.y.length * sums.image_stride;
+  for (Index pixel = first_pixel; pixel < first_pixel + pixels; ++pixel) {
+    for (Index group = 0; group < sums.groups; ++group) {
+      for_vectors(sums.filters, [&](Index filter, Index count) __attribute__((always_inline)) {
+        Floats total = Lanes::splat(0);
+        for (Index down = sums.y.starts[y]; down < sums.y.starts[y + 1]; ++down) {
+          const float* line = image + sums.y.offsets[down] + group * sums.group_stride + filter;
+          for (Index across = sums.x.starts[x]; across < sums.x.starts[x + 1]; ++across) {
+            total = Lanes::add(total, load(line + sums.x.offsets[across], count));
+          }
+        }
+        const Index channel = group * sums.filters + filter;
+        store(finish(steps, pixel, channel, count, total),
+              output + pixel * sums.groups * sums.filters + channel, count);
+      });
+    }
+    if (++x == sums.x.length) {
+      x = 0;
+      if (++y == sums.y.length) {
+        y = 0;
+        image += sums.image_stride;
+      }
+    }
+  }
+}
+
+}  // namespace samebit::cpu::SAMEBIT_TARGET

@@ -1,0 +1,138 @@
+// Convolution as a product with a row for each output pixel. Its patches are gathered a block at a
+// time; a pointwise convolution reads its input in place.
+
+#include <algorithm>
+#include <utility>
+
+#include "base/memory.h"
+#include "cpu/conv/conv.h"
+#include "cpu/product/product.h"
+#include "numerics/order.h"
+
+namespace samebit::cpu {
+namespace {
+
+/// Gathered rows start on cache lines, an odd number apart so that they fall into different sets.
+constexpr Index patch_stride(Index terms) {
+  constexpr Index kLine = kAlignment / sizeof(float);
+  return round_up(terms, kLine) | kLine;
+}
+
+bool is_pointwise(const Slide& slide) {
+  return slide.kernel == 1 && slide.stride == 1 && slide.input == slide.output;
+}
+
+/// Patches with three spatial axes, from one plane of the input for each tap along the first.
+void gather_solid(const Kernels& kernels, const Images& images, const Slide& z,
+                  const Region& wanted, float* rows) {
+  const Index stride = patch_stride(wanted.columns);
+  const Index plane_pixels = images.y.output * images.x.output;
+  const Index plane_terms = images.y.kernel * images.x.kernel * images.channels;
+  const Index plane_size = images.y.input * images.x.input * images.pixel_stride;
+  for (Index row = 0, pixels = 0; row < wanted.rows; row += pixels) {
+    const Index plane = (wanted.row + row) / plane_pixels;
+    const Index pixel = (wanted.row + row) % plane_pixels;
+    pixels = std::min(wanted.rows - row, plane_pixels - pixel);
+    for (Index column = 0, terms = 0; column < wanted.columns; column += terms) {
+      const Index tap = (wanted.column + column) / plane_terms;
+      const Index term = (wanted.column + column) % plane_terms;
+      terms = std::min(wanted.columns - column, plane_terms - term);
+      const Index source = plane % z.output * z.stride + tap * z.dilation - z.pad_begin;
+      Images slice = images;
+      if (source >= 0 && source < z.input) {
+        slice.data += (plane / z.output * z.input + source) * plane_size;
+      } else {
+        slice.y.input = 0;  // All of it is padding.
+      }
+      kernels.gather_patches(slice, pixel, pixels, term, terms, rows + row * stride + column,
+                             stride);
+    }
+  }
+}
+
+class ProductKernel {
+ public:
+  ProductKernel(Binder& binder, BoundConv conv)
+      : conv_(std::move(conv)),
+        gathers_(conv_.layout.channels > 0 &&
+                 !(is_pointwise(conv_.images.y) && is_pointwise(conv_.images.x) &&
+                   (!conv_.z || is_pointwise(*conv_.z)))),
+        patches_size_(std::min(conv_.pixels, kMostPartRows) * patch_stride(numerics::kDotBlock)),
+        patches_(gathers_ ? binder.scratch(binder.thread_count() * patches_size_ * sizeof(float))
+                          : Address()) {}
+
+  bool gathers() const { return gathers_; }
+
+  void operator()(const Frame& frame) const {
+    conv_.pack_if_needed(frame);
+    const Index groups = conv_.layout.groups;
+    if (groups == 1) {
+      multiply_rows(frame, 0, conv_.pixels, 0, std::nullopt);
+      return;
+    }
+    // All groups pass over one band of pixels while it is in the cache.
+    const Index bands = divide_rounding_up(conv_.pixels, kMostPartRows);
+    const double cost = conv_.flops() / 40 / static_cast<double>(bands * groups);
+    frame.threads.for_ranges(bands * groups, cost, [&](Index begin, Index end, int worker) {
+      for (Index task = begin; task < end; ++task) {
+        const Index first = task / groups * kMostPartRows;
+        multiply_rows(frame, first, std::min(kMostPartRows, conv_.pixels - first), task % groups,
+                      worker);
+      }
+    });
+  }
+
+ private:
+  /// On the calling thread if that is a worker, and else on all.
+  void multiply_rows(const Frame& frame, Index first, Index rows, Index group,
+                     std::optional<int> own_worker) const {
+    const Kernels& kernels = conv_.kernels;
+    const ConvLayout& layout = conv_.layout;
+    const Index depth = layout.taps * layout.channels;
+    const Index stride = layout.groups * layout.filters;
+    Images images = conv_.images;
+    images.channels = layout.channels;
+    images.data = frame.at<float>(conv_.input) + group * layout.channels;
+    const Product product{
+        .rows = rows,
+        .columns = layout.filters,
+        .depth = depth,
+        .packed_b = conv_.weights_in(frame) + group * packed_size(kernels, depth, layout.filters),
+        .c = frame.at<float>(conv_.output.address) + first * stride + group * layout.filters,
+        .c_stride = stride,
+        .epilogue = conv_.output.epilogue(frame),
+        .first_row = first,
+        .first_column = group * layout.filters};
+    const auto left = [&](Index row, Index count, Index term, Index terms, int worker) {
+      if (!gathers_) {
+        return LeftRows{images.data + (first + row) * images.pixel_stride + term,
+                        images.pixel_stride};
+      }
+      float* gathered = frame.at<float>(patches_) + own_worker.value_or(worker) * patches_size_;
+      if (conv_.z) {
+        gather_solid(kernels, images, *conv_.z, {first + row, count, term, terms}, gathered);
+      } else {
+        kernels.gather_patches(images, first + row, count, term, terms, gathered,
+                               patch_stride(terms));
+      }
+      return LeftRows{gathered, patch_stride(terms)};
+    };
+    multiply(kernels, product, left, own_worker ? nullptr : &frame.threads,
+             [&](const Region& region) { conv_.output.complete(kernels, frame, region); });
+  }
+
+  BoundConv conv_;
+  bool gathers_;
+  /// For each worker.
+  Index patches_size_;
+  Address patches_;
+};
+
+}  // namespace
+
+ConvKernel conv_by_product(Binder& binder, BoundConv conv) {
+  ProductKernel kernel(binder, std::move(conv));
+  return {kernel.gathers() ? "conv" : "pointwise conv", std::move(kernel)};
+}
+
+}  // namespace samebit::cpu

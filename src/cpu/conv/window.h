@@ -1,0 +1,29 @@
+// Sliding windows in the channels-last layout. There, a pixel's channels fill the vectors, and the
+// terms of a convolution lie in the order of rule 2.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "cpu/elementwise/chain.h"
+#include "ops/core/window.h"
+
+namespace samebit::cpu {
+
+Slide slide_of(const ops::WindowAxis& axis);
+
+/// Images without their data. One spatial axis is treated as two, of which the first has length 1.
+Images images_of(std::span<const ops::WindowAxis> axes, Index channels);
+
+/// A row for each pixel.
+RowLayout pixel_rows(const Shape& shape);
+
+/// The link that adds a convolution's third input, if it has one.
+std::vector<Link> bias_links(const Node& node);
+
+/// Shares out the pixels of an output among threads. `body` stores some, which are then completed.
+/// `taps` says about how many terms make one element.
+void for_pixels(const Kernels& kernels, const Frame& frame, const FusedOutput& output, Index pixels,
+                Index channels, Index taps, FunctionRef<void(Index first, Index count)> body);
+
+}  // namespace samebit::cpu

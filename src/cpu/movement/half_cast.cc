@@ -1,0 +1,61 @@
+// Cast between float32 and float16, on targets that have instructions for it.
+
+#include "fuse/claimer.h"
+#include "ops/elementwise/cast.h"
+
+namespace samebit::cpu {
+namespace {
+
+class HalfCastStep final : public Step {
+ public:
+  HalfCastStep(const GraphIndex& index, const Node& node, Conversion convert)
+      : input_(node.inputs[0]),
+        output_(node.outputs[0]),
+        input_size_(size_of(index.type(input_))),
+        output_size_(size_of(index.type(output_))),
+        convert_(convert) {}
+
+  void bind(Binder& binder) const override {
+    const Index count = binder.shape(output_).element_count();
+    const Address input = binder.read_row_major(input_);
+    const Address output = binder.write_row_major(output_);
+    binder.emit("half cast", 0, [=, this](const Frame& frame) {
+      frame.threads.for_ranges(count, 0.08, [&](Index begin, Index end, int /*worker*/) {
+        convert_(frame.at<std::byte>(input) + begin * input_size_, end - begin,
+                 frame.at<std::byte>(output) + begin * output_size_);
+      });
+    });
+  }
+
+ private:
+  ValueId input_;
+  ValueId output_;
+  std::size_t input_size_;
+  std::size_t output_size_;
+  Conversion convert_;
+};
+
+}  // namespace
+
+std::optional<Claim> claim_half_cast(Claimer& claimer, NodeId id) {
+  const Node& node = claimer.node(id);
+  if (claimer.index().graph().operator_as<ops::Cast>(id) == nullptr) {
+    return std::nullopt;
+  }
+  const auto casts = [&](ElementType from, ElementType to) {
+    return claimer.index().type(node.inputs[0]) == from &&
+           claimer.index().type(node.outputs[0]) == to;
+  };
+  Conversion convert = nullptr;
+  if (casts(ElementType::kFloat16, ElementType::kFloat32)) {
+    convert = claimer.kernels().widen_halves;
+  } else if (casts(ElementType::kFloat32, ElementType::kFloat16)) {
+    convert = claimer.kernels().round_to_halves;
+  }
+  if (convert == nullptr) {
+    return std::nullopt;
+  }
+  return Claim{{id}, std::make_unique<HalfCastStep>(claimer.index(), node, convert)};
+}
+
+}  // namespace samebit::cpu

@@ -1,0 +1,230 @@
+#include "cpu/product/product.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <vector>
+
+#include "base/memory.h"
+#include "base/stoppable.h"
+#include "numerics/order.h"
+
+namespace samebit::cpu {
+namespace {
+
+using numerics::kDotBlock;
+
+/// A part's totals are revisited for each block of the depth. With kMostPartRows, this keeps them
+/// and that block of the left-hand rows within half a megabyte.
+constexpr Index kMostPartColumns = 512;
+
+/// A part should take half of the L2 cache, which is a megabyte or more on CPUs with AVX-512, and
+/// often half that on others. But each part widens float16 weights anew, so those have tall parts.
+Index most_part_rows(const Kernels& kernels, const Product& product) {
+  return kernels.lanes >= 16 || product.has_half_weights ? kMostPartRows : kMostPartRows / 2;
+}
+
+/// Threads that share out the rows each read all the weights. Those that share out the columns each
+/// read all the left-hand matrix, and write pieces of the same rows, which meet within cache lines
+/// and which the next step has to fetch from another core. The smaller traffic decides, unless it
+/// would leave them uneven shares.
+bool should_share_columns(const Cuts& rows, const Cuts& columns, Index depth, Index team) {
+  if (rows.units() < 4 * team) {
+    return columns.length > rows.length;
+  }
+  const bool columns_are_even = columns.units() % team == 0 || columns.units() >= 8 * team;
+  return columns_are_even && depth * columns.length > rows.length * (depth + columns.length);
+}
+
+/// Whether each of the floats, which may be misaligned, is exactly a float16.
+bool are_halves(const Kernels& kernels, const void* floats, Index count) {
+  constexpr Index kPiece = 1024;
+  std::array<float, kPiece> piece{};
+  std::array<std::uint16_t, kPiece> halves{};
+  for (Index first = 0; first < count; first += kPiece) {
+    check_stop();
+    const Index length = std::min(kPiece, count - first);
+    const void* source = static_cast<const std::byte*>(floats) + first * sizeof(float);
+    std::memcpy(piece.data(), source, length * sizeof(float));
+    kernels.round_to_halves(piece.data(), length, halves.data());
+    kernels.widen_halves(halves.data(), length, piece.data());
+    if (std::memcmp(piece.data(), source, length * sizeof(float)) != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Index packed_size(const Kernels& kernels, Index depth, Index columns) {
+  return depth * round_up(columns, kernels.lanes);
+}
+
+void pack_floats(const Kernels& kernels, const void* source, Index row_stride, Index column_stride,
+                 Index depth, Index columns, Word* packed) {
+  // Whole panels on every target, and about a millisecond's work.
+  constexpr Index kColumnsAtOnce = 4096;
+  StopMeter meter;
+  for (Index row = 0; row < depth; row += kDotBlock) {
+    const Index rows = std::min(kDotBlock, depth - row);
+    for (Index column = 0; column < columns; column += kColumnsAtOnce) {
+      const Index count = std::min(kColumnsAtOnce, columns - column);
+      const Index start = (row * row_stride + column * column_stride) * Index{sizeof(float)};
+      kernels.pack_floats(static_cast<const std::byte*>(source) + start, row_stride, column_stride,
+                          rows, count, reinterpret_cast<float*>(packed));
+      packed += packed_size(kernels, rows, count);
+      meter.add(rows * count);
+    }
+  }
+}
+
+std::shared_ptr<Word> pack_halves(const Kernels& kernels, const void* source, Index row_stride,
+                                  Index column_stride, Index depth, Index columns) {
+  if (kernels.multiply_halves == nullptr || !are_halves(kernels, source, depth * columns)) {
+    return nullptr;
+  }
+  // Several panels at a time, since one alone would read too little of each of the source's rows.
+  const Index width = round_up<Index>(128, kernels.panel_width);
+  std::shared_ptr<Word> packed =
+      allocate_words(divide_rounding_up<Index>(packed_size(kernels, depth, columns), 2));
+  std::vector<float> panels(
+      packed_size(kernels, std::min(depth, kDotBlock), std::min(columns, width)));
+  auto* halves = reinterpret_cast<std::uint16_t*>(packed.get());
+  for (Index row = 0; row < depth; row += kDotBlock) {
+    for (Index column = 0; column < columns; column += width) {
+      const Index rows = std::min(kDotBlock, depth - row);
+      const Index count = std::min(width, columns - column);
+      const Index size = packed_size(kernels, rows, count);
+      check_stop();
+      const Index start = (row * row_stride + column * column_stride) * Index{sizeof(float)};
+      kernels.pack_floats(static_cast<const std::byte*>(source) + start, row_stride, column_stride,
+                          rows, count, panels.data());
+      kernels.round_to_halves(panels.data(), size, halves);
+      halves += size;
+    }
+  }
+  return packed;
+}
+
+void for_packed_rows(const Kernels& kernels, Index depth, Index columns,
+                     FunctionRef<void(Index, Index, Index, Index)> body) {
+  Index place = 0;
+  for (Index block = 0; block < depth; block += kDotBlock) {
+    for (Index column = 0; column < columns; column += kernels.panel_width) {
+      check_stop();
+      const Index count = std::min(kernels.panel_width, columns - column);
+      for (Index term = block; term < std::min(depth, block + kDotBlock); ++term) {
+        body(term, column, count, place);
+        place += round_up(count, kernels.lanes);
+      }
+    }
+  }
+}
+
+void scatter_words(const void* words, Index count, void* target, Index stride) {
+  for (Index index = 0; index < count; ++index) {
+    std::memcpy(static_cast<Word*>(target) + index * stride,
+                static_cast<const Word*>(words) + index, sizeof(Word));
+  }
+}
+
+void unpack_floats(const Kernels& kernels, const Word* packed, Index depth, Index columns,
+                   float* target, Index row_stride, Index column_stride) {
+  for_packed_rows(kernels, depth, columns, [&](Index term, Index column, Index count, Index place) {
+    scatter_words(packed + place, count, target + term * row_stride + column * column_stride,
+                  column_stride);
+  });
+}
+
+void unpack_halves(const Kernels& kernels, const Word* packed, Index depth, Index columns,
+                   float* target, Index row_stride, Index column_stride) {
+  std::vector<float> row(kernels.panel_width);
+  for_packed_rows(kernels, depth, columns, [&](Index term, Index column, Index count, Index place) {
+    kernels.widen_halves(reinterpret_cast<const std::uint16_t*>(packed) + place, count, row.data());
+    scatter_words(row.data(), count, target + term * row_stride + column * column_stride,
+                  column_stride);
+  });
+}
+
+std::shared_ptr<Word> allocate_words(Index count) {
+  return std::reinterpret_pointer_cast<Word>(allocate_bytes(count * sizeof(Word)));
+}
+
+double estimate_nanoseconds(const Product& product) {
+  // Few rows cannot keep the multipliers busy: reading the weights then sets the pace.
+  constexpr double kFlopsPerNanosecond = 80;
+  constexpr Index kRowsAtFullSpeed = 4;
+  return 2.0 * static_cast<double>(std::max(product.rows, kRowsAtFullSpeed) * product.columns) *
+         static_cast<double>(product.depth) / kFlopsPerNanosecond;
+}
+
+void multiply(const Kernels& kernels, const Product& product, LeftSource left, ThreadPool* threads,
+              RegionSink finished) {
+  Cuts rows{product.rows, kernels.tile_rows,
+            divide_rounding_up(product.rows, most_part_rows(kernels, product))};
+  Cuts columns{product.columns, kernels.panel_width,
+               divide_rounding_up(product.columns, kMostPartColumns)};
+
+  const Index team =
+      threads == nullptr ? 1 : threads->useful_threads(estimate_nanoseconds(product));
+  const bool shares_columns = should_share_columns(rows, columns, product.depth, team);
+  Cuts& shared = shares_columns ? columns : rows;
+  shared.count = std::min(round_up(shared.count, team), shared.units());
+
+  // Recurrent layers make many products that are too small to bear a check each.
+  const bool is_long = estimate_nanoseconds(product) > StopMeter::kWorkBetweenChecks;
+  // After the last column comes the first, for the next rows.
+  const auto panels_at = [&](Index term, Index column) {
+    const Index weights = packed_size(kernels, term, product.columns) +
+                          column % product.columns * std::min(kDotBlock, product.depth - term);
+    return product.packed_b + (product.has_half_weights ? weights / 2 : weights);
+  };
+  const auto compute_part = [&](Index part, int worker) {
+    const Index down = shares_columns ? part % rows.count : part / columns.count;
+    const Index across = shares_columns ? part / rows.count : part % columns.count;
+    const Index row = rows.start(down);
+    const Index column = columns.start(across);
+    ProductBlock block{.rows = rows.start(down + 1) - row,
+                       .columns = columns.start(across + 1) - column,
+                       .c = static_cast<Word*>(product.c) + row * product.c_stride + column,
+                       .c_stride = product.c_stride,
+                       .first_row = product.first_row + row,
+                       .first_column = product.first_column + column,
+                       .epilogue = &product.epilogue};
+    for (Index term = 0; !block.is_last; term += kDotBlock) {
+      block.depth = std::min(kDotBlock, product.depth - term);
+      const LeftRows a = left(row, block.rows, term, block.depth, worker);
+      block.a = static_cast<const Word*>(a.data);
+      block.a_stride = a.stride;
+      block.b = panels_at(term, column);
+      block.is_first = term == 0;
+      block.is_last = term + block.depth == product.depth;
+      block.next_b = block.is_last ? panels_at(0, column + block.columns)
+                                   : panels_at(term + kDotBlock, column);
+      (product.has_half_weights ? kernels.multiply_halves : kernels.multiply_floats)(block);
+      if (is_long) {
+        check_stop();
+      }
+    }
+    finished({block.first_row, block.rows, block.first_column, block.columns});
+  };
+  if (team > 1) {
+    threads->for_each(rows.count * columns.count, compute_part);
+    return;
+  }
+  for (Index part = 0; part < rows.count * columns.count; ++part) {
+    compute_part(part, 0);
+  }
+}
+
+void multiply(const Kernels& kernels, const Product& product, LeftRows left, ThreadPool* threads,
+              RegionSink finished) {
+  const auto in_place = [&](Index first_row, Index, Index first_term, Index, int) {
+    return LeftRows{static_cast<const Word*>(left.data) + first_row * left.stride + first_term,
+                    left.stride};
+  };
+  multiply(kernels, product, in_place, threads, finished);
+}
+
+}  // namespace samebit::cpu

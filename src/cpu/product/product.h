@@ -1,0 +1,111 @@
+// Drives the product kernels: packs the right-hand matrix, cuts the result into parts for the
+// caches and the threads, and walks each part's depth in the blocks of rule 2.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "base/function_ref.h"
+#include "base/memory.h"
+#include "base/thread_pool.h"
+#include "cpu/kernels.h"
+#include "fuse/layout.h"
+
+namespace samebit::cpu {
+
+/// The words that a right-hand matrix takes once it is packed: for each block of its depth, the
+/// panels that ProductBlock::b describes.
+Index packed_size(const Kernels& kernels, Index depth, Index columns);
+
+/// The source may be misaligned.
+void pack_floats(const Kernels& kernels, const void* source, Index row_stride, Index column_stride,
+                 Index depth, Index columns, Word* packed);
+
+/// The same in half the room, if every element is exactly a float16 and the target can convert
+/// those. Otherwise null. The source must be dense.
+std::shared_ptr<Word> pack_halves(const Kernels& kernels, const void* source, Index row_stride,
+                                  Index column_stride, Index depth, Index columns);
+
+/// Calls `body(term, column, count, place)` for each row of each panel of a packed matrix. That row
+/// holds `count` columns from `column` on, and starts at element `place`.
+void for_packed_rows(const Kernels& kernels, Index depth, Index columns,
+                     FunctionRef<void(Index term, Index column, Index count, Index place)> body);
+
+/// Copies adjacent words to places that lie `stride` words apart.
+void scatter_words(const void* words, Index count, void* target, Index stride);
+
+/// These undo pack_floats() and pack_halves().
+void unpack_floats(const Kernels& kernels, const Word* packed, Index depth, Index columns,
+                   float* target, Index row_stride, Index column_stride);
+void unpack_halves(const Kernels& kernels, const Word* packed, Index depth, Index columns,
+                   float* target, Index row_stride, Index column_stride);
+
+/// Room for packed weights.
+std::shared_ptr<Word> allocate_words(Index count);
+
+struct Product {
+  Index rows = 0;
+  Index columns = 0;
+  /// In words.
+  Index depth = 0;
+  const Word* packed_b = nullptr;
+  void* c = nullptr;
+  Index c_stride = 0;
+  Epilogue epilogue;
+  /// Where this product's first element lies among the epilogue's rows and columns.
+  Index first_row = 0;
+  Index first_column = 0;
+  /// Whether `packed_b` is from pack_halves().
+  bool has_half_weights = false;
+
+  double flops() const {
+    return 2.0 * static_cast<double>(rows * columns) * static_cast<double>(depth);
+  }
+};
+
+/// A rough time for one thread, from which to judge how many are worth using.
+double estimate_nanoseconds(const Product& product);
+
+/// What each product of a batch takes beside that, however small it is.
+inline constexpr double kNanosecondsToStart = 50;
+
+/// Cuts a length into nearly equal pieces that start at multiples of `unit`.
+struct Cuts {
+  Index length;
+  Index unit;
+  Index count;
+
+  Index units() const { return divide_rounding_up(length, unit); }
+  Index start(Index piece) const { return std::min(length, units() * piece / count * unit); }
+  Index longest() const { return std::min(length, divide_rounding_up(units(), count) * unit); }
+};
+
+/// No part has more rows than this.
+inline constexpr Index kMostPartRows = 144;
+
+/// Some rows of the left-hand matrix, from some term on.
+struct LeftRows {
+  const void* data;
+  Index stride;
+};
+
+/// Gives `rows` rows of `terms` terms. They need last only until that worker's next call.
+using LeftSource =
+    FunctionRef<LeftRows(Index first_row, Index rows, Index first_term, Index terms, int worker)>;
+
+/// Is told of each part of the result as soon as it is stored, among the epilogue's rows and
+/// columns.
+using RegionSink = FunctionRef<void(const Region&)>;
+inline constexpr auto kIgnoreRegion = [](const Region&) {};
+
+/// Computes the product. Without `threads`, on the calling thread as worker 0.
+void multiply(const Kernels& kernels, const Product& product, LeftSource left, ThreadPool* threads,
+              RegionSink finished = kIgnoreRegion);
+
+/// The same for a left-hand matrix that lies in memory.
+void multiply(const Kernels& kernels, const Product& product, LeftRows left, ThreadPool* threads,
+              RegionSink finished = kIgnoreRegion);
+
+}  // namespace samebit::cpu

@@ -1,0 +1,232 @@
+// Products of float matrices, a register tile at a time.
+
+#include <type_traits>
+
+#include "base/address.h"
+#include "cpu/simd/tile.h"
+#include "numerics/order.h"
+
+namespace samebit::cpu::SAMEBIT_TARGET {
+namespace {
+
+constexpr Index kFloatSize = sizeof(float);
+
+/// As many panels as this are used together, and stay in the L1 cache while the rows pass by.
+constexpr Index kGroupBytes = 16'384;
+
+/// A group is no narrower than this, even if its panels then overflow that cache. Fetching the
+/// rows again for every two vectors costs more than streaming the panels.
+constexpr Index kFewestGroupVectors = 4;
+
+/// A tile prefetches from `address` on, and moves by `step` bytes for every two terms.
+struct Lookahead {
+  std::uintptr_t address;
+  Index step;
+};
+
+HWY_INLINE Floats load_weights(const float* weights) {
+  return load(weights);
+}
+
+#if SAMEBIT_CONVERTS_HALVES
+HWY_INLINE Floats load_weights(const std::uint16_t* weights) {
+  return load_halves(weights);
+}
+#endif
+
+template <class Weight, int kVectors, bool kIsPartial, std::size_t... kSlot>
+struct ProductTile {
+  using Shape = TileShape<kVectors, kIsPartial, kSlot...>;
+
+  static void run(const ProductBlock& block, const TilePlace& place, Lookahead ahead) {
+    accumulate(block, place, ahead, (static_cast<void>(kSlot), Lanes::splat(0))...);
+  }
+
+  /// From the start of a row of the tile's first panel to the slot's part of that row of b.
+  static HWY_INLINE Index b_offset(std::size_t slot, Index depth) {
+    const auto vector = static_cast<Index>(slot % kVectors);
+    return (vector / kPanelVectors * kPanelVectors * depth + vector % kPanelVectors) * lanes();
+  }
+
+#if HWY_ARCH_ARM_A64
+  /// Four terms of each row lie in one register. With 24 sums, that leaves two for b in turn.
+  template <std::size_t... kRow, class... Sums>
+  static HWY_INLINE void take_four_terms(const float* a, Index a_stride, const float* b,
+                                         Index depth, std::index_sequence<kRow...> /*rows*/,
+                                         Sums&... sums) {
+    const Floats terms[] = {load_in_turn(a + kRow * a_stride)...};
+    const auto weights_of = [&](int step) __attribute__((always_inline)) {
+      return load_in_turn(b + step / kVectors * least(kVectors, kPanelVectors) * lanes() +
+                          b_offset(step % kVectors, depth));
+    };
+    Floats next = weights_of(0);
+    const auto take_vector = [&]<int kStep>() __attribute__((always_inline)) {
+      const Floats weights = next;
+      if constexpr (kStep + 1 < 4 * kVectors) {
+        next = weights_of(kStep + 1);
+      }
+      ((sums = kSlot % kVectors == kStep % kVectors
+                   ? fma_by_lane<kStep / kVectors>(terms[kSlot / kVectors], weights, sums)
+                   : sums),
+       ...);
+    };
+    [&]<int... kStep>(std::integer_sequence<int, kStep...>) __attribute__((always_inline)) {
+      (take_vector.template operator()<kStep>(), ...);
+    }(std::make_integer_sequence<int, 4 * kVectors>());
+  }
+#endif
+
+  template <class... Sums>
+  static HWY_INLINE void accumulate(const ProductBlock& block, const TilePlace& place,
+                                    Lookahead ahead, Sums... sums) {
+    const Index depth = block.depth;
+    const Index a_stride = block.a_stride;
+    const auto* a = reinterpret_cast<const float*>(block.a) + place.row * a_stride;
+    const auto* b = reinterpret_cast<const Weight*>(block.b) + place.column * depth;
+    float* c = reinterpret_cast<float*>(block.c) + place.row * block.c_stride + place.column;
+    // The totals of the tile below this one.
+#pragma GCC unroll 8
+    for (Index row = Shape::kRows; row < 2 * Shape::kRows; ++row) {
+      for (Index column = 0; column < kVectors * lanes(); column += kCacheLineBytes / kFloatSize) {
+        prefetch(address_of(c) + (row * block.c_stride + column) * kFloatSize);
+      }
+    }
+
+    const auto take_term = [&]() __attribute__((always_inline)) {
+      ((sums = fma_by_scalar(a[Shape::row(kSlot) * a_stride],
+                             load_weights(b + b_offset(kSlot, depth)), sums)),
+       ...);
+      b += least(kVectors, kPanelVectors) * lanes();
+      ++a;
+    };
+    // Unrolled, the RISC-V loop has Clang 19 load ahead into registers that it does not have.
+    const Index unrolled = HWY_TARGET == HWY_RVV ? 0 : depth / 4 * 4;
+    for (Index rest = depth - unrolled; rest > 0; --rest) {
+      take_term();
+    }
+    const float* const end = a + unrolled;
+    while (a != end) {
+#if HWY_ARCH_ARM_A64
+      if constexpr (std::is_same_v<Weight, float>) {
+        take_four_terms(a, a_stride, b, depth, std::make_index_sequence<Shape::kRows>(), sums...);
+        a += 4;
+        b += 4 * least(kVectors, kPanelVectors) * lanes();
+        prefetch<CacheLevel::kSecond>(ahead.address);
+        prefetch<CacheLevel::kSecond>(ahead.address + ahead.step);
+        ahead.address += 2 * ahead.step;
+        continue;
+      }
+#endif
+      take_term();
+      take_term();
+      prefetch<CacheLevel::kSecond>(ahead.address);
+      take_term();
+      take_term();
+      prefetch<CacheLevel::kSecond>(ahead.address + ahead.step);
+      ahead.address += 2 * ahead.step;
+    }
+
+    const Index stride = block.c_stride;
+    if (block.is_first) {
+      ((sums = Lanes::add(Lanes::splat(0), sums)), ...);
+    } else {
+      ((sums = Lanes::add(
+            load(c + Shape::row(kSlot) * stride + Shape::column(kSlot), Shape::count(place, kSlot)),
+            sums)),
+       ...);
+    }
+    if (block.is_last) {
+      Shape::finish_totals(
+          *block.epilogue,
+          {block.first_row + place.row, block.first_column + place.column, place.last_count},
+          sums...);
+    }
+    Shape::store_all(c, stride, place, sums...);
+  }
+};
+
+template <int kVectors, bool kIsPartial, std::size_t... kSlot>
+using FloatTile = ProductTile<float, kVectors, kIsPartial, kSlot...>;
+using ProductTiles = Tiles<FloatTile>;
+
+/// Returns the columns that it has done: none unless the block has one row.
+template <class Tile>
+HWY_INLINE Index multiply_single_row(const ProductBlock& block, Tile tile) {
+  const Index width = kSingleRowVectors * lanes();
+  Index first = 0;
+  for (; block.rows == 1 && first + width <= block.columns; first += width) {
+    tile(block, {0, first, lanes()}, {address_of(block.b), 0});
+  }
+  return first;
+}
+
+HWY_INLINE Index group_columns(Index depth) {
+  const Index width = kPanelVectors * lanes();
+  return width * greatest(kFewestGroupVectors / kPanelVectors,
+                          kGroupBytes / greatest(width * depth * kFloatSize, 1));
+}
+
+void multiply(const ProductBlock& block) {
+  Index first = multiply_single_row(block, ProductTiles::single_row());
+  const Index width = kPanelVectors * lanes();
+  const Index group = group_columns(block.depth);
+  // Between them, the tiles of one group fetch the next at an even pace, so that its weights arrive
+  // from memory while this one is computed.
+  const Index tiles = (block.rows + kTileRows - 1) / kTileRows;
+  const Index step = least(kCacheLineBytes, (2 * width * kFloatSize + tiles - 1) / tiles);
+  for (; first < block.columns; first += group) {
+    const Index last = least(first + group, block.columns);
+    const bool leaves_block = last == block.columns && block.next_b != nullptr;
+    Lookahead ahead{address_of(leaves_block ? block.next_b : block.b + last * block.depth), step};
+    for (Index row = 0; row < block.rows;) {
+      const Index rows = next_tile_rows(block.rows - row);
+      for (Index column = first; column < last; column += width) {
+        const Index columns = least(width, last - column);
+        ProductTiles::find(rows, columns)(block, tile_place(row, column, columns), ahead);
+        ahead.address += block.depth / 2 * step;
+      }
+      row += rows;
+    }
+  }
+}
+
+#if SAMEBIT_CONVERTS_HALVES
+template <int kVectors, bool kIsPartial, std::size_t... kSlot>
+using HalfTile = ProductTile<std::uint16_t, kVectors, kIsPartial, kSlot...>;
+
+/// A single row widens the weights in registers. More rows share a widened copy of each group.
+void multiply_halves(const ProductBlock& block) {
+  constexpr Index kWidest = kFewestGroupVectors * hn::MaxLanes(FloatTag());
+  alignas(kCacheLineBytes) float widened[kWidest * numerics::kDotBlock];
+  static_assert(sizeof(widened) >= kGroupBytes);
+  const Index group = group_columns(block.depth);
+  for (Index first = multiply_single_row(block, Tiles<HalfTile>::single_row());
+       first < block.columns; first += group) {
+    ProductBlock part = block;
+    part.columns = least(group, block.columns - first);
+    const auto* halves = reinterpret_cast<const std::uint16_t*>(block.b) + first * block.depth;
+    const Index size = (part.columns + lanes() - 1) / lanes() * lanes() * block.depth;
+    for (Index index = 0; index < size; index += lanes()) {
+      store(load_halves(halves + index), widened + index);
+    }
+    part.b = reinterpret_cast<const Word*>(widened);
+    part.c += first;
+    part.first_column += first;
+    if (first + group < block.columns) {
+      part.next_b = reinterpret_cast<const Word*>(halves + size);
+    }
+    multiply(part);
+  }
+}
+#endif
+
+}  // namespace
+
+void install_product(Kernels& kernels) {
+#if SAMEBIT_CONVERTS_HALVES
+  kernels.multiply_halves = multiply_halves;
+#endif
+  kernels.multiply_floats = multiply;
+}
+
+}  // namespace samebit::cpu::SAMEBIT_TARGET

@@ -1,0 +1,130 @@
+// Products of 8-bit integers, and conversions to and from them.
+//
+// A product is of unsigned bytes by signed weights, four terms to a word on every target. Its exact
+// sums are collected in a strip, which stays in the L1 cache until they are finished and stored.
+#pragma once
+
+#include "cpu/kernels.h"
+
+namespace samebit::cpu {
+
+/// Four terms of one row or column.
+using ByteWord = std::int32_t;
+
+inline constexpr Index kBytesPerWord = 4;
+
+/// No kernel's vector is longer, so none reads further than this beyond the bytes that it needs.
+inline constexpr Index kMostVectorBytes = 64;
+
+/// A product's depth is cut into blocks of words, each with a byte for each run that halving makes
+/// of it: byte 1 is for the whole block, and bytes 2i and 2i + 1 for the halves of run i. The
+/// weights' bytes are limits, and the activations' are peaks. See integer_bounds.cc.
+inline constexpr Index kBlockWords = 8;
+inline constexpr Index kBlockBounds = 2 * kBlockWords;
+
+/// A strip is 18 KB. Its rows and columns are whole tiles on every target.
+inline constexpr Index kStripRows = 72;
+inline constexpr Index kStripColumns = 64;
+
+/// Part of a product's result, in rows of kStripColumns sums.
+struct SumStrip {
+  std::int32_t* sums;
+  Index first_row;
+  Index rows;
+  Index first_column;
+  Index columns;
+};
+
+/// Rows of bytes, read in place. Piece p of row r starts at rows[r] + shift + offsets[p]. To a
+/// product a piece is a word, and to a window it is the channels of one tap.
+struct Patches {
+  const std::uint8_t* const* rows;
+  Index shift;
+  const Index* offsets;
+  Index pieces;
+  /// For a product, the largest byte that any row has in each run.
+  const std::uint8_t* peaks;
+};
+
+/// What turns the sums of a·b into those of (a - row zero)·(b - column zero) + bias. The arrays by
+/// column are those of the whole product, and are read in whole vectors.
+struct SumOffsets {
+  const std::int32_t* bias;
+  /// For each column, the sum of b - column zero.
+  const std::int32_t* column_sums;
+  /// For each row of the strip. Null if all are `row_zero`, which is otherwise 0.
+  const std::int32_t* row_zeros;
+  /// Both null if all column zeros are 0.
+  const std::int32_t* column_zeros;
+  const std::int32_t* row_sums;
+  std::int32_t row_zero;
+};
+
+/// The weights of a few vectors of columns.
+struct Panel {
+  /// For each word of the depth, `vectors` vectors.
+  const ByteWord* words;
+  Index vectors;
+  /// For each run, the largest peak with which its products add up exactly in 16 bits.
+  const std::uint8_t* limits;
+};
+
+/// QuantizeLinear to either kind of byte. `low` and `high` bound the quotient.
+struct Quantization {
+  float scale;
+  float low;
+  float high;
+  std::int32_t zero_point;
+};
+
+/// DequantizeLinear of bytes that are unsigned once they are xored with `flip`. So is the zero
+/// point.
+struct Dequantization {
+  float scale;
+  std::int32_t zero_point;
+  std::uint8_t flip;
+};
+
+struct Extremes {
+  float minimum;
+  float maximum;
+};
+
+struct IntegerKernels {
+  /// These two write nothing on a target that has no use for bounds. The patches' words are
+  /// adjacent in memory in groups of the given size.
+  void (*find_limits)(const ByteWord* weights, Index depth, Index vectors, std::uint8_t* limits);
+  void (*find_peaks)(const Patches& patches, Index rows, Index adjacent_words, std::uint8_t* peaks);
+  void (*sum_columns)(const Panel& panel, Index depth, std::int32_t* sums);
+
+  void (*start_sums)(const SumOffsets& offsets, const SumStrip& strip);
+  /// Adds to `rows` rows of a strip, from the column at `sums` on.
+  void (*add_panel)(const Patches& patches, Index rows, const Panel& panel, std::int32_t* sums);
+  /// Column c takes byte c of each piece. `weights` has a row for each piece, of 16-bit numbers.
+  /// The patches have rows up to the next multiple of four.
+  void (*add_depthwise)(const Patches& patches, const std::int32_t* weights, Index stride,
+                        const SumStrip& strip);
+  /// These two are given the start of the whole result, and the length of its rows.
+  void (*store_floats)(const SumStrip& strip, const Epilogue& epilogue, float* output,
+                       Index stride);
+  /// Quantizes sum * scale + bias. Neither varies by row, and `bias` need not have data.
+  void (*store_quantized)(const SumStrip& strip, const Rows& scale, const Rows& bias,
+                          const Quantization& quantization, std::uint8_t* output, Index stride);
+
+  /// For each row and channel, writes the largest byte of any piece, xor `flip`.
+  void (*largest_bytes)(const Patches& patches, Index rows, Index channels, std::uint8_t flip,
+                        std::uint8_t* output);
+
+  /// Of zero and the numbers in the input.
+  Extremes (*find_extremes)(const float* input, Index length);
+  void (*quantize)(const float* input, Index length, Quantization quantization,
+                   std::uint8_t* output);
+  void (*dequantize)(const std::uint8_t* input, Index length, Dequantization dequantization,
+                     float* output);
+  /// Quantizes the sum of two dequantized operands.
+  void (*add_quantized)(const std::uint8_t* a, Dequantization from_a, const std::uint8_t* b,
+                        Dequantization from_b, Index length, Quantization quantization,
+                        std::uint8_t* output);
+};
+
+}  // namespace samebit::cpu

@@ -1,0 +1,110 @@
+// The integer kernels' table, the start of a strip's sums, and windows that keep channels apart.
+
+#include "cpu/simd/bytes.h"
+
+namespace samebit::cpu::SAMEBIT_TARGET {
+namespace {
+
+void sum_columns(const Panel& panel, Index depth, std::int32_t* sums) {
+  const Index width = panel.vectors * lanes();
+  for (Index column = 0; column < width; column += lanes()) {
+    Integers sum = Lanes::splat_int(0);
+    for (Index word = 0; word < depth; ++word) {
+      sum = add_byte_products(Lanes::splat_int(0x01010101),
+                              load(panel.words + word * width + column), sum);
+    }
+    store(sum, sums + column);
+  }
+}
+
+void start_sums(const SumOffsets& offsets, const SumStrip& strip) {
+  const Index rows = strip.rows;
+  for (Index column = 0; column < strip.columns; column += lanes()) {
+    std::int32_t* sums = strip.sums + column;
+    const Integers bias =
+        Lanes::sub_int(load(offsets.bias + strip.first_column + column),
+                       Lanes::mul_int(Lanes::splat_int(offsets.row_zero),
+                                      load(offsets.column_sums + strip.first_column + column)));
+#pragma GCC unroll 4
+    for (Index row = 0; row < rows; ++row) {
+      store(bias, sums + row * kStripColumns);
+    }
+    const auto subtract = [&](const std::int32_t* by_row, const std::int32_t* by_column) {
+      const Integers factor = load(by_column + strip.first_column + column);
+      for (Index row = 0; row < rows; ++row) {
+        const Integers product = Lanes::mul_int(Lanes::splat_int(by_row[row]), factor);
+        store(Lanes::sub_int(load(sums + row * kStripColumns), product),
+              sums + row * kStripColumns);
+      }
+    };
+    if (offsets.row_zeros != nullptr) {
+      subtract(offsets.row_zeros, offsets.column_sums);
+    }
+    if (offsets.row_sums != nullptr) {
+      subtract(offsets.row_sums, offsets.column_zeros);
+    }
+  }
+}
+
+/// Four rows share each load of a weight.
+void add_depthwise(const Patches& patches, const std::int32_t* weights, Index stride,
+                   const SumStrip& strip) {
+  for (Index row = 0; row < strip.rows; row += 4) {
+    const std::uint8_t* const* rows = patches.rows + row;
+    for (Index column = 0; column < strip.columns; column += lanes()) {
+      const Index channel = strip.first_column + column;
+      std::int32_t* sums = strip.sums + row * kStripColumns + column;
+      Integers first = load(sums);
+      Integers second = load(sums + kStripColumns);
+      Integers third = load(sums + 2 * kStripColumns);
+      Integers fourth = load(sums + 3 * kStripColumns);
+      for (Index tap = 0; tap < patches.pieces; ++tap) {
+        const Index offset = patches.offsets[tap] + channel;
+        const Integers weight = load(weights + tap * stride + channel);
+        first = add_int16_products(load_bytes(rows[0] + offset), weight, first);
+        second = add_int16_products(load_bytes(rows[1] + offset), weight, second);
+        third = add_int16_products(load_bytes(rows[2] + offset), weight, third);
+        fourth = add_int16_products(load_bytes(rows[3] + offset), weight, fourth);
+      }
+      store(first, sums);
+      store(second, sums + kStripColumns);
+      store(third, sums + 2 * kStripColumns);
+      store(fourth, sums + 3 * kStripColumns);
+    }
+  }
+}
+
+void largest_bytes(const Patches& patches, Index rows, Index channels, std::uint8_t flip,
+                   std::uint8_t* output) {
+  const hn::CappedTag<std::uint8_t, kMostVectorBytes> tag;
+  const auto width = static_cast<Index>(hn::Lanes(tag));
+  for (Index row = 0; row < rows; ++row) {
+    for (Index channel = 0; channel < channels; channel += width) {
+      auto largest = hn::Zero(tag);
+      for (Index tap = 0; tap < patches.pieces; ++tap) {
+        largest =
+            hn::Max(largest, hn::LoadU(tag, patches.rows[row] + patches.offsets[tap] + channel));
+      }
+      hn::StoreN(hn::Xor(largest, hn::Set(tag, flip)), tag, output + row * channels + channel,
+                 channels - channel);
+    }
+  }
+}
+
+}  // namespace
+
+const IntegerKernels* integer_kernels() {
+  static const IntegerKernels table = [] {
+    IntegerKernels kernels{.sum_columns = sum_columns,
+                           .start_sums = start_sums,
+                           .add_depthwise = add_depthwise,
+                           .largest_bytes = largest_bytes};
+    install_integer_product(kernels);
+    install_integer_bounds(kernels);
+    install_quantization(kernels);
+    return kernels;
+  }();
+  return &table;
+}
+
+}  // namespace samebit::cpu::SAMEBIT_TARGET

@@ -1,0 +1,351 @@
+// LSTM, GRU and RNN with the usual cells and constant weights. The input's share of the gates is
+// one product for all steps. A step is then a small product and a cell kernel for each group of
+// units.
+
+#include <algorithm>
+#include <utility>
+
+#include "base/memory.h"
+#include "base/stoppable.h"
+#include "cpu/bound_inputs.h"
+#include "cpu/product/product.h"
+#include "cpu/recurrent/weights.h"
+#include "fuse/claimer.h"
+#include "fuse/layout.h"
+#include "ops/recurrent/lstm.h"
+
+namespace samebit::cpu {
+namespace {
+
+using enum ops::Recurrent::Input;
+
+/// The sequences that pass a group of units together.
+constexpr Index kBandRows = 48;
+
+/// Everything that lies in a frame is asked for with its steps first, then directions, then batch.
+struct Operands {
+  Index steps;
+  Index batch;
+  Address x;
+  Address biases;
+  Address lengths;
+  Address initial_hidden;
+  Address initial_cell;
+  Address y;
+  Address last_hidden;
+  Address last_cell;
+  /// For each direction, four states and then the input's share of every step's gates.
+  Address states;
+  /// For each direction and thread, the products of one band with one group.
+  Address products;
+};
+
+struct Layer {
+  const Kernels& kernels;
+  const ops::Recurrent& op;
+  std::vector<Phase> phases;
+  /// One for each direction.
+  std::shared_ptr<const std::vector<RecurrentWeights>> weights;
+  Index input_size;
+  Index size;
+
+  Index width() const { return op.gates() * size; }
+  Index states_size(Index steps, Index batch) const { return (4 * size + steps * width()) * batch; }
+  Index products_size(Index batch) const {
+    return round_up<Index>(
+        std::min(batch, kBandRows) * op.gates() * weights->front().groups.back().front().units,
+        kAlignment);
+  }
+};
+
+/// One direction of one run.
+class Pass {
+ public:
+  Pass(const Layer& layer, const Operands& operands, Index direction, const Frame& frame)
+      : layer_(layer),
+        operands_(operands),
+        weights_((*layer.weights)[direction]),
+        direction_(direction),
+        frame_(frame),
+        state_size_(operands.batch * layer.size),
+        hidden_(frame.at<float>(operands.states) +
+                direction * layer.states_size(operands.steps, operands.batch)),
+        next_(hidden_ + state_size_),
+        between_(next_ + state_size_),
+        carried_(between_ + state_size_),
+        from_input_(carried_ + state_size_) {}
+
+  void run() {
+    begin_state(operands_.initial_hidden, hidden_);
+    begin_state(operands_.initial_cell, carried_);
+    Product inputs{operands_.steps * operands_.batch,
+                   layer_.width(),
+                   layer_.input_size,
+                   weights_.input.get(),
+                   from_input_,
+                   layer_.width()};
+    inputs.epilogue.bias.data = bias(0);
+    multiply(layer_.kernels, inputs, LeftRows{frame_.at<float>(operands_.x), layer_.input_size},
+             &frame_.threads);
+    for (Index turn = 0; turn < operands_.steps; ++turn) {
+      const Index step = layer_.op.runs_backward(direction_) ? operands_.steps - 1 - turn : turn;
+      for (std::size_t phase = 0; phase < layer_.phases.size(); ++phase) {
+        run_phase(phase, step, turn);
+      }
+      end_step(step);
+    }
+    end_state(hidden_, operands_.last_hidden);
+    end_state(carried_, operands_.last_cell);
+  }
+
+ private:
+  /// Half 0 is Wb, and half 1 is Rb.
+  const float* bias(Index half, Index offset = 0) const {
+    const float* biases = frame_.at<float>(operands_.biases);
+    return biases == nullptr ? nullptr : biases + (2 * direction_ + half) * layer_.width() + offset;
+  }
+
+  bool is_running(Index row, Index step) const {
+    const auto* lengths = frame_.at<std::int32_t>(operands_.lengths);
+    return lengths == nullptr || step < lengths[row];
+  }
+
+  void begin_state(Address initial, float* state) const {
+    if (const float* given = frame_.at<float>(initial)) {
+      stoppable_copy(given + direction_ * state_size_, state_size_, state);
+    } else {
+      stoppable_fill(state, state_size_, 0.0F);
+    }
+  }
+
+  void end_state(const float* state, Address last) const {
+    if (auto* wanted = frame_.at<float>(last)) {
+      stoppable_copy(state, state_size_, wanted + direction_ * state_size_);
+    }
+  }
+
+  /// A sequence that is not running keeps its state, and gives zeros.
+  void end_step(Index step) {
+    const Index size = layer_.size;
+    auto* y = frame_.at<float>(operands_.y);
+    const Index start = (step * layer_.op.directions() + direction_) * state_size_;
+    StopMeter meter;
+    for (Index row = 0; row < operands_.batch; ++row) {
+      meter.add(size);
+      if (!is_running(row, step)) {
+        std::copy_n(hidden_ + row * size, size, next_ + row * size);
+      }
+      if (y != nullptr && is_running(row, step)) {
+        std::copy_n(next_ + row * size, size, y + start + row * size);
+      } else if (y != nullptr) {
+        std::fill_n(y + start + row * size, size, 0.0F);
+      }
+    }
+    std::swap(hidden_, next_);
+  }
+
+  // A thread has the same groups at every step, and takes them in the opposite order to last time.
+  // Weights that do not all fit its cache are then still found there in part.
+  void run_phase(std::size_t index, Index step, Index turn) const {
+    const Phase& phase = layer_.phases[index];
+    const std::vector<UnitGroup>& groups = weights_.groups[index];
+    const float* left = index == 0 ? hidden_ : between_;
+    float* output = index + 1 == layer_.phases.size() ? next_ : between_;
+    const bool is_zero = turn == 0 && weights_.is_finite &&
+                         std::all_of(left, left + state_size_, [](float x) { return x == 0; });
+    const Index bands = divide_rounding_up(operands_.batch, kBandRows);
+    const Index parts = std::ssize(groups) * bands;
+    const Index team =
+        std::min<Index>(parts, frame_.threads.useful_threads(estimate_nanoseconds(
+                                   {operands_.batch, phase.gates * layer_.size, layer_.size})));
+    frame_.threads.for_each(team, [&](Index share, int worker) {
+      float* products =
+          frame_.at<float>(operands_.products) +
+          (direction_ * frame_.threads.size() + worker) * layer_.products_size(operands_.batch);
+      const Index begin = parts * share / team;
+      const Index end = parts * (share + 1) / team;
+      StopMeter meter;
+      for (Index place = begin; place < end; ++place) {
+        meter.add(operands_.batch / bands * layer_.size);
+        const Index part = turn % 2 == 0 ? place : begin + end - 1 - place;
+        const UnitGroup& group = groups[part / bands];
+        const Index first = operands_.batch * (part % bands) / bands;
+        const Index rows = operands_.batch * (part % bands + 1) / bands - first;
+        const Index columns = phase.gates * group.units;
+        if (is_zero) {
+          std::fill_n(products, rows * columns, 0.0F);
+        } else {
+          multiply(layer_.kernels, {rows, columns, layer_.size, group.weights, products, columns},
+                   LeftRows{left + first * layer_.size, layer_.size}, nullptr);
+        }
+        for (Index row = first; row < first + rows; ++row) {
+          if (is_running(row, step)) {
+            run_cells(phase, group, step, row, products + (row - first) * columns, output);
+          }
+        }
+      }
+    });
+  }
+
+  void run_cells(const Phase& phase, const UnitGroup& group, Index step, Index row,
+                 const float* products, float* output) const {
+    const Index gate = phase.first_gate * layer_.size + group.first_unit;
+    const Index unit = row * layer_.size + group.first_unit;
+    phase.kernel(
+        {.units = group.units,
+         .from_input = from_input_ + (step * operands_.batch + row) * layer_.width() + gate,
+         .state_bias = bias(1, gate),
+         .gate_stride = layer_.size,
+         .from_state = products,
+         .hidden = hidden_ + unit,
+         .carried = carried_ + unit,
+         .output = output + unit});
+  }
+
+  const Layer& layer_;
+  const Operands& operands_;
+  const RecurrentWeights& weights_;
+  Index direction_;
+  const Frame& frame_;
+  Index state_size_;
+  float* hidden_;
+  float* next_;
+  /// The output of a first phase, for the second to multiply.
+  float* between_;
+  float* carried_;
+  float* from_input_;
+};
+
+class RecurrentStep final : public Step {
+ public:
+  RecurrentStep(const LoweredGraph& graph, NodeId id, Layer layer)
+      : graph_(graph), id_(id), node_(graph.nodes[id]), layer_(std::move(layer)) {}
+
+  void bind(Binder& binder) const override {
+    const Shape& shape = binder.shape(node_.inputs[kX]);
+    const bool swaps = layer_.op.is_batch_major();
+    const auto layout = [&](ValueId value) {
+      const Shape& own = binder.shape(value);
+      const Shape batch_inside = own.rank() == 4 ? Shape{1, 2, 0, 3} : Shape{1, 0, 2};
+      return swaps && own.rank() > 2 ? strides_in_order(own, batch_inside) : row_major_strides(own);
+    };
+    const auto read = [&](std::size_t input) {
+      const ValueId value = node_.input(input);
+      return value == kNoValue ? Address() : binder.read(value, layout(value));
+    };
+    const auto write = [&](std::size_t output) {
+      const ValueId value = node_.output(output);
+      return value == kNoValue ? Address() : binder.write(value, layout(value));
+    };
+    const Index steps = shape[swaps ? 1 : 0];
+    const Index batch = shape[swaps ? 0 : 1];
+    const Index directions = layer_.op.directions();
+    const Index threads = binder.thread_count();
+    const Operands operands{
+        steps,
+        batch,
+        read(kX),
+        read(kBias),
+        read(kSequenceLengths),
+        read(kInitialHidden),
+        read(ops::Lstm::kInitialCell),
+        write(0),
+        write(1),
+        write(2),
+        binder.scratch(directions * layer_.states_size(steps, batch) * sizeof(float)),
+        binder.scratch(directions * threads * layer_.products_size(batch) * sizeof(float))};
+    const Product all{directions * steps * batch, layer_.width(), layer_.input_size + layer_.size};
+    const double step_cost = estimate_nanoseconds({batch, layer_.width(), layer_.size});
+    std::optional<BoundInputs> checked;
+    if (node_.input(kSequenceLengths) != kNoValue) {
+      checked.emplace(graph_, id_, binder);
+    }
+    binder.emit("recurrent", all.flops(), [=, this](const Frame& frame) {
+      if (checked) {
+        checked->with_context(frame, [&](const ops::Context& /*context*/) {
+          const auto* lengths = frame.at<std::int32_t>(operands.lengths);
+          ops::expect_sequence_lengths({lengths, lengths + batch}, steps);
+        });
+      }
+      // A direction for each thread needs no meeting after every step, but can occupy only two.
+      const bool shares_steps = frame.threads.useful_threads(step_cost) > directions;
+      frame.threads.for_ranges(directions,
+                               shares_steps ? 0 : step_cost * static_cast<double>(steps),
+                               [&](Index begin, Index end, int /*worker*/) {
+                                 for (Index direction = begin; direction < end; ++direction) {
+                                   Pass(layer_, operands, direction, frame).run();
+                                 }
+                               });
+    });
+  }
+
+ private:
+  const LoweredGraph& graph_;
+  NodeId id_;
+  const Node& node_;
+  Layer layer_;
+};
+
+/// None for a cell that has no kernel.
+std::vector<Phase> phases_of(const RecurrentKernels& kernels, const ops::Recurrent& op) {
+  using enum ops::Recurrent::UsualCell;
+  switch (op.usual_cell()) {
+    case kRnn:
+      return {{0, 1, kernels.rnn}};
+    case kLstm:
+      return {{0, 4, kernels.lstm}};
+    case kGruResettingLast:
+      return {{0, 3, kernels.gru}};
+    case kGru:
+      return {{0, 2, kernels.gru_gates}, {2, 1, kernels.gru_candidate}};
+    case kNone:
+      break;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<Claim> claim_recurrent(Claimer& claimer, NodeId id) {
+  const auto* op = claimer.float_operator<ops::Recurrent>(id);
+  if (op == nullptr) {
+    return std::nullopt;
+  }
+  const Node& node = claimer.node(id);
+  const std::vector<Phase> phases = phases_of(*claimer.kernels().recurrent, *op);
+  const Tensor* w = claimer.index().outline(node.input(kW));
+  const Tensor* r = claimer.index().outline(node.input(kR));
+  if (phases.empty() || w == nullptr || r == nullptr || w->rank() != 3 || r->rank() != 3 ||
+      r->size() == 0) {
+    return std::nullopt;
+  }
+  const Shape rows{op->directions(), op->gates() * r->shape()[2]};
+  if (w->shape().slice(0, 2) != rows || r->shape().slice(0, 2) != rows) {
+    return std::nullopt;
+  }
+  const Kernels& kernels = claimer.kernels();
+  auto weights = claimer.packed(node.inputs[kW], node.inputs[kR], std::ssize(phases), [&] {
+    std::vector<RecurrentWeights> packed;
+    for (Index direction = 0; direction < op->directions(); ++direction) {
+      packed.push_back(pack_recurrent(kernels, phases, *claimer.index().constant(node.inputs[kW]),
+                                      *claimer.index().constant(node.inputs[kR]), direction));
+    }
+    return packed;
+  });
+  claimer.replace(node.inputs[kW], [&kernels, weights](Tensor& original) {
+    for (Index direction = 0; direction < std::ssize(*weights); ++direction) {
+      unpack_input(kernels, (*weights)[direction], direction, original);
+    }
+  });
+  claimer.replace(node.inputs[kR], [&kernels, phases, weights](Tensor& original) {
+    for (Index direction = 0; direction < std::ssize(*weights); ++direction) {
+      unpack_recurrent(kernels, phases, (*weights)[direction], direction, original);
+    }
+  });
+  Layer layer{claimer.kernels(), *op, phases, std::move(weights), w->shape()[2], r->shape()[2]};
+  return Claim{{id},
+               std::make_unique<RecurrentStep>(claimer.index().graph(), id, std::move(layer)),
+               {kW, kR}};
+}
+
+}  // namespace samebit::cpu

@@ -1,0 +1,206 @@
+// Layer normalisation and its relatives, as operators or as the nodes that exporters spell them out
+// as. All are defined through the same formula, so one kernel serves them.
+
+#include "ops/normalization/normalization.h"
+
+#include <utility>
+
+#include "cpu/elementwise/chain.h"
+#include "fuse/normalization_pattern.h"
+#include "ops/core/axes.h"
+#include "ops/core/broadcast.h"
+
+namespace samebit::cpu {
+namespace {
+
+using Skip = ops::SkipNormalization;
+
+void normalize(const Kernels& kernels, const NormalizedRows& rows, Index count,
+               ThreadPool& threads) {
+  threads.for_ranges(count, 15 + 0.2 * static_cast<double>(rows.length),
+                     [&](Index begin, Index end, int /*worker*/) {
+                       kernels.normalization->normalize(rows, begin, end);
+                     });
+}
+
+Standardising form_of(ops::Centring centring) {
+  return centring == ops::Centring::kMean ? Standardising::kCentred : Standardising::kUncentred;
+}
+
+/// Scale and bias are the first links of the tail.
+class LayerStep final : public Step {
+ public:
+  LayerStep(const Kernels& kernels, Normalization normalization, Chain tail)
+      : kernels_(kernels), normalization_(std::move(normalization)), tail_(std::move(tail)) {}
+
+  void bind(Binder& binder) const override {
+    const Shape& shape = binder.shape(normalization_.input);
+    if (shape.element_count() == 0) {
+      return;  // Only the statistics, which nobody reads, have elements.
+    }
+    const RowLayout layout =
+        normalization_.spans_later_axes
+            ? rows_along(shape, ops::resolve_axis(normalization_.axes[0], shape.rank()),
+                         shape.rank())
+            : rows_along(shape, ops::mark_axes(normalization_.axes, shape.rank()));
+    const Address input = binder.read(normalization_.input, layout.strides);
+    const BoundOutput output = tail_.bind_output(binder, normalization_.result, layout);
+    binder.emit(normalization_.form == Standardising::kCentred ? "layer normalization"
+                                                               : "rms normalization",
+                0, [=, this, rows = layout.rows, length = layout.columns](const Frame& frame) {
+                  normalize(
+                      kernels_,
+                      {normalization_.form, normalization_.epsilon, length, frame.at<float>(input),
+                       frame.at<float>(output.address), output.epilogue(frame)},
+                      rows, frame.threads);
+                });
+    tail_.bind_links(binder, output.links);
+  }
+
+ private:
+  const Kernels& kernels_;
+  Normalization normalization_;
+  Chain tail_;
+};
+
+/// It has no tail, since the sum is an output too.
+class SkipStep final : public Step {
+ public:
+  SkipStep(const Kernels& kernels, const Node& node, const Skip& op)
+      : kernels_(kernels), node_(node), op_(op) {}
+
+  void bind(Binder& binder) const override {
+    const auto read = [&](std::size_t input) {
+      return node_.input(input) == kNoValue ? Address() : binder.read_row_major(node_.input(input));
+    };
+    const Shape shape = binder.shape(node_.inputs[0]);
+    if (shape.element_count() == 0) {
+      return;  // Only the statistics, which nobody reads, have elements.
+    }
+    const RowLayout layout = rows_along(shape, shape.rank() - 1, shape.rank());
+    const Address input = read(0);
+    const Address gamma = read(Skip::kGamma);
+    const Address beta = op_.centring() == ops::Centring::kMean ? read(Skip::kBeta) : Address();
+    const Address bias = read(op_.bias_input());
+    const Address output = binder.write_row_major(node_.outputs[0]);
+    const ValueId wanted_sum = node_.output(Skip::kSum);
+    const Address sum = wanted_sum == kNoValue ? output : binder.write_row_major(wanted_sum);
+
+    // A skip that has no form as rows is first copied to where the sum will be.
+    const ValueId skip_value = node_.inputs[Skip::kSkip];
+    const Address skip = binder.read(skip_value);
+    const Strides skip_strides =
+        ops::broadcast_strides(binder.shape(skip_value), binder.strides(skip_value), shape);
+    const std::optional<Rows> in_place = as_rows(shape, skip_strides, layout);
+    const BoundRows skip_rows =
+        in_place ? BoundRows{skip, *in_place} : BoundRows{sum, {nullptr, layout.columns}};
+
+    binder.emit("skip normalization", 0, [=, this](const Frame& frame) {
+      if (!in_place) {
+        copy_strided(ElementType::kFloat32, shape, frame.at<float>(skip), skip_strides,
+                     frame.at<float>(sum), layout.strides, frame.threads);
+      }
+      normalize(kernels_,
+                {.form = form_of(op_.centring()),
+                 .epsilon = op_.epsilon(),
+                 .length = layout.columns,
+                 .input = frame.at<float>(input),
+                 .output = frame.at<float>(output),
+                 .epilogue = {.scale = {frame.at<float>(gamma)}, .bias = {frame.at<float>(beta)}},
+                 .bias = frame.at<float>(bias),
+                 .skip = skip_rows.in(frame),
+                 .sum = frame.at<float>(sum)},
+                layout.rows, frame.threads);
+    });
+  }
+
+ private:
+  const Kernels& kernels_;
+  const Node& node_;
+  const Skip& op_;
+};
+
+/// GroupNormalization, and InstanceNormalization with its group for each channel.
+class GroupStep final : public Step {
+ public:
+  GroupStep(const Kernels& kernels, const Node& node)
+      : kernels_(kernels),
+        node_(node),
+        epsilon_(node.attributes.find<float>("epsilon").value_or(1e-5F)),
+        groups_(node.attributes.find<std::int64_t>("num_groups")) {}
+
+  void bind(Binder& binder) const override {
+    const Shape& shape = binder.shape(node_.inputs[0]);
+    const Index rows = shape[0] * groups_.value_or(shape[1]);
+    const Index elements = shape.element_count();
+    // Before opset 21, a whole group counts as one channel.
+    const Index channels = binder.shape(node_.inputs[1])[0];
+    const Index channel_length = elements / shape[0] / channels;
+    const Address input = binder.read_row_major(node_.inputs[0]);
+    const Address scale = binder.read_row_major(node_.inputs[1]);
+    const Address bias = binder.read_row_major(node_.inputs[2]);
+    const Address output = binder.write_row_major(node_.outputs[0]);
+    binder.emit("group normalization", 0, [=, this](const Frame& frame) {
+      normalize(kernels_,
+                {.form = Standardising::kCentred,
+                 .epsilon = epsilon_,
+                 .length = elements / rows,
+                 .input = frame.at<float>(input),
+                 .output = frame.at<float>(output),
+                 .epilogue = {.scale = {frame.at<float>(scale), 1, true},
+                              .bias = {frame.at<float>(bias), 1, true}},
+                 .channels = channels,
+                 .channel_length = channel_length},
+                rows, frame.threads);
+    });
+  }
+
+ private:
+  const Kernels& kernels_;
+  const Node& node_;
+  float epsilon_;
+  std::optional<Index> groups_;
+};
+
+/// Whether the node gives its normalised input, and nobody reads its outputs 1 and 2.
+bool needs_no_statistics(const Claimer& claimer, const Node& node) {
+  const auto is_unread = [&](ValueId value) {
+    return value == kNoValue || claimer.index().readers(value).empty();
+  };
+  return node.output(0) != kNoValue && is_unread(node.output(1)) && is_unread(node.output(2));
+}
+
+}  // namespace
+
+std::optional<Claim> claim_normalization(Claimer& claimer, NodeId id) {
+  const Node& node = claimer.node(id);
+  if (claimer.is(id, "InstanceNormalization") || claimer.is(id, "GroupNormalization")) {
+    return Claim{{id}, std::make_unique<GroupStep>(claimer.kernels(), node)};
+  }
+  if (const auto* skip = claimer.float_operator<Skip>(id);
+      skip != nullptr && needs_no_statistics(claimer, node)) {
+    return Claim{{id}, std::make_unique<SkipStep>(claimer.kernels(), node, *skip)};
+  }
+  Claim claim{{id}};
+  std::vector<Link> links;
+  std::optional<Normalization> normalization = match_spelled_out(claimer, id, claim.nodes);
+  if (const auto* op = claimer.float_operator<ops::RowNormalization>(id);
+      op != nullptr && needs_no_statistics(claimer, node) &&
+      claimer.index().type(node.inputs[0]) == ElementType::kFloat32) {
+    const ValueId result = node.outputs[0];
+    normalization = {node.inputs[0], result,       form_of(op->centring()),
+                     op->epsilon(),  {op->axis()}, true};
+    links.push_back({Elementwise::kMul, {result}, {node.inputs[1]}, result});
+    if (node.input(2) != kNoValue) {
+      links.push_back({Elementwise::kAdd, {result}, {node.inputs[2]}, result});
+    }
+  }
+  if (!normalization) {
+    return std::nullopt;
+  }
+  claim.step = std::make_unique<LayerStep>(claimer.kernels(), std::move(*normalization),
+                                           Chain(claimer, claim.nodes, std::move(links)));
+  return claim;
+}
+
+}  // namespace samebit::cpu

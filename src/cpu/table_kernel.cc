@@ -1,0 +1,25 @@
+#include "cpu/simd/common.h"
+
+namespace samebit::cpu::SAMEBIT_TARGET {
+
+// Declared in cpu/target.cc, which calls it only on a CPU that has this target's instructions.
+Kernels make_kernels() {
+  Kernels kernels{};
+  kernels.lanes = lanes();
+  kernels.tile_rows = kTileRows;
+  kernels.panel_width = kPanelVectors * lanes();
+  install_product(kernels);
+  install_packing(kernels);
+  install_elementwise(kernels);
+  install_conversion(kernels);
+  kernels.integer = integer_kernels();
+  kernels.attention = attention_kernels();
+  kernels.blockwise = blockwise_kernels();
+  kernels.normalization = normalization_kernels();
+  kernels.reduction = reduction_kernels();
+  kernels.recurrent = recurrent_kernels();
+  kernels.image = image_kernels();
+  return kernels;
+}
+
+}  // namespace samebit::cpu::SAMEBIT_TARGET

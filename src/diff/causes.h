@@ -1,0 +1,74 @@
+// The known ways in which runtimes part from the specification, each as a way to compute a node.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "diff/walk.h"
+
+namespace samebit::diagnose {
+
+enum class Cause : std::uint8_t {
+  kInt8Saturation,
+  kFloorDivision,
+  kCastOutOfRange,
+  kFlushedSubnormals,
+  kReducedPrecision,
+  kTieOrder,
+  kTransposedLayout,
+  kSwappedOutputs,
+  kOptimizer,
+  kCrash,
+  kRefusal,
+  kUnexplained,
+  // Only `check` finds these.
+  kFloat16Overflow,
+  kBatchCoupling,
+  kNan,
+};
+
+/// Such as "int8-saturation".
+std::string_view name_of(Cause cause);
+std::string_view remedy_for(Cause cause);
+
+struct Replay {
+  Cause cause;
+  /// Completes "the other side's numbers come out if this node ...".
+  std::string how;
+  /// Absent for a node that cannot have the fault.
+  std::function<std::optional<ValueList>(const Site&, const ValueList& operands)> run;
+};
+
+/// The more specific come first. They refer to the calculator.
+std::vector<Replay> known_replays(const Calculator& calculator);
+
+/// A tensor's elements in the orders that other layouts give them, with their axes so permuted.
+struct Layout {
+  std::string name;
+  Tensor tensor;
+};
+std::vector<Layout> other_layouts(const Tensor& tensor, const Calculator& calculator);
+
+/// The sums of two neighbouring products of uint8 by int8 that AVX2's instruction would saturate.
+struct Saturation {
+  std::int64_t pairs = 0;
+  std::int64_t saturated = 0;
+  /// int32, to be added to the exact product.
+  Tensor error;
+};
+
+/// Absent unless `a` is uint8 and `b` an int8 matrix that fits it.
+std::optional<Saturation> find_saturation(const Tensor& a, const Tensor& b);
+
+/// For an integer Div, the elements whose quotient is negative and not whole, as 1 in its type.
+std::optional<Tensor> find_negative_fractions(const Site& site, const ValueList& operands,
+                                              const Calculator& calculator);
+
+/// For a Cast from floats to integers, the places of the numbers that its target cannot hold.
+std::vector<std::int64_t> find_out_of_range(const Site& site, const ValueList& operands);
+
+}  // namespace samebit::diagnose

@@ -1,0 +1,32 @@
+// Finds, with no second runtime, what in a model will misbehave on others.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "diff/finding.h"
+#include "diff/recording.h"
+
+namespace samebit::diagnose {
+
+/// Without samples, it finds what the graph and its constants show.
+Diagnosis check(const Model& model, const std::vector<Inputs>& samples,
+                const SessionOptions& options);
+
+/// Where the int8 weights of a quantized product come from: an input of a node, with a zero point.
+struct WeightInput {
+  const Node* node;
+  std::size_t weights;
+  std::size_t zero_point;
+  /// The axis that the product sums along.
+  std::size_t depth_axis;
+};
+
+/// Absent unless the site is such a product. For a QDQ model, `node` is its DequantizeLinear.
+std::optional<WeightInput> find_weight_input(const Site& site);
+
+/// An initializer, or what a Constant node gives.
+std::optional<Tensor> find_constant(const Graph& graph, ValueId id);
+
+}  // namespace samebit::diagnose

@@ -1,0 +1,233 @@
+#include "diff/recording.h"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "base/memory.h"
+#include "formats/data/json.h"
+#include "formats/data/npy.h"
+#include "lower/lower.h"
+#include "runtime/engine.h"
+
+namespace samebit::diagnose {
+namespace {
+
+using formats::Json;
+
+constexpr int kTraceFormat = 1;
+constexpr std::string_view kIndexName = "samebit-trace.json";
+
+class TraceWriter {
+ public:
+  Json add_list(const Values& values, bool keeps_elements) {
+    Json list(Json::Kind::kArray);
+    for (const auto& [name, value] : std::map(values.begin(), values.end())) {
+      if (value.is_tensor()) {
+        list.push_back(add(name, value.tensor(), keeps_elements));
+      }
+    }
+    return list;
+  }
+
+  std::vector<formats::ZipEntry> entries;
+
+ private:
+  Json add(const std::string& name, const Tensor& tensor, bool keeps_elements) {
+    const Summary summary = summarize_tensor(tensor);
+    Json json = Json::object({{"name", name},
+                              {"type", name_of(tensor.type())},
+                              {"shape", Json::array(tensor.shape())},
+                              {"fingerprint", summary.fingerprint},
+                              {"min", summary.least},
+                              {"max", summary.greatest},
+                              {"mean", summary.mean},
+                              {"nans", summary.nans}});
+    if (keeps_elements) {
+      entries.push_back({message("{}.npy", entries.size()), formats::serialize_npy(tensor)});
+      json.add("file", entries.back().name);
+    }
+    return json;
+  }
+};
+
+class TraceReader {
+ public:
+  explicit TraceReader(const std::vector<formats::ZipMember>& members) {
+    for (const formats::ZipMember& member : members) {
+      files_[member.name] = member.bytes;
+    }
+  }
+
+  std::optional<Trace> read() const {
+    const auto found = files_.find(std::string(kIndexName));
+    if (found == files_.end()) {
+      return std::nullopt;
+    }
+    const Json index = formats::parse_json(found->second.view);
+    if (const int format = number_of<int>(field(index, "format")); format != kTraceFormat) {
+      fail(ErrorCode::kUnsupported,
+           "it is a trace of format {}, and this samebit reads {}; upgrade it", format,
+           kTraceFormat);
+    }
+    Trace trace = {field(index, "runtime").text(), field(index, "platform").text(),
+                   field(index, "graph").text()};
+    for (const Json& sample : field(index, "samples").items()) {
+      Recording& recording = trace.samples.emplace_back();
+      Values inputs;
+      read_list(field(sample, "inputs"), inputs, nullptr);
+      for (const auto& [name, value] : inputs) {
+        recording.inputs.push_back({name, value});
+      }
+      read_list(field(sample, "tensors"), recording.tensors, &recording);
+      read_list(field(sample, "usual_outputs"), recording.usual_outputs, nullptr);
+    }
+    return trace;
+  }
+
+ private:
+  static const Json& field(const Json& object, std::string_view key) {
+    const Json* found = object.find(key);
+    if (found == nullptr) {
+      fail(ErrorCode::kMalformedFile, "its index lacks the key {}", quote(key));
+    }
+    return *found;
+  }
+
+  template <class T>
+  static T number_of(const Json& json) {
+    T number = 0;
+    const std::string& text = json.text();
+    if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) {
+      fail(ErrorCode::kMalformedFile, "its index has {} for a number", quote(text));
+    }
+    return number;
+  }
+
+  static ElementType type_named(const std::string& name) {
+    for (int code = 1; code < kElementTypeCount; ++code) {
+      if (name_of(static_cast<ElementType>(code)) == name) {
+        return static_cast<ElementType>(code);
+      }
+    }
+    fail(ErrorCode::kMalformedFile, "its index has the unknown type {}", quote(name));
+  }
+
+  static Summary read_summary(const Json& entry) {
+    Shape shape;
+    for (const Json& size : field(entry, "shape").items()) {
+      shape.push_back(number_of<std::int64_t>(size));
+    }
+    return {message("{}{}", type_named(field(entry, "type").text()), shape),
+            field(entry, "fingerprint").text(),
+            number_of<double>(field(entry, "min")),
+            number_of<double>(field(entry, "max")),
+            number_of<double>(field(entry, "mean")),
+            number_of<std::int64_t>(field(entry, "nans"))};
+  }
+
+  /// Entries without elements go to the summaries of `recording`, if there is one.
+  void read_list(const Json& list, Values& values, Recording* recording) const {
+    for (const Json& entry : list.items()) {
+      const std::string& name = field(entry, "name").text();
+      const Json* file = entry.find("file");
+      if (file == nullptr) {
+        if (recording != nullptr) {
+          recording->summaries[name] = read_summary(entry);
+        }
+      } else if (const auto bytes = files_.find(file->text()); bytes != files_.end()) {
+        values[name] = formats::parse_npy(bytes->second, type_named(field(entry, "type").text()));
+      } else {
+        fail(ErrorCode::kMalformedFile, "it lacks the member {}", quote(file->text()));
+      }
+    }
+  }
+
+  std::map<std::string, formats::SharedBytes> files_;
+};
+
+}  // namespace
+
+std::vector<std::string> observable_names(const Graph& graph) {
+  const std::vector<bool> needed = needed_nodes(graph, graph.outputs);
+  std::vector<std::string> names;
+  for (std::size_t id = 0; id < graph.nodes.size(); ++id) {
+    for (const ValueId output : graph.nodes[id].outputs) {
+      if (needed[id] && output != kNoValue &&
+          (graph.nodes[id].op_type != "Constant" ||
+           std::ranges::count(graph.outputs, output) != 0)) {
+        names.push_back(graph.values[output].name);
+      }
+    }
+  }
+  return names;
+}
+
+Recording record_samebit(const Model& model, const Inputs& inputs, const SessionOptions& options) {
+  const std::vector<std::string> names = observable_names(model.graph);
+  const ValueList results = Engine(model, options).run(inputs, names, {});
+  Recording recording = {inputs};
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    recording.tensors[names[index]] = results[index];
+  }
+  return recording;
+}
+
+std::string describe_samebit(const SessionOptions& options) {
+  return message("samebit {} ({}, {})", version(), options.backend,
+                 options.target.empty() ? default_target() : options.target);
+}
+
+std::string graph_fingerprint(const Graph& graph) {
+  std::vector<std::string> texts;
+  ValueList parts;
+  for_each_site(graph, [&](const Site& site) {
+    const NodeSpec node = spec_of(*site.graph, *site.node);
+    texts.push_back(message("{}({}) = {}", node.op_type, join(node.inputs), join(node.outputs)));
+  });
+  parts.emplace_back(Tensor::of({std::ssize(texts)}, texts));
+  for (const GraphValue& value : graph.values) {
+    if (value.constant) {
+      parts.emplace_back(*value.constant);
+    }
+  }
+  return fingerprint(parts);
+}
+
+void write_trace(const std::filesystem::path& path, const Trace& trace, bool hashes_only) {
+  TraceWriter writer;
+  Json samples(Json::Kind::kArray);
+  for (const Recording& recording : trace.samples) {
+    Values inputs;
+    for (const auto& [name, value] : recording.inputs) {
+      if (!value.is_tensor() && !value.is_none()) {
+        fail(ErrorCode::kUnsupported, "a trace holds only tensors, and input {} is {}", quote(name),
+             value);
+      }
+      inputs[name] = value;
+    }
+    samples.push_back(
+        Json::object({{"inputs", writer.add_list(inputs, true)},
+                      {"tensors", writer.add_list(recording.tensors, !hashes_only)},
+                      {"usual_outputs", writer.add_list(recording.usual_outputs, !hashes_only)}}));
+  }
+  const Json index = Json::object({{"format", kTraceFormat},
+                                   {"runtime", trace.runtime},
+                                   {"platform", trace.platform},
+                                   {"numerics", numerics_version()},
+                                   {"graph", trace.graph},
+                                   {"samples", samples}});
+  writer.entries.push_back({std::string(kIndexName), {formats::share(to_string(index))}});
+  formats::write_zip(path, writer.entries);
+}
+
+std::optional<Trace> read_trace(const std::filesystem::path& path, formats::Inflate inflate) {
+  const formats::SharedBytes bytes = formats::read_file(path);
+  if (!formats::is_zip(bytes.view)) {
+    return std::nullopt;
+  }
+  return formats::within("cannot read " + quote(path.string()),
+                         [&] { return TraceReader(formats::parse_zip(bytes, inflate)).read(); });
+}
+
+}  // namespace samebit::diagnose

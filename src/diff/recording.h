@@ -1,0 +1,60 @@
+// What one side of a comparison computed, and the trace files that hold it.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "diff/gap.h"
+#include "diff/walk.h"
+#include "formats/data/zip.h"
+
+namespace samebit::diagnose {
+
+using Inputs = std::vector<NamedValue>;
+
+struct Failure {
+  /// Otherwise the runtime gave an error.
+  bool is_crash = false;
+  std::string text;
+};
+
+/// One run.
+struct Recording {
+  Inputs inputs;
+  /// Any of the main graph's tensors.
+  Values tensors;
+  /// For those whose elements were not kept.
+  std::unordered_map<std::string, Summary> summaries;
+  /// The outputs of a run that showed nothing else, if showing can change them.
+  Values usual_outputs;
+  std::optional<Failure> failure;
+};
+
+/// The results of the nodes that the outputs need, without those of Constant nodes.
+std::vector<std::string> observable_names(const Graph& graph);
+
+Recording record_samebit(const Model& model, const Inputs& inputs, const SessionOptions& options);
+
+/// Such as "samebit 0.1.0 (cpu, avx2)".
+std::string describe_samebit(const SessionOptions& options);
+
+struct Trace {
+  std::string runtime;
+  std::string platform;
+  /// See graph_fingerprint().
+  std::string graph;
+  std::vector<Recording> samples;
+};
+
+/// Over the operators, the names of their inputs and outputs, and the initializers.
+std::string graph_fingerprint(const Graph& graph);
+
+void write_trace(const std::filesystem::path& path, const Trace& trace, bool hashes_only);
+
+/// Absent for a file of another kind.
+std::optional<Trace> read_trace(const std::filesystem::path& path, formats::Inflate inflate);
+
+}  // namespace samebit::diagnose

@@ -1,0 +1,33 @@
+// A diagnosis as text, as JSON, as a page, and as test cases.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "diff/finding.h"
+#include "formats/data/json.h"
+
+namespace samebit::diagnose {
+
+/// One sentence.
+std::string verdict_of(const Diagnosis& diagnosis);
+
+/// Sentences on the rounding and on the outputs.
+std::vector<std::string> remarks_on(const Diagnosis& diagnosis);
+
+/// Sentences on one finding, without its remedy.
+std::vector<std::string> evidence_for(const Finding& finding, const Diagnosis& diagnosis);
+
+/// Without the notes.
+std::string to_text(const Diagnosis& diagnosis);
+formats::Json to_json(const Diagnosis& diagnosis);
+
+/// One file that needs no other, and has no script.
+void write_page(const std::filesystem::path& path, const Diagnosis& diagnosis);
+
+/// A test case for each finding that has one, in a numbered folder. Returns those folders.
+std::vector<std::string> write_reproducers(const std::filesystem::path& folder,
+                                           const Diagnosis& diagnosis);
+
+}  // namespace samebit::diagnose

@@ -1,0 +1,62 @@
+// The nodes between the tensors that both sides have and one more of them, and the search for why
+// the other side's differs. Where every tensor was recorded, that is a single node.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "diff/finding.h"
+#include "diff/ort_runtime.h"
+
+namespace samebit::diagnose {
+
+/// Up to this many ULP, a difference is rounding without further ado. Dot products of a few
+/// thousand terms, summed in two orders, differ by about a fifth of it.
+inline constexpr double kRoundingUlps = 128;
+
+/// The gap between two results of this node.
+Gap measure_result(const Site& site, const Value& ours, const Value& theirs);
+
+/// Whether it is small enough to be rounding, whatever the node.
+bool is_plainly_rounding(const Gap& gap, const Value& value);
+
+class Segment {
+ public:
+  /// Goes back from the node `last` until it meets what is `known`.
+  Segment(const Graph& graph, NodeId last, const Values& known, const Calculator& calculator);
+
+  /// Whether any node is random, so that no two runs are comparable.
+  bool is_random() const;
+
+  /// Findings for the last node's output of that name, which differs by more than plain rounding.
+  /// None if it is rounding after all. `runtime` may be null.
+  std::vector<Finding> explain(const std::string& name, const Value& ours, const Value& theirs,
+                               const OrtRuntime* runtime) const;
+
+  /// The finding whose replay gives a tensor that `fits`, and that tensor.
+  std::optional<std::pair<std::vector<Finding>, Value>> find_replay(
+      const std::string& name, const std::function<bool(const Value&)>& fits) const;
+
+  Site last() const { return {&graph_, &graph_.nodes[nodes_.back()]}; }
+
+ private:
+  /// Absent if a node fails.
+  std::optional<Value> compute(const std::string& name, const Step& step, Values inputs) const;
+  std::optional<Value> compute_precisely(const std::string& name) const;
+  bool is_ill_conditioned(const std::string& name, const Value& ours, const Value& theirs,
+                          const std::optional<Value>& truth) const;
+  std::vector<Finding> blame_optimizer(const std::string& name, const Value& ours,
+                                       const Value& theirs, const OrtRuntime& runtime) const;
+  /// A runtime shows nothing in subgraphs, so this has it run each node in them alone.
+  std::vector<Finding> search_subgraphs(const std::string& name, const OrtRuntime& runtime) const;
+  Reproducer whole_reproducer(const std::string& name, const Value& ours) const;
+  Reproducer reproducer_of(const Site& site, const ValueList& operands) const;
+
+  const Graph& graph_;
+  const Calculator& calculator_;
+  std::vector<NodeId> nodes_;
+  Values inputs_;
+};
+
+}  // namespace samebit::diagnose

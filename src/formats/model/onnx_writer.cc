@@ -1,0 +1,257 @@
+#include "formats/model/onnx_writer.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "base/output_file.h"
+#include "formats/elements.h"
+#include "formats/model/raw_data.h"
+#include "formats/model/schema.h"
+#include "formats/model/wire.h"
+
+namespace samebit::formats {
+namespace {
+
+/// From this version on, an initializer need not be an input.
+constexpr std::int64_t kFirstIrWithConstants = 4;
+
+class Fields {
+ public:
+  Fields& integer(std::uint32_t number, std::int64_t value) {
+    add_tag(number, wire::Encoding::kVarint);
+    add_varint(static_cast<std::uint64_t>(value));
+    return *this;
+  }
+  Fields& real(std::uint32_t number, float value) {
+    add_tag(number, wire::Encoding::kFixed32);
+    bytes += little_endian_bytes(std::bit_cast<std::uint32_t>(value), sizeof(value));
+    return *this;
+  }
+  Fields& text(std::uint32_t number, std::string_view value) {
+    add_tag(number, wire::Encoding::kBytes);
+    add_varint(value.size());
+    bytes += value;
+    return *this;
+  }
+  Fields& part(std::uint32_t number, const Fields& inner) { return text(number, inner.bytes); }
+
+  std::string bytes;
+
+ private:
+  void add_tag(std::uint32_t number, wire::Encoding encoding) {
+    add_varint(number * 8 + static_cast<std::uint32_t>(encoding));
+  }
+  void add_varint(std::uint64_t value) {
+    for (; value >= 0x80; value >>= 7U) {
+      bytes += static_cast<char>(value | 0x80U);
+    }
+    bytes += static_cast<char>(value);
+  }
+};
+
+Fields write_type(const Type& type, const std::optional<std::vector<Dimension>>& shape = {}) {
+  namespace detail = schema::type_detail;
+  Fields inner;
+  switch (type.kind) {
+    case Type::Kind::kTensor: {
+      Fields dimensions;
+      for (const Dimension& dimension : shape.value_or(std::vector<Dimension>())) {
+        Fields one;
+        if (dimension.size) {
+          one.integer(schema::dimension::kSize, *dimension.size);
+        } else if (!dimension.name.empty()) {
+          one.text(schema::dimension::kName, dimension.name);
+        }
+        dimensions.part(schema::shape::kDimension, one);
+      }
+      inner.integer(detail::kElement, static_cast<int>(type.element));
+      return Fields().part(schema::type::kTensor,
+                           shape ? inner.part(detail::kShape, dimensions) : inner);
+    }
+    case Type::Kind::kMap:
+      inner.integer(detail::kMapKey, static_cast<int>(type.element));
+      return Fields().part(schema::type::kMap,
+                           inner.part(detail::kMapValue, write_type(type.contents.at(0))));
+    case Type::Kind::kSequence:
+    case Type::Kind::kOptional:
+      return Fields().part(
+          type.kind == Type::Kind::kSequence ? schema::type::kSequence : schema::type::kOptional,
+          inner.part(detail::kContent, write_type(type.contents.at(0))));
+    case Type::Kind::kUnknown:
+      break;
+  }
+  return {};
+}
+
+Fields write_declaration(const ValueInfo& info) {
+  Fields fields;
+  fields.text(schema::value_info::kName, info.name);
+  return info.type.kind == Type::Kind::kUnknown
+             ? fields
+             : fields.part(schema::value_info::kType, write_type(info.type, info.shape));
+}
+
+Fields write_graph(const Graph& graph, const std::string& name);
+
+/// Writes an attribute's value, and returns its kind as AttributeProto numbers them.
+struct AttributeWriter {
+  using Strings = std::vector<std::string>;
+
+  int operator()(float value) const {
+    fields.real(schema::attribute::kFloat, value);
+    return 1;
+  }
+  int operator()(std::int64_t value) const {
+    fields.integer(schema::attribute::kInt, value);
+    return 2;
+  }
+  int operator()(const std::string& value) const {
+    fields.text(schema::attribute::kString, value);
+    return 3;
+  }
+  int operator()(const Tensor& value) const {
+    fields.text(schema::attribute::kTensor, serialize_tensor("", value));
+    return 4;
+  }
+  int operator()(const Subgraph& value) const {
+    fields.part(schema::attribute::kGraph, write_graph(*value, "body"));
+    return 5;
+  }
+  int operator()(const std::vector<float>& values) const {
+    std::ranges::for_each(values, [&](float x) { fields.real(schema::attribute::kFloats, x); });
+    return 6;
+  }
+  int operator()(const Ints& values) const {
+    std::ranges::for_each(values, [&](auto x) { fields.integer(schema::attribute::kInts, x); });
+    return 7;
+  }
+  int operator()(const Strings& values) const {
+    std::ranges::for_each(values, [&](auto& x) { fields.text(schema::attribute::kStrings, x); });
+    return 8;
+  }
+  int operator()(const std::vector<Tensor>& values) const {
+    for (const Tensor& value : values) {
+      fields.text(schema::attribute::kTensors, serialize_tensor("", value));
+    }
+    return 9;
+  }
+  int operator()(const Type& value) const {
+    fields.part(schema::attribute::kType, write_type(value));
+    return 13;
+  }
+
+  Fields& fields;
+};
+
+Fields write_node(const Graph& graph, const Node& node) {
+  Fields fields;
+  const auto name_of_value = [&](ValueId id) {
+    return id == kNoValue ? "" : graph.values[id].name;
+  };
+  for (const ValueId input : node.inputs) {
+    fields.text(schema::node::kInput, name_of_value(input));
+  }
+  for (const ValueId output : node.outputs) {
+    fields.text(schema::node::kOutput, name_of_value(output));
+  }
+  fields.text(schema::node::kName, node.name).text(schema::node::kOpType, node.op_type);
+  for (const auto& [name, value] : node.attributes) {
+    Fields attribute;
+    attribute.text(schema::attribute::kName, name);
+    const int kind = std::visit(AttributeWriter{attribute}, value);
+    fields.part(schema::node::kAttribute, attribute.integer(schema::attribute::kKind, kind));
+  }
+  return fields.text(schema::node::kDomain, node.domain);
+}
+
+Fields write_graph(const Graph& graph, const std::string& name) {
+  Fields fields;
+  for (const Node& node : graph.nodes) {
+    fields.part(schema::graph::kNode, write_node(graph, node));
+  }
+  fields.text(schema::graph::kName, name);
+  for (const GraphValue& value : graph.values) {
+    if (value.constant) {
+      fields.text(schema::graph::kInitializer, serialize_tensor(value.name, *value.constant));
+    }
+  }
+  for (const ValueId input : graph.inputs) {
+    fields.part(schema::graph::kInput, write_declaration(graph.values[input]));
+  }
+  for (const ValueId output : graph.outputs) {
+    fields.part(schema::graph::kOutput, write_declaration(graph.values[output]));
+  }
+  return fields;
+}
+
+void write_whole(const std::filesystem::path& path, std::string_view bytes) {
+  write_file(path, {&bytes, 1});
+}
+
+}  // namespace
+
+std::string serialize_tensor(const std::string& name, const Tensor& tensor) {
+  Fields fields;
+  for (const std::int64_t size : tensor.shape()) {
+    fields.integer(schema::tensor::kDimensions, size);
+  }
+  fields.integer(schema::tensor::kElementType, static_cast<int>(tensor.type()));
+  fields.text(schema::tensor::kName, name);
+  if (tensor.type() == ElementType::kString) {
+    for (const std::string& text : tensor.elements<std::string>()) {
+      fields.text(schema::tensor::kStrings, text);
+    }
+  } else {
+    const Tensor raw = bit_width(tensor.type()) < 8 ? pack_narrow_elements(tensor) : tensor;
+    fields.text(schema::tensor::kRawData, {static_cast<const char*>(raw.data()), raw.byte_size()});
+  }
+  return std::move(fields.bytes);
+}
+
+std::string serialize_model(const Model& model) {
+  const ModelMetadata& metadata = model.metadata;
+  Fields fields;
+  fields.integer(schema::model::kIrVersion, std::max(metadata.ir_version, kFirstIrWithConstants))
+      .text(schema::model::kProducerName, metadata.producer_name)
+      .text(schema::model::kProducerVersion, metadata.producer_version)
+      .text(schema::model::kDomain, metadata.domain)
+      .integer(schema::model::kModelVersion, metadata.model_version)
+      .text(schema::model::kDescription, metadata.description);
+  for (const auto& [domain, version] : metadata.opsets) {
+    fields.part(schema::model::kOpsetImport, Fields()
+                                                 .text(schema::opset_import::kDomain, domain)
+                                                 .integer(schema::opset_import::kVersion, version));
+  }
+  for (const auto& [key, value] : metadata.properties) {
+    fields.part(schema::model::kProperty,
+                Fields().text(schema::property::kKey, key).text(schema::property::kValue, value));
+  }
+  Fields graph =
+      write_graph(model.graph, metadata.graph_name.empty() ? "graph" : metadata.graph_name);
+  fields.part(schema::model::kGraph,
+              graph.text(schema::graph::kDescription, metadata.graph_description));
+  if (fields.bytes.size() > std::numeric_limits<std::int32_t>::max()) {
+    fail(ErrorCode::kUnsupported, "the model takes {} bytes, and one file can hold only 2 GiB",
+         fields.bytes.size());
+  }
+  return std::move(fields.bytes);
+}
+
+void write_test_case(const std::filesystem::path& folder, const Model& model,
+                     std::span<const NamedValue> inputs, std::span<const NamedValue> outputs) {
+  const std::filesystem::path data_set = folder / "test_data_set_0";
+  if (std::error_code error; !create_directories(data_set, error)) {
+    fail(ErrorCode::kIo, "cannot make {}: {}", quote(data_set.string()),
+         error ? error.message() : "it is there already");
+  }
+  write_whole(folder / "model.onnx", serialize_model(model));
+  for (const auto& [role, values] : {std::pair("input", inputs), std::pair("output", outputs)}) {
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      write_whole(data_set / message("{}_{}.pb", role, index),
+                  serialize_tensor(values[index].name, values[index].value.tensor()));
+    }
+  }
+}
+
+}  // namespace samebit::formats

@@ -1,0 +1,75 @@
+#include "fuse/claimer.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "base/job.h"
+#include "base/memory.h"
+#include "base/pages.h"
+#include "base/thread_pool.h"
+
+namespace samebit::cpu {
+
+void Claimer::take(const Claim& claim) {
+  for (const NodeId id : claim.nodes) {
+    taken_[id] = true;
+  }
+}
+
+// Much of the time goes to the system's clearing of pages. So each thread takes whole weights, into
+// a region of its own, and no two wait for the same page.
+void Claimer::pack_postponed(ThreadPool& threads) {
+  // A region may waste most of a huge page.
+  constexpr std::size_t kBytesPerThread = std::size_t{4} << 20U;
+  std::size_t bytes = 0;
+  for (const Postponed& weights : postponed_) {
+    bytes += weights.original.byte_size();
+  }
+  const auto team = std::clamp<std::size_t>(bytes / kBytesPerThread, 1, threads.size());
+  std::atomic<std::size_t> taken = 0;
+  std::mutex mutex;
+  threads.for_each(static_cast<Index>(team), [&](Index /*task*/, int /*worker*/) {
+    const WeightRegion region;
+    for (std::size_t next = taken++; next < postponed_.size(); next = taken++) {
+      check_stop();
+      const Postponed work = std::move(postponed_[next]);
+      work.pack(work.original);
+      if (work.recovery) {
+        const std::scoped_lock lock(mutex);
+        replace(work.value, work.recovery);
+      }
+    }
+  });
+  postponed_.clear();
+}
+
+bool Claimer::makes_floats(NodeId id) const {
+  return std::ranges::all_of(node(id).outputs, [&](ValueId output) {
+    return output == kNoValue || index_.type(output) == ElementType::kFloat32;
+  });
+}
+
+void Claimer::replace(ValueId value, Constant::Recovery recovery) const {
+  Constant& constant = index_.holder(value);
+  constant.allow_dropping(std::move(recovery));
+  // Dropping each weight at once keeps a model from being in memory twice. One with more readers is
+  // dropped when they have all been compiled.
+  if (index_.readers(value).size() == 1) {
+    constant.drop();
+  }
+}
+
+bool Claimer::is(NodeId id, std::string_view op_type) const {
+  return is_free(id) && node(id).op_type == op_type && node(id).domain.empty() && makes_floats(id);
+}
+
+std::optional<float> Claimer::scalar(ValueId value) const {
+  const Tensor* outline = index_.outline(value);
+  if (outline == nullptr || outline->type() != ElementType::kFloat32 || outline->size() != 1) {
+    return std::nullopt;
+  }
+  return aligned(*index_.constant(value)).elements<float>()[0];
+}
+
+}  // namespace samebit::cpu

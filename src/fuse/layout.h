@@ -1,0 +1,41 @@
+// The layouts that kernels ask for, and views of tensors as the rows that kernels work on.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "base/strides.h"
+#include "cpu/kernels.h"
+
+namespace samebit::cpu {
+
+/// Dense strides with the axes in memory in this order, slowest first.
+Strides strides_in_order(const Shape& shape, const Shape& order);
+
+/// A rectangle of a matrix.
+struct Region {
+  Index row;
+  Index rows;
+  Index column;
+  Index columns;
+};
+
+/// A dense layout seen as a matrix.
+struct RowLayout {
+  Strides strides;
+  Index rows;
+  Index columns;
+};
+
+/// The layout in which the marked axes make up a row. Both they and the others keep their order.
+RowLayout rows_along(const Shape& shape, const std::vector<bool>& marked);
+
+/// The same for the axes from `first` up to, but without, `last`.
+RowLayout rows_along(const Shape& shape, std::size_t first, std::size_t last);
+
+/// A tensor with these strides as Rows, without their data, that match `layout` element for
+/// element. Absent if it has no such form.
+std::optional<Rows> as_rows(const Shape& shape, const Strides& strides, const RowLayout& layout);
+
+}  // namespace samebit::cpu

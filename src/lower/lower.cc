@@ -1,0 +1,361 @@
+#include "lower/lower.h"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "base/job.h"
+#include "lower/integer_products.h"
+#include "lower/parts.h"
+#include "ops/core/left_out.h"
+#include "ops/core/registry.h"
+
+namespace samebit {
+namespace {
+
+/// skl2onnx casts floats to int64 for a OneHotEncoder, which would put a missing value into
+/// category 0. The encoder truncates floats itself and knows NaN, so it reads what the Cast reads.
+void let_encoders_see_nan(LoweredGraph& graph) {
+  for (Node& node : graph.nodes) {
+    if (node.op_type != "OneHotEncoder") {
+      continue;
+    }
+    const GraphValue& categories = graph.values[node.inputs[0]];
+    if (categories.producer == kNoNode || categories.type.element != ElementType::kInt64 ||
+        graph.nodes[categories.producer].op_type != "Cast") {
+      continue;
+    }
+    const ValueId numbers = graph.nodes[categories.producer].inputs[0];
+    const ElementType type = graph.values[numbers].type.element;
+    if (type == ElementType::kFloat32 || type == ElementType::kFloat64) {
+      node.inputs[0] = numbers;
+    }
+  }
+}
+
+bool is_half(const Type& type) {
+  return type.is_tensor() && kHalfTypes.contains(type.element);
+}
+
+Type widened(const Type& type) {
+  return is_half(type) ? Type::tensor(ElementType::kFloat32) : type;
+}
+
+/// Before IR version 4, every initializer had to be listed among the inputs, in a subgraph too.
+Subgraph without_initializers_as_inputs(Graph graph) {
+  std::erase_if(graph.inputs, [&](ValueId id) { return graph.values[id].constant.has_value(); });
+  return std::make_shared<const Graph>(std::move(graph));
+}
+
+void collect_unknown(const Graph& graph, std::set<std::string>& names) {
+  for (const Node& node : graph.nodes) {
+    if (ops::Registry::standard().find(node) == nullptr) {
+      names.insert(qualified_op_type(node));
+    }
+    for (const auto& [name, attribute] : node.attributes) {
+      if (const auto* subgraph = std::get_if<Subgraph>(&attribute)) {
+        collect_unknown(**subgraph, names);
+      }
+    }
+  }
+}
+
+// A half-precision value has a float32 twin, its carrier, which is what nodes read and write. Casts
+// join the two. Most of them are never run, since nobody asks for the value that they make.
+class Lowerer {
+ public:
+  /// For a subgraph, the enclosing node gives the types of the inputs and the captures.
+  Lowerer(const Graph& source, std::span<const Type> input_types,
+          std::span<const Type> capture_types)
+      : source_(source), carriers_(source.values.size()), is_output_(source.values.size()) {
+    graph_.values = source.values;
+    graph_.inputs = source.inputs;
+    graph_.outputs = source.outputs;
+    for (const ValueId output : source.outputs) {
+      is_output_[output] = true;
+    }
+    for (std::size_t index = 0; index < source.inputs.size(); ++index) {
+      define_input(source.inputs[index], input_types[index]);
+    }
+    for (std::size_t index = 0; index < source.captures.size(); ++index) {
+      const Type& type = capture_types[index];
+      graph_.captures.push_back(declare(source.captures[index], type, widened(type)));
+      complete(source.captures[index], graph_.captures.back());
+    }
+    for (ValueId id = 0; std::cmp_less(id, source.values.size()); ++id) {
+      if (source.values[id].constant && !carriers_[id]) {
+        define_input(id, Type::tensor(source.values[id].constant->type()));
+      }
+    }
+  }
+
+  LoweredGraph lower() && {
+    for (current_ = 0; std::cmp_less(current_, source_.nodes.size()); ++current_) {
+      check_stop();
+      try {
+        lower_node(source_.nodes[current_]);
+      } catch (const Error& error) {
+        fail(error.code(), "{}: {}", describe_node(source_, source_.nodes[current_]), error.what());
+      }
+    }
+    lower_integer_products(graph_);
+    let_encoders_see_nan(graph_);
+    return std::move(graph_);
+  }
+
+ private:
+  void define_input(ValueId id, const Type& type) {
+    const GraphValue& value = source_.values[id];
+    if (type.kind == Type::Kind::kUnknown) {
+      fail(ErrorCode::kInvalidModel, "input {} has no type", quote(value.name));
+    }
+    if (value.constant && type != Type::tensor(value.constant->type())) {
+      fail(ErrorCode::kInvalidModel, "input {} is declared as {}, but its initializer is {}",
+           quote(value.name), type, *value.constant);
+    }
+    complete(id, declare(id, type, type));
+  }
+
+  /// Gives a source value its type. Returns the value to write to, which has the type `written`.
+  ValueId declare(ValueId id, const Type& type, const Type& written) {
+    const Type& stated = source_.values[id].type;
+    if (stated.is_tensor() && stated.element != ElementType::kUndefined && stated != type) {
+      fail(ErrorCode::kInvalidModel, "{} is declared as {}, but is {}",
+           quote(source_.values[id].name), stated, type);
+    }
+    graph_.values[id].type = type;
+    return written == type ? id : add_value(source_.values[id].name, written);
+  }
+
+  /// Once `written` is defined, defines the source value and its carrier from it.
+  void complete(ValueId id, ValueId written) {
+    carriers_[id] = written;
+    if (written != id) {
+      add_cast(written, id);
+    }
+    // A declared output is rounded for its other readers too.
+    if (is_half(graph_.values[id].type) && (written == id || is_output_[id])) {
+      carriers_[id] = add_value(source_.values[id].name, Type::tensor(ElementType::kFloat32));
+      add_cast(id, *carriers_[id]);
+    }
+  }
+
+  ValueId add_value(const std::string& name, const Type& type) {
+    GraphValue& value = graph_.values.emplace_back();
+    value.name = name;
+    value.type = type;
+    return static_cast<ValueId>(graph_.values.size() - 1);
+  }
+
+  void add_cast(ValueId from, ValueId to) {
+    Node node{.op_type = "Cast", .opset = 21, .inputs = {from}, .outputs = {to}};
+    node.attributes.set("to", static_cast<std::int64_t>(graph_.values[to].type.element));
+    Operation operation;
+    construct(node, {graph_.values[from].type}, {graph_.values[from].type}, operation);
+    append(std::move(node), std::move(operation));
+  }
+
+  void append(Node node, Operation operation) {
+    node.source = current_;
+    append_node(graph_, std::move(node), std::move(operation));
+  }
+
+  void lower_node(const Node& source) {
+    if (source.opset <= 0) {
+      fail(ErrorCode::kInvalidModel, "the model imports no opset for the domain {}",
+           quote(source.domain));
+    }
+    Node node = source;
+    node.captures.clear();
+    std::vector<Type> types;
+    for (ValueId& input : node.inputs) {
+      types.push_back(input == kNoValue ? Type() : graph_.values[input].type);
+      input = input == kNoValue ? kNoValue : carriers_[input].value();
+    }
+    if (ops::Registry::standard().find(node)->expand != nullptr) {
+      expand(node, types);
+      return;
+    }
+    upgrade(node, types);
+
+    // The declared types decide whether the node is valid and what its outputs are declared as.
+    // The operator that runs is built for the carriers' types.
+    Operation operation;
+    subgraphs_.clear();
+    const std::vector<Type> declared = construct(node, types, types, operation);
+    std::vector<Type> written = declared;
+    if (operation.traits.takes_halves || looks_up_initializer(source)) {
+      for (std::size_t index = 0; index < std::min(node.inputs.size(), source.inputs.size());
+           ++index) {
+        if (is_half(types[index]) && source.inputs[index] != kNoValue) {
+          node.inputs[index] = source.inputs[index];
+        }
+      }
+    } else if (std::ranges::any_of(types, is_half)) {
+      std::vector<Type> carried;
+      std::ranges::transform(types, std::back_inserter(carried), widened);
+      written = construct(node, carried, types, operation);
+    }
+    for (const LoweredSubgraph& subgraph : operation.subgraphs) {
+      node.captures.insert(node.captures.end(), subgraph.captures.begin(), subgraph.captures.end());
+    }
+    for (std::size_t index = 0; index < node.outputs.size(); ++index) {
+      if (node.outputs[index] != kNoValue) {
+        node.outputs[index] = declare(node.outputs[index], declared[index], written[index]);
+      }
+    }
+    const std::vector<ValueId> outputs = node.outputs;
+    append(std::move(node), std::move(operation));
+    for (std::size_t index = 0; index < outputs.size(); ++index) {
+      if (outputs[index] != kNoValue) {
+        complete(source.outputs[index], outputs[index]);
+      }
+    }
+  }
+
+  /// A table of halves is not widened, only the rows that are taken from it. The bits are the same.
+  bool looks_up_initializer(const Node& node) const {
+    return node.op_type == "Gather" && source_.values[node.inputs[0]].constant.has_value();
+  }
+
+  void expand(Node& node, const std::vector<Type>& types) {
+    node.source = current_;
+    const auto no_subgraphs = &refuse_subgraph;
+    ops::Setup setup(node, types, types, no_subgraphs);
+    ops::Expansion expansion(graph_, node, setup);
+    ops::Registry::standard().find(node)->expand(expansion);
+    setup.check_complete();
+    if (const ValueId output = node.output(0); output != kNoValue) {
+      const Type& type = setup.output_types()[0];
+      const ValueId written = declare(output, type, widened(type));
+      append_parts(graph_, node, std::move(expansion).finish(written));
+      complete(output, written);
+    }
+  }
+
+  void upgrade(Node& node, std::vector<Type>& types) {
+    const auto rewrite = ops::Registry::standard().find(node)->upgrade;
+    if (rewrite == nullptr) {
+      return;
+    }
+    ops::Upgrade changes(node, types);
+    rewrite(changes);
+    types.resize(node.inputs.size());
+    for (const ops::Upgrade::NewInput& input : changes.new_inputs()) {
+      if (node.input(input.index) != kNoValue) {
+        fail(ErrorCode::kInvalidModel, "input {} is given as an attribute too", input.index);
+      }
+      node.inputs.resize(std::max(node.inputs.size(), input.index + 1), kNoValue);
+      node.inputs[input.index] = add_value("attribute", Type::tensor(input.tensor.type()));
+      graph_.values.back().constant = input.tensor;
+      types.resize(node.inputs.size());
+      types[input.index] = Type::tensor(input.type);
+    }
+  }
+
+  /// Builds the node's operator into `operation`, and returns the types of its outputs.
+  std::vector<Type> construct(const Node& node, const std::vector<Type>& types,
+                              const std::vector<Type>& declared_types, Operation& operation) {
+    const auto lower_once = [&](std::string_view name, std::span<const Type> input_types) {
+      const auto [entry, is_new] = subgraphs_.try_emplace(std::string(name));
+      if (is_new) {
+        entry->second = lower_subgraph(name, input_types, operation);
+      }
+      return entry->second;
+    };
+    ops::Setup setup(node, types, declared_types, lower_once);
+    operation.op = ops::Registry::standard().find(node)->create(setup);
+    setup.check_complete();
+    operation.traits = setup.traits();
+    return setup.output_types();
+  }
+
+  ops::SubgraphInfo lower_subgraph(std::string_view name, std::span<const Type> input_types,
+                                   Operation& operation) {
+    const Node& node = source_.nodes[current_];
+    Subgraph body = node.attributes.find<Subgraph>(name).value();
+    if (body->inputs.size() > input_types.size()) {
+      body = without_initializers_as_inputs(*body);
+    }
+    if (body->inputs.size() != input_types.size()) {
+      fail(ErrorCode::kInvalidModel, "{} has {} inputs, but is given {}", quote(name),
+           body->inputs.size(), input_types.size());
+    }
+    std::map<std::string_view, ValueId> outer_values;
+    for (const ValueId capture : node.captures) {
+      outer_values[source_.values[capture].name] = capture;
+    }
+    LoweredSubgraph subgraph;
+    std::vector<Type> capture_types;
+    for (const ValueId capture : body->captures) {
+      const ValueId outer = outer_values.at(body->values[capture].name);
+      capture_types.push_back(graph_.values[outer].type);
+      subgraph.captures.push_back(carriers_[outer].value());
+    }
+    subgraph.body =
+        std::make_shared<LoweredGraph>(Lowerer(*body, input_types, capture_types).lower());
+    ops::SubgraphInfo info{operation.subgraphs.size(), {}};
+    for (const ValueId output : subgraph.body->outputs) {
+      info.output_types.push_back(subgraph.body->values[output].type);
+    }
+    operation.subgraphs.push_back(std::move(subgraph));
+    return info;
+  }
+
+  const Graph& source_;
+  LoweredGraph graph_;
+  /// For each source value that is defined so far, the value that nodes read.
+  std::vector<std::optional<ValueId>> carriers_;
+  std::vector<bool> is_output_;
+  NodeId current_ = kNoNode;
+  /// The subgraphs of the current node that are lowered so far, by attribute name.
+  std::map<std::string, ops::SubgraphInfo> subgraphs_;
+};
+
+}  // namespace
+
+LoweredGraph lower(const Graph& source) {
+  std::vector<std::string> unknown = unknown_operators(source);
+  if (!unknown.empty()) {
+    const auto user = std::ranges::find_if(source.nodes, [](const Node& node) {
+      return ops::Registry::standard().find(node) == nullptr;
+    });
+    const std::string explanation = ops::explain_left_out(unknown);
+    std::ranges::transform(unknown, unknown.begin(), quote);
+    fail(ErrorCode::kUnsupported, "{}unknown operator{} {}{}",
+         user == source.nodes.end() ? "in a subgraph: " : describe_node(source, *user) + ": ",
+         unknown.size() == 1 ? "" : "s", join(unknown), explanation);
+  }
+  std::vector<Type> input_types;
+  input_types.reserve(source.inputs.size());
+  for (const ValueId input : source.inputs) {
+    input_types.push_back(source.values[input].type);
+  }
+  return Lowerer(source, input_types, {}).lower();
+}
+
+std::vector<std::string> unknown_operators(const Graph& graph) {
+  std::set<std::string> names;
+  collect_unknown(graph, names);
+  return {names.begin(), names.end()};
+}
+
+std::vector<bool> needed_nodes(const Graph& graph, std::span<const ValueId> wanted) {
+  std::vector<bool> needed(graph.nodes.size());
+  const auto need = [&](ValueId value) {
+    if (const NodeId producer = graph.values[value].producer; producer != kNoNode) {
+      needed[producer] = true;
+    }
+  };
+  std::ranges::for_each(wanted, need);
+  for (std::size_t node = graph.nodes.size(); node-- > 0;) {
+    if (needed[node]) {
+      std::ranges::for_each(graph.nodes[node].reads(), need);
+    }
+  }
+  return needed;
+}
+
+}  // namespace samebit

@@ -1,0 +1,55 @@
+// Turns a model's graph into the one that every back end runs: types inferred, operators checked
+// and constructed, old opsets upgraded, and half-precision values widened (rule 8).
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "ops/core/operator.h"
+
+namespace samebit {
+
+struct LoweredGraph;
+
+struct LoweredSubgraph {
+  std::shared_ptr<LoweredGraph> body;
+  /// For each of the body's captures, the value of the enclosing graph that it stands for.
+  std::vector<ValueId> captures;
+};
+
+/// What lowering made of one node.
+struct Operation {
+  std::unique_ptr<const ops::Operator> op;
+  ops::Traits traits;
+  std::vector<LoweredSubgraph> subgraphs;
+
+  bool is_dynamic() const { return dynamic_cast<const ops::DynamicOperator*>(op.get()) != nullptr; }
+};
+
+/// The source graph's values keep their numbers and types here, and new ones follow them. So any
+/// source value can be asked for, even though nodes pass half-precision ones as float32.
+struct LoweredGraph : Graph {
+  /// One for each node.
+  std::vector<Operation> operations;
+
+  /// The node's operator if it is an Op, or else null.
+  template <class Op>
+  const Op* operator_as(NodeId node) const {
+    return dynamic_cast<const Op*>(operations[node].op.get());
+  }
+};
+
+/// Throws, naming the node, if anything in the graph cannot be run.
+LoweredGraph lower(const Graph& source);
+
+/// The operators of a graph and its subgraphs that samebit lacks, sorted, as qualified_op_type().
+std::vector<std::string> unknown_operators(const Graph& graph);
+
+/// Marks the nodes that the `wanted` values depend on.
+std::vector<bool> needed_nodes(const Graph& graph, std::span<const ValueId> wanted);
+
+}  // namespace samebit

@@ -1,0 +1,20 @@
+// Puts the parts of a node that is spelled out into a lowered graph.
+#pragma once
+
+#include <vector>
+
+#include "lower/lower.h"
+#include "ops/core/expansion.h"
+
+namespace samebit {
+
+/// Adds a node to the end of the graph, as the producer of its outputs.
+void append_node(LoweredGraph& graph, Node node, Operation operation);
+
+/// Constructs and appends each part, and gives its outputs their types.
+void append_parts(LoweredGraph& graph, const Node& whole, std::vector<ops::Spelling::Part> parts);
+
+/// A Setup's way of lowering subgraphs, for a node that can have none.
+ops::SubgraphInfo refuse_subgraph(std::string_view name, std::span<const Type> input_types);
+
+}  // namespace samebit

@@ -1,0 +1,99 @@
+// Scaled dot-product attention, which every attention operator reduces to. It works one query at a
+// time, on the keys that the query sees, so a query's bits depend on nothing else.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "ops/attention/heads.h"
+
+namespace samebit::ops {
+
+/// The part of one batch entry that is not padding.
+struct SequenceExtent {
+  /// Later queries see no key.
+  std::int64_t query_count = 0;
+  /// Where the first query stands among the keys. It may be negative.
+  std::int64_t first_position = 0;
+  /// Keys from `begin_key` up to, but without, `end_key` may be seen.
+  std::int64_t begin_key = 0;
+  std::int64_t end_key = 0;
+};
+
+/// What a node's attributes say.
+struct AttentionOptions {
+  static constexpr std::int64_t kUnbounded = -1;
+
+  /// If absent, default_scale().
+  std::optional<float> scale;
+  /// If positive, scores are squeezed to within this of 0.
+  float softcap = 0;
+  /// How many keys a query sees before and after its own position. Causal attention has none after.
+  std::int64_t keys_before = kUnbounded;
+  std::int64_t keys_after = kUnbounded;
+};
+
+/// The steps of a score, in order. The numbers are those of Attention's qk_matmul_output_mode.
+enum class ScoreStage : std::uint8_t { kScaled, kCapped, kBiased, kWeight };
+
+struct KeyRange {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  std::int64_t count() const { return end - begin; }
+  bool operator==(const KeyRange& other) const = default;
+};
+
+struct ScoreBias {
+  Tensor tensor;
+  /// Shows it as (batch, head, query, key). It need not reach past any `end_key`.
+  View view;
+};
+
+struct AttentionProblem {
+  AttentionOptions options;
+  /// Heads that score_shape() accepted. All tensors here have one type, float32 or float64.
+  Tensor queries;
+  Tensor keys;
+  Tensor values;
+  std::vector<SequenceExtent> sequences;
+  /// Added to the scores in order.
+  std::vector<ScoreBias> biases;
+  /// For each head, a score that joins the softmax after the last key, and has no value.
+  std::optional<Tensor> sinks;
+};
+
+/// 1 / sqrt(head_size), or 1 for heads of no elements. T is float or double.
+template <class T>
+T default_scale(std::int64_t head_size);
+
+/// The attribute `scale` of an operator in which 0 asks for the default.
+std::optional<float> nonzero_scale(Setup& setup);
+
+/// (batch, head, query, key). Throws unless the three shapes of heads fit each other.
+Shape score_shape(const Shape& queries, const Shape& keys, const Shape& values);
+
+/// The shape of the heads that attention gives.
+Shape result_shape(const Shape& queries, const Shape& values);
+
+/// Throws unless the input called `name` broadcasts to the scores.
+void expect_bias(const Shape& bias, const Shape& scores, std::string_view name);
+
+/// The keys that a sequence's query sees. If there are none, the range is from 0 to 0.
+KeyRange visible_keys(const AttentionOptions& options, const SequenceExtent& extent,
+                      std::int64_t token);
+
+/// The weighted values, as heads.
+Tensor attend(const AttentionProblem& problem, ThreadPool& threads);
+
+/// Every score at one stage. A key that is not seen has `unseen` at kBiased, and +0 at kWeight.
+Tensor attention_scores(const AttentionProblem& problem, ScoreStage stage, ThreadPool& threads,
+                        float unseen = -std::numeric_limits<float>::infinity());
+
+/// The last two steps of attend(), for an operator that changes whole matrices between the steps.
+Tensor scores_to_weights(const Tensor& scores, ThreadPool& threads);
+Tensor weigh_values(const Tensor& weights, const Tensor& values, ThreadPool& threads);
+
+}  // namespace samebit::ops

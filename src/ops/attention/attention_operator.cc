@@ -1,0 +1,190 @@
+#include "ops/attention/attention_operator.h"
+
+#include <algorithm>
+
+#include "base/elements.h"
+#include "base/stoppable.h"
+#include "numerics/cast.h"
+#include "ops/attention/rotary.h"
+#include "ops/core/broadcast.h"
+#include "ops/core/slices.h"
+
+namespace samebit::ops {
+namespace {
+
+constexpr std::size_t kResultOutput = 0;
+
+/// Some of a tensor's elements, from `first` on.
+Tensor portion(const Tensor& tensor, std::int64_t first, const Shape& shape) {
+  return Tensor::borrow(tensor.type(), shape, advance(tensor.data(), tensor.type(), first));
+}
+
+Tensor fill_cache(Context& context, const Cache& form, const Tensor& fresh,
+                  std::span<const Sequence> sequences) {
+  Tensor cache = context.has_output(form.present)
+                     ? portion(context.output(form.present), form.start(form.shape), form.shape)
+                     : Tensor(fresh.type(), form.shape);
+  if (cache.size() == 0) {
+    return cache;
+  }
+  fill_with_zeros(cache);
+  for (std::int64_t index = 0; index < std::ssize(sequences); ++index) {
+    const Sequence& sequence = sequences[index];
+    if (sequence.past_count > 0) {
+      const Shape shape = form.past_shape();
+      store_tokens(portion(context.input(form.past), form.start(shape), shape), index,
+                   sequence.past_count, cache, 0, form.declared);
+    }
+    store_tokens(fresh, index, sequence.fresh_count, cache, sequence.past_count, form.declared);
+  }
+  return cache;
+}
+
+Tensor to_biases(const Tensor& input, const BiasSource& source) {
+  if (!source.filter) {
+    return input;
+  }
+  Tensor biases(ElementType::kFloat32, input.shape());
+  flags_to_biases(input, *source.filter, biases.elements<float>().data());
+  return biases;
+}
+
+}  // namespace
+
+Shape Cache::past_shape() const {
+  Shape past_heads = shape;
+  past_heads[kTokenAxis] = past_capacity;
+  return past_heads;
+}
+
+void AttentionForm::append_parts(const Shapes& shapes) {
+  keys.shape = parts[kKeys].shape;
+  values.shape = parts[kValues].shape;
+  scores = score_shape(queries(), keys.shape, values.shape);
+  if (!shapes.has_input(keys.past)) {
+    return;
+  }
+  for (const auto& [cache, name] :
+       {std::pair(&keys, "past_key"), std::pair(&values, "past_value")}) {
+    const Shape& past = shapes.input(cache->past);
+    const Shape heads = cache->half ? past.slice(1, past.rank()) : past;
+    cache->shape = appended_shape(heads, cache->shape, name);
+    cache->past_capacity = heads[kTokenAxis];
+  }
+  scores = score_shape(queries(), keys.shape, values.shape);
+}
+
+void AttentionOperator::infer(Shapes& shapes) const {
+  const AttentionForm own = form(shapes);
+  shapes.set_output(kResultOutput, own.merges_heads ? merged_shape(own.result()) : own.result());
+  // Caches that share an output have the same shape if the node has it.
+  for (const Cache* cache : {&own.values, &own.keys}) {
+    Shape present = cache->half ? Shape{2} : Shape();
+    present.append(cache->shape);
+    shapes.set_output(cache->present, present);
+  }
+  if (scores_) {
+    shapes.set_output(scores_->output, own.scores);
+  }
+}
+
+void AttentionOperator::run(Context& context) const {
+  ThreadPool& threads = context.threads();
+  const AttentionForm own = form(context.shapes());
+  const std::int64_t batch = own.scores[kBatchAxis];
+  const std::int64_t tokens = own.rotary ? own.scores[kTokenAxis] : 0;
+  AttentionProblem problem = {.options = own.options};
+  std::vector<Sequence> sequences;
+  Ints positions(batch * tokens);
+  for (std::int64_t index = 0; index < batch; ++index) {
+    problem.sequences.push_back(sequences.emplace_back(sequence(context, own, index)).extent);
+    find_positions(context, own, index, problem.sequences.back(),
+                   std::span(positions).subspan(index * tokens, tokens));
+  }
+
+  const Tensor projected = project(context);
+  const auto take = [&](Part part) {
+    const PartSource& source = own.parts[part];
+    Tensor heads = take_heads(source.input == 0 ? projected : context.input(source.input),
+                              source.shape, source.view, threads);
+    if (source.first_bias) {
+      const Shape shape = {source.shape[kHeadAxis], 1, source.shape[kElementAxis]};
+      heads =
+          plus(heads, portion(context.input(own.part_biases), *source.first_bias, shape), threads);
+    }
+    if (own.rotary && part != kValues) {
+      heads = rotate(heads, context.input(own.rotary->cosines),
+                     context.input(own.rotary->cosines + 1), positions, own.rotary->is_interleaved);
+    }
+    return heads;
+  };
+  const auto widened = [&](const Tensor& tensor) { return numerics::cast(tensor, working_type_); };
+  problem.queries = widened(take(kQueries));
+  problem.keys = widened(fill_cache(context, own.keys, take(kKeys), sequences));
+  problem.values = widened(fill_cache(context, own.values, take(kValues), sequences));
+  for (const BiasSource& bias : own.biases) {
+    problem.biases.push_back({widened(to_biases(context.input(bias.input), bias)), bias.view});
+  }
+  if (own.sinks) {
+    const std::int64_t heads = own.scores[kHeadAxis];
+    problem.sinks = context.has_input(*own.sinks)
+                        ? context.input(*own.sinks)
+                        : Tensor::of<float>({heads}, std::vector<float>(heads));
+  }
+
+  if (context.has_output(kResultOutput)) {
+    store_heads(attend(problem, threads), context.output(kResultOutput), threads);
+  }
+  if (scores_ && context.has_output(scores_->output) && own.scores.element_count() > 0) {
+    Tensor& output = context.output(scores_->output);
+    const Tensor scores = numerics::cast(
+        attention_scores(problem, scores_->stage, threads, scores_->unseen), output.type());
+    copy_strided(output.type(), own.scores, scores.data(), row_major_strides(scores.shape()),
+                 output.data(), row_major_strides(own.scores), threads);
+  }
+}
+
+PartSource whole_part(const Shapes& shapes, std::size_t input, const Shape& heads) {
+  return {input, heads, {0, heads_strides(shapes.input(input), heads)}};
+}
+
+BiasSource broadcast_bias(std::size_t input, const Shape& shape, std::optional<float> filter) {
+  return {input, {0, broadcast_strides(shape, Shape::filled(4, 1))}, filter};
+}
+
+Sequence whole_sequence(const AttentionForm& form) {
+  return {.extent = {.query_count = form.scores[kTokenAxis],
+                     .first_position = form.keys.past_capacity,
+                     .end_key = form.scores.back()},
+          .past_count = form.keys.past_capacity,
+          .fresh_count = form.parts[kKeys].shape[kTokenAxis]};
+}
+
+void find_positions(const Context& context, const AttentionForm& form, std::int64_t index,
+                    const SequenceExtent& extent, std::span<std::int64_t> positions) {
+  if (!form.rotary || form.queries().element_count() == 0) {
+    return;
+  }
+  const std::size_t given = form.rotary->positions;
+  const std::int64_t tokens = std::ssize(positions);
+  for (std::int64_t token = 0; token < tokens; ++token) {
+    // Padding gets position 0, so that the tables need not cover it.
+    positions[token] = 0;
+    if (token < extent.query_count) {
+      positions[token] = context.has_input(given)
+                             ? context.input(given).elements<std::int64_t>()[index * tokens + token]
+                             : extent.first_position + token;
+    }
+    expect_position(positions[token], context.input(form.rotary->cosines).shape()[0]);
+  }
+}
+
+void flags_to_biases(const Tensor& flags, float filter, float* biases) {
+  dispatch<bool, std::int32_t>(flags.type(), [&]<class T>() {
+    const std::array<float, 2> choices = {filter, 0};
+    std::ranges::transform(flags.elements<T>(), biases,
+                           [&](std::int32_t flag) { return choices[flag > 0 ? 1 : 0]; });
+  });
+}
+
+}  // namespace samebit::ops

@@ -1,0 +1,101 @@
+#include "ops/attention/multi_head.h"
+
+#include "ops/core/broadcast.h"
+
+namespace samebit::ops {
+namespace {
+
+bool fits(const Shape& mask, const Shape& scores) {
+  const std::int64_t batch = scores[kBatchAxis];
+  const std::int64_t queries = scores[kTokenAxis];
+  const std::int64_t keys = scores.back();
+  switch (mask.rank()) {
+    case 1:
+      return mask[0] == batch || mask[0] == 2 * batch || mask[0] == 3 * batch + 2;
+    case 2:
+      return broadcasts_to(mask, {batch, keys});
+    case 3:
+      return broadcasts_to(mask, {batch, queries, keys});
+    case 4:
+      return mask == Shape{batch, 1, mask[3], mask[3]} && mask[3] >= keys && keys >= queries;
+    default:
+      return false;
+  }
+}
+
+void expect_key_mask(const Shape& mask, const Shape& scores) {
+  if (!fits(mask, scores)) {
+    fail(ErrorCode::kRunFailed,
+         "the mask has shape {}, which is no form of mask for a batch of {} with {} queries and {} "
+         "keys",
+         mask, scores[kBatchAxis], scores[kTokenAxis], scores.back());
+  }
+}
+
+/// For a mask of rank two or more.
+BiasSource key_mask_bias(std::size_t input, const Shape& mask, const Shape& scores, float filter) {
+  const std::int64_t rows = mask.rank() == 2 ? 1 : mask[mask.rank() - 2];
+  BiasSource bias = broadcast_bias(input, {mask[0], 1, rows, mask.back()}, filter);
+  if (mask.rank() == 4) {
+    // With a row for each position, the queries are the last of the keys.
+    bias.view.offset = (scores.back() - scores[kTokenAxis]) * mask.back();
+  }
+  return bias;
+}
+
+}  // namespace
+
+MultiHeadOperator::MultiHeadOperator(Setup& setup, std::size_t mask, std::size_t bias)
+    : options_{.scale = nonzero_scale(setup),
+               .keys_after = setup.flag("unidirectional") ? 0 : AttentionOptions::kUnbounded},
+      filter_(setup.real("mask_filter_value", -10000)),
+      head_count_(head_count(setup, "num_heads")),
+      mask_(mask),
+      bias_(bias) {
+  setup.optional_input(mask, {ElementType::kInt32});
+}
+
+AttentionForm MultiHeadOperator::completed(const Shapes& shapes, AttentionForm form) const {
+  form.options = options_;
+  form.append_parts(shapes);
+  if (shapes.has_input(bias_)) {
+    expect_bias(shapes.input(bias_), form.scores, "attention_bias");
+    form.biases.push_back(broadcast_bias(bias_, shapes.input(bias_)));
+  }
+  if (shapes.has_input(mask_)) {
+    const Shape& mask = shapes.input(mask_);
+    expect_key_mask(mask, form.scores);
+    if (mask.rank() > 1) {
+      form.biases.push_back(key_mask_bias(mask_, mask, form.scores, filter_));
+    }
+  }
+  return form;
+}
+
+Sequence MultiHeadOperator::sequence(const Context& context, const AttentionForm& form,
+                                     std::int64_t index) const {
+  Sequence sequence = whole_sequence(form);
+  SequenceExtent& extent = sequence.extent;
+  const std::int64_t keys = extent.end_key;
+  // A lone query is the newest token, even if the model has joined its past to the keys itself.
+  if (extent.query_count == 1) {
+    extent.first_position = keys - 1;
+  }
+  if (!context.has_input(mask_) || context.input(mask_).rank() != 1) {
+    return sequence;
+  }
+  const std::span<const std::int32_t> bounds = context.input(mask_).elements<std::int32_t>();
+  const auto bound = [&](std::int64_t place) {
+    if (bounds[place] < 0 || bounds[place] > keys) {
+      fail(ErrorCode::kRunFailed, "element {} of the mask is {}, but must be from 0 to {}", place,
+           bounds[place], keys);
+    }
+    return bounds[place];
+  };
+  const std::int64_t batch = form.scores[kBatchAxis];
+  extent.end_key = bound(index);
+  extent.begin_key = std::ssize(bounds) == 2 * batch ? bound(batch + index) : 0;
+  return sequence;
+}
+
+}  // namespace samebit::ops

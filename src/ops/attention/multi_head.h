@@ -1,0 +1,37 @@
+// What com.microsoft's MultiHeadAttention, Attention and QAttention share. The shape of their int32
+// mask says what it means:
+//
+//   (batch), or (3 * batch + 2)   each sequence's length, and then offsets that add nothing to it
+//   (2 * batch)                   where each sequence ends, and then where each begins
+//   (batch, key)                  0 for a key that is hidden; either axis may broadcast
+//   (batch, query, key)           the same for each query
+//   (batch, 1, position, key)     the same for each position that a query can have
+#pragma once
+
+#include "ops/attention/attention_operator.h"
+
+namespace samebit::ops {
+
+/// The attributes that the three operators share, and the inputs that hide or favour keys.
+class MultiHeadOperator : public AttentionOperator {
+ public:
+  Sequence sequence(const Context& context, const AttentionForm& form,
+                    std::int64_t index) const final;
+
+ protected:
+  /// The indices are those of the mask and of the attention bias.
+  MultiHeadOperator(Setup& setup, std::size_t mask, std::size_t bias);
+
+  /// Completes a form that has its parts and says where its caches are.
+  AttentionForm completed(const Shapes& shapes, AttentionForm form) const;
+  std::int64_t heads() const { return head_count_; }
+
+ private:
+  AttentionOptions options_;
+  float filter_;
+  std::int64_t head_count_;
+  std::size_t mask_;
+  std::size_t bias_;
+};
+
+}  // namespace samebit::ops

@@ -1,0 +1,269 @@
+// The operators that undo a sliding window: ConvTranspose, Col2Im and MaxUnpool.
+
+#include "ops/conv/conv_transpose.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/stoppable.h"
+#include "numerics/cast.h"
+#include "numerics/dot.h"
+#include "ops/core/arguments.h"
+#include "ops/core/registry.h"
+#include "ops/image/interpolation.h"
+
+namespace samebit::ops {
+namespace {
+
+/// (batch, channels, the length of each axis that the windows slide over).
+Shape image_shape(std::int64_t batch, std::int64_t channels, std::span<const WindowAxis> axes) {
+  Shape shape{batch, channels};
+  for (const WindowAxis& axis : axes) {
+    shape.push_back(axis.input);
+  }
+  return shape;
+}
+
+/// The elements of `tensor`, seen as `shape` of rank three, with the axes put in `order`.
+Tensor rearranged(const Tensor& tensor, const Shape& shape, const Shape& order,
+                  ThreadPool& threads) {
+  Tensor result(tensor.type(), permuted(shape, order));
+  if (result.size() > 0) {
+    copy_strided(tensor.type(), result.shape(), tensor.data(),
+                 permuted(row_major_strides(shape), order), result.data(),
+                 row_major_strides(result.shape()), threads);
+  }
+  return result;
+}
+
+class Col2Im : public Operator {
+ public:
+  explicit Col2Im(Setup& setup) : window_(setup, false) {
+    setup.expect_inputs(3);
+    setup.shape_argument(1, {ElementType::kInt64});
+    setup.shape_argument(2, {ElementType::kInt64});
+    setup.set_output(0, setup.input(0, kNumberTypes | kComplexTypes | TypeSet{ElementType::kBool}));
+  }
+
+  void infer(Shapes& shapes) const override {
+    const Shape& input = shapes.input(0);
+    const std::vector<WindowAxis> axes = window(shapes);
+    const std::int64_t block_size = block_shape(shapes).element_count();
+    const std::int64_t blocks = channel_size(window_output_shape(1, 1, axes));
+    if (input.rank() != 3 || input[1] % block_size != 0 || input[2] != blocks) {
+      fail(ErrorCode::kRunFailed,
+           "the input has shape {}, but must be [batch, a multiple of {}, {}] for this image and "
+           "block",
+           input, block_size, blocks);
+    }
+    shapes.set_output(0, image_shape(input[0], input[1] / block_size, axes));
+  }
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    Tensor& output = context.output(0);
+    if ((kFloatTypes | kComplexTypes).contains(input.type())) {
+      Tensor sums = reals_for(output);
+      add_blocks(context, as_reals(input), sums);
+      return;
+    }
+    // A sum that wraps in 64 bits has the same low bits as one that wraps in fewer.
+    Shape shape = output.shape();
+    shape.push_back(1);
+    Tensor sums(ElementType::kInt64, shape);
+    add_blocks(context, numerics::cast(input, sums.type()), sums);
+    numerics::cast_elements(sums.type(), sums.data(), output.type(), output.data(), sums.size());
+  }
+
+ private:
+  static Shape block_shape(const Shapes& shapes) {
+    return length_list(shapes.argument(2), "block_shape");
+  }
+
+  std::vector<WindowAxis> window(const Shapes& shapes) const {
+    const Shape lengths = length_list(shapes.argument(1), "image_shape");
+    const Shape block = block_shape(shapes);
+    if (lengths.rank() != block.rank()) {
+      fail(ErrorCode::kRunFailed, "'image_shape' is {}, but 'block_shape' is {}, of another length",
+           lengths, block);
+    }
+    Shape image{1, 1};
+    image.append(lengths);
+    image.element_count();  // Throws before a position could overflow.
+    return window_.axes(image, block);
+  }
+
+  /// `sums` has the output's shape, and a last axis for the parts of a number.
+  void add_blocks(Context& context, const Tensor& columns, Tensor& sums) const {
+    const Shape& shape = context.output(0).shape();
+    const std::int64_t parts = sums.shape().back();
+    const std::int64_t image_size = channel_size(shape);
+    const std::int64_t blocks = columns.shape()[2];
+    const std::int64_t block_size = columns.shape()[1] / shape[1];
+    dispatch<float, double, std::int64_t>(sums.type(), [&]<class T>() {
+      const T* source = columns.elements<T>().data();
+      T* target = sums.elements<T>().data();
+      const auto compute = [&](const Placement& place, std::int64_t begin, std::int64_t end) {
+        for (std::int64_t plane = begin; plane < end; ++plane) {
+          for (std::int64_t part = 0; part < parts; ++part) {
+            T total = 0;
+            for (const Tap& tap : place.taps) {
+              const std::int64_t index = (plane * block_size + tap.kernel) * blocks + tap.input;
+              total = numerics::add(total, source[index * parts + part]);
+            }
+            target[(plane * image_size + place.output) * parts + part] = total;
+          }
+        }
+      };
+      for_each_covered_position(window(context.shapes()), shape[0] * shape[1], 2, context.threads(),
+                                compute);
+    });
+  }
+
+  Window window_;
+};
+
+class MaxUnpool : public Operator {
+ public:
+  explicit MaxUnpool(Setup& setup) : window_(setup, false) {
+    setup.required<Ints>("kernel_shape");
+    setup.expect_inputs(2, 3);
+    setup.input(1, {ElementType::kInt64});
+    setup.shape_argument(2, {ElementType::kInt64});
+    setup.set_output(0, setup.input(0, kFloatTypes));
+  }
+
+  void infer(Shapes& shapes) const override {
+    if (shapes.input(1) != shapes.input(0)) {
+      fail(ErrorCode::kRunFailed, "the indices have shape {}, but the input has shape {}",
+           shapes.input(1), shapes.input(0));
+    }
+    const Shape& input = shapes.input(0);
+    const std::vector<WindowAxis> axes =
+        window_.transposed_axes(input, window_.kernel_shape(), {}, {});
+    const Shape output = shapes.has_input(2) ? length_list(shapes.argument(2), "output_shape")
+                                             : image_shape(input[0], input[1], axes);
+    if (output.rank() != input.rank()) {
+      fail(ErrorCode::kRunFailed, "'output_shape' is {}, but the input has rank {}", output,
+           input.rank());
+    }
+    shapes.set_output(0, output);
+  }
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    Tensor& output = context.output(0);
+    const std::span<const std::int64_t> indices = context.input(1).elements<std::int64_t>();
+    dispatch_float(input.type(), [&]<class T>() {
+      const std::span<const T> values = input.elements<T>();
+      const std::span<T> target = output.elements<T>();
+      stoppable_fill(target.data(), output.size(), T{0});
+      for (const std::size_t place : stoppable(indices.size())) {
+        const std::int64_t index = indices[place];
+        if (index < 0 || index >= output.size()) {
+          fail(ErrorCode::kRunFailed, "index {} is out of range for the unpooled shape {}", index,
+               output.shape());
+        }
+        target[index] = values[place];
+      }
+    });
+  }
+
+ private:
+  Window window_;
+};
+
+}  // namespace
+
+ConvTranspose::ConvTranspose(Setup& setup)
+    : window_(setup, false),
+      groups_(read_group_count(setup, "group")),
+      output_padding_(setup.integers("output_padding")),
+      output_shape_(setup.integers("output_shape")) {
+  setup.expect_inputs(2, 3);
+  const ElementType type = setup.input(0, kFloatTypes);
+  setup.input(1, {type});
+  setup.optional_input(2, {type});
+  setup.set_output(0, type);
+}
+
+void ConvTranspose::infer(Shapes& shapes) const {
+  const Shape& input = shapes.input(0);
+  const Shape& weights = shapes.input(1);
+  const std::vector<WindowAxis> axes = window(input, weights);
+  if (input[1] != weights[0]) {
+    fail(ErrorCode::kRunFailed, "the input {} has {} channels, but the weights {} take {}", input,
+         input[1], weights, weights[0]);
+  }
+  if (input[1] % groups_ != 0) {
+    fail(ErrorCode::kRunFailed, "the {} channels of the input {} do not divide into {} groups",
+         input[1], input, groups_);
+  }
+  const std::int64_t filters = Shape{groups_, weights[1]}.element_count();
+  if (shapes.has_input(2) && shapes.input(2) != Shape{filters}) {
+    fail(ErrorCode::kRunFailed, "the bias has shape {}, but the output has {} channels",
+         shapes.input(2), filters);
+  }
+  shapes.set_output(0, image_shape(input[0], filters, axes));
+}
+
+std::vector<WindowAxis> ConvTranspose::window(const Shape& input, const Shape& weights) const {
+  // Some exporters include the batch and the channels.
+  const bool is_whole = output_shape_.size() == input.rank() && input.rank() > 2;
+  const Ints lengths(output_shape_.begin() + (is_whole ? 2 : 0), output_shape_.end());
+  return window_.transposed_axes(input, window_.kernel_of(weights), output_padding_, lengths);
+}
+
+template <class T>
+void ConvTranspose::convolve(Context& context) const {
+  const Shape& input_shape = context.input(0).shape();
+  const Shape& weight_shape = context.input(1).shape();
+  const std::int64_t channels = input_shape[1];
+  const std::int64_t group_channels = channels / groups_;
+  const std::int64_t group_filters = weight_shape[1];
+  const std::int64_t filters = groups_ * group_filters;
+  const std::int64_t input_size = channel_size(input_shape);
+  const std::int64_t output_size = channel_size(context.output(0).shape());
+  // With channels last in both, the terms of each product are neighbours.
+  const Tensor pixels = rearranged(context.input(0), {input_shape[0], channels, input_size},
+                                   {0, 2, 1}, context.threads());
+  const Tensor weights =
+      rearranged(context.input(1), {channels, group_filters, channel_size(weight_shape)}, {2, 1, 0},
+                 context.threads());
+  const T* pixel = pixels.elements<T>().data();
+  const T* weight = weights.elements<T>().data();
+  const T* bias = context.has_input(2) ? context.input(2).elements<T>().data() : nullptr;
+  T* output = context.output(0).elements<T>().data();
+
+  const auto compute = [&](const Placement& place, std::int64_t begin, std::int64_t end) {
+    for (std::int64_t plane = begin; plane < end; ++plane) {
+      const std::int64_t image = plane / filters;
+      const std::int64_t filter = plane % filters;
+      const std::int64_t first_channel = filter / group_filters * group_channels;
+      const T* x = pixel + image * input_size * channels + first_channel;
+      const T* w = weight + filter % group_filters * channels + first_channel;
+      T total = 0;
+      for (const Tap& tap : stoppable(place.taps, group_channels)) {
+        total += numerics::dot(group_channels, x + tap.input * channels, 1,
+                               w + tap.kernel * group_filters * channels, 1);
+      }
+      output[plane * output_size + place.output] = bias == nullptr ? total : total + bias[filter];
+    }
+  };
+  for_each_covered_position(window(input_shape, weight_shape), input_shape[0] * filters,
+                            2 * static_cast<double>(group_channels), context.threads(), compute);
+}
+
+void ConvTranspose::run(Context& context) const {
+  dispatch_float(context.input(0).type(), [&]<class T>() { convolve<T>(context); });
+}
+
+void register_conv_transpose(Registry& registry) {
+  registry.add<Col2Im>("Col2Im");
+  registry.add<ConvTranspose>("ConvTranspose");
+  registry.add<MaxUnpool>("MaxUnpool");
+}
+
+}  // namespace samebit::ops

@@ -1,0 +1,139 @@
+// LpPool and GlobalLpPool: the p-norm of each window or of each channel.
+
+#include <cmath>
+#include <cstdint>
+#include <span>
+
+#include "base/stoppable.h"
+#include "numerics/arithmetic.h"
+#include "numerics/math.h"
+#include "numerics/sum.h"
+#include "ops/conv/pool.h"
+#include "ops/core/registry.h"
+
+namespace samebit::ops {
+namespace {
+
+constexpr double kTermCost = 4;
+
+double read_power(Setup& setup) {
+  const double power =
+      setup.opset() < 2 ? setup.real("p", 2) : static_cast<double>(setup.integer("p", 2));
+  if (!std::isfinite(power) || power <= 0) {
+    fail(ErrorCode::kInvalidModel, "attribute 'p' is {}, but must be positive and finite", power);
+  }
+  return power;
+}
+
+/// `add_up(count, term)` decides the order of the additions.
+template <class T, class Element, class AddUp>
+T norm(T power, std::int64_t count, const Element& element, const AddUp& add_up) {
+  if (power == 1) {
+    return add_up(count, [&](std::int64_t index) { return std::abs(element(index)); });
+  }
+  if (power == 2) {
+    return std::sqrt(
+        add_up(count, [&](std::int64_t index) { return element(index) * element(index); }));
+  }
+  // Unscaled, a high power of ordinary numbers would overflow.
+  T largest = 0;
+  for (const std::int64_t index : stoppable(count)) {
+    largest = numerics::maximum(largest, std::abs(element(index)));
+  }
+  if (largest == 0 || !std::isfinite(largest)) {
+    return largest;
+  }
+  const T total = add_up(count, [&](std::int64_t index) {
+    return numerics::pow(std::abs(element(index)) / largest, power);
+  });
+  return largest * numerics::pow(total, 1 / power);
+}
+
+class LpPool : public Pool {
+ public:
+  explicit LpPool(Setup& setup) : Pool(setup), power_(read_power(setup)) {
+    setup.set_output(0, setup.input(0, kFloatTypes));
+  }
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    const Shape& shape = input.shape();
+    const std::int64_t input_size = channel_size(shape);
+    const std::int64_t output_size = channel_size(context.output(0).shape());
+    dispatch_float(input.type(), [&]<class T>() {
+      const T* elements = input.elements<T>().data();
+      T* output = context.output(0).elements<T>().data();
+      const auto in_order = [](std::int64_t count, const auto& term) {
+        T total = 0;
+        for (const std::int64_t index : stoppable(count)) {
+          total += term(index);
+        }
+        return total;
+      };
+      const auto compute = [&](const Placement& placed, std::int64_t begin, std::int64_t end) {
+        for (std::int64_t plane = begin; plane < end; ++plane) {
+          const auto element = [&](std::int64_t tap) {
+            return elements[plane * input_size + placed.taps[tap].input];
+          };
+          output[plane * output_size + placed.output] =
+              norm(static_cast<T>(power_), std::ssize(placed.taps), element, in_order);
+        }
+      };
+      for_each_window(window(shape), shape[0] * shape[1], kTermCost, context.threads(), compute);
+    });
+  }
+
+ private:
+  double power_;
+};
+
+class GlobalLpPool : public Operator {
+ public:
+  explicit GlobalLpPool(Setup& setup) : power_(read_power(setup)) {
+    setup.expect_inputs(1);
+    setup.set_output(0, setup.input(0, kFloatTypes));
+  }
+
+  void infer(Shapes& shapes) const override {
+    const Shape& input = shapes.input(0);
+    if (input.rank() < 2) {
+      fail(ErrorCode::kRunFailed, "the input has shape {}, but needs a batch and a channel axis",
+           input);
+    }
+    Shape output = input.slice(0, 2);
+    output.append(Shape::filled(input.rank() - 2, 1));
+    shapes.set_output(0, output);
+  }
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    const std::int64_t size = channel_size(input.shape());
+    dispatch_float(input.type(), [&]<class T>() {
+      const T* elements = input.elements<T>().data();
+      const std::span<T> output = context.output(0).elements<T>();
+      const auto by_rule_3 = [](std::int64_t count, const auto& term) {
+        return numerics::sum<T>(count, term);
+      };
+      const auto compute = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+        for (std::int64_t plane = begin; plane < end; ++plane) {
+          const auto element = [&](std::int64_t index) { return elements[plane * size + index]; };
+          output[plane] = norm(static_cast<T>(power_), size, element, by_rule_3);
+        }
+      };
+      context.threads().for_ranges(std::ssize(output), kTermCost * static_cast<double>(size),
+                                   compute);
+    });
+  }
+
+ private:
+  double power_;
+};
+
+}  // namespace
+
+void register_lp_pool(Registry& registry) {
+  registry.add<GlobalLpPool>("GlobalLpPool");
+  registry.add<LpPool>("LpPool");
+}
+
+}  // namespace samebit::ops

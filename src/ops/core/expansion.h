@@ -1,0 +1,89 @@
+// Spells a node out as several others, during lowering. The parts get the back ends' kernels, and
+// cannot disagree with a model that has the same spelling.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "ops/core/operator.h"
+
+namespace samebit::ops {
+
+/// The nodes that replace one with a single output, which the last of them gives. They meet
+/// half-precision values as float32, and are not upgraded, so each must be in its newest form.
+class Spelling {
+ public:
+  struct Part {
+    Node node;
+    /// Null for a standard operator.
+    std::unique_ptr<Operator> (*create)(Setup&) = nullptr;
+  };
+
+  static constexpr int kOpset = 23;
+
+  /// New values are added to `graph`, and are named after the output of `whole`.
+  Spelling(Graph& graph, const Node& whole) : graph_(graph), whole_(whole) {}
+
+  /// One of the whole's inputs, or kNoValue if it is left out.
+  ValueId input(std::size_t index) const { return whole_.input(index); }
+  ValueId constant(Tensor tensor);
+  /// A scalar of the type of `like`, which is an input of float32 or float64.
+  ValueId scalar(float number, ValueId like);
+
+  /// Adds a node of a standard operator, and returns its output.
+  ValueId add(std::string_view op_type, std::vector<ValueId> inputs, Attributes attributes = {},
+              int opset = kOpset);
+  std::vector<ValueId> add_with_outputs(std::size_t count, std::string_view op_type,
+                                        std::vector<ValueId> inputs);
+  /// Adds a node of an operator that no model can name, for what standard ones cannot say without
+  /// knowing ranks.
+  template <class Op>
+  ValueId add_own(std::string_view op_type, std::vector<ValueId> inputs,
+                  Attributes attributes = {}) {
+    const ValueId output = add(op_type, std::move(inputs), std::move(attributes));
+    parts_.back().node.domain = "samebit";
+    parts_.back().create = [](Setup& setup) -> std::unique_ptr<Operator> {
+      return std::make_unique<Op>(setup);
+    };
+    return output;
+  }
+  /// A view of `value` with one axis moved. Either place may count from the end. A vector stays.
+  ValueId move_axis(ValueId value, std::int64_t from, std::int64_t to);
+
+  /// For lowering: the parts, of which the last writes `output`.
+  std::vector<Part> finish(ValueId output) &&;
+
+ protected:
+  const Node& whole() const { return whole_; }
+
+ private:
+  ValueId new_value();
+
+  Graph& graph_;
+  const Node& whole_;
+  std::vector<Part> parts_;
+};
+
+/// What an operator that is registered as an expansion works with. As a constructor would, it reads
+/// its attributes, checks its inputs and gives its output a type through setup().
+class Expansion : public Spelling {
+ public:
+  Expansion(Graph& graph, const Node& node, Setup& setup) : Spelling(graph, node), setup_(setup) {}
+
+  Setup& setup() { return setup_; }
+  /// Those of the named attributes that the node has, for a part to read.
+  Attributes pass_on(std::span<const std::string_view> names);
+  Attributes pass_on(std::initializer_list<std::string_view> names) {
+    return pass_on(std::span(names.begin(), names.end()));
+  }
+
+ private:
+  Setup& setup_;
+};
+
+}  // namespace samebit::ops

@@ -1,0 +1,62 @@
+// What an operator is: a constructor that checks a node's attributes and types, a shape rule and a
+// definition. docs/adding-an-operator.md walks through one.
+//
+// An operator reports a fault by calling fail() with what is wrong. Whoever called it adds the
+// node, and the types, shapes and origins of its inputs.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "base/stoppable.h"
+#include "base/strides.h"
+#include "ops/core/context.h"
+#include "ops/core/setup.h"
+
+namespace samebit::ops {
+
+class Operator {
+ public:
+  Operator() = default;
+  virtual ~Operator() = default;
+  Operator(const Operator&) = delete;
+  Operator& operator=(const Operator&) = delete;
+
+  /// Checks the input shapes and gives the output shapes. Fast kernels rely on these checks too.
+  virtual void infer(Shapes& shapes) const = 0;
+
+  /// The definition: plain code whose bits every back end must reproduce. The outputs arrive
+  /// allocated and uninitialised. It is not called when all of them are empty.
+  ///
+  /// It must be able to stop within milliseconds, whatever the shapes: each loop that can be long
+  /// goes through ThreadPool::for_ranges, or through a function of base/stoppable.h.
+  virtual void run(Context& context) const = 0;
+};
+
+/// An operator whose output shapes are known only once it has run, or whose values are not
+/// tensors. Its definition calls Context::set_output.
+class DynamicOperator : public Operator {
+ public:
+  void infer(Shapes& /*shapes*/) const final {}
+};
+
+/// An operator whose outputs are elements of its first input, picked by strides. The planner
+/// moves nothing for it, and its definition follows from view().
+class ViewOperator : public Operator {
+ public:
+  /// Where an output's elements lie if the first input has `strides`. `shapes` has been through
+  /// infer(). Absent if no strides can say so, which must not happen for row-major ones.
+  virtual std::optional<View> view(const Shapes& shapes, std::size_t output,
+                                   const Strides& strides) const = 0;
+
+  void run(Context& context) const final;
+};
+
+/// A view that keeps the elements in their order, and so needs only a shape rule.
+class ReshapingOperator : public ViewOperator {
+ public:
+  std::optional<View> view(const Shapes& shapes, std::size_t output,
+                           const Strides& strides) const final;
+};
+
+}  // namespace samebit::ops

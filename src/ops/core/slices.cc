@@ -1,0 +1,130 @@
+#include "ops/core/slices.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/elements.h"
+#include "base/format.h"
+#include "base/stoppable.h"
+#include "base/strides.h"
+#include "ops/core/axes.h"
+
+namespace samebit::ops {
+namespace {
+
+/// Up to this many elements, planning a strided copy costs more than it can save.
+constexpr std::int64_t kSmallSize = 4096;
+
+void copy_rows(ElementType type, std::int64_t rows, std::int64_t width, const void* source,
+               std::int64_t source_stride, void* target, std::int64_t target_stride,
+               ThreadPool& threads) {
+  if (rows == 1 && width <= kSmallSize) {
+    copy_elements(type, source, width, target);
+  } else {
+    copy_strided(type, {rows, width}, source, {source_stride, 1}, target, {target_stride, 1},
+                 threads);
+  }
+}
+
+}  // namespace
+
+Shape with_axis(const Shape& shape, std::size_t axis, std::int64_t length) {
+  Shape result = shape.slice(0, axis);
+  result.push_back(length);
+  result.append(shape.slice(axis, shape.rank()));
+  return result;
+}
+
+Shape without_axis(const Shape& shape, std::size_t axis) {
+  Shape result = shape.slice(0, axis);
+  result.append(shape.slice(axis + 1, shape.rank()));
+  return result;
+}
+
+void fill_with_zeros(Tensor& tensor) {
+  dispatch_by_size(tensor.type(), [&]<class Element>() {
+    const Element zero{};
+    fill_elements(tensor.type(), &zero, tensor.size(), tensor.data());
+  });
+}
+
+void copy_tensor(const Tensor& source, Tensor& target, ThreadPool& threads) {
+  const std::int64_t size = source.size();
+  copy_rows(source.type(), 1, size, source.data(), size, target.data(), size, threads);
+}
+
+Tensor cut(const Tensor& tensor, std::size_t axis, std::int64_t first, std::int64_t count,
+           ThreadPool& threads) {
+  Shape shape = tensor.shape();
+  shape[axis] = count;
+  Tensor part(tensor.type(), std::move(shape));
+  if (part.size() > 0) {
+    const AxisSplit split = split_at(tensor.shape(), axis, axis + 1);
+    const std::int64_t width = count * split.inner;
+    copy_rows(tensor.type(), split.outer, width,
+              advance(tensor.data(), tensor.type(), first * split.inner),
+              split.length * split.inner, part.data(), width, threads);
+  }
+  return part;
+}
+
+Tensor slice_at(const Tensor& tensor, std::size_t axis, std::int64_t place, ThreadPool& threads) {
+  return cut(tensor, axis, place, 1, threads).reshaped(without_axis(tensor.shape(), axis));
+}
+
+Shape joined_shape(std::size_t count, FunctionRef<const Shape&(std::size_t)> shape_of,
+                   std::size_t axis, std::string_view noun) {
+  Shape joined = shape_of(0);
+  std::int64_t total = 0;
+  for (std::size_t index = 0; index < count; ++index) {
+    const Shape& part = shape_of(index);
+    if (part.rank() == joined.rank()) {
+      joined[axis] = part[axis];
+    }
+    if (part != joined) {
+      fail(ErrorCode::kRunFailed,
+           "{} 0 has the shape {} and {} {} has {}, but they may differ only on axis {}", noun,
+           shape_of(0), noun, index, part, axis);
+    }
+    if (__builtin_add_overflow(total, part[axis], &total)) {
+      fail(ErrorCode::kOutOfMemory, "the lengths on axis {} add up to more than 2^63", axis);
+    }
+  }
+  joined[axis] = total;
+  return joined;
+}
+
+// Seen as matrices that are cut before the axis, the parts lie side by side in the output.
+void join_into(std::size_t count, FunctionRef<const Tensor&(std::size_t)> part, std::size_t axis,
+               Tensor& output, ThreadPool& threads) {
+  if (output.size() == 0) {
+    return;
+  }
+  const ElementType type = output.type();
+  const std::int64_t rows = output.shape().slice(0, axis).element_count();
+  void* target = output.data();
+  for (const std::size_t index : stoppable(count, kSmallSize)) {
+    const Tensor& source = part(index);
+    const std::int64_t width = source.size() / rows;
+    copy_rows(type, rows, width, source.data(), width, target, output.size() / rows, threads);
+    target = advance(target, type, width);
+  }
+}
+
+Tensor stack(std::span<const Tensor> parts, std::size_t axis, std::string_view noun,
+             ThreadPool& threads) {
+  const Shape& shape = parts.front().shape();
+  for (std::size_t index = 1; index < parts.size(); ++index) {
+    if (parts[index].shape() != shape) {
+      fail(ErrorCode::kRunFailed,
+           "{} 0 has the shape {} and {} {} has {}, but they must be the same to be stacked", noun,
+           shape, noun, index, parts[index].shape());
+    }
+  }
+  Tensor output(parts.front().type(), with_axis(shape, axis, std::ssize(parts)));
+  const auto part = [&](std::size_t index) -> const Tensor& { return parts[index]; };
+  join_into(parts.size(), part, axis, output, threads);
+  return output;
+}
+
+}  // namespace samebit::ops

@@ -1,0 +1,108 @@
+// The arithmetic of sliding windows, for convolutions and pools of any spatial rank: strides,
+// dilation, explicit and automatic padding, and ceil mode.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/function_ref.h"
+#include "base/thread_pool.h"
+#include "ops/core/setup.h"
+#include "samebit/shape.h"
+
+namespace samebit::ops {
+
+/// One spatial axis. Tap t of output o lies at input position o * stride + t * dilation -
+/// pad_begin. Neither pad is negative. In ceil mode the last window may reach beyond `pad_end`.
+struct WindowAxis {
+  std::int64_t input;
+  std::int64_t output;
+  std::int64_t kernel;
+  std::int64_t stride;
+  std::int64_t dilation;
+  std::int64_t pad_begin;
+  std::int64_t pad_end;
+};
+
+/// The attributes auto_pad, dilations, kernel_shape, pads and strides of a node.
+class Window {
+ public:
+  Window(Setup& setup, bool ceil_mode);
+
+  /// Of rank zero if the node does not give it.
+  const Shape& kernel_shape() const { return kernel_shape_; }
+
+  /// Whether all strides and dilations are 1.
+  bool is_dense() const;
+
+  /// One entry for each axis of `input` after batch and channels. Throws if the attributes, the
+  /// kernel and the input do not fit together.
+  std::vector<WindowAxis> axes(const Shape& input, const Shape& kernel) const;
+
+  /// The axes of the window whose output would be `input`: each `input` member is a length of the
+  /// transposed operator's result. Either list may be empty.
+  std::vector<WindowAxis> transposed_axes(const Shape& input, const Shape& kernel,
+                                          const Ints& output_padding,
+                                          const Ints& output_shape) const;
+
+  /// The spatial axes of a convolution's weights. Throws unless they agree with kernel_shape.
+  Shape kernel_of(const Shape& weights) const;
+
+ private:
+  enum class AutoPad : std::uint8_t { kNotSet, kSameUpper, kSameLower, kValid };
+
+  /// Checks the attributes, and sets all but the output lengths and the pads.
+  std::vector<WindowAxis> unplaced_axes(const Shape& input, const Shape& kernel) const;
+  void place(WindowAxis& axis, std::size_t index) const;
+
+  AutoPad auto_pad_;
+  bool ceil_mode_;
+  Shape kernel_shape_;
+  Ints strides_;
+  Ints dilations_;
+  Ints pads_;
+};
+
+/// A positive attribute that is 1 by default.
+std::int64_t read_group_count(Setup& setup, std::string_view attribute);
+
+/// The number of elements in one channel of a shape (batch, channels, spatial...).
+std::int64_t channel_size(const Shape& shape);
+
+/// (batch, channels, the output length of each axis).
+Shape window_output_shape(std::int64_t batch, std::int64_t channels,
+                          std::span<const WindowAxis> axes);
+
+/// A tap of a window that falls on the input and not on padding. Both members are row-major
+/// places: one in the kernel, and one in a channel of the input.
+struct Tap {
+  std::int64_t kernel;
+  std::int64_t input;
+};
+
+/// The window that makes one output position.
+struct Placement {
+  /// Its row-major place in a channel of the output.
+  std::int64_t output;
+  /// In row-major order.
+  std::vector<Tap> taps;
+  /// How many of its taps fall on the input or on declared padding.
+  std::int64_t padded_tap_count;
+};
+
+/// Shares out among threads `count` items of work for every window, such as its channels. Each
+/// call of `body` gets a range of one window's items. `tap_cost` is in nanoseconds per item.
+void for_each_window(
+    std::span<const WindowAxis> axes, std::int64_t count, double tap_cost, ThreadPool& threads,
+    FunctionRef<void(const Placement&, std::int64_t begin, std::int64_t end)> body);
+
+/// The same for the transposed operator. A Placement's `output` is a position that windows slide
+/// over, and each Tap's `input` is the window that covers it with that tap.
+void for_each_covered_position(
+    std::span<const WindowAxis> axes, std::int64_t count, double tap_cost, ThreadPool& threads,
+    FunctionRef<void(const Placement&, std::int64_t begin, std::int64_t end)> body);
+
+}  // namespace samebit::ops

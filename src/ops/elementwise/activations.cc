@@ -1,0 +1,311 @@
+// The non-linear functions between a network's layers.
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <type_traits>
+
+#include "numerics/activations.h"
+#include "numerics/convert.h"
+#include "ops/core/broadcast.h"
+#include "ops/core/registry.h"
+#include "ops/elementwise/elementwise.h"
+#include "ops/reduce/reduce.h"
+
+namespace samebit::ops {
+namespace {
+
+struct Relu : ElementFunction {
+  static constexpr TypeSet kTypes = kFloatTypes | kSignedTypes;
+
+  template <class T>
+  T operator()(T x) const {
+    return numerics::maximum<T>(x, 0);
+  }
+};
+
+struct CheapActivation : ElementFunction {
+  static constexpr TypeSet kTypes = kFloatTypes;
+};
+
+struct CostlyActivation : CheapActivation {
+  static constexpr double kCost = kCostlyElement;
+};
+
+struct LeakyRelu : CheapActivation {
+  void read_attributes(Setup& setup) { alpha = setup.real("alpha", 0.01F); }
+
+  template <class T>
+  T operator()(T x) const {
+    return numerics::leaky_relu<T>(x, alpha);
+  }
+
+  float alpha = 0;
+};
+
+/// Unlike the recurrent operators' function of this name, it gives 0 at alpha itself.
+struct ThresholdedRelu : CheapActivation {
+  void read_attributes(Setup& setup) { alpha = setup.real("alpha", 1); }
+
+  template <class T>
+  T operator()(T x) const {
+    return x > alpha ? x : 0;
+  }
+
+  float alpha = 0;
+};
+
+struct HardSigmoid : CheapActivation {
+  void read_attributes(Setup& setup) {
+    alpha = setup.real("alpha", 0.2F);
+    beta = setup.real("beta", 0.5F);
+  }
+
+  template <class T>
+  T operator()(T x) const {
+    return numerics::hard_sigmoid<T>(x, alpha, beta);
+  }
+
+  float alpha = 0;
+  float beta = 0;
+};
+
+struct Elu : CostlyActivation {
+  void read_attributes(Setup& setup) { alpha = setup.real("alpha", 1); }
+
+  template <class T>
+  T operator()(T x) const {
+    return numerics::elu<T>(x, alpha);
+  }
+
+  float alpha = 0;
+};
+
+struct Celu : CostlyActivation {
+  void read_attributes(Setup& setup) { alpha = setup.real("alpha", 1); }
+
+  template <class T>
+  T operator()(T x) const {
+    return numerics::celu<T>(x, alpha);
+  }
+
+  float alpha = 0;
+};
+
+struct Selu : CostlyActivation {
+  void read_attributes(Setup& setup) {
+    alpha = setup.real("alpha", setup.opset() < 6 ? 1.6732F : 1.6732632F);
+    gamma = setup.real("gamma", setup.opset() < 6 ? 1.0507F : 1.050701F);
+  }
+
+  template <class T>
+  T operator()(T x) const {
+    return gamma * numerics::elu<T>(x, alpha);
+  }
+
+  float alpha = 0;
+  float gamma = 0;
+};
+
+struct Swish : CostlyActivation {
+  void read_attributes(Setup& setup) { alpha = setup.real("alpha", 1); }
+
+  template <class T>
+  T operator()(T x) const {
+    return numerics::swish<T>(x, alpha);
+  }
+
+  float alpha = 0;
+};
+
+struct QuickGelu : Swish {
+  void read_attributes(Setup& setup) { alpha = setup.real("alpha", 1.702F); }
+};
+
+/// For integers, the attributes are truncated first.
+struct Shrink : ElementFunction {
+  void read_attributes(Setup& setup) {
+    bias = setup.real("bias", 0);
+    threshold = setup.real("lambd", 0.5F);
+  }
+
+  template <class T>
+  T operator()(T x) const {
+    if constexpr (std::is_floating_point_v<T>) {
+      return shrink<T>(x, -threshold, threshold, bias);
+    } else {
+      return shrink(x, numerics::saturating_cast<T>(-threshold),
+                    numerics::saturating_cast<T>(threshold),
+                    static_cast<T>(numerics::saturating_cast<std::int64_t>(bias)));
+    }
+  }
+
+  template <class T>
+  static T shrink(T x, T low, T high, T amount) {
+    if (x < low) {
+      return numerics::add(x, amount);
+    }
+    return x > high ? numerics::subtract(x, amount) : 0;
+  }
+
+  float bias = 0;
+  float threshold = 0;
+};
+
+class PRelu : public Operator {
+ public:
+  explicit PRelu(Setup& setup) : is_per_channel_(setup.opset() < 7) {
+    setup.expect_inputs(2);
+    setup.set_output(0, setup.input(1, {setup.input(0, kSummableTypes)}));
+  }
+
+  void infer(Shapes& shapes) const override {
+    if (!broadcasts_to(slope_shape(shapes), shapes.input(0))) {
+      fail(ErrorCode::kRunFailed,
+           "the slope has shape {}, which does not broadcast to the input's, {}", shapes.input(1),
+           shapes.input(0));
+    }
+    shapes.set_output(0, shapes.input(0));
+  }
+
+  void run(Context& context) const override {
+    const Tensor slope = context.input(1).reshaped(slope_shape(context.shapes()));
+    dispatch_summable(slope.type(), [&]<class T>() {
+      map_pairs<T>(context.input(0), slope, context.output(0), context.threads(),
+                   [](T x, T alpha) { return numerics::leaky_relu(x, alpha); });
+    });
+  }
+
+ private:
+  Shape slope_shape(const Shapes& shapes) const {
+    const Shape& input = shapes.input(0);
+    Shape slope = shapes.input(1);
+    if (is_per_channel_ && slope.element_count() == 1) {
+      return {};
+    }
+    if (is_per_channel_ && input.rank() > 2 && slope == Shape{input[1]}) {
+      slope.append(Shape::filled(input.rank() - 2, 1));
+    }
+    return slope;
+  }
+
+  /// Before opset 7, a vector with an element for each channel lies along axis 1.
+  bool is_per_channel_;
+};
+
+/// Gelu of its first input, plus a bias along the last axis if it has a second.
+class Gelu : public Operator {
+ public:
+  enum class Form : std::uint8_t { kErf, kTanh };
+
+  explicit Gelu(Setup& setup)
+      : Gelu(setup, setup.choice<Form>("approximate", {"none", "tanh"}), 1, 1) {}
+
+  Gelu(Setup& setup, Form form, std::size_t required_inputs, std::size_t most_inputs)
+      : form_(form) {
+    setup.expect_inputs(required_inputs, most_inputs);
+    const ElementType type = setup.input(0, kFloatTypes);
+    setup.optional_input(1, {type});
+    setup.set_output(0, type);
+  }
+
+  void infer(Shapes& shapes) const override {
+    const Shape& input = shapes.input(0);
+    if (shapes.has_input(1) && (input.rank() == 0 || shapes.input(1) != Shape{input.back()})) {
+      fail(ErrorCode::kRunFailed, "the bias has shape {}, but must match the last axis of {}",
+           shapes.input(1), input);
+    }
+    shapes.set_output(0, input);
+  }
+
+  void run(Context& context) const override {
+    Tensor input = context.input(0);
+    Tensor& output = context.output(0);
+    dispatch_float(input.type(), [&]<class T>() {
+      if (context.has_input(1)) {
+        map_pairs<T>(input, context.input(1), output, context.threads(), std::plus<T>());
+        input = output;
+      }
+      map_elements<T>(input, output, context.threads(),
+                      form_ == Form::kErf ? numerics::gelu<T> : numerics::tanh_gelu<T>,
+                      kCostlyElement);
+    });
+  }
+
+ private:
+  Form form_;
+};
+
+class Clip : public Operator {
+ public:
+  static void upgrade(Upgrade& upgrade) {
+    if (upgrade.node().opset < 11) {
+      upgrade.real_to_input("min", kLow);
+      upgrade.real_to_input("max", kHigh);
+    }
+  }
+
+  explicit Clip(Setup& setup) {
+    setup.expect_inputs(1, 3);
+    const ElementType type = setup.input(0, kNumberTypes);
+    setup.optional_input(kLow, {type});
+    setup.optional_input(kHigh, {type});
+    setup.set_output(0, type);
+  }
+
+  void infer(Shapes& shapes) const override {
+    for (const std::size_t bound : {kLow, kHigh}) {
+      if (shapes.has_input(bound) && shapes.input(bound).element_count() != 1) {
+        fail(ErrorCode::kRunFailed, "{} has shape {}, but must be a single number",
+             bound == kLow ? "min" : "max", shapes.input(bound));
+      }
+    }
+    shapes.set_output(0, shapes.input(0));
+  }
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    dispatch_number(input.type(), [&]<class T>() {
+      const auto bound = [&](std::size_t index, T fallback) {
+        return context.has_input(index) ? context.input(index).elements<T>()[0] : fallback;
+      };
+      const T low = bound(kLow, numerics::kLowest<T>);
+      const T high = bound(kHigh, numerics::kHighest<T>);
+      map_elements<T>(input, context.output(0), context.threads(), [low, high](T x) {
+        return numerics::minimum(numerics::maximum(x, low), high);
+      });
+    });
+  }
+
+ private:
+  static constexpr std::size_t kLow = 1;
+  static constexpr std::size_t kHigh = 2;
+};
+
+}  // namespace
+
+void register_activations(Registry& registry) {
+  registry.add<Unary<Celu>>("Celu");
+  registry.add<Clip>("Clip");
+  registry.add<Unary<Elu>>("Elu");
+  registry.add<Gelu>("Gelu");
+  registry.add<Unary<HardSigmoid>>("HardSigmoid");
+  registry.add<Unary<MathFunction<numerics::hard_swish, numerics::hard_swish>>>("HardSwish");
+  registry.add<Unary<LeakyRelu>>("LeakyRelu");
+  registry.add<Unary<MathFunction<numerics::mish, numerics::mish>>>("Mish");
+  registry.add<PRelu>("PRelu");
+  registry.add<Unary<Relu>>("Relu");
+  registry.add<Unary<Selu>>("Selu");
+  registry.add<Unary<Shrink>>("Shrink");
+  registry.add<Unary<MathFunction<numerics::sigmoid, numerics::sigmoid>>>("Sigmoid");
+  registry.add<Unary<MathFunction<numerics::softplus, numerics::softplus>>>("Softplus");
+  registry.add<Unary<MathFunction<numerics::softsign, numerics::softsign>>>("Softsign");
+  registry.add<Unary<Swish>>("Swish");
+  registry.add<Unary<MathFunction<numerics::tanh, numerics::tanh>>>("Tanh");
+  registry.add<Unary<ThresholdedRelu>>("ThresholdedRelu");
+  registry.add<Gelu, Gelu::Form::kErf, 2, 2>("com.microsoft.BiasGelu");
+  registry.add<Gelu, Gelu::Form::kTanh, 1, 2>("com.microsoft.FastGelu");
+  registry.add<Gelu, Gelu::Form::kErf, 1, 1>("com.microsoft.Gelu");
+  registry.add<Unary<QuickGelu>>("com.microsoft.QuickGelu");
+}
+
+}  // namespace samebit::ops

@@ -1,0 +1,81 @@
+// Comparisons, and the test for NaN. As in IEEE 754, a NaN compares false and -0 equals +0.
+#include <cmath>
+#include <cstdint>
+#include <functional>
+
+#include "numerics/convert.h"
+#include "ops/core/registry.h"
+#include "ops/elementwise/elementwise.h"
+
+namespace samebit::ops {
+namespace {
+
+template <class Relation>
+struct Comparison : ElementFunction, Relation {
+  static constexpr bool kIsPredicate = true;
+};
+
+struct Equal : Comparison<std::equal_to<>> {
+  static constexpr TypeSet kTypes =
+      kNumberTypes | TypeSet{ElementType::kBool, ElementType::kString};
+
+  using Comparison::operator();
+  /// By halves, which SSE2 can compare.
+  bool operator()(std::int64_t a, std::int64_t b) const {
+    const auto difference = static_cast<std::uint64_t>(a ^ b);
+    return static_cast<std::uint32_t>(difference | difference >> 32U) == 0;
+  }
+};
+
+/// Null for a type that is not one of the 8-bit floats that IsNaN takes.
+const numerics::FloatFormat* float8_format(ElementType type) {
+  switch (type) {
+    case ElementType::kFloat8E4M3FN:
+      return &numerics::kFloat8E4M3FnFormat;
+    case ElementType::kFloat8E4M3FNUZ:
+      return &numerics::kFloat8E4M3FnuzFormat;
+    case ElementType::kFloat8E5M2:
+      return &numerics::kFloat8E5M2Format;
+    case ElementType::kFloat8E5M2FNUZ:
+      return &numerics::kFloat8E5M2FnuzFormat;
+    default:
+      return nullptr;
+  }
+}
+
+class IsNan : public ShapePreserving {
+ public:
+  explicit IsNan(Setup& setup) {
+    setup.expect_inputs(1);
+    setup.input(0, kFloatTypes | TypeSet{ElementType::kFloat8E4M3FN, ElementType::kFloat8E4M3FNUZ,
+                                         ElementType::kFloat8E5M2, ElementType::kFloat8E5M2FNUZ});
+    setup.set_output(0, ElementType::kBool);
+  }
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    Tensor& output = context.output(0);
+    if (const numerics::FloatFormat* format = float8_format(input.type())) {
+      map_elements<std::uint8_t>(input, output, context.threads(), [format](std::uint8_t code) {
+        return numerics::is_nan(*format, code);
+      });
+      return;
+    }
+    dispatch_float(input.type(), [&]<class T>() {
+      map_elements<T>(input, output, context.threads(), [](T x) { return std::isnan(x); });
+    });
+  }
+};
+
+}  // namespace
+
+void register_compare(Registry& registry) {
+  registry.add<Binary<Equal>>("Equal");
+  registry.add<Binary<Comparison<std::greater<>>>>("Greater");
+  registry.add<Binary<Comparison<std::greater_equal<>>>>("GreaterOrEqual");
+  registry.add<IsNan>("IsNaN");
+  registry.add<Binary<Comparison<std::less<>>>>("Less");
+  registry.add<Binary<Comparison<std::less_equal<>>>>("LessOrEqual");
+}
+
+}  // namespace samebit::ops

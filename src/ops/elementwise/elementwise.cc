@@ -1,0 +1,192 @@
+#include "ops/elementwise/elementwise.h"
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "ops/core/axes.h"
+#include "ops/core/broadcast.h"
+
+namespace samebit::ops {
+namespace {
+
+/// Shows one element as a dense run of copies, so that typed loops need no form for broadcasting.
+class Repeater {
+ public:
+  static constexpr std::int64_t kMostCopies = 256;
+
+  const void* repeat(const void* element, std::size_t size, std::int64_t count) {
+    if (count == 1) {
+      return element;
+    }
+    if (element != element_) {
+      element_ = element;
+      std::memcpy(copies_.data(), element, size);
+      filled_ = size;
+    }
+    const std::size_t wanted = size * count;
+    while (filled_ < wanted) {
+      const std::size_t more = std::min(filled_, wanted - filled_);
+      std::memcpy(copies_.data() + filled_, copies_.data(), more);
+      filled_ += more;
+    }
+    return copies_.data();
+  }
+
+ private:
+  static constexpr std::size_t kLargestElement = 16;
+
+  const void* element_ = nullptr;
+  std::size_t filled_ = 0;
+  alignas(kLargestElement) std::array<std::byte, kMostCopies * kLargestElement> copies_;
+};
+
+/// A walk over the output in row-major order. Along the last of its merged axes, every input either
+/// moves by one element or stands still.
+class Walk {
+ public:
+  Walk(std::span<const Tensor* const> inputs, Tensor& output)
+      : inputs_(inputs), output_(output), shape_(output.shape()), longest_run_(output.size()) {
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      strides_[index] = broadcast_strides(inputs[index]->shape(), shape_);
+      element_sizes_[index] = size_of(inputs[index]->type());
+    }
+    merge_axes(shape_, std::span(strides_).first(inputs.size()));
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      if (strides_[index].back() == 0) {
+        // A string cannot be repeated by copying its bytes.
+        const bool is_string = inputs[index]->type() == ElementType::kString;
+        longest_run_ = std::min(longest_run_, is_string ? 1 : Repeater::kMostCopies);
+      }
+    }
+  }
+
+  void visit(std::int64_t begin, std::int64_t end, FunctionRef<void(const Run&)> loop) const {
+    Cursor cursor = cursor_at(begin);
+    std::array<Repeater, Run::kMostInputs> repeaters;
+    Run run{};
+    for (std::int64_t next = begin; next < end; next += run.count) {
+      run.count = std::min({end - next, shape_.back() - cursor.position.back(), longest_run_});
+      run.output = advance(output_.data(), output_.type(), next);
+      for (std::size_t index = 0; index < inputs_.size(); ++index) {
+        const std::size_t size = element_sizes_[index];
+        const void* first =
+            static_cast<const std::byte*>(inputs_[index]->data()) + cursor.offsets[index] * size;
+        run.inputs[index] =
+            strides_[index].back() == 0 ? repeaters[index].repeat(first, size, run.count) : first;
+      }
+      loop(run);
+      move(cursor, run.count);
+    }
+  }
+
+ private:
+  struct Cursor {
+    Shape position;
+    std::array<std::int64_t, Run::kMostInputs> offsets{};
+  };
+
+  Cursor cursor_at(std::int64_t place) const {
+    Cursor cursor{Shape::filled(shape_.rank(), 0)};
+    for (std::size_t axis = shape_.rank(); axis-- > 0; place /= shape_[axis]) {
+      shift(cursor, axis, place % shape_[axis]);
+    }
+    return cursor;
+  }
+
+  void shift(Cursor& cursor, std::size_t axis, std::int64_t distance) const {
+    cursor.position[axis] += distance;
+    for (std::size_t index = 0; index < inputs_.size(); ++index) {
+      cursor.offsets[index] += distance * strides_[index][axis];
+    }
+  }
+
+  /// `count` must not lead beyond the end of the last axis.
+  void move(Cursor& cursor, std::int64_t count) const {
+    std::size_t axis = shape_.rank() - 1;
+    shift(cursor, axis, count);
+    for (; axis > 0 && cursor.position[axis] == shape_[axis]; --axis) {
+      shift(cursor, axis, -shape_[axis]);
+      shift(cursor, axis - 1, 1);
+    }
+  }
+
+  std::span<const Tensor* const> inputs_;
+  Tensor& output_;
+  Shape shape_;
+  std::int64_t longest_run_;
+  std::array<Strides, Run::kMostInputs> strides_;
+  std::array<std::size_t, Run::kMostInputs> element_sizes_{};
+};
+
+}  // namespace
+
+void for_each_run(std::initializer_list<const Tensor*> inputs, Tensor& output, ThreadPool& threads,
+                  double cost, FunctionRef<void(const Run&)> loop) {
+  const std::int64_t size = output.size();
+  if (size == 0) {
+    return;
+  }
+  if (std::ranges::all_of(inputs, [&](const Tensor* input) { return input->size() == size; })) {
+    threads.for_ranges(size, cost, [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+      Run run{end - begin, {}, advance(output.data(), output.type(), begin)};
+      std::ranges::transform(inputs, run.inputs.begin(), [&](const Tensor* input) {
+        return advance(input->data(), input->type(), begin);
+      });
+      loop(run);
+    });
+    return;
+  }
+  const Walk walk(inputs, output);
+  threads.for_ranges(size, cost, [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+    walk.visit(begin, end, loop);
+  });
+}
+
+void ShapePreserving::infer(Shapes& shapes) const {
+  shapes.set_output(0, shapes.input(0));
+}
+
+Broadcasting::Broadcasting(Setup& setup) {
+  setup.expect_inputs(2);
+  if (setup.opset() < 7) {
+    const std::optional<std::int64_t> axis = setup.find<std::int64_t>("axis");
+    if (setup.flag("broadcast")) {
+      axis_ = axis;
+    }
+  }
+}
+
+Shape Broadcasting::second_shape(const Shapes& shapes) const {
+  const Shape& first = shapes.input(0);
+  Shape second = shapes.input(1);
+  if (!axis_ || second.element_count() == 1) {
+    return second;
+  }
+  const std::size_t end = resolve_axis(*axis_, first.rank()) + second.rank();
+  if (end > first.rank()) {
+    fail(ErrorCode::kRunFailed, "{} does not fit into {} from axis {} on", second, first, *axis_);
+  }
+  second.append(Shape::filled(first.rank() - end, 1));
+  return second;
+}
+
+Tensor Broadcasting::second_input(const Context& context) const {
+  return axis_ ? context.input(1).reshaped(second_shape(context.shapes())) : context.input(1);
+}
+
+void Broadcasting::infer(Shapes& shapes) const {
+  shapes.set_output(0, broadcast(shapes.input(0), second_shape(shapes)));
+}
+
+Shape broadcast_inputs(const Shapes& shapes) {
+  Shape shape = shapes.input(0);
+  for (std::size_t index = 1; index < shapes.input_count(); ++index) {
+    if (shapes.has_input(index)) {
+      shape = broadcast(shape, shapes.input(index));
+    }
+  }
+  return shape;
+}
+
+}  // namespace samebit::ops

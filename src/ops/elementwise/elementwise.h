@@ -1,0 +1,164 @@
+// Operators that apply one function to each element, or to each pair after broadcasting. The walk
+// over shapes exists once and knows no types; what is typed is a single loop over dense runs.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+
+#include "ops/core/operator.h"
+
+namespace samebit::ops {
+
+/// Nanoseconds per element, as ThreadPool::for_ranges takes them.
+inline constexpr double kCheapElement = 0.5;
+inline constexpr double kCostlyElement = 10;
+
+/// `count` neighbouring elements of the output, and as many of each input.
+struct Run {
+  static constexpr std::size_t kMostInputs = 3;
+
+  std::int64_t count;
+  std::array<const void*, kMostInputs> inputs;
+  void* output;
+};
+
+/// Calls `loop` for runs that cover `output`, to whose shape the inputs must broadcast. The output
+/// may itself be one of the inputs.
+void for_each_run(std::initializer_list<const Tensor*> inputs, Tensor& output, ThreadPool& threads,
+                  double cost, FunctionRef<void(const Run&)> loop);
+
+/// output = function(input). The function returns the output's element type.
+template <class T, class Function>
+void map_elements(const Tensor& input, Tensor& output, ThreadPool& threads, Function function,
+                  double cost = kCheapElement) {
+  for_each_run({&input}, output, threads, cost, [function](const Run& run) {
+    const auto* x = static_cast<const T*>(run.inputs[0]);
+    auto* y = static_cast<decltype(function(*x))*>(run.output);
+    for (std::int64_t index = 0, count = run.count; index < count; ++index) {
+      y[index] = function(x[index]);
+    }
+  });
+}
+
+/// output = function(first, second), with broadcasting.
+template <class First, class Second = First, class Function>
+void map_pairs(const Tensor& first, const Tensor& second, Tensor& output, ThreadPool& threads,
+               Function function, double cost = kCheapElement) {
+  for_each_run({&first, &second}, output, threads, cost, [function](const Run& run) {
+    const auto* a = static_cast<const First*>(run.inputs[0]);
+    const auto* b = static_cast<const Second*>(run.inputs[1]);
+    auto* y = static_cast<decltype(function(*a, *b))*>(run.output);
+    for (std::int64_t index = 0, count = run.count; index < count; ++index) {
+      y[index] = function(a[index], b[index]);
+    }
+  });
+}
+
+/// The base of the function objects that Unary and Binary take. One may hide any of these members.
+struct ElementFunction {
+  static constexpr TypeSet kTypes = kNumberTypes;
+  static constexpr double kCost = kCheapElement;
+  /// Whether the result is a bool, whatever the arguments are.
+  static constexpr bool kIsPredicate = false;
+
+  void read_attributes(Setup& /*setup*/) {}
+};
+
+/// A function of floats from numerics/math.h, which names each for both precisions.
+template <float (*kSingle)(float), double (*kDouble)(double)>
+struct MathFunction : ElementFunction {
+  static constexpr TypeSet kTypes = kFloatTypes;
+  static constexpr double kCost = kCostlyElement;
+
+  float operator()(float x) const { return kSingle(x); }
+  double operator()(double x) const { return kDouble(x); }
+};
+
+/// Like dispatch(), for a `type` that is known to be among Function::kTypes.
+template <class Function, class Body>
+void dispatch_for(ElementType type, const Body& body) {
+  dispatch<float, std::int64_t, bool, double, std::int8_t, std::int16_t, std::int32_t, std::uint8_t,
+           std::uint16_t, std::uint32_t, std::uint64_t, std::string>(type, [&]<class T>() {
+    if constexpr (Function::kTypes.contains(kElementTypeOf<T>)) {
+      body.template operator()<T>();
+    }
+  });
+}
+
+/// An operator whose output has the shape of its first input.
+class ShapePreserving : public Operator {
+ public:
+  void infer(Shapes& shapes) const override;
+};
+
+template <class Function>
+class Unary : public ShapePreserving {
+ public:
+  explicit Unary(Setup& setup) {
+    setup.expect_inputs(1);
+    const ElementType type = setup.input(0, Function::kTypes);
+    setup.set_output(0, Function::kIsPredicate ? ElementType::kBool : type);
+    function_.read_attributes(setup);
+  }
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    dispatch_for<Function>(input.type(), [&]<class T>() {
+      map_elements<T>(input, context.output(0), context.threads(), function_, Function::kCost);
+    });
+  }
+
+ private:
+  Function function_;
+};
+
+/// An operator of two inputs that broadcast.
+class Broadcasting : public Operator {
+ public:
+  void infer(Shapes& shapes) const final;
+
+  /// Before opset 7, a node may align its second input at an axis of the first, and not at the end.
+  bool aligns_at_axis() const { return axis_.has_value(); }
+
+ protected:
+  explicit Broadcasting(Setup& setup);
+
+  /// The second input, under a shape that broadcasts by NumPy's rule.
+  Tensor second_input(const Context& context) const;
+
+ private:
+  Shape second_shape(const Shapes& shapes) const;
+
+  std::optional<std::int64_t> axis_;
+};
+
+template <class Function>
+class Binary : public Broadcasting {
+ public:
+  explicit Binary(Setup& setup) : Broadcasting(setup) {
+    const ElementType type = setup.input(0, Function::kTypes);
+    setup.input(1, {type});
+    setup.set_output(0, Function::kIsPredicate ? ElementType::kBool : type);
+    function_.read_attributes(setup);
+  }
+
+  void run(Context& context) const override {
+    const Tensor second = second_input(context);
+    dispatch_for<Function>(second.type(), [&]<class T>() {
+      map_pairs<T>(context.input(0), second, context.output(0), context.threads(), function_,
+                   Function::kCost);
+    });
+  }
+
+ private:
+  Function function_;
+};
+
+/// The shape that all of a node's inputs broadcast to. Throws if there is none.
+Shape broadcast_inputs(const Shapes& shapes);
+
+}  // namespace samebit::ops

@@ -1,0 +1,103 @@
+// Operators on truth values: And, Or, Xor, Not, and Where, which chooses by them.
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "ops/core/registry.h"
+#include "ops/elementwise/elementwise.h"
+
+namespace samebit::ops {
+namespace {
+
+// Compilers vectorise loops over bytes, but not over bools, so truth values are read as bytes.
+using Truth = std::uint8_t;
+constexpr double kCost = kCheapElement / 8;
+
+template <class Connective>
+class Logical : public Broadcasting {
+ public:
+  explicit Logical(Setup& setup) : Broadcasting(setup) {
+    setup.input(0, {ElementType::kBool});
+    setup.set_output(0, setup.input(1, {ElementType::kBool}));
+  }
+
+  void run(Context& context) const override {
+    map_pairs<Truth>(
+        context.input(0), second_input(context), context.output(0), context.threads(),
+        [](Truth a, Truth b) -> Truth { return Connective()(a != 0, b != 0); }, kCost);
+  }
+};
+
+class Not : public ShapePreserving {
+ public:
+  explicit Not(Setup& setup) {
+    setup.expect_inputs(1);
+    setup.set_output(0, setup.input(0, {ElementType::kBool}));
+  }
+
+  void run(Context& context) const override {
+    map_elements<Truth>(
+        context.input(0), context.output(0), context.threads(),
+        [](Truth x) -> Truth { return x == 0; }, kCost);
+  }
+};
+
+template <class Element>
+void choose(const Run& run) {
+  const auto* condition = static_cast<const Truth*>(run.inputs[0]);
+  const auto* if_true = static_cast<const Element*>(run.inputs[1]);
+  const auto* if_false = static_cast<const Element*>(run.inputs[2]);
+  auto* output = static_cast<Element*>(run.output);
+  for (std::int64_t index = 0, count = run.count; index < count; ++index) {
+    output[index] = (condition[index] != 0 ? if_true : if_false)[index];
+  }
+}
+
+auto chooser(ElementType type) {
+  if (type == ElementType::kString) {
+    return choose<std::string>;
+  }
+  switch (size_of(type)) {
+    case 1:
+      return choose<std::array<std::byte, 1>>;
+    case 2:
+      return choose<std::array<std::byte, 2>>;
+    case 4:
+      return choose<std::array<std::byte, 4>>;
+    case 8:
+      return choose<std::array<std::byte, 8>>;
+    default:
+      return choose<std::array<std::byte, 16>>;
+  }
+}
+
+class Where : public Operator {
+ public:
+  explicit Where(Setup& setup) {
+    setup.expect_inputs(3);
+    setup.input(0, {ElementType::kBool});
+    setup.set_output(0, setup.input(2, {setup.input(1)}));
+  }
+
+  void infer(Shapes& shapes) const override { shapes.set_output(0, broadcast_inputs(shapes)); }
+
+  void run(Context& context) const override {
+    Tensor& output = context.output(0);
+    for_each_run({&context.input(0), &context.input(1), &context.input(2)}, output,
+                 context.threads(), 2 * kCheapElement, chooser(output.type()));
+  }
+};
+
+}  // namespace
+
+void register_logic(Registry& registry) {
+  registry.add<Logical<std::bit_and<>>>("And");
+  registry.add<Not>("Not");
+  registry.add<Logical<std::bit_or<>>>("Or");
+  registry.add<Where>("Where");
+  registry.add<Logical<std::bit_xor<>>>("Xor");
+}
+
+}  // namespace samebit::ops

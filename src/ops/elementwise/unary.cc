@@ -1,0 +1,140 @@
+// Functions of one number: signs, rounding, roots and the elementary functions.
+#include <cmath>
+#include <concepts>
+#include <type_traits>
+
+#include "numerics/arithmetic.h"
+#include "numerics/cast.h"
+#include "numerics/math.h"
+#include "numerics/trigonometry.h"
+#include "ops/core/registry.h"
+#include "ops/elementwise/elementwise.h"
+
+namespace samebit::ops {
+namespace {
+
+struct Neg : ElementFunction {
+  static constexpr TypeSet kTypes = kFloatTypes | kSignedTypes;
+
+  template <class T>
+  T operator()(T x) const {
+    if constexpr (std::is_floating_point_v<T>) {
+      return -x;
+    } else {
+      return numerics::subtract<T>(0, x);
+    }
+  }
+};
+
+struct Abs : ElementFunction {
+  template <class T>
+  T operator()(T x) const {
+    return numerics::absolute(x);
+  }
+};
+
+struct Sign : ElementFunction {
+  template <class T>
+  T operator()(T x) const {
+    if (x == 0) {
+      return 0;
+    }
+    return std::isnan(x) ? x : static_cast<T>(x > 0 ? 1 : -1);
+  }
+};
+
+struct FloatFunction : ElementFunction {
+  static constexpr TypeSet kTypes = kFloatTypes;
+  static constexpr double kCost = 1;
+};
+
+struct Sqrt : FloatFunction {
+  auto operator()(auto x) const { return std::sqrt(x); }
+};
+
+struct Reciprocal : FloatFunction {
+  auto operator()(auto x) const { return 1 / x; }
+};
+
+struct Floor : FloatFunction {
+  auto operator()(auto x) const { return std::floor(x); }
+};
+
+struct Ceil : FloatFunction {
+  auto operator()(auto x) const { return std::ceil(x); }
+};
+
+/// The engine's floating-point mode sends ties to even.
+struct Round : FloatFunction {
+  auto operator()(auto x) const { return std::rint(x); }
+};
+
+class IsInf : public ShapePreserving {
+ public:
+  explicit IsInf(Setup& setup)
+      : detects_negative_(setup.flag("detect_negative", true)),
+        detects_positive_(setup.flag("detect_positive", true)) {
+    setup.expect_inputs(1);
+    setup.input(0, kFloatTypes | TypeSet{ElementType::kFloat8E4M3FN, ElementType::kFloat8E4M3FNUZ,
+                                         ElementType::kFloat8E5M2, ElementType::kFloat8E5M2FNUZ});
+    setup.set_output(0, ElementType::kBool);
+  }
+
+  void run(Context& context) const override {
+    const ElementType type = context.input(0).type();
+    const Tensor input =
+        numerics::cast(context.input(0), kFloatTypes.contains(type) ? type : ElementType::kFloat32);
+    dispatch_float(input.type(), [&]<class T>() {
+      map_elements<T>(input, context.output(0), context.threads(), [this](T x) {
+        return std::isinf(x) && (x < 0 ? detects_negative_ : detects_positive_);
+      });
+    });
+  }
+
+ private:
+  bool detects_negative_;
+  bool detects_positive_;
+};
+
+/// Opsets 9 to 12 allow integers.
+struct Erf : MathFunction<numerics::erf, numerics::erf> {
+  static constexpr TypeSet kTypes = kNumberTypes;
+
+  using MathFunction::operator();
+  template <std::integral T>
+  T operator()(T x) const {
+    return numerics::saturating_cast<T>(numerics::erf(static_cast<double>(x)));
+  }
+};
+
+}  // namespace
+
+void register_unary(Registry& registry) {
+  registry.add<Unary<Abs>>("Abs");
+  registry.add<Unary<MathFunction<numerics::acos, numerics::acos>>>("Acos");
+  registry.add<Unary<MathFunction<numerics::acosh, numerics::acosh>>>("Acosh");
+  registry.add<Unary<MathFunction<numerics::asin, numerics::asin>>>("Asin");
+  registry.add<Unary<MathFunction<numerics::asinh, numerics::asinh>>>("Asinh");
+  registry.add<Unary<MathFunction<numerics::atan, numerics::atan>>>("Atan");
+  registry.add<Unary<MathFunction<numerics::atanh, numerics::atanh>>>("Atanh");
+  registry.add<Unary<Ceil>>("Ceil");
+  registry.add<Unary<MathFunction<numerics::cos, numerics::cos>>>("Cos");
+  registry.add<Unary<MathFunction<numerics::cosh, numerics::cosh>>>("Cosh");
+  registry.add<Unary<Erf>>("Erf");
+  registry.add<Unary<MathFunction<numerics::exp, numerics::exp>>>("Exp");
+  registry.add<Unary<MathFunction<numerics::expm1, numerics::expm1>>>("Expm1");
+  registry.add<Unary<Floor>>("Floor");
+  registry.add<IsInf>("IsInf");
+  registry.add<Unary<MathFunction<numerics::log, numerics::log>>>("Log");
+  registry.add<Unary<MathFunction<numerics::log1p, numerics::log1p>>>("Log1p");
+  registry.add<Unary<Neg>>("Neg");
+  registry.add<Unary<Reciprocal>>("Reciprocal");
+  registry.add<Unary<Round>>("Round");
+  registry.add<Unary<Sign>>("Sign");
+  registry.add<Unary<MathFunction<numerics::sin, numerics::sin>>>("Sin");
+  registry.add<Unary<MathFunction<numerics::sinh, numerics::sinh>>>("Sinh");
+  registry.add<Unary<Sqrt>>("Sqrt");
+  registry.add<Unary<MathFunction<numerics::tan, numerics::tan>>>("Tan");
+}
+
+}  // namespace samebit::ops

@@ -1,0 +1,277 @@
+// GridSample reads an image at the points of a grid, and AffineGrid makes such a grid. A point's
+// coordinates run from -1 to 1 across the image, and name the last axis first.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <span>
+
+#include "base/elements.h"
+#include "base/stoppable.h"
+#include "numerics/cast.h"
+#include "numerics/dot.h"
+#include "ops/core/arguments.h"
+#include "ops/core/registry.h"
+#include "ops/core/window.h"
+#include "ops/image/interpolation.h"
+
+namespace samebit::ops {
+namespace {
+
+Interpolation read_mode(Setup& setup) {
+  // Opset 20 renamed the modes, and models keep the old names.
+  using enum Interpolation;
+  constexpr std::array kModes = {kLinear, kNearest, kCubic, kLinear, kCubic};
+  return kModes[setup.choice<std::size_t>("mode",
+                                          {"linear", "nearest", "cubic", "bilinear", "bicubic"})];
+}
+
+class GridSample : public Operator {
+ public:
+  explicit GridSample(Setup& setup)
+      : mode_(read_mode(setup)),
+        aligns_corners_(setup.flag("align_corners")),
+        outside_(
+            setup.choice<Stencil::Outside>("padding_mode", {"zeros", "border", "reflection"})) {
+    if (aligns_corners_ && outside_ == Stencil::Outside::kEdgeMirror) {
+      outside_ = Stencil::Outside::kCentreMirror;
+    }
+    setup.expect_inputs(2);
+    setup.input(1, kFloatTypes);
+    setup.set_output(0, setup.input(0, interpolated_types(mode_)));
+  }
+
+  void infer(Shapes& shapes) const override {
+    const Shape& input = shapes.input(0);
+    const Shape& grid = shapes.input(1);
+    if (input.rank() < 3 || grid.rank() != input.rank() || grid[0] != input[0] ||
+        grid.back() != static_cast<std::int64_t>(input.rank()) - 2) {
+      fail(ErrorCode::kRunFailed,
+           "the input has shape {} and the grid {}, but they must be [batch, channels, r lengths] "
+           "and [batch, r lengths, r]",
+           input, grid);
+    }
+    Shape output = input.slice(0, 2);
+    output.append(grid.slice(1, grid.rank() - 1));
+    shapes.set_output(0, output);
+  }
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    Tensor& output = context.output(0);
+    if (mode_ == Interpolation::kNearest) {
+      dispatch_by_size(input.type(), [&]<class Element>() {
+        const auto* source = static_cast<const Element*>(input.data());
+        auto* target = static_cast<Element*>(output.data());
+        for_each_patch(context, [&](const Patch& patch) {
+          patch.for_each([&](Taps taps, std::int64_t from, std::int64_t to) {
+            target[to] = taps.empty() ? Element{} : source[from + taps[0].place];
+          });
+        });
+      });
+      return;
+    }
+    const Tensor reals = as_reals(input);
+    Tensor result = reals_for(output);
+    const std::int64_t parts = result.shape().back();
+    dispatch_float(reals.type(), [&]<class T>() {
+      const T* source = reals.elements<T>().data();
+      T* target = result.elements<T>().data();
+      for_each_patch(context, [&](const Patch& patch) {
+        if (parts == 1 && patch.channels == kGroupChannels) {
+          weigh_group(patch, source, target);
+          return;
+        }
+        patch.for_each([&](Taps taps, std::int64_t from, std::int64_t to) {
+          for (std::int64_t part = 0; part < parts; ++part) {
+            target[to * parts + part] =
+                taps.empty() ? 0 : weighted_sum(taps, source + from * parts + part, parts);
+          }
+        });
+      });
+    });
+    if (kIntegerTypes.contains(output.type())) {
+      numerics::cast_elements(result.type(), result.data(), output.type(), output.data(),
+                              output.size());
+    }
+  }
+
+ private:
+  using Taps = std::span<const Contribution>;
+
+  static constexpr std::int64_t kGroupChannels = 4;
+
+  /// Neighbouring points of neighbouring channels.
+  struct Patch {
+    Taps taps_at(std::int64_t point) const {
+      return {taps + starts[point], taps + starts[point + 1]};
+    }
+
+    /// `body` is told where an output's channel starts in the input, and where its result goes.
+    template <class Body>
+    void for_each(const Body& body) const {
+      for (std::int64_t channel = 0; channel < channels; ++channel) {
+        for (std::int64_t point = 0; point < points; ++point) {
+          body(taps_at(point), input + channel * input_size,
+               output + channel * output_size + point);
+        }
+      }
+    }
+
+    const Contribution* taps;
+    const std::size_t* starts;
+    std::int64_t points;
+    std::int64_t channels;
+    /// The places of the first channel's input and first output, and the sizes of a channel.
+    std::int64_t input;
+    std::int64_t output;
+    std::int64_t input_size;
+    std::int64_t output_size;
+  };
+
+  /// weighted_sum() for a whole group, whose channels share the work on each tap. It is kept out of
+  /// line, where its few variables all fit in registers.
+  template <class T>
+  [[gnu::noinline]] static void weigh_group(const Patch patch, const T* source, T* target) {
+    for (std::int64_t point = 0; point < patch.points; ++point) {
+      std::array<T, kGroupChannels> totals{};
+      for (const Contribution& tap : patch.taps_at(point)) {
+        const T* element = source + patch.input + tap.place;
+#pragma GCC unroll 4
+        for (std::int64_t channel = 0; channel < kGroupChannels; ++channel) {
+          totals[channel] += static_cast<T>(tap.weight) * element[channel * patch.input_size];
+        }
+      }
+#pragma GCC unroll 4
+      for (std::int64_t channel = 0; channel < kGroupChannels; ++channel) {
+        target[patch.output + channel * patch.output_size + point] = totals[channel];
+      }
+    }
+  }
+
+  template <class T>
+  T in_pixels(T coordinate, std::int64_t length) const {
+    return aligns_corners_ ? (coordinate + 1) / 2 * static_cast<T>(length - 1)
+                           : ((coordinate + 1) * static_cast<T>(length) - 1) / 2;
+  }
+
+  void place_stencil(Stencil& stencil, const Shape& shape, const Tensor& grid,
+                     std::int64_t point) const {
+    const std::int64_t rank = grid.shape().back();
+    stencil.restart();
+    dispatch_float(grid.type(), [&]<class T>() {
+      const std::span<const T> coordinates = grid.elements<T>().subspan(point * rank, rank);
+      for (std::int64_t axis = 0; axis < rank; ++axis) {
+        const std::int64_t length = shape[axis + 2];
+        const auto coordinate = coordinates[rank - 1 - axis];
+        const bool is_at_start = std::isnan(coordinate) && outside_ != Stencil::Outside::kZeros &&
+                                 mode_ != Interpolation::kCubic;
+        stencil.add_axis(length, in_pixels(is_at_start ? -1 : coordinate, length));
+      }
+    });
+  }
+
+  /// A few channels take a run of points at a time, since channels may lie a cache's size apart.
+  template <class Body>
+  void for_each_patch(Context& context, const Body& body) const {
+    constexpr std::int64_t kRunLength = 256;
+    const Shape& shape = context.input(0).shape();
+    const std::int64_t channels = shape[1];
+    const std::int64_t input_size = channel_size(shape);
+    const std::int64_t points = channel_size(context.output(0).shape());
+    const auto visit = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+      Stencil stencil(mode_, outside_);
+      std::vector<Contribution> taps;
+      std::array<std::size_t, kRunLength + 1> starts{};
+      for (std::int64_t first = begin, count = 0; first < end; first += count) {
+        count = std::min({kRunLength, end - first, points - first % points});
+        taps.clear();
+        for (std::int64_t index = 0; index < count; ++index) {
+          place_stencil(stencil, shape, context.input(1), first + index);
+          taps.insert(taps.end(), stencil.taps().begin(), stencil.taps().end());
+          starts[index + 1] = taps.size();
+        }
+        const std::int64_t place = first % points;
+        const std::int64_t first_plane = first / points * channels;
+        const std::int64_t end_plane = first_plane + channels;
+        StopMeter meter;
+        for (std::int64_t group = first_plane; group < end_plane; group += kGroupChannels) {
+          meter.add(count);
+          body(Patch{taps.data(), starts.data(), count, std::min(kGroupChannels, end_plane - group),
+                     group * input_size, group * points + place, input_size, points});
+        }
+      }
+    };
+    context.threads().for_ranges(shape[0] * points, 50 + 4 * static_cast<double>(channels), visit);
+  }
+
+  Interpolation mode_;
+  bool aligns_corners_;
+  Stencil::Outside outside_;
+};
+
+class AffineGrid : public Operator {
+ public:
+  explicit AffineGrid(Setup& setup) : aligns_corners_(setup.flag("align_corners")) {
+    setup.expect_inputs(2);
+    setup.shape_argument(1, {ElementType::kInt64});
+    setup.set_output(0, setup.input(0, kFloatTypes));
+  }
+
+  void infer(Shapes& shapes) const override {
+    const Shape size = length_list(shapes.argument(1), "size");
+    const std::int64_t rank = static_cast<std::int64_t>(size.rank()) - 2;
+    if (rank != 2 && rank != 3) {
+      fail(ErrorCode::kRunFailed, "'size' is {}, but must have 4 or 5 entries", size);
+    }
+    const Shape theta{size[0], rank, rank + 1};
+    if (shapes.input(0) != theta) {
+      fail(ErrorCode::kRunFailed, "'theta' has shape {}, but the size {} needs {}", shapes.input(0),
+           size, theta);
+    }
+    Shape output{size[0]};
+    output.append(size.slice(2, size.rank()));
+    output.push_back(rank);
+    shapes.set_output(0, output);
+  }
+
+  void run(Context& context) const override {
+    Tensor& output = context.output(0);
+    const Shape& shape = output.shape();
+    const std::int64_t rank = shape.back();
+    dispatch_float(output.type(), [&]<class T>() {
+      const T* theta = context.input(0).elements<T>().data();
+      T* target = output.elements<T>().data();
+      const auto compute = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+        for (std::int64_t point = begin; point < end; ++point) {
+          std::array<T, 4> source = {1, 1, 1, 1};
+          std::int64_t rest = point;
+          for (std::int64_t axis = 0; axis < rank; ++axis) {
+            const std::int64_t length = shape[rank - axis];
+            const std::int64_t span = std::max<std::int64_t>(length - (aligns_corners_ ? 1 : 0), 1);
+            source[axis] = static_cast<T>(2 * (rest % length) + 1 - length) / static_cast<T>(span);
+            rest /= length;
+          }
+          for (std::int64_t row = 0; row < rank; ++row) {
+            target[point * rank + row] = numerics::dot(
+                rank + 1, theta + (rest * rank + row) * (rank + 1), 1, source.data(), 1);
+          }
+        }
+      };
+      context.threads().for_ranges(output.size() / rank, 40, compute);
+    });
+  }
+
+ private:
+  bool aligns_corners_;
+};
+
+}  // namespace
+
+void register_grid_sample(Registry& registry) {
+  registry.add<AffineGrid>("AffineGrid");
+  registry.add<GridSample>("GridSample");
+}
+
+}  // namespace samebit::ops

@@ -1,0 +1,47 @@
+// Resize and Upsample, one axis at a time, each from a table of its outputs' taps.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "ops/core/axes.h"
+#include "ops/core/operator.h"
+#include "ops/image/resize_axes.h"
+
+namespace samebit::ops {
+
+/// Resizes one axis. An element's bits do not depend on the other axes, nor on their order.
+class Resampler {
+ public:
+  Resampler(const ResizeGeometry& geometry, const ResizeAxis& axis);
+
+  /// `split` describes the source. Unless the nearest element is picked, the type is a float.
+  void apply(ElementType type, const AxisSplit& split, const void* source, void* target,
+             ThreadPool& threads) const;
+
+  /// The outputs that take the extrapolation value instead.
+  std::span<const std::int64_t> outside() const { return table_.outside; }
+
+ private:
+  bool blends_;
+  std::int64_t outputs_;
+  ResizeTable table_;
+};
+
+class Resize : public Operator {
+ public:
+  Resize(Setup& setup, bool is_upsample);
+  void infer(Shapes& shapes) const override;
+  void run(Context& context) const override;
+
+  const ResizeGeometry& geometry() const { return geometry_; }
+
+ private:
+  void extrapolate(std::size_t axis, std::span<const std::int64_t> places, Tensor& output) const;
+
+  ResizeGeometry geometry_;
+  float extrapolation_;
+};
+
+}  // namespace samebit::ops

@@ -1,0 +1,21 @@
+// What Gather and GatherElements share: their attribute and their types.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ops/core/operator.h"
+
+namespace samebit::ops {
+
+class Gathering : public Operator {
+ public:
+  explicit Gathering(Setup& setup);
+
+  std::size_t axis_of(const Shape& data) const;
+
+ private:
+  std::int64_t axis_;
+};
+
+}  // namespace samebit::ops

@@ -1,0 +1,116 @@
+// OneHot and EyeLike: tensors of one value, with another in a few places.
+
+#include <algorithm>
+
+#include "base/elements.h"
+#include "base/stoppable.h"
+#include "numerics/cast.h"
+#include "ops/core/arguments.h"
+#include "ops/core/axes.h"
+#include "ops/core/registry.h"
+#include "ops/core/slices.h"
+
+namespace samebit::ops {
+namespace {
+
+class OneHot : public Operator {
+ public:
+  explicit OneHot(Setup& setup) : axis_(setup.integer("axis", -1)) {
+    setup.expect_inputs(3);
+    // A uint64 beyond 2^63 turns negative as an int64, but is out of range all the same.
+    counts_from_end_ =
+        !kUnsignedTypes.contains(setup.input(0, kNumberTypes)) && setup.opset() >= 11;
+    setup.shape_argument(1, kNumberTypes);
+    setup.set_output(0, setup.input(2));
+  }
+
+  void infer(Shapes& shapes) const override {
+    expect_one_element(shapes.input(1), "depth");
+    const std::int64_t depth =
+        to_integers(numerics::cast(shapes.argument(1), ElementType::kInt64))[0];
+    if (depth < 0) {
+      fail(ErrorCode::kRunFailed, "'depth' is {}, but must not be negative", depth);
+    }
+    if (shapes.input(2) != Shape{2}) {
+      fail(ErrorCode::kRunFailed, "'values' has the shape {}, but must have [2]", shapes.input(2));
+    }
+    const Shape& indices = shapes.input(0);
+    shapes.set_output(0, with_axis(indices, resolve_axis(axis_, indices.rank() + 1), depth));
+  }
+
+  void run(Context& context) const override {
+    const Tensor converted = numerics::cast(context.input(0), ElementType::kInt64);
+    const std::span<const std::int64_t> indices = converted.elements<std::int64_t>();
+    Tensor& output = context.output(0);
+    const ElementType type = output.type();
+    const void* const off = context.input(2).data();
+    const void* const on = advance(off, type, 1);
+    const std::size_t axis = resolve_axis(axis_, output.rank());
+    const AxisSplit split = split_at(output.shape(), axis, axis + 1);
+    const std::int64_t block_size = split.length * split.inner;
+    const auto fill_blocks = [&](std::int64_t begin, std::int64_t end, int) {
+      for (std::int64_t block = begin; block < end; ++block) {
+        void* const target = advance(output.data(), type, block * block_size);
+        fill_elements(type, off, block_size, target);
+        for (const std::int64_t column : stoppable(split.inner)) {
+          std::int64_t index = indices[block * split.inner + column];
+          index += index < 0 && counts_from_end_ ? split.length : 0;
+          if (index >= 0 && index < split.length) {
+            copy_elements(type, on, 1, advance(target, type, index * split.inner + column));
+          }
+        }
+      }
+    };
+    context.threads().for_ranges(
+        split.outer, copy_cost(type, block_size) + 20 * static_cast<double>(split.inner),
+        fill_blocks);
+  }
+
+ private:
+  std::int64_t axis_;
+  bool counts_from_end_ = false;
+};
+
+class EyeLike : public Operator {
+ public:
+  explicit EyeLike(Setup& setup) : diagonal_(setup.integer("k", 0)) {
+    constexpr TypeSet kTypes = kNumberTypes | TypeSet{ElementType::kBool};
+    setup.expect_inputs(1);
+    const ElementType type = setup.element_type("dtype", kTypes).value_or(setup.input(0, kTypes));
+    one_ = numerics::cast(Tensor::of<float>({}, {1}), type);
+    setup.set_output(0, type);
+  }
+
+  void infer(Shapes& shapes) const override {
+    if (shapes.input(0).rank() != 2) {
+      fail(ErrorCode::kRunFailed, "the input has rank {}, but must have 2", shapes.input(0).rank());
+    }
+    shapes.set_output(0, shapes.input(0));
+  }
+
+  void run(Context& context) const override {
+    Tensor& output = context.output(0);
+    const std::int64_t rows = output.shape()[0];
+    const std::int64_t columns = output.shape()[1];
+    const std::int64_t diagonal = std::clamp(diagonal_, -rows, columns);
+    fill_with_zeros(output);
+    for (std::int64_t row = std::max<std::int64_t>(0, -diagonal);
+         row < std::min(rows, columns - diagonal); ++row) {
+      copy_elements(output.type(), one_.data(), 1,
+                    advance(output.data(), output.type(), row * columns + row + diagonal));
+    }
+  }
+
+ private:
+  std::int64_t diagonal_;
+  Tensor one_;
+};
+
+}  // namespace
+
+void register_one_hot(Registry& registry) {
+  registry.add<EyeLike>("EyeLike");
+  registry.add<OneHot>("OneHot");
+}
+
+}  // namespace samebit::ops

@@ -1,0 +1,164 @@
+// Unique: the distinct elements of a tensor, or its distinct slices along an axis.
+
+#include <algorithm>
+#include <compare>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <string_view>
+
+#include "base/stoppable.h"
+#include "ops/core/axes.h"
+#include "ops/core/registry.h"
+#include "ops/indexing/indices.h"
+#include "ops/indexing/sort_keys.h"
+
+namespace samebit::ops {
+namespace {
+
+using Keys = std::vector<std::uint64_t>;
+
+/// A string's key is its rank among the distinct strings.
+Keys string_keys(std::span<const std::string> strings) {
+  std::map<std::string_view, std::uint64_t> ranks;
+  for (const std::string& text : stoppable(strings, 100)) {
+    ranks.try_emplace(text);
+  }
+  std::uint64_t next = 0;
+  for (auto& [text, rank] : ranks) {
+    rank = next++;
+  }
+  Keys keys;
+  for (const std::string& text : stoppable(strings, 100)) {
+    keys.push_back(ranks[text]);
+  }
+  return keys;
+}
+
+/// One key for each element, and two for a complex number.
+Keys keys_of(const Tensor& tensor) {
+  const auto keys_as = [&](ElementType type) {
+    Keys keys = stoppable_vector<std::uint64_t>(
+        static_cast<std::int64_t>(tensor.byte_size() / size_of(type)));
+    write_sort_keys(type, tensor.data(), 1, keys);
+    return keys;
+  };
+  switch (tensor.type()) {
+    case ElementType::kString:
+      return string_keys(tensor.elements<std::string>());
+    case ElementType::kBool:
+      return keys_as(ElementType::kUInt8);
+    case ElementType::kComplex64:
+      return keys_as(ElementType::kFloat32);
+    case ElementType::kComplex128:
+      return keys_as(ElementType::kFloat64);
+    default:
+      return keys_as(tensor.type());
+  }
+}
+
+/// The slices of a tensor along an axis, sorted into groups of equal ones.
+struct Groups {
+  /// For each group, its first slice.
+  Ints firsts;
+  /// For each slice, its group.
+  Ints of_slice;
+};
+
+Groups sorted_groups(const Tensor& data, std::size_t axis) {
+  const std::int64_t length = data.shape()[axis];
+  const Keys keys = keys_of(data);
+  const std::int64_t outer = keys.empty() ? 0 : data.shape().slice(0, axis).element_count();
+  const std::int64_t inner = keys.empty() ? 0 : std::ssize(keys) / (outer * length);
+  const auto compare = [&](std::int64_t a, std::int64_t b) {
+    for (std::int64_t block = 0; block < outer; ++block) {
+      const std::uint64_t* const start = keys.data() + block * length * inner;
+      for (std::int64_t index = 0; index < inner; ++index) {
+        if (start[a * inner + index] != start[b * inner + index]) {
+          return start[a * inner + index] <=> start[b * inner + index];
+        }
+      }
+    }
+    return std::strong_ordering::equal;
+  };
+  Ints order = counting_to(length);
+  StopMeter meter;
+  std::stable_sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) {
+    meter.add(1 + outer * inner);
+    return std::is_lt(compare(a, b));
+  });
+  Groups groups = {{}, stoppable_vector<std::int64_t>(length)};
+  groups.firsts.reserve(length);
+  for (const std::int64_t slice : stoppable(order, outer * inner)) {
+    if (groups.firsts.empty() || std::is_neq(compare(groups.firsts.back(), slice))) {
+      groups.firsts.push_back(slice);
+    }
+    groups.of_slice[slice] = std::ssize(groups.firsts) - 1;
+  }
+  return groups;
+}
+
+Groups in_order_of_appearance(const Groups& sorted) {
+  Groups groups;
+  groups.firsts.reserve(sorted.firsts.size());
+  groups.of_slice.reserve(sorted.of_slice.size());
+  for (const std::int64_t slice : stoppable(std::ssize(sorted.of_slice))) {
+    const std::int64_t first = sorted.firsts[sorted.of_slice[slice]];
+    groups.of_slice.push_back(first == slice ? std::ssize(groups.firsts) : groups.of_slice[first]);
+    if (first == slice) {
+      groups.firsts.push_back(slice);
+    }
+  }
+  return groups;
+}
+
+Tensor as_tensor(const Ints& numbers) {
+  Tensor tensor(ElementType::kInt64, {std::ssize(numbers)});
+  stoppable_copy(numbers.data(), tensor.size(), tensor.elements<std::int64_t>().data());
+  return tensor;
+}
+
+class Unique : public DynamicOperator {
+ public:
+  explicit Unique(Setup& setup)
+      : axis_(setup.find<std::int64_t>("axis")), is_sorted_(setup.flag("sorted", true)) {
+    setup.expect_inputs(1);
+    setup.set_output(
+        0,
+        setup.input(0, kNumberTypes | TypeSet{ElementType::kBool, ElementType::kString,
+                                              ElementType::kComplex64, ElementType::kComplex128}));
+    for (std::size_t index = 1; index <= 3; ++index) {
+      setup.set_output(index, ElementType::kInt64);
+    }
+  }
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    const Tensor data = axis_ ? input : input.reshaped({input.size()});
+    const std::size_t axis = resolve_axis(axis_.value_or(0), data.rank());
+    Groups groups = sorted_groups(data, axis);
+    if (!is_sorted_) {
+      groups = in_order_of_appearance(groups);
+    }
+    Ints counts = stoppable_vector<std::int64_t>(std::ssize(groups.firsts));
+    for (const std::int64_t group : stoppable(groups.of_slice)) {
+      ++counts[group];
+    }
+    context.set_output(0, take(data, axis, groups.firsts, context.threads()));
+    context.set_output(1, as_tensor(groups.firsts));
+    context.set_output(2, as_tensor(groups.of_slice));
+    context.set_output(3, as_tensor(counts));
+  }
+
+ private:
+  std::optional<std::int64_t> axis_;
+  bool is_sorted_;
+};
+
+}  // namespace
+
+void register_unique(Registry& registry) {
+  registry.add<Unique>("Unique");
+}
+
+}  // namespace samebit::ops

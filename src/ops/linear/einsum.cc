@@ -1,0 +1,159 @@
+#include "ops/linear/einsum.h"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "numerics/cast.h"
+#include "numerics/dot.h"
+#include "ops/core/registry.h"
+#include "ops/reduce/reduce.h"
+
+namespace samebit::ops {
+namespace {
+
+using einsum::Binding;
+using einsum::joined;
+using einsum::Labels;
+using einsum::select;
+
+Binding apply_to(const einsum::Equation& equation, const Shapes& shapes) {
+  std::vector<Shape> inputs(shapes.input_count());
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    inputs[index] = shapes.input(index);
+  }
+  return {equation, inputs};
+}
+
+/// A tensor with a label for each axis.
+struct Operand {
+  Tensor tensor;
+  Labels labels;
+};
+
+class Evaluator {
+ public:
+  Evaluator(const Binding& binding, ThreadPool& threads) : binding_(binding), threads_(threads) {}
+
+  /// Copies the operand into a row-major array whose axes are `labels`.
+  void arrange(const Operand& operand, const Labels& labels, Tensor& target) const {
+    const Shape& shape = operand.tensor.shape();
+    const Strides strides =
+        einsum::strides_along(labels, operand.labels, shape, row_major_strides(shape));
+    if (target.size() > 0) {
+      copy_strided(target.type(), target.shape(), operand.tensor.data(), strides, target.data(),
+                   row_major_strides(target.shape()), threads_);
+    }
+  }
+
+  /// Sums over the labels that are not `wanted`, by rule 3.
+  Operand keep(const Operand& operand, const Labels& wanted) const {
+    const Labels labels = varying(operand);
+    const Labels kept = select(labels, wanted, true);
+    if (kept.size() == labels.size()) {
+      return operand;
+    }
+    const Labels summed = select(labels, wanted, false);
+    const Tensor rows = arranged(operand, joined(kept, summed))
+                            .reshaped({binding_.count(kept), binding_.count(summed)});
+    Tensor sums(rows.type(), {rows.shape()[0]});
+    if (sums.size() > 0) {
+      reduce(Reduction::kSum, rows, {false, true}, sums, threads_);
+    }
+    return {sums.reshaped(binding_.shape_of(kept)), kept};
+  }
+
+  /// The product of the two, summed over the labels that are not `wanted`.
+  Operand contract(const Operand& first, const Operand& second, const Labels& wanted) const {
+    const Operand left = keep(first, joined(wanted, varying(second)));
+    const Operand right = keep(second, joined(wanted, varying(first)));
+    const einsum::Pairing pair(varying(left), varying(right), wanted);
+    const Tensor a = arranged(left, joined(joined(pair.batch, pair.rows), pair.summed));
+    const Tensor b = arranged(right, joined(joined(pair.batch, pair.columns), pair.summed));
+    Tensor product(a.type(), binding_.shape_of(pair.result()));
+    if (product.size() > 0) {
+      multiply(a, b, binding_.count(pair.rows), binding_.count(pair.columns),
+               binding_.count(pair.summed), product);
+    }
+    return {product, pair.result()};
+  }
+
+ private:
+  Labels varying(const Operand& operand) const {
+    return binding_.varying(operand.labels, operand.tensor.shape());
+  }
+
+  Tensor arranged(const Operand& operand, const Labels& labels) const {
+    if (operand.labels == labels) {
+      return operand.tensor;
+    }
+    Tensor result(operand.tensor.type(), binding_.shape_of(labels));
+    arrange(operand, labels, result);
+    return result;
+  }
+
+  /// `a` is (batch, rows, depth) and `b` is (batch, columns, depth).
+  void multiply(const Tensor& a, const Tensor& b, std::int64_t rows, std::int64_t columns,
+                std::int64_t depth, Tensor& product) const {
+    dispatch<float, double, std::int64_t>(a.type(), [&]<class T>() {
+      const T* left = a.elements<T>().data();
+      const T* right = b.elements<T>().data();
+      T* output = product.elements<T>().data();
+      const auto compute = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+        for (std::int64_t index = begin; index < end; ++index) {
+          const std::int64_t row = index / columns;
+          const std::int64_t column = row / rows * columns + index % columns;
+          output[index] = numerics::dot(depth, left + row * depth, 1, right + column * depth, 1);
+        }
+      };
+      threads_.for_ranges(product.size(), 10 + 2 * static_cast<double>(depth), compute);
+    });
+  }
+
+  const Binding& binding_;
+  ThreadPool& threads_;
+};
+
+}  // namespace
+
+Einsum::Einsum(Setup& setup) : equation_(einsum::parse(setup.required<std::string>("equation"))) {
+  if (setup.input_count() != equation_.inputs.size()) {
+    fail(ErrorCode::kInvalidModel, "it has {} inputs, but its equation has {}", setup.input_count(),
+         equation_.inputs.size());
+  }
+  const ElementType type = setup.input(0, kNumberTypes);
+  for (std::size_t index = 1; index < setup.input_count(); ++index) {
+    setup.input(index, {type});
+  }
+  setup.set_output(0, type);
+}
+
+void Einsum::infer(Shapes& shapes) const {
+  const Binding binding = apply_to(equation_, shapes);
+  shapes.set_output(0, binding.shape_of(binding.output));
+}
+
+void Einsum::run(Context& context) const {
+  const Binding binding = apply_to(equation_, context.shapes());
+  const Evaluator evaluator(binding, context.threads());
+  Tensor& output = context.output(0);
+  // Arithmetic that wraps in 64 bits gives the same low bits as any that wraps in fewer.
+  const ElementType type =
+      kIntegerTypes.contains(output.type()) ? ElementType::kInt64 : output.type();
+  const auto operand = [&](std::size_t index) {
+    return Operand{numerics::cast(context.input(index), type), binding.inputs[index]};
+  };
+  Operand result = operand(0);
+  for (std::size_t index = 1; index < binding.inputs.size(); ++index) {
+    result = evaluator.contract(result, operand(index), binding.wanted_after(index));
+  }
+  result = evaluator.keep(result, binding.output);
+  result.tensor = numerics::cast(result.tensor, output.type());
+  evaluator.arrange(result, binding.output, output);
+}
+
+void register_einsum(Registry& registry) {
+  registry.add<Einsum>("Einsum");
+}
+
+}  // namespace samebit::ops

@@ -1,0 +1,105 @@
+// GroupedMatMul: each row times the matrices that its indices choose, as in a mixture of experts.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "numerics/dot.h"
+#include "ops/core/axes.h"
+#include "ops/core/registry.h"
+
+namespace samebit::ops {
+namespace {
+
+class GroupedMatMul : public Operator {
+ public:
+  explicit GroupedMatMul(Setup& setup) : is_transposed_(setup.integer("transB", 0) != 0) {
+    setup.expect_inputs(3, 4);
+    const ElementType type = setup.input(kInput, kFloatTypes);
+    setup.input(kWeights, {type});
+    setup.input(kIndices, kIndexTypes);
+    setup.optional_input(kBias, {type});
+    setup.set_output(0, type);
+  }
+
+  void infer(Shapes& shapes) const override {
+    const Shape& input = shapes.input(kInput);
+    const Shape& weights = shapes.input(kWeights);
+    const Shape& indices = shapes.input(kIndices);
+    if (input.rank() != 2 || weights.rank() != 3 || indices.rank() != 2) {
+      fail(ErrorCode::kRunFailed,
+           "'input', 'weights' and 'group_indices' have ranks {}, {} and {}, but need 2, 3 and 2",
+           input.rank(), weights.rank(), indices.rank());
+    }
+    const std::int64_t depth = weights[is_transposed_ ? 2 : 1];
+    const std::int64_t columns = weights[is_transposed_ ? 1 : 2];
+    if (input[1] != depth) {
+      fail(ErrorCode::kRunFailed, "'input' has {} columns, but each group's weights take {}",
+           input[1], depth);
+    }
+    if (indices[0] != input[0]) {
+      fail(ErrorCode::kRunFailed, "'group_indices' has {} rows, but 'input' has {}", indices[0],
+           input[0]);
+    }
+    if (const Shape bias = {weights[0], columns};
+        shapes.has_input(kBias) && shapes.input(kBias) != bias) {
+      fail(ErrorCode::kRunFailed, "'bias' has shape {}, but must have {}", shapes.input(kBias),
+           bias);
+    }
+    shapes.set_output(0, {input[0], indices[1], columns});
+  }
+
+  void run(Context& context) const override {
+    const Ints groups = to_integers(context.input(kIndices));
+    const std::int64_t count = context.input(kWeights).shape()[0];
+    for (const std::int64_t group : groups) {
+      if (group < 0 || group >= count) {
+        fail(ErrorCode::kRunFailed,
+             "'group_indices' holds {}, but there are {} groups, counted from 0", group, count);
+      }
+    }
+    dispatch_float(context.output(0).type(), [&]<class T>() { multiply<T>(context, groups); });
+  }
+
+ private:
+  static constexpr std::size_t kInput = 0;
+  static constexpr std::size_t kWeights = 1;
+  static constexpr std::size_t kIndices = 2;
+  static constexpr std::size_t kBias = 3;
+
+  template <class T>
+  void multiply(Context& context, const Ints& groups) const {
+    Tensor& output = context.output(0);
+    const std::int64_t selections = output.shape()[1];
+    const std::int64_t columns = output.shape()[2];
+    const std::int64_t depth = context.input(kInput).shape()[1];
+    const std::int64_t column_stride = is_transposed_ ? depth : 1;
+    const std::int64_t term_stride = is_transposed_ ? 1 : columns;
+    const T* input = context.input(kInput).elements<T>().data();
+    const T* weights = context.input(kWeights).elements<T>().data();
+    const T* bias = context.has_input(kBias) ? context.input(kBias).elements<T>().data() : nullptr;
+    T* y = output.elements<T>().data();
+    const auto fill = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+      for (std::int64_t index = begin; index < end; ++index) {
+        const std::int64_t column = index % columns;
+        const std::int64_t group = groups[index / columns];
+        const T* row = input + index / columns / selections * depth;
+        // With no terms there is no element to point at.
+        const T* terms =
+            depth == 0 ? weights : weights + group * depth * columns + column * column_stride;
+        const T product = numerics::dot(depth, row, 1, terms, term_stride);
+        y[index] = bias == nullptr ? product : product + bias[group * columns + column];
+      }
+    };
+    context.threads().for_ranges(output.size(), 10 + 2 * static_cast<double>(depth), fill);
+  }
+
+  bool is_transposed_;
+};
+
+}  // namespace
+
+void register_grouped_matmul(Registry& registry) {
+  registry.add<GroupedMatMul>("GroupedMatMul");
+}
+
+}  // namespace samebit::ops

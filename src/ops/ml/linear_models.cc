@@ -1,0 +1,88 @@
+// LinearClassifier and LinearRegressor.
+#include "ops/core/registry.h"
+#include "ops/ml/linear_weights.h"
+#include "ops/ml/predictor.h"
+
+namespace samebit::ops {
+namespace {
+
+class LinearRegressor : public Predictor {
+ public:
+  explicit LinearRegressor(Setup& setup)
+      : Predictor(setup),
+        weights_(setup, "coefficients", setup.integer("targets", 1)),
+        intercepts_(reals(setup, "intercepts")) {
+    if (!intercepts_.empty()) {
+      expect_length("intercepts", intercepts_.size(), weights_.rows());
+    }
+  }
+
+ private:
+  std::int64_t score_count(std::int64_t width) const override {
+    weights_.expect_width(width);
+    return weights_.rows();
+  }
+
+  double row_cost() const override { return weights_.cost(); }
+
+  std::size_t predict(std::span<const double> features, std::span<double> scores) const override {
+    weights_.score(features, intercepts_, scores);
+    return 0;
+  }
+
+  LinearWeights weights_;
+  std::vector<double> intercepts_;
+};
+
+class LinearClassifier : public Predictor {
+ public:
+  explicit LinearClassifier(Setup& setup)
+      : Predictor(setup, "classlabels_ints"),
+        intercepts_(reals(setup, "intercepts")),
+        weights_(setup, "coefficients",
+                 class_count() == 2 && intercepts_.size() < 2 ? 1 : class_count()) {
+    // It tells how the model was trained, and post_transform already tells what follows from that.
+    setup.ignore("multi_class");
+    if (!intercepts_.empty()) {
+      expect_length("intercepts", intercepts_.size(), weights_.rows());
+    }
+  }
+
+ private:
+  /// Two classes may share one row of weights. Without intercepts, only the input tells if they do.
+  std::int64_t weight_rows(std::int64_t width) const {
+    if (class_count() == 2 && intercepts_.empty() && weights_.width() - width == width) {
+      return 2;
+    }
+    weights_.expect_width(width);
+    return weights_.rows();
+  }
+
+  std::int64_t score_count(std::int64_t width) const override {
+    weight_rows(width);
+    return class_count();
+  }
+
+  double row_cost() const override { return weights_.cost(); }
+
+  std::size_t predict(std::span<const double> features, std::span<double> scores) const override {
+    const std::size_t rows = weight_rows(std::ssize(features));
+    weights_.score(features, intercepts_, scores.first(rows));
+    if (rows < scores.size()) {
+      mirror_score(scores);
+    }
+    return best_class(scores);
+  }
+
+  std::vector<double> intercepts_;
+  LinearWeights weights_;
+};
+
+}  // namespace
+
+void register_linear_models(Registry& registry) {
+  registry.add<LinearClassifier>("ai.onnx.ml.LinearClassifier");
+  registry.add<LinearRegressor>("ai.onnx.ml.LinearRegressor");
+}
+
+}  // namespace samebit::ops

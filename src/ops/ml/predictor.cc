@@ -1,0 +1,190 @@
+#include "ops/ml/predictor.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "base/elements.h"
+#include "base/stoppable.h"
+#include "base/strides.h"
+#include "numerics/cast.h"
+#include "numerics/math.h"
+#include "numerics/sum.h"
+#include "ops/core/list_attributes.h"
+
+namespace samebit::ops {
+namespace {
+
+/// A batch's scores lie on the stack, unless one row has more than this.
+constexpr std::int64_t kBatchScores = 4096;
+constexpr std::int64_t kBatchRows = 256;
+
+PostTransform read_transform(Setup& setup) {
+  return setup.choice<PostTransform>("post_transform",
+                                     {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"});
+}
+
+void softmax(std::span<double> scores, bool skips_zeros) {
+  const auto takes_part = [&](double score) { return !skips_zeros || score != 0; };
+  double largest = numerics::kLowest<double>;
+  for (const double score : scores) {
+    largest = takes_part(score) ? numerics::maximum(largest, score) : largest;
+  }
+  const double total = numerics::sum<double>(std::ssize(scores), [&](std::int64_t index) {
+    return scores[index] = takes_part(scores[index]) ? numerics::exp(scores[index] - largest) : 0;
+  });
+  for (double& score : scores) {
+    score = total == 0 ? 0 : score / total;
+  }
+}
+
+/// The logarithm of the standard normal density.
+double log_density(double z) {
+  constexpr double kLogRootOfTwoPi = 0.9189385332046728;
+  return -0.5 * z * z - kLogRootOfTwoPi;
+}
+
+/// The normal distribution's tail beyond z, over its density there. From 3 on, 1 - erf would
+/// cancel, and Laplace's continued fraction converges quickly.
+double mills_ratio(double z) {
+  if (z < 3) {
+    return 0.5 * (1 - numerics::erf(z / std::numbers::sqrt2)) / numerics::exp(log_density(z));
+  }
+  double denominator = z;
+  for (int term = 60; term > 0; --term) {
+    denominator = z + term / denominator;
+  }
+  return 1 / denominator;
+}
+
+/// The normal distribution's quantile, by Newton's method on the logarithm of the tail. That is
+/// concave, and the start lies beyond the root, so every step comes closer.
+double probit(double probability) {
+  if (probability == 0.5) {
+    return 0;
+  }
+  const double log_tail = numerics::log(probability < 0.5 ? probability : 1 - probability);
+  double z = std::sqrt(-2 * log_tail);
+  for (int step = 0; step < 7 && std::isfinite(z); ++step) {
+    const double ratio = mills_ratio(z);
+    z += (numerics::log(ratio) + log_density(z) - log_tail) * ratio;
+  }
+  return probability < 0.5 ? -z : z;
+}
+
+void transform_scores(PostTransform transform, std::span<double> scores) {
+  if (transform == PostTransform::kSoftmax || transform == PostTransform::kSoftmaxZero) {
+    softmax(scores, transform == PostTransform::kSoftmaxZero);
+  } else if (transform != PostTransform::kNone) {
+    for (double& score : scores) {
+      score = transform == PostTransform::kLogistic ? numerics::sigmoid(score) : probit(score);
+    }
+  }
+}
+
+}  // namespace
+
+FeatureRows feature_rows(const Shape& shape) {
+  if (shape.rank() != 1 && shape.rank() != 2) {
+    fail(ErrorCode::kRunFailed, "the input has rank {}, but needs 1 or 2", shape.rank());
+  }
+  return {shape.rank() == 1 ? 1 : shape[0], shape.back()};
+}
+
+BatchPredictor::BatchPredictor(Setup& setup, PostTransform transform, ElementType score_type)
+    : transform_(transform) {
+  setup.expect_inputs(1);
+  setup.set_output(0, score_type);
+}
+
+BatchPredictor::BatchPredictor(Setup& setup)
+    : BatchPredictor(setup, read_transform(setup), ElementType::kFloat32) {
+  setup.input(0, kFeatureTypes);
+}
+
+BatchPredictor::BatchPredictor(Setup& setup, std::string_view integer_labels)
+    : transform_(read_transform(setup)),
+      labels_(required_list(setup, {{integer_labels, ElementType::kInt64},
+                                    {"classlabels_strings", ElementType::kString}})) {
+  if (labels_.size() == 0) {
+    fail(ErrorCode::kInvalidModel, "it has no class labels");
+  }
+  setup.expect_inputs(1);
+  setup.input(0, kFeatureTypes);
+  setup.set_output(0, labels_.type());
+  setup.set_output(1, ElementType::kFloat32);
+}
+
+std::size_t BatchPredictor::best_class(std::span<const double> scores) {
+  const auto rounded = [](double score) { return static_cast<float>(score); };
+  return std::ranges::max_element(scores, {}, rounded) - scores.begin();
+}
+
+void BatchPredictor::infer(Shapes& shapes) const {
+  const FeatureRows rows = feature_rows(shapes.input(0));
+  if (class_count() > 0) {
+    shapes.set_output(0, {rows.count});
+  }
+  shapes.set_output(score_output(), {rows.count, score_count(rows.width)});
+}
+
+void BatchPredictor::run(Context& context) const {
+  const Tensor& input = context.input(0);
+  const FeatureRows rows = feature_rows(input.shape());
+  const std::int64_t count = score_count(rows.width);
+  const std::int64_t batch =
+      std::clamp<std::int64_t>(kBatchScores / std::max<std::int64_t>(count, 1), 1, kBatchRows);
+  const auto predict_range = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+    std::array<std::size_t, kBatchRows> class_room;
+    std::array<double, kBatchScores> score_room;
+    std::vector<double> long_row(count > kBatchScores ? count : 0);
+    for (std::int64_t first = begin; first < end; first += batch) {
+      check_stop();
+      const std::span classes(class_room.data(), std::min(batch, end - first));
+      const std::span scores(long_row.empty() ? score_room.data() : long_row.data(),
+                             classes.size() * count);
+      predict_rows(input, first, scores, classes);
+      write_rows(context, first, scores, classes);
+    }
+  };
+  context.threads().for_ranges(rows.count, row_cost() + 20.0 * count, predict_range);
+}
+
+void BatchPredictor::write_rows(Context& context, std::int64_t first_row, std::span<double> scores,
+                                std::span<const std::size_t> classes) const {
+  if (class_count() > 0 && context.has_output(0)) {
+    const ElementType type = labels_.type();
+    for (std::int64_t row = 0; row < std::ssize(classes); ++row) {
+      copy_elements(type, advance(labels_.data(), type, static_cast<std::int64_t>(classes[row])), 1,
+                    advance(context.output(0).data(), type, first_row + row));
+    }
+  }
+  if (context.has_output(score_output())) {
+    const std::int64_t count = std::ssize(scores) / std::ssize(classes);
+    for (std::int64_t row = 0; row < std::ssize(classes); ++row) {
+      transform_scores(transform_, scores.subspan(row * count, count));
+    }
+    Tensor& output = context.output(score_output());
+    numerics::cast_elements(ElementType::kFloat64, scores.data(), output.type(),
+                            advance(output.data(), output.type(), first_row * count),
+                            std::ssize(scores));
+  }
+}
+
+void Predictor::predict_rows(const Tensor& input, std::int64_t first_row, std::span<double> scores,
+                             std::span<std::size_t> classes) const {
+  const std::int64_t width = input.shape().back();
+  const std::int64_t count = std::ssize(scores) / std::ssize(classes);
+  std::vector<double> features(width);
+  for (std::int64_t row = 0; row < std::ssize(classes); ++row) {
+    if (width > 0) {
+      numerics::cast_elements(input.type(),
+                              advance(input.data(), input.type(), (first_row + row) * width),
+                              ElementType::kFloat64, features.data(), width);
+    }
+    classes[row] = predict(features, scores.subspan(row * count, count));
+  }
+}
+
+}  // namespace samebit::ops

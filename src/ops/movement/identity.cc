@@ -1,0 +1,39 @@
+// Identity, of a tensor or of any other value.
+
+#include <memory>
+
+#include "ops/core/handover.h"
+#include "ops/core/registry.h"
+
+namespace samebit::ops {
+namespace {
+
+class TensorIdentity : public ReshapingOperator {
+ public:
+  void infer(Shapes& shapes) const override { shapes.set_output(0, shapes.input(0)); }
+};
+
+class ValueIdentity : public DynamicOperator {
+ public:
+  void run(Context& context) const override {
+    context.set_output(0, handover(context).take_input(0));
+  }
+};
+
+std::unique_ptr<Operator> create_identity(Setup& setup) {
+  setup.expect_inputs(1);
+  const Type& type = setup.input_type(0);
+  setup.set_output(0, type);
+  if (type.is_tensor()) {
+    return std::make_unique<TensorIdentity>();
+  }
+  return std::make_unique<ValueIdentity>();
+}
+
+}  // namespace
+
+void register_identity(Registry& registry) {
+  registry.add("Identity", create_identity);
+}
+
+}  // namespace samebit::ops

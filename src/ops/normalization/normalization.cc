@@ -1,0 +1,255 @@
+#include "ops/normalization/normalization.h"
+
+#include <cmath>
+#include <functional>
+#include <vector>
+
+#include "base/stoppable.h"
+#include "numerics/cast.h"
+#include "ops/core/axes.h"
+#include "ops/core/broadcast.h"
+#include "ops/core/outputs.h"
+#include "ops/core/registry.h"
+#include "ops/elementwise/elementwise.h"
+#include "ops/normalization/standardise.h"
+#include "ops/reduce/reduce.h"
+
+namespace samebit::ops {
+namespace {
+
+/// Output 0, or a stand-in for it if the node asks only for statistics.
+Tensor normalised_output(Context& context) {
+  const Tensor& input = context.input(0);
+  return output_or_scratch(context, 0, input.type(), input.shape());
+}
+
+/// Rounds a statistic into an optional output, whose type need not be that of the data.
+void store(Context& context, std::size_t output, std::int64_t index, double value) {
+  if (!context.has_output(output)) {
+    return;
+  }
+  Tensor& tensor = context.output(output);
+  dispatch_float(tensor.type(),
+                 [&]<class T>() { tensor.elements<T>()[index] = static_cast<T>(value); });
+}
+
+/// An element of a float tensor of either precision, rounded to T.
+template <class T>
+T load(const Tensor& tensor, std::int64_t index) {
+  return static_cast<T>(tensor.type() == ElementType::kFloat32 ? tensor.elements<float>()[index]
+                                                               : tensor.elements<double>()[index]);
+}
+
+/// `index` is 1 for the scale and 2 for the bias.
+void expect_broadcasts_to_input(const Shapes& shapes, std::size_t index) {
+  if (shapes.has_input(index) && !broadcasts_to(shapes.input(index), shapes.input(0))) {
+    fail(ErrorCode::kRunFailed, "the {} has shape {}, which does not broadcast to the input's, {}",
+         index == 1 ? "scale" : "bias", shapes.input(index), shapes.input(0));
+  }
+}
+
+/// Layer normalisation without a mean or a bias. The output has the type of the scale. Under the
+/// name SimplifiedLayerNormalization, it may give the inverse deviations too.
+class RmsNormalization : public RowNormalization {
+ public:
+  RmsNormalization(Setup& setup, bool has_statistic) : RowNormalization(setup, Centring::kNone) {
+    setup.expect_inputs(2);
+    setup.input(0, kFloatTypes);
+    setup.set_output(0, setup.input(1, kFloatTypes));
+    const std::optional<ElementType> stash_type = setup.element_type("stash_type", kFloatTypes);
+    if (has_statistic) {
+      setup.set_output(1, stash_type.value_or(ElementType::kFloat32));
+    }
+  }
+
+  void infer(Shapes& shapes) const override {
+    const Shape& input = shapes.input(0);
+    expect_broadcasts_to_input(shapes, 1);
+    shapes.set_output(0, input);
+    shapes.set_output(1, statistics_shape(input, resolve_axis(axis(), input.rank())));
+  }
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    const Tensor& scale = context.input(1);
+    Tensor output = output_or_scratch(context, 0, scale.type(), input.shape());
+    const bool converts = input.type() != output.type();
+    Tensor standard = converts ? Tensor(input.type(), input.shape()) : output;
+    const RowStatistics statistics = standardise_rows(input, standard, context.threads());
+    store_statistic(statistics.inverse_deviations, context, 1);
+    if (converts) {
+      numerics::cast_elements(input.type(), standard.data(), output.type(), output.data(),
+                              output.size());
+    }
+    scale_and_shift(output, scale, nullptr, context.threads());
+  }
+};
+
+/// y = x * scale' + shift, where scale' = scale / sqrt(variance + epsilon) and
+/// shift = bias - mean * scale'. In training, the mean and the variance are those of the batch.
+class BatchNormalization : public Operator {
+ public:
+  explicit BatchNormalization(Setup& setup)
+      : epsilon_(setup.real("epsilon", 1e-5F)), momentum_(setup.real("momentum", 0.9F)) {
+    setup.expect_inputs(5);
+    setup.set_output(0, setup.input(0, kFloatTypes));
+    setup.input(kBias, {setup.input(kScale, kFloatTypes)});
+    const ElementType statistics_type = setup.input(kVariance, {setup.input(kMean, kFloatTypes)});
+    bool gives_statistics = false;
+    for (std::size_t output = 1; output < (setup.opset() < 14 ? 5 : 3); ++output) {
+      setup.set_output(output, statistics_type);
+      gives_statistics = gives_statistics || setup.has_output(output);
+    }
+    // Before opset 14, the outputs say whether the node trains.
+    is_training_ = setup.opset() < 14 ? gives_statistics : setup.flag("training_mode");
+    if (gives_statistics && !is_training_) {
+      fail(ErrorCode::kInvalidModel, "it has outputs for statistics, but 'training_mode' is not 1");
+    }
+    if (setup.opset() < 7) {
+      setup.ignore("is_test");
+    }
+    if (setup.opset() < 9) {
+      // Before opset 7 the stored statistics are per channel whatever this attribute says.
+      is_per_channel_ = setup.flag("spatial", true) || (setup.opset() < 7 && !is_training_);
+    }
+  }
+
+  void infer(Shapes& shapes) const override {
+    const Shape& input = shapes.input(0);
+    const Shape features = feature_shape(input);
+    for (const Input index : {kScale, kBias, kMean, kVariance}) {
+      if (shapes.input(index) != features) {
+        fail(ErrorCode::kRunFailed, "input {} has shape {}, but data of shape {} needs {}",
+             static_cast<int>(index), shapes.input(index), input, features);
+      }
+    }
+    for (std::size_t output = 0; output < shapes.output_count(); ++output) {
+      shapes.set_output(output, output == 0 ? input : features);
+    }
+  }
+
+  void run(Context& context) const override {
+    dispatch_float(context.input(0).type(), [&]<class T>() { normalise<T>(context); });
+  }
+
+ private:
+  enum Input : std::uint8_t { kScale = 1, kBias, kMean, kVariance };
+
+  Shape feature_shape(const Shape& input) const {
+    if (input.rank() == 0) {
+      fail(ErrorCode::kRunFailed, "the input is a scalar, but needs a batch axis");
+    }
+    return input.rank() == 1 ? Shape{1} : input.slice(1, is_per_channel_ ? 2 : input.rank());
+  }
+
+  /// Replaces `mean` and `variance`, the stored statistics, by those of the batch, and gives the
+  /// outputs that hold them. `x` and `scratch` have the shape (batch, features, rest).
+  template <class T>
+  void measure(Context& context, const Tensor& x, Tensor& scratch, Tensor& mean,
+               Tensor& variance) const {
+    const std::vector<bool> reduced = {true, false, true};
+    const Shape features = {x.shape()[1], 1};
+    mean = Tensor(x.type(), features);
+    variance = Tensor(x.type(), features);
+    reduce(Reduction::kMean, x, reduced, mean, context.threads());
+    map_pairs<T>(x, mean, scratch, context.threads(),
+                 [](T value, T centre) { return (value - centre) * (value - centre); });
+    reduce(Reduction::kMean, scratch, reduced, variance, context.threads());
+
+    dispatch_float(context.input(kMean).type(), [&]<class Stored>() {
+      const Stored momentum = momentum_;
+      const auto update = [&](Input stored, const Tensor& measured, std::size_t output) {
+        for (const std::int64_t feature : stoppable(measured.size())) {
+          const auto old = load<Stored>(context.input(stored), feature);
+          const auto current = load<Stored>(measured, feature);
+          store(context, output, feature, old * momentum + current * (1 - momentum));
+          store(context, output + 2, feature, current);
+        }
+      };
+      update(kMean, mean, 1);
+      update(kVariance, variance, 2);
+    });
+  }
+
+  template <class T>
+  void normalise(Context& context) const {
+    const Tensor& input = context.input(0);
+    const std::int64_t features = context.input(kScale).size();
+    const std::int64_t batch = input.shape()[0];
+    const std::int64_t rest = input.size() == 0 ? 0 : input.size() / batch / features;
+    const Tensor x = input.reshaped({batch, features, rest});
+    Tensor y = normalised_output(context).reshaped(x.shape());
+    Tensor mean = context.input(kMean);
+    Tensor variance = context.input(kVariance);
+    if (is_training_) {
+      measure<T>(context, x, y, mean, variance);
+    }
+    Tensor scales(x.type(), {features, 1});
+    Tensor shifts(x.type(), {features, 1});
+    for (const std::int64_t feature : stoppable(features)) {
+      const T scale = load<T>(context.input(kScale), feature) /
+                      std::sqrt(load<T>(variance, feature) + epsilon_);
+      scales.elements<T>()[feature] = scale;
+      shifts.elements<T>()[feature] =
+          load<T>(context.input(kBias), feature) - load<T>(mean, feature) * scale;
+    }
+    map_pairs<T>(x, scales, y, context.threads(), std::multiplies<T>());
+    map_pairs<T>(y, shifts, y, context.threads(), std::plus<T>());
+  }
+
+  float epsilon_;
+  float momentum_;
+  bool is_training_ = false;
+  /// Otherwise every element of a sample has statistics of its own.
+  bool is_per_channel_ = true;
+};
+
+}  // namespace
+
+RowStatistics RowNormalization::standardise_rows(const Tensor& input, Tensor& output,
+                                                 ThreadPool& threads) const {
+  const Shape rows = input.shape().slice(0, resolve_axis(axis_, input.rank()));
+  return standardise(input, rows.element_count(), centring_, epsilon_, output, threads);
+}
+
+LayerNormalization::LayerNormalization(Setup& setup) : RowNormalization(setup, Centring::kMean) {
+  setup.expect_inputs(2, 3);
+  const ElementType type = setup.input(0, kFloatTypes);
+  setup.input(1, {type});
+  setup.optional_input(2, {type});
+  const ElementType statistics_type =
+      setup.element_type("stash_type", kFloatTypes - TypeSet{ElementType::kFloat16})
+          .value_or(ElementType::kFloat32);
+  setup.set_output(0, type);
+  setup.set_output(1, statistics_type);
+  setup.set_output(2, statistics_type);
+}
+
+void LayerNormalization::infer(Shapes& shapes) const {
+  const Shape& input = shapes.input(0);
+  const Shape statistics = statistics_shape(input, resolve_axis(axis(), input.rank()));
+  expect_broadcasts_to_input(shapes, 1);
+  expect_broadcasts_to_input(shapes, 2);
+  shapes.set_output(0, input);
+  shapes.set_output(1, statistics);
+  shapes.set_output(2, statistics);
+}
+
+void LayerNormalization::run(Context& context) const {
+  const Tensor& input = context.input(0);
+  Tensor output = normalised_output(context);
+  const RowStatistics statistics = standardise_rows(input, output, context.threads());
+  store_statistic(statistics.means, context, 1);
+  store_statistic(statistics.inverse_deviations, context, 2);
+  scale_and_shift(output, context.input(1), context.has_input(2) ? &context.input(2) : nullptr,
+                  context.threads());
+}
+
+void register_normalization(Registry& registry) {
+  registry.add<BatchNormalization>("BatchNormalization");
+  registry.add<LayerNormalization>("LayerNormalization");
+  registry.add<RmsNormalization, false>("RMSNormalization");
+  registry.add<RmsNormalization, true>("SimplifiedLayerNormalization");
+}
+
+}  // namespace samebit::ops

@@ -1,0 +1,40 @@
+// The pieces of a recurrent operator's tensors that belong to one direction or to one sequence.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "ops/core/context.h"
+
+namespace samebit::ops {
+
+/// One direction's part of an input whose first axis is the direction. Null if it is left out.
+template <class T>
+const T* part_of(const Context& context, std::size_t input, std::int64_t direction) {
+  if (!context.has_input(input)) {
+    return nullptr;
+  }
+  const Tensor& tensor = context.input(input);
+  return tensor.elements<T>().data() + tensor.size() / tensor.shape()[0] * direction;
+}
+
+template <class T>
+std::vector<T> initial_state(const Context& context, std::size_t input, std::int64_t offset,
+                             std::int64_t size) {
+  std::vector<T> state(size);
+  if (context.has_input(input)) {
+    std::ranges::copy(context.input(input).elements<T>().subspan(offset, size), state.begin());
+  }
+  return state;
+}
+
+template <class T>
+void emit(const std::vector<T>& state, Context& context, std::size_t output, std::int64_t offset) {
+  if (context.has_output(output)) {
+    std::ranges::copy(state, context.output(output).elements<T>().begin() + offset);
+  }
+}
+
+}  // namespace samebit::ops

@@ -1,0 +1,171 @@
+// The weights that go with a Fourier transform: the Hann, Hamming and Blackman windows, and
+// MelWeightMatrix. They are computed in float64 and then cast.
+
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "base/stoppable.h"
+#include "numerics/cast.h"
+#include "numerics/math.h"
+#include "ops/core/arguments.h"
+#include "ops/core/axes.h"
+#include "ops/core/registry.h"
+#include "ops/signal/fft.h"
+
+namespace samebit::ops {
+namespace {
+
+/// The window constant - first * cos(t) + second * cos(2 t).
+struct CosineSum {
+  double constant;
+  double first;
+  double second;
+};
+
+constexpr CosineSum kHann = {0.5, 0.5, 0};
+constexpr CosineSum kHamming = {25.0 / 46, 21.0 / 46, 0};
+constexpr CosineSum kBlackman = {0.42, 0.5, 0.08};
+
+std::int64_t integer_from(std::int64_t least, const Tensor& tensor, std::string_view name) {
+  expect_one_element(tensor.shape(), name);
+  const std::int64_t value = to_integers(tensor)[0];
+  if (value < least) {
+    fail(ErrorCode::kRunFailed, "'{}' is {}, but must be at least {}", name, value, least);
+  }
+  return value;
+}
+
+void set_output_type(Setup& setup) {
+  setup.set_output(
+      0, setup.element_type("output_datatype", kNumberTypes).value_or(ElementType::kFloat32));
+}
+
+void store(const Tensor& values, Tensor& output) {
+  numerics::cast_elements(values.type(), values.data(), output.type(), output.data(),
+                          output.size());
+}
+
+class CosineWindow : public Operator {
+ public:
+  CosineWindow(Setup& setup, const CosineSum* terms) : CosineWindow(setup, *terms) {}
+
+  CosineWindow(Setup& setup, const CosineSum& terms)
+      : terms_(terms), is_periodic_(setup.flag("periodic", true)) {
+    setup.expect_inputs(1);
+    setup.shape_argument(0);
+    set_output_type(setup);
+  }
+
+  void infer(Shapes& shapes) const override {
+    shapes.set_output(0, {integer_from(0, shapes.argument(0), "size")});
+  }
+
+  void run(Context& context) const override {
+    Tensor window(ElementType::kFloat64, context.output(0).shape());
+    const std::span<double> values = window.elements<double>();
+    const std::int64_t period = is_periodic_ ? window.size() : window.size() - 1;
+    for (const std::int64_t index : stoppable(window.size())) {
+      values[index] = period == 0 ? 1 : value_at(index, period);
+    }
+    store(window, context.output(0));
+  }
+
+ private:
+  /// In this order, Blackman's ends are exactly 0 and its middle exactly 1.
+  double value_at(std::int64_t index, std::int64_t period) const {
+    return (terms_.constant + terms_.second * unit_root(2 * index, period).real) -
+           terms_.first * unit_root(index, period).real;
+  }
+
+  CosineSum terms_;
+  bool is_periodic_;
+};
+
+/// Opset 29 makes the coefficients attributes, whose defaults are not the earlier values.
+class HammingWindow : public CosineWindow {
+ public:
+  explicit HammingWindow(Setup& setup)
+      : CosineWindow(setup, setup.opset() < 29 ? kHamming
+                                               : CosineSum{setup.real("alpha", 0.54F),
+                                                           setup.real("beta", 0.46F), 0}) {}
+};
+
+class MelWeightMatrix : public Operator {
+ public:
+  explicit MelWeightMatrix(Setup& setup) {
+    setup.expect_inputs(5);
+    setup.shape_argument(kBands);
+    setup.shape_argument(kLength);
+    setup.input(kRate, kIndexTypes);
+    setup.input(kLower, kFloatTypes);
+    setup.input(kUpper, kFloatTypes);
+    set_output_type(setup);
+  }
+
+  void infer(Shapes& shapes) const override {
+    shapes.set_output(0, {integer_from(0, shapes.argument(kLength), "dft_length") / 2 + 1,
+                          integer_from(0, shapes.argument(kBands), "num_mel_bins")});
+  }
+
+  void run(Context& context) const override {
+    const double lower = frequency(context.input(kLower), "lower_edge_hertz");
+    const double upper = frequency(context.input(kUpper), "upper_edge_hertz");
+    if (lower < 0 || upper < lower || !std::isfinite(lower + upper)) {
+      fail(ErrorCode::kRunFailed,
+           "the edges are {} and {} Hz, but must be finite, in order and not negative", lower,
+           upper);
+    }
+    const auto rate = static_cast<double>(integer_from(1, context.input(kRate), "sample_rate"));
+    const auto length = static_cast<double>(to_integers(context.input(kLength))[0]);
+    Tensor matrix(ElementType::kFloat64, context.output(0).shape());
+    const std::span<double> weights = matrix.elements<double>();
+    const std::int64_t bands = matrix.shape()[1];
+    // Equal steps in mels are equal ratios of 700 + hertz.
+    const auto edge = [&](std::int64_t index) {
+      const double growth =
+          numerics::pow((700 + upper) / (700 + lower),
+                        static_cast<double>(index) / static_cast<double>(bands + 2));
+      return std::floor((length + 1) * ((700 + lower) * growth - 700) / rate);
+    };
+    for (const std::int64_t band : stoppable(bands, matrix.shape()[0])) {
+      const double left = edge(band);
+      const double peak = edge(band + 1);
+      const double right = edge(band + 2);
+      for (std::int64_t bin = 0; bin < matrix.shape()[0]; ++bin) {
+        weights[bin * bands + band] = triangle(static_cast<double>(bin), left, peak, right);
+      }
+    }
+    store(matrix, context.output(0));
+  }
+
+ private:
+  enum Input : std::uint8_t { kBands, kLength, kRate, kLower, kUpper };
+
+  static double frequency(const Tensor& tensor, std::string_view name) {
+    expect_one_element(tensor.shape(), name);
+    return numerics::cast(tensor, ElementType::kFloat64).elements<double>()[0];
+  }
+
+  static double triangle(double x, double left, double peak, double right) {
+    if (x == peak) {
+      return 1;
+    }
+    if (x <= left || x >= right) {
+      return 0;
+    }
+    return x < peak ? (x - left) / (peak - left) : (right - x) / (right - peak);
+  }
+};
+
+}  // namespace
+
+void register_signal_windows(Registry& registry) {
+  registry.add<CosineWindow, &kBlackman>("BlackmanWindow");
+  registry.add<HammingWindow>("HammingWindow");
+  registry.add<CosineWindow, &kHann>("HannWindow");
+  registry.add<MelWeightMatrix>("MelWeightMatrix");
+}
+
+}  // namespace samebit::ops

@@ -1,0 +1,199 @@
+// StringConcat, StringSplit, StringNormalizer and RegexFullMatch.
+#include <algorithm>
+#include <set>
+
+#include "base/job.h"
+#include "base/stoppable.h"
+#include "ops/core/broadcast.h"
+#include "ops/core/registry.h"
+#include "ops/text/regex.h"
+#include "ops/text/unicode.h"
+
+namespace samebit::ops {
+namespace {
+
+constexpr ElementType kString = ElementType::kString;
+
+class StringConcat : public Operator {
+ public:
+  explicit StringConcat(Setup& setup) {
+    setup.expect_inputs(2);
+    setup.input(1, {kString});
+    setup.set_output(0, setup.input(0, {kString}));
+  }
+
+  void infer(Shapes& shapes) const override {
+    shapes.set_output(0, broadcast(shapes.input(0), shapes.input(1)));
+  }
+
+  void run(Context& context) const override {
+    const Shape& shape = context.output(0).shape();
+    const std::span<std::string> output = context.output(0).elements<std::string>();
+    const std::span<const std::string> first = context.input(0).elements<std::string>();
+    const std::span<const std::string> second = context.input(1).elements<std::string>();
+    const Strides first_strides = broadcast_strides(context.input(0).shape(), shape);
+    const Strides second_strides = broadcast_strides(context.input(1).shape(), shape);
+    for (const std::int64_t index : stoppable(std::ssize(output), 100)) {
+      const std::string& start = first[offset_of(index, shape, first_strides)];
+      const std::string& end = second[offset_of(index, shape, second_strides)];
+      count_text(start.size() + end.size());
+      output[index] = start + end;
+    }
+  }
+};
+
+class StringSplit : public DynamicOperator {
+ public:
+  explicit StringSplit(Setup& setup)
+      : delimiter_(setup.find<std::string>("delimiter").value_or("")),
+        most_splits_(setup.integer("maxsplit", -1)) {
+    setup.expect_inputs(1);
+    setup.set_output(0, setup.input(0, {kString}));
+    setup.set_output(1, ElementType::kInt64);
+  }
+
+  void run(Context& context) const override {
+    const Tensor& input = context.input(0);
+    std::vector<std::vector<std::string_view>> rows;
+    Ints counts;
+    rows.reserve(input.size());
+    counts.reserve(input.size());
+    for (const std::string& text : stoppable(input.elements<std::string>(), 100)) {
+      count_text(text.size());
+      rows.push_back(split(text));
+      counts.push_back(std::ssize(rows.back()));
+    }
+    Shape shape = input.shape();
+    shape.push_back(counts.empty() ? 0 : std::ranges::max(counts));
+    Tensor parts(kString, shape);
+    for (const std::int64_t row : stoppable(input.size(), shape.back())) {
+      stoppable_copy(rows[row].begin(), std::ssize(rows[row]),
+                     parts.elements<std::string>().begin() + row * shape.back());
+    }
+    context.set_output(0, std::move(parts));
+    context.set_output(1, Tensor::of(input.shape(), counts));
+  }
+
+ private:
+  static constexpr std::string_view kWhiteSpace = " \t\n\v\f\r";
+
+  std::vector<std::string_view> split(std::string_view text) const {
+    const bool splits_words = delimiter_.empty();
+    if (splits_words) {
+      if (text.find_first_not_of(kWhiteSpace) == std::string_view::npos) {
+        return {};
+      }
+      text.remove_prefix(text.find_first_not_of(kWhiteSpace));
+      text = text.substr(0, text.find_last_not_of(kWhiteSpace) + 1);
+    }
+    std::vector<std::string_view> parts;
+    StopMeter meter;
+    while (std::ssize(parts) != most_splits_) {
+      meter.add(1);
+      const std::size_t end =
+          splits_words ? text.find_first_of(kWhiteSpace) : text.find(delimiter_);
+      if (end == std::string_view::npos) {
+        break;
+      }
+      parts.push_back(text.substr(0, end));
+      text.remove_prefix(splits_words ? text.find_first_not_of(kWhiteSpace, end)
+                                      : end + delimiter_.size());
+    }
+    parts.push_back(text);
+    return parts;
+  }
+
+  std::string delimiter_;
+  std::int64_t most_splits_;
+};
+
+std::string in_case(std::string_view text, LetterCase wanted, ErrorCode error) {
+  std::u32string codes = decode_utf8(text, error);
+  for (char32_t& code : stoppable(codes)) {
+    code = change_case(code, wanted);
+  }
+  return encode_utf8(codes);
+}
+
+class StringNormalizer : public DynamicOperator {
+ public:
+  explicit StringNormalizer(Setup& setup)
+      : action_(setup.choice<Action>("case_change_action", {"NONE", "LOWER", "UPPER"})),
+        is_case_sensitive_(setup.flag("is_case_sensitive")) {
+    setup.ignore("locale");
+    using Words = std::vector<std::string>;
+    for (const std::string& word : setup.find<Words>("stopwords").value_or(Words())) {
+      stop_words_.insert(comparable(word, ErrorCode::kInvalidModel));
+    }
+    setup.expect_inputs(1);
+    setup.set_output(0, setup.input(0, {kString}));
+  }
+
+  void run(Context& context) const override {
+    Shape shape = context.input(0).shape();
+    if (shape.rank() != 1 && (shape.rank() != 2 || shape[0] != 1)) {
+      fail(ErrorCode::kRunFailed, "the input has the shape {}, but needs [C] or [1, C]", shape);
+    }
+    const LetterCase wanted = action_ == Action::kLower ? LetterCase::kLower : LetterCase::kUpper;
+    std::vector<std::string> kept;
+    for (const std::string& word : stoppable(context.input(0).elements<std::string>(), 100)) {
+      count_text(word.size());
+      if (stop_words_.empty() || !stop_words_.contains(comparable(word, ErrorCode::kRunFailed))) {
+        kept.push_back(action_ == Action::kNone ? word
+                                                : in_case(word, wanted, ErrorCode::kRunFailed));
+      }
+    }
+    if (kept.empty()) {
+      kept.emplace_back();
+    }
+    shape.back() = std::ssize(kept);
+    context.set_output(0, Tensor::of(shape, kept));
+  }
+
+ private:
+  enum class Action : std::uint8_t { kNone, kLower, kUpper };
+
+  std::string comparable(const std::string& word, ErrorCode error) const {
+    return is_case_sensitive_ ? word : in_case(word, LetterCase::kFolded, error);
+  }
+
+  Action action_;
+  bool is_case_sensitive_;
+  std::set<std::string> stop_words_;
+};
+
+class RegexFullMatch : public Operator {
+ public:
+  explicit RegexFullMatch(Setup& setup) : regex_(setup.find<std::string>("pattern").value_or("")) {
+    setup.expect_inputs(1);
+    setup.input(0, {kString});
+    setup.set_output(0, ElementType::kBool);
+  }
+
+  void infer(Shapes& shapes) const override { shapes.set_output(0, shapes.input(0)); }
+
+  void run(Context& context) const override {
+    const std::span<const std::string> input = context.input(0).elements<std::string>();
+    const std::span<bool> output = context.output(0).elements<bool>();
+    const auto match = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+      for (std::int64_t index = begin; index < end; ++index) {
+        output[index] = regex_.matches(decode_utf8(input[index], ErrorCode::kRunFailed));
+      }
+    };
+    context.threads().for_ranges(std::ssize(input), 1000.0 + 10.0 * regex_.size(), match);
+  }
+
+ private:
+  Regex regex_;
+};
+
+}  // namespace
+
+void register_text(Registry& registry) {
+  registry.add<RegexFullMatch>("RegexFullMatch");
+  registry.add<StringConcat>("StringConcat");
+  registry.add<StringNormalizer>("StringNormalizer");
+  registry.add<StringSplit>("StringSplit");
+}
+
+}  // namespace samebit::ops

@@ -1,0 +1,173 @@
+// TfIdfVectorizer: counts the n-grams of a pool in rows of tokens.
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/stoppable.h"
+#include "numerics/arithmetic.h"
+#include "ops/core/list_attributes.h"
+#include "ops/core/registry.h"
+#include "ops/ml/key_index.h"
+#include "ops/ml/predictor.h"
+
+namespace samebit::ops {
+namespace {
+
+constexpr std::int64_t kAbsent = KeyIndex::kAbsent;
+
+/// N-grams of token numbers, as a tree of their prefixes. Node 0 is the empty prefix.
+class GramTree {
+ public:
+  void add(std::span<const std::int64_t> tokens, std::int64_t gram) {
+    std::int64_t node = 0;
+    for (const std::int64_t token : tokens) {
+      node = children_.try_emplace({node, token}, std::ssize(grams_)).first->second;
+      grams_.resize(children_.size() + 1, kAbsent);
+    }
+    grams_[node] = gram;
+  }
+
+  /// These give kAbsent if there is none.
+  std::int64_t child(std::int64_t node, std::int64_t token) const {
+    const auto found = children_.find({node, token});
+    return found == children_.end() ? kAbsent : found->second;
+  }
+  std::int64_t gram(std::int64_t node) const { return grams_[node]; }
+
+ private:
+  std::map<std::pair<std::int64_t, std::int64_t>, std::int64_t> children_;
+  Ints grams_ = {kAbsent};
+};
+
+std::int64_t at_least(Setup& setup, std::string_view name, std::int64_t least) {
+  const auto value = setup.required<std::int64_t>(name);
+  if (value < least) {
+    fail(ErrorCode::kInvalidModel, "attribute {} is {}, but must be at least {}", quote(name),
+         value, least);
+  }
+  return value;
+}
+
+class TfIdfVectorizer : public Operator {
+ public:
+  explicit TfIdfVectorizer(Setup& setup)
+      : TfIdfVectorizer(setup, required_list(setup, {{"pool_strings", ElementType::kString},
+                                                     {"pool_int64s", ElementType::kInt64}})) {}
+
+  void infer(Shapes& shapes) const override {
+    const FeatureRows rows = feature_rows(shapes.input(0));
+    shapes.set_output(0, shapes.input(0).rank() == 1 ? Shape{width_} : Shape{rows.count, width_});
+  }
+
+  void run(Context& context) const override {
+    const FeatureRows rows = feature_rows(context.input(0).shape());
+    const Ints tokens = token_numbers_.find(context.input(0));
+    const std::span<float> output = context.output(0).elements<float>();
+    const auto vectorize = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+      for (std::int64_t row = begin; row < end; ++row) {
+        weigh(count_grams(std::span(tokens).subspan(row * rows.width, rows.width)),
+              output.subspan(row * width_, width_));
+      }
+    };
+    context.threads().for_ranges(rows.count, 200.0 * rows.width + 0.2 * width_, vectorize);
+  }
+
+ private:
+  enum class Mode : std::uint8_t { kTf, kIdf, kTfIdf };
+  using Counts = std::map<std::int64_t, std::int64_t>;
+
+  TfIdfVectorizer(Setup& setup, const Tensor& pool)
+      : mode_(setup.choice<Mode>("mode", {"TF", "IDF", "TFIDF"})),
+        shortest_(at_least(setup, "min_gram_length", 1)),
+        longest_(at_least(setup, "max_gram_length", shortest_)),
+        most_skips_(at_least(setup, "max_skip_count", 0)),
+        columns_(setup.required<Ints>("ngram_indexes")),
+        weights_(setup.find<std::vector<float>>("weights").value_or(std::vector<float>())),
+        token_numbers_(pool) {
+    setup.required<std::string>("mode");
+    const std::int64_t gram_count =
+        read_grams(token_numbers_.find(pool), setup.required<Ints>("ngram_counts"));
+    expect_length("ngram_indexes", columns_.size(), gram_count);
+    if (weights_.empty() || mode_ == Mode::kTf) {
+      weights_.assign(gram_count, 1);
+    }
+    expect_length("weights", weights_.size(), gram_count);
+    for (const std::int64_t column : columns_) {
+      if (column < 0 || column == numerics::kHighest<std::int64_t>) {
+        fail(ErrorCode::kInvalidModel, "attribute 'ngram_indexes' cannot hold {}", column);
+      }
+      width_ = std::max(width_, column + 1);
+    }
+    setup.expect_inputs(1);
+    setup.input(0, pool.type() == ElementType::kString ? TypeSet{pool.type()} : kIndexTypes);
+    setup.set_output(0, ElementType::kFloat32);
+  }
+
+  /// `starts` says where in the pool the n-grams of each length begin. Returns their number.
+  std::int64_t read_grams(const Ints& pool, Ints starts) {
+    starts.push_back(std::ssize(pool));
+    std::int64_t gram = 0;
+    for (std::int64_t length = 1; length < std::ssize(starts); ++length) {
+      const std::int64_t begin = starts[length - 1];
+      const std::int64_t end = starts[length];
+      if (begin < 0 || end < begin || end > std::ssize(pool) || (end - begin) % length != 0) {
+        fail(ErrorCode::kInvalidModel, "{}-grams cannot lie from {} up to {} in a pool of {}",
+             length, begin, end, pool.size());
+      }
+      for (std::int64_t start = begin; start < end; start += length) {
+        tree_.add(std::span(pool).subspan(start, length), gram++);
+      }
+    }
+    return gram;
+  }
+
+  Counts count_grams(std::span<const std::int64_t> tokens) const {
+    Counts counts;
+    const std::int64_t size = std::ssize(tokens);
+    StopMeter meter;
+    for (std::int64_t skips = 0; skips <= std::min(most_skips_, size); ++skips) {
+      meter.add(size);
+      // A single token is the same whatever is skipped, and counts once.
+      const std::int64_t shortest = std::max<std::int64_t>(shortest_, skips == 0 ? 1 : 2);
+      for (const std::int64_t start : stoppable(size, std::min(longest_, size))) {
+        std::int64_t node = 0;
+        for (std::int64_t place = start, length = 1; place < size && length <= longest_;
+             place += skips + 1, ++length) {
+          node = tree_.child(node, tokens[place]);
+          if (node == kAbsent) {
+            break;
+          }
+          if (length >= shortest && tree_.gram(node) != kAbsent) {
+            ++counts[tree_.gram(node)];
+          }
+        }
+      }
+    }
+    return counts;
+  }
+
+  void weigh(const Counts& counts, std::span<float> row) const {
+    std::ranges::fill(row, 0.0F);
+    for (const auto& [gram, count] : counts) {
+      row[columns_[gram]] += static_cast<float>(mode_ == Mode::kIdf ? 1 : count) * weights_[gram];
+    }
+  }
+
+  Mode mode_;
+  std::int64_t shortest_;
+  std::int64_t longest_;
+  std::int64_t most_skips_;
+  Ints columns_;
+  std::vector<float> weights_;
+  KeyIndex token_numbers_;
+  GramTree tree_;
+  std::int64_t width_ = 0;
+};
+
+}  // namespace
+
+void register_tfidf(Registry& registry) {
+  registry.add<TfIdfVectorizer>("TfIdfVectorizer");
+}
+
+}  // namespace samebit::ops

@@ -1,0 +1,69 @@
+#include "selftest/selftest.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "base/float_mode.h"
+#include "base/system.h"
+#include "cuda/backend.h"
+#include "runtime/engine.h"
+#include "selftest/generated_models.h"
+
+namespace samebit::diagnose {
+namespace {
+
+constexpr std::uint64_t kSeedsPerFamily = 24;
+
+std::string fingerprint_of(const std::vector<Sketch>& sketches, SessionOptions options) {
+  std::vector<Value> outputs;
+  for (const Sketch& sketch : sketches) {
+    options.threads = options.threads % 3 + 1;
+    const Engine engine(sketch.model(), options);
+    // A GPU replays a shape's later runs from a recording. Every third model takes that way.
+    if (options.backend == "cuda" && options.threads == 1) {
+      engine.run(sketch.inputs(), {}, {});
+    }
+    for (Value& output : engine.run(sketch.inputs(), {}, {.run_index = 0})) {
+      outputs.push_back(std::move(output));
+    }
+  }
+  return fingerprint(outputs);
+}
+
+SessionOptions options_for(const std::string& place) {
+  return std::ranges::count(kBackendNames, place) == 0 ? SessionOptions{.target = place}
+                                                       : SessionOptions{.backend = place};
+}
+
+}  // namespace
+
+std::vector<SelftestResult> run_selftest(FunctionRef<void(std::string_view)> starting) {
+  const StandardFloatMode mode;  // Drawing the inputs is arithmetic too.
+  std::vector<std::string> places = targets();
+  places.insert(places.begin(), "reference");
+  // While this one lives, the other sessions need not start the GPU again.
+  std::optional<Engine> on_gpu;
+  if (cuda::has_gpu()) {
+    on_gpu.emplace(model_families()[0].generate(0).model(), options_for("cuda"));
+    places.emplace_back("cuda");
+  }
+  std::vector<SelftestResult> results(model_families().size() * places.size());
+  const auto test_family = [&](std::int64_t index, int /*worker*/) {
+    const ModelFamily& family = model_families()[index];
+    starting(family.name);
+    std::vector<Sketch> sketches;
+    for (std::uint64_t seed = 0; seed < kSeedsPerFamily; ++seed) {
+      sketches.push_back(family.generate(seed));
+    }
+    for (std::size_t place = 0; place < places.size(); ++place) {
+      results[index * places.size() + place] = {
+          family.name, place == 0 ? "definition" : family.kernel, places[place],
+          fingerprint_of(sketches, options_for(places[place])), family.fingerprint};
+    }
+  };
+  ThreadPool(available_cpus()).for_each(std::ssize(model_families()), test_family);
+  return results;
+}
+
+}  // namespace samebit::diagnose
