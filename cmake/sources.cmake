@@ -19,19 +19,19 @@ function(samebit_list_files)
   set(tests ${tests} PARENT_SCOPE)
 endfunction()
 
-# Over half of a typical file's compile time goes into the standard library, and files that are
-# compiled together pay for that once. Their private names must differ. A group is a folder, or in
-# the large ones the files with certain initials, so that adding a file leaves the other groups alone.
-# A file with flags of its own is always compiled alone.
+# Makes each folder's files one translation unit, and its tests another. Over half of a typical
+# file's compile time goes into the standard library, which is then paid once. In return, private
+# names must differ within a folder. A file with flags of its own is always compiled alone.
 function(samebit_group_sources target)
   set_target_properties(${target} PROPERTIES
     UNITY_BUILD ${SAMEBIT_GROUP_SOURCES} UNITY_BUILD_MODE GROUP)
   get_target_property(files ${target} SOURCES)
   foreach(file IN LISTS files)
-    if(file MATCHES "/src/ort_abi/.*_test\\.cc$")
-      set_source_files_properties(${file} PROPERTIES UNITY_GROUP ort_abi_tests)
-    elseif(file MATCHES "/src/(.+/[a-z])[^/]*$")
+    if(file MATCHES ".*/src/(.+)/[^/]+$")
       string(REPLACE "/" "_" group ${CMAKE_MATCH_1})
+      if(file MATCHES "_test\\.cc$")
+        string(APPEND group _tests)
+      endif()
       set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
     endif()
   endforeach()

@@ -10,7 +10,7 @@ namespace samebit::cpu {
 namespace {
 
 /// In nanoseconds.
-constexpr double kElementCost = 0.15;
+constexpr double kRotationCost = 0.15;
 
 class RotaryStep final : public Step {
  public:
@@ -37,7 +37,7 @@ class RotaryStep final : public Step {
       const float* const sines = frame.at<float>(inputs.address(op_.cosines() + 1));
       const Index head_stride = strides[ops::kHeadAxis];
       const Strides token_strides = {strides[ops::kBatchAxis], strides[ops::kTokenAxis]};
-      const double cost = kElementCost * static_cast<double>(heads[ops::kHeadAxis] * heads.back());
+      const double cost = kRotationCost * static_cast<double>(heads[ops::kHeadAxis] * heads.back());
       frame.threads.for_ranges(count, cost, [&](Index begin, Index end, int) {
         for (Index token = begin; token < end; ++token) {
           const Index row = positions[token] * pairs;

@@ -34,7 +34,7 @@ struct Operand {
   }
 };
 
-struct Stack {
+struct EinsumStack {
   Address address;
   Strides batch_strides;
   Index row_stride;
@@ -91,8 +91,8 @@ class Planner {
   }
 
   void contract(const Operand& left, const Operand& right, const Pairing& pair, Address result) {
-    const Stack a = stack(left, pair.batch, pair.rows, pair.summed, true);
-    const Stack b = stack(right, pair.batch, pair.summed, pair.columns, false);
+    const EinsumStack a = stack(left, pair.batch, pair.rows, pair.summed, true);
+    const EinsumStack b = stack(right, pair.batch, pair.summed, pair.columns, false);
     const Shape batch = binding_.shape_of(pair.batch);
     const Index count = batch.element_count();
     Product sizes{binding_.count(pair.rows), binding_.count(pair.columns),
@@ -139,8 +139,8 @@ class Planner {
 
  private:
   /// The operand as matrices, after copying it if need be.
-  Stack stack(const Operand& operand, const Labels& batch, const Labels& rows,
-              const Labels& columns, bool needs_dense_rows) {
+  EinsumStack stack(const Operand& operand, const Labels& batch, const Labels& rows,
+                    const Labels& columns, bool needs_dense_rows) {
     const auto stride_through = [&](const Labels& labels) -> std::optional<Index> {
       Shape shape = binding_.shape_of(labels);
       Strides strides = operand.along(labels);

@@ -13,6 +13,8 @@
 
 namespace samebit::ops {
 namespace {
+// Keeps the names of these inputs and outputs apart from those of the other attention operators.
+namespace grouped {
 
 enum Input : std::size_t {
   kQuery,
@@ -231,10 +233,11 @@ class GroupQueryAttention : public AttentionOperator {
   ElementType declared_;
 };
 
+}  // namespace grouped
 }  // namespace
 
 void register_group_query_attention(Registry& registry) {
-  registry.add<GroupQueryAttention>("com.microsoft.GroupQueryAttention");
+  registry.add<grouped::GroupQueryAttention>("com.microsoft.GroupQueryAttention");
 }
 
 }  // namespace samebit::ops

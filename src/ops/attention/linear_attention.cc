@@ -11,6 +11,8 @@
 
 namespace samebit::ops {
 namespace {
+// Keeps the names of these inputs and outputs apart from those of the other attention operators.
+namespace linear {
 
 enum Output : std::size_t { kResult, kPresentState, kStateHistory };
 
@@ -290,11 +292,12 @@ class CausalConvWithState : public Operator {
   ElementType declared_;
 };
 
+}  // namespace linear
 }  // namespace
 
 void register_linear_attention(Registry& registry) {
-  registry.add<LinearAttention>("LinearAttention");
-  registry.add<CausalConvWithState>("CausalConvWithState");
+  registry.add<linear::LinearAttention>("LinearAttention");
+  registry.add<linear::CausalConvWithState>("CausalConvWithState");
 }
 
 }  // namespace samebit::ops

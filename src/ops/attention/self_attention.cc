@@ -133,9 +133,9 @@ class SelfAttention : public MultiHeadOperator {
   ElementType declared_;
 };
 
-class Attention : public SelfAttention {
+class ProjectingAttention : public SelfAttention {
  public:
-  explicit Attention(Setup& setup)
+  explicit ProjectingAttention(Setup& setup)
       : SelfAttention(setup, {.model_float = kInput, .mask = 3, .past = 4, .score_bias = 5},
                       setup.integers("qkv_hidden_sizes")) {
     setup.expect_inputs(2, 7);
@@ -205,7 +205,7 @@ class QAttention : public SelfAttention {
 }  // namespace
 
 void register_self_attention(Registry& registry) {
-  registry.add<Attention>("com.microsoft.Attention");
+  registry.add<ProjectingAttention>("com.microsoft.Attention");
   registry.add<QAttention>("com.microsoft.QAttention");
 }
 

@@ -42,4 +42,10 @@ void expect_one_element(const Shape& shape, std::string_view name) {
   }
 }
 
+void expect_one_for_each_row(const Shape& shape, std::int64_t rows, std::string_view name) {
+  if (shape != Shape{rows}) {
+    fail(ErrorCode::kRunFailed, "'{}' has the shape {}, but must have [{}]", name, shape, rows);
+  }
+}
+
 }  // namespace samebit::ops

@@ -20,4 +20,7 @@ Shape length_list(const Tensor& tensor, std::string_view name);
 /// Throws unless the shape, of whatever rank, holds exactly one element.
 void expect_one_element(const Shape& shape, std::string_view name);
 
+/// Throws unless the input called `name` is a vector with one element for each of `rows` rows.
+void expect_one_for_each_row(const Shape& shape, std::int64_t rows, std::string_view name);
+
 }  // namespace samebit::ops

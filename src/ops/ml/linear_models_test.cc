@@ -6,16 +6,20 @@ namespace samebit::testing {
 namespace {
 
 using Reals = std::vector<float>;
-constexpr const char* kClassifier = "ai.onnx.ml.LinearClassifier";
-constexpr const char* kRegressor = "ai.onnx.ml.LinearRegressor";
+constexpr const char* kLinearClassifier = "ai.onnx.ml.LinearClassifier";
+constexpr const char* kLinearRegressor = "ai.onnx.ml.LinearRegressor";
 
 TEST(LinearRegressor, GivesEachTargetARowOfCoefficients) {
   const Attributes two = {
       {"targets", 2}, {"coefficients", Reals{1, 2, 3, 4}}, {"intercepts", Reals{10, 20}}};
   expect_outputs({
-      {kRegressor, 1, two, {int64s({2, 2}, {1, 0, 1, 1})}, {floats({2, 2}, {11, 23, 13, 27})}},
-      {kRegressor, 1, two, {floats({0, 2}, {})}, {floats({0, 2}, {})}},
-      {kRegressor,
+      {kLinearRegressor,
+       1,
+       two,
+       {int64s({2, 2}, {1, 0, 1, 1})},
+       {floats({2, 2}, {11, 23, 13, 27})}},
+      {kLinearRegressor, 1, two, {floats({0, 2}, {})}, {floats({0, 2}, {})}},
+      {kLinearRegressor,
        1,
        {{"coefficients", Reals{1, 1, 1}}},
        {floats({3}, {0x1p24, 1, -0x1p24})},
@@ -28,8 +32,8 @@ TEST(LinearRegressor, TransformsItsScores) {
   const auto row = [](const char* transform, const Reals& scores, const Reals& expected) {
     const Attributes attributes = {
         {"targets", 3}, {"coefficients", scores}, {"post_transform", transform}};
-    return OperatorCase{kRegressor, 1, attributes, {floats({1}, {1})}, {floats({1, 3}, expected)},
-                        1e-6};
+    return OperatorCase{kLinearRegressor,           1,   attributes, {floats({1}, {1})},
+                        {floats({1, 3}, expected)}, 1e-6};
   };
   expect_outputs({
       row("LOGISTIC", {0, ln3, -1000}, {0.5, 0.75, 0}),
@@ -46,42 +50,50 @@ TEST(LinearClassifier, LetsTwoClassesShareOneRow) {
   Attributes shifted = weights;
   shifted.set("intercepts", Reals{5});
   expect_outputs({
-      {kClassifier, 1, weights, {floats({1, 1}, {-1})}, {list({9}), floats({1, 2}, {-1, 2})}},
-      {kClassifier, 1, weights, {floats({1, 2}, {1, 1})}, {list({7}), floats({1, 2}, {1, -1})}},
-      {kClassifier, 1, shifted, {doubles({1, 2}, {1, 1})}, {list({9}), floats({1, 2}, {-4, 4})}},
+      {kLinearClassifier, 1, weights, {floats({1, 1}, {-1})}, {list({9}), floats({1, 2}, {-1, 2})}},
+      {kLinearClassifier,
+       1,
+       weights,
+       {floats({1, 2}, {1, 1})},
+       {list({7}), floats({1, 2}, {1, -1})}},
+      {kLinearClassifier,
+       1,
+       shifted,
+       {doubles({1, 2}, {1, 1})},
+       {list({9}), floats({1, 2}, {-4, 4})}},
   });
 }
 
 TEST(LinearClassifier, GivesATieToTheFirstClass) {
   const Attributes three = {{"classlabels_ints", Ints{4, 5, 6}}, {"coefficients", Reals{1, 2, 2}}};
   expect_outputs(
-      {{kClassifier, 1, three, {floats({1}, {1})}, {list({5}), floats({1, 3}, {1, 2, 2})}}});
+      {{kLinearClassifier, 1, three, {floats({1}, {1})}, {list({5}), floats({1, 3}, {1, 2, 2})}}});
 }
 
 TEST(LinearModels, RefuseWeightsThatDoNotFit) {
   const std::vector<Tensor> input = {floats({1, 2}, {0, 0})};
   expect_errors({
-      {kRegressor,
+      {kLinearRegressor,
        1,
        {{"coefficients", Reals{1, 2, 3}}},
        input,
        "a row has 2 features, but the model takes 3"},
-      {kRegressor,
+      {kLinearRegressor,
        1,
        {{"coefficients", Reals{1, 2, 3}}, {"targets", 2}},
        input,
        "does not make 2 rows"},
-      {kRegressor,
+      {kLinearRegressor,
        1,
        {{"coefficients", Reals{1, 2}}, {"targets", 0}},
        input,
        "does not make 0 rows"},
-      {kRegressor,
+      {kLinearRegressor,
        1,
        {{"coefficients", Reals{1, 2}}, {"intercepts", Reals{1, 2}}},
        input,
        "'intercepts' has length 2, but needs 1"},
-      {kClassifier,
+      {kLinearClassifier,
        1,
        {{"coefficients", Reals{1, 2}}, {"classlabels_ints", Ints{}}},
        input,

@@ -6,8 +6,8 @@ namespace samebit::testing {
 namespace {
 
 using Reals = std::vector<float>;
-constexpr const char* kClassifier = "ai.onnx.ml.SVMClassifier";
-constexpr const char* kRegressor = "ai.onnx.ml.SVMRegressor";
+constexpr const char* kSvmClassifier = "ai.onnx.ml.SVMClassifier";
+constexpr const char* kSvmRegressor = "ai.onnx.ml.SVMRegressor";
 
 /// For the input 1, the decisions are 1*1 + 2*2 - 6 = -1, 4*1 + 3*3 - 12 = 1 and 5*2 + 6*3 - 26
 /// = 2.
@@ -30,7 +30,8 @@ TEST(SvmRegressor, AppliesEachKernel) {
                                    {"n_supports", 1},          {"support_vectors", Reals{3, 1}},
                                    {"coefficients", Reals{2}}, {"rho", Reals{1}}};
     return OperatorCase{
-        kRegressor, 1, attributes, {floats({2}, {1, 2})}, {floats({1, 1}, {2 * value + 1})}, 1e-6};
+        kSvmRegressor, 1, attributes, {floats({2}, {1, 2})}, {floats({1, 1}, {2 * value + 1})},
+        1e-6};
   };
   expect_outputs({row("LINEAR", 5), row("POLY", 3.375), row("RBF", std::exp(-2.5F)),
                   row("SIGMOID", std::tanh(1.5F))});
@@ -39,7 +40,7 @@ TEST(SvmRegressor, AppliesEachKernel) {
 TEST(SvmRegressor, GivesOnlyASignForOneClass) {
   const Attributes attributes = {{"one_class", 1}, {"coefficients", Reals{2}}, {"rho", Reals{-2}}};
   expect_outputs(
-      {{kRegressor, 1, attributes, {floats({3, 1}, {0, 1, 9})}, {floats({3, 1}, {-1, -1, 1})}}});
+      {{kSvmRegressor, 1, attributes, {floats({3, 1}, {0, 1, 9})}, {floats({3, 1}, {-1, -1, 1})}}});
 }
 
 TEST(SvmClassifier, PicksTheClassThatWinsMostPairs) {
@@ -51,9 +52,9 @@ TEST(SvmClassifier, PicksTheClassThatWinsMostPairs) {
   const Attributes linear = {
       {"classlabels_ints", Ints{10, 20}}, {"coefficients", Reals{3, 4}}, {"rho", Reals{1}}};
   expect_outputs({
-      {kClassifier, 1, three_classes(), {one}, {list({20}), floats({1, 3}, {-1, 1, 2})}},
-      {kClassifier, 1, two, {one}, {list({20}), floats({1, 2}, {2, -2})}},
-      {kClassifier, 1, linear, {one}, {list({20}), floats({1, 2}, {4, 5})}},
+      {kSvmClassifier, 1, three_classes(), {one}, {list({20}), floats({1, 3}, {-1, 1, 2})}},
+      {kSvmClassifier, 1, two, {one}, {list({20}), floats({1, 2}, {2, -2})}},
+      {kSvmClassifier, 1, linear, {one}, {list({20}), floats({1, 2}, {4, 5})}},
   });
 }
 
@@ -62,7 +63,7 @@ TEST(SvmClassifier, RecoversProbabilitiesFromConsistentPairs) {
   const float ln2 = std::log(2.0F);
   const Attributes odds =
       three_classes({{"prob_a", Reals{-ln2, 1, 0}}, {"prob_b", Reals{0, -1, -ln2}}});
-  expect_outputs({{kClassifier,
+  expect_outputs({{kSvmClassifier,
                    1,
                    odds,
                    {floats({1}, {1})},
@@ -73,16 +74,17 @@ TEST(SvmClassifier, RecoversProbabilitiesFromConsistentPairs) {
 TEST(SvmClassifier, RefusesListsThatDoNotFit) {
   const std::vector<Tensor> input = {floats({1}, {1})};
   expect_errors({
-      {kClassifier, 1, three_classes({{"vectors_per_class", Ints{2, 2, -1}}}), input,
+      {kSvmClassifier, 1, three_classes({{"vectors_per_class", Ints{2, 2, -1}}}), input,
        "cannot hold -1"},
-      {kClassifier, 1, three_classes({{"vectors_per_class", Ints{2, 1}}}), input,
+      {kSvmClassifier, 1, three_classes({{"vectors_per_class", Ints{2, 1}}}), input,
        "has length 2, but needs 3"},
-      {kClassifier, 1, three_classes({{"coefficients", Reals{1, 2}}}), input,
+      {kSvmClassifier, 1, three_classes({{"coefficients", Reals{1, 2}}}), input,
        "for 1 support vectors, but 3"},
-      {kClassifier, 1, three_classes({{"rho", Reals{1}}}), input,
+      {kSvmClassifier, 1, three_classes({{"rho", Reals{1}}}), input,
        "'rho' has length 1, but needs 3"},
-      {kClassifier, 1, three_classes({{"prob_a", Reals{1, 1, 1}}}), input, "'prob_b' has length 0"},
-      {kClassifier,
+      {kSvmClassifier, 1, three_classes({{"prob_a", Reals{1, 1, 1}}}), input,
+       "'prob_b' has length 0"},
+      {kSvmClassifier,
        1,
        three_classes(),
        {floats({2}, {1, 1})},

@@ -6,8 +6,8 @@ namespace {
 using Reals = std::vector<float>;
 using Words = std::vector<std::string>;
 constexpr const char* kEnsemble = "ai.onnx.ml.TreeEnsemble";
-constexpr const char* kRegressor = "ai.onnx.ml.TreeEnsembleRegressor";
-constexpr const char* kClassifier = "ai.onnx.ml.TreeEnsembleClassifier";
+constexpr const char* kTreeRegressor = "ai.onnx.ml.TreeEnsembleRegressor";
+constexpr const char* kTreeClassifier = "ai.onnx.ml.TreeEnsembleClassifier";
 
 Attributes with(Attributes attributes, const Attributes& changes) {
   for (const auto& [name, value] : changes) {
@@ -65,8 +65,8 @@ TEST(TreeEnsembleRegressor, CountsALeafOnceIfThereIsOneTarget) {
                                          {"target_ids", Ints{0, 0, 0, 0}},
                                          {"target_weights", Reals{1, 1, 2, 20}}});
   expect_outputs({
-      {kRegressor, 3, with(repeated, {{"n_targets", 1}}), {column({0, 1})}, {column({1, 2})}},
-      {kRegressor,
+      {kTreeRegressor, 3, with(repeated, {{"n_targets", 1}}), {column({0, 1})}, {column({1, 2})}},
+      {kTreeRegressor,
        3,
        with(repeated, {{"n_targets", 2}}),
        {column({0, 1})},
@@ -116,18 +116,22 @@ TEST(TreeEnsembleRegressor, AggregatesVotesAndThenAddsBaseValues) {
   const Attributes two_targets = {
       {"n_targets", 2}, {"base_values", Reals{10, 20}}, {"aggregate_function", "MIN"}};
   expect_outputs({
-      {kRegressor, 1, regressor(), {input}, {column({9, 10})}},
-      {kRegressor, 1, regressor(), {int64s({1}, {1})}, {column({10})}},
-      {kRegressor, 3, regressor({{"aggregate_function", "AVERAGE"}}), {input}, {column({4.5, 5})}},
-      {kRegressor, 3, regressor({{"aggregate_function", "MAX"}}), {input}, {column({8, 8})}},
-      {kRegressor, 3, regressor(two_targets), {input}, {floats({2, 2}, {11, 20, 12, 20})}},
+      {kTreeRegressor, 1, regressor(), {input}, {column({9, 10})}},
+      {kTreeRegressor, 1, regressor(), {int64s({1}, {1})}, {column({10})}},
+      {kTreeRegressor,
+       3,
+       regressor({{"aggregate_function", "AVERAGE"}}),
+       {input},
+       {column({4.5, 5})}},
+      {kTreeRegressor, 3, regressor({{"aggregate_function", "MAX"}}), {input}, {column({8, 8})}},
+      {kTreeRegressor, 3, regressor(two_targets), {input}, {floats({2, 2}, {11, 20, 12, 20})}},
   });
 }
 
 TEST(TreeEnsembleRegressor, RoundsOnlyOnce) {
   const Attributes changes = {{"target_weights", Reals{1, 0x1p24, 0}},
                               {"base_values_as_tensor", doubles({1}, {-0x1p24})}};
-  expect_outputs({{kRegressor, 3, regressor(changes), {column({0})}, {column({1})}}});
+  expect_outputs({{kTreeRegressor, 3, regressor(changes), {column({0})}, {column({1})}}});
 }
 
 TEST(TreeEnsembleRegressor, GivesTheSameBitsOnAnyNumberOfThreads) {
@@ -138,7 +142,7 @@ TEST(TreeEnsembleRegressor, GivesTheSameBitsOnAnyNumberOfThreads) {
     expected.push_back(row % 3 == 0 ? 9 : 10);
   }
   Sketch sketch(3);
-  sketch.output(sketch.node(kRegressor, {sketch.input(column(rows))}, regressor()));
+  sketch.output(sketch.node(kTreeRegressor, {sketch.input(column(rows))}, regressor()));
   EXPECT_TRUE(same_tensor(run_everywhere(sketch, {1, 3})[0].tensor(), column(expected)));
 }
 
@@ -149,17 +153,17 @@ TEST(TreeEnsembleClassifier, ReadsASingleScoreAsTheSecondClassOfTwo) {
   const Attributes boosted = {{"class_weights", Reals{0, 0, 1.0986123F}},
                               {"post_transform", "LOGISTIC"}};
   expect_outputs({
-      {kClassifier,
+      {kTreeClassifier,
        1,
        classifier(forest),
        {input},
        {list({10, 20}), floats({2, 2}, {0.5, 0.5, 0.25, 0.75})}},
-      {kClassifier,
+      {kTreeClassifier,
        1,
        classifier(margins),
        {input},
        {list({10, 20}), floats({2, 2}, {0.5, -0.5, -2.5, 2.5})}},
-      {kClassifier,
+      {kTreeClassifier,
        1,
        classifier(boosted),
        {input},
@@ -173,12 +177,12 @@ TEST(TreeEnsembleClassifier, PicksTheLabelWithTheHighestScore) {
                                             {"class_ids", Ints{0, 1, 2}},
                                             {"class_weights", Reals{1.5, 1, 2}}});
   expect_outputs({
-      {kClassifier,
+      {kTreeClassifier,
        3,
        three,
        {column({0, 1})},
        {strings({2}, {"a", "c"}), floats({2, 3}, {1.5, 1, 0, 1.5, 0, 2})}},
-      {kClassifier, 3, three, {column({1})}, {strings({1}, {"c"})}},
+      {kTreeClassifier, 3, three, {column({1})}, {strings({1}, {"c"})}},
   });
 }
 
@@ -196,16 +200,18 @@ TEST(TreeEnsemble, RefusesTreesThatCannotBeWalked) {
       {kEnsemble, 5, stump(6), input, "has 0 sets, but needs 1"},
       {kEnsemble, 5, stump(7), input, "'nodes_modes' holds 7"},
       {kEnsemble, 5, stump(0), {floats({1, 1, 1}, {0})}, "has rank 3, but needs 1 or 2"},
-      {kRegressor, 3, regressor({{"nodes_truenodeids", Ints{0, 0, 0, 0}}}), input, "have a cycle"},
-      {kRegressor, 3, regressor({{"nodes_truenodeids", Ints{0, 0, 5, 0}}}), input,
+      {kTreeRegressor, 3, regressor({{"nodes_truenodeids", Ints{0, 0, 0, 0}}}), input,
+       "have a cycle"},
+      {kTreeRegressor, 3, regressor({{"nodes_truenodeids", Ints{0, 0, 5, 0}}}), input,
        "tree 7 has no node with the id 5"},
-      {kRegressor, 3, regressor({{"nodes_nodeids", Ints{1, 1, 0, 0}}}), input,
+      {kTreeRegressor, 3, regressor({{"nodes_nodeids", Ints{1, 1, 0, 0}}}), input,
        "two nodes with the id 1"},
-      {kRegressor, 3, regressor({{"nodes_values", Reals{0}}}), input, "has length 1, but needs 4"},
-      {kRegressor, 3, regressor({{"nodes_values_as_tensor", doubles({1}, {0})}}), input,
+      {kTreeRegressor, 3, regressor({{"nodes_values", Reals{0}}}), input,
+       "has length 1, but needs 4"},
+      {kTreeRegressor, 3, regressor({{"nodes_values_as_tensor", doubles({1}, {0})}}), input,
        "exclude each other"},
-      {kClassifier, 3, classifier({{"class_ids", Ints{0, 1, 2}}}), input, "votes for index 2"},
-      {kClassifier, 3, by_id("class_", {}), input, "'classlabels_strings' is required"},
+      {kTreeClassifier, 3, classifier({{"class_ids", Ints{0, 1, 2}}}), input, "votes for index 2"},
+      {kTreeClassifier, 3, by_id("class_", {}), input, "'classlabels_strings' is required"},
   });
 }
 

@@ -20,7 +20,7 @@ namespace {
 
 using enum ElementType;
 
-constexpr TypeSet kScaleTypes = kHalfTypes | TypeSet{kFloat32};
+constexpr TypeSet kBlockScaleTypes = kHalfTypes | TypeSet{kFloat32};
 constexpr TypeSet kSmallFloatTypes = {kFloat8E4M3FN, kFloat8E4M3FNUZ, kFloat8E5M2, kFloat8E5M2FNUZ,
                                       kFloat4E2M1};
 
@@ -58,7 +58,7 @@ class GatherBlockQuantized : public Operator {
     }
     setup.input(kIndices, kIndexTypes);
     setup.optional_input(kZeroPoints, {type});
-    setup.set_output(0, setup.input(kScales, kScaleTypes));
+    setup.set_output(0, setup.input(kScales, kBlockScaleTypes));
   }
 
   void infer(Shapes& shapes) const override {
@@ -229,7 +229,7 @@ void expand_bnb4(Expansion& node) {
   setup.expect_inputs(3);
   setup.ignore("training_mode");
   setup.input(1, {kUInt8});
-  setup.set_output(0, setup.input(2, {setup.input(0, kScaleTypes)}));
+  setup.set_output(0, setup.input(2, {setup.input(0, kBlockScaleTypes)}));
   const ValueId weights =
       node.add_own<DequantizeBnb4>("DequantizeBnb4", {node.input(1), node.input(2)},
                                    node.pass_on({"K", "N", "block_size", "quant_type"}));

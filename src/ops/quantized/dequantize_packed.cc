@@ -169,7 +169,7 @@ float nvfp4(Block block, int index) {
   return times(scale / 2, doubled_float4(block.code(4, 4, 8, index)));
 }
 
-struct Format {
+struct BlockFormat {
   std::string_view name;
   int elements;
   int bytes;
@@ -178,7 +178,7 @@ struct Format {
 
 constexpr int kMostElements = 256;
 
-constexpr auto kFormats = std::to_array<Format>({
+constexpr auto kFormats = std::to_array<BlockFormat>({
     {"gguf:q1_0", 128, 18, q1_0},    {"gguf:q2_0", 64, 18, q2_0},
     {"gguf:q4_0", 32, 18, q4_0},     {"gguf:q4_1", 32, 20, q4_1},
     {"gguf:q5_0", 32, 22, q5_0},     {"gguf:q5_1", 32, 24, q5_1},
@@ -191,9 +191,9 @@ constexpr auto kFormats = std::to_array<Format>({
     {"gguf:mxfp4", 32, 17, mxfp4},   {"gguf:nvfp4", 64, 36, nvfp4},
 });
 
-Format format_named(const std::string& name) {
+BlockFormat format_named(const std::string& name) {
   std::string names;
-  for (const Format& format : kFormats) {
+  for (const BlockFormat& format : kFormats) {
     if (format.name == name) {
       return format;
     }
@@ -250,7 +250,7 @@ class DequantizePacked : public Operator {
   }
 
  private:
-  Format format_;
+  BlockFormat format_;
   Shape shape_;
 };
 

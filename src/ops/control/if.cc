@@ -54,7 +54,7 @@ class If : public DynamicOperator {
 
 }  // namespace
 
-void register_control_flow(Registry& registry) {
+void register_if(Registry& registry) {
   registry.add<If>("If");
 }
 
