@@ -48,7 +48,7 @@ void copy_elements(ElementType type, const void* source, std::int64_t count, voi
 /// Writes `count` copies of the element at `value`.
 void fill_elements(ElementType type, const void* value, std::int64_t count, void* target);
 
-/// Roughly how many nanoseconds copying `count` consecutive elements takes, for ThreadPool.
+/// Roughly how many nanoseconds copying `count` consecutive elements takes, for ThreadTeam.
 double copy_cost(ElementType type, std::int64_t count);
 
 }  // namespace samebit

@@ -96,7 +96,7 @@ TEST_F(FloatMode, LeavesTheHostsExceptionFlagsAsTheyWere) {
 TEST_F(FloatMode, IsStandardInWorkersWhateverTheyInherit) {
   std::fesetround(FE_UPWARD);
   flush_subnormals();
-  ThreadPool pool(2);
+  ThreadTeam pool(2);
   const StandardFloatMode mode;
   std::latch both_running(2);
   pool.for_each(2, [&](std::int64_t, int) {

@@ -1,4 +1,4 @@
-// Loops that their job can stop. ThreadPool::for_ranges stops between items; these are for a loop
+// Loops that their job can stop. ThreadTeam::for_ranges stops between items; these are for a loop
 // on one thread, and for the loops within an item that may itself be long, such as one huge row.
 #pragma once
 

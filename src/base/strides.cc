@@ -186,7 +186,7 @@ std::int64_t offset_of(std::int64_t index, const Shape& shape, const Strides& st
 
 void copy_strided(ElementType type, const Shape& shape, const void* source,
                   const Strides& source_strides, void* target, const Strides& target_strides,
-                  ThreadPool& threads) {
+                  ThreadTeam& threads) {
   if (shape.element_count() == 0) {
     return;
   }

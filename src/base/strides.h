@@ -51,7 +51,7 @@ std::int64_t offset_of(std::int64_t index, const Shape& shape, const Strides& st
 /// Copies every element of `shape`. Works for all element types, strings included.
 void copy_strided(ElementType type, const Shape& shape, const void* source,
                   const Strides& source_strides, void* target, const Strides& target_strides,
-                  ThreadPool& threads);
+                  ThreadTeam& threads);
 
 /// The address `count` elements after `start`.
 inline const void* advance(const void* start, ElementType type, std::int64_t count) {

@@ -99,13 +99,13 @@ class StridesProperty : public ::testing::Test {
   }
 
   /// Compares whole buffers, so that a write between the target's elements is seen too.
-  void check_copy(ElementType type, const Shape& shape, ThreadPool& threads) {
+  void check_copy(ElementType type, const Shape& shape, ThreadTeam& threads) {
     const Layout from = random_layout(shape, true);
     check_copy(type, shape, from, random_layout(shape, false), threads);
   }
 
   void check_copy(ElementType type, const Shape& shape, const Layout& from, const Layout& to,
-                  ThreadPool& threads) {
+                  ThreadTeam& threads) {
     const Tensor source = random_buffer(type, from.extent);
     Tensor target = random_buffer(type, to.extent);
     Tensor expected = target.clone();
@@ -131,7 +131,7 @@ class StridesProperty : public ::testing::Test {
 };
 
 TEST_F(StridesProperty, CopyMovesEachElementAndTouchesNothingElse) {
-  ThreadPool threads(1);
+  ThreadTeam threads(1);
   for (const ElementType type :
        {ElementType::kUInt8, ElementType::kInt16, ElementType::kInt32, ElementType::kInt64,
         ElementType::kComplex128, ElementType::kString}) {
@@ -143,7 +143,7 @@ TEST_F(StridesProperty, CopyMovesEachElementAndTouchesNothingElse) {
 }
 
 TEST_F(StridesProperty, CopyTransposesAndRepeatsAtEverySizeAroundATile) {
-  ThreadPool threads(1);
+  ThreadTeam threads(1);
   for (const ElementType type :
        {ElementType::kUInt8, ElementType::kInt16, ElementType::kInt32, ElementType::kInt64}) {
     for (const std::int64_t rows : {2, 3, 4, 5, 8, 15, 17, 32, 67}) {
@@ -160,7 +160,7 @@ TEST_F(StridesProperty, CopyTransposesAndRepeatsAtEverySizeAroundATile) {
 }
 
 TEST_F(StridesProperty, CopyCutsLargePlanesIntoPiecesForThreads) {
-  ThreadPool threads(3);
+  ThreadTeam threads(3);
   for (const Shape& shape :
        {Shape{50001}, Shape{301, 173}, Shape{3, 9001, 2}, Shape{2, 3, 9001}, Shape{2, 67, 5, 71}}) {
     for (int round = 0; round < 6; ++round) {

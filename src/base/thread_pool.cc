@@ -65,7 +65,7 @@ void relax(unsigned round, unsigned patience) {
 // worker to wake: it waits only for tasks that have been taken. All that a worker watches, reads
 // and writes for its own share lies in one cache line, so a hand-off moves little between the
 // cores.
-class ThreadPool::Team {
+class ThreadTeam::Team {
  public:
   explicit Team(int size) : shares_(size) {
     try {
@@ -236,17 +236,17 @@ class ThreadPool::Team {
   std::exception_ptr failure_;
 };
 
-ThreadPool::ThreadPool(int size)
+ThreadTeam::ThreadTeam(int size)
     : size_(std::max(size, 1)), team_(size > 1 ? std::make_unique<Team>(size) : nullptr) {}
 
-ThreadPool::~ThreadPool() {
+ThreadTeam::~ThreadTeam() {
   // Destroying it would wait for threads that only the parent has.
   if (team_ && team_->is_orphaned()) {
     [[maybe_unused]] const Team* abandoned = team_.release();
   }
 }
 
-void ThreadPool::for_each(std::int64_t count, FunctionRef<void(std::int64_t, int)> body) {
+void ThreadTeam::for_each(std::int64_t count, FunctionRef<void(std::int64_t, int)> body) {
   if (count > 1 && team_ && team_->try_run(count, body)) {
     return;
   }
@@ -256,7 +256,7 @@ void ThreadPool::for_each(std::int64_t count, FunctionRef<void(std::int64_t, int
   }
 }
 
-void ThreadPool::for_ranges(std::int64_t count, double cost,
+void ThreadTeam::for_ranges(std::int64_t count, double cost,
                             FunctionRef<void(std::int64_t, std::int64_t, int)> body) {
   if (count == 0) {
     return;
@@ -283,7 +283,7 @@ void ThreadPool::for_ranges(std::int64_t count, double cost,
            [&](std::int64_t range, int worker) { body(start(range), start(range + 1), worker); });
 }
 
-int ThreadPool::useful_threads(double nanoseconds) const {
+int ThreadTeam::useful_threads(double nanoseconds) const {
   return static_cast<int>(std::clamp<double>(nanoseconds / kNanosecondsPerThread, 1, size_));
 }
 

@@ -9,13 +9,13 @@
 
 namespace samebit {
 
-class ThreadPool {
+class ThreadTeam {
  public:
   /// `size` counts the calling thread, so a pool of one starts no thread.
-  explicit ThreadPool(int size);
-  ~ThreadPool();
-  ThreadPool(const ThreadPool&) = delete;
-  ThreadPool& operator=(const ThreadPool&) = delete;
+  explicit ThreadTeam(int size);
+  ~ThreadTeam();
+  ThreadTeam(const ThreadTeam&) = delete;
+  ThreadTeam& operator=(const ThreadTeam&) = delete;
 
   int size() const { return size_; }
 

@@ -28,9 +28,9 @@ class Tally {
   std::vector<std::atomic<int>> runs_;
 };
 
-TEST(ThreadPool, RunsEveryTaskOnce) {
+TEST(ThreadTeam, RunsEveryTaskOnce) {
   for (const int size : {1, 2, 5}) {
-    ThreadPool pool(size);
+    ThreadTeam pool(size);
     for (const std::int64_t count : {0, 1, 2, 3, 7, 1000}) {
       Tally tally(count);
       pool.for_each(count, [&](std::int64_t task, int) { tally.add(task); });
@@ -39,8 +39,8 @@ TEST(ThreadPool, RunsEveryTaskOnce) {
   }
 }
 
-TEST(ThreadPool, CoversALoopWithRangesThatAreNeverEmpty) {
-  ThreadPool pool(3);
+TEST(ThreadTeam, CoversALoopWithRangesThatAreNeverEmpty) {
+  ThreadTeam pool(3);
   for (const double cost : {0.0, 500.0, 1e9}) {
     for (const std::int64_t count : {0, 1, 2, 13, 1001}) {
       Tally tally(count);
@@ -55,8 +55,8 @@ TEST(ThreadPool, CoversALoopWithRangesThatAreNeverEmpty) {
   }
 }
 
-TEST(ThreadPool, KeepsACheapLoopOnTheCallingThread) {
-  ThreadPool pool(3);
+TEST(ThreadTeam, KeepsACheapLoopOnTheCallingThread) {
+  ThreadTeam pool(3);
   std::vector<std::thread::id> callers;
   pool.for_ranges(100, 1, [&](std::int64_t, std::int64_t, int) {
     callers.push_back(std::this_thread::get_id());
@@ -64,8 +64,8 @@ TEST(ThreadPool, KeepsACheapLoopOnTheCallingThread) {
   EXPECT_EQ(callers, std::vector{std::this_thread::get_id()});
 }
 
-TEST(ThreadPool, GivesTasksThatRunAtOnceDifferentWorkers) {
-  ThreadPool pool(4);
+TEST(ThreadTeam, GivesTasksThatRunAtOnceDifferentWorkers) {
+  ThreadTeam pool(4);
   for (int round = 0; round < 10; ++round) {
     std::latch all_running(pool.size());
     Tally workers(pool.size());
@@ -77,8 +77,8 @@ TEST(ThreadPool, GivesTasksThatRunAtOnceDifferentWorkers) {
   }
 }
 
-TEST(ThreadPool, RunsNestedLoops) {
-  ThreadPool pool(3);
+TEST(ThreadTeam, RunsNestedLoops) {
+  ThreadTeam pool(3);
   Tally tally(20 * 30);
   pool.for_each(20, [&](std::int64_t outer, int) {
     pool.for_each(30, [&](std::int64_t inner, int) { tally.add(outer * 30 + inner); });
@@ -86,8 +86,8 @@ TEST(ThreadPool, RunsNestedLoops) {
   EXPECT_TRUE(tally.all_are(1));
 }
 
-TEST(ThreadPool, ServesSeveralCallersAtOnce) {
-  ThreadPool pool(3);
+TEST(ThreadTeam, ServesSeveralCallersAtOnce) {
+  ThreadTeam pool(3);
   const auto call = [&] {
     Tally tally(16);
     for (int round = 1; round <= 200; ++round) {
@@ -103,9 +103,9 @@ TEST(ThreadPool, ServesSeveralCallersAtOnce) {
   const std::array callers = {std::jthread(call), std::jthread(call), std::jthread(call)};
 }
 
-TEST(ThreadPool, RethrowsTheLowestTasksExceptionAndStaysUsable) {
+TEST(ThreadTeam, RethrowsTheLowestTasksExceptionAndStaysUsable) {
   for (const int size : {1, 3}) {
-    ThreadPool pool(size);
+    ThreadTeam pool(size);
     for (const std::int64_t lowest : {30, 0, 99, 50}) {
       const auto task_body = [&](std::int64_t task, int) {
         if (task >= lowest) {
@@ -119,9 +119,9 @@ TEST(ThreadPool, RethrowsTheLowestTasksExceptionAndStaysUsable) {
   }
 }
 
-TEST(ThreadPool, PrefersALowerTasksExceptionToAnEarlierOne) {
+TEST(ThreadTeam, PrefersALowerTasksExceptionToAnEarlierOne) {
   // Task 0 fails well after the second thread's task 2 has.
-  ThreadPool pool(2);
+  ThreadTeam pool(2);
   std::latch higher_has_failed(1);
   const auto task_body = [&](std::int64_t task, int) {
     if (task == 2) {

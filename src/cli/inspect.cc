@@ -15,7 +15,7 @@ namespace {
 
 using diagnose::GraphSummary;
 
-std::string_view spell_domain(const std::string& domain) {
+std::string_view canonical_domain(const std::string& domain) {
   return domain.empty() ? std::string_view("ai.onnx") : domain;
 }
 
@@ -36,7 +36,7 @@ std::string show_header(const Model& model, const GraphSummary& summary) {
   const ModelMetadata& metadata = model.metadata;
   std::vector<std::string> opsets;
   for (const auto& [domain, version] : metadata.opsets) {
-    opsets.push_back(message("{} {}", escaped(spell_domain(domain)), version));
+    opsets.push_back(message("{} {}", escaped(canonical_domain(domain)), version));
   }
   std::vector<Row> rows = {
       {"IR version", std::to_string(metadata.ir_version)},
@@ -95,7 +95,7 @@ Json to_json(const ModelMetadata& metadata, const formats::Signature& signature,
              const GraphSummary& summary) {
   Json opsets(Json::Kind::kObject);
   for (const auto& [domain, version] : metadata.opsets) {
-    opsets.add(spell_domain(domain), version);
+    opsets.add(canonical_domain(domain), version);
   }
   return Json::object({
       {"ir_version", metadata.ir_version},

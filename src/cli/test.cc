@@ -124,7 +124,7 @@ class Test : public Command {
     std::vector<CaseResult> results(cases.size());
     std::mutex mutex;
     std::size_t started = 0;
-    ThreadPool(jobs_).for_each(std::ssize(cases), [&](std::int64_t index, int /*worker*/) {
+    ThreadTeam(jobs_).for_each(std::ssize(cases), [&](std::int64_t index, int /*worker*/) {
       std::unique_lock lock(mutex);
       progress.update(
           message("case {} of {}: {}", ++started, cases.size(), escaped(label_of(cases[index]))));

@@ -24,7 +24,7 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const Kernels& kernels) : kernels_(kernels) {}
 
-  std::vector<Claim> claim(const GraphIndex& index, ThreadPool& threads) override {
+  std::vector<Claim> claim(const GraphIndex& index, ThreadTeam& threads) override {
     Claimer claimer(index, kernels_, weights_);
     std::vector<Claim> claims;
     claim_the_rest(claimer, threads, claims);
@@ -53,7 +53,7 @@ void offer(Claimer& claimer, std::initializer_list<Family> families, std::vector
 
 }  // namespace
 
-void claim_the_rest(Claimer& claimer, ThreadPool& threads, std::vector<Claim>& claims) {
+void claim_the_rest(Claimer& claimer, ThreadTeam& threads, std::vector<Claim>& claims) {
   // Patterns of several heavy nodes go before the steps for their parts.
   offer(claimer, {claim_attention}, claims);
   // The heavy steps go next, since they apply the elementwise nodes after them in registers.

@@ -60,11 +60,11 @@ void BoundInputs::with_context(const Frame& frame,
                                          : Tensor::borrow(tensor.type(), tensor.shape(),
                                                           frame.at<std::byte>(address)));
   }
-  LeafEnvironment environment(frame.threads);
+  LeafServices services(frame.threads);
   try {
-    body(ops::Context(list.operands(), {}, {}, environment));
+    body(ops::Context(list.operands(), {}, {}, services));
   } catch (const Error&) {
-    run_definition(graph_, node_, list.operands(), {}, {}, environment);
+    run_definition(graph_, node_, list.operands(), {}, {}, services);
     throw;
   }
 }

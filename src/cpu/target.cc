@@ -7,7 +7,7 @@
 
 namespace samebit::cpu {
 
-// Each is kernels/table.cc, as cmake/kernels.cmake builds it for that target.
+// Each is table_kernel.cc, as cmake/kernels.cmake builds it for that target.
 // clang-format off
 namespace avx512 { Kernels make_kernels(); }
 namespace avx2 { Kernels make_kernels(); }

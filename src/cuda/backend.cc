@@ -26,7 +26,7 @@ class CudaBackend final : public Backend {
   CudaBackend(const cpu::Kernels& kernels, std::shared_ptr<Gpu> gpu)
       : kernels_(kernels), gpu_(std::move(gpu)) {}
 
-  std::vector<Claim> claim(const GraphIndex& index, ThreadPool& threads) override {
+  std::vector<Claim> claim(const GraphIndex& index, ThreadTeam& threads) override {
     Claimer claimer(index, kernels_, weights_, *gpu_);
     std::vector<Claim> claims;
     const auto offer = [&](std::initializer_list<Family> families) {

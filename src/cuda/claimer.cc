@@ -11,7 +11,7 @@ Tensor rearranged(const Tensor& tensor, const Order& order) {
     return tensor;
   }
   Tensor result(tensor.type(), permuted(shape, order));
-  ThreadPool threads(1);
+  ThreadTeam threads(1);
   copy_strided(tensor.type(), shape, aligned(tensor).data(), row_major_strides(shape),
                result.data(), strides, threads);
   return result;

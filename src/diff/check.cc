@@ -67,7 +67,7 @@ class Checker {
                trains ? "It normalises by the statistics of the whole batch."
                       : "It takes one quantization scale from the whole batch.");
       }
-      // This is how exporters spell a division that rounds up.
+      // This is how exporters write a division that rounds up.
       const auto is_negated = [&](ValueId id) {
         return producer_of(*site.graph, id, "Neg") != nullptr;
       };

@@ -90,7 +90,7 @@ void run_data_sets(const Session& session, std::span<const std::filesystem::path
                    Tolerance tolerance, const TestSettings& settings, CaseResult& result) {
   const std::int64_t count = std::ssize(folders);
   std::vector<CaseResult> runs(count * settings.repeats);
-  ThreadPool(settings.concurrent_runs).for_each(std::ssize(runs), [&](std::int64_t run, int) {
+  ThreadTeam(settings.concurrent_runs).for_each(std::ssize(runs), [&](std::int64_t run, int) {
     runs[run] = run_data_set(session, folders[run % count], tolerance);
   });
   for (std::int64_t set = 0; set < count; ++set) {

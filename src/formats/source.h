@@ -34,7 +34,7 @@ SharedBytes read_file(const std::filesystem::path& path, FileAccess access = Fil
 SharedBytes copy_as_file(std::string_view bytes);
 SharedBytes share(std::string bytes);
 
-/// The unsigned integer that at most eight bytes spell, lowest first.
+/// The unsigned integer that at most eight bytes encode, lowest first.
 std::uint64_t little_endian(std::string_view bytes);
 std::string little_endian_bytes(std::uint64_t value, std::size_t width);
 

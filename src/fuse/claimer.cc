@@ -19,7 +19,7 @@ void Claimer::take(const Claim& claim) {
 
 // Much of the time goes to the system's clearing of pages. So each thread takes whole weights, into
 // a region of its own, and no two wait for the same page.
-void Claimer::pack_postponed(ThreadPool& threads) {
+void Claimer::pack_postponed(ThreadTeam& threads) {
   // A region may waste most of a huge page.
   constexpr std::size_t kBytesPerThread = std::size_t{4} << 20U;
   std::size_t bytes = 0;

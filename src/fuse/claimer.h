@@ -16,7 +16,7 @@
 
 namespace samebit::cpu {
 
-/// Packed weights, which all of a session's nodes and programs share. The key is the type that they
+/// Packed weights, which all of a session's nodes and plans share. The key is the type that they
 /// were packed into, the one or two constants that they came from, and whatever else decided how.
 using WeightCache =
     std::map<std::tuple<std::type_index, const GraphValue*, const GraphValue*, Index>,
@@ -81,7 +81,7 @@ class Claimer {
     });
   }
 
-  void pack_postponed(ThreadPool& threads);
+  void pack_postponed(ThreadTeam& threads);
 
  private:
   struct Postponed {
@@ -114,7 +114,7 @@ class Claimer {
 };
 
 /// Offers the free nodes to all of the families below, and packs what they have postponed.
-void claim_the_rest(Claimer& claimer, ThreadPool& threads, std::vector<Claim>& claims);
+void claim_the_rest(Claimer& claimer, ThreadTeam& threads, std::vector<Claim>& claims);
 
 // The families. Each is given a free node, and claims it with whatever follows, or nothing.
 std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id);

@@ -99,7 +99,7 @@ std::optional<Normalization> match_centred(const Claimer& claimer, NodeId mean,
   const std::vector<NodeId>& readers = claimer.index().readers(difference->output);
   std::vector<NodeId> rest;
   const std::optional<Normalization> uncentred = match_uncentred(claimer, readers.front(), 1, rest);
-  if (!uncentred || uncentred->form != Standardising::kUncentred ||
+  if (!uncentred || uncentred->method != Standardising::kUncentred ||
       uncentred->input != difference->output || uncentred->axes != axes ||
       !std::ranges::all_of(readers, [&](NodeId reader) {
         return reader == rest.front() || reader == rest.back();

@@ -12,7 +12,7 @@ namespace samebit::cpu {
 struct Normalization {
   ValueId input;
   ValueId result;
-  Standardising form;
+  Standardising method;
   float epsilon;
   /// The axes of a row. With `spans_later_axes`, there is one, and all after it count too.
   Ints axes;

@@ -1,4 +1,4 @@
-// Builds a valid Graph from names, as model files and tests spell it: resolves the names, finds
+// Builds a valid Graph from names, as model files and tests give them: resolves the names, finds
 // what subgraphs capture, and sorts the nodes.
 #pragma once
 

@@ -44,7 +44,7 @@ struct Node {
   std::vector<ValueId> captures;
   /// In a lowered graph, the node of the source graph that this one came from.
   NodeId source = kNoNode;
-  /// If lowering spelled that node out as several, its qualified_op_type(), which messages then
+  /// If lowering replaced that node by several, its qualified_op_type(), which messages then
   /// name.
   std::string part_of;
 

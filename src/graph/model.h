@@ -12,7 +12,7 @@ namespace samebit {
 
 /// A file of external data, as it was when it was read.
 struct DataFile {
-  /// As the model spells it.
+  /// As the model gives it.
   std::string location;
   os::FileStamp stamp;
 };

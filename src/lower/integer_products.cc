@@ -170,21 +170,21 @@ class Finder {
   std::vector<bool> is_fed_;
 };
 
-bool spell_gemm(ops::Spelling& spelling, const Finder& finder, const ops::Gemm& gemm,
-                const Dequantization& a, const Dequantization& b) {
+bool add_gemm_parts(ops::PartBuilder& parts, const Finder& finder, const ops::Gemm& gemm,
+                    const Dequantization& a, const Dequantization& b) {
   const auto rank = gemm.takes_any_rank() ? std::nullopt : std::optional<std::int64_t>(2);
   if (!finder.varies_only_along(a, gemm.transposes_a() ? -1 : -2, rank) ||
       !finder.varies_only_along(b, gemm.transposes_b() ? 0 : 1, 2)) {
     return false;
   }
-  const ValueId c = gemm.beta() == 0 ? kNoValue : spelling.input(2);
+  const ValueId c = gemm.beta() == 0 ? kNoValue : parts.input(2);
   const ValueId joined =
       gemm.alpha() == gemm.beta() ? finder.integer_bias(c, a.operands, b.operands) : kNoValue;
   ValueId addend = joined == kNoValue ? c : kNoValue;
   if (addend != kNoValue && gemm.beta() != 1) {
-    addend = spelling.add("Mul", {addend, spelling.scalar(gemm.beta(), addend)});
+    addend = parts.add("Mul", {addend, parts.scalar(gemm.beta(), addend)});
   }
-  ops::add_scaled_matmul(spelling, a.operands, b.operands,
+  ops::add_scaled_matmul(parts, a.operands, b.operands,
                          {.is_gemm = true,
                           .takes_any_rank = gemm.takes_any_rank(),
                           .transposes_a = gemm.transposes_a(),
@@ -195,8 +195,8 @@ bool spell_gemm(ops::Spelling& spelling, const Finder& finder, const ops::Gemm& 
 }
 
 /// Returns false, having added nothing, unless the node is one that the rule takes.
-bool spell(ops::Spelling& spelling, const Finder& finder, const Node& node,
-           const ops::Operator& op) {
+bool add_parts(ops::PartBuilder& parts, const Finder& finder, const Node& node,
+               const ops::Operator& op) {
   if (!is(node, "MatMul") && !is(node, "Gemm") && !is(node, "Conv")) {
     return false;
   }
@@ -206,15 +206,15 @@ bool spell(ops::Spelling& spelling, const Finder& finder, const Node& node,
     return false;
   }
   if (const auto* gemm = dynamic_cast<const ops::Gemm*>(&op)) {
-    return spell_gemm(spelling, finder, *gemm, *a, *b);
+    return add_gemm_parts(parts, finder, *gemm, *a, *b);
   }
   if (is(node, "MatMul") && finder.varies_only_along(*a, -2) && finder.varies_only_along(*b, -1)) {
-    ops::add_scaled_matmul(spelling, a->operands, b->operands, {});
+    ops::add_scaled_matmul(parts, a->operands, b->operands, {});
     return true;
   }
   if (is(node, "Conv") && finder.has_one_scale(*a) && finder.varies_only_along(*b, 0)) {
     const ValueId joined = finder.integer_bias(node.input(2), a->operands, b->operands);
-    ops::add_scaled_conv(spelling, a->operands, b->operands,
+    ops::add_scaled_conv(parts, a->operands, b->operands,
                          {joined, joined == kNoValue ? node.input(2) : kNoValue}, node.attributes);
     return true;
   }
@@ -229,9 +229,9 @@ void lower_integer_products(LoweredGraph& graph) {
   const Finder finder(graph);
   for (std::size_t index = 0; index < nodes.size(); ++index) {
     Node& node = nodes[index];
-    ops::Spelling spelling(graph, node);
-    if (spell(spelling, finder, node, *operations[index].op)) {
-      append_parts(graph, node, std::move(spelling).finish(node.outputs[0]));
+    ops::PartBuilder parts(graph, node);
+    if (add_parts(parts, finder, node, *operations[index].op)) {
+      append_parts(graph, node, std::move(parts).finish(node.outputs[0]));
     } else {
       append_node(graph, std::move(node), std::move(operations[index]));
     }

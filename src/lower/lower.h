@@ -1,5 +1,5 @@
 // Turns a model's graph into the one that every back end runs: types inferred, operators checked
-// and constructed, old opsets upgraded, and half-precision values widened (rule 8).
+// and constructed, old opsets upgraded, and half-precision values widened (rule 7).
 #pragma once
 
 #include <cstddef>

@@ -16,7 +16,8 @@ void append_node(LoweredGraph& graph, Node node, Operation operation) {
   graph.operations.push_back(std::move(operation));
 }
 
-void append_parts(LoweredGraph& graph, const Node& whole, std::vector<ops::Spelling::Part> parts) {
+void append_parts(LoweredGraph& graph, const Node& whole,
+                  std::vector<ops::PartBuilder::Part> parts) {
   for (auto& [node, create] : parts) {
     if (create == nullptr) {
       const ops::Registry::Entry* entry = ops::Registry::standard().find(node);

@@ -1,4 +1,4 @@
-// Puts the parts of a node that is spelled out into a lowered graph.
+// Puts the parts of a node that has been expanded into a lowered graph.
 #pragma once
 
 #include <vector>
@@ -12,7 +12,8 @@ namespace samebit {
 void append_node(LoweredGraph& graph, Node node, Operation operation);
 
 /// Constructs and appends each part, and gives its outputs their types.
-void append_parts(LoweredGraph& graph, const Node& whole, std::vector<ops::Spelling::Part> parts);
+void append_parts(LoweredGraph& graph, const Node& whole,
+                  std::vector<ops::PartBuilder::Part> parts);
 
 /// A Setup's way of lowering subgraphs, for a node that can have none.
 ops::SubgraphInfo refuse_subgraph(std::string_view name, std::span<const Type> input_types);

@@ -1,5 +1,5 @@
 // The formulas of activation functions, for float and double, wherever an operator applies one.
-// Every step is rounded on its own. Where exporters spell a function out, these are that graph's
+// Every step is rounded on its own. Where exporters decompose a function, these are that graph's
 // steps.
 #pragma once
 

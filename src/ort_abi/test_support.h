@@ -59,7 +59,7 @@ inline ::testing::AssertionResult fails(OrtStatus* given, OrtErrorCode code,
          << status.GetErrorCode() << ": " << status.GetErrorMessage();
 }
 
-// These spell ONNX's messages.
+// These encode ONNX's messages.
 
 /// Of shape [batch, 2].
 inline std::string tensor_type(int element) {

@@ -31,7 +31,7 @@ struct Address {
 /// The memory and threads of one run.
 struct Frame {
   std::span<std::byte* const> buffers;
-  ThreadPool& threads;
+  ThreadTeam& threads;
   /// Null unless the binding uses a device.
   Queue* queue = nullptr;
 
@@ -116,7 +116,7 @@ class Backend {
   Backend& operator=(const Backend&) = delete;
 
   /// Disjoint claims among the index's nodes. Never called by two threads at once.
-  virtual std::vector<Claim> claim(const GraphIndex& index, ThreadPool& threads) = 0;
+  virtual std::vector<Claim> claim(const GraphIndex& index, ThreadTeam& threads) = 0;
 
   /// Null if all steps stay on the host.
   virtual Device* device() { return nullptr; }

@@ -11,7 +11,7 @@
 #include "plan/arena.h"
 #include "plan/definition_step.h"
 #include "plan/device.h"
-#include "plan/forms.h"
+#include "plan/outlines.h"
 
 namespace samebit {
 namespace {
@@ -33,13 +33,12 @@ std::pair<std::int64_t, std::int64_t> reach_of(const Shape& shape, const Strides
 
 class StageBinder final : public Binder {
  public:
-  StageBinder(const Program& program, const Stage& stage, BindingTables& tables,
-              ThreadPool& threads)
-      : program_(program),
-        graph_(*program.graph),
+  StageBinder(const Plan& plan, const Stage& stage, BindingTables& tables, ThreadTeam& threads)
+      : plan_(plan),
+        graph_(*plan.graph),
         stage_(stage),
         threads_(threads),
-        forms_(program, tables.forms, memory_, threads),
+        outlines_(plan, tables.outlines, memory_, threads),
         first_placements_(tables.placements) {
     first_placements_.resize(graph_.values.size(), kNowhere);
   }
@@ -53,7 +52,7 @@ class StageBinder final : public Binder {
     for (const PlannedStep& step : stage_.steps) {
       nodes_ = step.nodes;
       for (const Application& application : rest.first(nodes_.size())) {
-        forms_.apply(application, step.is_shape_arithmetic);
+        outlines_.apply(application, step.is_shape_arithmetic);
       }
       bind_step(step, rest[nodes_.size() - 1]);
       rest = rest.subspan(nodes_.size());
@@ -63,10 +62,10 @@ class StageBinder final : public Binder {
       export_value(port.value);
     }
     binding_.arena_size = lay_out(Home::kArena);
-    if (program_.device != nullptr) {
+    if (plan_.device != nullptr) {
       binding_.device_arena_size = lay_out(Home::kDeviceArena);
     }
-    binding_.largest_value = forms_.largest_value();
+    binding_.largest_value = outlines_.largest_value();
     if (binding_.largest_value != kNoValue) {
       binding_.largest_shape = shape(binding_.largest_value);
     }
@@ -76,14 +75,14 @@ class StageBinder final : public Binder {
     return std::move(binding_);
   }
 
-  const Shape& shape(ValueId value) override { return forms_.of(value).tensor().shape(); }
+  const Shape& shape(ValueId value) override { return outlines_.of(value).tensor().shape(); }
 
   const Tensor* argument(ValueId value) override {
     if (value == kNoValue) {
       return nullptr;
     }
-    const Value& constant = program_.constants[value];
-    return &(constant.is_none() ? forms_.of(value) : constant).tensor();
+    const Value& constant = plan_.constants[value];
+    return &(constant.is_none() ? outlines_.of(value) : constant).tensor();
   }
 
   const Strides& strides(ValueId value) override { return placement_of(value).strides; }
@@ -140,7 +139,7 @@ class StageBinder final : public Binder {
     Strides strides;
   };
 
-  std::size_t byte_size(ValueId value) const { return forms_.of(value).tensor().byte_size(); }
+  std::size_t byte_size(ValueId value) const { return outlines_.of(value).tensor().byte_size(); }
 
   std::int32_t add_placement(Placement placement) {
     placements_.push_back(std::move(placement));
@@ -226,9 +225,9 @@ class StageBinder final : public Binder {
     mark_used(source);
     const ElementType type = graph_.values[value].type.element;
     if (side_of(source) == Processor::kDevice) {
-      binding_.launches.push_back({program_.device->copy(type, shape(value), source, strides(value),
-                                                         target, target_strides),
-                                   nodes_, "copy", 0, Processor::kDevice});
+      binding_.launches.push_back(
+          {plan_.device->copy(type, shape(value), source, strides(value), target, target_strides),
+           nodes_, "copy", 0, Processor::kDevice});
       return;
     }
     const auto copy = [=, extent = shape(value),
@@ -243,7 +242,7 @@ class StageBinder final : public Binder {
   Address emit_transfer(ValueId value, Address source, const Strides& strides) {
     if (const Binding::Buffer buffer = binding_.buffers[source.buffer];
         buffer.home == Home::kConstant) {
-      return {resident(program_.device->copy_of(binding_.constants[buffer.place])).buffer,
+      return {resident(plan_.device->copy_of(binding_.constants[buffer.place])).buffer,
               source.offset};
     }
     const auto width = static_cast<std::int64_t>(size_of(graph_.values[value].type.element));
@@ -267,7 +266,7 @@ class StageBinder final : public Binder {
     binding_.signature.push_back(port.is_shape_argument
                                      ? input.clone()
                                      : Tensor::borrow(input.type(), input.shape(), nullptr));
-    forms_.set(port.value, binding_.signature.back(), port.is_shape_argument);
+    outlines_.set(port.value, binding_.signature.back(), port.is_shape_argument);
   }
 
   bool is_empty(ValueId value) const { return value == kNoValue || byte_size(value) == 0; }
@@ -293,16 +292,17 @@ class StageBinder final : public Binder {
     } else if (step.view != nullptr) {
       bind_view(last, *step.view);
     } else {
-      bind_definition(graph_, last.node, forms_.output_shapes(last), *this);
+      bind_definition(graph_, last.node, outlines_.output_shapes(last), *this);
     }
   }
 
   void bind_view(const Application& node, const ops::ViewOperator& op) {
-    const std::span<Shape> output_shapes = forms_.output_shapes(node);
-    const ops::Shapes shapes(forms_.operands(node), output_shapes);
+    const std::span<Shape> output_shapes = outlines_.output_shapes(node);
+    const ops::Shapes shapes(outlines_.operands(node), output_shapes);
     const ValueId input = node.inputs[0];
     side_ = side_of(placement_of(input).address);
-    const auto element_size = static_cast<std::int64_t>(size_of(forms_.of(input).tensor().type()));
+    const auto element_size =
+        static_cast<std::int64_t>(size_of(outlines_.of(input).tensor().type()));
     for (std::size_t index = 0; index < node.outputs.size(); ++index) {
       if (is_empty(node.outputs[index])) {
         continue;
@@ -356,14 +356,14 @@ class StageBinder final : public Binder {
     return layout.size;
   }
 
-  const Program& program_;
+  const Plan& plan_;
   const LoweredGraph& graph_;
   const Stage& stage_;
-  ThreadPool& threads_;
+  ThreadTeam& threads_;
   Binding binding_;
   /// Serves the many small blocks that last until the stage is bound.
   std::pmr::monotonic_buffer_resource memory_;
-  Forms forms_;
+  Outlines outlines_;
   std::pmr::deque<Placement> placements_{&memory_};
   /// For each value, a place among those.
   std::vector<std::int32_t>& first_placements_;
@@ -391,9 +391,9 @@ bool Binding::fits(const Stage& stage, Operands inputs) const {
   return true;
 }
 
-Binding bind_stage(const Program& program, const Stage& stage, Operands inputs,
-                   BindingTables& tables, ThreadPool& threads) {
-  return StageBinder(program, stage, tables, threads).bind(inputs);
+Binding bind_stage(const Plan& plan, const Stage& stage, Operands inputs, BindingTables& tables,
+                   ThreadTeam& threads) {
+  return StageBinder(plan, stage, tables, threads).bind(inputs);
 }
 
 }  // namespace samebit

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "plan/evaluate.h"
-#include "plan/program.h"
+#include "plan/plan.h"
 
 namespace samebit {
 
@@ -50,17 +50,17 @@ struct Binding {
   Shape largest_shape;
 };
 
-/// Tables with an entry for each of one program's values. Whoever keeps them for the next call of
+/// Tables with an entry for each of one plan's values. Whoever keeps them for the next call of
 /// bind_stage() makes its time depend on the stage alone. After a call that throws, they are
 /// spoilt.
 struct BindingTables {
-  std::vector<FormId> forms;
+  std::vector<OutlineId> outlines;
   std::vector<std::int32_t> placements;
 };
 
 /// Runs the stage's shape rules and shape arithmetic, and throws what they throw. The binding
-/// refers to the program, which must outlive it.
-Binding bind_stage(const Program& program, const Stage& stage, Operands inputs,
-                   BindingTables& tables, ThreadPool& threads);
+/// refers to the plan, which must outlive it.
+Binding bind_stage(const Plan& plan, const Stage& stage, Operands inputs, BindingTables& tables,
+                   ThreadTeam& threads);
 
 }  // namespace samebit

@@ -5,7 +5,7 @@
 #include "ops/elementwise/cast.h"
 #include "plan/folding.h"
 #include "plan/numbering.h"
-#include "plan/program.h"
+#include "plan/plan.h"
 #include "plan/stages.h"
 
 namespace samebit {
@@ -14,7 +14,7 @@ namespace {
 class Compiler {
  public:
   Compiler(const LoweredGraph& graph, SharedConstants& shared, std::span<const ValueId> inputs,
-           std::span<const ValueId> outputs, Backend& backend, ThreadPool& threads)
+           std::span<const ValueId> outputs, Backend& backend, ThreadTeam& threads)
       : graph_(graph),
         shared_(shared),
         inputs_(inputs),
@@ -36,7 +36,7 @@ class Compiler {
     }
   }
 
-  Program compile() && {
+  Plan compile() && {
     fold_constants({graph_, shared_, origins_, may_never_run_, threads_}, outputs_, constants_,
                    remaining_);
     const std::vector<bool> is_arithmetic = find_shape_arithmetic();
@@ -47,21 +47,20 @@ class Compiler {
     const GraphIndex index(graph_, constants_, origins_, outputs_, remaining_, std::move(offered));
     std::vector<Claim> claims = claim(index);
 
-    Program program{.graph = &graph_,
-                    .device = backend_.device(),
-                    .constants = constants_still_read(index, claims)};
-    cut_into_stages(list_steps(std::move(claims), is_arithmetic), inputs_, outputs_, program);
-    number_forms_and_rules(program);
-    for (Stage& stage : program.stages) {
+    Plan plan{.graph = &graph_,
+              .device = backend_.device(),
+              .constants = constants_still_read(index, claims)};
+    cut_into_stages(list_steps(std::move(claims), is_arithmetic), inputs_, outputs_, plan);
+    number_outlines_and_rules(plan);
+    for (Stage& stage : plan.stages) {
       if (stage.is_interpreted) {
         for (const LoweredSubgraph& subgraph :
              graph_.operations[stage.steps[0].nodes[0]].subgraphs) {
-          stage.subprograms.push_back(
-              compile_subgraph(subgraph, stage.given_captures.emplace_back()));
+          stage.subplans.push_back(compile_subgraph(subgraph, stage.given_captures.emplace_back()));
         }
       }
     }
-    return program;
+    return plan;
   }
 
  private:
@@ -172,8 +171,8 @@ class Compiler {
 
   /// A run gives the body's inputs and then its captures, but those that are constant out here are
   /// constant in there too, so that they can be folded and packed.
-  Program compile_subgraph(const LoweredSubgraph& subgraph,
-                           std::vector<ValueId>& given_captures) const {
+  Plan compile_subgraph(const LoweredSubgraph& subgraph,
+                        std::vector<ValueId>& given_captures) const {
     const LoweredGraph& body = *subgraph.body;
     std::vector<ValueId> inputs = body.inputs;
     for (std::size_t index = 0; index < body.captures.size(); ++index) {
@@ -196,7 +195,7 @@ class Compiler {
   std::span<const ValueId> inputs_;
   std::span<const ValueId> outputs_;
   Backend& backend_;
-  ThreadPool& threads_;
+  ThreadTeam& threads_;
   ConstantList constants_;
   /// See GraphIndex::origin.
   std::vector<const GraphValue*> origins_;
@@ -207,12 +206,12 @@ class Compiler {
 
 }  // namespace
 
-Program compile(const LoweredGraph& graph, SharedConstants& shared, std::span<const ValueId> inputs,
-                std::span<const ValueId> outputs, Backend& backend, ThreadPool& threads) {
+Plan compile(const LoweredGraph& graph, SharedConstants& shared, std::span<const ValueId> inputs,
+             std::span<const ValueId> outputs, Backend& backend, ThreadTeam& threads) {
   try {
-    Program program = Compiler(graph, shared, inputs, outputs, backend, threads).compile();
+    Plan plan = Compiler(graph, shared, inputs, outputs, backend, threads).compile();
     shared.drop_all();
-    return program;
+    return plan;
   } catch (...) {
     shared.drop_all();
     throw;

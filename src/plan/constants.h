@@ -1,5 +1,5 @@
 // The constants of a session. A weight that has been packed for a kernel is not kept a second time:
-// if a later program needs it as the model gave it, it is unpacked again.
+// if a later plan needs it as the model gave it, it is unpacked again.
 #pragma once
 
 #include <functional>
@@ -39,14 +39,14 @@ class Constant {
   Tensor tensor_;
   bool is_dropped_ = false;
   Recovery recovery_;
-  /// While a program still reads the dropped elements, they need not be recovered.
+  /// While a plan still reads the dropped elements, they need not be recovered.
   std::weak_ptr<const Tensor> elements_;
 };
 
 /// One for each value of a graph, which is null unless that value is constant.
 using ConstantList = std::vector<std::shared_ptr<Constant>>;
 
-/// What all the programs of a session share. Only one thread at a time may use it.
+/// What all the plans of a session share. Only one thread at a time may use it.
 class SharedConstants {
  public:
   /// Takes the elements of the initializers and Constant nodes, in subgraphs too, and leaves the

@@ -43,9 +43,9 @@ struct DefinitionKernel {
         inputs[index] = &values[index];
       }
     }
-    LeafEnvironment environment(frame.threads);
+    LeafServices services(frame.threads);
     run_definition(graph, node, inputs, std::span(values).subspan(inputs.size()), output_shapes,
-                   environment);
+                   services);
   }
 };
 

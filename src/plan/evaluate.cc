@@ -71,31 +71,31 @@ void infer_shapes(const LoweredGraph& graph, NodeId node, Operands inputs,
 
 void run_definition(const LoweredGraph& graph, NodeId node, Operands inputs,
                     std::span<Value> outputs, std::span<Shape> output_shapes,
-                    ops::Environment& environment) {
+                    ops::Services& services) {
   explaining_errors(graph, node, inputs, [&] {
     if (output_shapes.empty()) {
       std::ranges::for_each(inputs, expect_room_for_slices);
     }
-    ops::Context context(inputs, outputs, output_shapes, environment);
+    ops::Context context(inputs, outputs, output_shapes, services);
     graph.operations[node].op->run(context);
   });
 }
 
 std::vector<Value> evaluate(const LoweredGraph& graph, NodeId node, Operands inputs,
-                            ops::Environment& environment) {
+                            ops::Services& services) {
   std::vector<Value> outputs(graph.nodes[node].outputs.size());
   if (graph.operations[node].is_dynamic()) {
-    run_definition(graph, node, inputs, outputs, {}, environment);
+    run_definition(graph, node, inputs, outputs, {}, services);
   } else {
     std::vector<Shape> shapes(outputs.size());
-    evaluate_with_shapes(graph, node, inputs, outputs, shapes, environment);
+    evaluate_with_shapes(graph, node, inputs, outputs, shapes, services);
   }
   return outputs;
 }
 
 void evaluate_with_shapes(const LoweredGraph& graph, NodeId node, Operands inputs,
                           std::span<Value> outputs, std::span<Shape> shapes,
-                          ops::Environment& environment) {
+                          ops::Services& services) {
   const std::vector<ValueId>& ids = graph.nodes[node].outputs;
   infer_shapes(graph, node, inputs, shapes);
   bool has_elements = false;
@@ -108,15 +108,15 @@ void evaluate_with_shapes(const LoweredGraph& graph, NodeId node, Operands input
     }
   });
   if (has_elements) {
-    run_definition(graph, node, inputs, outputs, shapes, environment);
+    run_definition(graph, node, inputs, outputs, shapes, services);
   }
 }
 
-ops::Randomness LeafEnvironment::randomness() {
+ops::Randomness LeafServices::randomness() {
   fail(ErrorCode::kRunFailed, "the operator did not say that it is random");
 }
 
-std::vector<Value> LeafEnvironment::run_subgraph(std::size_t index, std::vector<Value> /*inputs*/) {
+std::vector<Value> LeafServices::run_subgraph(std::size_t index, std::vector<Value> /*inputs*/) {
   fail(ErrorCode::kRunFailed, "there is no subgraph {}", index);
 }
 

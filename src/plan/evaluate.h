@@ -32,28 +32,28 @@ void infer_shapes(const LoweredGraph& graph, NodeId node, Operands inputs,
 /// Runs the definition on outputs that are already in place.
 void run_definition(const LoweredGraph& graph, NodeId node, Operands inputs,
                     std::span<Value> outputs, std::span<Shape> output_shapes,
-                    ops::Environment& environment);
+                    ops::Services& services);
 
 /// Runs the shape rule and the definition, on fresh outputs.
 std::vector<Value> evaluate(const LoweredGraph& graph, NodeId node, Operands inputs,
-                            ops::Environment& environment);
+                            ops::Services& services);
 
 /// The same for a node that has a shape rule, into `outputs`, which start as none. `shapes` is as
 /// for infer_shapes().
 void evaluate_with_shapes(const LoweredGraph& graph, NodeId node, Operands inputs,
                           std::span<Value> outputs, std::span<Shape> shapes,
-                          ops::Environment& environment);
+                          ops::Services& services);
 
-/// The environment of a node that has no subgraphs and is not random.
-class LeafEnvironment : public ops::Environment {
+/// The services of a node that has no subgraphs and is not random.
+class LeafServices : public ops::Services {
  public:
-  explicit LeafEnvironment(ThreadPool& threads) : threads_(threads) {}
-  ThreadPool& threads() final { return threads_; }
+  explicit LeafServices(ThreadTeam& threads) : threads_(threads) {}
+  ThreadTeam& threads() final { return threads_; }
   ops::Randomness randomness() override;
   std::vector<Value> run_subgraph(std::size_t index, std::vector<Value> inputs) override;
 
  private:
-  ThreadPool& threads_;
+  ThreadTeam& threads_;
 };
 
 /// A profile's entry for a step that computes these nodes, without its time.

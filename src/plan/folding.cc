@@ -46,8 +46,8 @@ std::optional<std::vector<Value>> results_of(const FoldingScope& scope, NodeId i
     if (scope.may_never_run && inflates(graph, id, operands)) {
       return std::nullopt;
     }
-    LeafEnvironment environment(scope.threads);
-    return evaluate(graph, id, operands, environment);
+    LeafServices services(scope.threads);
+    return evaluate(graph, id, operands, services);
   } catch (const Error&) {
     // It may lie in a branch that is never taken. If not, it fails again then.
     return std::nullopt;
@@ -110,7 +110,7 @@ void keep_in_place_of_input(const FoldingScope& scope, NodeId id, const Constant
           strides_in_result(scope.graph, id, input->outline().shape(), result->outline().shape())) {
     scope.shared.add(*scope.origins[node.outputs[0]], result);
     input->allow_dropping([result, strides = *strides](Tensor& original) {
-      ThreadPool alone(1);
+      ThreadTeam alone(1);
       copy_strided(original.type(), original.shape(), result->tensor().data(), strides,
                    original.data(), row_major_strides(original.shape()), alone);
     });
@@ -123,7 +123,7 @@ bool fold(const FoldingScope& scope, NodeId id, ConstantList& constants) {
   if (const ValueId output = node.output(0); output != kNoValue) {
     constants[output] = scope.shared.find(*scope.origins[output]);
     if (constants[output]) {
-      return true;  // It is a weight, or an earlier program has folded it.
+      return true;  // It is a weight, or an earlier plan has folded it.
     }
   }
   std::optional results = results_of(scope, id, constants);
@@ -149,7 +149,7 @@ void fold_constants(const FoldingScope& scope, std::span<const ValueId> outputs,
       uses[value] += remaining[id] ? 1 : 0;
     }
   }
-  // An optional with content is held as a tensor, but its readers need a run's environment.
+  // An optional with content is held as a tensor, but its readers need a run's services.
   const auto is_constant_tensor = [&](ValueId value) {
     return constants[value] && graph.values[value].type.is_tensor();
   };

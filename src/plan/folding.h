@@ -18,7 +18,7 @@ struct FoldingScope {
   /// The graph is a subgraph. It then keeps the nodes that would make a large tensor out of small
   /// ones.
   bool may_never_run;
-  ThreadPool& threads;
+  ThreadTeam& threads;
 };
 
 /// Adds to `constants`, and takes the folded nodes out of `remaining`. A constant that neither a

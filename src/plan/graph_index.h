@@ -32,7 +32,7 @@ class GraphIndex {
   /// For a value that is constant.
   Constant& holder(ValueId value) const { return *constants_[value]; }
 
-  /// A value's identity among all of a session's programs: for a capture, the value of the
+  /// A value's identity among all of a session's plans: for a capture, the value of the
   /// outermost graph that it stands for. Null for kNoValue.
   const GraphValue* origin(ValueId value) const {
     return value == kNoValue ? nullptr : origins_[value];

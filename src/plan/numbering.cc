@@ -94,23 +94,23 @@ Key rule_of(const LoweredGraph& graph, NodeId id, bool is_shape_arithmetic) {
   return key;
 }
 
-void number_constants(Program& program, const std::vector<bool>& decides_shapes) {
+void number_constants(Plan& plan, const std::vector<bool>& decides_shapes) {
   std::unordered_map<std::string, std::uint32_t> numbers;
-  program.form_numbers.resize(program.constants.size());
-  for (std::size_t id = 0; id < program.constants.size(); ++id) {
-    if (program.constants[id].is_none()) {
+  plan.outline_numbers.resize(plan.constants.size());
+  for (std::size_t id = 0; id < plan.constants.size(); ++id) {
+    if (plan.constants[id].is_none()) {
       continue;
     }
     Key key;
     key.add(static_cast<bool>(decides_shapes[id]));
     if (decides_shapes[id]) {
-      key.add(program.constants[id].tensor());
+      key.add(plan.constants[id].tensor());
     } else {
-      key.add_shape(program.constants[id].tensor());
+      key.add_shape(plan.constants[id].tensor());
     }
-    program.form_numbers[id] = std::move(key).number_among(numbers);
-    if (program.constant_forms.size() < numbers.size()) {
-      program.constant_forms.push_back(program.constants[id]);
+    plan.outline_numbers[id] = std::move(key).number_among(numbers);
+    if (plan.constant_outlines.size() < numbers.size()) {
+      plan.constant_outlines.push_back(plan.constants[id]);
     }
   }
 }
@@ -133,11 +133,11 @@ void gather_values(Stage& stage) {
 
 }  // namespace
 
-void number_forms_and_rules(Program& program) {
-  const LoweredGraph& graph = *program.graph;
+void number_outlines_and_rules(Plan& plan) {
+  const LoweredGraph& graph = *plan.graph;
   std::unordered_map<std::string, std::uint32_t> rules;
   std::vector<bool> decides_shapes(graph.values.size());
-  for (Stage& stage : program.stages) {
+  for (Stage& stage : plan.stages) {
     if (stage.is_interpreted) {
       continue;
     }
@@ -153,7 +153,7 @@ void number_forms_and_rules(Program& program) {
     }
     gather_values(stage);
   }
-  number_constants(program, decides_shapes);
+  number_constants(plan, decides_shapes);
 }
 
 }  // namespace samebit

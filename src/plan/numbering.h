@@ -1,11 +1,11 @@
 // Finds, when a graph is compiled, the nodes and the constants that binding cannot tell apart.
 #pragma once
 
-#include "plan/program.h"
+#include "plan/plan.h"
 
 namespace samebit {
 
-/// Fills in the forms of a program's constants and the applications of its stages: see forms.h.
-void number_forms_and_rules(Program& program);
+/// Fills in the outlines of a plan's constants and the applications of its stages: see outlines.h.
+void number_outlines_and_rules(Plan& plan);
 
 }  // namespace samebit

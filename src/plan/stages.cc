@@ -11,18 +11,18 @@ constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
 
 class Cutter {
  public:
-  Cutter(std::span<const ValueId> inputs, Program& program)
-      : graph_(*program.graph), program_(program), facts_(graph_.values.size()) {
+  Cutter(std::span<const ValueId> inputs, Plan& plan)
+      : graph_(*plan.graph), plan_(plan), facts_(graph_.values.size()) {
     for (const ValueId input : inputs) {
-      facts_[input].slot = program_.slot_count++;
+      facts_[input].slot = plan_.slot_count++;
     }
   }
 
   void add(PlannedStep step) {
     const bool is_interpreted = !is_plannable(graph_, step.nodes.front());
-    if (program_.stages.empty() || is_interpreted || program_.stages.back().is_interpreted ||
+    if (plan_.stages.empty() || is_interpreted || plan_.stages.back().is_interpreted ||
         needs_results(step)) {
-      program_.stages.emplace_back().is_interpreted = is_interpreted;
+      plan_.stages.emplace_back().is_interpreted = is_interpreted;
     }
     for (const NodeId id : step.nodes) {
       for (const ValueId value : graph_.nodes[id].reads()) {
@@ -38,18 +38,18 @@ class Cutter {
         }
       }
     }
-    program_.stages.back().steps.push_back(std::move(step));
+    plan_.stages.back().steps.push_back(std::move(step));
   }
 
   void finish(std::span<const ValueId> outputs) {
     for (const ValueId output : outputs) {
-      program_.outputs.push_back(
-          {output, program_.constants[output].is_none() ? slot_of(output) : kNone});
+      plan_.outputs.push_back(
+          {output, plan_.constants[output].is_none() ? slot_of(output) : kNone});
       facts_[output].last_reading_stage = kNone;
     }
     for (const Facts& facts : facts_) {
       if (facts.last_reading_stage != kNone) {
-        program_.stages[facts.last_reading_stage].finished_slots.push_back(facts.slot);
+        plan_.stages[facts.last_reading_stage].finished_slots.push_back(facts.slot);
       }
     }
   }
@@ -64,7 +64,7 @@ class Cutter {
     bool is_known_when_bound = false;
   };
 
-  std::size_t current_stage() const { return program_.stages.size() - 1; }
+  std::size_t current_stage() const { return plan_.stages.size() - 1; }
 
   /// Whether the step's shapes depend on something that the current stage computes as it runs.
   bool needs_results(const PlannedStep& step) const {
@@ -80,17 +80,17 @@ class Cutter {
   std::size_t slot_of(ValueId value) {
     Facts& facts = facts_[value];
     if (facts.slot == kNone) {
-      facts.slot = program_.slot_count++;
-      program_.stages[facts.stage].outputs.push_back({value, facts.slot});
+      facts.slot = plan_.slot_count++;
+      plan_.stages[facts.stage].outputs.push_back({value, facts.slot});
     }
     return facts.slot;
   }
 
   void import_value(ValueId value, bool is_shape_argument) {
-    if (!program_.constants[value].is_none() || facts_[value].stage == current_stage()) {
+    if (!plan_.constants[value].is_none() || facts_[value].stage == current_stage()) {
       return;
     }
-    std::vector<Port>& inputs = program_.stages.back().inputs;
+    std::vector<Port>& inputs = plan_.stages.back().inputs;
     Facts& facts = facts_[value];
     if (facts.last_reading_stage != current_stage()) {
       facts.last_reading_stage = current_stage();
@@ -103,7 +103,7 @@ class Cutter {
   }
 
   const LoweredGraph& graph_;
-  Program& program_;
+  Plan& plan_;
   std::vector<Facts> facts_;
 };
 
@@ -134,8 +134,8 @@ std::vector<ValueId> values_needed_to_bind(const LoweredGraph& graph, NodeId nod
 }
 
 void cut_into_stages(std::vector<PlannedStep> steps, std::span<const ValueId> inputs,
-                     std::span<const ValueId> outputs, Program& program) {
-  Cutter cutter(inputs, program);
+                     std::span<const ValueId> outputs, Plan& plan) {
+  Cutter cutter(inputs, plan);
   for (PlannedStep& step : steps) {
     cutter.add(std::move(step));
   }

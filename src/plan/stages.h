@@ -1,10 +1,10 @@
-// Cuts a program's steps wherever a shape can be known only by running the steps before it.
+// Cuts a plan's steps wherever a shape can be known only by running the steps before it.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "plan/program.h"
+#include "plan/plan.h"
 
 namespace samebit {
 
@@ -15,8 +15,8 @@ bool is_plannable(const LoweredGraph& graph, NodeId node);
 std::vector<ValueId> values_needed_to_bind(const LoweredGraph& graph, NodeId node,
                                            bool is_shape_arithmetic);
 
-/// Fills in the stages, slots and outputs of a program that has its graph and constants.
+/// Fills in the stages, slots and outputs of a plan that has its graph and constants.
 void cut_into_stages(std::vector<PlannedStep> steps, std::span<const ValueId> inputs,
-                     std::span<const ValueId> outputs, Program& program);
+                     std::span<const ValueId> outputs, Plan& plan);
 
 }  // namespace samebit

@@ -57,7 +57,7 @@ void for_each_tensor(Value& value, const Action& action) {
   }
 }
 
-bool has_nan(const cpu::Kernels& kernels, std::span<const float> floats, ThreadPool& threads) {
+bool has_nan(const cpu::Kernels& kernels, std::span<const float> floats, ThreadTeam& threads) {
   // The cost of the cheapest kernels. An output that threads have shared is then shared here too,
   // and each reads what lies in its own cache.
   constexpr double kNanosecondsPerFloat = 0.08;
@@ -94,7 +94,7 @@ Value admit_input(const Value& value, const ValueInfo& declared) {
   return admitted;
 }
 
-void release_output(Value& value, const cpu::Kernels* kernels, ThreadPool& threads) {
+void release_output(Value& value, const cpu::Kernels* kernels, ThreadTeam& threads) {
   for_each_tensor(value, [&](Tensor& tensor) {
     if (!tensor.is_exclusive()) {
       tensor = tensor.clone();

@@ -12,6 +12,6 @@ Value admit_input(const Value& value, const ValueInfo& declared);
 
 /// Makes a result the caller's own, with one bit pattern for NaN (rule 6).
 /// `kernels` may be null; they speed up the search.
-void release_output(Value& value, const cpu::Kernels* kernels, ThreadPool& threads);
+void release_output(Value& value, const cpu::Kernels* kernels, ThreadTeam& threads);
 
 }  // namespace samebit

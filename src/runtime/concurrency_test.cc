@@ -101,7 +101,7 @@ TEST(Concurrency, ADeadlineStopsOneLongNodeOnEveryThread) {
 }
 
 TEST(Concurrency, AnInterruptReachesWorkersWhileTheCallerWaits) {
-  ThreadPool threads(2);
+  ThreadTeam threads(2);
   const auto is_interrupted = [] { return true; };
   Job job(is_interrupted);
   std::atomic<bool> has_started = false;

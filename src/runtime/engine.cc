@@ -16,9 +16,9 @@
 namespace samebit {
 namespace {
 
-/// Programs kept besides the usual one. A tool that observes one tensor after another must not
+/// Plans kept besides the usual one. A tool that observes one tensor after another must not
 /// pile them up.
-constexpr std::size_t kCachedPrograms = 16;
+constexpr std::size_t kCachedPlans = 16;
 
 constexpr int kMostThreads = 1024;
 
@@ -289,7 +289,7 @@ std::shared_ptr<const Executable> Engine::executable_for(
   }
   variant.executable = build(signature_of(variant));
   const std::scoped_lock lock(variants_mutex_);
-  if (variants_.size() == kCachedPrograms) {
+  if (variants_.size() == kCachedPlans) {
     variants_.erase(variants_.begin());
   }
   return variants_.emplace_back(std::move(variant)).executable;

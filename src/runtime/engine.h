@@ -1,4 +1,4 @@
-// What stands behind a Session: a lowered model, its back end, its threads, and the programs
+// What stands behind a Session: a lowered model, its back end, its threads, and the plans
 // compiled so far. Front ends that hold a Model wrap one in a Session themselves.
 #pragma once
 
@@ -53,7 +53,7 @@ class Engine {
   /// The values that a run gives, and those that it wants.
   using Signature = std::pair<std::vector<ValueId>, std::vector<ValueId>>;
 
-  /// A program besides the usual one, under the names by which runs ask for it.
+  /// A plan besides the usual one, under the names by which runs ask for it.
   struct Variant {
     std::vector<std::string> overridden;
     std::vector<std::string> output_names;
@@ -91,14 +91,14 @@ class Engine {
   std::unique_ptr<Backend> backend_;
   /// Null on the reference back end.
   const cpu::Kernels* kernels_ = nullptr;
-  mutable ThreadPool threads_;
+  mutable ThreadTeam threads_;
   std::unique_ptr<IdleRunMemory> idle_memory_;
   /// The runs so far that did not pin their index.
   mutable std::atomic<std::uint64_t> runs_ = 0;
 
   Signature usual_signature_;
   std::shared_ptr<const Executable> usual_;
-  /// Guards constants_ and backend_, for as long as a program takes to compile.
+  /// Guards constants_ and backend_, for as long as a plan takes to compile.
   mutable ForkSafeMutex build_mutex_;
   mutable ForkSafeMutex variants_mutex_;
   /// The oldest first.

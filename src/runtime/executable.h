@@ -10,7 +10,7 @@
 #include "base/job.h"
 #include "base/memory.h"
 #include "plan/evaluate.h"
-#include "plan/program.h"
+#include "plan/plan.h"
 #include "runtime/run_memory.h"
 #include "samebit/session.h"
 
@@ -18,7 +18,7 @@ namespace samebit {
 
 /// What all the steps of one run share, in subgraphs too.
 struct Run {
-  ThreadPool& threads;
+  ThreadTeam& threads;
   const RunOptions& options;
   /// Its place is that of the graph being run: 0 for the main one.
   ops::Randomness randomness;
@@ -48,14 +48,14 @@ struct Run {
 };
 
 /// A value that somebody else holds.
-struct Loan {
+struct ValueRef {
   /// Null for an input that is left out.
   const Value* value = nullptr;
   /// The holder has no more use for it, and it is no constant.
-  bool is_spent = false;
+  bool may_move = false;
 
   Value take() const {
-    if (is_spent) {
+    if (may_move) {
       return std::move(*const_cast<Value*>(value));
     }
     return *value;
@@ -71,7 +71,7 @@ class Executable {
 
   /// The captures count as further inputs, and all are aligned. The results may share elements with
   /// them, with constants and with each other. They come in the memory of `inputs`, if they fit.
-  virtual std::vector<Value> run(std::vector<Value> inputs, std::span<const Loan> captures,
+  virtual std::vector<Value> run(std::vector<Value> inputs, std::span<const ValueRef> captures,
                                  const Run& run) const = 0;
 };
 
@@ -80,14 +80,14 @@ std::unique_ptr<Executable> make_interpreter(const LoweredGraph& graph,
                                              std::span<const ValueId> inputs,
                                              std::span<const ValueId> outputs);
 
-/// Binds each of a program's stages to the shapes that it meets, and runs the kernels.
-std::unique_ptr<Executable> make_executor(Program program);
+/// Binds each of a plan's stages to the shapes that it meets, and runs the kernels.
+std::unique_ptr<Executable> make_executor(Plan plan);
 
 /// The lists that interpreting a node takes. Whoever keeps them spares the next node allocating.
 struct NodeMemory {
   /// The caller's to fill.
-  std::vector<Loan> inputs;
-  std::vector<Loan> captures;
+  std::vector<ValueRef> inputs;
+  std::vector<ValueRef> captures;
   /// One for each of the node's outputs.
   std::vector<Value> results;
   std::vector<const Value*> operands;
@@ -95,10 +95,10 @@ struct NodeMemory {
 };
 
 /// Runs one node by its definition, from `memory.inputs` to `memory.results`.
-/// `lend_captures(index)` sets `memory.captures` to the captures of `bodies[index]`.
+/// `find_captures(index)` sets `memory.captures` to the captures of `bodies[index]`.
 void interpret_node(const LoweredGraph& graph, NodeId node,
                     std::span<const std::unique_ptr<Executable>> bodies,
-                    FunctionRef<void(std::size_t)> lend_captures, NodeMemory& memory,
+                    FunctionRef<void(std::size_t)> find_captures, NodeMemory& memory,
                     const Run& run);
 
 }  // namespace samebit

@@ -14,11 +14,11 @@ namespace {
 /// Enough for a server's handful of batch sizes; a binding costs some kilobytes for each step.
 constexpr std::size_t kCachedBindings = 16;
 
-/// The lists that one run of a program takes. They are kept for the next.
+/// The lists that one run of a plan takes. They are kept for the next.
 struct Workspace {
   std::vector<std::byte*> buffers;
   /// For each slot, where its value lies: among `values` or, for a capture, with the caller.
-  std::vector<Loan> slots;
+  std::vector<ValueRef> slots;
   std::vector<Value> values;
   /// Those of the stage that is running.
   std::vector<const Value*> inputs;
@@ -35,34 +35,34 @@ struct Arenas {
 
 class Executor final : public Executable {
  public:
-  explicit Executor(Program program)
-      : program_(std::move(program)),
-        graph_(*program_.graph),
-        last_outputs_(program_.slot_count),
-        bindings_(program_.stages.size()) {
-    for (Stage& stage : program_.stages) {
-      interpreted_.push_back(
-          stage.is_interpreted ? std::make_unique<InterpretedStage>(program_, stage) : nullptr);
+  explicit Executor(Plan plan)
+      : plan_(std::move(plan)),
+        graph_(*plan_.graph),
+        last_outputs_(plan_.slot_count),
+        bindings_(plan_.stages.size()) {
+    for (Stage& stage : plan_.stages) {
+      interpreted_.push_back(stage.is_interpreted ? std::make_unique<InterpretedStage>(plan_, stage)
+                                                  : nullptr);
     }
-    for (const Port& port : program_.outputs) {
-      if (program_.constants[port.value].is_none()) {
+    for (const Port& port : plan_.outputs) {
+      if (plan_.constants[port.value].is_none()) {
         last_outputs_[port.slot] = &port;
       }
     }
   }
 
-  std::vector<Value> run(std::vector<Value> inputs, std::span<const Loan> captures,
+  std::vector<Value> run(std::vector<Value> inputs, std::span<const ValueRef> captures,
                          const Run& run) const override {
     std::unique_ptr<Workspace> workspace = take_workspace();
     std::ranges::move(inputs, workspace->values.begin());
     std::ranges::copy(captures, workspace->slots.begin() + std::ssize(inputs));
-    for (std::size_t index = 0; index < program_.stages.size(); ++index) {
+    for (std::size_t index = 0; index < plan_.stages.size(); ++index) {
       if (interpreted_[index]) {
         interpreted_[index]->run(workspace->slots, workspace->values, workspace->node_memory, run);
       } else {
         launch(index, *workspace, run);
       }
-      for (const std::size_t slot : program_.stages[index].finished_slots) {
+      for (const std::size_t slot : plan_.stages[index].finished_slots) {
         run.memory.spares.recycle(workspace->values[slot]);
       }
     }
@@ -86,18 +86,18 @@ class Executor final : public Executable {
     }
     lock.unlock();
     auto workspace = std::make_unique<Workspace>();
-    workspace->values.resize(program_.slot_count);
+    workspace->values.resize(plan_.slot_count);
     for (const Value& value : workspace->values) {
       workspace->slots.push_back({&value, true});
     }
     return workspace;
   }
 
-  void collect_outputs(std::span<const Loan> slots, std::vector<Value>& outputs) const {
+  void collect_outputs(std::span<const ValueRef> slots, std::vector<Value>& outputs) const {
     outputs.clear();
-    outputs.reserve(program_.outputs.size());
-    for (const Port& port : program_.outputs) {
-      if (const Value& constant = program_.constants[port.value]; !constant.is_none()) {
+    outputs.reserve(plan_.outputs.size());
+    for (const Port& port : plan_.outputs) {
+      if (const Value& constant = plan_.constants[port.value]; !constant.is_none()) {
         outputs.push_back(constant);
       } else if (last_outputs_[port.slot] == &port) {
         outputs.push_back(slots[port.slot].take());
@@ -108,8 +108,8 @@ class Executor final : public Executable {
   }
 
   std::shared_ptr<const Binding> binding_for(std::size_t index, Workspace& workspace,
-                                             ThreadPool& threads) const {
-    const Stage& stage = program_.stages[index];
+                                             ThreadTeam& threads) const {
+    const Stage& stage = plan_.stages[index];
     auto& recent = bindings_[index];
     std::unique_lock lock(mutex_);
     const auto found = std::ranges::find_if(
@@ -120,7 +120,7 @@ class Executor final : public Executable {
     }
     lock.unlock();
     auto binding = std::make_shared<const Binding>(
-        bind_stage(program_, stage, workspace.inputs, workspace.tables, threads));
+        bind_stage(plan_, stage, workspace.inputs, workspace.tables, threads));
     lock.lock();
     if (recent.size() == kCachedBindings) {
       recent.pop_back();
@@ -135,7 +135,7 @@ class Executor final : public Executable {
     try {
       Arenas arenas{.host = memory.arena(binding.arena_size)};
       if (binding.device_arena_size > 0) {
-        arenas.queue = &memory.queue(*program_.device);
+        arenas.queue = &memory.queue(*plan_.device);
         arenas.device = arenas.queue->arena(binding.device_arena_size);
       }
       for (std::size_t index = 0; index < stage.outputs.size(); ++index) {
@@ -155,7 +155,7 @@ class Executor final : public Executable {
   }
 
   void launch(std::size_t index, Workspace& workspace, const Run& run) const {
-    const Stage& stage = program_.stages[index];
+    const Stage& stage = plan_.stages[index];
     workspace.inputs.clear();
     for (const Port& port : stage.inputs) {
       workspace.inputs.push_back(workspace.slots[port.slot].value);
@@ -190,7 +190,7 @@ class Executor final : public Executable {
         [&] {
           ProfileEntry entry = describe_step(graph_, next.nodes, next.name);
           entry.flops = next.flops;
-          entry.device = next.side == Processor::kDevice ? program_.device->name() : "cpu";
+          entry.device = next.side == Processor::kDevice ? plan_.device->name() : "cpu";
           return entry;
         });
   }
@@ -228,11 +228,11 @@ class Executor final : public Executable {
     return arenas.host + buffer.place;
   }
 
-  Program program_;
+  Plan plan_;
   const LoweredGraph& graph_;
   /// For each stage; null unless it is interpreted.
   std::vector<std::unique_ptr<InterpretedStage>> interpreted_;
-  /// For each slot, the last of the program's outputs that it gives, which may take its value.
+  /// For each slot, the last of the plan's outputs that it gives, which may take its value.
   std::vector<const Port*> last_outputs_;
 
   mutable ForkSafeMutex mutex_;
@@ -243,8 +243,8 @@ class Executor final : public Executable {
 
 }  // namespace
 
-std::unique_ptr<Executable> make_executor(Program program) {
-  return std::make_unique<Executor>(std::move(program));
+std::unique_ptr<Executable> make_executor(Plan plan) {
+  return std::make_unique<Executor>(std::move(plan));
 }
 
 }  // namespace samebit

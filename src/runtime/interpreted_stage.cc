@@ -6,8 +6,8 @@
 
 namespace samebit {
 
-InterpretedStage::InterpretedStage(const Program& program, Stage& stage)
-    : graph_(*program.graph), stage_(stage) {
+InterpretedStage::InterpretedStage(const Plan& plan, Stage& stage)
+    : graph_(*plan.graph), stage_(stage) {
   const Node& node = graph_.nodes[stage.steps[0].nodes[0]];
   const std::unordered_set<std::size_t> finished(stage.finished_slots.begin(),
                                                  stage.finished_slots.end());
@@ -24,11 +24,11 @@ InterpretedStage::InterpretedStage(const Program& program, Stage& stage)
     Source& source = inputs_.emplace_back(sources[input]);
     source.is_last_use = source.is_last_use && uses[input] == 1 && node.captures.empty();
     if (source.port == nullptr && input != kNoValue) {
-      source.constant = &program.constants[input];
+      source.constant = &plan.constants[input];
     }
   }
-  for (std::size_t body = 0; body < stage.subprograms.size(); ++body) {
-    bodies_.push_back(make_executor(std::move(stage.subprograms[body])));
+  for (std::size_t body = 0; body < stage.subplans.size(); ++body) {
+    bodies_.push_back(make_executor(std::move(stage.subplans[body])));
     captures_.emplace_back();
     for (const ValueId capture : stage.given_captures[body]) {
       Source& source = captures_.back().emplace_back(sources.at(capture));
@@ -44,13 +44,13 @@ InterpretedStage::InterpretedStage(const Program& program, Stage& stage)
   }
 }
 
-void InterpretedStage::run(std::span<const Loan> slots, std::span<Value> values, NodeMemory& memory,
-                           const Run& run) const {
-  lend(inputs_, slots, memory.inputs);
-  const auto lend_captures = [&](std::size_t body) {
-    lend(captures_[body], slots, memory.captures);
+void InterpretedStage::run(std::span<const ValueRef> slots, std::span<Value> values,
+                           NodeMemory& memory, const Run& run) const {
+  refer_to(inputs_, slots, memory.inputs);
+  const auto find_captures = [&](std::size_t body) {
+    refer_to(captures_[body], slots, memory.captures);
   };
-  interpret_node(graph_, stage_.steps[0].nodes[0], bodies_, lend_captures, memory, run);
+  interpret_node(graph_, stage_.steps[0].nodes[0], bodies_, find_captures, memory, run);
   for (std::size_t index = 0; index < output_places_.size(); ++index) {
     values[stage_.outputs[index].slot] = std::move(memory.results[output_places_[index]]);
   }
@@ -59,13 +59,14 @@ void InterpretedStage::run(std::span<const Loan> slots, std::span<Value> values,
   }
 }
 
-void InterpretedStage::lend(std::span<const Source> sources, std::span<const Loan> slots,
-                            std::vector<Loan>& loans) {
-  loans.clear();
+void InterpretedStage::refer_to(std::span<const Source> sources, std::span<const ValueRef> slots,
+                                std::vector<ValueRef>& references) {
+  references.clear();
   for (const Source& source : sources) {
-    Loan loan = source.port == nullptr ? Loan{source.constant} : slots[source.port->slot];
-    loan.is_spent = loan.is_spent && source.is_last_use;
-    loans.push_back(loan);
+    ValueRef reference =
+        source.port == nullptr ? ValueRef{source.constant} : slots[source.port->slot];
+    reference.may_move = reference.may_move && source.is_last_use;
+    references.push_back(reference);
   }
 }
 

@@ -13,11 +13,11 @@ namespace samebit {
 
 class InterpretedStage {
  public:
-  /// Takes the stage's subprograms, and refers to the rest of it and of the program.
-  InterpretedStage(const Program& program, Stage& stage);
+  /// Takes the stage's subplans, and refers to the rest of it and of the plan.
+  InterpretedStage(const Plan& plan, Stage& stage);
 
   /// Reads from `slots`, and writes the stage's outputs to their slots among `values`.
-  void run(std::span<const Loan> slots, std::span<Value> values, NodeMemory& memory,
+  void run(std::span<const ValueRef> slots, std::span<Value> values, NodeMemory& memory,
            const Run& run) const;
 
  private:
@@ -28,8 +28,8 @@ class InterpretedStage {
     bool is_last_use = false;
   };
 
-  static void lend(std::span<const Source> sources, std::span<const Loan> slots,
-                   std::vector<Loan>& loans);
+  static void refer_to(std::span<const Source> sources, std::span<const ValueRef> slots,
+                       std::vector<ValueRef>& references);
 
   const LoweredGraph& graph_;
   const Stage& stage_;

@@ -15,14 +15,13 @@ std::uint64_t place_within(std::uint64_t place, std::uint64_t index) {
   return mixed ^ (mixed >> 31U);
 }
 
-class NestedEnvironment final : public LeafEnvironment, public ops::Handover {
+class NestedServices final : public LeafServices, public ops::Handover {
  public:
-  NestedEnvironment(const Node& node, std::span<const std::unique_ptr<Executable>> bodies,
-                    FunctionRef<void(std::size_t)> lend_captures, NodeMemory& memory,
-                    const Run& run)
-      : LeafEnvironment(run.threads),
+  NestedServices(const Node& node, std::span<const std::unique_ptr<Executable>> bodies,
+                 FunctionRef<void(std::size_t)> find_captures, NodeMemory& memory, const Run& run)
+      : LeafServices(run.threads),
         bodies_(bodies),
-        lend_captures_(lend_captures),
+        find_captures_(find_captures),
         memory_(memory),
         run_(run) {
     run_.randomness.place = place_within(run.randomness.place, node.source);
@@ -33,15 +32,15 @@ class NestedEnvironment final : public LeafEnvironment, public ops::Handover {
   Value take_input(std::size_t index) override { return memory_.inputs[index].take(); }
 
   std::vector<Value> run_subgraph(std::size_t index, std::vector<Value> inputs) override {
-    lend_captures_(index);
-    for (Loan& capture : memory_.captures) {
-      capture.is_spent = false;  // The next call needs it too.
+    find_captures_(index);
+    for (ValueRef& capture : memory_.captures) {
+      capture.may_move = false;  // The next call needs it too.
     }
     return run_body(index, std::move(inputs));
   }
 
   std::span<Value> run_branch(std::size_t index) override {
-    lend_captures_(index);
+    find_captures_(index);
     memory_.branch_results = run_body(index, std::move(memory_.branch_results));
     return memory_.branch_results;
   }
@@ -55,7 +54,7 @@ class NestedEnvironment final : public LeafEnvironment, public ops::Handover {
   }
 
   std::span<const std::unique_ptr<Executable>> bodies_;
-  FunctionRef<void(std::size_t)> lend_captures_;
+  FunctionRef<void(std::size_t)> find_captures_;
   NodeMemory& memory_;
   Run run_;
   std::uint64_t calls_ = 0;
@@ -89,9 +88,9 @@ class Interpreter final : public Executable {
     }
   }
 
-  std::vector<Value> run(std::vector<Value> inputs, std::span<const Loan> captures,
+  std::vector<Value> run(std::vector<Value> inputs, std::span<const ValueRef> captures,
                          const Run& run) const override {
-    for (const Loan& capture : captures) {
+    for (const ValueRef& capture : captures) {
       inputs.push_back(capture.take());
     }
     std::vector<Value> values(graph_.values.size());
@@ -125,18 +124,18 @@ class Interpreter final : public Executable {
 
   void run_node(NodeId id, std::vector<Value>& values, const Run& run) const {
     const Node& node = graph_.nodes[id];
-    const auto lend = [&](std::span<const ValueId> ids, std::vector<Loan>& loans) {
-      loans.clear();
+    const auto refer_to = [&](std::span<const ValueId> ids, std::vector<ValueRef>& references) {
+      references.clear();
       for (const ValueId value : ids) {
-        loans.push_back({value == kNoValue ? nullptr : &fetch(value, values)});
+        references.push_back({value == kNoValue ? nullptr : &fetch(value, values)});
       }
     };
     NodeMemory memory;
-    lend(node.inputs, memory.inputs);
-    const auto lend_captures = [&](std::size_t index) {
-      lend(graph_.operations[id].subgraphs[index].captures, memory.captures);
+    refer_to(node.inputs, memory.inputs);
+    const auto find_captures = [&](std::size_t index) {
+      refer_to(graph_.operations[id].subgraphs[index].captures, memory.captures);
     };
-    interpret_node(graph_, id, bodies_[id], lend_captures, memory, run);
+    interpret_node(graph_, id, bodies_[id], find_captures, memory, run);
     for (std::size_t index = 0; index < node.outputs.size(); ++index) {
       if (node.outputs[index] != kNoValue) {
         values[node.outputs[index]] = std::move(memory.results[index]);
@@ -168,19 +167,19 @@ std::unique_ptr<Executable> make_interpreter(const LoweredGraph& graph,
 
 void interpret_node(const LoweredGraph& graph, NodeId node,
                     std::span<const std::unique_ptr<Executable>> bodies,
-                    FunctionRef<void(std::size_t)> lend_captures, NodeMemory& memory,
+                    FunctionRef<void(std::size_t)> find_captures, NodeMemory& memory,
                     const Run& run) {
-  NestedEnvironment environment(graph.nodes[node], bodies, lend_captures, memory, run);
+  NestedServices services(graph.nodes[node], bodies, find_captures, memory, run);
   memory.operands.clear();
-  for (const Loan& input : memory.inputs) {
+  for (const ValueRef& input : memory.inputs) {
     memory.operands.push_back(input.value);
   }
   const auto compute = [&] {
     if (graph.operations[node].is_dynamic()) {
       memory.results.assign(graph.nodes[node].outputs.size(), Value());
-      run_definition(graph, node, memory.operands, memory.results, {}, environment);
+      run_definition(graph, node, memory.operands, memory.results, {}, services);
     } else {
-      memory.results = evaluate(graph, node, memory.operands, environment);
+      memory.results = evaluate(graph, node, memory.operands, services);
     }
   };
   run.step(compute, [&] { return describe_step(graph, std::span(&node, 1), "definition"); });

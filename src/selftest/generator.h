@@ -58,7 +58,7 @@ class Generator {
   void finish(const Drawn& value);
 
  private:
-  /// One of the other nodes that the cpu back end can fuse, most of which it spells as several.
+  /// One of the other nodes that the cpu back end can fuse, most as several primitives.
   Drawn append_rare(const Drawn& value);
 
   enum class Numbers : std::uint8_t { kOrdinary, kSpecial, kTiny };

@@ -62,7 +62,7 @@ std::vector<SelftestResult> run_selftest(FunctionRef<void(std::string_view)> sta
           fingerprint_of(sketches, options_for(places[place])), family.fingerprint};
     }
   };
-  ThreadPool(available_cpus()).for_each(std::ssize(model_families()), test_family);
+  ThreadTeam(available_cpus()).for_each(std::ssize(model_families()), test_family);
   return results;
 }
 

@@ -1,4 +1,4 @@
-// For tests of file readers: spells protobuf fields, damages files, and checks error messages.
+// For tests of file readers: encodes protobuf fields, damages files, and checks error messages.
 #pragma once
 
 #include <gtest/gtest.h>

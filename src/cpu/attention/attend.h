@@ -1,4 +1,4 @@
-// Attention by blocks of queries, which spelled-out attention and the attention operators share. A
+// Attention by blocks of queries, which decomposed attention and the attention operators share. A
 // block's scores are made, adjusted, turned into weights and used up while they are in the caches.
 #pragma once
 

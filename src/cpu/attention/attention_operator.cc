@@ -1,4 +1,4 @@
-// Attention of both domains, MultiHeadAttention and GroupQueryAttention, from the form that each
+// Attention of both domains, MultiHeadAttention and GroupQueryAttention, from the spec that each
 // gives of itself.
 
 #include "ops/attention/attention_operator.h"
@@ -39,9 +39,9 @@ class BoundOperator {
  public:
   BoundOperator(const ClaimedOperator& claimed, Binder& binder)
       : claimed_(claimed), inputs_(claimed.graph, claimed.id, binder) {
-    inputs_.with_shapes([&](const ops::Shapes& shapes) { form_ = claimed.op.form(shapes); });
-    const Shape& queries = form_.queries();
-    key_heads_ = form_.keys.shape[kHeadAxis];
+    inputs_.with_shapes([&](const ops::Shapes& shapes) { spec_ = claimed.op.spec(shapes); });
+    const Shape& queries = spec_.queries();
+    key_heads_ = spec_.keys.shape[kHeadAxis];
     group_ = queries[kHeadAxis] / key_heads_;
     tokens_ = queries[kTokenAxis];
     sequences_ = binder.scratch(queries[kBatchAxis] * sizeof(ops::Sequence));
@@ -54,7 +54,7 @@ class BoundOperator {
     }
     bind_parts(binder);
     if (const ValueId result = node().output(0);
-        result != kNoValue && form_.result().element_count() > 0) {
+        result != kNoValue && spec_.result().element_count() > 0) {
       attention_.emplace(claimed.kernels, binder, describe(binder, result));
     }
   }
@@ -75,7 +75,7 @@ class BoundOperator {
       const auto* const sequences = frame.at<const ops::Sequence>(sequences_);
       const Index per_sequence = key_heads_ * group_ * tokens_;
       attention_->run(frame, [&](Index query) {
-        return ops::visible_keys(form_.options, sequences[query / per_sequence].extent,
+        return ops::visible_keys(spec_.options, sequences[query / per_sequence].extent,
                                  query % tokens_);
       });
     }
@@ -96,12 +96,12 @@ class BoundOperator {
       const ValueId output = node().output(cache.present);
       return output == kNoValue ? Address() : binder.write_row_major(output);
     };
-    const Address keys = write(form_.keys);
-    const std::array presents = {Address(), keys, form_.values.half ? keys : write(form_.values)};
+    const Address keys = write(spec_.keys);
+    const std::array presents = {Address(), keys, spec_.values.half ? keys : write(spec_.values)};
     for (const ops::Part part : {ops::kQueries, ops::kKeys, ops::kValues}) {
       const Address source =
-          claimed_.weights ? projected_ : inputs_.address(form_.parts[part].input);
-      parts_.emplace_back(claimed_.kernels, binder, form_, part, inputs_, source, presents[part]);
+          claimed_.weights ? projected_ : inputs_.address(spec_.parts[part].input);
+      parts_.emplace_back(claimed_.kernels, binder, spec_, part, inputs_, source, presents[part]);
     }
   }
 
@@ -119,28 +119,28 @@ class BoundOperator {
           address, {strides[kBatchAxis], strides[kHeadAxis], 0, strides[rows], strides[columns]}};
     };
     const Matrices& queries = parts_[ops::kQueries].heads();
-    const Index size = form_.queries().back();
-    Attention attention{.rows = {form_.scores[kBatchAxis], key_heads_, group_, tokens_},
-                        .key_count = form_.scores.back(),
+    const Index size = spec_.queries().back();
+    Attention attention{.rows = {spec_.scores[kBatchAxis], key_heads_, group_, tokens_},
+                        .key_count = spec_.scores.back(),
                         .key_size = size,
-                        .value_size = form_.values.shape.back(),
+                        .value_size = spec_.values.shape.back(),
                         .queries = grouped(queries.address, queries.strides),
                         .result = write_result(binder, result),
                         .keys = shared(ops::kKeys, kElementAxis, kTokenAxis),
                         .values = shared(ops::kValues, kTokenAxis, kElementAxis),
-                        .scale = form_.options.scale.value_or(ops::default_scale<float>(size)),
+                        .scale = spec_.options.scale.value_or(ops::default_scale<float>(size)),
                         .adjustments = adjustments(binder),
                         .zeroing = Zeroing::kFullyMasked};
-    if (form_.sinks) {
-      attention.sinks = grouped(inputs_.address(*form_.sinks), {0, 1, 0, 0});
+    if (spec_.sinks) {
+      attention.sinks = grouped(inputs_.address(*spec_.sinks), {0, 1, 0, 0});
     }
     return attention;
   }
 
   /// Heads that are to be transposed and merged lie as merged ones do.
   Matrices write_result(Binder& binder, ValueId result) const {
-    const Strides heads = ops::heads_strides(ops::merged_shape(form_.result()), form_.result());
-    if (form_.merges_heads) {
+    const Strides heads = ops::heads_strides(ops::merged_shape(spec_.result()), spec_.result());
+    if (spec_.merges_heads) {
       return grouped(binder.write_row_major(result), heads);
     }
     return grouped(binder.write(result, heads), heads);
@@ -148,10 +148,10 @@ class BoundOperator {
 
   std::vector<Adjustment> adjustments(Binder& binder) {
     std::vector<Adjustment> all;
-    if (const Matrices cap{.number = form_.options.softcap}; cap.number > 0) {
+    if (const Matrices cap{.number = spec_.options.softcap}; cap.number > 0) {
       all = {{Elementwise::kDiv, {}, cap}, {Elementwise::kTanh}, {Elementwise::kMul, {}, cap}};
     }
-    for (const ops::BiasSource& bias : form_.biases) {
+    for (const ops::BiasSource& bias : spec_.biases) {
       Address address = inputs_.address(bias.input);
       if (bias.filter) {
         address = binder.scratch(inputs_.shape(bias.input).element_count() * sizeof(float));
@@ -167,9 +167,9 @@ class BoundOperator {
   void read_sequences(const Frame& frame) const {
     auto* const sequences = frame.at<ops::Sequence>(sequences_);
     inputs_.with_context(frame, [&](const ops::Context& context) {
-      for (Index index = 0; index < form_.scores[kBatchAxis]; ++index) {
-        sequences[index] = claimed_.op.sequence(context, form_, index);
-        ops::find_positions(context, form_, index, sequences[index].extent,
+      for (Index index = 0; index < spec_.scores[kBatchAxis]; ++index) {
+        sequences[index] = claimed_.op.sequence(context, spec_, index);
+        ops::find_positions(context, spec_, index, sequences[index].extent,
                             std::span(frame.at<Index>(positions_) + index * tokens_, tokens_));
       }
       if (flags_) {
@@ -196,13 +196,13 @@ class BoundOperator {
         parts_[ops::kValues].prepare(frame, index, head, sequence, positions);
       }
     };
-    frame.threads.for_ranges(form_.scores[kBatchAxis] * key_heads_,
+    frame.threads.for_ranges(spec_.scores[kBatchAxis] * key_heads_,
                              kCopyCost * static_cast<double>(work), prepare);
   }
 
   const ClaimedOperator& claimed_;
   BoundInputs inputs_;
-  ops::AttentionForm form_;
+  ops::AttentionSpec spec_;
   Index key_heads_ = 0;
   Index group_ = 0;
   Index tokens_ = 0;

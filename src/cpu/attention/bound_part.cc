@@ -4,23 +4,23 @@
 
 namespace samebit::cpu {
 
-BoundPart::BoundPart(const Kernels& kernels, Binder& binder, const ops::AttentionForm& form,
+BoundPart::BoundPart(const Kernels& kernels, Binder& binder, const ops::AttentionSpec& spec,
                      ops::Part part, const BoundInputs& inputs, Address source, Address present)
     : kernels_(kernels), is_cached_(part != ops::kQueries) {
-  const ops::PartSource& own = form.parts[part];
-  const ops::Cache& cache = part == ops::kKeys ? form.keys : form.values;
+  const ops::PartSource& own = spec.parts[part];
+  const ops::Cache& cache = part == ops::kKeys ? spec.keys : spec.values;
   const Shape& shape = is_cached_ ? cache.shape : own.shape;
   size_ = shape[ops::kElementAxis];
   capacity_ = shape[ops::kTokenAxis];
   source_ = {after_floats(source, own.view.offset), own.view.strides};
   if (own.first_bias) {
-    biases_ = after_floats(inputs.address(form.part_biases), *own.first_bias);
+    biases_ = after_floats(inputs.address(spec.part_biases), *own.first_bias);
   }
-  if (form.rotary && part != ops::kValues) {
-    cosines_ = inputs.address(form.rotary->cosines);
-    sines_ = inputs.address(form.rotary->cosines + 1);
-    pairs_ = inputs.shape(form.rotary->cosines).back();
-    is_interleaved_ = form.rotary->is_interleaved;
+  if (spec.rotary && part != ops::kValues) {
+    cosines_ = inputs.address(spec.rotary->cosines);
+    sines_ = inputs.address(spec.rotary->cosines + 1);
+    pairs_ = inputs.shape(spec.rotary->cosines).back();
+    is_interleaved_ = spec.rotary->is_interleaved;
   }
   if (is_cached_) {
     const Shape past = cache.past_shape();

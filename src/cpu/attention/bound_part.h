@@ -14,7 +14,7 @@ class BoundPart {
  public:
   /// `source` is the part's input or projection, and `present` the output that holds its cache, if
   /// there is one. Takes scratch memory for the next kernel that is emitted.
-  BoundPart(const Kernels& kernels, Binder& binder, const ops::AttentionForm& form, ops::Part part,
+  BoundPart(const Kernels& kernels, Binder& binder, const ops::AttentionSpec& spec, ops::Part part,
             const BoundInputs& inputs, Address source, Address present);
 
   /// Where the heads lie once they are ready.

@@ -16,7 +16,7 @@ constexpr Index kMostGroupRows = 16;
 constexpr Index kGroupSize = 2048;
 
 /// Columns that go through the passes together: a few cache lines of each row.
-constexpr Index kStripWidth = 64;
+constexpr Index kBandWidth = 64;
 
 HWY_INLINE Floats weights_of(Floats scores, Floats shift) {
   return numerics::exp_nonpositive_lanes<Lanes>(Lanes::sub(scores, shift));
@@ -107,10 +107,10 @@ void softmax_rows(const Scores& given) {
   }
 }
 
-/// Up to kStripWidth columns. A lane is a column, so nothing is ever reduced across lanes.
-class Strip {
+/// Up to kBandWidth columns. A lane is a column, so nothing is ever reduced across lanes.
+class Band {
  public:
-  explicit Strip(const Scores& scores) : scores_(scores) {}
+  explicit Band(const Scores& scores) : scores_(scores) {}
 
   HWY_INLINE void run() {
     find_largest();
@@ -156,7 +156,7 @@ class Strip {
 
   /// Rule 3, less its additions of partial sums that have no elements.
   HWY_INLINE void weigh_block(Index first, Index end) {
-    float partials[kSumPartials][kStripWidth];
+    float partials[kSumPartials][kBandWidth];
     const float* const input = scores_.input;
     float* const output = scores_.output;
     for_elements(first, end, [&](Index row, Index column, Index place, Index count) {
@@ -201,17 +201,17 @@ class Strip {
   }
 
   Scores scores_;
-  float largest_[kStripWidth] = {};
-  float totals_[kStripWidth] = {};
+  float largest_[kBandWidth] = {};
+  float totals_[kBandWidth] = {};
 };
 
 void softmax_columns(const Scores& scores) {
-  for (Index first = 0; first < scores.columns; first += kStripWidth) {
-    Scores strip = scores;
-    strip.input += first;
-    strip.output += first;
-    strip.columns = least(kStripWidth, scores.columns - first);
-    Strip(strip).run();
+  for (Index first = 0; first < scores.columns; first += kBandWidth) {
+    Scores band = scores;
+    band.input += first;
+    band.output += first;
+    band.columns = least(kBandWidth, scores.columns - first);
+    Band(band).run();
   }
 }
 

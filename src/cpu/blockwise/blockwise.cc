@@ -1,4 +1,4 @@
-// MatMulNBits with constant weights. Threads share out its strips of columns, so that each weight
+// MatMulNBits with constant weights. Threads share out its panels of columns, so that each weight
 // is read from memory once.
 
 #include <algorithm>
@@ -21,12 +21,12 @@ using numerics::kDotBlock;
 /// For more rows, it is cheaper to write the dequantized weights out once.
 constexpr Index kMostRowsInRegisters = 3;
 
-/// The left-hand rows that pass a strip before the next strip is begun, and the columns whose
+/// The left-hand rows that pass a panel before the next panel is begun, and the columns whose
 /// totals are revisited for each block of the depth. Both should stay in the L2 cache.
 constexpr Index kRowsAtOnce = 192;
 constexpr Index kColumnsAtOnce = 256;
 
-const StripKernels& kernels_for(const BlockwiseKernels& kernels, Index bits) {
+const PanelKernels& kernels_for(const BlockwiseKernels& kernels, Index bits) {
   if (bits == 2) {
     return kernels.two_bits;
   }
@@ -36,13 +36,14 @@ const StripKernels& kernels_for(const BlockwiseKernels& kernels, Index bits) {
 class BlockwiseStep final : public Step {
  public:
   BlockwiseStep(const Kernels& kernels, const Node& node, const ops::MatMulNBits& op,
-                std::shared_ptr<const Strips> strips, std::optional<Tensor> bias, Chain tail)
+                std::shared_ptr<const BlockwiseWeights> panels, std::optional<Tensor> bias,
+                Chain tail)
       : kernels_(kernels),
-        strip_kernels_(kernels_for(*kernels.blockwise, op.format().bits)),
+        panel_kernels_(kernels_for(*kernels.blockwise, op.format().bits)),
         node_(node),
         format_(op.format()),
         quantizes_(op.quantizes_activations()),
-        strips_(std::move(strips)),
+        panels_(std::move(panels)),
         bias_(std::move(bias)),
         tail_(std::move(tail)) {}
 
@@ -59,25 +60,25 @@ class BlockwiseStep final : public Step {
                   [=, this](const Frame& frame) {
                     const Epilogue epilogue = output.epilogue(frame);
                     compute(frame,
-                            StripRows{0, rows, frame.at<Word>(a), format_.depth,
+                            PanelRows{0, rows, frame.at<Word>(a), format_.depth,
                                       frame.at<float>(output.address), format_.columns, &epilogue});
                   });
     };
     if (quantizes_) {
       const Address quantized = binder.scratch(rows * quantized_row_words() * sizeof(Word));
-      emit("blockwise integer product", [=, this](const Frame& frame, const StripRows& all) {
+      emit("blockwise integer product", [=, this](const Frame& frame, const PanelRows& all) {
         multiply_quantized(all, frame.at<Word>(quantized), frame.threads);
       });
-    } else if (rows <= kMostRowsInRegisters && !strips_->has_float_zero_points() &&
+    } else if (rows <= kMostRowsInRegisters && !panels_->has_float_zero_points() &&
                format_.depth * format_.bits % kBitsPerWord == 0) {
-      emit("blockwise gemv", [this](const Frame& frame, const StripRows& all) {
-        multiply_strips(strip_kernels_.multiply_floats, all, frame.threads);
+      emit("blockwise gemv", [this](const Frame& frame, const PanelRows& all) {
+        multiply_panels(panel_kernels_.multiply_floats, all, frame.threads);
       });
     } else {
       const Address panels = binder.scratch(binder.thread_count() * panels_size() * sizeof(float));
-      emit("blockwise gemm", [=, this](const Frame& frame, const StripRows& all) {
+      emit("blockwise gemm", [=, this](const Frame& frame, const PanelRows& all) {
         for_parts(
-            all, frame.threads, [&](const StripRows& part, Index begin, Index end, int worker) {
+            all, frame.threads, [&](const PanelRows& part, Index begin, Index end, int worker) {
               multiply_panels(part, begin, end, frame.at<float>(panels) + worker * panels_size());
             });
       });
@@ -89,96 +90,96 @@ class BlockwiseStep final : public Step {
   Index quantized_row_words() const {
     return format_.blocks * (kBlockHeaderWords + format_.block_size / Index{sizeof(Word)});
   }
-  Index panels_size() const { return kDotBlock * strips_->width(); }
+  Index panels_size() const { return kDotBlock * panels_->width(); }
 
-  /// Calls `body(rows, first_strip, last_strip, worker)` for parts that cover the product.
+  /// Calls `body(rows, first_panel, last_panel, worker)` for parts that cover the product.
   template <class Body>
-  void for_parts(const StripRows& all, ThreadPool& threads, const Body& body) const {
-    const Index strips = strips_->count();
-    const Index strips_at_once = kColumnsAtOnce / strips_->width();
+  void for_parts(const PanelRows& all, ThreadTeam& threads, const Body& body) const {
+    const Index panels = panels_->count();
+    const Index panels_at_once = kColumnsAtOnce / panels_->width();
     const Index bands = divide_rounding_up(all.count, kRowsAtOnce);
     // Whole tiles of both kinds.
     const Index band_rows = round_up<Index>(divide_rounding_up(all.count, bands), 12);
     const double cost =
-        estimate_nanoseconds({std::min(band_rows, all.count), strips_->width(), format_.depth});
-    threads.for_ranges(bands * strips, cost, [&](Index begin, Index end, int worker) {
+        estimate_nanoseconds({std::min(band_rows, all.count), panels_->width(), format_.depth});
+    threads.for_ranges(bands * panels, cost, [&](Index begin, Index end, int worker) {
       while (begin < end) {
-        StripRows band = all;
-        band.first = begin / strips * band_rows;
+        PanelRows band = all;
+        band.first = begin / panels * band_rows;
         band.count = std::min(band_rows, all.count - band.first);
-        const Index first = begin % strips;
-        const Index count = std::min({strips_at_once, strips - first, end - begin});
+        const Index first = begin % panels;
+        const Index count = std::min({panels_at_once, panels - first, end - begin});
         body(band, first, first + count, worker);
         begin += count;
       }
     });
   }
 
-  void multiply_strips(void (*kernel)(const Strip&, const StripRows&), const StripRows& all,
-                       ThreadPool& threads) const {
-    for_parts(all, threads, [&](const StripRows& rows, Index begin, Index end, int /*worker*/) {
+  void multiply_panels(void (*kernel)(const BlockwisePanel&, const PanelRows&),
+                       const PanelRows& all, ThreadTeam& threads) const {
+    for_parts(all, threads, [&](const PanelRows& rows, Index begin, Index end, int /*worker*/) {
       for (Index index = begin; index < end; ++index) {
-        kernel((*strips_)[index], rows);
+        kernel((*panels_)[index], rows);
       }
     });
   }
 
-  void multiply_quantized(StripRows all, Word* quantized, ThreadPool& threads) const {
+  void multiply_quantized(PanelRows all, Word* quantized, ThreadTeam& threads) const {
     const Index stride = quantized_row_words();
     threads.for_ranges(
         all.count, 0.4 * static_cast<double>(format_.depth), [&](Index begin, Index end, int) {
           for (Index row = begin; row < end; ++row) {
-            strip_kernels_.quantize_row(reinterpret_cast<const float*>(all.a) + row * all.a_stride,
+            panel_kernels_.quantize_row(reinterpret_cast<const float*>(all.a) + row * all.a_stride,
                                         format_.depth, format_.block_size,
                                         quantized + row * stride);
           }
         });
     all.a = quantized;
     all.a_stride = stride;
-    multiply_strips(strip_kernels_.multiply_quantized, all, threads);
+    multiply_panels(panel_kernels_.multiply_quantized, all, threads);
   }
 
-  /// Dequantizes one block of a strip at a time, for the float product's tiles to read from cache.
-  void multiply_panels(const StripRows& rows, Index begin, Index end, float* panels) const {
+  /// Dequantizes one block of a panel at a time, for the float product's tiles to read from cache.
+  void multiply_panels(const PanelRows& rows, Index begin, Index end, float* panels) const {
     for (Index term = 0; term < format_.depth; term += kDotBlock) {
       const Index terms = std::min(kDotBlock, format_.depth - term);
       for (Index index = begin; index < end; ++index) {
-        const Strip strip = (*strips_)[index];
-        strip_kernels_.dequantize(strip, term, terms, panels);
+        const BlockwisePanel panel = (*panels_)[index];
+        panel_kernels_.dequantize(panel, term, terms, panels);
         kernels_.multiply_floats(
             {.rows = rows.count,
-             .columns = strip.columns,
+             .columns = panel.columns,
              .depth = terms,
              .a = rows.a + rows.first * rows.a_stride + term,
              .a_stride = rows.a_stride,
              .b = reinterpret_cast<const Word*>(panels),
-             .c = reinterpret_cast<Word*>(rows.c) + rows.first * rows.c_stride + strip.first_column,
+             .c = reinterpret_cast<Word*>(rows.c) + rows.first * rows.c_stride + panel.first_column,
              .c_stride = rows.c_stride,
              .is_first = term == 0,
              .is_last = term + terms == format_.depth,
              .first_row = rows.first,
-             .first_column = strip.first_column,
+             .first_column = panel.first_column,
              .epilogue = rows.epilogue});
       }
     }
   }
 
   const Kernels& kernels_;
-  const StripKernels& strip_kernels_;
+  const PanelKernels& panel_kernels_;
   const Node& node_;
-  Strips::Format format_;
+  BlockwiseWeights::Format format_;
   bool quantizes_;
-  std::shared_ptr<const Strips> strips_;
+  std::shared_ptr<const BlockwiseWeights> panels_;
   std::optional<Tensor> bias_;
   Chain tail_;
 };
 
 /// Packed once for all the nodes that read the same constants in the same way.
-std::shared_ptr<const Strips> share_strips(Claimer& claimer, const Node& node,
-                                           const Strips::Format& format) {
+std::shared_ptr<const BlockwiseWeights> share_panels(Claimer& claimer, const Node& node,
+                                                     const BlockwiseWeights::Format& format) {
   using Key = std::tuple<const GraphValue*, Index, Index, Index>;
   struct Packings {
-    mutable std::map<Key, Strips> by_key;
+    mutable std::map<Key, BlockwiseWeights> by_key;
   };
   const GraphIndex& index = claimer.index();
   const auto packings =
@@ -190,10 +191,11 @@ std::shared_ptr<const Strips> share_strips(Claimer& claimer, const Node& node,
         key, claimer.kernels(), format, *index.constant(node.inputs[kWeights]),
         *index.constant(node.inputs[kScales]), index.constant(node.input(kZeroPoints)));
   }
-  const std::shared_ptr<const Strips> strips(packings, &packings->by_key.at(key));
-  claimer.replace(node.inputs[kWeights], std::bind_front(&Strips::unpack_weights, strips));
-  claimer.replace(node.inputs[kScales], std::bind_front(&Strips::unpack_scales, strips));
-  return strips;
+  const std::shared_ptr<const BlockwiseWeights> panels(packings, &packings->by_key.at(key));
+  claimer.replace(node.inputs[kWeights],
+                  std::bind_front(&BlockwiseWeights::unpack_weights, panels));
+  claimer.replace(node.inputs[kScales], std::bind_front(&BlockwiseWeights::unpack_scales, panels));
+  return panels;
 }
 
 }  // namespace
@@ -215,14 +217,15 @@ std::optional<Claim> claim_blockwise(Claimer& claimer, NodeId id) {
       return std::nullopt;
     }
   }
-  const Strips::Format& format = op->format();
-  if (!Strips::can_pack(format, *outline(kWeights), *outline(kScales), outline(kZeroPoints))) {
+  const BlockwiseWeights::Format& format = op->format();
+  if (!BlockwiseWeights::can_pack(format, *outline(kWeights), *outline(kScales),
+                                  outline(kZeroPoints))) {
     return std::nullopt;
   }
-  auto strips = share_strips(claimer, node, format);
+  auto panels = share_panels(claimer, node, format);
   const Tensor* bias = claimer.index().constant(node.input(kBias));
   claim.step = std::make_unique<BlockwiseStep>(
-      claimer.kernels(), node, *op, std::move(strips),
+      claimer.kernels(), node, *op, std::move(panels),
       bias == nullptr ? std::nullopt : std::optional(bias->clone()), Chain(claimer, claim.nodes));
   return claim;
 }

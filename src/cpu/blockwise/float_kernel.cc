@@ -20,22 +20,22 @@ struct Run {
 };
 
 template <int kBits>
-HWY_INLINE Run run_from(const Strip& strip, Index term, Index end) {
-  const Index block = term >> __builtin_ctzll(strip.block_size);
-  const Word* start = strip.blocks + block * block_stride<kBits>(strip);
-  const Index line = 1 + (term & (strip.block_size - 1)) / kWeightsPerWord<kBits>;
-  return {block, least(strip.block_size, end - term), reinterpret_cast<const float*>(start),
-          start + line * strip_width()};
+HWY_INLINE Run run_from(const BlockwisePanel& panel, Index term, Index end) {
+  const Index block = term >> __builtin_ctzll(panel.block_size);
+  const Word* start = panel.blocks + block * block_stride<kBits>(panel);
+  const Index line = 1 + (term & (panel.block_size - 1)) / kWeightsPerWord<kBits>;
+  return {block, least(panel.block_size, end - term), reinterpret_cast<const float*>(start),
+          start + line * panel_width()};
 }
 
 template <int kBits>
-HWY_INLINE void dequantize_vector(const Strip& strip, const Run& run, Index column, float* output,
-                                  Index stride) {
+HWY_INLINE void dequantize_vector(const BlockwisePanel& panel, const Run& run, Index column,
+                                  float* output, Index stride) {
   const Floats scale = load(run.scales + column);
   const Floats zero_point =
-      strip.has_float_zero_points
-          ? Lanes::from_bits(load(strip.zero_points + run.block * strip_width() + column))
-          : Lanes::to_float(integer_zero_points<kBits>(strip, run.block, column));
+      panel.has_float_zero_points
+          ? Lanes::from_bits(load(panel.zero_points + run.block * panel_width() + column))
+          : Lanes::to_float(integer_zero_points<kBits>(panel, run.block, column));
   const Word* line = run.weights + column;
   const auto write = [&](Integers words, Index index) {
     store(Lanes::mul(Lanes::sub(Lanes::to_float(unpack<kBits>(words, index)), zero_point), scale),
@@ -48,7 +48,7 @@ HWY_INLINE void dequantize_vector(const Strip& strip, const Run& run, Index colu
     for (Index index = 0; index < kWeightsPerWord<kBits>; ++index) {
       write(words, index);
     }
-    line += strip_width();
+    line += panel_width();
   }
   for (Index index = 0; index < run.terms % kWeightsPerWord<kBits>; ++index) {
     write(load(line), index);
@@ -56,16 +56,16 @@ HWY_INLINE void dequantize_vector(const Strip& strip, const Run& run, Index colu
 }
 
 template <int kBits>
-void dequantize(const Strip& source, Index first_term, Index terms, float* panels) {
-  const Strip strip = source;  // A copy, which stores cannot alias.
+void dequantize(const BlockwisePanel& source, Index first_term, Index terms, float* panels) {
+  const BlockwisePanel panel = source;  // A copy, which stores cannot alias.
   const Index full_width = kPanelVectors * lanes();
-  const Index columns = (strip.columns + lanes() - 1) / lanes() * lanes();
-  for (Index term = 0; term < terms; term += strip.block_size) {
-    const Run run = run_from<kBits>(strip, first_term + term, first_term + terms);
+  const Index columns = (panel.columns + lanes() - 1) / lanes() * lanes();
+  for (Index term = 0; term < terms; term += panel.block_size) {
+    const Run run = run_from<kBits>(panel, first_term + term, first_term + terms);
     for (Index column = 0; column < columns; column += lanes()) {
       const Index panel = column / full_width * full_width;
       const Index width = least(full_width, columns - panel);
-      dequantize_vector<kBits>(strip, run, column,
+      dequantize_vector<kBits>(panel, run, column,
                                panels + panel * terms + term * width + column - panel, width);
     }
   }
@@ -102,7 +102,7 @@ HWY_INLINE void add_run(const Run& run, const float* a, const float* centres, Ch
 #pragma GCC unroll 8
     for (int index = 0; index < Halves::kWeights; ++index) {
       const Floats x = Lanes::splat(*a++);
-      const float* centre = centres + index * strip_width();
+      const float* centre = centres + index * panel_width();
       ((chains = Lanes::fma(
             x,
             Lanes::mul(Lanes::sub(Halves::with_offset(prepared, index),
@@ -118,34 +118,34 @@ HWY_INLINE void add_run(const Run& run, const float* a, const float* centres, Ch
     prefetch_after(line);
     add_half(Halves::prepare(load(line + kVector * lanes()), 0)...);
     add_half(Halves::prepare(load(line + kVector * lanes()), 1)...);
-    line += strip_width();
+    line += panel_width();
   }
 }
 
 /// For each place in a half word, a line of offset + zero_point.
 template <int kBits>
-HWY_INLINE void find_centres(const Strip& strip, Index block, float* centres) {
-  for (Index column = 0; column < strip_width(); column += lanes()) {
-    const Floats zero_point = Lanes::to_float(integer_zero_points<kBits>(strip, block, column));
+HWY_INLINE void find_centres(const BlockwisePanel& panel, Index block, float* centres) {
+  for (Index column = 0; column < panel_width(); column += lanes()) {
+    const Floats zero_point = Lanes::to_float(integer_zero_points<kBits>(panel, block, column));
 #pragma GCC unroll 8
     for (int index = 0; index < HalfWords<kBits>::kWeights; ++index) {
       store(Lanes::add(Lanes::from_bits(HalfWords<kBits>::offset(index)), zero_point),
-            centres + index * strip_width() + column);
+            centres + index * panel_width() + column);
     }
   }
 }
 
 template <int kBits, int... kVector>
-HWY_INLINE void multiply_row(const Strip& strip, const float* a, float* totals,
+HWY_INLINE void multiply_row(const BlockwisePanel& panel, const float* a, float* totals,
                              std::integer_sequence<int, kVector...> /*vectors*/) {
-  HWY_ALIGN float centres[HalfWords<kBits>::kWeights * kMostStripColumns];
+  HWY_ALIGN float centres[HalfWords<kBits>::kWeights * kMostPanelColumns];
   const auto add_block = [&](Index first, Index end, auto... chains) {
-    for (Index term = first; term < end; term += strip.block_size) {
-      const Run run = run_from<kBits>(strip, term, end);
-      if (term == 0 || strip.zero_points != nullptr) {
-        find_centres<kBits>(strip, run.block, centres);
+    for (Index term = first; term < end; term += panel.block_size) {
+      const Run run = run_from<kBits>(panel, term, end);
+      if (term == 0 || panel.zero_points != nullptr) {
+        find_centres<kBits>(panel, run.block, centres);
       }
-      if (strip.zero_points == nullptr) {
+      if (panel.zero_points == nullptr) {
         add_run<kBits, true, kVector...>(run, a + term, centres, chains...);
       } else {
         add_run<kBits, false, kVector...>(run, a + term, centres, chains...);
@@ -153,20 +153,20 @@ HWY_INLINE void multiply_row(const Strip& strip, const float* a, float* totals,
     }
     (store(Lanes::add(load(totals + kVector * lanes()), chains), totals + kVector * lanes()), ...);
   };
-  for (Index first = 0; first < strip.depth; first += kDotBlock) {
-    add_block(first, least(first + kDotBlock, strip.depth),
+  for (Index first = 0; first < panel.depth; first += kDotBlock) {
+    add_block(first, least(first + kDotBlock, panel.depth),
               (static_cast<void>(kVector), Lanes::splat(0))...);
   }
 }
 
 template <int kBits>
-HWY_FLATTEN void multiply_floats(const Strip& source, const StripRows& rows) {
-  const Strip strip = source;
+HWY_FLATTEN void multiply_floats(const BlockwisePanel& source, const PanelRows& rows) {
+  const BlockwisePanel panel = source;
   for (Index row = rows.first; row < rows.first + rows.count; ++row) {
-    HWY_ALIGN float totals[kMostStripColumns] = {};
-    multiply_row<kBits>(strip, reinterpret_cast<const float*>(rows.a) + row * rows.a_stride, totals,
-                        std::make_integer_sequence<int, kStripVectors>());
-    finish_row(strip, rows, row, totals);
+    HWY_ALIGN float totals[kMostPanelColumns] = {};
+    multiply_row<kBits>(panel, reinterpret_cast<const float*>(rows.a) + row * rows.a_stride, totals,
+                        std::make_integer_sequence<int, kBlockwiseVectors>());
+    finish_row(panel, rows, row, totals);
   }
 }
 
@@ -174,7 +174,7 @@ BlockwiseKernels make_blockwise_table() {
   BlockwiseKernels kernels{{dequantize<2>, multiply_floats<2>},
                            {dequantize<4>, multiply_floats<4>},
                            {dequantize<8>, multiply_floats<8>}};
-  install_quantized_strips(kernels);
+  install_quantized_panels(kernels);
   return kernels;
 }
 

@@ -102,7 +102,7 @@ struct NibbleTile {
                                         Index a_stride, Sums&... sums) {
     const Integers mask = Lanes::splat_int(((1 << kDigitBits) - 1) * 0x01010101);
     ((sums = Lanes::splat_int(0)), ...);
-    for (const Word* end = line + lines * strip_width(); line != end; line += strip_width()) {
+    for (const Word* end = line + lines * panel_width(); line != end; line += panel_width()) {
       if constexpr (kIsOneRow) {
         prefetch_after(line);
       }
@@ -129,17 +129,17 @@ struct NibbleTile {
       HWY_ALIGN Word earlier[sizeof...(kSlot) * kMostLanes];
       (store(sums, earlier + kSlot * lanes()), ...);
       const Index line = pass / kDigits * lines;
-      multiply_lines(weights + line * strip_width(), lines, static_cast<int>(pass % kDigits),
+      multiply_lines(weights + line * panel_width(), lines, static_cast<int>(pass % kDigits),
                      a + line * kPlanes<kBits>, a_stride, sums...);
       ((sums = Lanes::add_int(sums, load(earlier + kSlot * lanes()))), ...);
     }
   }
 
   template <class... Sums>
-  static HWY_INLINE void accumulate(const Strip& strip, Index first_column, const Word* a,
+  static HWY_INLINE void accumulate(const BlockwisePanel& panel, Index first_column, const Word* a,
                                     Index a_stride, float* totals, Sums... sums) {
-    const Index blocks = (strip.depth + strip.block_size - 1) >> __builtin_ctzll(strip.block_size);
-    const Word* weights = strip.blocks + first_column;
+    const Index blocks = (panel.depth + panel.block_size - 1) >> __builtin_ctzll(panel.block_size);
+    const Word* weights = panel.blocks + first_column;
     for (Index first = 0; first < blocks; first += kDotBlock) {
       HWY_ALIGN float chains[sizeof...(kSlot) * kMostLanes];
       (store(Lanes::splat(0), chains + kSlot * lanes()), ...);
@@ -147,19 +147,19 @@ struct NibbleTile {
         if constexpr (kIsOneRow) {
           prefetch_after(weights);
         }
-        multiply_block(weights + strip_width(), strip.block_size, a + kBlockHeaderWords, a_stride,
+        multiply_block(weights + panel_width(), panel.block_size, a + kBlockHeaderWords, a_stride,
                        sums...);
         const auto header = [&](int slot, BlockHeader word) {
           return Lanes::splat_int(a[row(slot) * a_stride + word]);
         };
-        if (strip.zero_points == nullptr) {
+        if (panel.zero_points == nullptr) {
           ((sums = Lanes::sub_int(sums, Lanes::shift_left(header(kSlot, kBlockSum), kBits - 1))),
            ...);
         } else {
           ((sums = Lanes::sub_int(
                 sums, Lanes::mul_int(
                           header(kSlot, kBlockSum),
-                          integer_zero_points<kBits>(strip, block, first_column + column(kSlot))))),
+                          integer_zero_points<kBits>(panel, block, first_column + column(kSlot))))),
            ...);
         }
         (store(Lanes::fma(Lanes::to_float(sums),
@@ -168,11 +168,11 @@ struct NibbleTile {
                           load(chains + kSlot * lanes())),
                chains + kSlot * lanes()),
          ...);
-        weights += block_stride<kBits>(strip);
-        a += quantized_block_words(strip.block_size);
+        weights += block_stride<kBits>(panel);
+        a += quantized_block_words(panel.block_size);
       }
       const auto add_chain = [&](int slot) {
-        float* total = totals + row(slot) * strip_width() + first_column + column(slot);
+        float* total = totals + row(slot) * panel_width() + first_column + column(slot);
         store(Lanes::add(first == 0 ? Lanes::splat(0) : load(total), load(chains + slot * lanes())),
               total);
       };
@@ -182,47 +182,48 @@ struct NibbleTile {
 };
 
 template <int kBits, int kVectors, int... kSlot>
-HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strip& source, const StripRows& rows, Index row,
+HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const BlockwisePanel& source, const PanelRows& rows,
+                                             Index row,
                                              std::integer_sequence<int, kSlot...> /*slots*/) {
   constexpr Index kRows = sizeof...(kSlot) / kVectors;
-  const Strip strip = source;  // A copy, which stores cannot alias.
-  HWY_ALIGN float totals[kRows * kMostStripColumns];
-  for (Index column = 0; column < strip.columns; column += kVectors * lanes()) {
+  const BlockwisePanel panel = source;  // A copy, which stores cannot alias.
+  HWY_ALIGN float totals[kRows * kMostPanelColumns];
+  for (Index column = 0; column < panel.columns; column += kVectors * lanes()) {
     NibbleTile<kBits, kVectors, kSlot...>::accumulate(
-        strip, column, rows.a + row * rows.a_stride, rows.a_stride, totals,
+        panel, column, rows.a + row * rows.a_stride, rows.a_stride, totals,
         (static_cast<void>(kSlot), Lanes::splat_int(0))...);
   }
   for (Index index = 0; index < kRows; ++index) {
-    finish_row(strip, rows, row + index, totals + index * strip_width());
+    finish_row(panel, rows, row + index, totals + index * panel_width());
   }
 }
 
 /// Four rows share the work of unpacking a plane, and leave registers for doing it.
 template <int kBits>
-void multiply_quantized(const Strip& strip, const StripRows& rows) {
+void multiply_quantized(const BlockwisePanel& panel, const PanelRows& rows) {
   constexpr int kRows = 4;
   constexpr int kVectors = kHas32Registers ? 4 : 2;
   const Index end = rows.first + rows.count;
   Index row = rows.first;
   for (; row + kRows <= end; row += kRows) {
-    multiply_tiles<kBits, kVectors>(strip, rows, row,
+    multiply_tiles<kBits, kVectors>(panel, rows, row,
                                     std::make_integer_sequence<int, kRows * kVectors>());
   }
   for (; row < end; ++row) {
-    multiply_tiles<kBits, kStripVectors>(strip, rows, row,
-                                         std::make_integer_sequence<int, kStripVectors>());
+    multiply_tiles<kBits, kBlockwiseVectors>(panel, rows, row,
+                                             std::make_integer_sequence<int, kBlockwiseVectors>());
   }
 }
 
 template <int kBits>
-void install(StripKernels& kernels) {
+void install(PanelKernels& kernels) {
   kernels.quantize_row = quantize_row<kBits>;
   kernels.multiply_quantized = multiply_quantized<kBits>;
 }
 
 }  // namespace
 
-void install_quantized_strips(BlockwiseKernels& kernels) {
+void install_quantized_panels(BlockwiseKernels& kernels) {
   install<2>(kernels.two_bits);
   install<4>(kernels.four_bits);
   install<8>(kernels.eight_bits);

@@ -1,4 +1,4 @@
-// What the kernels for blockwise weights share: finding things in a Strip.
+// What the kernels for blockwise weights share: finding things in a BlockwisePanel.
 #pragma once
 
 #include "base/address.h"
@@ -7,21 +7,21 @@
 
 namespace samebit::cpu::SAMEBIT_TARGET {
 
-void install_quantized_strips(BlockwiseKernels& kernels);
+void install_quantized_panels(BlockwiseKernels& kernels);
 
-inline constexpr Index kMostStripColumns = kStripVectors * kMostLanes;
+inline constexpr Index kMostPanelColumns = kBlockwiseVectors * kMostLanes;
 
-HWY_INLINE Index strip_width() {
-  return kStripVectors * lanes();
+HWY_INLINE Index panel_width() {
+  return kBlockwiseVectors * lanes();
 }
 
 template <int kBits>
 inline constexpr int kWeightsPerWord = kBitsPerWord / kBits;
 
-/// The words of one block of a strip.
+/// The words of one block of a panel.
 template <int kBits>
-HWY_INLINE Index block_stride(const Strip& strip) {
-  return (1 + strip.block_size / kWeightsPerWord<kBits>)*strip_width();
+HWY_INLINE Index block_stride(const BlockwisePanel& panel) {
+  return (1 + panel.block_size / kWeightsPerWord<kBits>)*panel_width();
 }
 
 /// Number `index` of those in each lane.
@@ -32,27 +32,27 @@ HWY_INLINE Integers unpack(Integers words, Index index) {
 }
 
 template <int kBits>
-HWY_INLINE Integers integer_zero_points(const Strip& strip, Index block, Index column) {
-  if (strip.zero_points == nullptr) {
+HWY_INLINE Integers integer_zero_points(const BlockwisePanel& panel, Index block, Index column) {
+  if (panel.zero_points == nullptr) {
     return Lanes::splat_int(1 << (kBits - 1));
   }
-  const Word* line = strip.zero_points + block / kWeightsPerWord<kBits> * strip_width();
+  const Word* line = panel.zero_points + block / kWeightsPerWord<kBits> * panel_width();
   return unpack<kBits>(load(line + column), block % kWeightsPerWord<kBits>);
 }
 
 /// A single row streams its weights from memory, and the hardware's own prefetching does not look
-/// far enough ahead. Strips lie one after another, so this runs on into the next.
+/// far enough ahead. Panels lie one after another, so this runs on into the next.
 HWY_INLINE void prefetch_after(const Word* line) {
   constexpr Index kDistance = 2048;
-  prefetch_range(address_of(line) + kDistance, strip_width() * Index{sizeof(Word)});
+  prefetch_range(address_of(line) + kDistance, panel_width() * Index{sizeof(Word)});
 }
 
 /// Takes one row's totals through the epilogue to their place.
-HWY_INLINE void finish_row(const Strip& strip, const StripRows& rows, Index row,
+HWY_INLINE void finish_row(const BlockwisePanel& panel, const PanelRows& rows, Index row,
                            const float* totals) {
-  float* output = rows.c + row * rows.c_stride + strip.first_column;
-  for_vectors(strip.columns, [&](Index column, Index count) {
-    store(finish(*rows.epilogue, row, strip.first_column + column, count, load(totals + column)),
+  float* output = rows.c + row * rows.c_stride + panel.first_column;
+  for_vectors(panel.columns, [&](Index column, Index count) {
+    store(finish(*rows.epilogue, row, panel.first_column + column, count, load(totals + column)),
           output + column, count);
   });
 }

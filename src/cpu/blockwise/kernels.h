@@ -6,13 +6,13 @@
 
 namespace samebit::cpu {
 
-/// A strip of weights is this many vectors wide: enough chains to hide the latency of an FMA.
-inline constexpr int kStripVectors = 4;
+/// A panel of weights is this many vectors wide: enough chains to hide the latency of an FMA.
+inline constexpr int kBlockwiseVectors = 4;
 
 inline constexpr int kBitsPerWord = 32;
 
-/// Adjacent columns of the weights. Each line of it has a word for every column of a full strip.
-struct Strip {
+/// Adjacent columns of the weights. Each line of it has a word for every column of a full panel.
+struct BlockwisePanel {
   Index depth;
   Index block_size;
   Index first_column;
@@ -28,7 +28,7 @@ struct Strip {
 enum BlockHeader : std::uint8_t { kBlockScale, kBlockSum, kBlockHeaderWords };
 
 /// Some rows of a product. The pointers are to row 0 and column 0.
-struct StripRows {
+struct PanelRows {
   Index first;
   Index count;
   /// Floats, or quantized rows.
@@ -40,21 +40,21 @@ struct StripRows {
 };
 
 /// For weights of one width.
-struct StripKernels {
-  /// Writes terms of the strip as ProductBlock::b. They start at a block of rule 2.
-  void (*dequantize)(const Strip& strip, Index first_term, Index terms, float* panels);
+struct PanelKernels {
+  /// Writes terms of the panel as ProductBlock::b. They start at a block of rule 2.
+  void (*dequantize)(const BlockwisePanel& panel, Index first_term, Index terms, float* panels);
   /// Dequantizes in registers, anew for each row. The depth fills whole words, and zero points are
   /// not floats.
-  void (*multiply_floats)(const Strip& strip, const StripRows& rows);
+  void (*multiply_floats)(const BlockwisePanel& panel, const PanelRows& rows);
 
   void (*quantize_row)(const float* input, Index depth, Index block_size, Word* output);
-  void (*multiply_quantized)(const Strip& strip, const StripRows& rows);
+  void (*multiply_quantized)(const BlockwisePanel& panel, const PanelRows& rows);
 };
 
 struct BlockwiseKernels {
-  StripKernels two_bits;
-  StripKernels four_bits;
-  StripKernels eight_bits;
+  PanelKernels two_bits;
+  PanelKernels four_bits;
+  PanelKernels eight_bits;
 };
 
 }  // namespace samebit::cpu

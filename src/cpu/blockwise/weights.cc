@@ -48,8 +48,8 @@ struct Columns {
 
 }  // namespace
 
-bool Strips::can_pack(const Format& format, const Tensor& weights, const Tensor& scales,
-                      const Tensor* zero_points) {
+bool BlockwiseWeights::can_pack(const Format& format, const Tensor& weights, const Tensor& scales,
+                                const Tensor* zero_points) {
   const auto has_in_each_column = [&](const Tensor& tensor, Index elements) {
     return tensor.size() % format.columns == 0 && tensor.size() / format.columns == elements;
   };
@@ -61,10 +61,11 @@ bool Strips::can_pack(const Format& format, const Tensor& weights, const Tensor&
                              are_floats(zero_points) ? format.blocks : format.zero_point_bytes()));
 }
 
-Strips::Strips(const Kernels& kernels, const Format& format, const Tensor& weights,
-               const Tensor& scales, const Tensor* zero_points)
+BlockwiseWeights::BlockwiseWeights(const Kernels& kernels, const Format& format,
+                                   const Tensor& weights, const Tensor& scales,
+                                   const Tensor* zero_points)
     : format_(format),
-      width_(kStripVectors * kernels.lanes),
+      width_(kBlockwiseVectors * kernels.lanes),
       count_(divide_rounding_up(format.columns, width_)),
       has_float_zero_points_(are_floats(zero_points)),
       block_lines_(format.blocks * (1 + format.block_bytes() / kWordBytes)),
@@ -99,7 +100,7 @@ Strips::Strips(const Kernels& kernels, const Format& format, const Tensor& weigh
   }
 }
 
-Strip Strips::operator[](Index index) const {
+BlockwisePanel BlockwiseWeights::operator[](Index index) const {
   const Word* start = words_.get() + index * (zero_point_lines_ + block_lines_) * width_;
   return {.depth = format_.depth,
           .block_size = format_.block_size,
@@ -110,15 +111,15 @@ Strip Strips::operator[](Index index) const {
           .has_float_zero_points = has_float_zero_points_};
 }
 
-void Strips::unpack_weights(Tensor& weights) const {
+void BlockwiseWeights::unpack_weights(Tensor& weights) const {
   unpack(1, format_.block_bytes(), weights);
 }
 
-void Strips::unpack_scales(Tensor& scales) const {
+void BlockwiseWeights::unpack_scales(Tensor& scales) const {
   unpack(0, sizeof(float), scales);
 }
 
-void Strips::unpack(Index first_line, Index bytes, Tensor& tensor) const {
+void BlockwiseWeights::unpack(Index first_line, Index bytes, Tensor& tensor) const {
   auto* target = static_cast<std::byte*>(tensor.data());
   for (Index column = 0; column < format_.columns; ++column) {
     check_stop();

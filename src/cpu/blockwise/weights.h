@@ -1,4 +1,4 @@
-// MatMulNBits' weights, scales and zero points, packed as the strips that its kernels read.
+// MatMulNBits' weights, scales and zero points, packed as the panels that its kernels read.
 #pragma once
 
 #include <memory>
@@ -8,7 +8,7 @@
 
 namespace samebit::cpu {
 
-class Strips {
+class BlockwiseWeights {
  public:
   using Format = ops::MatMulNBits::Format;
 
@@ -18,17 +18,17 @@ class Strips {
                        const Tensor* zero_points);
 
   /// The tensors may be misaligned.
-  Strips(const Kernels& kernels, const Format& format, const Tensor& weights, const Tensor& scales,
-         const Tensor* zero_points);
+  BlockwiseWeights(const Kernels& kernels, const Format& format, const Tensor& weights,
+                   const Tensor& scales, const Tensor* zero_points);
 
   Index count() const { return count_; }
-  /// The columns of a full strip.
+  /// The columns of a full panel.
   Index width() const { return width_; }
   bool has_float_zero_points() const { return has_float_zero_points_; }
 
-  Strip operator[](Index index) const;
+  BlockwisePanel operator[](Index index) const;
 
-  /// These write the tensors again that the strips were made from.
+  /// These write the tensors again that the panels were made from.
   void unpack_weights(Tensor& weights) const;
   void unpack_scales(Tensor& scales) const;
 
@@ -40,7 +40,7 @@ class Strips {
   Index width_;
   Index count_;
   bool has_float_zero_points_;
-  /// Of one strip.
+  /// Of one panel.
   Index block_lines_;
   Index zero_point_lines_;
   std::shared_ptr<Word> words_;

@@ -1,4 +1,4 @@
-// One target's entries of ImageKernels, which depthwise.cc, pool.cc and winograd.cc define.
+// One target's entries of ImageKernels, which this folder's kernel files define.
 #pragma once
 
 #include <type_traits>

@@ -31,7 +31,7 @@ TransposedWeights pack_weights(const Kernels& kernels, const Tensor& weights, In
   const Index group_size = packed_size(kernels, channels, columns);
   TransposedWeights result{allocate_words(groups * group_size), group_size};
   Tensor matrix(weights.type(), {channels, columns});
-  ThreadPool alone(1);
+  ThreadTeam alone(1);
   for (Index group = 0; group < groups; ++group) {
     copy_strided(weights.type(), {channels, taps, filters},
                  advance(weights.data(), weights.type(), group * matrix.size()), {columns, 1, taps},

@@ -109,7 +109,7 @@ class PadStep final : public Step {
   const ops::Pad& pad_;
 };
 
-/// Gather with a constant scalar for its indices, which is how exporters spell `x[:, 0]`.
+/// Gather with a constant scalar for its indices, which is how exporters write `x[:, 0]`.
 class OneSliceStep final : public Step {
  public:
   OneSliceStep(const LoweredGraph& graph, NodeId id, Index index)

@@ -159,7 +159,7 @@ double estimate_nanoseconds(const Product& product) {
          static_cast<double>(product.depth) / kFlopsPerNanosecond;
 }
 
-void multiply(const Kernels& kernels, const Product& product, LeftSource left, ThreadPool* threads,
+void multiply(const Kernels& kernels, const Product& product, LeftSource left, ThreadTeam* threads,
               RegionSink finished) {
   Cuts rows{product.rows, kernels.tile_rows,
             divide_rounding_up(product.rows, most_part_rows(kernels, product))};
@@ -218,7 +218,7 @@ void multiply(const Kernels& kernels, const Product& product, LeftSource left, T
   }
 }
 
-void multiply(const Kernels& kernels, const Product& product, LeftRows left, ThreadPool* threads,
+void multiply(const Kernels& kernels, const Product& product, LeftRows left, ThreadTeam* threads,
               RegionSink finished) {
   const auto in_place = [&](Index first_row, Index, Index first_term, Index, int) {
     return LeftRows{static_cast<const Word*>(left.data) + first_row * left.stride + first_term,

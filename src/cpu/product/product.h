@@ -101,11 +101,11 @@ using RegionSink = FunctionRef<void(const Region&)>;
 inline constexpr auto kIgnoreRegion = [](const Region&) {};
 
 /// Computes the product. Without `threads`, on the calling thread as worker 0.
-void multiply(const Kernels& kernels, const Product& product, LeftSource left, ThreadPool* threads,
+void multiply(const Kernels& kernels, const Product& product, LeftSource left, ThreadTeam* threads,
               RegionSink finished = kIgnoreRegion);
 
 /// The same for a left-hand matrix that lies in memory.
-void multiply(const Kernels& kernels, const Product& product, LeftRows left, ThreadPool* threads,
+void multiply(const Kernels& kernels, const Product& product, LeftRows left, ThreadTeam* threads,
               RegionSink finished = kIgnoreRegion);
 
 }  // namespace samebit::cpu

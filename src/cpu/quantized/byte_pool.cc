@@ -34,9 +34,9 @@ class BytePoolStep final : public Step {
       const std::vector<Index>& taps = image.tap_offsets();
       const double cost = 2 + 0.02 * static_cast<double>(channels * std::ssize(taps));
       frame.threads.for_ranges(image.windows(), cost, [&](Index begin, Index end, int) {
-        std::array<const std::uint8_t*, kStripRows> origins{};
-        for (Index first = begin; first < end; first += kStripRows) {
-          const Index rows = std::min(kStripRows, end - first);
+        std::array<const std::uint8_t*, kRegionRows> origins{};
+        for (Index first = begin; first < end; first += kRegionRows) {
+          const Index rows = std::min(kRegionRows, end - first);
           image.locate(bytes, first, rows, origins.data());
           kernels_.largest_bytes({origins.data(), 0, taps.data(), std::ssize(taps)}, rows, channels,
                                  flip_of(type_), frame.at<std::uint8_t>(output) + first * channels);

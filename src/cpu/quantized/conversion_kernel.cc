@@ -141,31 +141,31 @@ HWY_FLATTEN void add_quantized(const std::uint8_t* a, Dequantization from_a, con
   });
 }
 
-HWY_FLATTEN void store_floats(const SumStrip& source, const Epilogue& epilogue, float* output,
+HWY_FLATTEN void store_floats(const SumRegion& source, const Epilogue& epilogue, float* output,
                               Index stride) {
-  const SumStrip strip = source;  // Copies, which stores cannot alias.
+  const SumRegion region = source;  // Copies, which stores cannot alias.
   const Epilogue steps = epilogue;
-  for (Index index = 0; index < strip.rows; ++index) {
-    const Index row = strip.first_row + index;
-    for_vectors(strip.columns, [&](Index place, Index count) {
-      const Index column = strip.first_column + place;
-      const Floats sums = Lanes::to_float(load(strip.sums + index * kStripColumns + place));
+  for (Index index = 0; index < region.rows; ++index) {
+    const Index row = region.first_row + index;
+    for_vectors(region.columns, [&](Index place, Index count) {
+      const Index column = region.first_column + place;
+      const Floats sums = Lanes::to_float(load(region.sums + index * kRegionColumns + place));
       store(finish(steps, row, column, count, sums), output + row * stride + column, count);
     });
   }
 }
 
-HWY_FLATTEN void store_quantized(const SumStrip& source, const Rows& scale, const Rows& bias,
+HWY_FLATTEN void store_quantized(const SumRegion& source, const Rows& scale, const Rows& bias,
                                  const Quantization& quantization, std::uint8_t* output,
                                  Index stride) {
-  const SumStrip strip = source;  // Copies, which stores cannot alias.
-  float scales[kStripColumns];
-  float biases[kStripColumns];
-  float factors[kStripColumns];
+  const SumRegion region = source;  // Copies, which stores cannot alias.
+  float scales[kRegionColumns];
+  float biases[kRegionColumns];
+  float factors[kRegionColumns];
   // Beyond 256 the byte is saturated, but a bias can cancel a product of any size.
   bool is_bounded = bias.data == nullptr;
-  for_vectors(strip.columns, [&](Index place, Index count) {
-    const Index column = strip.first_column + place;
+  for_vectors(region.columns, [&](Index place, Index count) {
+    const Index column = region.first_column + place;
     const Floats given = first_lanes(count, load(scale, 0, column, count), Lanes::splat(1));
     store(given, scales + place);
     store(Lanes::div(given, Lanes::splat(quantization.scale)), factors + place);
@@ -174,22 +174,22 @@ HWY_FLATTEN void store_quantized(const SumStrip& source, const Rows& scale, cons
     is_bounded = is_bounded && Estimates::are_moderate(given);
   });
   const Estimates estimates(quantization, is_bounded ? 256 : kInfinity);
-  for (Index row = 0; row < strip.rows; ++row) {
-    std::uint8_t* bytes = output + (strip.first_row + row) * stride + strip.first_column;
+  for (Index row = 0; row < region.rows; ++row) {
+    std::uint8_t* bytes = output + (region.first_row + row) * stride + region.first_column;
     const auto store_vector = [&](Index place, Index count) {
-      const Floats sums = Lanes::to_float(load(strip.sums + row * kStripColumns + place));
+      const Floats sums = Lanes::to_float(load(region.sums + row * kRegionColumns + place));
       const Floats estimate =
           estimate_multiply_add(sums, load(factors + place), Lanes::splat(estimates.origin()));
       estimates.store(estimate, bytes + place, count, [&] {
         return Lanes::add(Lanes::mul(sums, load(scales + place)), load(biases + place));
       });
     };
-    if (strip.columns < kStripColumns) {
-      for_vectors(strip.columns, store_vector);
+    if (region.columns < kRegionColumns) {
+      for_vectors(region.columns, store_vector);
       continue;
     }
 #pragma GCC unroll 4
-    for (Index place = 0; place < kStripColumns; place += lanes()) {
+    for (Index place = 0; place < kRegionColumns; place += lanes()) {
       store_vector(place, lanes());
     }
   }

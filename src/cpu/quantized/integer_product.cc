@@ -37,15 +37,15 @@ class RowZeros {
     return (zeros == nullptr ? 0 : zeros[offset_of(row, rows_, strides_)]) ^ flip_;
   }
 
-  /// Sets those of a strip's rows in `offsets`, with `zeros` as their room.
-  void list(const Frame& frame, const SumStrip& strip, std::int32_t* zeros,
+  /// Sets those of a region's rows in `offsets`, with `zeros` as their room.
+  void list(const Frame& frame, const SumRegion& region, std::int32_t* zeros,
             SumOffsets& offsets) const {
     if (rows_.rank() == 0) {
       offsets.row_zero = at(frame, 0);
       return;
     }
-    for (Index row = 0; row < strip.rows; ++row) {
-      zeros[row] = at(frame, strip.first_row + row);
+    for (Index row = 0; row < region.rows; ++row) {
+      zeros[row] = at(frame, region.first_row + row);
     }
     offsets.row_zeros = zeros;
   }
@@ -58,12 +58,12 @@ class RowZeros {
   Strides strides_;
 };
 
-/// A product whose shapes are known. Its strips go by band of rows, then by group, then by column.
+/// A product whose shapes are known. Its regions go by band of rows, then by group, then by column.
 class BoundProduct {
  public:
   BoundProduct(Binder& binder, const IntegerKernels& kernels, const IntegerWeights& weights,
                const std::int32_t* bias, ByteImage image, RowZeros row_zeros,
-               const StripOutput& output)
+               const RegionOutput& output)
       : kernels_(kernels),
         weights_(weights),
         bias_(bias),
@@ -73,7 +73,7 @@ class BoundProduct {
         offsets_(weights.piece_offsets(image_.tap_offsets())),
         groups_(weights.layout().is_depthwise() ? 1 : weights.layout().groups),
         columns_(output_.columns / groups_),
-        bands_(divide_rounding_up(image_.windows(), kStripRows)),
+        bands_(divide_rounding_up(image_.windows(), kRegionRows)),
         peaks_size_(round_up<Index>(weights.bounds_size(), kAlignment)),
         peaks_(binder.scratch(binder.thread_count() * peaks_size_)) {}
 
@@ -84,13 +84,13 @@ class BoundProduct {
 
   void operator()(const Frame& frame) const {
     const std::uint8_t* bytes = image_.prepare(frame, row_zeros_.at(frame, 0));
-    const Index strips = bands_ * groups_ * divide_rounding_up(columns_, kStripColumns);
+    const Index regions = bands_ * groups_ * divide_rounding_up(columns_, kRegionColumns);
     // Few rows cannot keep the multipliers busy: reading the weights then sets the pace.
     const auto outputs =
         static_cast<double>(std::max<Index>(image_.windows(), 4) * output_.columns);
     const double nanoseconds = outputs * (0.2 + 0.04 * static_cast<double>(std::ssize(offsets_)));
     frame.threads.for_ranges(
-        strips, nanoseconds / static_cast<double>(strips),
+        regions, nanoseconds / static_cast<double>(regions),
         [&](Index begin, Index end, int worker) { compute(frame, bytes, begin, end, worker); });
   }
 
@@ -105,40 +105,40 @@ class BoundProduct {
   void compute(const Frame& frame, const std::uint8_t* bytes, Index begin, Index end,
                int worker) const {
     // NOLINTBEGIN(*-member-init): each is written before it is read.
-    alignas(kAlignment) std::array<std::int32_t, kStripRows * kStripColumns> sums;
-    std::array<const std::uint8_t*, kStripRows> origins;
-    std::array<std::int32_t, kStripRows> row_zeros;
-    std::array<std::int32_t, kStripRows> row_sums;
+    alignas(kAlignment) std::array<std::int32_t, kRegionRows * kRegionColumns> sums;
+    std::array<const std::uint8_t*, kRegionRows> origins;
+    std::array<std::int32_t, kRegionRows> row_zeros;
+    std::array<std::int32_t, kRegionRows> row_sums;
     // NOLINTEND(*-member-init)
-    SumStrip strip{sums.data()};
+    SumRegion region{sums.data()};
     std::uint8_t* peaks = frame.at<std::uint8_t>(peaks_) + worker * peaks_size_;
     Patches patches{origins.data(), 0, offsets_.data(), std::ssize(offsets_), peaks};
     SumOffsets offsets{bias_, weights_.column_sums(), nullptr, weights_.column_zeros()};
-    const Index across = divide_rounding_up(columns_, kStripColumns);
+    const Index across = divide_rounding_up(columns_, kRegionColumns);
     for (Index index = begin; index < end; ++index) {
-      const Index column = index % across * kStripColumns;
+      const Index column = index % across * kRegionColumns;
       const Index group = index / across % groups_;
       if (index == begin || (group == 0 && column == 0)) {
         const Index band = index / across / groups_;
-        strip.first_row = band_start(band);
-        strip.rows = band_start(band + 1) - strip.first_row;
-        image_.locate(bytes, strip.first_row, strip.rows, origins.data());
-        std::fill(origins.begin() + strip.rows, origins.end(), origins[0]);
-        row_zeros_.list(frame, strip, row_zeros.data(), offsets);
+        region.first_row = band_start(band);
+        region.rows = band_start(band + 1) - region.first_row;
+        image_.locate(bytes, region.first_row, region.rows, origins.data());
+        std::fill(origins.begin() + region.rows, origins.end(), origins[0]);
+        row_zeros_.list(frame, region, row_zeros.data(), offsets);
       }
       if (index == begin || column == 0) {
         patches.shift = group * weights_.layout().channels;
-        weights_.find_peaks(patches, strip.rows, peaks);
+        weights_.find_peaks(patches, region.rows, peaks);
         if (offsets.column_zeros != nullptr) {
-          weights_.sum_rows(patches, strip, row_sums.data());
+          weights_.sum_rows(patches, region, row_sums.data());
           offsets.row_sums = row_sums.data();
         }
       }
-      strip.first_column = group * columns_ + column;
-      strip.columns = std::min(kStripColumns, columns_ - column);
-      kernels_.start_sums(offsets, strip);
-      weights_.add_products(patches, strip);
-      output_.store(kernels_, frame, strip);
+      region.first_column = group * columns_ + column;
+      region.columns = std::min(kRegionColumns, columns_ - column);
+      kernels_.start_sums(offsets, region);
+      weights_.add_products(patches, region);
+      output_.store(kernels_, frame, region);
     }
   }
 
@@ -147,7 +147,7 @@ class BoundProduct {
   const std::int32_t* bias_;
   ByteImage image_;
   RowZeros row_zeros_;
-  StripOutput output_;
+  RegionOutput output_;
   std::vector<Index> offsets_;
   /// Depthwise channels count as the columns of one group.
   Index groups_;
@@ -180,7 +180,7 @@ class IntegerProductStep final : public Step {
                                          : layout.segment() % kBytesPerWord != 0;
     ByteImage image(binder, node_.inputs[0], type_, axes, reads_beyond_pixels);
     RowZeros row_zeros(binder, node_.input(2), type_, shape);
-    const StripOutput output = tail_.bind_output(binder);
+    const RegionOutput output = tail_.bind_output(binder);
     BoundProduct product(binder, kernels_, *weights_, tail_.integer_bias(), std::move(image),
                          std::move(row_zeros), output);
     const char* conv_name = layout.is_depthwise() ? "int8 depthwise" : "int8 conv";

@@ -22,21 +22,22 @@ ValueId other_operand(const Claimer& claimer, NodeId id, std::string_view op_typ
 
 }  // namespace
 
-void StripOutput::store(const IntegerKernels& kernels, const Frame& frame,
-                        const SumStrip& strip) const {
-  switch (form) {
-    case Form::kSums:
-      for (Index row = 0; row < strip.rows; ++row) {
-        std::copy_n(strip.sums + row * kStripColumns, strip.columns,
-                    frame.at<std::int32_t>(target.address) + (strip.first_row + row) * columns +
-                        strip.first_column);
+void RegionOutput::store(const IntegerKernels& kernels, const Frame& frame,
+                         const SumRegion& region) const {
+  switch (kind) {
+    case Kind::kSums:
+      for (Index row = 0; row < region.rows; ++row) {
+        std::copy_n(region.sums + row * kRegionColumns, region.columns,
+                    frame.at<std::int32_t>(target.address) + (region.first_row + row) * columns +
+                        region.first_column);
       }
       break;
-    case Form::kFloats:
-      kernels.store_floats(strip, target.epilogue(frame), frame.at<float>(target.address), columns);
+    case Kind::kFloats:
+      kernels.store_floats(region, target.epilogue(frame), frame.at<float>(target.address),
+                           columns);
       break;
-    case Form::kBytes:
-      kernels.store_quantized(strip, target.scale.in(frame), target.bias.in(frame), quantization,
+    case Kind::kBytes:
+      kernels.store_quantized(region, target.scale.in(frame), target.bias.in(frame), quantization,
                               frame.at<std::uint8_t>(target.address), columns);
       break;
   }
@@ -110,14 +111,14 @@ std::optional<IntegerTail::Requantization> IntegerTail::find_requantization(cons
   return Requantization{std::move(nodes), scale, bias, quantizer->output, quantizer->quantization};
 }
 
-StripOutput IntegerTail::bind_output(Binder& binder) const {
+RegionOutput IntegerTail::bind_output(Binder& binder) const {
   // An operand by column can add leading axes of length one, which move no element.
   const auto layout_of = [&](ValueId value) {
     const Shape& shape = binder.shape(value);
     return rows_along(shape, shape.rank() - spatial_rank_ - 1, shape.rank() - spatial_rank_);
   };
   if (chain_) {
-    return {StripOutput::Form::kFloats, chain_->bind_output(binder, result_, layout_of(result_)),
+    return {RegionOutput::Kind::kFloats, chain_->bind_output(binder, result_, layout_of(result_)),
             columns_};
   }
   const auto fits = [&](ValueId value) {
@@ -125,7 +126,7 @@ StripOutput IntegerTail::bind_output(Binder& binder) const {
   };
   if (!requantization_ || !fits(requantization_->scale) || !fits(requantization_->bias)) {
     return {
-        StripOutput::Form::kSums, {binder.write(result_, layout_of(result_).strides)}, columns_};
+        RegionOutput::Kind::kSums, {binder.write(result_, layout_of(result_).strides)}, columns_};
   }
   const auto bind_rows = [&](ValueId value) {
     return value == kNoValue ? BoundRows()
@@ -133,7 +134,7 @@ StripOutput IntegerTail::bind_output(Binder& binder) const {
                                          {nullptr, 0, binder.shape(value).element_count() == 1}};
   };
   const ValueId output = requantization_->output;
-  return {StripOutput::Form::kBytes,
+  return {RegionOutput::Kind::kBytes,
           {.address = binder.write(output, layout_of(output).strides),
            .scale = bind_rows(requantization_->scale),
            .bias = bind_rows(requantization_->bias)},
@@ -141,10 +142,10 @@ StripOutput IntegerTail::bind_output(Binder& binder) const {
           requantization_->quantization};
 }
 
-void IntegerTail::bind_rest(Binder& binder, const StripOutput& output) const {
+void IntegerTail::bind_rest(Binder& binder, const RegionOutput& output) const {
   if (chain_) {
     chain_->bind_links(binder, output.target.links);
-  } else if (requantization_ && output.form == StripOutput::Form::kSums) {
+  } else if (requantization_ && output.kind == RegionOutput::Kind::kSums) {
     for (const NodeId id : requantization_->nodes) {
       bind_definition(graph_, id, {&binder.shape(graph_.nodes[id].outputs[0]), 1}, binder);
     }

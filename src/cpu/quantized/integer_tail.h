@@ -12,17 +12,17 @@
 
 namespace samebit::cpu {
 
-/// Where a product's strips go, and in what form.
-struct StripOutput {
-  enum class Form : std::uint8_t { kSums, kFloats, kBytes };
+/// Where a product's sums are stored, and as what.
+struct RegionOutput {
+  enum class Kind : std::uint8_t { kSums, kFloats, kBytes };
 
-  Form form;
+  Kind kind;
   /// For bytes, only its address, scale and bias count.
   BoundOutput target;
   Index columns;
   Quantization quantization{};
 
-  void store(const IntegerKernels& kernels, const Frame& frame, const SumStrip& strip) const;
+  void store(const IntegerKernels& kernels, const Frame& frame, const SumRegion& region) const;
 };
 
 class IntegerTail {
@@ -36,9 +36,9 @@ class IntegerTail {
   const std::int32_t* integer_bias() const { return integer_bias_.data(); }
 
   /// Comes before the product's kernel is emitted.
-  StripOutput bind_output(Binder& binder) const;
+  RegionOutput bind_output(Binder& binder) const;
   /// Comes after, and emits whatever that output left undone.
-  void bind_rest(Binder& binder, const StripOutput& output) const;
+  void bind_rest(Binder& binder, const RegionOutput& output) const;
 
  private:
   struct Requantization {

@@ -244,28 +244,28 @@ std::vector<Index> IntegerWeights::piece_offsets(std::span<const Index> tap_offs
   return offsets;
 }
 
-void IntegerWeights::add_products(const Patches& patches, const SumStrip& strip) const {
+void IntegerWeights::add_products(const Patches& patches, const SumRegion& region) const {
   if (layout_.is_depthwise()) {
     kernels_->add_depthwise(patches, reinterpret_cast<const std::int32_t*>(words_.get()),
-                            layout_.groups, strip);
+                            layout_.groups, region);
     return;
   }
   const Index width = panel_width_;
-  Index panel = strip.first_column / layout_.columns * divide_rounding_up(layout_.columns, width) +
-                strip.first_column % layout_.columns / width;
-  for (Index column = 0; column < strip.columns; column += width) {
-    kernels_->add_panel(patches, strip.rows, panels_[panel++], strip.sums + column);
+  Index panel = region.first_column / layout_.columns * divide_rounding_up(layout_.columns, width) +
+                region.first_column % layout_.columns / width;
+  for (Index column = 0; column < region.columns; column += width) {
+    kernels_->add_panel(patches, region.rows, panels_[panel++], region.sums + column);
   }
 }
 
-void IntegerWeights::sum_rows(const Patches& patches, const SumStrip& strip,
+void IntegerWeights::sum_rows(const Patches& patches, const SumRegion& region,
                               std::int32_t* row_sums) const {
-  for (Index row = 0; row < strip.rows; ++row) {
-    std::fill_n(strip.sums + row * kStripColumns, kSlack, 0);
+  for (Index row = 0; row < region.rows; ++row) {
+    std::fill_n(region.sums + row * kRegionColumns, kSlack, 0);
   }
-  kernels_->add_panel(patches, strip.rows, panels_.back(), strip.sums);
-  for (Index row = 0; row < strip.rows; ++row) {
-    row_sums[row] = strip.sums[row * kStripColumns];
+  kernels_->add_panel(patches, region.rows, panels_.back(), region.sums);
+  for (Index row = 0; row < region.rows; ++row) {
+    row_sums[row] = region.sums[row * kRegionColumns];
   }
 }
 

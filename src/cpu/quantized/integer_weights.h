@@ -58,10 +58,10 @@ class IntegerWeights {
   Index bounds_size() const;
   void find_peaks(const Patches& patches, Index rows, std::uint8_t* peaks) const;
 
-  /// Adds the products for a strip, which lies within one group unless the weights are depthwise.
-  void add_products(const Patches& patches, const SumStrip& strip) const;
-  /// Only with column zeros. Overwrites the strip.
-  void sum_rows(const Patches& patches, const SumStrip& strip, std::int32_t* row_sums) const;
+  /// Adds the products for a region, which lies within one group unless the weights are depthwise.
+  void add_products(const Patches& patches, const SumRegion& region) const;
+  /// Only with column zeros. Overwrites the region.
+  void sum_rows(const Patches& patches, const SumRegion& region, std::int32_t* row_sums) const;
 
  private:
   void pack_depthwise(const std::uint8_t* source, std::uint8_t flip);

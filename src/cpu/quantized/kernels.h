@@ -1,7 +1,7 @@
 // Products of 8-bit integers, and conversions to and from them.
 //
 // A product is of unsigned bytes by signed weights, four terms to a word on every target. Its exact
-// sums are collected in a strip, which stays in the L1 cache until they are finished and stored.
+// sums are collected in a region, which stays in the L1 cache until they are finished and stored.
 #pragma once
 
 #include "cpu/kernels.h"
@@ -18,16 +18,16 @@ inline constexpr Index kMostVectorBytes = 64;
 
 /// A product's depth is cut into blocks of words, each with a byte for each run that halving makes
 /// of it: byte 1 is for the whole block, and bytes 2i and 2i + 1 for the halves of run i. The
-/// weights' bytes are limits, and the activations' are peaks. See integer_bounds.cc.
+/// weights' bytes are limits, and the activations' are peaks. See bounds_kernel.cc.
 inline constexpr Index kBlockWords = 8;
 inline constexpr Index kBlockBounds = 2 * kBlockWords;
 
-/// A strip is 18 KB. Its rows and columns are whole tiles on every target.
-inline constexpr Index kStripRows = 72;
-inline constexpr Index kStripColumns = 64;
+/// A region is 18 KB. Its rows and columns are whole tiles on every target.
+inline constexpr Index kRegionRows = 72;
+inline constexpr Index kRegionColumns = 64;
 
-/// Part of a product's result, in rows of kStripColumns sums.
-struct SumStrip {
+/// Part of a product's result, in rows of kRegionColumns sums.
+struct SumRegion {
   std::int32_t* sums;
   Index first_row;
   Index rows;
@@ -52,7 +52,7 @@ struct SumOffsets {
   const std::int32_t* bias;
   /// For each column, the sum of b - column zero.
   const std::int32_t* column_sums;
-  /// For each row of the strip. Null if all are `row_zero`, which is otherwise 0.
+  /// For each row of the region. Null if all are `row_zero`, which is otherwise 0.
   const std::int32_t* row_zeros;
   /// Both null if all column zeros are 0.
   const std::int32_t* column_zeros;
@@ -97,18 +97,18 @@ struct IntegerKernels {
   void (*find_peaks)(const Patches& patches, Index rows, Index adjacent_words, std::uint8_t* peaks);
   void (*sum_columns)(const Panel& panel, Index depth, std::int32_t* sums);
 
-  void (*start_sums)(const SumOffsets& offsets, const SumStrip& strip);
-  /// Adds to `rows` rows of a strip, from the column at `sums` on.
+  void (*start_sums)(const SumOffsets& offsets, const SumRegion& region);
+  /// Adds to `rows` rows of a region, from the column at `sums` on.
   void (*add_panel)(const Patches& patches, Index rows, const Panel& panel, std::int32_t* sums);
   /// Column c takes byte c of each piece. `weights` has a row for each piece, of 16-bit numbers.
   /// The patches have rows up to the next multiple of four.
   void (*add_depthwise)(const Patches& patches, const std::int32_t* weights, Index stride,
-                        const SumStrip& strip);
+                        const SumRegion& region);
   /// These two are given the start of the whole result, and the length of its rows.
-  void (*store_floats)(const SumStrip& strip, const Epilogue& epilogue, float* output,
+  void (*store_floats)(const SumRegion& region, const Epilogue& epilogue, float* output,
                        Index stride);
   /// Quantizes sum * scale + bias. Neither varies by row, and `bias` need not have data.
-  void (*store_quantized)(const SumStrip& strip, const Rows& scale, const Rows& bias,
+  void (*store_quantized)(const SumRegion& region, const Rows& scale, const Rows& bias,
                           const Quantization& quantization, std::uint8_t* output, Index stride);
 
   /// For each row and channel, writes the largest byte of any piece, xor `flip`.

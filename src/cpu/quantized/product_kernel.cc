@@ -68,7 +68,7 @@ struct SafePairs {
   }
 };
 
-/// Longer runs. The registers hold short sums, which are added to the strip after each run.
+/// Longer runs. The registers hold short sums, which are added to the region after each run.
 struct SafeRuns {
   static constexpr int kRows = 6;
   static constexpr bool kHasShortSums = true;
@@ -114,7 +114,7 @@ struct Tile {
     return static_cast<Index>(slot % kVectors) * lanes();
   }
   static HWY_INLINE Index place(std::size_t slot) {
-    return static_cast<Index>(slot / kVectors) * kStripColumns + column(slot);
+    return static_cast<Index>(slot / kVectors) * kRegionColumns + column(slot);
   }
 
   template <bool kStarts, class... Sums>
@@ -203,7 +203,7 @@ struct Chunk {
       const Index height = least_height + (index < taller_tiles ? 1 : 0);
       body(tile, height);
       tile.patches.rows += height;
-      tile.sums += height * kStripColumns;
+      tile.sums += height * kRegionColumns;
     }
     first_tile.upcoming += word_size * words;
   }
@@ -289,7 +289,7 @@ void add_words(Chunk& chunk, const std::uint8_t* /*limits*/, Index first, Index 
                                    load(chunk.first_tile.weights + word * width + column), total);
     }
     for (Index row = 0; row < chunk.rows; ++row) {
-      std::int32_t* sums = chunk.first_tile.sums + row * kStripColumns + column;
+      std::int32_t* sums = chunk.first_tile.sums + row * kRegionColumns + column;
       store(Lanes::add_int(load(sums), Lanes::shift_left(total, 7)), sums);
     }
   }

@@ -1,4 +1,4 @@
-// The integer kernels' table, the start of a strip's sums, and windows that keep channels apart.
+// The integer kernels' table, the start of a region's sums, and windows that keep channels apart.
 
 #include "cpu/simd/bytes.h"
 
@@ -17,24 +17,24 @@ void sum_columns(const Panel& panel, Index depth, std::int32_t* sums) {
   }
 }
 
-void start_sums(const SumOffsets& offsets, const SumStrip& strip) {
-  const Index rows = strip.rows;
-  for (Index column = 0; column < strip.columns; column += lanes()) {
-    std::int32_t* sums = strip.sums + column;
+void start_sums(const SumOffsets& offsets, const SumRegion& region) {
+  const Index rows = region.rows;
+  for (Index column = 0; column < region.columns; column += lanes()) {
+    std::int32_t* sums = region.sums + column;
     const Integers bias =
-        Lanes::sub_int(load(offsets.bias + strip.first_column + column),
+        Lanes::sub_int(load(offsets.bias + region.first_column + column),
                        Lanes::mul_int(Lanes::splat_int(offsets.row_zero),
-                                      load(offsets.column_sums + strip.first_column + column)));
+                                      load(offsets.column_sums + region.first_column + column)));
 #pragma GCC unroll 4
     for (Index row = 0; row < rows; ++row) {
-      store(bias, sums + row * kStripColumns);
+      store(bias, sums + row * kRegionColumns);
     }
     const auto subtract = [&](const std::int32_t* by_row, const std::int32_t* by_column) {
-      const Integers factor = load(by_column + strip.first_column + column);
+      const Integers factor = load(by_column + region.first_column + column);
       for (Index row = 0; row < rows; ++row) {
         const Integers product = Lanes::mul_int(Lanes::splat_int(by_row[row]), factor);
-        store(Lanes::sub_int(load(sums + row * kStripColumns), product),
-              sums + row * kStripColumns);
+        store(Lanes::sub_int(load(sums + row * kRegionColumns), product),
+              sums + row * kRegionColumns);
       }
     };
     if (offsets.row_zeros != nullptr) {
@@ -48,16 +48,16 @@ void start_sums(const SumOffsets& offsets, const SumStrip& strip) {
 
 /// Four rows share each load of a weight.
 void add_depthwise(const Patches& patches, const std::int32_t* weights, Index stride,
-                   const SumStrip& strip) {
-  for (Index row = 0; row < strip.rows; row += 4) {
+                   const SumRegion& region) {
+  for (Index row = 0; row < region.rows; row += 4) {
     const std::uint8_t* const* rows = patches.rows + row;
-    for (Index column = 0; column < strip.columns; column += lanes()) {
-      const Index channel = strip.first_column + column;
-      std::int32_t* sums = strip.sums + row * kStripColumns + column;
+    for (Index column = 0; column < region.columns; column += lanes()) {
+      const Index channel = region.first_column + column;
+      std::int32_t* sums = region.sums + row * kRegionColumns + column;
       Integers first = load(sums);
-      Integers second = load(sums + kStripColumns);
-      Integers third = load(sums + 2 * kStripColumns);
-      Integers fourth = load(sums + 3 * kStripColumns);
+      Integers second = load(sums + kRegionColumns);
+      Integers third = load(sums + 2 * kRegionColumns);
+      Integers fourth = load(sums + 3 * kRegionColumns);
       for (Index tap = 0; tap < patches.pieces; ++tap) {
         const Index offset = patches.offsets[tap] + channel;
         const Integers weight = load(weights + tap * stride + channel);
@@ -67,9 +67,9 @@ void add_depthwise(const Patches& patches, const std::int32_t* weights, Index st
         fourth = add_int16_products(load_bytes(rows[3] + offset), weight, fourth);
       }
       store(first, sums);
-      store(second, sums + kStripColumns);
-      store(third, sums + 2 * kStripColumns);
-      store(fourth, sums + 3 * kStripColumns);
+      store(second, sums + kRegionColumns);
+      store(third, sums + 2 * kRegionColumns);
+      store(fourth, sums + 3 * kRegionColumns);
     }
   }
 }

@@ -16,14 +16,14 @@ namespace {
 using Skip = ops::SkipNormalization;
 
 void normalize(const Kernels& kernels, const NormalizedRows& rows, Index count,
-               ThreadPool& threads) {
+               ThreadTeam& threads) {
   threads.for_ranges(count, 15 + 0.2 * static_cast<double>(rows.length),
                      [&](Index begin, Index end, int /*worker*/) {
                        kernels.normalization->normalize(rows, begin, end);
                      });
 }
 
-Standardising form_of(ops::Centring centring) {
+Standardising method_of(ops::Centring centring) {
   return centring == ops::Centring::kMean ? Standardising::kCentred : Standardising::kUncentred;
 }
 
@@ -45,15 +45,15 @@ class LayerStep final : public Step {
             : rows_along(shape, ops::mark_axes(normalization_.axes, shape.rank()));
     const Address input = binder.read(normalization_.input, layout.strides);
     const BoundOutput output = tail_.bind_output(binder, normalization_.result, layout);
-    binder.emit(normalization_.form == Standardising::kCentred ? "layer normalization"
-                                                               : "rms normalization",
-                0, [=, this, rows = layout.rows, length = layout.columns](const Frame& frame) {
-                  normalize(
-                      kernels_,
-                      {normalization_.form, normalization_.epsilon, length, frame.at<float>(input),
-                       frame.at<float>(output.address), output.epilogue(frame)},
-                      rows, frame.threads);
-                });
+    binder.emit(
+        normalization_.method == Standardising::kCentred ? "layer normalization"
+                                                         : "rms normalization",
+        0, [=, this, rows = layout.rows, length = layout.columns](const Frame& frame) {
+          normalize(kernels_,
+                    {normalization_.method, normalization_.epsilon, length, frame.at<float>(input),
+                     frame.at<float>(output.address), output.epilogue(frame)},
+                    rows, frame.threads);
+        });
     tail_.bind_links(binder, output.links);
   }
 
@@ -86,7 +86,7 @@ class SkipStep final : public Step {
     const ValueId wanted_sum = node_.output(Skip::kSum);
     const Address sum = wanted_sum == kNoValue ? output : binder.write_row_major(wanted_sum);
 
-    // A skip that has no form as rows is first copied to where the sum will be.
+    // A skip that cannot be read as rows is first copied to where the sum will be.
     const ValueId skip_value = node_.inputs[Skip::kSkip];
     const Address skip = binder.read(skip_value);
     const Strides skip_strides =
@@ -101,7 +101,7 @@ class SkipStep final : public Step {
                      frame.at<float>(sum), layout.strides, frame.threads);
       }
       normalize(kernels_,
-                {.form = form_of(op_.centring()),
+                {.method = method_of(op_.centring()),
                  .epsilon = op_.epsilon(),
                  .length = layout.columns,
                  .input = frame.at<float>(input),
@@ -142,7 +142,7 @@ class GroupStep final : public Step {
     const Address output = binder.write_row_major(node_.outputs[0]);
     binder.emit("group normalization", 0, [=, this](const Frame& frame) {
       normalize(kernels_,
-                {.form = Standardising::kCentred,
+                {.method = Standardising::kCentred,
                  .epsilon = epsilon_,
                  .length = elements / rows,
                  .input = frame.at<float>(input),
@@ -188,7 +188,7 @@ std::optional<Claim> claim_normalization(Claimer& claimer, NodeId id) {
       op != nullptr && needs_no_statistics(claimer, node) &&
       claimer.index().type(node.inputs[0]) == ElementType::kFloat32) {
     const ValueId result = node.outputs[0];
-    normalization = {node.inputs[0], result,       form_of(op->centring()),
+    normalization = {node.inputs[0], result,       method_of(op->centring()),
                      op->epsilon(),  {op->axis()}, true};
     links.push_back({Elementwise::kMul, {result}, {node.inputs[1]}, result});
     if (node.input(2) != kNoValue) {

@@ -60,7 +60,7 @@ HWY_INLINE void write_with(const NormalizedRows& rows, const Epilogue epilogue, 
             run.y + index, count);
     });
   };
-  if (rows.form == Standardising::kUncentredByReciprocal) {
+  if (rows.method == Standardising::kUncentredByReciprocal) {
     const Floats reciprocal = Lanes::div(Lanes::splat(1), deviation);
     write_each([&](Floats x) { return Lanes::mul(x, reciprocal); });
   } else {
@@ -97,7 +97,7 @@ HWY_FLATTEN void normalize(const NormalizedRows& rows, Index first, Index last) 
       }
       const float* start = x + row * length;
       runs[index] = {start, rows.output + row * length, length, row,
-                     rows.form == Standardising::kCentred ? mean_of(start, length) : 0};
+                     rows.method == Standardising::kCentred ? mean_of(start, length) : 0};
     }
     for (Run* run = runs; run != runs + count; ++run) {
       run->variance = variance_of(run->x, length, run->mean);

@@ -17,7 +17,7 @@ enum class Standardising : std::uint8_t {
 
 /// Dense rows of `length` floats.
 struct NormalizedRows {
-  Standardising form;
+  Standardising method;
   float epsilon;
   Index length;
   const float* input;

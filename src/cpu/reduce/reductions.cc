@@ -67,14 +67,14 @@ std::optional<Runs> find_runs(const Shape& shape, const Strides& strides,
               {nullptr, others.back(), other_strides.back(), line[0], line_strides[0]}};
 }
 
-/// Calls a kernel for the strips of all runs, with the place of each strip's first result.
+/// Calls a kernel for the bands of all runs, with the place of each band's first result.
 struct BoundLines {
   Runs runs;
   Address input;
   Address output;
 
-  void for_strips(const Frame& frame, double element_cost,
-                  FunctionRef<void(const Lines& strip, Index first_result)> kernel) const {
+  void for_bands(const Frame& frame, double element_cost,
+                 FunctionRef<void(const Lines& band, Index first_result)> kernel) const {
     const Lines& run = runs.lines;
     const Index grain = run.element_stride == 1 ? 1 : kLinesInCacheLine;
     const Index grains = divide_rounding_up(run.count, grain);
@@ -82,12 +82,12 @@ struct BoundLines {
       while (begin < end) {
         const Index index = begin / grains;
         const Index first = begin % grains * grain;
-        Lines strip = run;
-        strip.data = frame.at<float>(input) + offset_of(index, runs.outer, runs.outer_strides) +
-                     first * run.line_stride;
-        strip.count = std::min({kMostLines, run.count - first, (end - begin) * grain});
-        kernel(strip, index * run.count + first);
-        begin += divide_rounding_up(strip.count, grain);
+        Lines band = run;
+        band.data = frame.at<float>(input) + offset_of(index, runs.outer, runs.outer_strides) +
+                    first * run.line_stride;
+        band.count = std::min({kMostLines, run.count - first, (end - begin) * grain});
+        kernel(band, index * run.count + first);
+        begin += divide_rounding_up(band.count, grain);
       }
     };
     frame.threads.for_ranges(runs.outer.element_count() * grains,
@@ -187,8 +187,8 @@ class ReduceStep final : public Step {
     }
     const double cost = reduction_ == Reduction::kLogSumExp ? 0.6 : 0.07;
     binder.emit("reduce", 0, [cost, this, lines = *bound](const Frame& frame) {
-      lines.for_strips(frame, cost, [&](const Lines& strip, Index first) {
-        reduce(kernels_, reduction_, strip, frame.at<float>(lines.output) + first);
+      lines.for_bands(frame, cost, [&](const Lines& band, Index first) {
+        reduce(kernels_, reduction_, band, frame.at<float>(lines.output) + first);
       });
     });
   }
@@ -226,9 +226,8 @@ class LocateStep final : public Step {
       return bind_definition(graph_, id_, {&binder.shape(node.outputs[0]), 1}, binder);
     }
     binder.emit("locate", 0, [this, lines = *bound](const Frame& frame) {
-      lines.for_strips(frame, 0.15, [&](const Lines& strip, Index first) {
-        kernels_.locate(extremum_.is_maximum(), strip,
-                        frame.at<std::int64_t>(lines.output) + first);
+      lines.for_bands(frame, 0.15, [&](const Lines& band, Index first) {
+        kernels_.locate(extremum_.is_maximum(), band, frame.at<std::int64_t>(lines.output) + first);
       });
     });
   }

@@ -69,7 +69,7 @@ HWY_INLINE Integers add_byte_products(Integers a, Integers b, Integers sum) {
 
 #if HWY_TARGET == HWY_AVX2
 // Short sums: each half of a lane adds up the products of its own two bytes in 16 bits, which is
-// exact only within the bounds of integer_bounds.cc. These are volatile assembly because GCC
+// exact only within the bounds of bounds_kernel.cc. These are volatile assembly because GCC
 // 12 would otherwise move all of a tile's multiplications before its additions, and spill them.
 
 HWY_INLINE Integers start_short_sums(Integers a, Integers b) {

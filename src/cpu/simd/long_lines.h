@@ -17,7 +17,7 @@ namespace samebit::cpu::SAMEBIT_TARGET {
 /// The elements of a line between two checks. A multiple of rule 3's block.
 constexpr Index kStretch = 1 << 16;
 
-/// The same for a loop down the rows of a strip of columns.
+/// The same for a loop down the rows of a band of columns.
 constexpr Index kStretchOfRows = 1 << 10;
 
 /// Checks at every positive multiple of `kEvery`.

@@ -324,7 +324,7 @@ MarkUse find_use(const std::vector<Row>& rows, char mark) {
   return use;
 }
 
-void spell_plainly(std::vector<Row>& rows, char separator) {
+void normalize_numbers(std::vector<Row>& rows, char separator) {
   const MarkUse commas = find_use(rows, ',');
   const MarkUse points = find_use(rows, '.');
   if (!commas.first.empty() && !points.first.empty()) {
@@ -380,7 +380,7 @@ std::vector<Row> parse_rows(std::string_view bytes, std::optional<bool> commas_a
   reject_empty_rows(empty, header, rows, separator);
   reject_gaps_in_column(empty, rows);
   square_up(rows);
-  spell_plainly(rows, separator);
+  normalize_numbers(rows, separator);
   return rows;
 }
 

@@ -195,7 +195,7 @@ Tensor from_fortran_order(const Tensor& tensor) {
   Strides strides = row_major_strides(reversed);
   std::ranges::reverse(strides);
   Tensor result(tensor.type(), tensor.shape());
-  ThreadPool this_thread(1);
+  ThreadTeam this_thread(1);
   copy_strided(tensor.type(), tensor.shape(), tensor.data(), strides, result.data(),
                row_major_strides(tensor.shape()), this_thread);
   return result;

@@ -62,7 +62,7 @@ Value parse_map(const Message& proto, TensorStorage& storage) {
   }
   const ElementType type = items.empty() ? ElementType::kFloat32 : items.front().tensor().type();
   Tensor values(type, keys.shape());
-  ThreadPool this_thread(1);
+  ThreadTeam this_thread(1);
   for (std::int64_t index = 0; index < keys.size(); ++index) {
     const Tensor& item = items[index].tensor();
     if (item.type() != type || item.size() != 1) {

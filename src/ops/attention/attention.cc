@@ -1,4 +1,4 @@
-// Attention and FlexAttention, the standard's two forms of scaled dot-product attention.
+// Attention and FlexAttention, the standard's two versions of scaled dot-product attention.
 
 #include <algorithm>
 #include <utility>
@@ -81,35 +81,35 @@ class Attention : public AttentionOperator {
     setup.set_output(kScores, key_type);
   }
 
-  AttentionForm form(const Shapes& shapes) const override {
+  AttentionSpec spec(const Shapes& shapes) const override {
     const auto part = [&](Input index, std::int64_t count, std::string_view name) {
       return whole_part(shapes, index, heads_shape(shapes.input(index), count, name));
     };
-    AttentionForm form = {.options = options_,
+    AttentionSpec spec = {.options = options_,
                           .parts = {part(kQuery, query_heads_, "Q"), part(kKey, key_heads_, "K"),
                                     part(kValue, key_heads_, "V")},
                           .keys = {kPastKey, kPresentKey, declared_keys_},
                           .values = {kPastValue, kPresentValue, declared_values_},
                           .merges_heads = shapes.input(kQuery).rank() == 3};
-    form.append_parts(shapes);
+    spec.append_parts(shapes);
     if (shapes.has_input(kMask)) {
-      Shape covered = form.scores;
+      Shape covered = spec.scores;
       covered.back() = keys_covered(shapes.input(kMask), covered.back());
       expect_bias(shapes.input(kMask), covered, "attn_mask");
-      form.biases.push_back(broadcast_bias(kMask, shapes.input(kMask)));
+      spec.biases.push_back(broadcast_bias(kMask, shapes.input(kMask)));
       if (mask_type_ == ElementType::kBool) {
-        form.biases.back().filter = numerics::kLowest<float>;
+        spec.biases.back().filter = numerics::kLowest<float>;
       }
     }
     if (shapes.has_input(kKeyLengths)) {
-      expect_shape(shapes.input(kKeyLengths), {form.scores[kBatchAxis]}, "nonpad_kv_seqlen");
+      expect_shape(shapes.input(kKeyLengths), {spec.scores[kBatchAxis]}, "nonpad_kv_seqlen");
     }
-    return form;
+    return spec;
   }
 
-  Sequence sequence(const Context& context, const AttentionForm& form,
+  Sequence sequence(const Context& context, const AttentionSpec& spec,
                     std::int64_t index) const override {
-    Sequence sequence = whole_sequence(form);
+    Sequence sequence = whole_sequence(spec);
     SequenceExtent& extent = sequence.extent;
     if (context.has_input(kKeyLengths)) {
       const std::int64_t length = context.input(kKeyLengths).elements<std::int64_t>()[index];
@@ -158,7 +158,7 @@ class FlexAttention : public DynamicOperator {
   }
 
   void run(Context& context) const override {
-    ThreadPool& threads = context.threads();
+    ThreadTeam& threads = context.threads();
     const auto heads = [&](Input index, std::string_view name) {
       expect_rank(context.input(index).shape(), 4, name);
       return numerics::cast(context.input(index), working_type_);
@@ -203,7 +203,7 @@ class FlexAttention : public DynamicOperator {
     if (!modifier) {
       return matrices;
     }
-    const std::vector<Value> results = context.environment().run_subgraph(
+    const std::vector<Value> results = context.services().run_subgraph(
         modifier->subgraph, {numerics::cast(matrices, modifier_type_)});
     const Tensor& result = results[0].tensor();
     expect_shape(result.shape(), matrices.shape(),
@@ -212,7 +212,7 @@ class FlexAttention : public DynamicOperator {
   }
 
   Tensor attend_modified(Context& context, const AttentionProblem& problem) const {
-    ThreadPool& threads = context.threads();
+    ThreadTeam& threads = context.threads();
     const Tensor scores =
         modified(context, score_modifier_, attention_scores(problem, ScoreStage::kScaled, threads));
     const Tensor weights = modified(context, weight_modifier_, scores_to_weights(scores, threads));

@@ -120,7 +120,7 @@ class Scorer {
 /// Calls `body<T>(begin, end)` for ranges of the rows along the last axis of `result`. A row takes
 /// `keys` weights and as many dot products of `terms` terms.
 template <class Body>
-void for_rows(const Tensor& result, std::int64_t keys, std::int64_t terms, ThreadPool& threads,
+void for_rows(const Tensor& result, std::int64_t keys, std::int64_t terms, ThreadTeam& threads,
               const Body& body) {
   if (result.size() == 0) {
     return;
@@ -193,7 +193,7 @@ KeyRange visible_keys(const AttentionOptions& options, const SequenceExtent& ext
   return token < extent.query_count && range.count() > 0 ? range : KeyRange{0, 0};
 }
 
-Tensor attend(const AttentionProblem& problem, ThreadPool& threads) {
+Tensor attend(const AttentionProblem& problem, ThreadTeam& threads) {
   const Shape& queries = problem.queries.shape();
   const Shape& values = problem.values.shape();
   Tensor result(problem.queries.type(), result_shape(queries, values));
@@ -210,7 +210,7 @@ Tensor attend(const AttentionProblem& problem, ThreadPool& threads) {
   return result;
 }
 
-Tensor attention_scores(const AttentionProblem& problem, ScoreStage stage, ThreadPool& threads,
+Tensor attention_scores(const AttentionProblem& problem, ScoreStage stage, ThreadTeam& threads,
                         float unseen) {
   const Shape& queries = problem.queries.shape();
   const std::int64_t keys = problem.keys.shape()[kTokenAxis];
@@ -231,7 +231,7 @@ Tensor attention_scores(const AttentionProblem& problem, ScoreStage stage, Threa
   return result;
 }
 
-Tensor scores_to_weights(const Tensor& scores, ThreadPool& threads) {
+Tensor scores_to_weights(const Tensor& scores, ThreadTeam& threads) {
   const std::int64_t keys = scores.shape().back();
   Tensor weights = scores.clone();
   for_rows(weights, keys, 0, threads, [&]<class T>(std::int64_t begin, std::int64_t end) {
@@ -242,7 +242,7 @@ Tensor scores_to_weights(const Tensor& scores, ThreadPool& threads) {
   return weights;
 }
 
-Tensor weigh_values(const Tensor& weights, const Tensor& values, ThreadPool& threads) {
+Tensor weigh_values(const Tensor& weights, const Tensor& values, ThreadTeam& threads) {
   const std::int64_t keys = weights.shape().back();
   const std::int64_t size = values.shape()[kElementAxis];
   Tensor result(values.type(), result_shape(weights.shape(), values.shape()));

@@ -86,14 +86,14 @@ KeyRange visible_keys(const AttentionOptions& options, const SequenceExtent& ext
                       std::int64_t token);
 
 /// The weighted values, as heads.
-Tensor attend(const AttentionProblem& problem, ThreadPool& threads);
+Tensor attend(const AttentionProblem& problem, ThreadTeam& threads);
 
 /// Every score at one stage. A key that is not seen has `unseen` at kBiased, and +0 at kWeight.
-Tensor attention_scores(const AttentionProblem& problem, ScoreStage stage, ThreadPool& threads,
+Tensor attention_scores(const AttentionProblem& problem, ScoreStage stage, ThreadTeam& threads,
                         float unseen = -std::numeric_limits<float>::infinity());
 
 /// The last two steps of attend(), for an operator that changes whole matrices between the steps.
-Tensor scores_to_weights(const Tensor& scores, ThreadPool& threads);
-Tensor weigh_values(const Tensor& weights, const Tensor& values, ThreadPool& threads);
+Tensor scores_to_weights(const Tensor& scores, ThreadTeam& threads);
+Tensor weigh_values(const Tensor& weights, const Tensor& values, ThreadTeam& threads);
 
 }  // namespace samebit::ops

@@ -19,11 +19,11 @@ Tensor portion(const Tensor& tensor, std::int64_t first, const Shape& shape) {
   return Tensor::borrow(tensor.type(), shape, advance(tensor.data(), tensor.type(), first));
 }
 
-Tensor fill_cache(Context& context, const Cache& form, const Tensor& fresh,
+Tensor fill_cache(Context& context, const Cache& spec, const Tensor& fresh,
                   std::span<const Sequence> sequences) {
-  Tensor cache = context.has_output(form.present)
-                     ? portion(context.output(form.present), form.start(form.shape), form.shape)
-                     : Tensor(fresh.type(), form.shape);
+  Tensor cache = context.has_output(spec.present)
+                     ? portion(context.output(spec.present), spec.start(spec.shape), spec.shape)
+                     : Tensor(fresh.type(), spec.shape);
   if (cache.size() == 0) {
     return cache;
   }
@@ -31,11 +31,11 @@ Tensor fill_cache(Context& context, const Cache& form, const Tensor& fresh,
   for (std::int64_t index = 0; index < std::ssize(sequences); ++index) {
     const Sequence& sequence = sequences[index];
     if (sequence.past_count > 0) {
-      const Shape shape = form.past_shape();
-      store_tokens(portion(context.input(form.past), form.start(shape), shape), index,
-                   sequence.past_count, cache, 0, form.declared);
+      const Shape shape = spec.past_shape();
+      store_tokens(portion(context.input(spec.past), spec.start(shape), shape), index,
+                   sequence.past_count, cache, 0, spec.declared);
     }
-    store_tokens(fresh, index, sequence.fresh_count, cache, sequence.past_count, form.declared);
+    store_tokens(fresh, index, sequence.fresh_count, cache, sequence.past_count, spec.declared);
   }
   return cache;
 }
@@ -57,7 +57,7 @@ Shape Cache::past_shape() const {
   return past_heads;
 }
 
-void AttentionForm::append_parts(const Shapes& shapes) {
+void AttentionSpec::append_parts(const Shapes& shapes) {
   keys.shape = parts[kKeys].shape;
   values.shape = parts[kValues].shape;
   scores = score_shape(queries(), keys.shape, values.shape);
@@ -75,7 +75,7 @@ void AttentionForm::append_parts(const Shapes& shapes) {
 }
 
 void AttentionOperator::infer(Shapes& shapes) const {
-  const AttentionForm own = form(shapes);
+  const AttentionSpec own = spec(shapes);
   shapes.set_output(kResultOutput, own.merges_heads ? merged_shape(own.result()) : own.result());
   // Caches that share an output have the same shape if the node has it.
   for (const Cache* cache : {&own.values, &own.keys}) {
@@ -89,8 +89,8 @@ void AttentionOperator::infer(Shapes& shapes) const {
 }
 
 void AttentionOperator::run(Context& context) const {
-  ThreadPool& threads = context.threads();
-  const AttentionForm own = form(context.shapes());
+  ThreadTeam& threads = context.threads();
+  const AttentionSpec own = spec(context.shapes());
   const std::int64_t batch = own.scores[kBatchAxis];
   const std::int64_t tokens = own.rotary ? own.scores[kTokenAxis] : 0;
   AttentionProblem problem = {.options = own.options};
@@ -152,20 +152,20 @@ BiasSource broadcast_bias(std::size_t input, const Shape& shape, std::optional<f
   return {input, {0, broadcast_strides(shape, Shape::filled(4, 1))}, filter};
 }
 
-Sequence whole_sequence(const AttentionForm& form) {
-  return {.extent = {.query_count = form.scores[kTokenAxis],
-                     .first_position = form.keys.past_capacity,
-                     .end_key = form.scores.back()},
-          .past_count = form.keys.past_capacity,
-          .fresh_count = form.parts[kKeys].shape[kTokenAxis]};
+Sequence whole_sequence(const AttentionSpec& spec) {
+  return {.extent = {.query_count = spec.scores[kTokenAxis],
+                     .first_position = spec.keys.past_capacity,
+                     .end_key = spec.scores.back()},
+          .past_count = spec.keys.past_capacity,
+          .fresh_count = spec.parts[kKeys].shape[kTokenAxis]};
 }
 
-void find_positions(const Context& context, const AttentionForm& form, std::int64_t index,
+void find_positions(const Context& context, const AttentionSpec& spec, std::int64_t index,
                     const SequenceExtent& extent, std::span<std::int64_t> positions) {
-  if (!form.rotary || form.queries().element_count() == 0) {
+  if (!spec.rotary || spec.queries().element_count() == 0) {
     return;
   }
-  const std::size_t given = form.rotary->positions;
+  const std::size_t given = spec.rotary->positions;
   const std::int64_t tokens = std::ssize(positions);
   for (std::int64_t token = 0; token < tokens; ++token) {
     // Padding gets position 0, so that the tables need not cover it.
@@ -175,7 +175,7 @@ void find_positions(const Context& context, const AttentionForm& form, std::int6
                              ? context.input(given).elements<std::int64_t>()[index * tokens + token]
                              : extent.first_position + token;
     }
-    expect_position(positions[token], context.input(form.rotary->cosines).shape()[0]);
+    expect_position(positions[token], context.input(spec.rotary->cosines).shape()[0]);
   }
 }
 

@@ -1,5 +1,5 @@
 // The attention operators differ only in where their operands lie, and in what hides a key. Each
-// describes that as a form, from which follow its shape rule, its definition and a back end's step.
+// describes that as a spec, from which follow its shape rule, its definition and a back end's step.
 #pragma once
 
 #include <array>
@@ -25,7 +25,7 @@ struct PartSource {
   std::size_t input = 0;
   Shape shape;
   View view;
-  /// Where its biases start in the form's `part_biases`, if it has any.
+  /// Where its biases start in the spec's `part_biases`, if it has any.
   std::optional<std::int64_t> first_bias;
 };
 
@@ -63,7 +63,7 @@ struct RotarySource {
   bool is_interleaved;
 };
 
-struct AttentionForm {
+struct AttentionSpec {
   AttentionOptions options;
   std::array<PartSource, 3> parts;
   std::size_t part_biases = kAbsent;
@@ -101,9 +101,9 @@ class AttentionOperator : public Operator {
   void run(Context& context) const final;
 
   /// Checks the shapes too.
-  virtual AttentionForm form(const Shapes& shapes) const = 0;
+  virtual AttentionSpec spec(const Shapes& shapes) const = 0;
   /// One batch entry. Throws if an input gives it a length that cannot be.
-  virtual Sequence sequence(const Context& context, const AttentionForm& form,
+  virtual Sequence sequence(const Context& context, const AttentionSpec& spec,
                             std::int64_t index) const = 0;
   /// Whether it works in float32 on floats and flags, and keeps its scores to itself.
   virtual bool is_plain() const { return !scores_ && working_type_ == ElementType::kFloat32; }
@@ -135,10 +135,10 @@ BiasSource broadcast_bias(std::size_t input, const Shape& shape,
                           std::optional<float> filter = std::nullopt);
 
 /// A batch entry without padding, whose first query stands after its past.
-Sequence whole_sequence(const AttentionForm& form);
+Sequence whole_sequence(const AttentionSpec& spec);
 
 /// Writes the row of the rotary tables for each token of one sequence. Throws if there is none.
-void find_positions(const Context& context, const AttentionForm& form, std::int64_t index,
+void find_positions(const Context& context, const AttentionSpec& spec, std::int64_t index,
                     const SequenceExtent& extent, std::span<std::int64_t> positions);
 
 /// Writes +0 for each bool or int32 flag that is positive, and `filter` for the others.

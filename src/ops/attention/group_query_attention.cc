@@ -115,13 +115,13 @@ class GroupQueryAttention : public AttentionOperator {
     }
   }
 
-  AttentionForm form(const Shapes& shapes) const override {
-    AttentionForm form = {.options = options_,
+  AttentionSpec spec(const Shapes& shapes) const override {
+    AttentionSpec spec = {.options = options_,
                           .parts = shapes.has_input(kKey) ? separate(shapes) : packed(shapes),
                           .keys = {kPastKey, kPresentKey, declared_},
                           .values = {kPastValue, kPresentValue, declared_}};
-    measure_caches(shapes, form);
-    const Shape& queries = form.queries();
+    measure_caches(shapes, spec);
+    const Shape& queries = spec.queries();
     const std::int64_t batch = queries[kBatchAxis];
     if (shapes.input(kLastPositions).element_count() != batch) {
       expect_shape(shapes.input(kLastPositions), {batch}, "seqlens_k");
@@ -134,29 +134,29 @@ class GroupQueryAttention : public AttentionOperator {
       if (shapes.has_input(kPositions)) {
         expect_shape(shapes.input(kPositions), {batch, queries[kTokenAxis]}, "position_ids");
       }
-      form.rotary = {kCosines, kPositions, is_interleaved_};
+      spec.rotary = {kCosines, kPositions, is_interleaved_};
     }
     if (shapes.has_input(kAttentionBias)) {
       // A bias may be as wide as a cache that has room to spare.
       const Shape& bias = shapes.input(kAttentionBias);
       expect_rank(bias, 4, "attention_bias");
-      Shape scores = form.scores;
+      Shape scores = spec.scores;
       scores.back() = std::max(scores.back(), bias.back());
       expect_bias(bias, scores, "attention_bias");
-      form.biases.push_back(broadcast_bias(kAttentionBias, bias));
+      spec.biases.push_back(broadcast_bias(kAttentionBias, bias));
     }
     if (shapes.has_input(kSinks)) {
       expect_shape(shapes.input(kSinks), {query_heads_}, "head_sink");
     }
     if (shapes.has_input(kSinks) || is_smooth_) {
-      form.sinks = kSinks;
+      spec.sinks = kSinks;
     }
-    return form;
+    return spec;
   }
 
-  Sequence sequence(const Context& context, const AttentionForm& form,
+  Sequence sequence(const Context& context, const AttentionSpec& spec,
                     std::int64_t index) const override {
-    Sequence sequence = whole_sequence(form);
+    Sequence sequence = whole_sequence(spec);
     SequenceExtent& extent = sequence.extent;
     const std::int64_t last = context.input(kLastPositions).elements<std::int32_t>()[index];
     if (last < -1 || last >= extent.end_key) {
@@ -176,10 +176,10 @@ class GroupQueryAttention : public AttentionOperator {
     extent.first_position = extent.end_key - extent.query_count;
     sequence.fresh_count = std::min(sequence.fresh_count, extent.query_count);
     sequence.past_count = extent.end_key - sequence.fresh_count;
-    if (sequence.past_count > form.keys.past_capacity) {
+    if (sequence.past_count > spec.keys.past_capacity) {
       fail(ErrorCode::kRunFailed,
            "seqlens_k[{}] is {}, which needs {} past tokens, but past_key holds {}", index, last,
-           sequence.past_count, form.keys.past_capacity);
+           sequence.past_count, spec.keys.past_capacity);
     }
     return sequence;
   }
@@ -210,16 +210,16 @@ class GroupQueryAttention : public AttentionOperator {
   }
 
   /// The scores have total_sequence_length keys, and a cache keeps any room that it has to spare.
-  static void measure_caches(const Shapes& shapes, AttentionForm& form) {
-    form.append_parts(shapes);
+  static void measure_caches(const Shapes& shapes, AttentionSpec& spec) {
+    spec.append_parts(shapes);
     expect_one_element(shapes.input(kTotalLength), "total_sequence_length");
     const std::int64_t total = to_integers(shapes.argument(kTotalLength))[0];
-    if (const std::int64_t fresh = form.parts[kKeys].shape[kTokenAxis]; total < fresh) {
+    if (const std::int64_t fresh = spec.parts[kKeys].shape[kTokenAxis]; total < fresh) {
       fail(ErrorCode::kRunFailed, "total_sequence_length is {}, but there are {} new tokens", total,
            fresh);
     }
-    form.scores.back() = total;
-    for (Cache* cache : {&form.keys, &form.values}) {
+    spec.scores.back() = total;
+    for (Cache* cache : {&spec.keys, &spec.values}) {
       cache->shape[kTokenAxis] = std::max(total, cache->past_capacity);
     }
   }

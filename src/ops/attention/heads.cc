@@ -88,7 +88,7 @@ Strides heads_strides(const Shape& shape, const Shape& heads) {
                            : token_major_strides(shape, heads[kElementAxis]);
 }
 
-Tensor take_heads(const Tensor& tensor, const Shape& heads, const View& view, ThreadPool& threads) {
+Tensor take_heads(const Tensor& tensor, const Shape& heads, const View& view, ThreadTeam& threads) {
   Tensor result(tensor.type(), heads);
   if (result.size() > 0) {
     copy_strided(tensor.type(), heads, advance(tensor.data(), tensor.type(), view.offset),
@@ -97,13 +97,13 @@ Tensor take_heads(const Tensor& tensor, const Shape& heads, const View& view, Th
   return result;
 }
 
-Tensor to_heads(const Tensor& tensor, const Shape& heads, ThreadPool& threads) {
+Tensor to_heads(const Tensor& tensor, const Shape& heads, ThreadTeam& threads) {
   return tensor.rank() == 4
              ? tensor
              : take_heads(tensor, heads, {0, heads_strides(tensor.shape(), heads)}, threads);
 }
 
-void store_heads(const Tensor& heads, Tensor& output, ThreadPool& threads) {
+void store_heads(const Tensor& heads, Tensor& output, ThreadTeam& threads) {
   if (output.size() == 0) {
     return;
   }
@@ -152,7 +152,7 @@ void store_tokens(const Tensor& source, std::int64_t sequence, std::int64_t coun
   }
 }
 
-Tensor plus(const Tensor& tensor, const Tensor& addend, ThreadPool& threads) {
+Tensor plus(const Tensor& tensor, const Tensor& addend, ThreadTeam& threads) {
   Tensor result(ElementType::kFloat32, tensor.shape());
   map_pairs<float>(tensor, addend, result, threads, [](float a, float b) { return a + b; });
   return result;

@@ -10,7 +10,7 @@
 
 namespace samebit::ops {
 
-/// The types of the attention operators that have no float64 form.
+/// The types of the attention operators that have no float64 version.
 inline constexpr TypeSet kNarrowFloatTypes = kHalfTypes | TypeSet{ElementType::kFloat32};
 
 enum HeadAxis : std::size_t { kBatchAxis, kHeadAxis, kTokenAxis, kElementAxis };
@@ -38,13 +38,13 @@ Strides token_major_strides(const Shape& shape, std::int64_t head_stride);
 Strides heads_strides(const Shape& shape, const Shape& heads);
 
 /// Copies heads out of a tensor.
-Tensor take_heads(const Tensor& tensor, const Shape& heads, const View& view, ThreadPool& threads);
+Tensor take_heads(const Tensor& tensor, const Shape& heads, const View& view, ThreadTeam& threads);
 
 /// The heads of an input that heads_shape() accepted. They may share its elements.
-Tensor to_heads(const Tensor& tensor, const Shape& heads, ThreadPool& threads);
+Tensor to_heads(const Tensor& tensor, const Shape& heads, ThreadTeam& threads);
 
 /// Writes heads to an output of their shape or of their merged shape, in the output's type.
-void store_heads(const Tensor& heads, Tensor& output, ThreadPool& threads);
+void store_heads(const Tensor& heads, Tensor& output, ThreadTeam& threads);
 
 /// A float32 tensor rounded to `declared` if that is a half type, and else the tensor itself.
 Tensor rounded_to(const Tensor& tensor, ElementType declared);
@@ -58,6 +58,6 @@ void store_tokens(const Tensor& source, std::int64_t sequence, std::int64_t coun
                   std::int64_t position, ElementType declared);
 
 /// The sum of two float32 tensors, of which the second broadcasts to the first.
-Tensor plus(const Tensor& tensor, const Tensor& addend, ThreadPool& threads);
+Tensor plus(const Tensor& tensor, const Tensor& addend, ThreadTeam& threads);
 
 }  // namespace samebit::ops

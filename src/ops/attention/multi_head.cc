@@ -55,26 +55,26 @@ MultiHeadOperator::MultiHeadOperator(Setup& setup, std::size_t mask, std::size_t
   setup.optional_input(mask, {ElementType::kInt32});
 }
 
-AttentionForm MultiHeadOperator::completed(const Shapes& shapes, AttentionForm form) const {
-  form.options = options_;
-  form.append_parts(shapes);
+AttentionSpec MultiHeadOperator::completed(const Shapes& shapes, AttentionSpec spec) const {
+  spec.options = options_;
+  spec.append_parts(shapes);
   if (shapes.has_input(bias_)) {
-    expect_bias(shapes.input(bias_), form.scores, "attention_bias");
-    form.biases.push_back(broadcast_bias(bias_, shapes.input(bias_)));
+    expect_bias(shapes.input(bias_), spec.scores, "attention_bias");
+    spec.biases.push_back(broadcast_bias(bias_, shapes.input(bias_)));
   }
   if (shapes.has_input(mask_)) {
     const Shape& mask = shapes.input(mask_);
-    expect_key_mask(mask, form.scores);
+    expect_key_mask(mask, spec.scores);
     if (mask.rank() > 1) {
-      form.biases.push_back(key_mask_bias(mask_, mask, form.scores, filter_));
+      spec.biases.push_back(key_mask_bias(mask_, mask, spec.scores, filter_));
     }
   }
-  return form;
+  return spec;
 }
 
-Sequence MultiHeadOperator::sequence(const Context& context, const AttentionForm& form,
+Sequence MultiHeadOperator::sequence(const Context& context, const AttentionSpec& spec,
                                      std::int64_t index) const {
-  Sequence sequence = whole_sequence(form);
+  Sequence sequence = whole_sequence(spec);
   SequenceExtent& extent = sequence.extent;
   const std::int64_t keys = extent.end_key;
   // A lone query is the newest token, even if the model has joined its past to the keys itself.
@@ -92,7 +92,7 @@ Sequence MultiHeadOperator::sequence(const Context& context, const AttentionForm
     }
     return bounds[place];
   };
-  const std::int64_t batch = form.scores[kBatchAxis];
+  const std::int64_t batch = spec.scores[kBatchAxis];
   extent.end_key = bound(index);
   extent.begin_key = std::ssize(bounds) == 2 * batch ? bound(batch + index) : 0;
   return sequence;

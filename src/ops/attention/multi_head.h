@@ -15,15 +15,15 @@ namespace samebit::ops {
 /// The attributes that the three operators share, and the inputs that hide or favour keys.
 class MultiHeadOperator : public AttentionOperator {
  public:
-  Sequence sequence(const Context& context, const AttentionForm& form,
+  Sequence sequence(const Context& context, const AttentionSpec& spec,
                     std::int64_t index) const final;
 
  protected:
   /// The indices are those of the mask and of the attention bias.
   MultiHeadOperator(Setup& setup, std::size_t mask, std::size_t bias);
 
-  /// Completes a form that has its parts and says where its caches are.
-  AttentionForm completed(const Shapes& shapes, AttentionForm form) const;
+  /// Completes a spec that has its parts and says where its caches are.
+  AttentionSpec completed(const Shapes& shapes, AttentionSpec spec) const;
   std::int64_t heads() const { return head_count_; }
 
  private:

@@ -32,14 +32,14 @@ class MultiHeadAttention : public MultiHeadOperator {
     }
   }
 
-  AttentionForm form(const Shapes& shapes) const override {
-    AttentionForm form = completed(shapes, {.parts = parts(shapes),
+  AttentionSpec spec(const Shapes& shapes) const override {
+    AttentionSpec spec = completed(shapes, {.parts = parts(shapes),
                                             .part_biases = kProjectionBias,
                                             .keys = {kPastKey, kPresentKey, declared_},
                                             .values = {kPastValue, kPresentValue, declared_}});
     if (shapes.has_input(kProjectionBias)) {
       std::int64_t count = 0;
-      for (PartSource& part : form.parts) {
+      for (PartSource& part : spec.parts) {
         // Keys and values that arrive as heads come from a cache, and have had their biases.
         if (shapes.input(part.input).rank() != 4) {
           part.first_bias = count;
@@ -48,7 +48,7 @@ class MultiHeadAttention : public MultiHeadOperator {
       }
       expect_shape(shapes.input(kProjectionBias), {count}, "bias");
     }
-    return form;
+    return spec;
   }
 
  private:

@@ -15,8 +15,8 @@ namespace {
 /// Attention among the tokens of one input. The past and the present hold keys, and then values.
 class SelfAttention : public MultiHeadOperator {
  public:
-  AttentionForm form(const Shapes& shapes) const final {
-    AttentionForm form = {.parts = parts(shapes),
+  AttentionSpec spec(const Shapes& shapes) const final {
+    AttentionSpec spec = {.parts = parts(shapes),
                           .keys = {past_, kPresent, declared_, 0},
                           .values = {past_, kPresent, declared_, 1}};
     if (shapes.has_input(kBias)) {
@@ -24,11 +24,11 @@ class SelfAttention : public MultiHeadOperator {
     }
     if (shapes.has_input(past_)) {
       const Shape& past = shapes.input(past_);
-      const Shape& keys = form.parts[kKeys].shape;
+      const Shape& keys = spec.parts[kKeys].shape;
       expect_rank(past, 5, "past");
       expect_shape(past, {2, keys[kBatchAxis], heads(), past[3], keys.back()}, "past");
     }
-    return completed(shapes, std::move(form));
+    return completed(shapes, std::move(spec));
   }
 
   bool projects() const final { return true; }
@@ -67,7 +67,7 @@ class SelfAttention : public MultiHeadOperator {
     setup.set_output(kPresent, type);
   }
 
-  static Tensor product(const Tensor& input, const Tensor& weights, ThreadPool& threads) {
+  static Tensor product(const Tensor& input, const Tensor& weights, ThreadTeam& threads) {
     Tensor result(input.type(), matmul_shapes(input.shape(), weights.shape()).output);
     if (result.size() > 0) {
       matmul(input, weights, result, threads);

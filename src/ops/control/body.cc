@@ -89,7 +89,7 @@ Shape Body::declared_shape(std::size_t output, std::span<const Shape> input_shap
 std::vector<Value> Body::run(Context& context, std::int64_t iteration,
                              std::vector<Value> inputs) const {
   try {
-    return context.environment().run_subgraph(lowered_.index, std::move(inputs));
+    return context.services().run_subgraph(lowered_.index, std::move(inputs));
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kCancelled) {
       throw;
@@ -99,7 +99,7 @@ std::vector<Value> Body::run(Context& context, std::int64_t iteration,
 }
 
 Tensor Body::stack_iterations(std::size_t output, std::span<const Tensor> iterations,
-                              std::int64_t axis, ThreadPool& threads) {
+                              std::int64_t axis, ThreadTeam& threads) {
   try {
     const std::size_t place = resolve_axis(axis, iterations.front().rank() + 1);
     return stack(iterations, place, "iteration", threads);

@@ -40,7 +40,7 @@ class Body {
 
   /// The tensors that the iterations gave for an output, along a new axis.
   static Tensor stack_iterations(std::size_t output, std::span<const Tensor> iterations,
-                                 std::int64_t axis, ThreadPool& threads);
+                                 std::int64_t axis, ThreadTeam& threads);
 
  private:
   std::vector<Type> input_types_;

@@ -171,7 +171,7 @@ class BatchedScan : public Scanning {
 
   void run(Context& context) const override {
     const Shape extent = checked_extent(context);
-    ThreadPool& threads = context.threads();
+    ThreadTeam& threads = context.threads();
     std::vector<std::vector<Tensor>> final_states(state_count());
     Scans scans(scan_count());
     for (const std::int64_t row : stoppable(extent[0], 1000)) {

@@ -13,7 +13,7 @@ namespace samebit::ops {
 namespace {
 
 /// The weights with each filter's elements in the order of their terms: channels last.
-Tensor in_term_order(const Tensor& weights, ThreadPool& threads) {
+Tensor in_term_order(const Tensor& weights, ThreadTeam& threads) {
   const Shape& shape = weights.shape();
   Tensor ordered(weights.type(), shape);
   if (weights.size() > 0) {

@@ -28,7 +28,7 @@ Shape image_shape(std::int64_t batch, std::int64_t channels, std::span<const Win
 
 /// The elements of `tensor`, seen as `shape` of rank three, with the axes put in `order`.
 Tensor rearranged(const Tensor& tensor, const Shape& shape, const Shape& order,
-                  ThreadPool& threads) {
+                  ThreadTeam& threads) {
   Tensor result(tensor.type(), permuted(shape, order));
   if (result.size() > 0) {
     copy_strided(tensor.type(), result.shape(), tensor.data(),

@@ -90,7 +90,7 @@ Tensor winograd_weights(const Tensor& weights) {
 
 void convolve_by_winograd(std::span<const WindowAxis> axes, const Tensor& input,
                           const Tensor& weights, const float* bias, Tensor& output,
-                          ThreadPool& threads) {
+                          ThreadTeam& threads) {
   const WindowAxis& y = axes[0];
   const WindowAxis& x = axes[1];
   const std::int64_t filters = weights.shape()[0];

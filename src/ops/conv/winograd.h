@@ -24,6 +24,6 @@ Tensor winograd_weights(const Tensor& weights);
 /// For float32 tensors. `bias` may be null.
 void convolve_by_winograd(std::span<const WindowAxis> axes, const Tensor& input,
                           const Tensor& weights, const float* bias, Tensor& output,
-                          ThreadPool& threads);
+                          ThreadTeam& threads);
 
 }  // namespace samebit::ops

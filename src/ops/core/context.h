@@ -12,7 +12,7 @@
 
 namespace samebit::ops {
 
-/// What, beside its own seed and the index of an element, decides a random node's numbers (rule 7).
+/// What, beside its own seed and the index of an element, decides a random node's numbers (rule 9).
 struct Randomness {
   std::uint64_t session_seed = 0;
   std::uint64_t run_index = 0;
@@ -21,14 +21,14 @@ struct Randomness {
 };
 
 /// The world beyond a node's inputs and outputs.
-class Environment {
+class Services {
  public:
-  Environment() = default;
-  virtual ~Environment() = default;
-  Environment(const Environment&) = delete;
-  Environment& operator=(const Environment&) = delete;
+  Services() = default;
+  virtual ~Services() = default;
+  Services(const Services&) = delete;
+  Services& operator=(const Services&) = delete;
 
-  virtual ThreadPool& threads() = 0;
+  virtual ThreadTeam& threads() = 0;
   virtual Randomness randomness() = 0;
   /// Runs a subgraph that Setup::subgraph lowered. Its captures are supplied here.
   virtual std::vector<Value> run_subgraph(std::size_t index, std::vector<Value> inputs) = 0;
@@ -69,11 +69,8 @@ class Context {
  public:
   /// A left-out input is null, and a left-out output is none.
   Context(std::span<const Value* const> inputs, std::span<Value> outputs,
-          std::span<Shape> output_shapes, Environment& environment)
-      : inputs_(inputs),
-        outputs_(outputs),
-        shapes_(inputs, output_shapes),
-        environment_(environment) {}
+          std::span<Shape> output_shapes, Services& services)
+      : inputs_(inputs), outputs_(outputs), shapes_(inputs, output_shapes), services_(services) {}
 
   std::size_t input_count() const { return inputs_.size(); }
   bool has_input(std::size_t index) const { return shapes_.has_input(index); }
@@ -94,14 +91,14 @@ class Context {
 
   /// What the shape rule saw and gave, for helpers that the rule and the definition share.
   const Shapes& shapes() const { return shapes_; }
-  ThreadPool& threads() { return environment_.threads(); }
-  Environment& environment() { return environment_; }
+  ThreadTeam& threads() { return services_.threads(); }
+  Services& services() { return services_; }
 
  private:
   std::span<const Value* const> inputs_;
   std::span<Value> outputs_;
   Shapes shapes_;
-  Environment& environment_;
+  Services& services_;
 };
 
 }  // namespace samebit::ops

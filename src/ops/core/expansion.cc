@@ -42,14 +42,14 @@ class MoveAxis : public ViewOperator {
 
 }  // namespace
 
-ValueId Spelling::new_value() {
+ValueId PartBuilder::new_value() {
   GraphValue value;
   value.name = whole_.output(0) == kNoValue ? "" : graph_.values[whole_.outputs[0]].name;
   graph_.values.push_back(std::move(value));
   return static_cast<ValueId>(graph_.values.size() - 1);
 }
 
-ValueId Spelling::constant(Tensor tensor) {
+ValueId PartBuilder::constant(Tensor tensor) {
   const ValueId id = new_value();
   graph_.values[id].name = "attribute";
   graph_.values[id].type = Type::tensor(tensor.type());
@@ -57,13 +57,13 @@ ValueId Spelling::constant(Tensor tensor) {
   return id;
 }
 
-ValueId Spelling::scalar(float number, ValueId like) {
+ValueId PartBuilder::scalar(float number, ValueId like) {
   return constant(
       numerics::cast(Tensor::of<float>({}, {number}), graph_.values[like].type.element));
 }
 
-ValueId Spelling::add(std::string_view op_type, std::vector<ValueId> inputs, Attributes attributes,
-                      int opset) {
+ValueId PartBuilder::add(std::string_view op_type, std::vector<ValueId> inputs,
+                         Attributes attributes, int opset) {
   parts_.push_back({Node{.name = whole_.name,
                          .op_type = std::string(op_type),
                          .opset = opset,
@@ -73,8 +73,8 @@ ValueId Spelling::add(std::string_view op_type, std::vector<ValueId> inputs, Att
   return parts_.back().node.outputs[0];
 }
 
-std::vector<ValueId> Spelling::add_with_outputs(std::size_t count, std::string_view op_type,
-                                                std::vector<ValueId> inputs) {
+std::vector<ValueId> PartBuilder::add_with_outputs(std::size_t count, std::string_view op_type,
+                                                   std::vector<ValueId> inputs) {
   add(op_type, std::move(inputs));
   std::vector<ValueId>& outputs = parts_.back().node.outputs;
   while (outputs.size() < count) {
@@ -83,11 +83,11 @@ std::vector<ValueId> Spelling::add_with_outputs(std::size_t count, std::string_v
   return outputs;
 }
 
-ValueId Spelling::move_axis(ValueId value, std::int64_t from, std::int64_t to) {
+ValueId PartBuilder::move_axis(ValueId value, std::int64_t from, std::int64_t to) {
   return add_own<MoveAxis>("MoveAxis", {value}, {{"from", from}, {"to", to}});
 }
 
-std::vector<Spelling::Part> Spelling::finish(ValueId output) && {
+std::vector<PartBuilder::Part> PartBuilder::finish(ValueId output) && {
   parts_.back().node.outputs[0] = output;
   return std::move(parts_);
 }

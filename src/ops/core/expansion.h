@@ -1,5 +1,5 @@
-// Spells a node out as several others, during lowering. The parts get the back ends' kernels, and
-// cannot disagree with a model that has the same spelling.
+// Replaces a node by several others, its parts, during lowering. The parts get the back ends'
+// kernels, and have the bits of a model that holds the same nodes.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,7 @@ namespace samebit::ops {
 
 /// The nodes that replace one with a single output, which the last of them gives. They meet
 /// half-precision values as float32, and are not upgraded, so each must be in its newest form.
-class Spelling {
+class PartBuilder {
  public:
   struct Part {
     Node node;
@@ -27,7 +27,7 @@ class Spelling {
   static constexpr int kOpset = 23;
 
   /// New values are added to `graph`, and are named after the output of `whole`.
-  Spelling(Graph& graph, const Node& whole) : graph_(graph), whole_(whole) {}
+  PartBuilder(Graph& graph, const Node& whole) : graph_(graph), whole_(whole) {}
 
   /// One of the whole's inputs, or kNoValue if it is left out.
   ValueId input(std::size_t index) const { return whole_.input(index); }
@@ -71,9 +71,10 @@ class Spelling {
 
 /// What an operator that is registered as an expansion works with. As a constructor would, it reads
 /// its attributes, checks its inputs and gives its output a type through setup().
-class Expansion : public Spelling {
+class Expansion : public PartBuilder {
  public:
-  Expansion(Graph& graph, const Node& node, Setup& setup) : Spelling(graph, node), setup_(setup) {}
+  Expansion(Graph& graph, const Node& node, Setup& setup)
+      : PartBuilder(graph, node), setup_(setup) {}
 
   Setup& setup() { return setup_; }
   /// Those of the named attributes that the node has, for a part to read.

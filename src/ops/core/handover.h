@@ -1,4 +1,4 @@
-// What the environment of a DynamicOperator offers beyond the usual, so that values pass through
+// The further services that a run offers a DynamicOperator, so that values pass through
 // branches and loops without being copied.
 #pragma once
 
@@ -27,7 +27,7 @@ class Handover {
 
 /// For a node that is never folded: one with a subgraph, or with an input that is no tensor.
 inline Handover& handover(Context& context) {
-  return dynamic_cast<Handover&>(context.environment());
+  return dynamic_cast<Handover&>(context.services());
 }
 
 }  // namespace samebit::ops

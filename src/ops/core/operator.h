@@ -29,7 +29,7 @@ class Operator {
   /// allocated and uninitialised. It is not called when all of them are empty.
   ///
   /// It must be able to stop within milliseconds, whatever the shapes: each loop that can be long
-  /// goes through ThreadPool::for_ranges, or through a function of base/stoppable.h.
+  /// goes through ThreadTeam::for_ranges, or through a function of base/stoppable.h.
   virtual void run(Context& context) const = 0;
 };
 

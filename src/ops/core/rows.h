@@ -21,7 +21,7 @@ struct Row {
 /// Calls `body(input_row, output_row)` for each row. Both tensors have the shape that `split`
 /// describes. `cost` is nanoseconds per element.
 template <class T, class Body>
-void map_rows(const Tensor& input, const AxisSplit& split, Tensor& output, ThreadPool& threads,
+void map_rows(const Tensor& input, const AxisSplit& split, Tensor& output, ThreadTeam& threads,
               double cost, const Body& body) {
   if (input.size() == 0) {
     return;

@@ -31,7 +31,7 @@ struct Traits {
   bool is_random = false;
 };
 
-/// A graph attribute that has been lowered. Environment::run_subgraph takes the index.
+/// A graph attribute that has been lowered. Services::run_subgraph takes the index.
 struct SubgraphInfo {
   std::size_t index = 0;
   std::vector<Type> output_types;
@@ -104,7 +104,7 @@ class Setup {
   void reads_only_shapes() { traits_.reads_only_shapes = true; }
   /// For operators that read bits, or that store a value in a sequence or pass it to a subgraph.
   void takes_halves() { traits_.takes_halves = true; }
-  /// For a DynamicOperator that calls Environment::randomness.
+  /// For a DynamicOperator that calls Services::randomness.
   void is_random() { traits_.is_random = true; }
 
   // Outputs. Each that the node has must be given a type; setting one it lacks does nothing.

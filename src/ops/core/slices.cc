@@ -17,7 +17,7 @@ constexpr std::int64_t kSmallSize = 4096;
 
 void copy_rows(ElementType type, std::int64_t rows, std::int64_t width, const void* source,
                std::int64_t source_stride, void* target, std::int64_t target_stride,
-               ThreadPool& threads) {
+               ThreadTeam& threads) {
   if (rows == 1 && width <= kSmallSize) {
     copy_elements(type, source, width, target);
   } else {
@@ -48,13 +48,13 @@ void fill_with_zeros(Tensor& tensor) {
   });
 }
 
-void copy_tensor(const Tensor& source, Tensor& target, ThreadPool& threads) {
+void copy_tensor(const Tensor& source, Tensor& target, ThreadTeam& threads) {
   const std::int64_t size = source.size();
   copy_rows(source.type(), 1, size, source.data(), size, target.data(), size, threads);
 }
 
 Tensor cut(const Tensor& tensor, std::size_t axis, std::int64_t first, std::int64_t count,
-           ThreadPool& threads) {
+           ThreadTeam& threads) {
   Shape shape = tensor.shape();
   shape[axis] = count;
   Tensor part(tensor.type(), std::move(shape));
@@ -68,7 +68,7 @@ Tensor cut(const Tensor& tensor, std::size_t axis, std::int64_t first, std::int6
   return part;
 }
 
-Tensor slice_at(const Tensor& tensor, std::size_t axis, std::int64_t place, ThreadPool& threads) {
+Tensor slice_at(const Tensor& tensor, std::size_t axis, std::int64_t place, ThreadTeam& threads) {
   return cut(tensor, axis, place, 1, threads).reshaped(without_axis(tensor.shape(), axis));
 }
 
@@ -96,7 +96,7 @@ Shape joined_shape(std::size_t count, FunctionRef<const Shape&(std::size_t)> sha
 
 // Seen as matrices that are cut before the axis, the parts lie side by side in the output.
 void join_into(std::size_t count, FunctionRef<const Tensor&(std::size_t)> part, std::size_t axis,
-               Tensor& output, ThreadPool& threads) {
+               Tensor& output, ThreadTeam& threads) {
   if (output.size() == 0) {
     return;
   }
@@ -112,7 +112,7 @@ void join_into(std::size_t count, FunctionRef<const Tensor&(std::size_t)> part, 
 }
 
 Tensor stack(std::span<const Tensor> parts, std::size_t axis, std::string_view noun,
-             ThreadPool& threads) {
+             ThreadTeam& threads) {
   const Shape& shape = parts.front().shape();
   for (std::size_t index = 1; index < parts.size(); ++index) {
     if (parts[index].shape() != shape) {

@@ -109,7 +109,7 @@ void find_covering_taps(std::span<const WindowAxis> axes, Placement& position) {
 /// `length` is the member that counts the placements along an axis.
 void for_each_placement(std::span<const WindowAxis> axes, std::int64_t WindowAxis::* length,
                         void (*find)(std::span<const WindowAxis>, Placement&), std::int64_t count,
-                        double tap_cost, ThreadPool& threads,
+                        double tap_cost, ThreadTeam& threads,
                         FunctionRef<void(const Placement&, std::int64_t, std::int64_t)> body) {
   std::int64_t items = count;
   double cost = tap_cost;
@@ -278,13 +278,13 @@ Shape window_output_shape(std::int64_t batch, std::int64_t channels,
 }
 
 void for_each_window(std::span<const WindowAxis> axes, std::int64_t count, double tap_cost,
-                     ThreadPool& threads,
+                     ThreadTeam& threads,
                      FunctionRef<void(const Placement&, std::int64_t, std::int64_t)> body) {
   for_each_placement(axes, &WindowAxis::output, find_taps, count, tap_cost, threads, body);
 }
 
 void for_each_covered_position(
-    std::span<const WindowAxis> axes, std::int64_t count, double tap_cost, ThreadPool& threads,
+    std::span<const WindowAxis> axes, std::int64_t count, double tap_cost, ThreadTeam& threads,
     FunctionRef<void(const Placement&, std::int64_t, std::int64_t)> body) {
   for_each_placement(axes, &WindowAxis::input, find_covering_taps, count, tap_cost, threads, body);
 }

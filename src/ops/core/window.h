@@ -96,13 +96,13 @@ struct Placement {
 /// Shares out among threads `count` items of work for every window, such as its channels. Each
 /// call of `body` gets a range of one window's items. `tap_cost` is in nanoseconds per item.
 void for_each_window(
-    std::span<const WindowAxis> axes, std::int64_t count, double tap_cost, ThreadPool& threads,
+    std::span<const WindowAxis> axes, std::int64_t count, double tap_cost, ThreadTeam& threads,
     FunctionRef<void(const Placement&, std::int64_t begin, std::int64_t end)> body);
 
 /// The same for the transposed operator. A Placement's `output` is a position that windows slide
 /// over, and each Tap's `input` is the window that covers it with that tap.
 void for_each_covered_position(
-    std::span<const WindowAxis> axes, std::int64_t count, double tap_cost, ThreadPool& threads,
+    std::span<const WindowAxis> axes, std::int64_t count, double tap_cost, ThreadTeam& threads,
     FunctionRef<void(const Placement&, std::int64_t begin, std::int64_t end)> body);
 
 }  // namespace samebit::ops

@@ -195,13 +195,13 @@ class PRelu : public Operator {
 /// Gelu of its first input, plus a bias along the last axis if it has a second.
 class Gelu : public Operator {
  public:
-  enum class Form : std::uint8_t { kErf, kTanh };
+  enum class Method : std::uint8_t { kErf, kTanh };
 
   explicit Gelu(Setup& setup)
-      : Gelu(setup, setup.choice<Form>("approximate", {"none", "tanh"}), 1, 1) {}
+      : Gelu(setup, setup.choice<Method>("approximate", {"none", "tanh"}), 1, 1) {}
 
-  Gelu(Setup& setup, Form form, std::size_t required_inputs, std::size_t most_inputs)
-      : form_(form) {
+  Gelu(Setup& setup, Method method, std::size_t required_inputs, std::size_t most_inputs)
+      : method_(method) {
     setup.expect_inputs(required_inputs, most_inputs);
     const ElementType type = setup.input(0, kFloatTypes);
     setup.optional_input(1, {type});
@@ -226,13 +226,13 @@ class Gelu : public Operator {
         input = output;
       }
       map_elements<T>(input, output, context.threads(),
-                      form_ == Form::kErf ? numerics::gelu<T> : numerics::tanh_gelu<T>,
+                      method_ == Method::kErf ? numerics::gelu<T> : numerics::tanh_gelu<T>,
                       kCostlyElement);
     });
   }
 
  private:
-  Form form_;
+  Method method_;
 };
 
 class Clip : public Operator {
@@ -302,9 +302,9 @@ void register_activations(Registry& registry) {
   registry.add<Unary<Swish>>("Swish");
   registry.add<Unary<MathFunction<numerics::tanh, numerics::tanh>>>("Tanh");
   registry.add<Unary<ThresholdedRelu>>("ThresholdedRelu");
-  registry.add<Gelu, Gelu::Form::kErf, 2, 2>("com.microsoft.BiasGelu");
-  registry.add<Gelu, Gelu::Form::kTanh, 1, 2>("com.microsoft.FastGelu");
-  registry.add<Gelu, Gelu::Form::kErf, 1, 1>("com.microsoft.Gelu");
+  registry.add<Gelu, Gelu::Method::kErf, 2, 2>("com.microsoft.BiasGelu");
+  registry.add<Gelu, Gelu::Method::kTanh, 1, 2>("com.microsoft.FastGelu");
+  registry.add<Gelu, Gelu::Method::kErf, 1, 1>("com.microsoft.Gelu");
   registry.add<Unary<QuickGelu>>("com.microsoft.QuickGelu");
 }
 

@@ -121,7 +121,7 @@ class Walk {
 
 }  // namespace
 
-void for_each_run(std::initializer_list<const Tensor*> inputs, Tensor& output, ThreadPool& threads,
+void for_each_run(std::initializer_list<const Tensor*> inputs, Tensor& output, ThreadTeam& threads,
                   double cost, FunctionRef<void(const Run&)> loop) {
   const std::int64_t size = output.size();
   if (size == 0) {

@@ -13,7 +13,7 @@
 
 namespace samebit::ops {
 
-/// Nanoseconds per element, as ThreadPool::for_ranges takes them.
+/// Nanoseconds per element, as ThreadTeam::for_ranges takes them.
 inline constexpr double kCheapElement = 0.5;
 inline constexpr double kCostlyElement = 10;
 
@@ -28,12 +28,12 @@ struct Run {
 
 /// Calls `loop` for runs that cover `output`, to whose shape the inputs must broadcast. The output
 /// may itself be one of the inputs.
-void for_each_run(std::initializer_list<const Tensor*> inputs, Tensor& output, ThreadPool& threads,
+void for_each_run(std::initializer_list<const Tensor*> inputs, Tensor& output, ThreadTeam& threads,
                   double cost, FunctionRef<void(const Run&)> loop);
 
 /// output = function(input). The function returns the output's element type.
 template <class T, class Function>
-void map_elements(const Tensor& input, Tensor& output, ThreadPool& threads, Function function,
+void map_elements(const Tensor& input, Tensor& output, ThreadTeam& threads, Function function,
                   double cost = kCheapElement) {
   for_each_run({&input}, output, threads, cost, [function](const Run& run) {
     const auto* x = static_cast<const T*>(run.inputs[0]);
@@ -46,7 +46,7 @@ void map_elements(const Tensor& input, Tensor& output, ThreadPool& threads, Func
 
 /// output = function(first, second), with broadcasting.
 template <class First, class Second = First, class Function>
-void map_pairs(const Tensor& first, const Tensor& second, Tensor& output, ThreadPool& threads,
+void map_pairs(const Tensor& first, const Tensor& second, Tensor& output, ThreadTeam& threads,
                Function function, double cost = kCheapElement) {
   for_each_run({&first, &second}, output, threads, cost, [function](const Run& run) {
     const auto* a = static_cast<const First*>(run.inputs[0]);

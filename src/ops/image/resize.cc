@@ -92,7 +92,7 @@ Resampler::Resampler(const ResizeGeometry& geometry, const ResizeAxis& axis)
       table_(geometry.table(axis)) {}
 
 void Resampler::apply(ElementType type, const AxisSplit& split, const void* source, void* target,
-                      ThreadPool& threads) const {
+                      ThreadTeam& threads) const {
   const double cost = static_cast<double>(table_.taps.size()) / static_cast<double>(outputs_) *
                       (1 + static_cast<double>(split.inner) / 8);
   const auto for_lines = [&]<class Element>(auto function) {

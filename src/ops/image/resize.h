@@ -18,7 +18,7 @@ class Resampler {
 
   /// `split` describes the source. Unless the nearest element is picked, the type is a float.
   void apply(ElementType type, const AxisSplit& split, const void* source, void* target,
-             ThreadPool& threads) const;
+             ThreadTeam& threads) const;
 
   /// The outputs that take the extrapolation value instead.
   std::span<const std::int64_t> outside() const { return table_.outside; }

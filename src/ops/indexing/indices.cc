@@ -19,7 +19,7 @@ void Indices::reject(std::int64_t index, std::int64_t place, std::size_t axis,
 }
 
 void gather_slices(const Tensor& data, std::size_t axis, const Tensor& indices, Tensor& output,
-                   ThreadPool& threads) {
+                   ThreadTeam& threads) {
   const AxisSplit split = split_at(data.shape(), axis, axis + 1);
   const Indices checked(indices, axis, split.length);
   const std::int64_t count = indices.size();
@@ -45,7 +45,7 @@ void gather_slices(const Tensor& data, std::size_t axis, const Tensor& indices, 
   threads.for_ranges(split.outer * count, copy_cost(data.type(), split.inner), gather_range);
 }
 
-Tensor take(const Tensor& data, std::size_t axis, const Ints& places, ThreadPool& threads) {
+Tensor take(const Tensor& data, std::size_t axis, const Ints& places, ThreadTeam& threads) {
   Shape shape = data.shape();
   shape[axis] = std::ssize(places);
   Tensor output(data.type(), std::move(shape));

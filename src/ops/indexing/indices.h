@@ -42,10 +42,10 @@ class Indices {
 
 /// Fills `output`, which is not empty, with the slices of `data` that `indices` picks along `axis`.
 void gather_slices(const Tensor& data, std::size_t axis, const Tensor& indices, Tensor& output,
-                   ThreadPool& threads);
+                   ThreadTeam& threads);
 
 /// A new tensor of the slices at `places` along `axis`.
-Tensor take(const Tensor& data, std::size_t axis, const Ints& places, ThreadPool& threads);
+Tensor take(const Tensor& data, std::size_t axis, const Ints& places, ThreadTeam& threads);
 
 /// The shape rule of indices that each stand for one element, and replace its place on `axis`.
 void check_element_indices(const Shape& data, const Shape& indices, std::size_t axis);

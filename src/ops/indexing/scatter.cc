@@ -219,7 +219,7 @@ class Scattering : public Operator {
 
  private:
   virtual Shape shape_of_updates(const Shape& data, const Shape& indices) const = 0;
-  virtual Ints offsets_of(const Shape& data, const Tensor& indices, ThreadPool& threads) const = 0;
+  virtual Ints offsets_of(const Shape& data, const Tensor& indices, ThreadTeam& threads) const = 0;
 
   Reduction reduction_;
 };
@@ -234,7 +234,7 @@ class ScatterElements : public Scattering {
     return indices;
   }
 
-  Ints offsets_of(const Shape& data, const Tensor& indices, ThreadPool& threads) const override {
+  Ints offsets_of(const Shape& data, const Tensor& indices, ThreadTeam& threads) const override {
     const std::size_t axis = resolve_axis(axis_, data.rank());
     const Indices checked(indices, axis, data[axis]);
     Strides strides = row_major_strides(data);
@@ -268,7 +268,7 @@ class ScatterNd : public Scattering {
   }
 
   Ints offsets_of(const Shape& data, const Tensor& indices,
-                  ThreadPool& /*threads*/) const override {
+                  ThreadTeam& /*threads*/) const override {
     return offsets_of_tuples(data, indices, 0);
   }
 };

@@ -33,7 +33,7 @@ struct Operand {
 
 class Evaluator {
  public:
-  Evaluator(const Binding& binding, ThreadPool& threads) : binding_(binding), threads_(threads) {}
+  Evaluator(const Binding& binding, ThreadTeam& threads) : binding_(binding), threads_(threads) {}
 
   /// Copies the operand into a row-major array whose axes are `labels`.
   void arrange(const Operand& operand, const Labels& labels, Tensor& target) const {
@@ -111,7 +111,7 @@ class Evaluator {
   }
 
   const Binding& binding_;
-  ThreadPool& threads_;
+  ThreadTeam& threads_;
 };
 
 }  // namespace

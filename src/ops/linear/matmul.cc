@@ -73,7 +73,7 @@ void multiply_range(const MatMulShapes& shapes, const Lines& rows, const Lines& 
 }
 
 void multiply(const MatMulShapes& shapes, const Lines& rows, const Lines& columns, Tensor& output,
-              ThreadPool& threads) {
+              ThreadTeam& threads) {
   const double cost = 10 + 2 * static_cast<double>(shapes.depth);
   threads.for_ranges(
       output.size(), cost, [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
@@ -184,7 +184,7 @@ T scale_and_add(float alpha, T product, float beta, T addend) {
 
 }  // namespace
 
-void matmul(const Tensor& a, const Tensor& b, Tensor& output, ThreadPool& threads) {
+void matmul(const Tensor& a, const Tensor& b, Tensor& output, ThreadTeam& threads) {
   const MatMulShapes shapes = matmul_shapes(a.shape(), b.shape());
   multiply(shapes, Lines(a, shapes, shapes.rows, true), Lines(b, shapes, shapes.columns, false),
            output, threads);
@@ -252,7 +252,7 @@ Shape per_line_shape(const Shape& given, const Shape& operand, Side side, std::s
   return shape;
 }
 
-Tensor centred(const Tensor& bytes, const Tensor& zero_point, ThreadPool& threads) {
+Tensor centred(const Tensor& bytes, const Tensor& zero_point, ThreadTeam& threads) {
   Tensor result(ElementType::kInt32, bytes.shape());
   dispatch<std::int8_t, std::uint8_t>(bytes.type(), [&]<class T>() {
     const bool is_given = zero_point.type() != ElementType::kUndefined;

@@ -25,7 +25,7 @@ MatMulShapes matmul_shapes(const Shape& a, const Shape& b);
 Strides batch_strides(const Shape& operand, const Shape& batch);
 
 /// MatMul's definition. `output` must have elements.
-void matmul(const Tensor& a, const Tensor& b, Tensor& output, ThreadPool& threads);
+void matmul(const Tensor& a, const Tensor& b, Tensor& output, ThreadTeam& threads);
 
 /// Throws unless both operands have rank 2. With `takes_any_rank`, `a` may have any but 0.
 void expect_gemm_ranks(const Shape& a, const Shape& b, bool takes_any_rank);
@@ -37,7 +37,7 @@ enum class Side : std::uint8_t { kLeft, kRight };
 Shape per_line_shape(const Shape& given, const Shape& operand, Side side, std::string_view name);
 
 /// 8-bit integers less their zero point, in 32 bits. That broadcasts to them, or is Tensor() for 0.
-Tensor centred(const Tensor& bytes, const Tensor& zero_point, ThreadPool& threads);
+Tensor centred(const Tensor& bytes, const Tensor& zero_point, ThreadTeam& threads);
 
 /// (alpha * dot) + (beta * c), with each step rounded. When beta is 0, c is not read.
 class Gemm : public Operator {

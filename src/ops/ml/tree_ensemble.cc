@@ -119,10 +119,10 @@ class TreeClassifier : public BatchPredictor {
       : BatchPredictor(setup, "classlabels_int64s"),
         forest_(read_forest_by_id(setup, "class_")),
         base_values_(read_base_values(setup)),
-        form_(choose_form()) {
+        scoring_(choose_scoring()) {
     expect_targets(forest_, class_count());
     forest_.drop_zero_votes();
-    if (form_ != Form::kScoreForEachClass && base_values_.size() == 1) {
+    if (scoring_ != Scoring::kScoreForEachClass && base_values_.size() == 1) {
       base_values_.push_back(base_values_.front());
     }
     if (!base_values_.empty()) {
@@ -133,15 +133,15 @@ class TreeClassifier : public BatchPredictor {
  private:
   /// Converters give a model of two classes a single score, which speaks for the second class
   /// whichever id it is filed under. A forest's is a probability, and a boosted model's a margin.
-  enum class Form : std::uint8_t { kScoreForEachClass, kProbability, kMargin };
+  enum class Scoring : std::uint8_t { kScoreForEachClass, kProbability, kMargin };
 
-  Form choose_form() const {
+  Scoring choose_scoring() const {
     const auto is_for_last = [&](const Forest::Vote& vote) {
       return vote.target == forest_.targets_used - 1;
     };
     if (class_count() != 2 || forest_.votes.empty() ||
         !std::ranges::all_of(forest_.votes, is_for_last)) {
-      return Form::kScoreForEachClass;
+      return Scoring::kScoreForEachClass;
     }
     const auto is_negative = [](double value) { return value < 0; };
     const bool can_be_negative =
@@ -149,7 +149,7 @@ class TreeClassifier : public BatchPredictor {
         std::ranges::any_of(base_values_, is_negative);
     const bool takes_probability =
         transform() == PostTransform::kNone || transform() == PostTransform::kProbit;
-    return takes_probability && !can_be_negative ? Form::kProbability : Form::kMargin;
+    return takes_probability && !can_be_negative ? Scoring::kProbability : Scoring::kMargin;
   }
 
   std::int64_t score_count(std::int64_t width) const override {
@@ -170,18 +170,18 @@ class TreeClassifier : public BatchPredictor {
   /// Turns a row's sums into its scores.
   std::size_t classify(std::span<double> scores) const {
     add_base_values(base_values_, scores);
-    if (form_ != Form::kScoreForEachClass) {
+    if (scoring_ != Scoring::kScoreForEachClass) {
       const double score = scores[forest_.targets_used - 1];
       // Rounding first keeps an evenly split forest at exactly one half on both sides.
-      scores[1] = form_ == Form::kProbability ? static_cast<float>(score) : score;
-      scores[0] = form_ == Form::kProbability ? 1 - scores[1] : -score;
+      scores[1] = scoring_ == Scoring::kProbability ? static_cast<float>(score) : score;
+      scores[0] = scoring_ == Scoring::kProbability ? 1 - scores[1] : -score;
     }
     return best_class(scores);
   }
 
   Forest forest_;
   std::vector<double> base_values_;
-  Form form_;
+  Scoring scoring_;
 };
 
 }  // namespace

@@ -167,7 +167,7 @@ void Pad::add_border(const Copy& kept, std::size_t axis, std::int64_t count,
 }
 
 void Pad::write(const std::vector<Copy>& copies, ElementType type, const void* input,
-                const void* constant, void* output, ThreadPool& threads) {
+                const void* constant, void* output, ThreadTeam& threads) {
   dispatch_by_size(type, [&]<class Element>() {
     const Element zero{};
     const std::array<const void*, 3> origins = {input, constant != nullptr ? constant : &zero,

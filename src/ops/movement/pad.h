@@ -37,7 +37,7 @@ class Pad : public Operator {
 
   /// Makes them. `constant` is null for zeros.
   static void write(const std::vector<Copy>& copies, ElementType type, const void* input,
-                    const void* constant, void* output, ThreadPool& threads);
+                    const void* constant, void* output, ThreadTeam& threads);
 
  private:
   enum class Mode : std::uint8_t { kConstant, kReflect, kEdge, kWrap };

@@ -131,7 +131,7 @@ class LocalResponseNormalization : public Operator {
 
 /// The reduction of `input` under a shape that broadcasts to it.
 Tensor reduce_keeping_axes(Reduction reduction, const Tensor& input,
-                           const std::vector<bool>& reduced, ThreadPool& threads) {
+                           const std::vector<bool>& reduced, ThreadTeam& threads) {
   Tensor result(input.type(), reduced_shape(input.shape(), reduced, true));
   reduce(reduction, input, reduced, result, threads);
   return result;
@@ -186,7 +186,7 @@ class MeanVarianceNormalization : public Operator {
   void run(Context& context) const override {
     const Tensor& input = context.input(0);
     Tensor& output = context.output(0);
-    ThreadPool& threads = context.threads();
+    ThreadTeam& threads = context.threads();
     const std::vector<bool> reduced = reduced_axes(input.rank());
     const Tensor means = reduce_keeping_axes(Reduction::kMean, input, reduced, threads);
     dispatch_float(input.type(), [&]<class T>() {

@@ -28,7 +28,7 @@ void expect_shape(const Shapes& shapes, std::size_t input, std::string_view name
   }
 }
 
-void add(const Tensor& first, const Tensor& second, Tensor& sum, ThreadPool& threads) {
+void add(const Tensor& first, const Tensor& second, Tensor& sum, ThreadTeam& threads) {
   dispatch_float(sum.type(),
                  [&]<class T>() { map_pairs<T>(first, second, sum, threads, std::plus<T>()); });
 }
@@ -87,7 +87,7 @@ class EmbedLayerNormalization : public Operator {
 
   void run(Context& context) const override {
     const Tensor& ids = context.input(kWordIds);
-    ThreadPool& threads = context.threads();
+    ThreadTeam& threads = context.threads();
     Tensor output =
         output_or_scratch(context, 0, context.input(kWords).type(), context.shapes().output(0));
     Tensor sum = context.has_output(kSum) ? context.output(kSum) : output;
@@ -194,7 +194,7 @@ void SkipNormalization::infer(Shapes& shapes) const {
 
 void SkipNormalization::run(Context& context) const {
   const Tensor& input = context.input(0);
-  ThreadPool& threads = context.threads();
+  ThreadTeam& threads = context.threads();
   Tensor output = output_or_scratch(context, 0, input.type(), input.shape());
   Tensor sum = context.has_output(kSum) ? context.output(kSum) : output;
   const bool has_bias = context.has_input(bias_input());

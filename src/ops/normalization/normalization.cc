@@ -207,7 +207,7 @@ class BatchNormalization : public Operator {
 }  // namespace
 
 RowStatistics RowNormalization::standardise_rows(const Tensor& input, Tensor& output,
-                                                 ThreadPool& threads) const {
+                                                 ThreadTeam& threads) const {
   const Shape rows = input.shape().slice(0, resolve_axis(axis_, input.rank()));
   return standardise(input, rows.element_count(), centring_, epsilon_, output, threads);
 }

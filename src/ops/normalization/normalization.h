@@ -1,4 +1,4 @@
-// Layer normalisation, with exactly the bits of the graph that exporters spell it out as.
+// Layer normalisation, with exactly the bits of the graph that exporters decompose it into.
 #pragma once
 
 #include <cstddef>
@@ -24,7 +24,7 @@ class RowNormalization : public Operator {
         epsilon_(setup.real("epsilon", 1e-5F)),
         centring_(centring) {}
 
-  RowStatistics standardise_rows(const Tensor& input, Tensor& output, ThreadPool& threads) const;
+  RowStatistics standardise_rows(const Tensor& input, Tensor& output, ThreadTeam& threads) const;
 
  private:
   std::int64_t axis_;

@@ -36,7 +36,7 @@ T mean_of(std::int64_t length, const T* input) {
 }  // namespace
 
 RowStatistics standardise(const Tensor& input, std::int64_t rows, Centring centring, float epsilon,
-                          Tensor& output, ThreadPool& threads) {
+                          Tensor& output, ThreadTeam& threads) {
   RowStatistics statistics{Tensor(input.type(), {rows}), Tensor(input.type(), {rows})};
   const std::int64_t length = rows == 0 ? 0 : input.size() / rows;
   dispatch_float(input.type(), [&]<class T>() {
@@ -55,7 +55,7 @@ RowStatistics standardise(const Tensor& input, std::int64_t rows, Centring centr
   return statistics;
 }
 
-void scale_and_shift(Tensor& values, const Tensor& scale, const Tensor* bias, ThreadPool& threads) {
+void scale_and_shift(Tensor& values, const Tensor& scale, const Tensor* bias, ThreadTeam& threads) {
   dispatch_float(values.type(), [&]<class T>() {
     map_pairs<T>(values, scale, values, threads, std::multiplies<T>());
     if (bias != nullptr) {

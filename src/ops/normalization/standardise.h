@@ -24,10 +24,10 @@ struct RowStatistics {
 ///
 /// `output` may be `input`.
 RowStatistics standardise(const Tensor& input, std::int64_t rows, Centring centring, float epsilon,
-                          Tensor& output, ThreadPool& threads);
+                          Tensor& output, ThreadTeam& threads);
 
 /// values = values * scale + bias, in two roundings and with broadcasting. `bias` may be null.
-void scale_and_shift(Tensor& values, const Tensor& scale, const Tensor* bias, ThreadPool& threads);
+void scale_and_shift(Tensor& values, const Tensor& scale, const Tensor* bias, ThreadTeam& threads);
 
 /// The shape of a statistic of rows that span axis `first` and all later ones.
 Shape statistics_shape(const Shape& input, std::size_t first);

@@ -88,7 +88,7 @@ void expand_conv(Expansion& node, bool is_channels_last) {
 }
 
 void expand_unary(Expansion& node, std::string_view op_type, Attributes attributes = {},
-                  int opset = Spelling::kOpset) {
+                  int opset = PartBuilder::kOpset) {
   node.setup().expect_inputs(2, 5);
   const ValueId y = node.add(op_type, {dequantized(node, 0)}, std::move(attributes), opset);
   quantize(node, y, 3, node.setup().input(0));
@@ -97,7 +97,7 @@ void expand_unary(Expansion& node, std::string_view op_type, Attributes attribut
 void expand_softmax(Expansion& node) {
   const bool flattens = node.setup().required<std::int64_t>("opset") < 13;
   expand_unary(node, "Softmax", {{"axis", node.setup().integer("axis", -1)}},
-               flattens ? 11 : Spelling::kOpset);
+               flattens ? 11 : PartBuilder::kOpset);
 }
 
 void expand_pool(Expansion& node, std::string_view op_type, Attributes attributes = {}) {

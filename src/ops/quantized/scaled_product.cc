@@ -107,38 +107,38 @@ class ProductScale : public Operator {
   bool takes_any_rank_;
 };
 
-ValueId add_if_given(Spelling& spelling, ValueId value, ValueId addend) {
-  return addend == kNoValue ? value : spelling.add("Add", {value, addend});
+ValueId add_if_given(PartBuilder& parts, ValueId value, ValueId addend) {
+  return addend == kNoValue ? value : parts.add("Add", {value, addend});
 }
 
-ValueId scaled(Spelling& spelling, ValueId sum, ValueId joined_bias, ValueId scale) {
-  const ValueId real = spelling.add("Cast", {add_if_given(spelling, sum, joined_bias)},
-                                    {{"to", static_cast<std::int64_t>(ElementType::kFloat32)}});
-  return spelling.add("Mul", {real, scale});
+ValueId scaled(PartBuilder& parts, ValueId sum, ValueId joined_bias, ValueId scale) {
+  const ValueId real = parts.add("Cast", {add_if_given(parts, sum, joined_bias)},
+                                 {{"to", static_cast<std::int64_t>(ElementType::kFloat32)}});
+  return parts.add("Mul", {real, scale});
 }
 
 }  // namespace
 
-ValueId add_scaled_matmul(Spelling& spelling, const Quantized& a, const Quantized& b,
+ValueId add_scaled_matmul(PartBuilder& parts, const Quantized& a, const Quantized& b,
                           const MatMulOptions& options) {
   const auto [joined, addend] = options.bias;
-  const ValueId left = options.transposes_a ? spelling.move_axis(a.value, -1, -2) : a.value;
-  const ValueId right = options.transposes_b ? spelling.move_axis(b.value, -1, -2) : b.value;
-  const ValueId scale = spelling.add_own<ProductScale>(
+  const ValueId left = options.transposes_a ? parts.move_axis(a.value, -1, -2) : a.value;
+  const ValueId right = options.transposes_b ? parts.move_axis(b.value, -1, -2) : b.value;
+  const ValueId scale = parts.add_own<ProductScale>(
       "ProductScale",
-      {a.scale, b.scale, spelling.add("Shape", {left}), spelling.add("Shape", {right}),
+      {a.scale, b.scale, parts.add("Shape", {left}), parts.add("Shape", {right}),
        joined == kNoValue ? addend : joined},
       {{"is_gemm", std::int64_t{options.is_gemm ? 1 : 0}},
        {"takes_any_rank", std::int64_t{options.takes_any_rank ? 1 : 0}}});
-  const ValueId sum = spelling.add("MatMulInteger", {left, right, a.zero_point, b.zero_point});
-  ValueId result = scaled(spelling, sum, joined, scale);
+  const ValueId sum = parts.add("MatMulInteger", {left, right, a.zero_point, b.zero_point});
+  ValueId result = scaled(parts, sum, joined, scale);
   if (options.alpha != 1) {
-    result = spelling.add("Mul", {result, spelling.scalar(options.alpha, a.scale)});
+    result = parts.add("Mul", {result, parts.scalar(options.alpha, a.scale)});
   }
-  return add_if_given(spelling, result, addend);
+  return add_if_given(parts, result, addend);
 }
 
-ValueId add_scaled_conv(Spelling& spelling, const Quantized& x, const Quantized& w,
+ValueId add_scaled_conv(PartBuilder& parts, const Quantized& x, const Quantized& w,
                         const ProductBias& bias, const Attributes& attributes) {
   Attributes window;
   for (const auto& [name, attribute] : attributes) {
@@ -146,23 +146,23 @@ ValueId add_scaled_conv(Spelling& spelling, const Quantized& x, const Quantized&
       window.set(name, attribute);
     }
   }
-  const ValueId shape = spelling.add("Shape", {w.value});
+  const ValueId shape = parts.add("Shape", {w.value});
   const auto per_filter = [&](ValueId value, std::int64_t is_bias) {
     return value == kNoValue
                ? kNoValue
-               : spelling.add_own<PerFilter>("PerFilter", {value, shape}, {{"is_bias", is_bias}});
+               : parts.add_own<PerFilter>("PerFilter", {value, shape}, {{"is_bias", is_bias}});
   };
   const ValueId scale =
-      spelling.add("Mul", {add_one_number(spelling, x.scale, "x_scale"), per_filter(w.scale, 0)});
+      parts.add("Mul", {add_one_number(parts, x.scale, "x_scale"), per_filter(w.scale, 0)});
   const ValueId joined = per_filter(bias.joined, 1);
   const ValueId addend = per_filter(bias.addend, 1);
-  const ValueId sum = spelling.add("ConvInteger", {x.value, w.value, x.zero_point, w.zero_point},
-                                   std::move(window));
-  return add_if_given(spelling, scaled(spelling, sum, joined, scale), addend);
+  const ValueId sum =
+      parts.add("ConvInteger", {x.value, w.value, x.zero_point, w.zero_point}, std::move(window));
+  return add_if_given(parts, scaled(parts, sum, joined, scale), addend);
 }
 
-ValueId add_one_number(Spelling& spelling, ValueId value, std::string_view name) {
-  return spelling.add_own<OneNumber>("OneNumber", {value}, {{"name", std::string(name)}});
+ValueId add_one_number(PartBuilder& parts, ValueId value, std::string_view name) {
+  return parts.add_own<OneNumber>("OneNumber", {value}, {{"name", std::string(name)}});
 }
 
 }  // namespace samebit::ops

@@ -1,5 +1,5 @@
-// The one spelling of a product of 8-bit operands: float(exact integer sum) * (the product of the
-// scales). QLinear operators and models with DequantizeLinear nodes share it, and so agree.
+// The parts that define every product of 8-bit operands: float(exact integer sum) * (the product of
+// the scales). QLinear operators and models with DequantizeLinear nodes share it, and so agree.
 #pragma once
 
 #include <string_view>
@@ -35,14 +35,14 @@ struct MatMulOptions {
 };
 
 /// Scales and zero points take the shapes that MatMulInteger's zero points do.
-ValueId add_scaled_matmul(Spelling& spelling, const Quantized& a, const Quantized& b,
+ValueId add_scaled_matmul(PartBuilder& parts, const Quantized& a, const Quantized& b,
                           const MatMulOptions& options);
 
 /// `x` has one scale, and `w` one in all or one for each filter. Of `attributes`, Conv's are used.
-ValueId add_scaled_conv(Spelling& spelling, const Quantized& x, const Quantized& w,
+ValueId add_scaled_conv(PartBuilder& parts, const Quantized& x, const Quantized& w,
                         const ProductBias& bias, const Attributes& attributes);
 
 /// The value as a scalar. A run fails, saying `name`, unless it has one element.
-ValueId add_one_number(Spelling& spelling, ValueId value, std::string_view name);
+ValueId add_one_number(PartBuilder& parts, ValueId value, std::string_view name);
 
 }  // namespace samebit::ops

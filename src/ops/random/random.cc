@@ -15,7 +15,7 @@
 namespace samebit::ops {
 namespace {
 
-/// Nanoseconds, as ThreadPool::for_ranges takes them.
+/// Nanoseconds, as ThreadTeam::for_ranges takes them.
 constexpr double kDrawCost = 30;
 
 /// A float seed counts by its bits.
@@ -28,7 +28,7 @@ std::optional<std::uint64_t> read_seed(Setup& setup) {
 }
 
 /// A tensor of `type` whose elements are `element(index)`, rounded.
-Tensor generate(ElementType type, const Shape& shape, ThreadPool& threads,
+Tensor generate(ElementType type, const Shape& shape, ThreadTeam& threads,
                 FunctionRef<double(std::int64_t)> element) {
   Tensor values(ElementType::kFloat64, shape);
   const std::span<double> elements = values.elements<double>();
@@ -212,7 +212,7 @@ RandomOperator::RandomOperator(Setup& setup, std::optional<std::uint64_t> seed) 
 }
 
 numerics::RandomStream RandomOperator::stream(Context& context) const {
-  const Randomness randomness = context.environment().randomness();
+  const Randomness randomness = context.services().randomness();
   return {seed_.value_or(randomness.session_seed), randomness.place, randomness.run_index};
 }
 

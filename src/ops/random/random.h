@@ -1,4 +1,4 @@
-// The base of the operators that draw random numbers (rule 7).
+// The base of the operators that draw random numbers (rule 9).
 #pragma once
 
 #include <cstdint>

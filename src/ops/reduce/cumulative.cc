@@ -74,19 +74,19 @@ class Cumulative : public Operator {
     return resolve_axis(to_integers(shapes.argument(1))[0], shapes.input(0).rank());
   }
 
-  /// Neighbouring rows advance together, a strip at a time, so that memory is read in order.
+  /// Neighbouring rows advance together, a band at a time, so that memory is read in order.
   template <class T, class Combine>
   void scan(const Tensor& input, const AxisSplit& rows, T identity, Combine combine,
             Context& context) const {
-    constexpr std::int64_t kStrip = 256;
-    const std::int64_t strips = divide_rounding_up(rows.inner, kStrip);
+    constexpr std::int64_t kBand = 256;
+    const std::int64_t bands = divide_rounding_up(rows.inner, kBand);
     const std::int64_t step = is_reversed_ ? -rows.inner : rows.inner;
     const std::int64_t start = is_reversed_ ? (rows.length - 1) * rows.inner : 0;
-    const auto scan_strips = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
-      for (std::int64_t strip = begin; strip < end; ++strip) {
-        const std::int64_t column = strip % strips * kStrip;
-        const std::int64_t first = strip / strips * rows.length * rows.inner + start + column;
-        const std::int64_t width = std::min(kStrip, rows.inner - column);
+    const auto scan_bands = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+      for (std::int64_t band = begin; band < end; ++band) {
+        const std::int64_t column = band % bands * kBand;
+        const std::int64_t first = band / bands * rows.length * rows.inner + start + column;
+        const std::int64_t width = std::min(kBand, rows.inner - column);
         const T* x = input.elements<T>().data() + first;
         T* y = context.output(0).elements<T>().data() + first;
         for (std::int64_t lane = 0; lane < width; ++lane) {
@@ -95,8 +95,8 @@ class Cumulative : public Operator {
         continue_scan(x, is_exclusive_ ? 0 : step, y, step, rows.length, width, combine);
       }
     };
-    const auto cost = static_cast<double>(rows.length * std::min(kStrip, rows.inner));
-    context.threads().for_ranges(rows.outer * strips, 20 + cost / 2, scan_strips);
+    const auto cost = static_cast<double>(rows.length * std::min(kBand, rows.inner));
+    context.threads().for_ranges(rows.outer * bands, 20 + cost / 2, scan_bands);
   }
 
   bool multiplies_;

@@ -23,7 +23,7 @@ bool is_extremum(Reduction reduction) {
 }
 
 /// The input's elements with the reduced axes moved last, so that each output has a dense row.
-Tensor as_rows(const Tensor& input, const std::vector<bool>& reduced, ThreadPool& threads) {
+Tensor as_rows(const Tensor& input, const std::vector<bool>& reduced, ThreadTeam& threads) {
   Shape order;
   for (const bool wanted : {false, true}) {
     for (std::size_t axis = 0; axis < input.rank(); ++axis) {
@@ -45,7 +45,7 @@ Tensor as_rows(const Tensor& input, const std::vector<bool>& reduced, ThreadPool
 
 /// Sets each element of `output` to `fold` of its row.
 template <class T, class Fold>
-void fold_rows(const Tensor& rows, Tensor& output, ThreadPool& threads, const Fold& fold) {
+void fold_rows(const Tensor& rows, Tensor& output, ThreadTeam& threads, const Fold& fold) {
   const std::span<const T> elements = rows.elements<T>();
   const auto results = output.elements<decltype(fold(elements))>();
   const std::int64_t length = rows.size() / output.size();
@@ -179,7 +179,7 @@ T extremum(bool is_maximum, std::span<const T> row) {
 }  // namespace
 
 void reduce(Reduction reduction, const Tensor& input, const std::vector<bool>& reduced,
-            Tensor& output, ThreadPool& threads) {
+            Tensor& output, ThreadTeam& threads) {
   if (output.size() == 0) {
     return;
   }

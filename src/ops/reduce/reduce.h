@@ -35,7 +35,7 @@ void dispatch_summable(ElementType type, const Function& function) {
 
 /// Fills `output`, which has one element for each position along the axes that are not `reduced`.
 void reduce(Reduction reduction, const Tensor& input, const std::vector<bool>& reduced,
-            Tensor& output, ThreadPool& threads);
+            Tensor& output, ThreadTeam& threads);
 
 /// The shape of that output.
 Shape reduced_shape(const Shape& input, const std::vector<bool>& reduced, bool keeps_dimensions);

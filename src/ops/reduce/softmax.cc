@@ -111,7 +111,7 @@ void softmax_row(std::int64_t length, std::int64_t stride, const T* input, T* ou
 template void softmax_row(std::int64_t, std::int64_t, const float*, float*);
 template void softmax_row(std::int64_t, std::int64_t, const double*, double*);
 
-void log_softmax(const Tensor& input, const AxisSplit& rows, Tensor& output, ThreadPool& threads) {
+void log_softmax(const Tensor& input, const AxisSplit& rows, Tensor& output, ThreadTeam& threads) {
   dispatch_float(input.type(), [&]<class T>() {
     map_rows<T>(input, rows, output, threads, kExponentialCost, log_softmax_of<T>);
   });

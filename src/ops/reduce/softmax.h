@@ -39,6 +39,6 @@ template <class T>
 void softmax_row(std::int64_t length, std::int64_t stride, const T* input, T* output);
 
 /// LogSoftmax's definition.
-void log_softmax(const Tensor& input, const AxisSplit& rows, Tensor& output, ThreadPool& threads);
+void log_softmax(const Tensor& input, const AxisSplit& rows, Tensor& output, ThreadTeam& threads);
 
 }  // namespace samebit::ops

@@ -68,7 +68,7 @@ void write(const Line& line, const Samples& run, Tensor& tensor) {
 }
 
 /// For each of `count` lines, `load` fills `length` zeros, and `store` takes their transform.
-void transform_lines(std::int64_t count, std::int64_t length, ThreadPool& threads,
+void transform_lines(std::int64_t count, std::int64_t length, ThreadTeam& threads,
                      FunctionRef<void(std::int64_t, Line&)> load,
                      FunctionRef<void(std::int64_t, Line&)> store) {
   const Fft fft(length);

@@ -8,29 +8,29 @@
 namespace samebit::ops {
 namespace {
 
-using Step = Regex::Step;
+using Opcode = Regex::Opcode;
 
 bool is_word_character(char32_t code) {
   return (code >= '0' && code <= '9') || (code >= 'A' && code <= 'Z') ||
          (code >= 'a' && code <= 'z') || code == '_';
 }
 
-bool holds(Step assertion, std::u32string_view text, std::size_t position) {
+bool holds(Opcode assertion, std::u32string_view text, std::size_t position) {
   const bool at_start = position == 0;
   const bool at_end = position == text.size();
   switch (assertion) {
-    case Step::kTextStart:
+    case Opcode::kTextStart:
       return at_start;
-    case Step::kTextEnd:
+    case Opcode::kTextEnd:
       return at_end;
-    case Step::kLineStart:
+    case Opcode::kLineStart:
       return at_start || text[position - 1] == '\n';
-    case Step::kLineEnd:
+    case Opcode::kLineEnd:
       return at_end || text[position] == '\n';
     default:
       const bool after_word = !at_start && is_word_character(text[position - 1]);
       const bool before_word = !at_end && is_word_character(text[position]);
-      return (after_word != before_word) == (assertion == Step::kWordBoundary);
+      return (after_word != before_word) == (assertion == Opcode::kWordBoundary);
   }
 }
 
@@ -54,17 +54,17 @@ bool Regex::matches(std::u32string_view text) const {
       if (std::exchange(reached_at[place], position) == position || place == code_.size()) {
         continue;
       }
-      const auto [step, argument] = code_[place];
-      if (step == Step::kConsume) {
+      const auto [opcode, argument] = code_[place];
+      if (opcode == Opcode::kConsume) {
         if (position < text.size() && sets_[argument].contains(text[position])) {
           next_paths.push_back(place + 1);
         }
-      } else if (step == Step::kJump) {
+      } else if (opcode == Opcode::kJump) {
         paths.push_back(place + argument);
-      } else if (step == Step::kFork) {
+      } else if (opcode == Opcode::kFork) {
         paths.push_back(place + argument);
         paths.push_back(place + 1);
-      } else if (holds(step, text, position)) {
+      } else if (holds(opcode, text, position)) {
         paths.push_back(place + 1);
       }
     }

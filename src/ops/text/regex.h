@@ -13,7 +13,7 @@ namespace samebit::ops {
 
 class Regex {
  public:
-  enum class Step : std::uint8_t {
+  enum class Opcode : std::uint8_t {
     /// Takes one character of the set that the argument indexes.
     kConsume,
     /// Goes on both with the next instruction and with the one that is `argument` away.
@@ -29,7 +29,7 @@ class Regex {
   };
 
   struct Instruction {
-    Step step;
+    Opcode opcode;
     std::int32_t argument = 0;
   };
 

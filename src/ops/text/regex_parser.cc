@@ -12,7 +12,7 @@ namespace samebit::ops {
 namespace {
 
 using Code = Regex::Code;
-using Step = Regex::Step;
+using Opcode = Regex::Opcode;
 
 /// With Limit::kRegexSize, these bound the stack and the memory.
 constexpr int kMaxDepth = 100;
@@ -81,7 +81,7 @@ class Parser {
           ErrorCode::kLimitExceeded);
     }
     sets_.push_back(std::move(set));
-    return {{Step::kConsume, static_cast<std::int32_t>(sets_.size() - 1)}};
+    return {{Opcode::kConsume, static_cast<std::int32_t>(sets_.size() - 1)}};
   }
 
   Code alternatives(Flags flags, int depth) {
@@ -92,10 +92,10 @@ class Parser {
     std::vector<std::int32_t> exits;
     Code branch = sequence(flags, depth);
     while (scanner_.accept(U"|")) {
-      append(code, {{Step::kFork, length_of(branch) + 2}});
+      append(code, {{Opcode::kFork, length_of(branch) + 2}});
       append(code, branch);
       exits.push_back(length_of(code));
-      append(code, {{Step::kJump}});
+      append(code, {{Opcode::kJump}});
       branch = sequence(flags, depth);
     }
     append(code, branch);
@@ -135,17 +135,17 @@ class Parser {
   }
 
   Code atom(const Flags& flags) {
-    const std::array<std::pair<std::u32string_view, Step>, 6> assertions = {{
-        {U"^", flags.is_multiline ? Step::kLineStart : Step::kTextStart},
-        {U"$", flags.is_multiline ? Step::kLineEnd : Step::kTextEnd},
-        {U"\\A", Step::kTextStart},
-        {U"\\z", Step::kTextEnd},
-        {U"\\b", Step::kWordBoundary},
-        {U"\\B", Step::kNoWordBoundary},
+    const std::array<std::pair<std::u32string_view, Opcode>, 6> assertions = {{
+        {U"^", flags.is_multiline ? Opcode::kLineStart : Opcode::kTextStart},
+        {U"$", flags.is_multiline ? Opcode::kLineEnd : Opcode::kTextEnd},
+        {U"\\A", Opcode::kTextStart},
+        {U"\\z", Opcode::kTextEnd},
+        {U"\\b", Opcode::kWordBoundary},
+        {U"\\B", Opcode::kNoWordBoundary},
     }};
-    for (const auto& [spelling, step] : assertions) {
+    for (const auto& [spelling, opcode] : assertions) {
       if (scanner_.accept(spelling)) {
-        return {{step}};
+        return {{opcode}};
       }
     }
     if (scanner_.accept(U".")) {
@@ -253,14 +253,14 @@ class Parser {
     const std::int32_t optional_copies =
         repetition.most.value_or(std::max(repetition.least, 1)) - repetition.least;
     for (std::int32_t left = optional_copies; left > 0; --left) {
-      append(code, {{Step::kFork, left * (length_of(item) + 1)}});
+      append(code, {{Opcode::kFork, left * (length_of(item) + 1)}});
       append(code, item);
     }
     if (!repetition.most) {
       if (repetition.least == 0) {
         ++code.front().argument;  // Skipping the only copy must skip the way back to it too.
       }
-      append(code, {{Step::kFork, -length_of(item)}});
+      append(code, {{Opcode::kFork, -length_of(item)}});
     }
     return code;
   }

@@ -1,4 +1,4 @@
-// Softmax, and attention as operators and spelled out.
+// Softmax, and attention as operators and decomposed.
 
 #include <algorithm>
 #include <array>
@@ -68,7 +68,7 @@ Drawn draw_product(Generator& draw, const Drawn& left, Length columns) {
 }
 
 /// Some of these are not attention, or show a tensor that the step would hide.
-void draw_spelled_attention(Generator& draw) {
+void draw_decomposed_attention(Generator& draw) {
   Sketch& sketch = draw.sketch();
   const Length rank = draw.between(0, 2);
   const Shape batch = draw.shape(rank, 6);
@@ -139,7 +139,7 @@ constexpr std::array kAttentionFamilies = {
     ModelFamily{"softmax layout", "softmax", draw_softmax_layout,
                 "d0b98a5709a16fef245f4467db1c4265"},
     ModelFamily{"attention", "attention", draw_attention, "9829d1bc6d08165eb5f1d2c465c8a78f"},
-    ModelFamily{"spelled attention", "attention", draw_spelled_attention,
+    ModelFamily{"spelled attention", "attention", draw_decomposed_attention,
                 "642106e148069c090c2828f292e8994d"},
     ModelFamily{"standard attention", "attention", draw_standard_attention,
                 "11f6c2a270b334fc4fee52500c0d0adf"},

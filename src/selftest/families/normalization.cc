@@ -1,4 +1,4 @@
-// Normalisation, as operators and spelled out.
+// Normalisation, as operators and decomposed.
 
 #include <algorithm>
 #include <array>
@@ -23,7 +23,7 @@ void draw_layer_normalization(Generator& draw) {
 }
 
 /// Now and then with one fault that must keep it from being fused.
-void draw_spelled_out_normalization(Generator& draw) {
+void draw_decomposed_normalization(Generator& draw) {
   Sketch& sketch = draw.sketch();
   const Drawn x = draw_rows(draw);
   const Length fault = draw.between(0, 19);
@@ -46,8 +46,8 @@ void draw_spelled_out_normalization(Generator& draw) {
                x.shape});
 }
 
-/// The operator, or one of its spellings. Those now and then have a fault that must keep them from
-/// being fused.
+/// The operator, or one of its decompositions. Those now and then have a fault that must keep them
+/// from being fused.
 void draw_rms_normalization(Generator& draw) {
   Sketch& sketch = draw.sketch();
   const Drawn x = draw_rows(draw);
@@ -126,7 +126,7 @@ void draw_group_normalization(Generator& draw) {
 constexpr std::array kNormalizationFamilies = {
     ModelFamily{"layer normalization", "layer normalization", draw_layer_normalization,
                 "9205a4a83ea1d69b52d4e82ad8ff85ee"},
-    ModelFamily{"spelled out normalization", "layer normalization", draw_spelled_out_normalization,
+    ModelFamily{"spelled out normalization", "layer normalization", draw_decomposed_normalization,
                 "03eb30366bcc55a62c8ab8bc34b4337a"},
     ModelFamily{"rms normalization", "rms normalization", draw_rms_normalization,
                 "47487d542e44acf8c0dd8384ffb4259b"},

@@ -12,7 +12,7 @@
 
 namespace samebit {
 
-struct Program;
+struct Plan;
 
 /// One claim, or one node that no back end claimed.
 struct PlannedStep {
@@ -25,8 +25,8 @@ struct PlannedStep {
   bool is_shape_arithmetic = false;
 };
 
-/// See forms.h.
-using FormId = std::uint32_t;
+/// See outlines.h.
+using OutlineId = std::uint32_t;
 
 /// What binding reads of a node. It comes to them with cold caches, so they are small and lie in
 /// the order of their use.
@@ -55,7 +55,7 @@ struct Stage {
   /// not tensors of numbers. It is run as the reference back end would run it.
   bool is_interpreted = false;
   /// For an interpreted node, one for each of Operation::subgraphs.
-  std::vector<Program> subprograms;
+  std::vector<Plan> subplans;
   /// For each of those, the values that a run gives after its inputs: its captures but for
   /// constants.
   std::vector<std::vector<ValueId>> given_captures;
@@ -66,16 +66,16 @@ struct Stage {
   std::vector<std::size_t> finished_slots;
 };
 
-struct Program {
+struct Plan {
   const LoweredGraph* graph = nullptr;
   /// The back end's.
   Device* device = nullptr;
   /// For each value, none unless it is a constant that is still read. They are aligned, but for
   /// tables that only Gather reads. One that only lives on packed has a shape but no elements.
   std::vector<Value> constants;
-  /// For each value that is a constant, its place among the distinct forms that follow.
-  std::vector<FormId> form_numbers;
-  std::vector<Value> constant_forms;
+  /// For each value that is a constant, its place among the distinct outlines that follow.
+  std::vector<OutlineId> outline_numbers;
+  std::vector<Value> constant_outlines;
   std::vector<Stage> stages;
   /// The inputs of a run go in the first slots.
   std::size_t slot_count = 0;
@@ -84,8 +84,8 @@ struct Program {
 };
 
 /// `inputs` are the values that each run will give; other graph inputs take their initializers.
-/// Those are among `shared`. The program refers to `graph`, which must outlive it.
-Program compile(const LoweredGraph& graph, SharedConstants& shared, std::span<const ValueId> inputs,
-                std::span<const ValueId> outputs, Backend& backend, ThreadPool& threads);
+/// Those are among `shared`. The plan refers to `graph`, which must outlive it.
+Plan compile(const LoweredGraph& graph, SharedConstants& shared, std::span<const ValueId> inputs,
+             std::span<const ValueId> outputs, Backend& backend, ThreadTeam& threads);
 
 }  // namespace samebit

@@ -1,6 +1,6 @@
-// What binding knows of a value is its form: its type, its shape and, if other shapes depend on
-// them, its elements. A model's layers repeat, so few forms and few rules make up a large graph.
-// Both are numbered, and a rule runs only on forms that it has not yet met.
+// What binding knows of a value is its outline: its type, its shape and, if other shapes depend on
+// them, its elements. A model's layers repeat, so few outlines and few rules make up a large graph.
+// Both are numbered, and a rule runs only on outlines that it has not yet met.
 #pragma once
 
 #include <cstddef>
@@ -12,24 +12,24 @@
 #include <vector>
 
 #include "plan/evaluate.h"
-#include "plan/program.h"
+#include "plan/plan.h"
 
 namespace samebit {
 
-/// The forms of one stage's values, for one set of inputs.
-class Forms {
+/// The outlines of one stage's values, for one set of inputs.
+class Outlines {
  public:
-  /// `numbers` is empty, or as an earlier Forms of this program left it.
-  Forms(const Program& program, std::vector<FormId>& numbers, std::pmr::memory_resource& memory,
-        ThreadPool& threads);
+  /// `numbers` is empty, or as an earlier Outlines of this plan left it.
+  Outlines(const Plan& plan, std::vector<OutlineId>& numbers, std::pmr::memory_resource& memory,
+           ThreadTeam& threads);
 
   /// Stays where it is. Its elements, if it has any, are the value's only if shapes depend on them.
   const Value& of(ValueId value) const;
 
   /// For a stage's input, which has no elements unless shapes depend on them.
-  void set(ValueId value, const Tensor& form, bool has_elements);
+  void set(ValueId value, const Tensor& outline, bool has_elements);
 
-  /// Gives the node's outputs their forms. Throws what its shape rule or its definition throws.
+  /// Gives the node's outputs their outlines. Throws what its shape rule or its definition throws.
   void apply(const Application& application, bool is_shape_arithmetic);
 
   /// These last until the next call of either, or of apply().
@@ -40,22 +40,22 @@ class Forms {
   ValueId largest_value() const { return largest_value_; }
 
  private:
-  FormId add(Value form);
-  FormId number_of(ElementType type, const Shape& shape);
+  OutlineId add(Value outline);
+  OutlineId number_of(ElementType type, const Shape& shape);
   void work_out(const Application& application);
   void infer(const Application& application);
 
-  const Program& program_;
+  const Plan& plan_;
   /// One for each value.
-  std::vector<FormId>& numbers_;
-  ThreadPool& threads_;
+  std::vector<OutlineId>& numbers_;
+  ThreadTeam& threads_;
   /// Numbered on from the constants'.
-  std::pmr::deque<Value> forms_;
-  /// Forms without elements, by their types and dimensions.
-  std::pmr::unordered_map<std::pmr::u32string, FormId> by_shape_;
-  /// By a rule and its inputs' forms, where in results_ its outputs' forms begin.
+  std::pmr::deque<Value> outlines_;
+  /// Outlines without elements, by their types and dimensions.
+  std::pmr::unordered_map<std::pmr::u32string, OutlineId> by_shape_;
+  /// By a rule and its inputs' outlines, where in results_ its outputs' outlines begin.
   std::pmr::unordered_map<std::pmr::u32string, std::size_t> applied_;
-  std::vector<FormId> results_;
+  std::vector<OutlineId> results_;
   ValueId largest_value_ = kNoValue;
 
   // Kept for their capacity.

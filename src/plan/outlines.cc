@@ -1,4 +1,4 @@
-#include "plan/forms.h"
+#include "plan/outlines.h"
 
 #include <cstdint>
 #include <utility>
@@ -6,35 +6,35 @@
 namespace samebit {
 namespace {
 
-constexpr FormId kNoForm = ~FormId{0};
+constexpr OutlineId kNoForm = ~OutlineId{0};
 
 }  // namespace
 
-Forms::Forms(const Program& program, std::vector<FormId>& numbers,
-             std::pmr::memory_resource& memory, ThreadPool& threads)
-    : program_(program),
+Outlines::Outlines(const Plan& plan, std::vector<OutlineId>& numbers,
+                   std::pmr::memory_resource& memory, ThreadTeam& threads)
+    : plan_(plan),
       numbers_(numbers),
       threads_(threads),
-      forms_(&memory),
+      outlines_(&memory),
       by_shape_(&memory),
       applied_(&memory),
       key_(&memory) {
   if (numbers_.empty()) {
-    numbers_ = program.form_numbers;
+    numbers_ = plan.outline_numbers;
   }
 }
 
-const Value& Forms::of(ValueId value) const {
-  const std::size_t constants = program_.constant_forms.size();
-  const FormId number = numbers_[value];
-  return number < constants ? program_.constant_forms[number] : forms_[number - constants];
+const Value& Outlines::of(ValueId value) const {
+  const std::size_t constants = plan_.constant_outlines.size();
+  const OutlineId number = numbers_[value];
+  return number < constants ? plan_.constant_outlines[number] : outlines_[number - constants];
 }
 
-void Forms::set(ValueId value, const Tensor& form, bool has_elements) {
-  numbers_[value] = has_elements ? add(form) : number_of(form.type(), form.shape());
+void Outlines::set(ValueId value, const Tensor& outline, bool has_elements) {
+  numbers_[value] = has_elements ? add(outline) : number_of(outline.type(), outline.shape());
 }
 
-void Forms::apply(const Application& application, bool is_shape_arithmetic) {
+void Outlines::apply(const Application& application, bool is_shape_arithmetic) {
   key_.assign(1, application.rule);
   for (const ValueId input : application.inputs) {
     key_.push_back(input == kNoValue ? kNoForm : numbers_[input]);
@@ -52,7 +52,7 @@ void Forms::apply(const Application& application, bool is_shape_arithmetic) {
   }
 }
 
-Operands Forms::operands(const Application& application) {
+Operands Outlines::operands(const Application& application) {
   operands_.clear();
   for (const ValueId input : application.inputs) {
     operands_.push_back(input == kNoValue ? nullptr : &of(input));
@@ -60,23 +60,23 @@ Operands Forms::operands(const Application& application) {
   return operands_;
 }
 
-std::span<Shape> Forms::output_shapes(const Application& application) {
+std::span<Shape> Outlines::output_shapes(const Application& application) {
   shapes_.clear();
   for (const ValueId output : application.outputs) {
-    if (output == kNoValue) {  // It has no form, but a view may look at its shape.
-      return shapes_ = infer_shapes(*program_.graph, application.node, operands(application));
+    if (output == kNoValue) {  // It has no outline, but a view may look at its shape.
+      return shapes_ = infer_shapes(*plan_.graph, application.node, operands(application));
     }
     shapes_.push_back(of(output).tensor().shape());
   }
   return shapes_;
 }
 
-FormId Forms::add(Value form) {
-  forms_.push_back(std::move(form));
-  return static_cast<FormId>(program_.constant_forms.size() + forms_.size() - 1);
+OutlineId Outlines::add(Value outline) {
+  outlines_.push_back(std::move(outline));
+  return static_cast<OutlineId>(plan_.constant_outlines.size() + outlines_.size() - 1);
 }
 
-FormId Forms::number_of(ElementType type, const Shape& shape) {
+OutlineId Outlines::number_of(ElementType type, const Shape& shape) {
   key_.assign(1, static_cast<char32_t>(type));
   for (const std::int64_t dimension : shape) {
     key_.push_back(static_cast<char32_t>(dimension));
@@ -89,27 +89,27 @@ FormId Forms::number_of(ElementType type, const Shape& shape) {
   return entry->second;
 }
 
-void Forms::work_out(const Application& application) {
+void Outlines::work_out(const Application& application) {
   shapes_.assign(application.outputs.size(), Shape());
   values_.assign(application.outputs.size(), Value());
-  LeafEnvironment environment(threads_);
-  evaluate_with_shapes(*program_.graph, application.node, operands(application), values_, shapes_,
-                       environment);
+  LeafServices services(threads_);
+  evaluate_with_shapes(*plan_.graph, application.node, operands(application), values_, shapes_,
+                       services);
   for (Value& value : values_) {
     results_.push_back(add(std::move(value)));
   }
 }
 
-void Forms::infer(const Application& application) {
+void Outlines::infer(const Application& application) {
   shapes_.assign(application.outputs.size(), Shape());
-  infer_shapes(*program_.graph, application.node, operands(application), shapes_);
+  infer_shapes(*plan_.graph, application.node, operands(application), shapes_);
   for (std::size_t index = 0; index < shapes_.size(); ++index) {
     const ValueId output = application.outputs[index];
     if (output == kNoValue) {
       results_.push_back(kNoForm);
       continue;
     }
-    results_.push_back(number_of(program_.graph->values[output].type.element, shapes_[index]));
+    results_.push_back(number_of(plan_.graph->values[output].type.element, shapes_[index]));
     numbers_[output] = results_.back();
     if (largest_value_ == kNoValue ||
         of(output).tensor().size() >= of(largest_value_).tensor().size()) {
