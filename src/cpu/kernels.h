@@ -1,15 +1,17 @@
-// The tuned kernels of one target, as a table of functions on plain pointers. The files in this
-// folder are compiled once for each target; they allocate nothing and know nothing of threads.
+// The tuned kernels of one target, as a table of functions on plain pointers. The files that are
+// called *_kernel.cc are compiled once for each target. They allocate nothing and know nothing of
+// threads.
 //
-// An inline function that they shared with the rest of the library could be linked in its AVX-512
-// form and then run on any CPU. So they include no other header of ours that has such code.
+// If they shared an inline function with the rest of the library, the linker could keep its AVX-512
+// version, which would then run on any CPU. So they include no other header of ours with such code.
 #pragma once
 
 #include <cstdint>
 
-namespace samebit::cpu {
+#include "base/index.h"
+#include "numerics/primitive.h"
 
-using Index = std::int64_t;
+namespace samebit::cpu {
 
 /// Rows of floats.
 struct Rows {
@@ -79,36 +81,6 @@ struct Images {
   Index pixel_stride;
 };
 
-/// Each is the float32 definition of the operator of that name.
-enum class Elementwise : std::uint8_t {
-  kAdd,
-  kSub,
-  kMul,
-  kDiv,
-  kMin,
-  kMax,
-  /// The second operand is the slope.
-  kPRelu,
-  kPow,
-  // These ignore their second operand.
-  kSqrt,
-  kNeg,
-  kAbs,
-  kExp,
-  kErf,
-  kTanh,
-  kSigmoid,
-  kLog,
-  kLog1p,
-  kSin,
-  kCos,
-  kFloor,
-  kRound,
-  kCastFromInt32,
-  /// Pow with an exponent of 3.
-  kCube,
-};
-
 /// x * scale + shift, then the maximum with `low` and the minimum with `high`. Each step is
 /// rounded, and changes nothing with its default. Neither bound is NaN or -0.
 struct Affine {
@@ -120,7 +92,7 @@ struct Affine {
 
 using Conversion = void (*)(const void* input, Index length, void* output);
 
-// Each of these tables is in the header of its name.
+// Each of these tables is in a header of its own folder.
 struct IntegerKernels;
 struct AttentionKernels;
 struct BlockwiseKernels;
@@ -144,8 +116,8 @@ struct Kernels {
                          Index terms, float* rows, Index stride);
 
   /// The output may be the first or the second operand.
-  void (*map)(Elementwise operation, const Rows& first, const Rows& second, Index rows,
-              Index columns, float* output, Index stride);
+  void (*map)(Primitive operation, const Rows& first, const Rows& second, Index rows, Index columns,
+              float* output, Index stride);
 
   void (*map_affine)(const Affine& affine, const Rows& input, Index rows, Index columns,
                      float* output, Index stride);

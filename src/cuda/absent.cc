@@ -1,6 +1,6 @@
 // Takes the place of this folder's other files in a build without nvcc.
 #include "base/format.h"
-#include "cuda/backend.h"
+#include "cuda/fusions.h"
 
 namespace samebit::cuda {
 
@@ -18,10 +18,9 @@ void expect_gpu(int /*device_id*/) {
               "PATH");
 }
 
-std::unique_ptr<Backend> make_backend(const cpu::Target& /*target*/, int device_id,
-                                      std::uint64_t /*memory_limit*/) {
+FusionTable fusion_table(int device_id, std::uint64_t /*memory_limit*/) {
   expect_gpu(device_id);
-  return nullptr;
+  return {};
 }
 
 }  // namespace samebit::cuda

@@ -5,13 +5,12 @@
 #include <cstring>
 #include <vector>
 
+#include "base/index.h"
 #include "base/memory.h"
 #include "cuda/kernels/arguments.h"
 #include "cuda/stream.h"
 
 namespace samebit::cuda {
-
-using cpu::Index;
 
 /// Throws if a size is too large for the kernels' 32-bit arithmetic.
 int narrow(Index size);

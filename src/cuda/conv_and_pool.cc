@@ -17,16 +17,6 @@ struct WinogradWeights {
   Memory memory;
 };
 
-std::vector<cpu::Link> bias_links(const Node& node) {
-  if (node.input(2) == kNoValue) {
-    return {};
-  }
-  return {{cpu::Elementwise::kAdd,
-           {node.outputs[0]},
-           {.value = node.inputs[2], .is_by_channel = true},
-           node.outputs[0]}};
-}
-
 /// What one such step is bound to.
 struct Windows {
   Image image;
@@ -39,8 +29,8 @@ struct Windows {
 
 class WindowStep : public GpuStep {
  protected:
-  WindowStep(const Claimer& claimer, std::vector<NodeId>& nodes)
-      : GpuStep(claimer, nodes[0]), chain_(claimer, nodes, bias_links(node_)) {}
+  WindowStep(const Claimer& claimer, Gpu& gpu, std::vector<NodeId>& nodes)
+      : GpuStep(claimer, gpu, nodes[0]), chain_(claimer, gpu, nodes) {}
 
   Windows bind_windows(Binder& binder, const std::vector<ops::WindowAxis>& axes) const {
     const Index channels = binder.shape(node_.inputs[0])[1];
@@ -70,8 +60,8 @@ class WindowStep : public GpuStep {
 
 class PoolStep final : public WindowStep {
  public:
-  PoolStep(const Claimer& claimer, std::vector<NodeId>& nodes, const ops::Pool& pool)
-      : WindowStep(claimer, nodes), pool_(pool) {}
+  PoolStep(const Claimer& claimer, Gpu& gpu, std::vector<NodeId>& nodes, const ops::Pool& pool)
+      : WindowStep(claimer, gpu, nodes), pool_(pool) {}
 
  private:
   void bind_on_gpu(Binder& binder) const override {
@@ -90,16 +80,16 @@ class PoolStep final : public WindowStep {
 
 class ConvStep final : public WindowStep {
  public:
-  ConvStep(Claimer& claimer, std::vector<NodeId>& nodes, const ops::Conv& conv)
-      : WindowStep(claimer, nodes), conv_(conv) {
+  ConvStep(Claimer& claimer, Gpu& gpu, std::vector<NodeId>& nodes, const ops::Conv& conv)
+      : WindowStep(claimer, gpu, nodes), conv_(conv) {
     const Tensor& weights = *claimer.index().constant(node_.inputs[1]);
     uses_winograd_ = conv.uses_winograd(weights);
     if (!uses_winograd_) {
-      weights_ = claimer.weights(node_.inputs[1], term_order(weights.rank()));
+      weights_ = upload_weights(claimer, gpu, node_.inputs[1], term_order(weights.rank()));
       return;
     }
     const auto held = claimer.packed(node_.inputs[1], kNoValue, 0, [&] {
-      return WinogradWeights{claimer.upload(ops::winograd_weights(aligned(weights)), {1, 2, 0})};
+      return WinogradWeights{upload(gpu, ops::winograd_weights(aligned(weights)), {1, 2, 0})};
     });
     weights_ = Memory(held, held->memory.get());
   }
@@ -183,18 +173,18 @@ class ConvStep final : public WindowStep {
 
 }  // namespace
 
-std::optional<Claim> claim_conv(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_conv(Claimer& claimer, Gpu& gpu, NodeId id) {
   const auto* conv = claimer.float_operator<ops::Conv>(id);
   const Tensor* weights = claimer.index().constant(claimer.node(id).input(1));
   if (conv == nullptr || weights == nullptr || weights->rank() < 3 || weights->rank() > 4) {
     return std::nullopt;
   }
-  Claim claim{.nodes = {id}, .packed_inputs = {1}};
-  claim.step = std::make_unique<ConvStep>(claimer, claim.nodes, *conv);
+  Claim claim{.nodes = {id}, .packed_weights = {claimer.node(id).inputs[1]}};
+  claim.step = std::make_unique<ConvStep>(claimer, gpu, claim.nodes, *conv);
   return claim;
 }
 
-std::optional<Claim> claim_pool(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_pool(Claimer& claimer, Gpu& gpu, NodeId id) {
   // MaxPool's indices are no floats, so a node that gives them is neither.
   if ((!claimer.is(id, "MaxPool") && !claimer.is(id, "AveragePool")) ||
       claimer.node(id).attributes.find<Ints>("kernel_shape").value().size() > 2) {
@@ -202,7 +192,7 @@ std::optional<Claim> claim_pool(Claimer& claimer, NodeId id) {
   }
   Claim claim{{id}};
   claim.step =
-      std::make_unique<PoolStep>(claimer, claim.nodes, *claimer.float_operator<ops::Pool>(id));
+      std::make_unique<PoolStep>(claimer, gpu, claim.nodes, *claimer.float_operator<ops::Pool>(id));
   return claim;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/format.h"
 #include "base/process.h"
-#include "cuda/backend.h"
+#include "cuda/fusions.h"
 
 namespace samebit::cuda {
 namespace {

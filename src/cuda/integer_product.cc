@@ -55,12 +55,12 @@ ByteWeights pack(Gpu& gpu, const Tensor& terms, Index columns, const Tensor* zer
 
 class IntegerProductStep final : public GpuStep {
  public:
-  IntegerProductStep(Claimer& claimer, std::vector<NodeId>& nodes, const ops::ConvInteger* conv,
-                     std::shared_ptr<const ByteWeights> weights)
-      : GpuStep(claimer, nodes[0]),
+  IntegerProductStep(Claimer& claimer, Gpu& gpu, std::vector<NodeId>& nodes,
+                     const ops::ConvInteger* conv, std::shared_ptr<const ByteWeights> weights)
+      : GpuStep(claimer, gpu, nodes[0]),
         conv_(conv),
         weights_(std::move(weights)),
-        chain_(claimer, nodes) {}
+        chain_(claimer, gpu, nodes) {}
 
  private:
   void bind_zero_points(Binder& binder, Call<PackArguments>& call) const {
@@ -123,7 +123,7 @@ class IntegerProductStep final : public GpuStep {
 
 }  // namespace
 
-std::optional<Claim> claim_integer_product(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_integer_product(Claimer& claimer, Gpu& gpu, NodeId id) {
   const Node& node = claimer.node(id);
   const auto* conv = claimer.index().graph().operator_as<ops::ConvInteger>(id);
   const Tensor* weights = claimer.index().constant(node.input(1));
@@ -142,11 +142,12 @@ std::optional<Claim> claim_integer_product(Claimer& claimer, NodeId id) {
     return std::nullopt;
   }
   auto packed = claimer.packed(node.inputs[1], zero_point, 0, [&] {
-    return pack(claimer.gpu(), conv == nullptr ? *weights : rearranged(*weights, term_order(rank)),
-                columns, zero_points);
+    return pack(gpu, conv == nullptr ? *weights : rearranged(*weights, term_order(rank)), columns,
+                zero_points);
   });
-  Claim claim{.nodes = {id}, .packed_inputs = {1}};
-  claim.step = std::make_unique<IntegerProductStep>(claimer, claim.nodes, conv, std::move(packed));
+  Claim claim{.nodes = {id}, .packed_weights = {node.inputs[1]}};
+  claim.step =
+      std::make_unique<IntegerProductStep>(claimer, gpu, claim.nodes, conv, std::move(packed));
   return claim;
 }
 

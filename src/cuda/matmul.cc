@@ -12,26 +12,6 @@
 namespace samebit::cuda {
 namespace {
 
-/// (alpha * product) + (beta * c), where a factor of 1 changes nothing.
-std::vector<cpu::Link> gemm_links(const ops::Gemm& gemm, const Node& node) {
-  using cpu::Elementwise;
-  const ValueId result = node.outputs[0];
-  std::vector<cpu::Link> links;
-  if (gemm.alpha() != 1) {
-    links.push_back({Elementwise::kMul, {result}, {kNoValue, gemm.alpha()}, result});
-  }
-  if (node.input(2) == kNoValue || gemm.beta() == 0) {
-    return links;
-  }
-  if (gemm.beta() == 1) {
-    links.push_back({Elementwise::kAdd, {result}, {node.inputs[2]}, result});
-  } else {
-    links.push_back({Elementwise::kMul, {node.inputs[2]}, {kNoValue, gemm.beta()}, result});
-    links.push_back({Elementwise::kAdd, {.value = result, .links_back = 2}, {result}, result});
-  }
-  return links;
-}
-
 /// An operand as a stack of matrices, of rank 2 or more.
 struct Stack {
   Shape shape;
@@ -48,15 +28,14 @@ struct Stack {
 
 class MatMulStep final : public GpuStep {
  public:
-  MatMulStep(Claimer& claimer, Claim& claim, const ops::Gemm* gemm)
-      : GpuStep(claimer, claim.nodes[0]),
+  MatMulStep(Claimer& claimer, Gpu& gpu, Claim& claim, const ops::Gemm* gemm)
+      : GpuStep(claimer, gpu, claim.nodes[0]),
         transposes_{gemm != nullptr && gemm->transposes_a(),
                     gemm != nullptr && gemm->transposes_b()},
-        chain_(claimer, claim.nodes,
-               gemm == nullptr ? std::vector<cpu::Link>() : gemm_links(*gemm, node_)) {
+        chain_(claimer, gpu, claim.nodes) {
     if (const Tensor* b = claimer.index().constant(node_.inputs[1])) {
-      weights_ = claimer.weights(node_.inputs[1], order_for(1, b->rank()));
-      claim.packed_inputs = {1};
+      weights_ = upload_weights(claimer, gpu, node_.inputs[1], order_for(1, b->rank()));
+      claim.packed_weights = {node_.inputs[1]};
     }
   }
 
@@ -72,7 +51,7 @@ class MatMulStep final : public GpuStep {
     Operand operand;
     if (input == 1 && weights_) {
       narrow(shape.element_count());
-      operand = {type(value), binder.resident(weights_), cpu::strides_in_order(shape, order)};
+      operand = {type(value), binder.resident(weights_), strides_in_order(shape, order)};
     } else if (shape[order.back()] == 1 || binder.strides(value)[order.back()] == 1) {
       operand = read(binder, value);
     } else {
@@ -130,13 +109,13 @@ class MatMulStep final : public GpuStep {
 
 }  // namespace
 
-std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_matmul(Claimer& claimer, Gpu& gpu, NodeId id) {
   const auto* gemm = claimer.float_operator<ops::Gemm>(id);
   if (gemm == nullptr && !claimer.is(id, "MatMul")) {
     return std::nullopt;
   }
   Claim claim{{id}};
-  claim.step = std::make_unique<MatMulStep>(claimer, claim, gemm);
+  claim.step = std::make_unique<MatMulStep>(claimer, gpu, claim, gemm);
   return claim;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "cuda/claimer.h"
+#include "cuda/step.h"
 #include "fuse/layout.h"
 #include "ops/core/axes.h"
 #include "ops/indexing/gather.h"
@@ -15,8 +15,8 @@ namespace {
 
 class ConcatStep final : public GpuStep {
  public:
-  ConcatStep(const Claimer& claimer, NodeId id, const ops::Concat& concat)
-      : GpuStep(claimer, id), concat_(concat) {}
+  ConcatStep(const Claimer& claimer, Gpu& gpu, NodeId id, const ops::Concat& concat)
+      : GpuStep(claimer, gpu, id), concat_(concat) {}
 
  private:
   void bind_on_gpu(Binder& binder) const override {
@@ -25,7 +25,7 @@ class ConcatStep final : public GpuStep {
     const std::size_t axis = concat_.axis_of(shape);
     const auto size = [&](ValueId input) { return binder.shape(input).element_count(); };
     const Strides strides =
-        cpu::strides_in_order(shape, order_of(binder, std::ranges::max(node_.inputs, {}, size)));
+        strides_in_order(shape, order_of(binder, std::ranges::max(node_.inputs, {}, size)));
     Operand target{type(output), binder.write(output, strides), strides};
     for (const ValueId input : node_.inputs) {
       if (size(input) > 0) {
@@ -42,13 +42,13 @@ class ConcatStep final : public GpuStep {
 
 class GatherStep final : public GpuStep {
  public:
-  GatherStep(Claimer& claimer, Claim& claim, const ops::Gathering& gather)
-      : GpuStep(claimer, claim.nodes[0]),
+  GatherStep(Claimer& claimer, Gpu& gpu, Claim& claim, const ops::Gathering& gather)
+      : GpuStep(claimer, gpu, claim.nodes[0]),
         gather_(gather),
         has_constant_indices_(claimer.index().constant(node_.inputs[1]) != nullptr) {
     if (const Tensor* table = claimer.index().constant(node_.inputs[0])) {
-      table_ = claimer.weights(node_.inputs[0], row_major_order(table->rank()));
-      claim.packed_inputs = {0};
+      table_ = upload_weights(claimer, gpu, node_.inputs[0], row_major_order(table->rank()));
+      claim.packed_weights = {node_.inputs[0]};
     }
   }
 
@@ -108,14 +108,14 @@ class GatherStep final : public GpuStep {
 
 }  // namespace
 
-std::optional<Claim> claim_movement(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_movement(Claimer& claimer, Gpu& gpu, NodeId id) {
   const LoweredGraph& graph = claimer.index().graph();
   Claim claim{{id}};
   if (const auto* concat = graph.operator_as<ops::Concat>(id)) {
-    claim.step = std::make_unique<ConcatStep>(claimer, id, *concat);
+    claim.step = std::make_unique<ConcatStep>(claimer, gpu, id, *concat);
   } else if (const auto* gather = graph.operator_as<ops::Gathering>(id);
              gather != nullptr && claimer.node(id).op_type == "Gather") {
-    claim.step = std::make_unique<GatherStep>(claimer, claim, *gather);
+    claim.step = std::make_unique<GatherStep>(claimer, gpu, claim, *gather);
   }
   return claim.step ? std::optional(std::move(claim)) : std::nullopt;
 }

@@ -1,10 +1,10 @@
-// Elementwise operators whose operands are not all float32, and quantization to and from bytes.
+// Primitive operators whose operands are not all float32, and quantization to and from bytes.
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
-#include "cuda/claimer.h"
+#include "cuda/step.h"
 #include "fuse/layout.h"
 #include "ops/core/axes.h"
 #include "ops/elementwise/elementwise.h"
@@ -60,8 +60,8 @@ std::optional<NumberOperation> operation_of(const GraphIndex& index, NodeId id) 
 
 class NumberStep final : public GpuStep {
  public:
-  NumberStep(const Claimer& claimer, NodeId id, NumberOperation operation)
-      : GpuStep(claimer, id),
+  NumberStep(const Claimer& claimer, Gpu& gpu, NodeId id, NumberOperation operation)
+      : GpuStep(claimer, gpu, id),
         operation_(operation),
         scaled_(graph_.operator_as<ops::ScaledOperator>(id)) {}
 
@@ -101,7 +101,7 @@ class NumberStep final : public GpuStep {
       point(call, call.inputs[index], inputs[index]);
       call.input_types[index] = number_type(inputs[index].type);
     }
-    call.point(call.output, binder.write(output, cpu::strides_in_order(shape, order)));
+    call.point(call.output, binder.write(output, strides_in_order(shape, order)));
     call.output_type = number_type(type(output));
     call.emit(binder, "numbers", entry::map_numbers, call.count);
   }
@@ -136,12 +136,12 @@ class DynamicQuantizeStep final : public GpuStep {
 
 }  // namespace
 
-std::optional<Claim> claim_numbers(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_numbers(Claimer& claimer, Gpu& gpu, NodeId id) {
   if (claimer.index().graph().operator_as<ops::DynamicQuantizeLinear>(id) != nullptr) {
-    return Claim{{id}, std::make_unique<DynamicQuantizeStep>(claimer, id)};
+    return Claim{{id}, std::make_unique<DynamicQuantizeStep>(claimer, gpu, id)};
   }
   if (const std::optional<NumberOperation> operation = operation_of(claimer.index(), id)) {
-    return Claim{{id}, std::make_unique<NumberStep>(claimer, id, *operation)};
+    return Claim{{id}, std::make_unique<NumberStep>(claimer, gpu, id, *operation)};
   }
   return std::nullopt;
 }

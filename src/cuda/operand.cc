@@ -31,7 +31,7 @@ int narrow(Index size) {
   if (std::abs(size) > kLargestSize) {
     fail(ErrorCode::kUnsupported,
          "the cuda back end counts only up to {}, but this run needs {}; use a smaller batch, or "
-         "the cpu back end",
+         "another back end",
          kLargestSize, size);
   }
   return static_cast<int>(size);
@@ -118,7 +118,7 @@ Kernel copy_kernel(const Shape& shape, const Operand& source, const Operand& tar
 Operand spread(Binder& binder, const Shape& shape, const Order& order, const Operand& operand) {
   const Operand copy{operand.type,
                      binder.scratch(narrow(shape.element_count()) * size_of(operand.type)),
-                     cpu::strides_in_order(shape, order)};
+                     strides_in_order(shape, order)};
   binder.use_again(operand.address);
   binder.emit("copy", 0, copy_kernel(shape, operand, copy));
   return copy;

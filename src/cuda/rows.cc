@@ -19,7 +19,6 @@ struct RowRule {
   /// Which of the input's axes a row runs along.
   std::function<std::vector<bool>(Binder&, std::size_t rank)> axes;
   float epsilon = 0;
-  std::vector<cpu::Link> links;
 };
 
 std::vector<bool> axes_between(std::size_t first, std::size_t last, std::size_t rank) {
@@ -49,21 +48,14 @@ std::optional<RowRule> reduction_rule(const ops::Reduce& reduce, const Node& nod
   return std::nullopt;
 }
 
-RowRule normalization_rule(const ops::RowNormalization& normalization, const Node& node) {
-  const ValueId result = node.outputs[0];
-  RowRule rule{normalization.centring() == ops::Centring::kMean
-                   ? RowArguments::kStandardise
-                   : RowArguments::kStandardiseUncentred,
-               "normalization",
-               [&](Binder&, std::size_t rank) {
-                 return axes_between(ops::resolve_axis(normalization.axis(), rank), rank, rank);
-               },
-               normalization.epsilon(),
-               {{cpu::Elementwise::kMul, {result}, {node.inputs[1]}, result}}};
-  if (node.input(2) != kNoValue) {
-    rule.links.push_back({cpu::Elementwise::kAdd, {result}, {node.inputs[2]}, result});
-  }
-  return rule;
+RowRule normalization_rule(const ops::RowNormalization& normalization) {
+  return {normalization.centring() == ops::Centring::kMean ? RowArguments::kStandardise
+                                                           : RowArguments::kStandardiseUncentred,
+          "normalization",
+          [&](Binder&, std::size_t rank) {
+            return axes_between(ops::resolve_axis(normalization.axis(), rank), rank, rank);
+          },
+          normalization.epsilon()};
 }
 
 std::optional<RowRule> rule_for(const Claimer& claimer, NodeId id) {
@@ -85,15 +77,15 @@ std::optional<RowRule> rule_for(const Claimer& claimer, NodeId id) {
   if (const auto* normalization = claimer.float_operator<ops::RowNormalization>(id);
       normalization != nullptr && node.output(1) == kNoValue && node.output(2) == kNoValue &&
       claimer.index().type(node.inputs[0]) == ElementType::kFloat32) {
-    return normalization_rule(*normalization, node);
+    return normalization_rule(*normalization);
   }
   return std::nullopt;
 }
 
 class RowStep final : public GpuStep {
  public:
-  RowStep(const Claimer& claimer, std::vector<NodeId>& nodes, RowRule rule)
-      : GpuStep(claimer, nodes[0]), rule_(std::move(rule)), chain_(claimer, nodes, rule_.links) {}
+  RowStep(const Claimer& claimer, Gpu& gpu, std::vector<NodeId>& nodes, RowRule rule)
+      : GpuStep(claimer, gpu, nodes[0]), rule_(std::move(rule)), chain_(claimer, gpu, nodes) {}
 
  private:
   /// Some of the input's axes, merged.
@@ -158,13 +150,13 @@ class RowStep final : public GpuStep {
 
 }  // namespace
 
-std::optional<Claim> claim_rows(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_rows(Claimer& claimer, Gpu& gpu, NodeId id) {
   std::optional<RowRule> rule = rule_for(claimer, id);
   if (!rule) {
     return std::nullopt;
   }
   Claim claim{{id}};
-  claim.step = std::make_unique<RowStep>(claimer, claim.nodes, std::move(*rule));
+  claim.step = std::make_unique<RowStep>(claimer, gpu, claim.nodes, std::move(*rule));
   return claim;
 }
 

@@ -9,12 +9,60 @@
 #include "base/pages.h"
 #include "base/thread_pool.h"
 
-namespace samebit::cpu {
+namespace samebit {
 
-void Claimer::take(const Claim& claim) {
-  for (const NodeId id : claim.nodes) {
-    taken_[id] = true;
+Claimer::Claimer(const GraphIndex& index, WeightCache& weights) : index_(index), weights_(weights) {
+  for (NodeId id = 0; std::cmp_less(id, index.graph().nodes.size()); ++id) {
+    is_free_.push_back(index.is_offered(id));
   }
+}
+
+std::optional<Claim> Claimer::claim_at(NodeId id, std::span<const Fusion> fusions) {
+  // There is nothing to gain from packing empty weights, and their other axes may be of any length.
+  const auto is_empty_weight = [&](ValueId input) {
+    const Tensor* constant = index_.outline(input);
+    return constant != nullptr && constant->rank() > 1 && constant->size() == 0;
+  };
+  if (!is_free(id) || std::ranges::any_of(node(id).inputs, is_empty_weight)) {
+    return std::nullopt;
+  }
+  for (const Fusion& fusion : fusions) {
+    if (std::optional<Claim> claim = fusion(*this, id)) {
+      for (const NodeId taken : claim->nodes) {
+        is_free_[taken] = false;
+      }
+      return claim;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<Claim> Claimer::offer(std::span<const Fusion> fusions) {
+  std::vector<Claim> claims;
+  for (NodeId id = 0; std::cmp_less(id, is_free_.size()); ++id) {
+    check_stop();
+    if (std::optional<Claim> claim = claim_at(id, fusions)) {
+      claims.push_back(std::move(*claim));
+    }
+  }
+  return claims;
+}
+
+std::vector<Claim> Claimer::try_among(const std::vector<NodeId>& nodes,
+                                      std::span<const Fusion> fusions) {
+  std::vector<bool> were_free = std::exchange(is_free_, std::vector<bool>(is_free_.size()));
+  for (const NodeId id : nodes) {
+    is_free_[id] = true;
+  }
+  std::vector<Claim> claims;
+  for (const NodeId id : nodes) {
+    if (is_free(id)) {
+      std::optional<Claim> claim = claim_at(id, fusions);
+      claims.push_back(claim ? std::move(*claim) : Claim{{id}});
+    }
+  }
+  is_free_ = std::move(were_free);
+  return claims;
 }
 
 // Much of the time goes to the system's clearing of pages. So each thread takes whole weights, into
@@ -61,7 +109,11 @@ void Claimer::replace(ValueId value, Constant::Recovery recovery) const {
 }
 
 bool Claimer::is(NodeId id, std::string_view op_type) const {
-  return is_free(id) && node(id).op_type == op_type && node(id).domain.empty() && makes_floats(id);
+  return is_of_any_type(id, op_type) && makes_floats(id);
+}
+
+bool Claimer::is_of_any_type(NodeId id, std::string_view op_type) const {
+  return is_free(id) && node(id).op_type == op_type && node(id).domain.empty();
 }
 
 std::optional<float> Claimer::scalar(ValueId value) const {
@@ -72,4 +124,4 @@ std::optional<float> Claimer::scalar(ValueId value) const {
   return aligned(*index_.constant(value)).elements<float>()[0];
 }
 
-}  // namespace samebit::cpu
+}  // namespace samebit

@@ -1,20 +1,22 @@
-// What the cpu back end's families of steps work with while they claim nodes.
+// Hands out a graph's nodes to fusions, each node at most once, and keeps the weights that they
+// pack. All back ends share one claimer, so what one of them leaves is free for the next.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <tuple>
 #include <typeindex>
 #include <utility>
 #include <vector>
 
-#include "cpu/kernels.h"
+#include "base/index.h"
 #include "plan/backend.h"
 
-namespace samebit::cpu {
+namespace samebit {
 
 /// Packed weights, which all of a session's nodes and plans share. The key is the type that they
 /// were packed into, the one or two constants that they came from, and whatever else decided how.
@@ -26,21 +28,34 @@ using WeightCache =
 template <class Weights>
 using Unpack = std::function<void(const Weights& weights, Tensor& original)>;
 
+class Claimer;
+
+/// Is offered a free node, and claims it with whatever else it can compute in one step, or nothing.
+using Fusion = std::function<std::optional<Claim>(Claimer&, NodeId)>;
+
 class Claimer {
  public:
-  Claimer(const GraphIndex& index, const Kernels& kernels, WeightCache& weights)
-      : index_(index), kernels_(kernels), weights_(weights), taken_(index.graph().nodes.size()) {}
+  Claimer(const GraphIndex& index, WeightCache& weights);
+  Claimer(const Claimer&) = delete;
+  Claimer& operator=(const Claimer&) = delete;
+
+  /// Offers each free node, in graph order, to these fusions in turn. Returns what they claim.
+  std::vector<Claim> offer(std::span<const Fusion> fusions);
+
+  /// What the fusions would claim if `nodes` were the only free ones, which they stay. A node that
+  /// none takes gets a claim without a step. This is for a step that has a second way to run.
+  std::vector<Claim> try_among(const std::vector<NodeId>& nodes, std::span<const Fusion> fusions);
 
   const GraphIndex& index() const { return index_; }
-  const Kernels& kernels() const { return kernels_; }
   const Node& node(NodeId id) const { return index_.node(id); }
 
   /// Whether the node is on offer and in no claim yet. kNoNode is not.
-  bool is_free(NodeId id) const { return id != kNoNode && index_.is_offered(id) && !taken_[id]; }
-  void take(const Claim& claim);
+  bool is_free(NodeId id) const { return id != kNoNode && is_free_[id]; }
 
   /// Whether the node is free, and is this operator of the default domain with float32 results.
   bool is(NodeId id, std::string_view op_type) const;
+  /// The same for results of any type.
+  bool is_of_any_type(NodeId id, std::string_view op_type) const;
 
   /// The node's operator if the node is free, is an Op and has float32 results; else null.
   template <class Op>
@@ -104,34 +119,14 @@ class Claimer {
     return weights;
   }
 
+  /// The first claim that one of the fusions makes at this node. Its nodes are then taken.
+  std::optional<Claim> claim_at(NodeId id, std::span<const Fusion> fusions);
   bool makes_floats(NodeId id) const;
 
   const GraphIndex& index_;
-  const Kernels& kernels_;
   WeightCache& weights_;
-  std::vector<bool> taken_;
+  std::vector<bool> is_free_;
   std::vector<Postponed> postponed_;
 };
 
-/// Offers the free nodes to all of the families below, and packs what they have postponed.
-void claim_the_rest(Claimer& claimer, ThreadTeam& threads, std::vector<Claim>& claims);
-
-// The families. Each is given a free node, and claims it with whatever follows, or nothing.
-std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_quantized(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_attention(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_blockwise(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_movement(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_signal_conv(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_conv(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_conv_transpose(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_resize(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_pool(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_recurrent(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_softmax(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_normalization(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_reduction(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_half_cast(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_chain(Claimer& claimer, NodeId id);
-
-}  // namespace samebit::cpu
+}  // namespace samebit

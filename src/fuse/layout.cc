@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace samebit::cpu {
+namespace samebit {
 
 Strides strides_in_order(const Shape& shape, const Shape& order) {
   Strides strides = shape;
@@ -36,14 +36,4 @@ RowLayout rows_along(const Shape& shape, std::size_t first, std::size_t last) {
   return rows_along(shape, marked);
 }
 
-std::optional<Rows> as_rows(const Shape& shape, const Strides& strides, const RowLayout& layout) {
-  const Shape order = axes_by_falling_stride(shape, layout.strides);
-  const std::optional<Strides> steps = reshape_strides(
-      permuted(shape, order), permuted(strides, order), {layout.rows, layout.columns});
-  if (!steps || (layout.columns > 1 && (*steps)[1] != 0 && (*steps)[1] != 1)) {
-    return std::nullopt;
-  }
-  return Rows{nullptr, (*steps)[0], (*steps)[layout.columns > 1 ? 1 : 0] == 0};
-}
-
-}  // namespace samebit::cpu
+}  // namespace samebit

@@ -2,13 +2,12 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <vector>
 
+#include "base/index.h"
 #include "base/strides.h"
-#include "cpu/kernels.h"
 
-namespace samebit::cpu {
+namespace samebit {
 
 /// Dense strides with the axes in memory in this order, slowest first.
 Strides strides_in_order(const Shape& shape, const Shape& order);
@@ -34,8 +33,4 @@ RowLayout rows_along(const Shape& shape, const std::vector<bool>& marked);
 /// The same for the axes from `first` up to, but without, `last`.
 RowLayout rows_along(const Shape& shape, std::size_t first, std::size_t last);
 
-/// A tensor with these strides as Rows, without their data, that match `layout` element for
-/// element. Absent if it has no such form.
-std::optional<Rows> as_rows(const Shape& shape, const Strides& strides, const RowLayout& layout);
-
-}  // namespace samebit::cpu
+}  // namespace samebit

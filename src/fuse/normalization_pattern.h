@@ -1,27 +1,27 @@
-// Finds the normalisations that exporters write as several nodes.
+// Finds layer normalisation and RMS normalisation where an exporter has decomposed them.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "cpu/reduce/normalization_kernels.h"
 #include "fuse/claimer.h"
+#include "ops/normalization/standardise.h"
 
-namespace samebit::cpu {
+namespace samebit {
 
-struct Normalization {
+/// d / sqrt(mean(d * d) + epsilon), where d is x - mean(x), or x itself.
+struct DecomposedNormalization {
+  std::vector<NodeId> nodes;
   ValueId input;
-  ValueId result;
-  Standardising method;
+  ValueId output;
+  ops::Centring centring;
+  /// The model multiplies by the root's reciprocal instead of dividing, which rounds differently.
+  bool uses_reciprocal;
   float epsilon;
-  /// The axes of a row. With `spans_later_axes`, there is one, and all after it count too.
+  /// The axes of the means.
   Ints axes;
-  bool spans_later_axes = false;
 };
 
-/// Matches d / sqrt(mean(d * d) + epsilon), where d is x - mean(x) or x; for x, also a product with
-/// the reciprocal of that root. Starts at the node `first`, and on success sets `nodes`.
-std::optional<Normalization> match_spelled_out(const Claimer& claimer, NodeId first,
-                                               std::vector<NodeId>& nodes);
+std::optional<DecomposedNormalization> match_normalization(const Claimer& claimer, NodeId first);
 
-}  // namespace samebit::cpu
+}  // namespace samebit

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "cuda/backend.h"
+#include "cuda/fusions.h"
 #include "ort_abi/allocator.h"
 
 namespace samebit::ort {

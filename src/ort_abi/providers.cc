@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cuda/backend.h"
+#include "cuda/fusions.h"
 #include "ort_abi/allocator.h"
 #include "ort_abi/cuda_provider.h"
 

@@ -6,7 +6,7 @@
 #include <future>
 
 #include "base/system.h"
-#include "cuda/backend.h"
+#include "cuda/fusions.h"
 #include "formats/data/json.h"
 #include "formats/source.h"
 #include "ort_abi/session.h"

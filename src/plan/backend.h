@@ -103,9 +103,9 @@ struct Claim {
   /// In graph order. Only the last one's outputs may be wanted, or read outside the claim.
   std::vector<NodeId> nodes;
   std::unique_ptr<const Step> step;
-  /// Places among the first node's inputs. The step has its own copy of those constants, and needs
-  /// only their shapes.
-  std::vector<std::size_t> packed_inputs;
+  /// Constants of which the step has its own copy, so that it needs only their shapes. Each is
+  /// listed once for every input, of any of the nodes, that it is.
+  std::vector<ValueId> packed_weights;
 };
 
 class Backend {

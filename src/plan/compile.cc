@@ -113,8 +113,8 @@ class Compiler {
     std::vector<std::size_t> shape_only_uses(constants_.size());
     std::vector<bool> is_claimed(graph_.nodes.size());
     for (const Claim& claim : claims) {
-      for (const std::size_t input : claim.packed_inputs) {
-        ++shape_only_uses[graph_.nodes[claim.nodes.front()].inputs[input]];
+      for (const ValueId weight : claim.packed_weights) {
+        ++shape_only_uses[weight];
       }
       for (const NodeId node : claim.nodes) {
         is_claimed[node] = true;

@@ -7,8 +7,9 @@
 #include "base/float_mode.h"
 #include "base/suggestion.h"
 #include "base/system.h"
-#include "cpu/backend.h"
-#include "cuda/backend.h"
+#include "cpu/fusions.h"
+#include "cpu/target.h"
+#include "cuda/fusions.h"
 #include "runtime/boundary.h"
 #include "runtime/executable.h"
 #include "runtime/lineage.h"
@@ -102,9 +103,12 @@ Engine::Engine(Model model, const SessionOptions& options)
   model.graph = {};  // It would keep each weight in memory after that has been packed.
   if (options_.backend != "reference") {
     const cpu::Target& target = cpu::choose_target(options_.target);
-    backend_ = options_.backend == "cuda"
-                   ? cuda::make_backend(target, options_.device_id, options_.gpu_mem_limit)
-                   : cpu::make_backend(target);
+    std::vector<FusionTable> tables;
+    if (options_.backend == "cuda") {
+      tables.push_back(cuda::fusion_table(options_.device_id, options_.gpu_mem_limit));
+    }
+    tables.push_back(cpu::fusion_table(target.kernels));
+    backend_ = make_backend(std::move(tables));
     kernels_ = &target.kernels;
     constants_ = std::make_unique<SharedConstants>();
     constants_->take_weights(lowered);

@@ -5,7 +5,7 @@
 
 #include "base/job.h"
 #include "cpu/target.h"
-#include "cuda/backend.h"
+#include "cuda/fusions.h"
 #include "formats/model/onnx.h"
 #include "numerics/order.h"
 #include "runtime/engine.h"

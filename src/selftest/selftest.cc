@@ -6,7 +6,7 @@
 
 #include "base/float_mode.h"
 #include "base/system.h"
-#include "cuda/backend.h"
+#include "cuda/fusions.h"
 #include "runtime/engine.h"
 #include "selftest/generated_models.h"
 

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "cuda/backend.h"
+#include "cuda/fusions.h"
 #include "samebit/session.h"
 #include "selftest/generated_models.h"
 

@@ -9,7 +9,7 @@
 #include "base/strides.h"
 #include "base/system.h"
 #include "base/type_set.h"
-#include "cuda/backend.h"
+#include "cuda/fusions.h"
 #include "formats/model/onnx_writer.h"
 #include "runtime/engine.h"
 

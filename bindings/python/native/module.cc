@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "base/format.h"
-#include "cuda/backend.h"
+#include "cuda/fusions.h"
 #include "diagnosis.h"
 #include "formats/data/test_case.h"
 #include "formats/model/onnx.h"

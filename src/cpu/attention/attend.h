@@ -26,7 +26,7 @@ struct Matrices {
 
 /// One elementwise operation on the scores. An operand that is absent is the scores themselves.
 struct Adjustment {
-  Elementwise operation = Elementwise::kAdd;
+  Primitive operation = Primitive::kAdd;
   std::optional<Matrices> first;
   std::optional<Matrices> second;
   /// If given, there is no operation: `second` replaces the scores whose flag is `when`.

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "base/memory.h"
-#include "cpu/attention/attention.h"
 #include "cpu/attention/bound_part.h"
+#include "cpu/fusions.h"
 #include "cpu/product/product.h"
 
 namespace samebit::cpu {
@@ -149,7 +149,7 @@ class BoundOperator {
   std::vector<Adjustment> adjustments(Binder& binder) {
     std::vector<Adjustment> all;
     if (const Matrices cap{.number = spec_.options.softcap}; cap.number > 0) {
-      all = {{Elementwise::kDiv, {}, cap}, {Elementwise::kTanh}, {Elementwise::kMul, {}, cap}};
+      all = {{Primitive::kDiv, {}, cap}, {Primitive::kTanh}, {Primitive::kMul, {}, cap}};
     }
     for (const ops::BiasSource& bias : spec_.biases) {
       Address address = inputs_.address(bias.input);
@@ -157,7 +157,7 @@ class BoundOperator {
         address = binder.scratch(inputs_.shape(bias.input).element_count() * sizeof(float));
         flags_ = {bias.input, *bias.filter, address};
       }
-      all.push_back({Elementwise::kAdd,
+      all.push_back({Primitive::kAdd,
                      {},
                      grouped(after_floats(address, bias.view.offset), bias.view.strides)});
     }
@@ -234,12 +234,12 @@ struct ProjectionWeights {
 };
 
 /// Null unless the weights are a constant matrix.
-std::shared_ptr<const Word> pack_projection(Claimer& claimer, ValueId value) {
+std::shared_ptr<const Word> pack_projection(Claimer& claimer, const Kernels& kernels,
+                                            ValueId value) {
   const Tensor* weights = claimer.index().outline(value);
   if (weights == nullptr || weights->rank() != 2 || weights->type() != ElementType::kFloat32) {
     return nullptr;
   }
-  const Kernels& kernels = claimer.kernels();
   const Index depth = weights->shape()[0];
   const Index columns = weights->shape()[1];
   const auto shared = claimer.packed(value, kNoValue, 0, [&] {
@@ -257,19 +257,19 @@ std::shared_ptr<const Word> pack_projection(Claimer& claimer, ValueId value) {
 
 }  // namespace
 
-std::optional<Claim> claim_attention_operator(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_attention_operator(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const auto* op = claimer.float_operator<ops::AttentionOperator>(id);
   if (op == nullptr || !op->is_plain()) {
     return std::nullopt;
   }
-  ClaimedOperator claimed{claimer.kernels(), claimer.index().graph(), id, *op};
+  ClaimedOperator claimed{kernels, claimer.index().graph(), id, *op};
   Claim claim{{id}};
   if (op->projects()) {
-    claimed.weights = pack_projection(claimer, claimer.node(id).inputs[kWeights]);
+    claimed.weights = pack_projection(claimer, kernels, claimer.node(id).inputs[kWeights]);
     if (!claimed.weights) {
       return std::nullopt;
     }
-    claim.packed_inputs = {kWeights};
+    claim.packed_weights = {claimer.node(id).inputs[kWeights]};
   }
   claim.step = std::make_unique<AttentionOperatorStep>(std::move(claimed));
   return claim;

@@ -70,7 +70,7 @@ void BoundPart::write_fresh(const Frame& frame, const float* source, Index head,
                             const Index* positions, float* target) const {
   Index stride = source_.row_stride();
   if (const float* const biases = frame.at<float>(biases_); biases != nullptr) {
-    kernels_.map(Elementwise::kAdd, {source, stride}, {biases + head * size_}, count, size_, target,
+    kernels_.map(Primitive::kAdd, {source, stride}, {biases + head * size_}, count, size_, target,
                  size_);
     if (pairs_ == 0) {
       return;

@@ -1,166 +1,19 @@
-// Attention as exporters spell it: MatMul, any run of elementwise nodes, Softmax and MatMul.
+// Runs the attention that fuse/attention_pattern.h finds, without ever storing all of its scores.
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 #include <utility>
 
 #include "cpu/attention/attend.h"
-#include "cpu/attention/attention.h"
 #include "cpu/elementwise/chain.h"
+#include "cpu/fusions.h"
+#include "fuse/attention_pattern.h"
 #include "ops/core/broadcast.h"
 #include "ops/reduce/softmax.h"
 #include "plan/definition_step.h"
 
 namespace samebit::cpu {
 namespace {
-
-/// A link or, if it has flags, a Where that takes its second operand for the flags that are `when`.
-struct ScoreLink {
-  Link link;
-  /// The scores that it adjusts.
-  ValueId scores = kNoValue;
-  ValueId flags = kNoValue;
-  bool when = true;
-};
-
-struct Pattern {
-  std::vector<NodeId> nodes;
-  std::vector<ScoreLink> links;
-  NodeId softmax = kNoNode;
-  Zeroing zeroing = Zeroing::kNone;
-};
-
-/// Follows the scores from the first product to the second.
-class Matcher {
- public:
-  Matcher(const Claimer& claimer, NodeId product) : claimer_(claimer) { take(product); }
-
-  std::optional<Pattern> match() && {
-    while (take_identity() || take_where() || take_links()) {
-    }
-    pattern_.softmax = next();
-    if (!claimer_.is(next(), "Softmax")) {
-      return std::nullopt;
-    }
-    take(next());
-    while (take_identity() || take_nan_guard()) {
-    }
-    if (!is_product(claimer_, next()) || claimer_.node(next()).inputs[1] == value_) {
-      return std::nullopt;
-    }
-    take(next());
-    return std::move(pattern_);
-  }
-
-  /// A product with a matrix of weights is better off with its own step, which packs them once.
-  static bool is_product(const Claimer& claimer, NodeId id) {
-    if (!claimer.is(id, "MatMul")) {
-      return false;
-    }
-    const Tensor* weights = claimer.index().outline(claimer.node(id).inputs[1]);
-    return weights == nullptr || weights->rank() > 2;
-  }
-
- private:
-  NodeId next() const { return claimer_.index().sole_reader(value_); }
-
-  void take(NodeId id) {
-    pattern_.nodes.push_back(id);
-    value_ = claimer_.node(id).outputs[0];
-  }
-
-  bool take_identity() {
-    const NodeId id = next();
-    const bool is_identity =
-        (claimer_.is(id, "Cast") || claimer_.is(id, "Identity") || claimer_.is(id, "Dropout")) &&
-        claimer_.node(id).inputs[0] == value_ && claimer_.node(id).output(1) == kNoValue;
-    if (is_identity) {
-      take(id);
-    }
-    return is_identity;
-  }
-
-  bool take_where() {
-    if (!claimer_.is(next(), "Where")) {
-      return false;
-    }
-    const Node& where = claimer_.node(next());
-    const bool when = where.inputs[2] == value_;
-    const Link link{{}, {value_}, {where.inputs[when ? 1 : 2]}, where.outputs[0]};
-    pattern_.links.push_back({link, value_, where.inputs[0], when});
-    take(next());
-    return true;
-  }
-
-  bool take_links() {
-    const std::vector<Link> links = links_of(claimer_, next());
-    // There is one buffer of scores, which each link overwrites.
-    for (const Link& link : links) {
-      for (const Link::Operand* operand : {&link.first, &link.second}) {
-        const bool is_overwritten =
-            operand->links_back > 1 || (&link != links.data() && operand->value == value_);
-        if (is_overwritten || operand->is_by_channel) {
-          return false;
-        }
-      }
-    }
-    ValueId scores = value_;
-    for (const Link& link : links) {
-      pattern_.links.push_back({link, std::exchange(scores, link.output)});
-    }
-    if (!links.empty()) {
-      take(next());
-    }
-    return !links.empty();
-  }
-
-  /// Where(IsNaN(weights), 0, weights), with which PyTorch clears a fully masked row.
-  bool take_nan_guard() {
-    const std::vector<NodeId>& readers = claimer_.index().readers(value_);
-    if (readers.size() != 2 || !claimer_.is_free(readers[0]) || !claimer_.is(readers[1], "Where")) {
-      return false;
-    }
-    const Node& test = claimer_.node(readers[0]);
-    const Node& where = claimer_.node(readers[1]);
-    const std::optional<float> replacement = claimer_.scalar(where.inputs[1]);
-    if (test.op_type != "IsNaN" || claimer_.index().sole_reader(test.outputs[0]) != readers[1] ||
-        !replacement || std::bit_cast<std::uint32_t>(*replacement) != 0) {
-      return false;
-    }
-    pattern_.zeroing = Zeroing::kAllNan;
-    take(readers[0]);
-    take(readers[1]);
-    return true;
-  }
-
-  const Claimer& claimer_;
-  Pattern pattern_;
-  ValueId value_ = kNoValue;
-};
-
-/// The claims that the pattern's nodes would make without it, in order. One that has no step is a
-/// node that runs its definition.
-std::vector<Claim> claim_parts(const Claimer& claimer, const std::vector<NodeId>& nodes) {
-  Claimer confined = claimer;
-  for (const NodeId reader : claimer.index().readers(claimer.node(nodes.back()).outputs[0])) {
-    if (reader != kNoNode) {
-      confined.take({{reader}});
-    }
-  }
-  std::vector<Claim> parts;
-  for (const NodeId id : nodes) {
-    if (confined.is_free(id)) {
-      std::optional<Claim> part;
-      for (const auto family : {claim_matmul, claim_softmax, claim_chain}) {
-        part = part ? std::move(part) : family(confined, id);
-      }
-      parts.push_back(part ? std::move(*part) : Claim{{id}});
-      confined.take(parts.back());
-    }
-  }
-  return parts;
-}
 
 /// A value as it broadcasts to `shape`.
 Matrices read_matrices(Binder& binder, ValueId value, const Shape& shape) {
@@ -178,25 +31,27 @@ Matrices read_rows(Binder& binder, ValueId value, const Shape& shape, bool may_r
   return {binder.read_row_major(value), ops::broadcast_strides(binder.shape(value), shape)};
 }
 
-class SpelledAttentionStep final : public Step {
+class DecomposedAttentionStep final : public Step {
  public:
-  SpelledAttentionStep(const Claimer& claimer, Pattern pattern)
-      : kernels_(claimer.kernels()),
+  DecomposedAttentionStep(Claimer& claimer, const Kernels& kernels, DecomposedAttention pattern)
+      : kernels_(kernels),
         graph_(claimer.index().graph()),
         pattern_(std::move(pattern)),
         scoring_(claimer.node(pattern_.nodes.front())),
         weighing_(claimer.node(pattern_.nodes.back())),
         is_transposed_(claimer.is(claimer.index().sole_reader(weighing_.outputs[0]), "Transpose")),
-        parts_(claim_parts(claimer, pattern_.nodes)) {
+        parts_(claimer.try_among(
+            pattern_.nodes, with_kernels(kernels, {claim_matmul, claim_softmax, claim_chain}))) {
     // The first product applies a constant scale as it stores the scores.
-    if (std::vector<ScoreLink>& links = pattern_.links;
-        !links.empty() && links[0].flags == kNoValue &&
-        links[0].link.operation == Elementwise::kMul) {
-      const Link& link = links[0].link;
-      const ValueId other = (link.first.value == links[0].scores ? link.second : link.first).value;
+    if (std::vector<ScoreAdjustment>& steps = pattern_.adjustments;
+        !steps.empty() && steps[0].flags == kNoValue &&
+        steps[0].instruction.operation == Primitive::kMul) {
+      const Instruction& product = steps[0].instruction;
+      const ValueId other =
+          (product.first.value == steps[0].scores ? product.second : product.first).value;
       if (const std::optional<float> scale = claimer.scalar(other)) {
         scale_ = *scale;
-        links.erase(links.begin());
+        steps.erase(steps.begin());
       }
     }
   }
@@ -260,9 +115,9 @@ class SpelledAttentionStep final : public Step {
         .keys = read_matrices(binder, scoring_.inputs[1], stack(size, keys)),
         .values = read_matrices(binder, weighing_.inputs[1], stack(keys, result.back())),
         .scale = scale_,
-        .zeroing = pattern_.zeroing};
-    for (const ScoreLink& link : pattern_.links) {
-      attention.adjustments.push_back(adjustment(binder, link, stack(queries, keys)));
+        .zeroing = pattern_.clears_nans ? Zeroing::kAllNan : Zeroing::kNone};
+    for (const ScoreAdjustment& step : pattern_.adjustments) {
+      attention.adjustments.push_back(adjustment(binder, step, stack(queries, keys)));
     }
     // A Transpose here puts each token's heads side by side, for a Reshape to merge.
     Shape order = Shape::filled(rank, 0);
@@ -275,21 +130,22 @@ class SpelledAttentionStep final : public Step {
     return attention;
   }
 
-  static Adjustment adjustment(Binder& binder, const ScoreLink& link, const Shape& scores) {
-    const auto operand = [&](const Link::Operand& source) -> std::optional<Matrices> {
-      if (source.value == link.scores) {
+  static Adjustment adjustment(Binder& binder, const ScoreAdjustment& step, const Shape& scores) {
+    const auto operand = [&](const Instruction::Operand& source) -> std::optional<Matrices> {
+      if (source.value == step.scores) {
         return std::nullopt;
       }
       return source.value == kNoValue ? Matrices{.number = source.number}
                                       : read_rows(binder, source.value, scores, true);
     };
-    return {link.link.operation, operand(link.link.first), operand(link.link.second),
-            link.flags == kNoValue ? std::nullopt : operand({link.flags}), link.when};
+    return {step.instruction.operation, operand(step.instruction.first),
+            operand(step.instruction.second),
+            step.flags == kNoValue ? std::nullopt : operand({step.flags}), step.when};
   }
 
   const Kernels& kernels_;
   const LoweredGraph& graph_;
-  Pattern pattern_;
+  DecomposedAttention pattern_;
   const Node& scoring_;
   const Node& weighing_;
   /// The result's only reader is a Transpose.
@@ -301,14 +157,14 @@ class SpelledAttentionStep final : public Step {
 
 }  // namespace
 
-std::optional<Claim> claim_spelled_attention(Claimer& claimer, NodeId id) {
-  std::optional<Pattern> pattern =
-      Matcher::is_product(claimer, id) ? Matcher(claimer, id).match() : std::nullopt;
+std::optional<Claim> claim_decomposed_attention(Claimer& claimer, const Kernels& kernels,
+                                                NodeId id) {
+  std::optional<DecomposedAttention> pattern = match_attention(claimer, id);
   if (!pattern) {
     return std::nullopt;
   }
   Claim claim{pattern->nodes};
-  claim.step = std::make_unique<SpelledAttentionStep>(claimer, std::move(*pattern));
+  claim.step = std::make_unique<DecomposedAttentionStep>(claimer, kernels, std::move(*pattern));
   return claim;
 }
 

@@ -2,9 +2,9 @@
 
 #include "ops/attention/rotary.h"
 
-#include "cpu/attention/attention.h"
 #include "cpu/attention/kernels.h"
 #include "cpu/bound_inputs.h"
+#include "cpu/fusions.h"
 
 namespace samebit::cpu {
 namespace {
@@ -14,8 +14,9 @@ constexpr double kRotationCost = 0.15;
 
 class RotaryStep final : public Step {
  public:
-  RotaryStep(const Claimer& claimer, NodeId id, const ops::RotaryEmbedding& op)
-      : kernels_(*claimer.kernels().attention), graph_(claimer.index().graph()), id_(id), op_(op) {}
+  RotaryStep(const Claimer& claimer, const Kernels& kernels, NodeId id,
+             const ops::RotaryEmbedding& op)
+      : kernels_(*kernels.attention), graph_(claimer.index().graph()), id_(id), op_(op) {}
 
   void bind(Binder& binder) const override {
     const BoundInputs inputs(graph_, id_, binder);
@@ -60,12 +61,12 @@ class RotaryStep final : public Step {
 
 }  // namespace
 
-std::optional<Claim> claim_rotary_embedding(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_rotary_embedding(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const auto* op = claimer.float_operator<ops::RotaryEmbedding>(id);
   if (op == nullptr) {
     return std::nullopt;
   }
-  return Claim{{id}, std::make_unique<RotaryStep>(claimer, id, *op)};
+  return Claim{{id}, std::make_unique<RotaryStep>(claimer, kernels, id, *op)};
 }
 
 }  // namespace samebit::cpu

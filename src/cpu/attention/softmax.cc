@@ -8,7 +8,7 @@
 
 #include "base/memory.h"
 #include "cpu/attention/kernels.h"
-#include "fuse/claimer.h"
+#include "cpu/fusions.h"
 #include "fuse/layout.h"
 #include "numerics/math.h"
 
@@ -97,12 +97,12 @@ class SoftmaxStep final : public Step {
 
 }  // namespace
 
-std::optional<Claim> claim_softmax(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_softmax(Claimer& claimer, const Kernels& kernels, NodeId id) {
   if (!claimer.is(id, "Softmax") && !claimer.is(id, "LogSoftmax")) {
     return std::nullopt;
   }
   return Claim{{id},
-               std::make_unique<SoftmaxStep>(claimer.kernels(), claimer.node(id),
+               std::make_unique<SoftmaxStep>(kernels, claimer.node(id),
                                              *claimer.float_operator<ops::ScoreOperator>(id))};
 }
 

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "cpu/blockwise/weights.h"
 #include "cpu/elementwise/chain.h"
+#include "cpu/fusions.h"
 #include "cpu/product/product.h"
 #include "numerics/order.h"
 
@@ -83,7 +84,7 @@ class BlockwiseStep final : public Step {
             });
       });
     }
-    tail_.bind_links(binder, output.links);
+    tail_.bind_rest(binder, output.length);
   }
 
  private:
@@ -175,7 +176,8 @@ class BlockwiseStep final : public Step {
 };
 
 /// Packed once for all the nodes that read the same constants in the same way.
-std::shared_ptr<const BlockwiseWeights> share_panels(Claimer& claimer, const Node& node,
+std::shared_ptr<const BlockwiseWeights> share_panels(Claimer& claimer, const Kernels& kernels,
+                                                     const Node& node,
                                                      const BlockwiseWeights::Format& format) {
   using Key = std::tuple<const GraphValue*, Index, Index, Index>;
   struct Packings {
@@ -187,9 +189,9 @@ std::shared_ptr<const BlockwiseWeights> share_panels(Claimer& claimer, const Nod
   const Key key{index.origin(node.input(kZeroPoints)), format.depth, format.bits,
                 format.block_size};
   if (!packings->by_key.contains(key)) {
-    packings->by_key.try_emplace(
-        key, claimer.kernels(), format, *index.constant(node.inputs[kWeights]),
-        *index.constant(node.inputs[kScales]), index.constant(node.input(kZeroPoints)));
+    packings->by_key.try_emplace(key, kernels, format, *index.constant(node.inputs[kWeights]),
+                                 *index.constant(node.inputs[kScales]),
+                                 index.constant(node.input(kZeroPoints)));
   }
   const std::shared_ptr<const BlockwiseWeights> panels(packings, &packings->by_key.at(key));
   claimer.replace(node.inputs[kWeights],
@@ -200,7 +202,7 @@ std::shared_ptr<const BlockwiseWeights> share_panels(Claimer& claimer, const Nod
 
 }  // namespace
 
-std::optional<Claim> claim_blockwise(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_blockwise(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const auto* op = claimer.float_operator<ops::MatMulNBits>(id);
   const Node& node = claimer.node(id);
   if (op == nullptr || node.input(kBlockIndices) != kNoValue) {
@@ -212,7 +214,7 @@ std::optional<Claim> claim_blockwise(Claimer& claimer, NodeId id) {
   Claim claim{{id}};
   for (const std::size_t input : {kWeights, kScales, kZeroPoints, kBias}) {
     if (outline(input) != nullptr) {
-      claim.packed_inputs.push_back(input);
+      claim.packed_weights.push_back(node.inputs[input]);
     } else if (node.input(input) != kNoValue) {
       return std::nullopt;
     }
@@ -222,11 +224,12 @@ std::optional<Claim> claim_blockwise(Claimer& claimer, NodeId id) {
                                   outline(kZeroPoints))) {
     return std::nullopt;
   }
-  auto panels = share_panels(claimer, node, format);
+  auto panels = share_panels(claimer, kernels, node, format);
   const Tensor* bias = claimer.index().constant(node.input(kBias));
-  claim.step = std::make_unique<BlockwiseStep>(
-      claimer.kernels(), node, *op, std::move(panels),
-      bias == nullptr ? std::nullopt : std::optional(bias->clone()), Chain(claimer, claim.nodes));
+  claim.step =
+      std::make_unique<BlockwiseStep>(kernels, node, *op, std::move(panels),
+                                      bias == nullptr ? std::nullopt : std::optional(bias->clone()),
+                                      Chain(claimer, kernels, claim.nodes));
   return claim;
 }
 

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "cpu/fusions.h"
 #include "cpu/product/product.h"
 #include "numerics/order.h"
 #include "ops/conv/conv.h"
@@ -113,11 +114,11 @@ class ConvStep final : public Step {
                    weights_ ? Address() : binder.read_row_major(node_.inputs[1]),
                    weights_ ? Address() : binder.scratch(layout.size(kernels_) * sizeof(Word)),
                    tail_.bind_fused_output(binder, node_.outputs[0], rows)};
-    const std::size_t links = conv.output.links;
+    const std::size_t applied = conv.output.length;
     const double flops = conv.flops();
     ConvKernel method = bind_method(binder, std::move(conv));
     binder.emit(method.name, flops, std::move(method.kernel));
-    tail_.bind_links(binder, links);
+    tail_.bind_rest(binder, applied);
   }
 
  private:
@@ -131,7 +132,7 @@ class ConvStep final : public Step {
 
 }  // namespace
 
-std::optional<Claim> claim_conv(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_conv(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const Node& node = claimer.node(id);
   const auto* conv = claimer.float_operator<ops::Conv>(id);
   if (conv == nullptr) {
@@ -150,7 +151,6 @@ std::optional<Claim> claim_conv(Claimer& claimer, NodeId id) {
   if (weights != nullptr) {
     const ConvLayout layout = choose_layout(
         node, *conv, weights->shape(), [&] { return claimer.index().constant(node.inputs[1]); });
-    const Kernels& kernels = claimer.kernels();
     const auto pack = [&kernels, layout](const Tensor& given) {
       ConvWeights result{layout, allocate_words(layout.size(kernels))};
       layout.pack(kernels, given.data(), result.packed.get());
@@ -165,10 +165,10 @@ std::optional<Claim> claim_conv(Claimer& claimer, NodeId id) {
     const Index variant = layout.groups * kConvMethods + static_cast<Index>(layout.method);
     packed = claimer.packed_later<ConvWeights>(node.inputs[1], kNoValue, variant, pack,
                                                std::move(unpack));
-    claim.packed_inputs = {1};
+    claim.packed_weights = {node.inputs[1]};
   }
-  claim.step = std::make_unique<ConvStep>(claimer.kernels(), node, *conv, std::move(packed),
-                                          Chain(claimer, claim.nodes, bias_links(node)));
+  claim.step = std::make_unique<ConvStep>(kernels, node, *conv, std::move(packed),
+                                          Chain(claimer, kernels, claim.nodes));
   return claim;
 }
 

@@ -6,6 +6,7 @@
 
 #include "cpu/conv/kernels.h"
 #include "cpu/conv/window.h"
+#include "cpu/fusions.h"
 
 namespace samebit::cpu {
 namespace {
@@ -36,7 +37,7 @@ class PoolStep final : public Step {
                                         frame.at<float>(output.address));
                  });
     });
-    tail_.bind_links(binder, output.links);
+    tail_.bind_rest(binder, output.length);
   }
 
  private:
@@ -49,7 +50,7 @@ class PoolStep final : public Step {
 
 }  // namespace
 
-std::optional<Claim> claim_pool(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_pool(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const Node& node = claimer.node(id);
   const auto* average = claimer.float_operator<ops::AveragePool>(id);
   const ops::Pool* pool = claimer.float_operator<ops::MaxPool>(id);
@@ -69,8 +70,8 @@ std::optional<Claim> claim_pool(Claimer& claimer, NodeId id) {
     return std::nullopt;
   }
   Claim claim{{id}};
-  claim.step = std::make_unique<PoolStep>(claimer.kernels(), node, *pool, operation,
-                                          Chain(claimer, claim.nodes));
+  claim.step = std::make_unique<PoolStep>(kernels, node, *pool, operation,
+                                          Chain(claimer, kernels, claim.nodes));
   return claim;
 }
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/elements.h"
-#include "fuse/claimer.h"
+#include "cpu/fusions.h"
 #include "fuse/layout.h"
 
 namespace samebit::cpu {
@@ -76,7 +76,7 @@ class ResizeStep final : public Step {
 
 }  // namespace
 
-std::optional<Claim> claim_resize(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_resize(Claimer& claimer, const Kernels& /*kernels*/, NodeId id) {
   const Node& node = claimer.node(id);
   const auto* op = claimer.index().graph().operator_as<ops::Resize>(id);
   if (op == nullptr || op->geometry().crops()) {

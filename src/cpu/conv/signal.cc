@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "cpu/conv/conv.h"
+#include "cpu/fusions.h"
 #include "cpu/product/product.h"
 #include "ops/conv/conv.h"
 
@@ -50,7 +51,7 @@ class SignalConvStep final : public Step {
                      [&](const Region& region) { output.complete(kernels_, frame, region); });
           }
         });
-    tail_.bind_links(binder, output.links);
+    tail_.bind_rest(binder, output.length);
   }
 
  private:
@@ -69,7 +70,7 @@ bool has_no_padding(const Node& node) {
 
 }  // namespace
 
-std::optional<Claim> claim_signal_conv(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_signal_conv(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const Node& node = claimer.node(id);
   const auto* conv = claimer.float_operator<ops::Conv>(id);
   const Tensor* weights = conv == nullptr ? nullptr : claimer.index().outline(node.inputs[1]);
@@ -82,14 +83,14 @@ std::optional<Claim> claim_signal_conv(Claimer& claimer, NodeId id) {
     return std::nullopt;
   }
   Claim claim{{id}};
-  Chain tail(claimer, claim.nodes, bias_links(node));
+  Chain tail(claimer, kernels, claim.nodes);
   // Another convolution would want the result channels-last.
   const auto is_conv = [&](NodeId reader) { return claimer.is(reader, "Conv"); };
   if (std::ranges::any_of(claimer.index().readers(claimer.node(claim.nodes.back()).outputs[0]),
                           is_conv)) {
     return std::nullopt;
   }
-  claim.step = std::make_unique<SignalConvStep>(claimer.kernels(), node, *conv, std::move(tail));
+  claim.step = std::make_unique<SignalConvStep>(kernels, node, *conv, std::move(tail));
   return claim;
 }
 

@@ -12,6 +12,7 @@
 #include "base/plane_copy.h"
 #include "cpu/conv/kernels.h"
 #include "cpu/conv/window.h"
+#include "cpu/fusions.h"
 #include "cpu/product/product.h"
 
 namespace samebit::cpu {
@@ -163,7 +164,7 @@ class ConvTransposeStep final : public Step {
         }
       });
     });
-    tail_.bind_links(binder, output.links);
+    tail_.bind_rest(binder, output.length);
   }
 
   void bind_sums(Binder& binder, const Images& window, const RowLayout& input_rows,
@@ -207,7 +208,7 @@ class ConvTransposeStep final : public Step {
           });
     };
     binder.emit("transposed conv", first_group.flops() * static_cast<double>(groups), kernel);
-    tail_.bind_links(binder, output.links);
+    tail_.bind_rest(binder, output.length);
   }
 
   const Kernels& kernels_;
@@ -219,7 +220,7 @@ class ConvTransposeStep final : public Step {
 
 }  // namespace
 
-std::optional<Claim> claim_conv_transpose(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_conv_transpose(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const Node& node = claimer.node(id);
   const auto* op = claimer.float_operator<ops::ConvTranspose>(id);
   const Tensor* weights = op == nullptr ? nullptr : claimer.index().outline(node.inputs[1]);
@@ -227,15 +228,15 @@ std::optional<Claim> claim_conv_transpose(Claimer& claimer, NodeId id) {
       weights->size() == 0 || weights->shape()[0] % op->groups() != 0) {
     return std::nullopt;
   }
-  Claim claim{.nodes = {id}, .packed_inputs = {1}};
+  Claim claim{.nodes = {id}, .packed_weights = {node.inputs[1]}};
   auto packed = claimer.packed(node.inputs[1], kNoValue, op->groups(), [&] {
-    return pack_weights(claimer.kernels(), *claimer.index().constant(node.inputs[1]), op->groups());
+    return pack_weights(kernels, *claimer.index().constant(node.inputs[1]), op->groups());
   });
-  claimer.replace(node.inputs[1], [&kernels = claimer.kernels(), packed, op](Tensor& original) {
+  claimer.replace(node.inputs[1], [&kernels, packed, op](Tensor& original) {
     unpack_weights(kernels, *packed, op->groups(), original);
   });
-  claim.step = std::make_unique<ConvTransposeStep>(claimer.kernels(), node, *op, std::move(packed),
-                                                   Chain(claimer, claim.nodes, bias_links(node)));
+  claim.step = std::make_unique<ConvTransposeStep>(kernels, node, *op, std::move(packed),
+                                                   Chain(claimer, kernels, claim.nodes));
   return claim;
 }
 

@@ -19,14 +19,6 @@ RowLayout pixel_rows(const Shape& shape) {
   return rows_along(shape, 1, 2);
 }
 
-std::vector<Link> bias_links(const Node& node) {
-  if (node.input(2) == kNoValue) {
-    return {};
-  }
-  const ValueId result = node.outputs[0];
-  return {{Elementwise::kAdd, {result}, {.value = node.inputs[2], .is_by_channel = true}, result}};
-}
-
 void for_pixels(const Kernels& kernels, const Frame& frame, const FusedOutput& output, Index pixels,
                 Index channels, Index taps, FunctionRef<void(Index first, Index count)> body) {
   constexpr Index kFloatsInCache = 32'768;

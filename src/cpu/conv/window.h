@@ -18,9 +18,6 @@ Images images_of(std::span<const ops::WindowAxis> axes, Index channels);
 /// A row for each pixel.
 RowLayout pixel_rows(const Shape& shape);
 
-/// The link that adds a convolution's third input, if it has one.
-std::vector<Link> bias_links(const Node& node);
-
 /// Shares out the pixels of an output among threads. `body` stores some, which are then completed.
 /// `taps` says about how many terms make one element.
 void for_pixels(const Kernels& kernels, const Frame& frame, const FusedOutput& output, Index pixels,

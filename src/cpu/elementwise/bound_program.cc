@@ -11,8 +11,8 @@
 namespace samebit::cpu {
 namespace {
 
-constexpr std::array kAffineOperations = {Elementwise::kMul, Elementwise::kAdd, Elementwise::kMax,
-                                          Elementwise::kMin};
+constexpr std::array kAffineOperations = {Primitive::kMul, Primitive::kAdd, Primitive::kMax,
+                                          Primitive::kMin};
 constexpr std::array kAffineNumbers = {&Affine::scale, &Affine::shift, &Affine::low, &Affine::high};
 
 }  // namespace
@@ -21,75 +21,66 @@ bool is_clamp_bound(float number) {
   return !std::isnan(number) && (number != 0 || !std::signbit(number));
 }
 
-bool is_read(std::span<const Link> links, Index source, std::size_t from) {
-  for (std::size_t index = from; index < links.size(); ++index) {
-    const Index distance = static_cast<Index>(index) - source;
-    if (links[index].first.links_back == distance || links[index].second.links_back == distance) {
-      return true;
-    }
-  }
-  return false;
-}
-
-Formula::Formula(std::span<const Link> links, bool starts_in_output,
-                 FunctionRef<std::size_t(const Link::Operand&)> add_tensor) {
-  // For each place, the link whose result is in it.
+BoundProgram::BoundProgram(std::span<const Instruction> program, bool starts_in_output,
+                           FunctionRef<std::size_t(const Instruction::Operand&)> add_tensor) {
+  // For each place, the instruction whose result is in it.
   std::array<std::optional<Index>, kMostOpenResults> holders;
   if (starts_in_output) {
     holders[0] = -1;
   }
-  const auto place_of = [&](std::optional<Index> link) {
-    return static_cast<std::size_t>(std::ranges::find(holders, link) - holders.begin());
+  const auto place_of = [&](std::optional<Index> instruction) {
+    return static_cast<std::size_t>(std::ranges::find(holders, instruction) - holders.begin());
   };
-  instructions_.reserve(links.size());
-  for (Index index = 0; index < std::ssize(links); ++index) {
-    const auto source_of = [&](const Link::Operand& operand) -> Source {
+  calls_.reserve(program.size());
+  for (Index index = 0; index < std::ssize(program); ++index) {
+    const auto source_of = [&](const Instruction::Operand& operand) -> Source {
       if (operand.is_number()) {
         return {Source::Kind::kNumber, 0, operand.number};
       }
-      const std::size_t place = place_of(index - operand.links_back);
+      const std::size_t place = place_of(index - operand.distance);
       return place < holders.size() ? Source{Source::Kind::kResult, place, 0}
                                     : Source{Source::Kind::kTensor, add_tensor(operand), 0};
     };
-    const Link& link = links[index];
-    Instruction instruction{link.operation, source_of(link.first), source_of(link.second), 0};
+    const Instruction& instruction = program[index];
+    Call call{instruction.operation, source_of(instruction.first), source_of(instruction.second),
+              0};
     for (std::optional<Index>& holder : holders) {
-      if (holder && !is_read(links, *holder, index + 1)) {
+      if (holder && !is_read(program, *holder, index + 1)) {
         holder.reset();
       }
     }
-    instruction.place = place_of(std::nullopt);
-    holders.at(instruction.place) = index;
-    instruction = as_affine(instruction);
+    call.place = place_of(std::nullopt);
+    holders.at(call.place) = index;
+    call = as_affine(call);
     const bool continues = index > 0 &&
-                           (link.first.links_back == 1 || link.second.links_back == 1) &&
-                           !is_read(links, index - 1, index + 1);
-    if (!continues || !merge(instruction)) {
-      instructions_.push_back(instruction);
+                           (instruction.first.distance == 1 || instruction.second.distance == 1) &&
+                           !is_read(program, index - 1, index + 1);
+    if (!continues || !merge(call)) {
+      calls_.push_back(call);
     }
   }
 }
 
-Formula::Instruction Formula::as_affine(Instruction instruction) {
+BoundProgram::Call BoundProgram::as_affine(Call call) {
   const auto step =
-      std::ranges::find(kAffineOperations, instruction.operation) - kAffineOperations.begin();
+      std::ranges::find(kAffineOperations, call.operation) - kAffineOperations.begin();
   if (step == std::ssize(kAffineOperations)) {
-    return instruction;
+    return call;
   }
-  if (instruction.first.kind == Source::Kind::kNumber) {
-    std::swap(instruction.first, instruction.second);  // All four are commutative.
+  if (call.first.kind == Source::Kind::kNumber) {
+    std::swap(call.first, call.second);  // All four are commutative.
   }
   const bool is_bound = step >= 2;
-  if (instruction.second.kind == Source::Kind::kNumber &&
-      (!is_bound || is_clamp_bound(instruction.second.number))) {
-    instruction.affine.*kAffineNumbers[step] = instruction.second.number;
-    instruction.affine_steps = static_cast<int>(step) + 1;
+  if (call.second.kind == Source::Kind::kNumber &&
+      (!is_bound || is_clamp_bound(call.second.number))) {
+    call.affine.*kAffineNumbers[step] = call.second.number;
+    call.affine_steps = static_cast<int>(step) + 1;
   }
-  return instruction;
+  return call;
 }
 
-bool Formula::merge(const Instruction& next) {
-  Instruction& last = instructions_.back();
+bool BoundProgram::merge(const Call& next) {
+  Call& last = calls_.back();
   if (last.affine_steps == 0 || next.affine_steps <= last.affine_steps) {
     return false;
   }
@@ -99,8 +90,8 @@ bool Formula::merge(const Instruction& next) {
   return true;
 }
 
-void Formula::apply(const Kernels& kernels, FunctionRef<Rows(std::size_t)> tensor, Index rows,
-                    Index columns, float* output, Index stride) const {
+void BoundProgram::apply(const Kernels& kernels, FunctionRef<Rows(std::size_t)> tensor, Index rows,
+                         Index columns, float* output, Index stride) const {
   // NOLINTNEXTLINE(*-member-init): each is written before it is read.
   alignas(kAlignment) std::array<std::array<float, kBlockSize>, kMostOpenResults - 1> spare;
   const Index block_columns = std::min(columns, kBlockSize);
@@ -120,15 +111,15 @@ void Formula::apply(const Kernels& kernels, FunctionRef<Rows(std::size_t)> tenso
         return source.kind == Source::Kind::kResult ? result(source.place)
                                                     : shifted(tensor(source.place), row, column);
       };
-      for (const Instruction& instruction : instructions_) {
-        const Rows target = result(instruction.place);
+      for (const Call& call : calls_) {
+        const Rows target = result(call.place);
         auto* const results = const_cast<float*>(target.data);
-        if (instruction.affine_steps > 0) {
-          kernels.map_affine(instruction.affine, rows_of(instruction.first), height, width, results,
+        if (call.affine_steps > 0) {
+          kernels.map_affine(call.affine, rows_of(call.first), height, width, results,
                              target.stride);
         } else {
-          kernels.map(instruction.operation, rows_of(instruction.first),
-                      rows_of(instruction.second), height, width, results, target.stride);
+          kernels.map(call.operation, rows_of(call.first), rows_of(call.second), height, width,
+                      results, target.stride);
         }
       }
     }

@@ -1,5 +1,6 @@
-// Links bound to places in memory. All of them pass over one block in the L1 cache, and then over
-// the next, so that any formula costs little more than a kernel written for it would.
+// An elementwise program bound to places in memory. All of its instructions pass over one block in
+// the L1 cache, and then over the next, so any program costs little more than a kernel written for
+// it.
 #pragma once
 
 #include <cstddef>
@@ -8,23 +9,24 @@
 #include <vector>
 
 #include "base/function_ref.h"
+#include "cpu/kernels.h"
 #include "fuse/program.h"
 
 namespace samebit::cpu {
 
-class Formula {
+class BoundProgram {
  public:
   /// With an operand and a second result beside it, a block stays in a 32 KB cache.
   static constexpr Index kBlockSize = 2048;
 
-  Formula() = default;
+  BoundProgram() = default;
 
-  /// `add_tensor` gives a number to each operand that is neither a number nor a result of these
-  /// links. With `starts_in_output`, the result of the link before them lies in the output.
-  Formula(std::span<const Link> links, bool starts_in_output,
-          FunctionRef<std::size_t(const Link::Operand&)> add_tensor);
+  /// `add_tensor` numbers each operand that has to be read from memory. With `starts_in_output`,
+  /// the result of the instruction before this program already lies in the output.
+  BoundProgram(std::span<const Instruction> program, bool starts_in_output,
+               FunctionRef<std::size_t(const Instruction::Operand&)> add_tensor);
 
-  std::size_t size() const { return instructions_.size(); }
+  std::size_t size() const { return calls_.size(); }
 
   /// `tensor` gives the rows of the operand of that number that match the output's.
   void apply(const Kernels& kernels, FunctionRef<Rows(std::size_t)> tensor, Index rows,
@@ -35,32 +37,30 @@ class Formula {
     enum class Kind : std::uint8_t { kNumber, kResult, kTensor };
 
     Kind kind;
-    /// The first of the places for results is the output.
+    /// A tensor's number, or the block that holds a result. Block 0 is the output.
     std::size_t place;
     float number;
   };
 
-  struct Instruction {
-    Elementwise operation;
+  /// One call of a kernel. Up to four instructions that scale, shift and clamp share one.
+  struct Call {
+    Primitive operation;
     Source first;
     Source second;
     std::size_t place;
-    /// If not 0, the instruction is `affine` of `first`, of which so many steps are settled.
+    /// If not 0, the call applies `affine` to `first`, and has used up so many of its four steps.
     int affine_steps = 0;
     Affine affine;
   };
 
-  /// The instruction as an Affine if it is one step of that, and else unchanged.
-  static Instruction as_affine(Instruction instruction);
-  /// Makes `next` part of the last instruction, whose result only it reads, if the two fit an
+  /// The call as an Affine if it is one step of that, and else unchanged.
+  static Call as_affine(Call call);
+  /// Makes `next` part of the last call, whose result only it reads, if the two fit an
   /// Affine.
-  bool merge(const Instruction& next);
+  bool merge(const Call& next);
 
-  std::vector<Instruction> instructions_;
+  std::vector<Call> calls_;
 };
-
-/// Whether any link from `from` on reads the result of link `source`, which may be -1.
-bool is_read(std::span<const Link> links, Index source, std::size_t from);
 
 /// Whether a number can be a bound of an Epilogue or an Affine.
 bool is_clamp_bound(float number);

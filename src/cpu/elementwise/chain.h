@@ -1,6 +1,8 @@
-// Float32 elementwise nodes of which only the last is read from outside, such as a spelled-out
-// GELU. They are a step of their own or the tail of a heavier one, whose kernel applies as much of
-// them as fits an Epilogue.
+// Runs an elementwise program on the CPU, as a step of its own or as the tail of a heavy step.
+//
+// A tail is applied in up to three parts. The heavy kernel does what fits an Epilogue in registers.
+// The rest passes over each region of the result while that is in the cache. Instructions that
+// change the shape, or whose operands lie badly, get passes over memory of their own.
 #pragma once
 
 #include <cstddef>
@@ -10,6 +12,10 @@
 #include "fuse/layout.h"
 
 namespace samebit::cpu {
+
+/// A tensor with these strides as Rows, without their data, that match `layout` element for
+/// element. Absent if its strides do not allow that.
+std::optional<Rows> as_rows(const Shape& shape, const Strides& strides, const RowLayout& layout);
 
 /// Rows whose data a frame gives or, for a step's own weights, that have their data already.
 struct BoundRows {
@@ -29,28 +35,30 @@ struct BoundOutput {
   BoundRows bias;
   BoundRows addend;
   Epilogue clamp;
-  /// The links that the epilogue stands for.
-  std::size_t links = 0;
+  /// How many instructions of the tail are applied by the time that the kernel ends.
+  std::size_t length = 0;
 
   Epilogue epilogue(const Frame& frame) const {
     return {scale.in(frame), bias.in(frame), addend.in(frame), clamp.clamps, clamp.low, clamp.high};
   }
 };
 
-/// An output with links that come after the epilogue. `links` counts them too.
+/// An output with further instructions after its epilogue.
 struct FusedOutput : BoundOutput {
-  /// Applies those links to results that are stored, and best still in the cache.
+  /// Applies those instructions to results that are stored, and best still in the cache.
   void complete(const Kernels& kernels, const Frame& frame, const Region& region) const;
 
-  Formula rest;
+  BoundProgram rest;
   std::vector<BoundRows> tensors;
   Index stride = 0;
 };
 
 class Chain {
  public:
-  /// See follow_links().
-  Chain(const Claimer& claimer, std::vector<NodeId>& nodes, std::vector<Link> links = {});
+  /// The tail of the last of `nodes`, to which it adds those that it takes.
+  Chain(const Claimer& claimer, const Kernels& kernels, std::vector<NodeId>& nodes);
+  Chain(const Kernels& kernels, Program program)
+      : kernels_(kernels), program_(std::move(program)) {}
 
   /// For a kernel that computes `result` in `layout`, and adds `bias` to it if that is not null.
   BoundOutput bind_output(Binder& binder, ValueId result, const RowLayout& layout,
@@ -61,27 +69,21 @@ class Chain {
   /// The same for one that applies no epilogue.
   FusedOutput bind_plain_output(Binder& binder, ValueId result, const RowLayout& layout) const;
 
-  /// Emits the kernels for the links from `first` on.
-  void bind_links(Binder& binder, std::size_t first) const;
+  /// Emits the passes for the instructions from `first` on.
+  void bind_rest(Binder& binder, std::size_t first) const;
 
  private:
   /// Returns all but the address.
   BoundOutput bind_epilogue(Binder& binder, ValueId result, const RowLayout& layout,
                             const float* bias) const;
-  FusedOutput bind_formula(Binder& binder, ValueId result, const RowLayout& layout,
-                           FusedOutput output) const;
-  /// The end of the longest run of links from `first` on that have one shape, and of which later
-  /// links read only the last.
-  std::size_t end_of_pass(Binder& binder, std::size_t first) const;
+  FusedOutput bind_in_cache(Binder& binder, ValueId result, const RowLayout& layout,
+                            FusedOutput output) const;
 
   const Kernels& kernels_;
-  std::vector<Link> links_;
+  Program program_;
 };
 
-/// Strides that show an operand, as it lies now, under the shape of a link's output.
-Strides strides_under(Binder& binder, const Link::Operand& operand, const Shape& shape);
-
 /// An operand as it lies now, without its strides.
-BoundRows read_operand(Binder& binder, const Link::Operand& operand);
+BoundRows read_operand(Binder& binder, const Instruction::Operand& operand);
 
 }  // namespace samebit::cpu

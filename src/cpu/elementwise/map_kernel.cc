@@ -111,48 +111,48 @@ HWY_INLINE Floats cast_from_int32(Floats bits) {
   return Lanes::to_float(Lanes::bits(bits));
 }
 
-void map_block(Elementwise operation, const Block& block) {
+void map_block(Primitive operation, const Block& block) {
   switch (operation) {
-    case Elementwise::kAdd:
+    case Primitive::kAdd:
       return map_binary<Lanes::add>(block);
-    case Elementwise::kSub:
+    case Primitive::kSub:
       return map_binary<Lanes::sub>(block);
-    case Elementwise::kMul:
+    case Primitive::kMul:
       return map_binary<Lanes::mul>(block);
-    case Elementwise::kDiv:
+    case Primitive::kDiv:
       return map_binary<Lanes::div>(block);
-    case Elementwise::kMin:
+    case Primitive::kMin:
       return map_extreme<Lanes::minimum, at_most>(block);
-    case Elementwise::kMax:
+    case Primitive::kMax:
       return map_extreme<Lanes::maximum, at_least>(block);
-    case Elementwise::kPRelu:
+    case Primitive::kPRelu:
       return map_binary<parametric_relu>(block);
-    case Elementwise::kSqrt:
+    case Primitive::kSqrt:
       return map_unary<Lanes::sqrt>(block);
-    case Elementwise::kNeg:
+    case Primitive::kNeg:
       return map_unary<Lanes::negate>(block);
-    case Elementwise::kAbs:
+    case Primitive::kAbs:
       return map_unary<Lanes::abs>(block);
-    case Elementwise::kExp:
+    case Primitive::kExp:
       return map_unary<numerics::exp_lanes<Lanes>>(block);
-    case Elementwise::kErf:
+    case Primitive::kErf:
       return map_unary<numerics::erf_lanes<Lanes>>(block);
-    case Elementwise::kTanh:
+    case Primitive::kTanh:
       return map_unary<numerics::tanh_lanes<Lanes>>(block);
-    case Elementwise::kSigmoid:
+    case Primitive::kSigmoid:
       return map_unary<numerics::sigmoid_lanes<Lanes>>(block);
-    case Elementwise::kCastFromInt32:
+    case Primitive::kCastFromInt32:
       return map_unary<cast_from_int32>(block);
-    case Elementwise::kFloor:
+    case Primitive::kFloor:
       return map_unary<whole_below>(block);
-    case Elementwise::kRound:
+    case Primitive::kRound:
       return map_unary<nearest_whole>(block);
-    case Elementwise::kPow:
-    case Elementwise::kLog:
-    case Elementwise::kLog1p:
-    case Elementwise::kSin:
-    case Elementwise::kCos:
-    case Elementwise::kCube:
+    case Primitive::kPow:
+    case Primitive::kLog:
+    case Primitive::kLog1p:
+    case Primitive::kSin:
+    case Primitive::kCos:
+    case Primitive::kCube:
       return map_wide(operation, block.first, block.second, block.rows, block.columns, block.output,
                       block.stride);
   }
@@ -164,7 +164,7 @@ constexpr Index kJoinedRows = 8;
 
 /// For short rows that follow each other, and all have the same second operand: one number for each
 /// channel, say. Copies of that operand let several rows pass for one.
-void map_joined_rows(Elementwise operation, const Block& block) {
+void map_joined_rows(Primitive operation, const Block& block) {
   const Index length = kJoinedRows * block.columns;
   float copies[kJoinedRows * kShortRow];
   for (Index start = 0; start < length; start += block.columns) {
@@ -181,7 +181,7 @@ void map_joined_rows(Elementwise operation, const Block& block) {
   }
 }
 
-void map(Elementwise operation, const Rows& first, const Rows& second, Index rows, Index columns,
+void map(Primitive operation, const Rows& first, const Rows& second, Index rows, Index columns,
          float* output, Index stride) {
   const bool is_dense = stride == columns && is_one_run(first, columns);
   const bool shares_second = second.data != nullptr && !second.repeats && second.stride == 0;

@@ -1,4 +1,4 @@
-// Binds the links of a chain that no epilogue took: one pass over memory for each shape.
+// Binds the instructions of a chain that no heavy kernel took: one pass over memory for each shape.
 
 #include <algorithm>
 #include <span>
@@ -11,19 +11,20 @@
 namespace samebit::cpu {
 namespace {
 
-/// Links whose outputs have one shape. Only the last one's is stored.
+/// Instructions whose outputs have one shape. Only the last one's is stored.
 class Pass {
  public:
-  Pass(Binder& binder, std::span<const Link> links) : shape_(binder.shape(links.back().output)) {
-    const Shape order = choose_order(binder, links);
+  Pass(Binder& binder, std::span<const Instruction> program)
+      : shape_(binder.shape(program.back().output)) {
+    const Shape order = choose_order(binder, program);
     const Strides layout = strides_in_order(shape_, order);
-    // The operands are read first: one of them may be an earlier form of the output.
+    // The operands are read first: one of them may be an earlier result in the same value.
     sources_.push_back({});
     strides_.push_back(layout);
-    formula_ = Formula(links, false, [&](const Link::Operand& operand) {
+    bound_ = BoundProgram(program, false, [&](const Instruction::Operand& operand) {
       return add_source(binder, operand, order);
     });
-    sources_[0].address = binder.write(links.back().output, layout);
+    sources_[0].address = binder.write(program.back().output, layout);
 
     Shape merged = permuted(shape_, order);
     for (Strides& strides : strides_) {
@@ -41,12 +42,12 @@ class Pass {
   }
 
   void run(const Kernels& kernels, const Frame& frame) const {
-    const Index block_columns = std::min(columns_, Formula::kBlockSize);
-    const Index block_rows = std::min(rows_, Formula::kBlockSize / block_columns);
+    const Index block_columns = std::min(columns_, BoundProgram::kBlockSize);
+    const Index block_rows = std::min(rows_, BoundProgram::kBlockSize / block_columns);
     const Index across = divide_rounding_up(columns_, block_columns);
     const Index down = divide_rounding_up(rows_, block_rows);
-    const double cost = 0.1 * static_cast<double>(block_rows * block_columns) *
-                        static_cast<double>(formula_.size());
+    const double cost =
+        0.1 * static_cast<double>(block_rows * block_columns) * static_cast<double>(bound_.size());
     frame.threads.for_ranges(
         outer_.element_count() * down * across, cost, [&](Index begin, Index end, int) {
           for (Index block = begin; block < end; ++block) {
@@ -59,9 +60,9 @@ class Pass {
               return rows;
             };
             const Rows output = source(0);
-            formula_.apply(kernels, source, std::min(block_rows, rows_ - row),
-                           std::min(block_columns, columns_ - column),
-                           const_cast<float*>(output.data), output.stride);
+            bound_.apply(kernels, source, std::min(block_rows, rows_ - row),
+                         std::min(block_columns, columns_ - column),
+                         const_cast<float*>(output.data), output.stride);
           }
         });
   }
@@ -69,8 +70,8 @@ class Pass {
  private:
   /// The memory order of the first operand that has the output's shape and repeats no element, so
   /// that channels-last tensors stay so. Failing that, row-major.
-  Shape choose_order(Binder& binder, std::span<const Link> links) const {
-    for (const Link::Operand* operand : {&links[0].first, &links[0].second}) {
+  Shape choose_order(Binder& binder, std::span<const Instruction> program) const {
+    for (const Instruction::Operand* operand : {&program[0].first, &program[0].second}) {
       const ValueId value = operand->is_by_channel ? kNoValue : operand->value;
       if (value != kNoValue && binder.shape(value) == shape_) {
         const Strides& strides = binder.strides(value);
@@ -85,7 +86,7 @@ class Pass {
   }
 
   /// Returns the operand's place among the sources.
-  std::size_t add_source(Binder& binder, const Link::Operand& operand, const Shape& order) {
+  std::size_t add_source(Binder& binder, const Instruction::Operand& operand, const Shape& order) {
     Strides strides = strides_under(binder, operand, shape_);
     if (const Index step = innermost_step(strides, order); step == 0 || step == 1) {
       sources_.push_back(read_operand(binder, operand));
@@ -119,15 +120,16 @@ class Pass {
   /// The output, then the operands.
   std::vector<BoundRows> sources_;
   std::vector<Strides> strides_;
-  Formula formula_;
+  BoundProgram bound_;
 };
 
 }  // namespace
 
-void Chain::bind_links(Binder& binder, std::size_t first) const {
-  while (first < links_.size()) {
-    const std::size_t last = end_of_pass(binder, first);
-    Pass pass(binder, std::span(links_).subspan(first, last - first));
+void Chain::bind_rest(Binder& binder, std::size_t first) const {
+  while (first < program_.size()) {
+    const std::size_t last =
+        end_of_pass(binder, program_, first, binder.shape(program_[first].output), false);
+    Pass pass(binder, std::span(program_).subspan(first, last - first));
     binder.emit("elementwise", 0,
                 [this, pass = std::move(pass)](const Frame& frame) { pass.run(kernels_, frame); });
     first = last;

@@ -100,17 +100,17 @@ void apply_to_row(const Rows& first, const Rows* second, Index row, Index column
   }
 }
 
-auto row_function(Elementwise operation) {
+auto row_function(Primitive operation) {
   switch (operation) {
-    case Elementwise::kLog:
+    case Primitive::kLog:
       return apply_to_row<Log>;
-    case Elementwise::kLog1p:
+    case Primitive::kLog1p:
       return apply_to_row<Log1p>;
-    case Elementwise::kPow:
+    case Primitive::kPow:
       return apply_to_row<Pow>;
-    case Elementwise::kSin:
+    case Primitive::kSin:
       return apply_to_row<Sine<false>>;
-    case Elementwise::kCos:
+    case Primitive::kCos:
       return apply_to_row<Sine<true>>;
     default:
       return apply_to_row<Cube>;
@@ -119,11 +119,11 @@ auto row_function(Elementwise operation) {
 
 }  // namespace
 
-void map_wide(Elementwise operation, const Rows& first, const Rows& second, Index rows,
-              Index columns, float* output, Index stride) {
+void map_wide(Primitive operation, const Rows& first, const Rows& second, Index rows, Index columns,
+              float* output, Index stride) {
   const auto function = row_function(operation);
   for (Index row = 0; row < rows; ++row) {
-    function(first, operation == Elementwise::kPow ? &second : nullptr, row, columns,
+    function(first, operation == Primitive::kPow ? &second : nullptr, row, columns,
              output + row * stride);
   }
 }

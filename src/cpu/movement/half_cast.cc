@@ -1,6 +1,6 @@
 // Cast between float32 and float16, on targets that have instructions for it.
 
-#include "fuse/claimer.h"
+#include "cpu/fusions.h"
 #include "ops/elementwise/cast.h"
 
 namespace samebit::cpu {
@@ -37,7 +37,7 @@ class HalfCastStep final : public Step {
 
 }  // namespace
 
-std::optional<Claim> claim_half_cast(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_half_cast(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const Node& node = claimer.node(id);
   if (claimer.index().graph().operator_as<ops::Cast>(id) == nullptr) {
     return std::nullopt;
@@ -48,9 +48,9 @@ std::optional<Claim> claim_half_cast(Claimer& claimer, NodeId id) {
   };
   Conversion convert = nullptr;
   if (casts(ElementType::kFloat16, ElementType::kFloat32)) {
-    convert = claimer.kernels().widen_halves;
+    convert = kernels.widen_halves;
   } else if (casts(ElementType::kFloat32, ElementType::kFloat16)) {
-    convert = claimer.kernels().round_to_halves;
+    convert = kernels.round_to_halves;
   }
   if (convert == nullptr) {
     return std::nullopt;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/memory.h"
-#include "fuse/claimer.h"
+#include "cpu/fusions.h"
 #include "ops/core/axes.h"
 #include "ops/core/slices.h"
 #include "ops/indexing/gather.h"
@@ -159,7 +159,7 @@ std::unique_ptr<const Step> movement_step(const GraphIndex& index, NodeId id) {
 
 }  // namespace
 
-std::optional<Claim> claim_movement(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_movement(Claimer& claimer, const Kernels& /*kernels*/, NodeId id) {
   if (std::unique_ptr<const Step> step = movement_step(claimer.index(), id)) {
     return Claim{{id}, std::move(step)};
   }

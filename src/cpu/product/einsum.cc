@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "base/memory.h"
+#include "cpu/fusions.h"
 #include "cpu/product/product.h"
-#include "cpu/reduce/reductions.h"
 #include "plan/definition_step.h"
 
 namespace samebit::cpu {
@@ -166,8 +166,8 @@ class Planner {
 
 class EinsumStep final : public Step {
  public:
-  EinsumStep(const Claimer& claimer, NodeId id, const ops::Einsum& einsum)
-      : kernels_(claimer.kernels()), graph_(claimer.index().graph()), id_(id), einsum_(einsum) {}
+  EinsumStep(const Claimer& claimer, const Kernels& kernels, NodeId id, const ops::Einsum& einsum)
+      : kernels_(kernels), graph_(claimer.index().graph()), id_(id), einsum_(einsum) {}
 
   void bind(Binder& binder) const override {
     const Node& node = graph_.nodes[id_];
@@ -208,12 +208,12 @@ class EinsumStep final : public Step {
 
 }  // namespace
 
-std::optional<Claim> claim_einsum(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_einsum(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const auto* einsum = claimer.float_operator<ops::Einsum>(id);
   if (einsum == nullptr) {
     return std::nullopt;
   }
-  return Claim{{id}, std::make_unique<EinsumStep>(claimer, id, *einsum)};
+  return Claim{{id}, std::make_unique<EinsumStep>(claimer, kernels, id, *einsum)};
 }
 
 }  // namespace samebit::cpu

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "cpu/elementwise/chain.h"
+#include "cpu/fusions.h"
 #include "cpu/product/product.h"
 #include "ops/core/broadcast.h"
 
@@ -73,7 +74,7 @@ class MatMulStep final : public Step {
     } else {
       bind_batch(binder, layout, output);
     }
-    tail_.bind_links(binder, output.links);
+    tail_.bind_rest(binder, output.length);
   }
 
  private:
@@ -197,23 +198,13 @@ void unpack_weights(const Kernels& kernels, const Factor& factor, const MatrixWe
 
 }  // namespace
 
-std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_matmul(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const Node& node = claimer.node(id);
   const auto* gemm = claimer.float_operator<ops::Gemm>(id);
   if (gemm == nullptr && !claimer.is(id, "MatMul")) {
     return std::nullopt;
   }
   const ValueId result = node.outputs[0];
-  std::vector<Link> links;
-  if (gemm != nullptr && gemm->alpha() != 1) {
-    links.push_back({Elementwise::kMul, {result}, {kNoValue, gemm->alpha()}, result});
-  }
-  if (gemm != nullptr && node.input(2) != kNoValue && gemm->beta() != 0) {
-    if (gemm->beta() != 1) {
-      return std::nullopt;
-    }
-    links.push_back({Elementwise::kAdd, {result}, {node.inputs[2]}, result});
-  }
   const Factor a{node.inputs[0], true, gemm != nullptr && gemm->transposes_a()};
   const Factor b{node.inputs[1], false, gemm != nullptr && gemm->transposes_b()};
 
@@ -221,15 +212,14 @@ std::optional<Claim> claim_matmul(Claimer& claimer, NodeId id) {
   std::shared_ptr<const MatrixWeights> weights;
   if (const Tensor* constant = claimer.index().outline(b.value);
       constant != nullptr && constant->rank() == 2) {
-    const Kernels& kernels = claimer.kernels();
     weights =
         claimer.packed_later<MatrixWeights>(b.value, kNoValue, b.is_transposed ? 1 : 0,
                                             std::bind_front(pack_weights, std::cref(kernels), b),
                                             std::bind_front(unpack_weights, std::cref(kernels), b));
-    claim.packed_inputs = {1};
+    claim.packed_weights = {node.inputs[1]};
   }
-  claim.step = std::make_unique<MatMulStep>(claimer.kernels(), a, b, result, std::move(weights),
-                                            Chain(claimer, claim.nodes, std::move(links)));
+  claim.step = std::make_unique<MatMulStep>(kernels, a, b, result, std::move(weights),
+                                            Chain(claimer, kernels, claim.nodes));
   return claim;
 }
 

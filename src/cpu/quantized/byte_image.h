@@ -8,8 +8,9 @@
 #include <span>
 #include <vector>
 
-#include "fuse/claimer.h"
+#include "cpu/kernels.h"
 #include "ops/core/window.h"
+#include "plan/backend.h"
 
 namespace samebit::cpu {
 

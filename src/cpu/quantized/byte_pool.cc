@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "cpu/fusions.h"
 #include "cpu/quantized/byte_image.h"
 #include "cpu/quantized/quantized.h"
 #include "fuse/layout.h"
@@ -15,8 +16,9 @@ namespace {
 
 class BytePoolStep final : public Step {
  public:
-  BytePoolStep(const Claimer& claimer, const ops::MaxPool& pool, ValueId input, ValueId output)
-      : kernels_(*claimer.kernels().integer),
+  BytePoolStep(const Claimer& claimer, const Kernels& kernels, const ops::MaxPool& pool,
+               ValueId input, ValueId output)
+      : kernels_(*kernels.integer),
         pool_(pool),
         input_(input),
         output_(output),
@@ -53,19 +55,13 @@ class BytePoolStep final : public Step {
   ElementType type_;
 };
 
-/// Null unless the node is a free MaxPool without indices.
-const ops::MaxPool* find_pool(const Claimer& claimer, NodeId id) {
-  if (!is_free_node(claimer, id, "MaxPool") || claimer.node(id).output(1) != kNoValue) {
-    return nullptr;
+/// Whether the node is a free MaxPool without indices.
+bool is_plain_pool(const Claimer& claimer, NodeId id) {
+  if (!claimer.is_of_any_type(id, "MaxPool") || claimer.node(id).output(1) != kNoValue) {
+    return false;
   }
-  Shape kernel;
-  for (const Index length :
-       claimer.node(id).attributes.find<Ints>("kernel_shape").value_or(Ints())) {
-    kernel.push_back(length);
-  }
-  return has_modest_padding(claimer.node(id), kernel)
-             ? claimer.index().graph().operator_as<ops::MaxPool>(id)
-             : nullptr;
+  const Ints kernel = claimer.node(id).attributes.find<Ints>("kernel_shape").value_or(Ints());
+  return has_modest_padding(claimer.node(id), Shape(kernel));
 }
 
 /// Whether every byte comes back as it was. Both conversions then keep bytes in order.
@@ -82,28 +78,31 @@ bool is_round_trip(const IntegerKernels& kernels, Dequantization there, Quantiza
 
 }  // namespace
 
-std::optional<Claim> claim_byte_pool(Claimer& claimer, NodeId id) {
-  const GraphIndex& index = claimer.index();
-  const ValueId input = claimer.node(id).input(0);
-  if (const ops::MaxPool* pool = find_pool(claimer, id);
-      pool != nullptr && kByteTypes.contains(index.type(input))) {
-    return Claim{
-        {id}, std::make_unique<BytePoolStep>(claimer, *pool, input, claimer.node(id).outputs[0])};
+std::optional<Claim> claim_byte_pool(Claimer& claimer, const Kernels& kernels, NodeId id) {
+  const auto step = [&](NodeId pool, ValueId input, ValueId output) {
+    return std::make_unique<BytePoolStep>(
+        claimer, kernels, *claimer.index().graph().operator_as<ops::MaxPool>(pool), input, output);
+  };
+  const Node& node = claimer.node(id);
+  if (is_plain_pool(claimer, id) && kByteTypes.contains(claimer.index().type(node.inputs[0]))) {
+    return Claim{{id}, step(id, node.inputs[0], node.outputs[0])};
   }
-  const std::optional<Dequantization> dequantization = find_dequantization(claimer, id);
-  const NodeId next = dequantization ? next_node(claimer, id) : kNoNode;
-  const ops::MaxPool* pool = find_pool(claimer, next);
-  if (!dequantization || pool == nullptr) {
+  if (node.op_type != "DequantizeLinear") {
     return std::nullopt;
   }
-  const std::optional<Quantizer> quantizer = find_quantizer(claimer, next_node(claimer, next));
-  if (!quantizer || index.type(quantizer->output) != index.type(input) ||
-      !is_round_trip(*claimer.kernels().integer, *dequantization, quantizer->quantization)) {
+  const Pattern floats = patterns::dequantized();
+  const Pattern pooled = patterns::op(is_plain_pool, {floats});
+  const std::optional<Match> found = match(claimer, id, patterns::quantized(pooled));
+  if (!found) {
     return std::nullopt;
   }
-  Claim claim{{id, next}, std::make_unique<BytePoolStep>(claimer, *pool, input, quantizer->output)};
-  claim.nodes.insert(claim.nodes.end(), quantizer->nodes.begin(), quantizer->nodes.end());
-  return claim;
+  const ByteConversion there = dequantization_of(claimer, found->value(floats));
+  const ByteConversion back = quantization_of(claimer, found->value(pooled), *found);
+  if (there.type != back.type || !is_round_trip(*kernels.integer, dequantization_for_kernel(there),
+                                                quantization_for_kernel(back))) {
+    return std::nullopt;
+  }
+  return Claim{found->nodes, step(found->nodes[1], there.bytes, back.bytes)};
 }
 
 }  // namespace samebit::cpu

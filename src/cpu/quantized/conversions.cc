@@ -5,9 +5,10 @@
 #include <span>
 #include <utility>
 
+#include "base/fork.h"
+#include "cpu/fusions.h"
 #include "cpu/quantized/quantized.h"
 #include "fuse/layout.h"
-#include "ops/elementwise/elementwise.h"
 #include "ops/quantized/quantize.h"
 #include "plan/definition_step.h"
 
@@ -37,82 +38,78 @@ void bind_conversion(Binder& binder, const char* name,
   });
 }
 
-class QuantizeStep final : public Step {
- public:
-  QuantizeStep(const IntegerKernels& kernels, ValueId input, const Quantizer& quantizer)
-      : kernels_(kernels),
-        input_(input),
-        output_(quantizer.output),
-        quantization_(quantizer.quantization) {}
-
-  const Quantization& quantization() const { return quantization_; }
-  ValueId output() const { return output_; }
+/// A QuantizeLinear, with the clamps before it.
+struct QuantizeStep final : Step {
+  QuantizeStep(const IntegerKernels& table, ValueId input, const ByteConversion& conversion)
+      : kernels(table),
+        floats(input),
+        bytes(conversion.bytes),
+        parameters(quantization_for_kernel(conversion)) {}
 
   void bind(Binder& binder) const override {
-    bind_conversion(binder, "quantize", kernels_.quantize, quantization_, input_, output_);
+    bind_conversion(binder, "quantize", kernels.quantize, parameters, floats, bytes);
   }
 
- private:
-  const IntegerKernels& kernels_;
-  ValueId input_;
-  ValueId output_;
-  Quantization quantization_;
+  const IntegerKernels& kernels;
+  ValueId floats;
+  ValueId bytes;
+  Quantization parameters;
 };
 
-class DequantizeStep final : public Step {
- public:
-  DequantizeStep(const IntegerKernels& kernels, const Node& node, Dequantization dequantization)
-      : kernels_(kernels), node_(node), dequantization_(dequantization) {}
-
-  const Dequantization& dequantization() const { return dequantization_; }
-  ValueId input() const { return node_.inputs[0]; }
+struct DequantizeStep final : Step {
+  DequantizeStep(const IntegerKernels& table, const ByteConversion& conversion, ValueId output)
+      : kernels(table),
+        bytes(conversion.bytes),
+        floats(output),
+        parameters(dequantization_for_kernel(conversion)) {}
 
   void bind(Binder& binder) const override {
-    bind_conversion(binder, "dequantize", kernels_.dequantize, dequantization_, input(),
-                    node_.outputs[0]);
+    bind_conversion(binder, "dequantize", kernels.dequantize, parameters, bytes, floats);
   }
 
- private:
-  const IntegerKernels& kernels_;
-  const Node& node_;
-  Dequantization dequantization_;
+  const IntegerKernels& kernels;
+  ValueId bytes;
+  ValueId floats;
+  Dequantization parameters;
 };
 
-/// A free DequantizeLinear node.
-struct Summand {
-  NodeId id;
-  Dequantization dequantization;
+struct QuantizedSumPattern {
+  Pattern a = patterns::dequantized();
+  Pattern b = patterns::dequantized();
+  Pattern sum = a + b;
+  Pattern whole = patterns::quantized(sum);
 };
 
 class QuantizedSumStep final : public Step {
  public:
-  QuantizedSumStep(const Claimer& claimer, const Summand& a, const Summand& b, NodeId add,
-                   const Quantizer& quantizer)
-      : kernels_(*claimer.kernels().integer),
+  QuantizedSumStep(const Claimer& claimer, const IntegerKernels& kernels,
+                   const QuantizedSumPattern& pattern, const Match& found)
+      : kernels_(kernels),
         graph_(claimer.index().graph()),
-        a_(kernels_, claimer.node(a.id), a.dequantization),
-        b_(kernels_, claimer.node(b.id), b.dequantization),
-        add_(add),
-        result_(kernels_, claimer.node(add).outputs[0], quantizer) {}
+        a_(kernels, dequantization_of(claimer, found.value(pattern.a)), found.value(pattern.a)),
+        b_(kernels, dequantization_of(claimer, found.value(pattern.b)), found.value(pattern.b)),
+        result_(kernels, found.value(pattern.sum),
+                quantization_of(claimer, found.value(pattern.sum), found)) {}
 
   void bind(Binder& binder) const override {
-    const Shape& shape = binder.shape(result_.output());
-    if (binder.shape(a_.input()) != binder.shape(b_.input())) {
+    const Shape& shape = binder.shape(result_.bytes);
+    // The kernel does not broadcast.
+    if (binder.shape(a_.bytes) != binder.shape(b_.bytes)) {
       a_.bind(binder);
       b_.bind(binder);
-      bind_definition(graph_, add_, {&shape, 1}, binder);
+      bind_definition(graph_, graph_.values[result_.floats].producer, {&shape, 1}, binder);
       result_.bind(binder);
       return;
     }
-    const Strides layout = kept_layout(binder, a_.input());
-    const Address a = binder.read(a_.input(), layout);
-    const Address b = binder.read(b_.input(), layout);
-    const Address sum = binder.write(result_.output(), layout);
+    const Strides layout = kept_layout(binder, a_.bytes);
+    const Address a = binder.read(a_.bytes, layout);
+    const Address b = binder.read(b_.bytes, layout);
+    const Address sum = binder.write(result_.bytes, layout);
     binder.emit("int8 add", 0, [=, this, size = shape.element_count()](const Frame& frame) {
       frame.threads.for_ranges(size, kCost, [&](Index begin, Index end, int) {
-        kernels_.add_quantized(frame.at<std::uint8_t>(a) + begin, a_.dequantization(),
-                               frame.at<std::uint8_t>(b) + begin, b_.dequantization(), end - begin,
-                               result_.quantization(), frame.at<std::uint8_t>(sum) + begin);
+        kernels_.add_quantized(frame.at<std::uint8_t>(a) + begin, a_.parameters,
+                               frame.at<std::uint8_t>(b) + begin, b_.parameters, end - begin,
+                               result_.parameters, frame.at<std::uint8_t>(sum) + begin);
       });
     });
   }
@@ -122,7 +119,6 @@ class QuantizedSumStep final : public Step {
   const LoweredGraph& graph_;
   DequantizeStep a_;
   DequantizeStep b_;
-  NodeId add_;
   QuantizeStep result_;
 };
 
@@ -176,46 +172,37 @@ class DynamicQuantizeStep final : public Step {
   const Node& node_;
 };
 
-/// `first` is the earlier of the two operands, since nodes are offered in order.
-std::optional<Claim> claim_sum(const Claimer& claimer, const Summand& first) {
-  const NodeId add = next_node(claimer, first.id);
-  if (!claimer.is(add, "Add") || claimer.float_operator<ops::Broadcasting>(add)->aligns_at_axis()) {
-    return std::nullopt;
-  }
-  const std::vector<ValueId>& operands = claimer.node(add).inputs;
-  const ValueId other = operands[operands[0] == claimer.node(first.id).outputs[0] ? 1 : 0];
-  const NodeId second = claimer.index().graph().values[other].producer;
-  const std::optional<Dequantization> dequantization = find_dequantization(claimer, second);
-  const std::optional<Quantizer> quantizer = find_quantizer(claimer, next_node(claimer, add));
-  if (!dequantization || !quantizer || second <= first.id || next_node(claimer, second) != add) {
-    return std::nullopt;
-  }
-  Claim claim{{first.id, second, add},
-              std::make_unique<QuantizedSumStep>(claimer, first, Summand{second, *dequantization},
-                                                 add, *quantizer)};
-  claim.nodes.insert(claim.nodes.end(), quantizer->nodes.begin(), quantizer->nodes.end());
-  return claim;
-}
-
 }  // namespace
 
-std::optional<Claim> claim_conversion(Claimer& claimer, NodeId id) {
-  const IntegerKernels& kernels = *claimer.kernels().integer;
+std::optional<Claim> claim_quantized_sum(Claimer& claimer, const Kernels& kernels, NodeId id) {
+  const QuantizedSumPattern& pattern = made_once([] { return QuantizedSumPattern(); });
+  const std::optional<Match> found = match(claimer, id, pattern.whole);
+  if (!found) {
+    return std::nullopt;
+  }
+  return Claim{found->nodes,
+               std::make_unique<QuantizedSumStep>(claimer, *kernels.integer, pattern, *found)};
+}
+
+std::optional<Claim> claim_conversion(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const Node& node = claimer.node(id);
-  if (const std::optional<Dequantization> dequantization = find_dequantization(claimer, id)) {
-    std::optional<Claim> sum = claim_sum(claimer, {id, *dequantization});
-    return sum ? std::move(sum)
-               : Claim{{id}, std::make_unique<DequantizeStep>(kernels, node, *dequantization)};
+  if (node.op_type == "DequantizeLinear" && match(claimer, id, patterns::dequantized())) {
+    const ByteConversion conversion = dequantization_of(claimer, node.outputs[0]);
+    return Claim{{id},
+                 std::make_unique<DequantizeStep>(*kernels.integer, conversion, node.outputs[0])};
   }
   // Clamps are left to the chain that they are in.
-  if (claimer.index().graph().operator_as<ops::QuantizeLinear>(id) != nullptr) {
-    if (const std::optional<Quantizer> quantizer = find_quantizer(claimer, id)) {
-      return Claim{{id}, std::make_unique<QuantizeStep>(kernels, node.inputs[0], *quantizer)};
-    }
+  if (const std::optional<Match> found =
+          node.op_type == "QuantizeLinear"
+              ? match(claimer, id, patterns::quantized(patterns::any_value()))
+              : std::nullopt) {
+    const ByteConversion conversion = quantization_of(claimer, node.inputs[0], *found);
+    return Claim{{id},
+                 std::make_unique<QuantizeStep>(*kernels.integer, node.inputs[0], conversion)};
   }
-  if (is_free_node(claimer, id, "DynamicQuantizeLinear") && node.outputs.size() == 3 &&
+  if (claimer.is_of_any_type(id, "DynamicQuantizeLinear") && node.outputs.size() == 3 &&
       std::ranges::count(node.outputs, kNoValue) == 0) {
-    return Claim{{id}, std::make_unique<DynamicQuantizeStep>(kernels, node)};
+    return Claim{{id}, std::make_unique<DynamicQuantizeStep>(*kernels.integer, node)};
   }
   return std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/memory.h"
+#include "cpu/fusions.h"
 #include "cpu/quantized/byte_image.h"
 #include "cpu/quantized/integer_tail.h"
 #include "cpu/quantized/integer_weights.h"
@@ -160,9 +161,9 @@ class BoundProduct {
 
 class IntegerProductStep final : public Step {
  public:
-  IntegerProductStep(const Claimer& claimer, NodeId id,
+  IntegerProductStep(const Claimer& claimer, const Kernels& kernels, NodeId id,
                      std::shared_ptr<const IntegerWeights> weights, IntegerTail tail)
-      : kernels_(*claimer.kernels().integer),
+      : kernels_(*kernels.integer),
         node_(claimer.node(id)),
         conv_(claimer.index().graph().operator_as<ops::ConvInteger>(id)),
         type_(claimer.index().type(node_.inputs[0])),
@@ -224,8 +225,8 @@ std::optional<FilterLayout> find_layout(const Claimer& claimer, NodeId id, const
 
 }  // namespace
 
-std::optional<Claim> claim_integer_product(Claimer& claimer, NodeId id) {
-  if (!is_free_node(claimer, id, "MatMulInteger") && !is_free_node(claimer, id, "ConvInteger")) {
+std::optional<Claim> claim_integer_product(Claimer& claimer, const Kernels& kernels, NodeId id) {
+  if (!claimer.is_of_any_type(id, "MatMulInteger") && !claimer.is_of_any_type(id, "ConvInteger")) {
     return std::nullopt;
   }
   const Node& node = claimer.node(id);
@@ -242,17 +243,17 @@ std::optional<Claim> claim_integer_product(Claimer& claimer, NodeId id) {
     return std::nullopt;
   }
   const Index variant = 2 * layout->groups + (layout->adjacent_taps > 1 ? 1 : 0);
-  const auto pack = [&kernels = claimer.kernels(), layout = *layout,
+  const auto pack = [&kernels, layout = *layout,
                      points = zeros == nullptr ? Tensor() : *zeros](const Tensor& given) {
     return IntegerWeights(kernels, layout, given, points.size() == 0 ? nullptr : &points);
   };
   auto packed = claimer.packed_later<IntegerWeights>(
       node.inputs[1], node.input(3), variant, pack,
       layout->is_depthwise() ? nullptr : &IntegerWeights::unpack);
-  Claim claim{.nodes = {id}, .packed_inputs = {1}};
-  IntegerTail tail(claimer, claim.nodes, columns, weights->rank() - 2);
-  claim.step =
-      std::make_unique<IntegerProductStep>(claimer, id, std::move(packed), std::move(tail));
+  Claim claim{.nodes = {id}, .packed_weights = {node.inputs[1]}};
+  IntegerTail tail(claimer, kernels, claim.nodes, columns, weights->rank() - 2);
+  claim.step = std::make_unique<IntegerProductStep>(claimer, kernels, id, std::move(packed),
+                                                    std::move(tail));
   return claim;
 }
 

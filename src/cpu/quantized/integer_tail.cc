@@ -3,24 +3,9 @@
 #include <algorithm>
 
 #include "base/memory.h"
-#include "ops/elementwise/elementwise.h"
 #include "plan/definition_step.h"
 
 namespace samebit::cpu {
-namespace {
-
-/// The other operand of a free node of this commutative operator, if `value` is just one of two.
-ValueId other_operand(const Claimer& claimer, NodeId id, std::string_view op_type, ValueId value) {
-  if (!is_free_node(claimer, id, op_type) ||
-      claimer.index().graph().operator_as<ops::Broadcasting>(id)->aligns_at_axis()) {
-    return kNoValue;
-  }
-  const std::vector<ValueId>& inputs = claimer.node(id).inputs;
-  const ValueId other = inputs[inputs[0] == value ? 1 : 0];
-  return other == value ? kNoValue : other;
-}
-
-}  // namespace
 
 void RegionOutput::store(const IntegerKernels& kernels, const Frame& frame,
                          const SumRegion& region) const {
@@ -43,28 +28,25 @@ void RegionOutput::store(const IntegerKernels& kernels, const Frame& frame,
   }
 }
 
-IntegerTail::IntegerTail(const Claimer& claimer, std::vector<NodeId>& nodes, Index columns,
-                         std::size_t spatial_rank)
+IntegerTail::IntegerTail(const Claimer& claimer, const Kernels& kernels, std::vector<NodeId>& nodes,
+                         Index columns, std::size_t spatial_rank)
     : graph_(claimer.index().graph()),
       columns_(columns),
       spatial_rank_(spatial_rank),
       integer_bias_(columns + kMostVectorBytes / sizeof(std::int32_t)),
-      result_(claimer.node(nodes.back()).outputs[0]) {
-  if (const NodeId add = next_node(claimer, nodes.back()); take_integer_bias(claimer, add)) {
-    nodes.push_back(add);
-    result_ = claimer.node(add).outputs[0];
+      found_(match_integer_tail(claimer, nodes.back(), [&](const Claimer&, ValueId value) {
+        const Tensor* bias = claimer.index().outline(value);
+        return bias != nullptr && is_by_column(bias->shape());
+      })) {
+  nodes = found_.nodes;
+  if (found_.integer_bias != kNoValue) {
+    const Tensor bias = aligned(*claimer.index().constant(found_.integer_bias));
+    for (Index column = 0; column < columns_; ++column) {
+      integer_bias_[column] = bias.elements<std::int32_t>()[column % bias.size()];
+    }
   }
-  const NodeId cast = next_node(claimer, nodes.back());
-  if (!claimer.is(cast, "Cast")) {
-    return;
-  }
-  requantization_ = find_requantization(claimer, cast);
-  if (requantization_) {
-    nodes.insert(nodes.end(), requantization_->nodes.begin(), requantization_->nodes.end());
-  } else {
-    nodes.push_back(cast);
-    result_ = claimer.node(cast).outputs[0];
-    chain_.emplace(claimer, nodes);
+  if (found_.floats != kNoValue && !found_.quantization) {
+    chain_.emplace(claimer, kernels, nodes);
   }
 }
 
@@ -74,43 +56,6 @@ bool IntegerTail::is_by_column(const Shape& shape) const {
           shape[shape.rank() - spatial_rank_ - 1] == columns_);
 }
 
-bool IntegerTail::take_integer_bias(const Claimer& claimer, NodeId add) {
-  const Tensor* bias = claimer.index().constant(other_operand(claimer, add, "Add", result_));
-  if (bias == nullptr || !is_by_column(bias->shape())) {
-    return false;
-  }
-  const Tensor numbers = aligned(*bias);
-  for (Index column = 0; column < columns_; ++column) {
-    integer_bias_[column] = numbers.elements<std::int32_t>()[column % numbers.size()];
-  }
-  return true;
-}
-
-std::optional<IntegerTail::Requantization> IntegerTail::find_requantization(const Claimer& claimer,
-                                                                            NodeId cast) {
-  std::vector<NodeId> nodes{cast};
-  const auto take = [&](std::string_view op_type) {
-    const NodeId id = next_node(claimer, nodes.back());
-    const ValueId operand =
-        other_operand(claimer, id, op_type, claimer.node(nodes.back()).outputs[0]);
-    // Only a constant is known not to be a whole tensor, which a chain adds better.
-    if (operand == kNoValue || (op_type == "Add" && claimer.index().constant(operand) == nullptr)) {
-      return kNoValue;
-    }
-    nodes.push_back(id);
-    return operand;
-  };
-  const ValueId scale = take("Mul");
-  const ValueId bias = take("Add");
-  const std::optional<Quantizer> quantizer =
-      find_quantizer(claimer, next_node(claimer, nodes.back()));
-  if (scale == kNoValue || !quantizer) {
-    return std::nullopt;
-  }
-  nodes.insert(nodes.end(), quantizer->nodes.begin(), quantizer->nodes.end());
-  return Requantization{std::move(nodes), scale, bias, quantizer->output, quantizer->quantization};
-}
-
 RegionOutput IntegerTail::bind_output(Binder& binder) const {
   // An operand by column can add leading axes of length one, which move no element.
   const auto layout_of = [&](ValueId value) {
@@ -118,36 +63,39 @@ RegionOutput IntegerTail::bind_output(Binder& binder) const {
     return rows_along(shape, shape.rank() - spatial_rank_ - 1, shape.rank() - spatial_rank_);
   };
   if (chain_) {
-    return {RegionOutput::Kind::kFloats, chain_->bind_output(binder, result_, layout_of(result_)),
-            columns_};
+    return {RegionOutput::Kind::kFloats,
+            chain_->bind_fused_output(binder, found_.floats, layout_of(found_.floats)), columns_};
   }
+  RegionOutput output{.kind = RegionOutput::Kind::kSums, .columns = columns_};
+  ValueId stored = found_.sums;
   const auto fits = [&](ValueId value) {
     return value == kNoValue || is_by_column(binder.shape(value));
   };
-  if (!requantization_ || !fits(requantization_->scale) || !fits(requantization_->bias)) {
-    return {
-        RegionOutput::Kind::kSums, {binder.write(result_, layout_of(result_).strides)}, columns_};
-  }
   const auto bind_rows = [&](ValueId value) {
     return value == kNoValue ? BoundRows()
                              : BoundRows{binder.read_row_major(value),
                                          {nullptr, 0, binder.shape(value).element_count() == 1}};
   };
-  const ValueId output = requantization_->output;
-  return {RegionOutput::Kind::kBytes,
-          {.address = binder.write(output, layout_of(output).strides),
-           .scale = bind_rows(requantization_->scale),
-           .bias = bind_rows(requantization_->bias)},
-          columns_,
-          requantization_->quantization};
+  if (found_.quantization && fits(found_.scale) && fits(found_.bias)) {
+    stored = found_.quantization->bytes;
+    output.kind = RegionOutput::Kind::kBytes;
+    output.target.scale = bind_rows(found_.scale);
+    output.target.bias = bind_rows(found_.bias);
+    output.quantization = quantization_for_kernel(*found_.quantization);
+  }
+  output.target.address = binder.write(stored, layout_of(stored).strides);
+  return output;
 }
 
 void IntegerTail::bind_rest(Binder& binder, const RegionOutput& output) const {
   if (chain_) {
-    chain_->bind_links(binder, output.target.links);
-  } else if (requantization_ && output.kind == RegionOutput::Kind::kSums) {
-    for (const NodeId id : requantization_->nodes) {
-      bind_definition(graph_, id, {&binder.shape(graph_.nodes[id].outputs[0]), 1}, binder);
+    chain_->bind_rest(binder, output.target.length);
+  } else if (output.kind == RegionOutput::Kind::kSums) {
+    // A scale or a bias that is not by column leaves the nodes after the sums to their definitions.
+    for (const NodeId id : found_.nodes) {
+      if (id > graph_.values[found_.sums].producer) {
+        bind_definition(graph_, id, {&binder.shape(graph_.nodes[id].outputs[0]), 1}, binder);
+      }
     }
   }
 }

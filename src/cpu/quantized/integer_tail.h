@@ -1,5 +1,5 @@
-// The nodes after an integer product that are applied while its sums are in the cache: an int32
-// bias, a Cast, and then either a float chain or a scale, a bias and a quantizer.
+// Applies the nodes after an integer product while its sums are in the cache: an int32 bias, a
+// Cast, and then either an elementwise tail, or a scale, a bias and a quantization.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +18,7 @@ struct RegionOutput {
 
   Kind kind;
   /// For bytes, only its address, scale and bias count.
-  BoundOutput target;
+  FusedOutput target;
   Index columns;
   Quantization quantization{};
 
@@ -29,8 +29,8 @@ class IntegerTail {
  public:
   /// Follows the last of `nodes`, and adds to them. That product's result has `columns` columns,
   /// along the axis that `spatial_rank` others follow.
-  IntegerTail(const Claimer& claimer, std::vector<NodeId>& nodes, Index columns,
-              std::size_t spatial_rank);
+  IntegerTail(const Claimer& claimer, const Kernels& kernels, std::vector<NodeId>& nodes,
+              Index columns, std::size_t spatial_rank);
 
   /// SumOffsets::bias.
   const std::int32_t* integer_bias() const { return integer_bias_.data(); }
@@ -41,31 +41,16 @@ class IntegerTail {
   void bind_rest(Binder& binder, const RegionOutput& output) const;
 
  private:
-  struct Requantization {
-    /// From the Cast on.
-    std::vector<NodeId> nodes;
-    ValueId scale;
-    /// May be kNoValue.
-    ValueId bias;
-    ValueId output;
-    Quantization quantization;
-  };
-
-  static std::optional<Requantization> find_requantization(const Claimer& claimer, NodeId cast);
-
   /// Whether a tensor of this shape is one number, or one for each column.
   bool is_by_column(const Shape& shape) const;
-  bool take_integer_bias(const Claimer& claimer, NodeId add);
 
   const LoweredGraph& graph_;
   Index columns_;
   std::size_t spatial_rank_;
   std::vector<std::int32_t> integer_bias_;
-  /// The sums, with their bias. With a chain, once they are cast.
-  ValueId result_;
-  /// At most one of these two.
+  IntegerProductTail found_;
+  /// Is there if the sums become floats, and are not quantized again.
   std::optional<Chain> chain_;
-  std::optional<Requantization> requantization_;
 };
 
 }  // namespace samebit::cpu

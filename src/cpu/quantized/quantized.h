@@ -4,13 +4,11 @@
 // kind of byte shifts it by 128, and its zero point is shifted with it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <optional>
-#include <string_view>
-#include <vector>
 
 #include "cpu/quantized/kernels.h"
-#include "fuse/claimer.h"
+#include "fuse/quantized_patterns.h"
 
 namespace samebit::cpu {
 
@@ -21,28 +19,17 @@ constexpr std::uint8_t flip_of(ElementType type) {
   return type == ElementType::kInt8 ? kTopBit : 0;
 }
 
-/// As Claimer::is, for results of any type.
-bool is_free_node(const Claimer& claimer, NodeId id, std::string_view op_type);
+inline Dequantization dequantization_for_kernel(const ByteConversion& conversion) {
+  return {conversion.scale, conversion.zero_point, flip_of(conversion.type)};
+}
 
-/// The node that alone reads this one's first output, or kNoNode.
-NodeId next_node(const Claimer& claimer, NodeId id);
-
-/// Absent unless the node is a free DequantizeLinear of bytes, with one constant scale.
-std::optional<Dequantization> find_dequantization(const Claimer& claimer, NodeId id);
-
-/// Any Relu and Clip nodes, and then a QuantizeLinear to bytes with one constant scale.
-struct Quantizer {
-  std::vector<NodeId> nodes;
-  ValueId output;
-  Quantization quantization;
-};
-
-/// Absent unless one starts at this node.
-std::optional<Quantizer> find_quantizer(const Claimer& claimer, NodeId id);
-
-// The parts of claim_quantized.
-std::optional<Claim> claim_integer_product(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_byte_pool(Claimer& claimer, NodeId id);
-std::optional<Claim> claim_conversion(Claimer& claimer, NodeId id);
+/// The kernel clamps once, after its division, to both the bounds and the type's range.
+inline Quantization quantization_for_kernel(const ByteConversion& conversion) {
+  const auto quotient = [&, zero = static_cast<float>(conversion.zero_point)](float x) {
+    return std::clamp(x / conversion.scale, -zero, 255 - zero);
+  };
+  return {conversion.scale, quotient(conversion.low), quotient(conversion.high),
+          conversion.zero_point - flip_of(conversion.type)};
+}
 
 }  // namespace samebit::cpu

@@ -8,9 +8,9 @@
 #include "base/memory.h"
 #include "base/stoppable.h"
 #include "cpu/bound_inputs.h"
+#include "cpu/fusions.h"
 #include "cpu/product/product.h"
 #include "cpu/recurrent/weights.h"
-#include "fuse/claimer.h"
 #include "fuse/layout.h"
 #include "ops/recurrent/lstm.h"
 
@@ -306,13 +306,13 @@ std::vector<Phase> phases_of(const RecurrentKernels& kernels, const ops::Recurre
 
 }  // namespace
 
-std::optional<Claim> claim_recurrent(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_recurrent(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const auto* op = claimer.float_operator<ops::Recurrent>(id);
   if (op == nullptr) {
     return std::nullopt;
   }
   const Node& node = claimer.node(id);
-  const std::vector<Phase> phases = phases_of(*claimer.kernels().recurrent, *op);
+  const std::vector<Phase> phases = phases_of(*kernels.recurrent, *op);
   const Tensor* w = claimer.index().outline(node.input(kW));
   const Tensor* r = claimer.index().outline(node.input(kR));
   if (phases.empty() || w == nullptr || r == nullptr || w->rank() != 3 || r->rank() != 3 ||
@@ -323,7 +323,6 @@ std::optional<Claim> claim_recurrent(Claimer& claimer, NodeId id) {
   if (w->shape().slice(0, 2) != rows || r->shape().slice(0, 2) != rows) {
     return std::nullopt;
   }
-  const Kernels& kernels = claimer.kernels();
   auto weights = claimer.packed(node.inputs[kW], node.inputs[kR], std::ssize(phases), [&] {
     std::vector<RecurrentWeights> packed;
     for (Index direction = 0; direction < op->directions(); ++direction) {
@@ -342,10 +341,10 @@ std::optional<Claim> claim_recurrent(Claimer& claimer, NodeId id) {
       unpack_recurrent(kernels, phases, (*weights)[direction], direction, original);
     }
   });
-  Layer layer{claimer.kernels(), *op, phases, std::move(weights), w->shape()[2], r->shape()[2]};
+  Layer layer{kernels, *op, phases, std::move(weights), w->shape()[2], r->shape()[2]};
   return Claim{{id},
                std::make_unique<RecurrentStep>(claimer.index().graph(), id, std::move(layer)),
-               {kW, kR}};
+               {node.inputs[kW], node.inputs[kR]}};
 }
 
 }  // namespace samebit::cpu

@@ -1,11 +1,13 @@
-// Layer normalisation and its relatives, as operators or as the nodes that exporters spell them out
-// as. All are defined through the same formula, so one kernel serves them.
+// Layer normalisation and its relatives, as operators or decomposed. All are defined through the
+// same formula, so one kernel serves them.
 
 #include "ops/normalization/normalization.h"
 
 #include <utility>
 
 #include "cpu/elementwise/chain.h"
+#include "cpu/fusions.h"
+#include "cpu/reduce/normalization_kernels.h"
 #include "fuse/normalization_pattern.h"
 #include "ops/core/axes.h"
 #include "ops/core/broadcast.h"
@@ -27,7 +29,17 @@ Standardising method_of(ops::Centring centring) {
   return centring == ops::Centring::kMean ? Standardising::kCentred : Standardising::kUncentred;
 }
 
-/// Scale and bias are the first links of the tail.
+struct Normalization {
+  ValueId input;
+  ValueId result;
+  Standardising method;
+  float epsilon;
+  /// The axes of a row. With `spans_later_axes`, there is one, and all after it count too.
+  Ints axes;
+  bool spans_later_axes = false;
+};
+
+/// The scale and the bias are the first instructions of its tail.
 class LayerStep final : public Step {
  public:
   LayerStep(const Kernels& kernels, Normalization normalization, Chain tail)
@@ -54,7 +66,7 @@ class LayerStep final : public Step {
                      frame.at<float>(output.address), output.epilogue(frame)},
                     rows, frame.threads);
         });
-    tail_.bind_links(binder, output.links);
+    tail_.bind_rest(binder, output.length);
   }
 
  private:
@@ -172,34 +184,40 @@ bool needs_no_statistics(const Claimer& claimer, const Node& node) {
 
 }  // namespace
 
-std::optional<Claim> claim_normalization(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_normalization(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const Node& node = claimer.node(id);
   if (claimer.is(id, "InstanceNormalization") || claimer.is(id, "GroupNormalization")) {
-    return Claim{{id}, std::make_unique<GroupStep>(claimer.kernels(), node)};
+    return Claim{{id}, std::make_unique<GroupStep>(kernels, node)};
   }
   if (const auto* skip = claimer.float_operator<Skip>(id);
       skip != nullptr && needs_no_statistics(claimer, node)) {
-    return Claim{{id}, std::make_unique<SkipStep>(claimer.kernels(), node, *skip)};
+    return Claim{{id}, std::make_unique<SkipStep>(kernels, node, *skip)};
   }
   Claim claim{{id}};
-  std::vector<Link> links;
-  std::optional<Normalization> normalization = match_spelled_out(claimer, id, claim.nodes);
+  Normalization normalization;
   if (const auto* op = claimer.float_operator<ops::RowNormalization>(id);
       op != nullptr && needs_no_statistics(claimer, node) &&
       claimer.index().type(node.inputs[0]) == ElementType::kFloat32) {
-    const ValueId result = node.outputs[0];
-    normalization = {node.inputs[0], result,       method_of(op->centring()),
-                     op->epsilon(),  {op->axis()}, true};
-    links.push_back({Elementwise::kMul, {result}, {node.inputs[1]}, result});
-    if (node.input(2) != kNoValue) {
-      links.push_back({Elementwise::kAdd, {result}, {node.inputs[2]}, result});
-    }
-  }
-  if (!normalization) {
+    normalization = {.input = node.inputs[0],
+                     .result = node.outputs[0],
+                     .method = method_of(op->centring()),
+                     .epsilon = op->epsilon(),
+                     .axes = {op->axis()},
+                     .spans_later_axes = true};
+  } else if (const std::optional<DecomposedNormalization> found =
+                 match_normalization(claimer, id)) {
+    claim.nodes = found->nodes;
+    normalization = {.input = found->input,
+                     .result = found->output,
+                     .method = found->uses_reciprocal ? Standardising::kUncentredByReciprocal
+                                                      : method_of(found->centring),
+                     .epsilon = found->epsilon,
+                     .axes = found->axes};
+  } else {
     return std::nullopt;
   }
-  claim.step = std::make_unique<LayerStep>(claimer.kernels(), std::move(*normalization),
-                                           Chain(claimer, claim.nodes, std::move(links)));
+  claim.step = std::make_unique<LayerStep>(kernels, std::move(normalization),
+                                           Chain(claimer, kernels, claim.nodes));
   return claim;
 }
 

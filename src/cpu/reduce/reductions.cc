@@ -2,13 +2,12 @@
 // one result are a line. Lines are read where they lie if vectors can run along them or across
 // them, and the results keep the order that the other axes have in memory.
 
-#include "cpu/reduce/reductions.h"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "base/memory.h"
+#include "cpu/fusions.h"
 #include "cpu/reduce/reduction_kernels.h"
 #include "fuse/layout.h"
 #include "numerics/math.h"
@@ -173,8 +172,8 @@ void reduce(const ReductionKernels& kernels, Reduction reduction, const Lines& l
 
 class ReduceStep final : public Step {
  public:
-  ReduceStep(const Claimer& claimer, NodeId id, Reduction reduction)
-      : kernels_(*claimer.kernels().reduction),
+  ReduceStep(const Claimer& claimer, const Kernels& kernels, NodeId id, Reduction reduction)
+      : kernels_(*kernels.reduction),
         graph_(claimer.index().graph()),
         id_(id),
         reduction_(reduction) {}
@@ -212,8 +211,9 @@ class ReduceStep final : public Step {
 
 class LocateStep final : public Step {
  public:
-  LocateStep(const Claimer& claimer, NodeId id, const ops::ArgExtremum& extremum)
-      : kernels_(*claimer.kernels().reduction),
+  LocateStep(const Claimer& claimer, const Kernels& kernels, NodeId id,
+             const ops::ArgExtremum& extremum)
+      : kernels_(*kernels.reduction),
         graph_(claimer.index().graph()),
         id_(id),
         extremum_(extremum) {}
@@ -253,17 +253,16 @@ std::optional<Reduction> reduction_of(const Claimer& claimer, NodeId id) {
 
 }  // namespace
 
-std::optional<Claim> claim_reduction(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_reduction(Claimer& claimer, const Kernels& kernels, NodeId id) {
   if (const std::optional<Reduction> reduction = reduction_of(claimer, id)) {
-    return Claim{{id}, std::make_unique<ReduceStep>(claimer, id, *reduction)};
+    return Claim{{id}, std::make_unique<ReduceStep>(claimer, kernels, id, *reduction)};
   }
   if (const auto* extremum = claimer.index().graph().operator_as<ops::ArgExtremum>(id);
       extremum != nullptr && !extremum->selects_last() &&
       claimer.index().type(claimer.node(id).inputs[0]) == ElementType::kFloat32) {
-    return Claim{{id}, std::make_unique<LocateStep>(claimer, id, *extremum)};
+    return Claim{{id}, std::make_unique<LocateStep>(claimer, kernels, id, *extremum)};
   }
-  std::optional<Claim> claim = claim_top_k(claimer, id);
-  return claim ? std::move(claim) : claim_einsum(claimer, id);
+  return std::nullopt;
 }
 
 }  // namespace samebit::cpu

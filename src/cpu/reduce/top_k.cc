@@ -10,8 +10,8 @@
 
 #include "base/memory.h"
 #include "base/stoppable.h"
+#include "cpu/fusions.h"
 #include "cpu/reduce/reduction_kernels.h"
-#include "cpu/reduce/reductions.h"
 #include "fuse/layout.h"
 #include "plan/definition_step.h"
 
@@ -65,11 +65,8 @@ void rank_line(const ReductionKernels& kernels, bool wants_largest, const float*
 
 class TopKStep final : public Step {
  public:
-  TopKStep(const Claimer& claimer, NodeId id, const ops::TopK& top_k)
-      : kernels_(*claimer.kernels().reduction),
-        graph_(claimer.index().graph()),
-        id_(id),
-        top_k_(top_k) {}
+  TopKStep(const Claimer& claimer, const Kernels& kernels, NodeId id, const ops::TopK& top_k)
+      : kernels_(*kernels.reduction), graph_(claimer.index().graph()), id_(id), top_k_(top_k) {}
 
   void bind(Binder& binder) const override {
     const Node& node = graph_.nodes[id_];
@@ -113,14 +110,14 @@ class TopKStep final : public Step {
 
 }  // namespace
 
-std::optional<Claim> claim_top_k(Claimer& claimer, NodeId id) {
+std::optional<Claim> claim_top_k(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const auto* top_k = claimer.index().graph().operator_as<ops::TopK>(id);
   const Node& node = claimer.node(id);
   if (top_k == nullptr || claimer.index().type(node.inputs[0]) != ElementType::kFloat32 ||
       node.output(0) == kNoValue || node.output(1) == kNoValue) {
     return std::nullopt;
   }
-  return Claim{{id}, std::make_unique<TopKStep>(claimer, id, *top_k)};
+  return Claim{{id}, std::make_unique<TopKStep>(claimer, kernels, id, *top_k)};
 }
 
 }  // namespace samebit::cpu

@@ -18,8 +18,8 @@ const RecurrentKernels* recurrent_kernels();
 const ImageKernels* image_kernels();
 
 /// Kernels::map, for the functions that work in float64.
-void map_wide(Elementwise operation, const Rows& first, const Rows& second, Index rows,
-              Index columns, float* output, Index stride);
+void map_wide(Primitive operation, const Rows& first, const Rows& second, Index rows, Index columns,
+              float* output, Index stride);
 
 /// A tile of 6 rows by 4 vectors has 24 accumulators, which with 4 vectors of b and one of a fill
 /// 32 registers; with 16 registers it is 6 by 2. Either keeps two FMA units of latency 4 busy, and

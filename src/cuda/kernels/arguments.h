@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "cpu/kernels.h"
+#include "numerics/primitive.h"
 
 /// One line for each kernel gives its entry point, its number on the host, and its stand-in.
 #define SAMEBIT_CUDA_KERNELS(X)             \
@@ -73,8 +73,8 @@ struct Source {
   float number;
 };
 
-struct Instruction {
-  cpu::Elementwise operation;
+struct TailInstruction {
+  Primitive operation;
   /// Where the last result is saved before this one replaces it; negative if nothing later needs
   /// it.
   std::int8_t save_place;
@@ -92,7 +92,7 @@ struct Tail {
   Global<float> output;
   Space space;
   int length;
-  Instruction instructions[kMostInstructions];
+  TailInstruction instructions[kMostInstructions];
   Strided<const float> tensors[kMostTensors];
 };
 

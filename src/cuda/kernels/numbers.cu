@@ -1,4 +1,4 @@
-// Elementwise operators whose operands are not all float32: what masks and quantization are made
+// Primitive operators whose operands are not all float32: what masks and quantization are made
 // of.
 #pragma once
 

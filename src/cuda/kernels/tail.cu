@@ -7,46 +7,45 @@
 
 namespace samebit::cuda {
 
-__device__ __forceinline__ Quad<float> operate(cpu::Elementwise operation, const Quad<float>& a,
+__device__ __forceinline__ Quad<float> operate(Primitive operation, const Quad<float>& a,
                                                const Quad<float>& b) {
-  using cpu::Elementwise;
   using namespace numerics;
   switch (operation) {
-    case Elementwise::kAdd:
+    case Primitive::kAdd:
       return a + b;
-    case Elementwise::kSub:
+    case Primitive::kSub:
       return a - b;
-    case Elementwise::kMul:
+    case Primitive::kMul:
       return map_quads(a, b, [](float x, float y) { return x * y; });
-    case Elementwise::kDiv:
+    case Primitive::kDiv:
       return map_quads(a, b, [](float x, float y) { return x / y; });
-    case Elementwise::kMin:
+    case Primitive::kMin:
       return map_quads(a, b, [](float x, float y) { return minimum(x, y); });
-    case Elementwise::kMax:
+    case Primitive::kMax:
       return map_quads(a, b, [](float x, float y) { return maximum(x, y); });
-    case Elementwise::kPRelu:
+    case Primitive::kPRelu:
       return map_quads(a, b, [](float x, float slope) { return x < 0 ? slope * x : x; });
-    case Elementwise::kSqrt:
+    case Primitive::kSqrt:
       return map_quads(a, b, [](float x, float) { return sqrtf(x); });
-    case Elementwise::kNeg:
+    case Primitive::kNeg:
       return map_quads(a, b, [](float x, float) { return -x; });
-    case Elementwise::kAbs:
+    case Primitive::kAbs:
       return map_quads(a, b, [](float x, float) { return fabsf(x); });
-    case Elementwise::kExp:
+    case Primitive::kExp:
       return map_quads(a, b, [](float x, float) { return exp_lanes<Lanes>(x); });
-    case Elementwise::kErf:
+    case Primitive::kErf:
       return map_quads(a, b, [](float x, float) { return erf_lanes<Lanes>(x); });
-    case Elementwise::kTanh:
+    case Primitive::kTanh:
       return map_quads(a, b, [](float x, float) { return tanh_lanes<Lanes>(x); });
-    case Elementwise::kSigmoid:
+    case Primitive::kSigmoid:
       return map_quads(a, b, [](float x, float) { return sigmoid_lanes<Lanes>(x); });
-    case Elementwise::kFloor:
+    case Primitive::kFloor:
       return map_quads(a, b, [](float x, float) { return floorf(x); });
-    case Elementwise::kRound:
+    case Primitive::kRound:
       return map_quads(a, b, [](float x, float) { return rintf(x); });
-    case Elementwise::kCastFromInt32:
+    case Primitive::kCastFromInt32:
       return map_quads(a, b, [](float x, float) { return static_cast<float>(__float_as_int(x)); });
-    case Elementwise::kCube:
+    case Primitive::kCube:
       return map_quads(a, b, [](float x, float) {
         const double wide = x;
         return static_cast<float>(wide * wide * wide);
@@ -81,7 +80,7 @@ __device__ __forceinline__ void finish(const Tail& tail, int index, int count, Q
       }
     };
     for (int step = 0; step < tail.length; ++step) {
-      const Instruction& instruction = tail.instructions[step];
+      const TailInstruction& instruction = tail.instructions[step];
       const Quad<float> first = fetch(instruction.first);
       const Quad<float> second = fetch(instruction.second);
       if (instruction.save_place >= 0) {

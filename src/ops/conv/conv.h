@@ -35,11 +35,17 @@ class Convolution : public Operator {
   std::int64_t groups_;
 };
 
+/// The tail of Conv and of ConvTranspose, whose third input is a bias for each filter.
+inline Expression conv_tail(const KnownInputs& inputs) {
+  return inputs.has(2) ? Expression::result() + Expression::by_channel(2) : Expression();
+}
+
 class Conv : public Convolution {
  public:
   explicit Conv(Setup& setup);
   void infer(Shapes& shapes) const override;
   void run(Context& context) const override;
+  Expression tail(const KnownInputs& inputs) const override { return conv_tail(inputs); }
 
   /// Whether a node with these weights is defined by ops/conv/winograd.h instead.
   bool uses_winograd(const Tensor& weights) const;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "ops/conv/conv.h"
 #include "ops/core/operator.h"
 #include "ops/core/window.h"
 
@@ -15,6 +16,7 @@ class ConvTranspose : public Operator {
   explicit ConvTranspose(Setup& setup);
   void infer(Shapes& shapes) const override;
   void run(Context& context) const override;
+  Expression tail(const KnownInputs& inputs) const override { return conv_tail(inputs); }
 
   std::int64_t groups() const { return groups_; }
   /// As Window::transposed_axes.

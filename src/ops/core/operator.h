@@ -11,6 +11,7 @@
 #include "base/stoppable.h"
 #include "base/strides.h"
 #include "ops/core/context.h"
+#include "ops/core/expression.h"
 #include "ops/core/setup.h"
 
 namespace samebit::ops {
@@ -31,6 +32,14 @@ class Operator {
   /// It must be able to stop within milliseconds, whatever the shapes: each loop that can be long
   /// goes through ThreadTeam::for_ranges, or through a function of base/stoppable.h.
   virtual void run(Context& context) const = 0;
+
+  /// An elementwise operator's formula, for a node whose output is float32. With it, back ends run
+  /// the node on vectors and fuse it with its neighbours.
+  virtual Expression program(const KnownInputs& /*inputs*/) const { return {}; }
+
+  /// The elementwise steps with which a heavier operator ends, such as adding a bias, as a formula
+  /// of Expression::result(). Its kernels leave these out, and back ends fuse them like any node.
+  virtual Expression tail(const KnownInputs& /*inputs*/) const { return {}; }
 };
 
 /// An operator whose output shapes are known only once it has run, or whose values are not

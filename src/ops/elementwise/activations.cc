@@ -2,6 +2,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <numbers>
 #include <type_traits>
 
 #include "numerics/activations.h"
@@ -14,6 +15,16 @@
 namespace samebit::ops {
 namespace {
 
+// Each program takes the steps of its function in numerics/activations.h.
+
+Expression hard_sigmoid(const Expression& x, float alpha, float beta) {
+  return min(max(x * alpha + beta, 0), 1);
+}
+
+Expression sigmoid(const Expression& x) {
+  return {Primitive::kSigmoid, x};
+}
+
 struct Relu : ElementFunction {
   static constexpr TypeSet kTypes = kFloatTypes | kSignedTypes;
 
@@ -21,6 +32,7 @@ struct Relu : ElementFunction {
   T operator()(T x) const {
     return numerics::maximum<T>(x, 0);
   }
+  static Expression program(const Expression& x) { return max(x, 0); }
 };
 
 struct CheapActivation : ElementFunction {
@@ -38,6 +50,7 @@ struct LeakyRelu : CheapActivation {
   T operator()(T x) const {
     return numerics::leaky_relu<T>(x, alpha);
   }
+  Expression program(const Expression& x) const { return {Primitive::kPRelu, x, alpha}; }
 
   float alpha = 0;
 };
@@ -64,9 +77,27 @@ struct HardSigmoid : CheapActivation {
   T operator()(T x) const {
     return numerics::hard_sigmoid<T>(x, alpha, beta);
   }
+  Expression program(const Expression& x) const { return hard_sigmoid(x, alpha, beta); }
 
   float alpha = 0;
   float beta = 0;
+};
+
+struct HardSwish : MathFunction<numerics::hard_swish, numerics::hard_swish> {
+  static Expression program(const Expression& x) { return x * hard_sigmoid(x, 1.0F / 6, 0.5F); }
+};
+
+struct Softplus : MathFunction<numerics::softplus, numerics::softplus> {
+  static Expression program(const Expression& x) {
+    const Expression small(Primitive::kExp, -Expression(Primitive::kAbs, x));
+    return max(x, 0) + Expression(Primitive::kLog1p, small);
+  }
+};
+
+struct Mish : MathFunction<numerics::mish, numerics::mish> {
+  static Expression program(const Expression& x) {
+    return x * Expression(Primitive::kTanh, Softplus::program(x));
+  }
 };
 
 struct Elu : CostlyActivation {
@@ -113,6 +144,7 @@ struct Swish : CostlyActivation {
   T operator()(T x) const {
     return numerics::swish<T>(x, alpha);
   }
+  Expression program(const Expression& x) const { return x * sigmoid(x * alpha); }
 
   float alpha = 0;
 };
@@ -175,6 +207,12 @@ class PRelu : public Operator {
     });
   }
 
+  Expression program(const KnownInputs& /*inputs*/) const override {
+    return is_per_channel_
+               ? Expression()
+               : Expression(Primitive::kPRelu, Expression::input(0), Expression::input(1));
+  }
+
  private:
   Shape slope_shape(const Shapes& shapes) const {
     const Shape& input = shapes.input(0);
@@ -231,6 +269,16 @@ class Gelu : public Operator {
     });
   }
 
+  Expression program(const KnownInputs& inputs) const override {
+    const Expression x =
+        inputs.has(1) ? Expression::input(0) + Expression::input(1) : Expression::input(0);
+    if (method_ == Method::kErf) {
+      return x * (Expression(Primitive::kErf, x / std::numbers::sqrt2_v<float>) + 1) * 0.5F;
+    }
+    const Expression cubic = x + x * (x * x) * numerics::kGeluCubic<float>;
+    return x * sigmoid(cubic * (2 * numerics::kRootOfTwoOverPi<float>));
+  }
+
  private:
   Method method_;
 };
@@ -276,6 +324,16 @@ class Clip : public Operator {
     });
   }
 
+  Expression program(const KnownInputs& inputs) const override {
+    const std::optional<float> low = inputs.scalar(kLow);
+    const std::optional<float> high = inputs.scalar(kHigh);
+    if (inputs.has(kLow) != low.has_value() || inputs.has(kHigh) != high.has_value()) {
+      return {};
+    }
+    const Expression raised = low ? max(Expression::input(0), *low) : Expression::input(0);
+    return high ? min(raised, *high) : raised;
+  }
+
  private:
   static constexpr std::size_t kLow = 1;
   static constexpr std::size_t kHigh = 2;
@@ -289,18 +347,19 @@ void register_activations(Registry& registry) {
   registry.add<Unary<Elu>>("Elu");
   registry.add<Gelu>("Gelu");
   registry.add<Unary<HardSigmoid>>("HardSigmoid");
-  registry.add<Unary<MathFunction<numerics::hard_swish, numerics::hard_swish>>>("HardSwish");
+  registry.add<Unary<HardSwish>>("HardSwish");
   registry.add<Unary<LeakyRelu>>("LeakyRelu");
-  registry.add<Unary<MathFunction<numerics::mish, numerics::mish>>>("Mish");
+  registry.add<Unary<Mish>>("Mish");
   registry.add<PRelu>("PRelu");
   registry.add<Unary<Relu>>("Relu");
   registry.add<Unary<Selu>>("Selu");
   registry.add<Unary<Shrink>>("Shrink");
-  registry.add<Unary<MathFunction<numerics::sigmoid, numerics::sigmoid>>>("Sigmoid");
-  registry.add<Unary<MathFunction<numerics::softplus, numerics::softplus>>>("Softplus");
+  registry.add<Unary<MathFunction<numerics::sigmoid, numerics::sigmoid>>, Primitive::kSigmoid>(
+      "Sigmoid");
+  registry.add<Unary<Softplus>>("Softplus");
   registry.add<Unary<MathFunction<numerics::softsign, numerics::softsign>>>("Softsign");
   registry.add<Unary<Swish>>("Swish");
-  registry.add<Unary<MathFunction<numerics::tanh, numerics::tanh>>>("Tanh");
+  registry.add<Unary<MathFunction<numerics::tanh, numerics::tanh>>, Primitive::kTanh>("Tanh");
   registry.add<Unary<ThresholdedRelu>>("ThresholdedRelu");
   registry.add<Gelu, Gelu::Method::kErf, 2, 2>("com.microsoft.BiasGelu");
   registry.add<Gelu, Gelu::Method::kTanh, 1, 2>("com.microsoft.FastGelu");

@@ -88,11 +88,11 @@ struct Mod : ElementFunction {
 }  // namespace
 
 void register_binary(Registry& registry) {
-  registry.add<Binary<Add>>("Add");
-  registry.add<Binary<Div>>("Div");
+  registry.add<Binary<Add>, Primitive::kAdd>("Add");
+  registry.add<Binary<Div>, Primitive::kDiv>("Div");
   registry.add<Binary<Mod>>("Mod");
-  registry.add<Binary<Mul>>("Mul");
-  registry.add<Binary<Sub>>("Sub");
+  registry.add<Binary<Mul>, Primitive::kMul>("Mul");
+  registry.add<Binary<Sub>, Primitive::kSub>("Sub");
 }
 
 }  // namespace samebit::ops

@@ -101,6 +101,12 @@ Cast::Cast(Setup& setup) : options_(saturation_options(setup)) {
   changes_nothing_ = from == *to && (kIntegerTypes | TypeSet{kFloat32, kFloat64}).contains(from);
 }
 
+Expression Cast::program(const KnownInputs& inputs) const {
+  return inputs.type(0) == ElementType::kInt32
+             ? Expression(Primitive::kCastFromInt32, Expression::input(0))
+             : Expression();
+}
+
 const ViewOperator* Cast::as_view() const {
   return changes_nothing_ ? &made_once([] { return Unchanged(); }) : nullptr;
 }

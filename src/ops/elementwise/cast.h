@@ -14,6 +14,7 @@ class Cast : public Operator {
   static void upgrade(Upgrade& upgrade);
   void infer(Shapes& shapes) const override;
   void run(Context& context) const override;
+  Expression program(const KnownInputs& inputs) const override;
 
   /// What can stand in for a Cast that changes nothing, as one from a half type to float32 does
   /// once it is lowered. Null for any other.

@@ -59,6 +59,7 @@ void map_pairs(const Tensor& first, const Tensor& second, Tensor& output, Thread
 }
 
 /// The base of the function objects that Unary and Binary take. One may hide any of these members.
+/// One that Unary takes may also have `Expression program(const Expression& x) const`.
 struct ElementFunction {
   static constexpr TypeSet kTypes = kNumberTypes;
   static constexpr double kCost = kCheapElement;
@@ -98,7 +99,8 @@ class ShapePreserving : public Operator {
 template <class Function>
 class Unary : public ShapePreserving {
  public:
-  explicit Unary(Setup& setup) {
+  /// `primitive` is for a function that is one of the back ends' own.
+  explicit Unary(Setup& setup, std::optional<Primitive> primitive = {}) : primitive_(primitive) {
     setup.expect_inputs(1);
     const ElementType type = setup.input(0, Function::kTypes);
     setup.set_output(0, Function::kIsPredicate ? ElementType::kBool : type);
@@ -112,7 +114,16 @@ class Unary : public ShapePreserving {
     });
   }
 
+  Expression program(const KnownInputs& /*inputs*/) const override {
+    if constexpr (requires { function_.program(Expression()); }) {
+      return function_.program(Expression::input(0));
+    } else {
+      return primitive_ ? Expression(*primitive_, Expression::input(0)) : Expression();
+    }
+  }
+
  private:
+  std::optional<Primitive> primitive_;
   Function function_;
 };
 
@@ -139,7 +150,8 @@ class Broadcasting : public Operator {
 template <class Function>
 class Binary : public Broadcasting {
  public:
-  explicit Binary(Setup& setup) : Broadcasting(setup) {
+  explicit Binary(Setup& setup, std::optional<Primitive> primitive = {})
+      : Broadcasting(setup), primitive_(primitive) {
     const ElementType type = setup.input(0, Function::kTypes);
     setup.input(1, {type});
     setup.set_output(0, Function::kIsPredicate ? ElementType::kBool : type);
@@ -154,7 +166,14 @@ class Binary : public Broadcasting {
     });
   }
 
+  Expression program(const KnownInputs& /*inputs*/) const override {
+    return primitive_ && !aligns_at_axis()
+               ? Expression(*primitive_, Expression::input(0), Expression::input(1))
+               : Expression();
+  }
+
  private:
+  std::optional<Primitive> primitive_;
   Function function_;
 };
 

@@ -85,6 +85,18 @@ class Pow : public Broadcasting {
       });
     });
   }
+
+  Expression program(const KnownInputs& inputs) const override {
+    if (aligns_at_axis() || inputs.type(1) != ElementType::kFloat32) {
+      return {};
+    }
+    const Expression x = Expression::input(0);
+    if (inputs.scalar(1) == 2.0F) {
+      return x * x;
+    }
+    return inputs.scalar(1) == 3.0F ? Expression(Primitive::kCube, x)
+                                    : Expression(Primitive::kPow, x, Expression::input(1));
+  }
 };
 
 }  // namespace

@@ -54,6 +54,7 @@ struct Sqrt : FloatFunction {
 
 struct Reciprocal : FloatFunction {
   auto operator()(auto x) const { return 1 / x; }
+  static Expression program(const Expression& x) { return 1 / x; }
 };
 
 struct Floor : FloatFunction {
@@ -62,6 +63,7 @@ struct Floor : FloatFunction {
 
 struct Ceil : FloatFunction {
   auto operator()(auto x) const { return std::ceil(x); }
+  static Expression program(const Expression& x) { return -Expression(Primitive::kFloor, -x); }
 };
 
 /// The engine's floating-point mode sends ties to even.
@@ -110,7 +112,7 @@ struct Erf : MathFunction<numerics::erf, numerics::erf> {
 }  // namespace
 
 void register_unary(Registry& registry) {
-  registry.add<Unary<Abs>>("Abs");
+  registry.add<Unary<Abs>, Primitive::kAbs>("Abs");
   registry.add<Unary<MathFunction<numerics::acos, numerics::acos>>>("Acos");
   registry.add<Unary<MathFunction<numerics::acosh, numerics::acosh>>>("Acosh");
   registry.add<Unary<MathFunction<numerics::asin, numerics::asin>>>("Asin");
@@ -118,22 +120,22 @@ void register_unary(Registry& registry) {
   registry.add<Unary<MathFunction<numerics::atan, numerics::atan>>>("Atan");
   registry.add<Unary<MathFunction<numerics::atanh, numerics::atanh>>>("Atanh");
   registry.add<Unary<Ceil>>("Ceil");
-  registry.add<Unary<MathFunction<numerics::cos, numerics::cos>>>("Cos");
+  registry.add<Unary<MathFunction<numerics::cos, numerics::cos>>, Primitive::kCos>("Cos");
   registry.add<Unary<MathFunction<numerics::cosh, numerics::cosh>>>("Cosh");
-  registry.add<Unary<Erf>>("Erf");
-  registry.add<Unary<MathFunction<numerics::exp, numerics::exp>>>("Exp");
+  registry.add<Unary<Erf>, Primitive::kErf>("Erf");
+  registry.add<Unary<MathFunction<numerics::exp, numerics::exp>>, Primitive::kExp>("Exp");
   registry.add<Unary<MathFunction<numerics::expm1, numerics::expm1>>>("Expm1");
-  registry.add<Unary<Floor>>("Floor");
+  registry.add<Unary<Floor>, Primitive::kFloor>("Floor");
   registry.add<IsInf>("IsInf");
-  registry.add<Unary<MathFunction<numerics::log, numerics::log>>>("Log");
+  registry.add<Unary<MathFunction<numerics::log, numerics::log>>, Primitive::kLog>("Log");
   registry.add<Unary<MathFunction<numerics::log1p, numerics::log1p>>>("Log1p");
-  registry.add<Unary<Neg>>("Neg");
+  registry.add<Unary<Neg>, Primitive::kNeg>("Neg");
   registry.add<Unary<Reciprocal>>("Reciprocal");
-  registry.add<Unary<Round>>("Round");
+  registry.add<Unary<Round>, Primitive::kRound>("Round");
   registry.add<Unary<Sign>>("Sign");
-  registry.add<Unary<MathFunction<numerics::sin, numerics::sin>>>("Sin");
+  registry.add<Unary<MathFunction<numerics::sin, numerics::sin>>, Primitive::kSin>("Sin");
   registry.add<Unary<MathFunction<numerics::sinh, numerics::sinh>>>("Sinh");
-  registry.add<Unary<Sqrt>>("Sqrt");
+  registry.add<Unary<Sqrt>, Primitive::kSqrt>("Sqrt");
   registry.add<Unary<MathFunction<numerics::tan, numerics::tan>>>("Tan");
 }
 

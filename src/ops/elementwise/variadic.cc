@@ -34,7 +34,7 @@ struct Sum : ElementFunction {
 template <class Function>
 class Variadic : public Operator {
  public:
-  explicit Variadic(Setup& setup) {
+  explicit Variadic(Setup& setup, std::optional<Primitive> primitive = {}) : primitive_(primitive) {
     const ElementType type = setup.input(0, Function::kTypes);
     for (std::size_t index = 1; index < setup.input_count(); ++index) {
       setup.input(index, {type});
@@ -56,6 +56,15 @@ class Variadic : public Operator {
       });
     }
   }
+
+  Expression program(const KnownInputs& inputs) const override {
+    return primitive_ && inputs.count() == 2
+               ? Expression(*primitive_, Expression::input(0), Expression::input(1))
+               : Expression();
+  }
+
+ private:
+  std::optional<Primitive> primitive_;
 };
 
 class Mean : public Variadic<Sum> {
@@ -75,10 +84,10 @@ class Mean : public Variadic<Sum> {
 }  // namespace
 
 void register_variadic(Registry& registry) {
-  registry.add<Variadic<Max>>("Max");
+  registry.add<Variadic<Max>, Primitive::kMax>("Max");
   registry.add<Mean>("Mean");
-  registry.add<Variadic<Min>>("Min");
-  registry.add<Variadic<Sum>>("Sum");
+  registry.add<Variadic<Min>, Primitive::kMin>("Min");
+  registry.add<Variadic<Sum>, Primitive::kAdd>("Sum");
 }
 
 }  // namespace samebit::ops

@@ -287,6 +287,12 @@ void Gemm::infer(Shapes& shapes) const {
   shapes.set_output(0, std::move(output));
 }
 
+Expression Gemm::tail(const KnownInputs& inputs) const {
+  const auto times = [](const Expression& x, float factor) { return factor == 1 ? x : x * factor; };
+  const Expression product = times(Expression::result(), alpha_);
+  return inputs.has(2) && beta_ != 0 ? product + times(Expression::input(2), beta_) : product;
+}
+
 void Gemm::run(Context& context) const {
   const Tensor& a = context.input(0);
   const Tensor& b = context.input(1);

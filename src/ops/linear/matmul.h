@@ -45,6 +45,7 @@ class Gemm : public Operator {
   explicit Gemm(Setup& setup);
   void infer(Shapes& shapes) const override;
   void run(Context& context) const override;
+  Expression tail(const KnownInputs& inputs) const override;
 
   float alpha() const { return alpha_; }
   float beta() const { return beta_; }

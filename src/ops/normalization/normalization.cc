@@ -132,6 +132,29 @@ class BatchNormalization : public Operator {
     dispatch_float(context.input(0).type(), [&]<class T>() { normalise<T>(context); });
   }
 
+  Expression program(const KnownInputs& inputs) const override {
+    std::vector<Tensor> vectors;
+    for (const Input input : {kScale, kBias, kMean, kVariance}) {
+      const std::optional<Tensor> vector = inputs.constant(input);
+      if (is_training_ || !is_per_channel_ || !vector || vector->type() != ElementType::kFloat32 ||
+          (!vectors.empty() && vector->size() != vectors[0].size())) {
+        return {};
+      }
+      vectors.push_back(*vector);
+    }
+    std::vector<float> scales;
+    std::vector<float> shifts;
+    for (std::int64_t channel = 0; channel < vectors[0].size(); ++channel) {
+      const auto at = [&](Input input) {
+        return vectors[input - kScale].elements<float>()[channel];
+      };
+      scales.push_back(at(kScale) / std::sqrt(at(kVariance) + epsilon_));
+      shifts.push_back(at(kBias) - at(kMean) * scales.back());
+    }
+    return Expression::input(0) * Expression::by_channel(std::move(scales)) +
+           Expression::by_channel(std::move(shifts));
+  }
+
  private:
   enum Input : std::uint8_t { kScale = 1, kBias, kMean, kVariance };
 

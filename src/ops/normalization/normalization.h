@@ -18,6 +18,11 @@ class RowNormalization : public Operator {
   float epsilon() const { return epsilon_; }
   Centring centring() const { return centring_; }
 
+  Expression tail(const KnownInputs& inputs) const override {
+    const Expression scaled = Expression::result() * Expression::input(1);
+    return inputs.has(2) ? scaled + Expression::input(2) : scaled;
+  }
+
  protected:
   RowNormalization(Setup& setup, Centring centring)
       : axis_(setup.integer("axis", -1)),

@@ -1,4 +1,4 @@
-#include "cuda/claimer.h"
+#include "cuda/step.h"
 
 #include "fuse/layout.h"
 
@@ -6,7 +6,7 @@ namespace samebit::cuda {
 
 Tensor rearranged(const Tensor& tensor, const Order& order) {
   const Shape& shape = tensor.shape();
-  const Strides strides = cpu::strides_in_order(shape, order);
+  const Strides strides = strides_in_order(shape, order);
   if (same_layout(shape, strides, row_major_strides(shape))) {
     return tensor;
   }
@@ -17,20 +17,21 @@ Tensor rearranged(const Tensor& tensor, const Order& order) {
   return result;
 }
 
-Memory Claimer::upload(const Tensor& tensor, const Order& order) const {
-  return gpu_.upload(rearranged(tensor, order).data(), tensor.byte_size());
+Memory upload(Gpu& gpu, const Tensor& tensor, const Order& order) {
+  return gpu.upload(rearranged(tensor, order).data(), tensor.byte_size());
 }
 
-Memory Claimer::weights(ValueId constant, const Order& order) {
+Memory upload_weights(Claimer& claimer, Gpu& gpu, ValueId constant, const Order& order) {
   // The orders that steps ask for differ in their fastest axis.
-  const auto held = packed(constant, kNoValue, order.rank() == 0 ? 0 : order.back(),
-                           [&] { return upload(*index().constant(constant), order); });
+  const auto held = claimer.packed(constant, kNoValue, order.rank() == 0 ? 0 : order.back(), [&] {
+    return upload(gpu, *claimer.index().constant(constant), order);
+  });
   return {held, held->get()};
 }
 
 Operand GpuStep::read(Binder& binder, ValueId value, const Order& order) const {
   narrow(binder.shape(value).element_count());
-  const Strides strides = cpu::strides_in_order(binder.shape(value), order);
+  const Strides strides = strides_in_order(binder.shape(value), order);
   return {type(value), binder.read(value, strides), strides};
 }
 

@@ -1,0 +1,46 @@
+#include "cpu/fusions.h"
+
+namespace samebit::cpu {
+
+std::vector<Fusion> with_kernels(const Kernels& kernels,
+                                 std::initializer_list<KernelFusion*> fusions) {
+  std::vector<Fusion> bound;
+  for (KernelFusion* fusion : fusions) {
+    bound.emplace_back(
+        [fusion, &kernels](Claimer& claimer, NodeId id) { return fusion(claimer, kernels, id); });
+  }
+  return bound;
+}
+
+FusionTable fusion_table(const Kernels& kernels) {
+  return {{
+      // Patterns of several heavy nodes go first, or the steps for their parts would take them.
+      with_kernels(kernels, {claim_decomposed_attention}),
+      // Heavy nodes go next, since they take the elementwise nodes after them as their tails.
+      with_kernels(kernels, {claim_attention_operator,
+                             claim_rotary_embedding,
+                             claim_matmul,
+                             claim_einsum,
+                             claim_integer_product,
+                             claim_byte_pool,
+                             claim_quantized_sum,
+                             claim_conversion,
+                             claim_signal_conv,
+                             claim_conv,
+                             claim_conv_transpose,
+                             claim_resize,
+                             claim_pool,
+                             claim_recurrent,
+                             claim_softmax,
+                             claim_normalization,
+                             claim_reduction,
+                             claim_top_k,
+                             claim_blockwise,
+                             claim_movement,
+                             claim_half_cast}),
+      // The elementwise nodes that are left make chains of their own.
+      with_kernels(kernels, {claim_chain}),
+  }};
+}
+
+}  // namespace samebit::cpu

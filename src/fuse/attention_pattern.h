@@ -1,0 +1,34 @@
+// Finds attention where an exporter has decomposed it: softmax(adjust(queries @ keys)) @ values,
+// where the adjustment is any run of elementwise nodes, such as a scale and a mask.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "fuse/program.h"
+
+namespace samebit {
+
+/// One operation that overwrites the scores.
+struct ScoreAdjustment {
+  Instruction instruction;
+  /// The value that stands for the scores among the instruction's operands.
+  ValueId scores = kNoValue;
+  /// If there are flags, the operation is a Where. It puts the instruction's second operand in
+  /// place of each score whose flag equals `when`.
+  ValueId flags = kNoValue;
+  bool when = true;
+};
+
+struct DecomposedAttention {
+  /// The first and the last are the two products.
+  std::vector<NodeId> nodes;
+  std::vector<ScoreAdjustment> adjustments;
+  NodeId softmax = kNoNode;
+  /// Weights that are NaN become 0, which is how PyTorch clears a fully masked row.
+  bool clears_nans = false;
+};
+
+std::optional<DecomposedAttention> match_attention(const Claimer& claimer, NodeId first);
+
+}  // namespace samebit

@@ -1,0 +1,21 @@
+// A back end is a table of fusions. This turns such tables into what the planner calls.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "fuse/claimer.h"
+
+namespace samebit {
+
+struct FusionTable {
+  /// Every node is offered to the fusions of one round before any is offered to those of the next.
+  std::vector<std::vector<Fusion>> rounds;
+  /// Null if their steps stay on the host.
+  std::shared_ptr<Device> device;
+};
+
+/// Each table gets the nodes that the earlier ones have left. At most one may have a device.
+std::unique_ptr<Backend> make_backend(std::vector<FusionTable> tables);
+
+}  // namespace samebit
