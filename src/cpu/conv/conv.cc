@@ -103,17 +103,22 @@ class ConvStep final : public Step {
     const ConvLayout layout =
         weights_ ? weights_->layout
                  : choose_layout(node_, conv_, weight_shape, [] { return nullptr; });
-    const bool is_solid = axes.size() == kMostSpatialAxes;
-    BoundConv conv{kernels_,
-                   layout,
-                   images_of(std::span(axes).subspan(is_solid ? 1 : 0), shape[1]),
-                   is_solid ? std::optional(slide_of(axes[0])) : std::nullopt,
-                   rows.rows,
-                   binder.read(node_.inputs[0], pixel_rows(shape).strides),
-                   weights_ ? weights_->packed.get() : nullptr,
-                   weights_ ? Address() : binder.read_row_major(node_.inputs[1]),
-                   weights_ ? Address() : binder.scratch(layout.size(kernels_) * sizeof(Word)),
-                   tail_.bind_fused_output(binder, node_.outputs[0], rows)};
+    const bool has_three_axes = axes.size() == kMostSpatialAxes;
+    BoundConv conv{.kernels = kernels_,
+                   .layout = layout,
+                   .images = images_of(std::span(axes).subspan(has_three_axes ? 1 : 0), shape[1]),
+                   .pixels = rows.rows,
+                   .input = binder.read(node_.inputs[0], pixel_rows(shape).strides)};
+    if (has_three_axes) {
+      conv.z = slide_of(axes[0]);
+    }
+    if (weights_) {
+      conv.weights = weights_->packed.get();
+    } else {
+      conv.given_weights = binder.read_row_major(node_.inputs[1]);
+      conv.weights_address = binder.scratch(layout.size(kernels_) * sizeof(Word));
+    }
+    conv.output = tail_.bind_fused_output(binder, node_.outputs[0], rows);
     const std::size_t applied = conv.output.length;
     const double flops = conv.flops();
     ConvKernel method = bind_method(binder, std::move(conv));

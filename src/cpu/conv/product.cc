@@ -23,8 +23,8 @@ bool is_pointwise(const Slide& slide) {
 }
 
 /// Patches with three spatial axes, from one plane of the input for each tap along the first.
-void gather_solid(const Kernels& kernels, const Images& images, const Slide& z,
-                  const Region& wanted, float* rows) {
+void gather_in_three_axes(const Kernels& kernels, const Images& images, const Slide& z,
+                          const Region& wanted, float* rows) {
   const Index stride = patch_stride(wanted.columns);
   const Index plane_pixels = images.y.output * images.x.output;
   const Index plane_terms = images.y.kernel * images.x.kernel * images.channels;
@@ -57,7 +57,7 @@ class ProductKernel {
         gathers_(conv_.layout.channels > 0 &&
                  !(is_pointwise(conv_.images.y) && is_pointwise(conv_.images.x) &&
                    (!conv_.z || is_pointwise(*conv_.z)))),
-        patches_size_(std::min(conv_.pixels, kMostPartRows) * patch_stride(numerics::kDotBlock)),
+        patches_size_(std::min(conv_.pixels, kMostRegionRows) * patch_stride(numerics::kDotBlock)),
         patches_(gathers_ ? binder.scratch(binder.thread_count() * patches_size_ * sizeof(float))
                           : Address()) {}
 
@@ -65,60 +65,39 @@ class ProductKernel {
 
   void operator()(const Frame& frame) const {
     conv_.pack_if_needed(frame);
-    const Index groups = conv_.layout.groups;
-    if (groups == 1) {
-      multiply_rows(frame, 0, conv_.pixels, 0, std::nullopt);
-      return;
-    }
-    // All groups pass over one band of pixels while it is in the cache.
-    const Index bands = divide_rounding_up(conv_.pixels, kMostPartRows);
-    const double cost = conv_.flops() / 40 / static_cast<double>(bands * groups);
-    frame.threads.for_ranges(bands * groups, cost, [&](Index begin, Index end, int worker) {
-      for (Index task = begin; task < end; ++task) {
-        const Index first = task / groups * kMostPartRows;
-        multiply_rows(frame, first, std::min(kMostPartRows, conv_.pixels - first), task % groups,
-                      worker);
-      }
-    });
+    const Product product{.rows = conv_.pixels,
+                          .columns = conv_.layout.filters,
+                          .depth = conv_.layout.taps * conv_.layout.channels,
+                          .packed_b = conv_.weights_in(frame),
+                          .c = frame.at<float>(conv_.output.address),
+                          .c_stride = conv_.layout.groups * conv_.layout.filters,
+                          .epilogue = conv_.output.epilogue(frame),
+                          .groups = conv_.layout.groups};
+    multiply(
+        conv_.kernels, product,
+        [&](const Region& wanted, Index group, int worker) {
+          return patches(frame, wanted, group, worker);
+        },
+        &frame.threads,
+        [&](const Region& region) { conv_.output.complete(conv_.kernels, frame, region); });
   }
 
  private:
-  /// On the calling thread if that is a worker, and else on all.
-  void multiply_rows(const Frame& frame, Index first, Index rows, Index group,
-                     std::optional<int> own_worker) const {
-    const Kernels& kernels = conv_.kernels;
-    const ConvLayout& layout = conv_.layout;
-    const Index depth = layout.taps * layout.channels;
-    const Index stride = layout.groups * layout.filters;
+  LeftRows patches(const Frame& frame, const Region& wanted, Index group, int worker) const {
     Images images = conv_.images;
-    images.channels = layout.channels;
-    images.data = frame.at<float>(conv_.input) + group * layout.channels;
-    const Product product{
-        .rows = rows,
-        .columns = layout.filters,
-        .depth = depth,
-        .packed_b = conv_.weights_in(frame) + group * packed_size(kernels, depth, layout.filters),
-        .c = frame.at<float>(conv_.output.address) + first * stride + group * layout.filters,
-        .c_stride = stride,
-        .epilogue = conv_.output.epilogue(frame),
-        .first_row = first,
-        .first_column = group * layout.filters};
-    const auto left = [&](Index row, Index count, Index term, Index terms, int worker) {
-      if (!gathers_) {
-        return LeftRows{images.data + (first + row) * images.pixel_stride + term,
-                        images.pixel_stride};
-      }
-      float* gathered = frame.at<float>(patches_) + own_worker.value_or(worker) * patches_size_;
-      if (conv_.z) {
-        gather_solid(kernels, images, *conv_.z, {first + row, count, term, terms}, gathered);
-      } else {
-        kernels.gather_patches(images, first + row, count, term, terms, gathered,
-                               patch_stride(terms));
-      }
-      return LeftRows{gathered, patch_stride(terms)};
-    };
-    multiply(kernels, product, left, own_worker ? nullptr : &frame.threads,
-             [&](const Region& region) { conv_.output.complete(kernels, frame, region); });
+    images.channels = conv_.layout.channels;
+    images.data = frame.at<float>(conv_.input) + group * images.channels;
+    if (!gathers_) {
+      return {images.data + wanted.row * images.pixel_stride + wanted.column, images.pixel_stride};
+    }
+    float* gathered = frame.at<float>(patches_) + worker * patches_size_;
+    if (conv_.z) {
+      gather_in_three_axes(conv_.kernels, images, *conv_.z, wanted, gathered);
+    } else {
+      conv_.kernels.gather_patches(images, wanted.row, wanted.rows, wanted.column, wanted.columns,
+                                   gathered, patch_stride(wanted.columns));
+    }
+    return {gathered, patch_stride(wanted.columns)};
   }
 
   BoundConv conv_;

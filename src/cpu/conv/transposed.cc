@@ -126,7 +126,7 @@ class ConvTransposeStep final : public Step {
     const Index width = window.y.kernel * line;
     const Cuts runs{window.x.output, kernels_.tile_rows,
                     divide_rounding_up(window.x.output,
-                                       std::max<Index>(kFloatsInCache / width, kMostPartRows))};
+                                       std::max<Index>(kFloatsInCache / width, kMostRegionRows))};
     const Product whole{.rows = input_rows.rows,
                         .columns = width,
                         .depth = window.channels,

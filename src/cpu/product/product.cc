@@ -14,26 +14,15 @@ namespace {
 
 using numerics::kDotBlock;
 
-/// A part's totals are revisited for each block of the depth. With kMostPartRows, this keeps them
-/// and that block of the left-hand rows within half a megabyte.
-constexpr Index kMostPartColumns = 512;
+/// A region's totals are revisited for each block of the depth. With kMostRegionRows, this keeps
+/// them and that block of the left-hand rows within half a megabyte.
+constexpr Index kMostRegionColumns = 512;
 
-/// A part should take half of the L2 cache, which is a megabyte or more on CPUs with AVX-512, and
-/// often half that on others. But each part widens float16 weights anew, so those have tall parts.
-Index most_part_rows(const Kernels& kernels, const Product& product) {
-  return kernels.lanes >= 16 || product.has_half_weights ? kMostPartRows : kMostPartRows / 2;
-}
-
-/// Threads that share out the rows each read all the weights. Those that share out the columns each
-/// read all the left-hand matrix, and write pieces of the same rows, which meet within cache lines
-/// and which the next step has to fetch from another core. The smaller traffic decides, unless it
-/// would leave them uneven shares.
-bool should_share_columns(const Cuts& rows, const Cuts& columns, Index depth, Index team) {
-  if (rows.units() < 4 * team) {
-    return columns.length > rows.length;
-  }
-  const bool columns_are_even = columns.units() % team == 0 || columns.units() >= 8 * team;
-  return columns_are_even && depth * columns.length > rows.length * (depth + columns.length);
+/// A region should take half of the L2 cache, which is a megabyte or more on CPUs with AVX-512, and
+/// often half that on others. But each region widens float16 weights anew, so those have tall
+/// regions.
+Index most_region_rows(const Kernels& kernels, const Product& product) {
+  return kernels.lanes >= 16 || product.has_half_weights ? kMostRegionRows : kMostRegionRows / 2;
 }
 
 /// Whether each of the floats, which may be misaligned, is exactly a float16.
@@ -161,40 +150,41 @@ double estimate_nanoseconds(const Product& product) {
 
 void multiply(const Kernels& kernels, const Product& product, LeftSource left, ThreadTeam* threads,
               RegionSink finished) {
-  Cuts rows{product.rows, kernels.tile_rows,
-            divide_rounding_up(product.rows, most_part_rows(kernels, product))};
-  Cuts columns{product.columns, kernels.panel_width,
-               divide_rounding_up(product.columns, kMostPartColumns)};
-
-  const Index team =
-      threads == nullptr ? 1 : threads->useful_threads(estimate_nanoseconds(product));
-  const bool shares_columns = should_share_columns(rows, columns, product.depth, team);
-  Cuts& shared = shares_columns ? columns : rows;
-  shared.count = std::min(round_up(shared.count, team), shared.units());
+  const double nanoseconds = estimate_nanoseconds(product);
+  RegionGrid grid{.rows = {product.rows, kernels.tile_rows,
+                           divide_rounding_up(product.rows, most_region_rows(kernels, product))},
+                  .columns = {product.columns, kernels.panel_width,
+                              divide_rounding_up(product.columns, kMostRegionColumns)},
+                  .groups = product.groups,
+                  .nanoseconds = nanoseconds * static_cast<double>(product.groups)};
+  const Index team = threads == nullptr ? 1 : threads->useful_threads(grid.nanoseconds);
+  // With several groups, all of them pass over one band of rows while it is in the cache.
+  if (product.groups == 1) {
+    grid.share_among(team, product.depth);
+  }
 
   // Recurrent layers make many products that are too small to bear a check each.
-  const bool is_long = estimate_nanoseconds(product) > StopMeter::kWorkBetweenChecks;
-  // After the last column comes the first, for the next rows.
-  const auto panels_at = [&](Index term, Index column) {
-    const Index weights = packed_size(kernels, term, product.columns) +
-                          column % product.columns * std::min(kDotBlock, product.depth - term);
-    return product.packed_b + (product.has_half_weights ? weights / 2 : weights);
-  };
-  const auto compute_part = [&](Index part, int worker) {
-    const Index down = shares_columns ? part % rows.count : part / columns.count;
-    const Index across = shares_columns ? part / rows.count : part % columns.count;
-    const Index row = rows.start(down);
-    const Index column = columns.start(across);
-    ProductBlock block{.rows = rows.start(down + 1) - row,
-                       .columns = columns.start(across + 1) - column,
-                       .c = static_cast<Word*>(product.c) + row * product.c_stride + column,
-                       .c_stride = product.c_stride,
-                       .first_row = product.first_row + row,
-                       .first_column = product.first_column + column,
-                       .epilogue = &product.epilogue};
+  const bool is_long = grid.nanoseconds > StopMeter::kWorkBetweenChecks;
+  const auto compute = [&](int worker, const Region& region) {
+    const Index group = product.groups == 1 ? 0 : region.column / product.columns;
+    const Index column = region.column - group * product.columns;
+    // After the last column comes the first, for the next rows.
+    const auto panels_at = [&](Index term, Index first) {
+      const Index weights = packed_size(kernels, group * product.depth + term, product.columns) +
+                            first % product.columns * std::min(kDotBlock, product.depth - term);
+      return product.packed_b + (product.has_half_weights ? weights / 2 : weights);
+    };
+    ProductBlock block{
+        .rows = region.rows,
+        .columns = region.columns,
+        .c = static_cast<Word*>(product.c) + region.row * product.c_stride + region.column,
+        .c_stride = product.c_stride,
+        .first_row = product.first_row + region.row,
+        .first_column = product.first_column + region.column,
+        .epilogue = &product.epilogue};
     for (Index term = 0; !block.is_last; term += kDotBlock) {
       block.depth = std::min(kDotBlock, product.depth - term);
-      const LeftRows a = left(row, block.rows, term, block.depth, worker);
+      const LeftRows a = left({region.row, region.rows, term, block.depth}, group, worker);
       block.a = static_cast<const Word*>(a.data);
       block.a_stride = a.stride;
       block.b = panels_at(term, column);
@@ -207,21 +197,22 @@ void multiply(const Kernels& kernels, const Product& product, LeftSource left, T
         check_stop();
       }
     }
-    finished({block.first_row, block.rows, block.first_column, block.columns});
   };
-  if (team > 1) {
-    threads->for_each(rows.count * columns.count, compute_part);
-    return;
-  }
-  for (Index part = 0; part < rows.count * columns.count; ++part) {
-    compute_part(part, 0);
-  }
+  compute_regions(
+      grid, team > 1 ? threads : nullptr,
+      [&](int worker) {
+        return [&compute, worker](const Region& region) { compute(worker, region); };
+      },
+      [&](const Region& region) {
+        finished({product.first_row + region.row, region.rows, product.first_column + region.column,
+                  region.columns});
+      });
 }
 
 void multiply(const Kernels& kernels, const Product& product, LeftRows left, ThreadTeam* threads,
               RegionSink finished) {
-  const auto in_place = [&](Index first_row, Index, Index first_term, Index, int) {
-    return LeftRows{static_cast<const Word*>(left.data) + first_row * left.stride + first_term,
+  const auto in_place = [&](const Region& wanted, Index /*group*/, int /*worker*/) {
+    return LeftRows{static_cast<const Word*>(left.data) + wanted.row * left.stride + wanted.column,
                     left.stride};
   };
   multiply(kernels, product, in_place, threads, finished);

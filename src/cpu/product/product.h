@@ -1,17 +1,13 @@
-// Drives the product kernels: packs the right-hand matrix, cuts the result into parts for the
-// caches and the threads, and walks each part's depth in the blocks of rule 2.
+// The product of float matrices: packs the right-hand one, and gives the driver a kernel that walks
+// a region's depth in the blocks of rule 2.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 
-#include "base/function_ref.h"
-#include "base/memory.h"
-#include "base/thread_pool.h"
 #include "cpu/kernels.h"
-#include "fuse/layout.h"
+#include "cpu/product/driver.h"
 
 namespace samebit::cpu {
 
@@ -59,6 +55,9 @@ struct Product {
   Index first_column = 0;
   /// Whether `packed_b` is from pack_halves().
   bool has_half_weights = false;
+  /// For a grouped convolution: so many products of this size, whose results lie side by side and
+  /// whose packed matrices follow each other.
+  Index groups = 1;
 
   double flops() const {
     return 2.0 * static_cast<double>(rows * columns) * static_cast<double>(depth);
@@ -71,19 +70,8 @@ double estimate_nanoseconds(const Product& product);
 /// What each product of a batch takes beside that, however small it is.
 inline constexpr double kNanosecondsToStart = 50;
 
-/// Cuts a length into nearly equal pieces that start at multiples of `unit`.
-struct Cuts {
-  Index length;
-  Index unit;
-  Index count;
-
-  Index units() const { return divide_rounding_up(length, unit); }
-  Index start(Index piece) const { return std::min(length, units() * piece / count * unit); }
-  Index longest() const { return std::min(length, divide_rounding_up(units(), count) * unit); }
-};
-
-/// No part has more rows than this.
-inline constexpr Index kMostPartRows = 144;
+/// No region has more rows than this.
+inline constexpr Index kMostRegionRows = 144;
 
 /// Some rows of the left-hand matrix, from some term on.
 struct LeftRows {
@@ -91,16 +79,12 @@ struct LeftRows {
   Index stride;
 };
 
-/// Gives `rows` rows of `terms` terms. They need last only until that worker's next call.
-using LeftSource =
-    FunctionRef<LeftRows(Index first_row, Index rows, Index first_term, Index terms, int worker)>;
+/// Gives a rectangle of one group's left-hand matrix, whose columns are the terms. It need last
+/// only until that worker's next call.
+using LeftSource = FunctionRef<LeftRows(const Region& wanted, Index group, int worker)>;
 
-/// Is told of each part of the result as soon as it is stored, among the epilogue's rows and
-/// columns.
-using RegionSink = FunctionRef<void(const Region&)>;
-inline constexpr auto kIgnoreRegion = [](const Region&) {};
-
-/// Computes the product. Without `threads`, on the calling thread as worker 0.
+/// Computes the product. Without `threads`, on the calling thread as worker 0. `finished` is
+/// told of each region by its place among the epilogue's rows and columns.
 void multiply(const Kernels& kernels, const Product& product, LeftSource left, ThreadTeam* threads,
               RegionSink finished = kIgnoreRegion);
 

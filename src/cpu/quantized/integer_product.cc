@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "cpu/fusions.h"
+#include "cpu/product/driver.h"
 #include "cpu/quantized/byte_image.h"
 #include "cpu/quantized/integer_tail.h"
 #include "cpu/quantized/integer_weights.h"
@@ -59,111 +60,106 @@ class RowZeros {
   Strides strides_;
 };
 
-/// A product whose shapes are known. Its regions go by band of rows, then by group, then by column.
-class BoundProduct {
+/// A product whose shapes are known.
+struct BoundProduct {
+  const Kernels& kernels;
+  const IntegerWeights& weights;
+  const std::int32_t* bias;
+  ByteImage image;
+  RowZeros row_zeros;
+  RegionOutput output;
+  /// Patches::offsets.
+  std::vector<Index> offsets;
+  RegionGrid grid;
+  /// Patches::peaks, for each worker.
+  Index peaks_size;
+  Address peaks;
+};
+
+/// The driver's kernel. It locates a band of rows once for all of its columns, and finds the
+/// largest activations once for each group.
+class RegionKernel {
  public:
-  BoundProduct(Binder& binder, const IntegerKernels& kernels, const IntegerWeights& weights,
-               const std::int32_t* bias, ByteImage image, RowZeros row_zeros,
-               const RegionOutput& output)
-      : kernels_(kernels),
-        weights_(weights),
-        bias_(bias),
-        image_(std::move(image)),
-        row_zeros_(std::move(row_zeros)),
-        output_(output),
-        offsets_(weights.piece_offsets(image_.tap_offsets())),
-        groups_(weights.layout().is_depthwise() ? 1 : weights.layout().groups),
-        columns_(output_.columns / groups_),
-        bands_(divide_rounding_up(image_.windows(), kRegionRows)),
-        peaks_size_(round_up<Index>(weights.bounds_size(), kAlignment)),
-        peaks_(binder.scratch(binder.thread_count() * peaks_size_)) {}
+  // NOLINTNEXTLINE(*-member-init): each array is written before it is read.
+  RegionKernel(const BoundProduct& product, const Frame& frame, const std::uint8_t* bytes,
+               int worker)
+      : product_(product),
+        frame_(frame),
+        bytes_(bytes),
+        peaks_(frame.at<std::uint8_t>(product.peaks) + worker * product.peaks_size),
+        offsets_{product.bias, product.weights.column_sums(), nullptr,
+                 product.weights.column_zeros()} {}
 
-  double operations() const {
-    return 2 * static_cast<double>(image_.windows() * output_.columns) *
-           static_cast<double>(weights_.layout().taps * weights_.layout().channels);
-  }
-
-  void operator()(const Frame& frame) const {
-    const std::uint8_t* bytes = image_.prepare(frame, row_zeros_.at(frame, 0));
-    const Index regions = bands_ * groups_ * divide_rounding_up(columns_, kRegionColumns);
-    // Few rows cannot keep the multipliers busy: reading the weights then sets the pace.
-    const auto outputs =
-        static_cast<double>(std::max<Index>(image_.windows(), 4) * output_.columns);
-    const double nanoseconds = outputs * (0.2 + 0.04 * static_cast<double>(std::ssize(offsets_)));
-    frame.threads.for_ranges(
-        regions, nanoseconds / static_cast<double>(regions),
-        [&](Index begin, Index end, int worker) { compute(frame, bytes, begin, end, worker); });
+  void operator()(const Region& region) {
+    const IntegerWeights& weights = product_.weights;
+    const Index group = region.column / product_.grid.columns.length;
+    const SumRegion sums{sums_.data(), region.row, region.rows, region.column, region.columns};
+    const Patches patches{.rows = origins_.data(),
+                          .shift = group * weights.layout().channels,
+                          .offsets = product_.offsets.data(),
+                          .pieces = std::ssize(product_.offsets),
+                          .peaks = peaks_};
+    const bool has_new_rows = std::exchange(row_, region.row) != region.row;
+    if (has_new_rows) {
+      product_.image.locate(bytes_, region.row, region.rows, origins_.data());
+      std::fill(origins_.begin() + region.rows, origins_.end(), origins_[0]);
+      product_.row_zeros.list(frame_, sums, row_zeros_.data(), offsets_);
+    }
+    if (std::exchange(group_, group) != group || has_new_rows) {
+      weights.find_peaks(patches, region.rows, peaks_);
+      if (offsets_.column_zeros != nullptr) {
+        weights.sum_rows(patches, sums, row_sums_.data());
+        offsets_.row_sums = row_sums_.data();
+      }
+    }
+    product_.kernels.integer->start_sums(offsets_, sums);
+    weights.add_products(patches, sums);
+    product_.output.store(*product_.kernels.integer, frame_, sums);
   }
 
  private:
-  /// Bands are nearly equal, and start at multiples of the tallest tile.
-  Index band_start(Index band) const {
-    constexpr Index kUnit = 6;
-    return std::min(image_.windows(),
-                    divide_rounding_up(image_.windows(), kUnit) * band / bands_ * kUnit);
-  }
-
-  void compute(const Frame& frame, const std::uint8_t* bytes, Index begin, Index end,
-               int worker) const {
-    // NOLINTBEGIN(*-member-init): each is written before it is read.
-    alignas(kAlignment) std::array<std::int32_t, kRegionRows * kRegionColumns> sums;
-    std::array<const std::uint8_t*, kRegionRows> origins;
-    std::array<std::int32_t, kRegionRows> row_zeros;
-    std::array<std::int32_t, kRegionRows> row_sums;
-    // NOLINTEND(*-member-init)
-    SumRegion region{sums.data()};
-    std::uint8_t* peaks = frame.at<std::uint8_t>(peaks_) + worker * peaks_size_;
-    Patches patches{origins.data(), 0, offsets_.data(), std::ssize(offsets_), peaks};
-    SumOffsets offsets{bias_, weights_.column_sums(), nullptr, weights_.column_zeros()};
-    const Index across = divide_rounding_up(columns_, kRegionColumns);
-    for (Index index = begin; index < end; ++index) {
-      const Index column = index % across * kRegionColumns;
-      const Index group = index / across % groups_;
-      if (index == begin || (group == 0 && column == 0)) {
-        const Index band = index / across / groups_;
-        region.first_row = band_start(band);
-        region.rows = band_start(band + 1) - region.first_row;
-        image_.locate(bytes, region.first_row, region.rows, origins.data());
-        std::fill(origins.begin() + region.rows, origins.end(), origins[0]);
-        row_zeros_.list(frame, region, row_zeros.data(), offsets);
-      }
-      if (index == begin || column == 0) {
-        patches.shift = group * weights_.layout().channels;
-        weights_.find_peaks(patches, region.rows, peaks);
-        if (offsets.column_zeros != nullptr) {
-          weights_.sum_rows(patches, region, row_sums.data());
-          offsets.row_sums = row_sums.data();
-        }
-      }
-      region.first_column = group * columns_ + column;
-      region.columns = std::min(kRegionColumns, columns_ - column);
-      kernels_.start_sums(offsets, region);
-      weights_.add_products(patches, region);
-      output_.store(kernels_, frame, region);
-    }
-  }
-
-  const IntegerKernels& kernels_;
-  const IntegerWeights& weights_;
-  const std::int32_t* bias_;
-  ByteImage image_;
-  RowZeros row_zeros_;
-  RegionOutput output_;
-  std::vector<Index> offsets_;
-  /// Depthwise channels count as the columns of one group.
-  Index groups_;
-  Index columns_;
-  Index bands_;
-  /// For each worker.
-  Index peaks_size_;
-  Address peaks_;
+  alignas(kAlignment) std::array<std::int32_t, kRegionRows * kRegionColumns> sums_;
+  std::array<const std::uint8_t*, kRegionRows> origins_;
+  std::array<std::int32_t, kRegionRows> row_zeros_;
+  std::array<std::int32_t, kRegionRows> row_sums_;
+  const BoundProduct& product_;
+  const Frame& frame_;
+  const std::uint8_t* bytes_;
+  std::uint8_t* peaks_;
+  SumOffsets offsets_;
+  /// Those of the last region.
+  Index row_ = -1;
+  Index group_ = -1;
 };
+
+RegionGrid integer_grid(const FilterLayout& layout, Index rows) {
+  constexpr Index kTallestTile = 6;
+  // Depthwise channels count as the columns of one group.
+  const Index groups = layout.is_depthwise() ? 1 : layout.groups;
+  const Index columns = layout.groups * layout.columns / groups;
+  // Few rows cannot keep the multipliers busy: reading the weights then sets the pace.
+  const auto outputs = static_cast<double>(std::max<Index>(rows, 4) * groups * columns);
+  return {.rows = {rows, kTallestTile, divide_rounding_up(rows, kRegionRows)},
+          .columns = {columns, kRegionColumns, divide_rounding_up(columns, kRegionColumns)},
+          .groups = groups,
+          .nanoseconds = outputs * (0.2 + 0.04 * static_cast<double>(layout.depth()))};
+}
+
+void multiply_bytes(const BoundProduct& product, const Frame& frame) {
+  const std::uint8_t* bytes = product.image.prepare(frame, product.row_zeros.at(frame, 0));
+  compute_regions(
+      product.grid, &frame.threads,
+      [&](int worker) { return RegionKernel(product, frame, bytes, worker); },
+      [&](const Region& region) {
+        product.output.target.complete(product.kernels, frame, region);
+      });
+}
 
 class IntegerProductStep final : public Step {
  public:
   IntegerProductStep(const Claimer& claimer, const Kernels& kernels, NodeId id,
                      std::shared_ptr<const IntegerWeights> weights, IntegerTail tail)
-      : kernels_(*kernels.integer),
+      : kernels_(kernels),
         node_(claimer.node(id)),
         conv_(claimer.index().graph().operator_as<ops::ConvInteger>(id)),
         type_(claimer.index().type(node_.inputs[0])),
@@ -179,19 +175,30 @@ class IntegerProductStep final : public Step {
     const bool reads_beyond_pixels = layout.is_depthwise()
                                          ? layout.groups % (kMostVectorBytes / kBytesPerWord) != 0
                                          : layout.segment() % kBytesPerWord != 0;
-    ByteImage image(binder, node_.inputs[0], type_, axes, reads_beyond_pixels);
-    RowZeros row_zeros(binder, node_.input(2), type_, shape);
+    const ByteImage image(binder, node_.inputs[0], type_, axes, reads_beyond_pixels);
     const RegionOutput output = tail_.bind_output(binder);
-    BoundProduct product(binder, kernels_, *weights_, tail_.integer_bias(), std::move(image),
-                         std::move(row_zeros), output);
+    const auto peaks_size = round_up<Index>(weights_->bounds_size(), kAlignment);
+    BoundProduct product{.kernels = kernels_,
+                         .weights = *weights_,
+                         .bias = tail_.integer_bias(),
+                         .image = image,
+                         .row_zeros = RowZeros(binder, node_.input(2), type_, shape),
+                         .output = output,
+                         .offsets = weights_->piece_offsets(image.tap_offsets()),
+                         .grid = integer_grid(layout, image.windows()),
+                         .peaks_size = peaks_size,
+                         .peaks = binder.scratch(binder.thread_count() * peaks_size)};
     const char* conv_name = layout.is_depthwise() ? "int8 depthwise" : "int8 conv";
-    const double operations = product.operations();
-    binder.emit(conv_ == nullptr ? "int8 gemm" : conv_name, operations, std::move(product));
+    const double operations = 2 * static_cast<double>(image.windows() * output.columns) *
+                              static_cast<double>(layout.taps * layout.channels);
+    binder.emit(
+        conv_ == nullptr ? "int8 gemm" : conv_name, operations,
+        [product = std::move(product)](const Frame& frame) { multiply_bytes(product, frame); });
     tail_.bind_rest(binder, output);
   }
 
  private:
-  const IntegerKernels& kernels_;
+  const Kernels& kernels_;
   const Node& node_;
   /// Null for a matrix product.
   const ops::ConvInteger* conv_;
