@@ -6,7 +6,7 @@
 #include <cfenv>
 #include <latch>
 #include <limits>
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 
 namespace samebit {
 namespace {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 #include "samebit/element_type.h"
 #include "samebit/shape.h"
 

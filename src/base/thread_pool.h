@@ -1,5 +1,5 @@
-// Shares independent tasks among a few threads, with little enough overhead that steps of some
-// microseconds are worth splitting.
+// Worker threads that help with the loops of any number of sessions and runs at once. Code that has
+// work to share out uses a ThreadTeam, which bounds how many of them one loop gets.
 #pragma once
 
 #include <cstdint>
@@ -9,36 +9,30 @@
 
 namespace samebit {
 
-class ThreadTeam {
+class ThreadPool {
  public:
-  /// `size` counts the calling thread, so a pool of one starts no thread.
-  explicit ThreadTeam(int size);
-  ~ThreadTeam();
-  ThreadTeam(const ThreadTeam&) = delete;
-  ThreadTeam& operator=(const ThreadTeam&) = delete;
+  /// Workers are started as loops need them, but no more than make `cpus` threads together with one
+  /// caller. Only a single loop that asks for more raises that bound.
+  explicit ThreadPool(int cpus);
+  ~ThreadPool();
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
 
-  int size() const { return size_; }
+  /// Starts the workers for one loop of `size` threads, unless they are there. Throws if it cannot.
+  void prepare(int size);
 
-  /// Calls `body(task, worker)` for every task below `count`, and returns when all are done.
-  /// No two calls of one loop run at once with the same `worker`, which is below size(). If the
-  /// pool is busy with another loop, the caller does all the tasks itself. If tasks throw, the
-  /// exception of the lowest one is rethrown, and higher ones may be left out. The tasks belong to
-  /// the caller's Job, which can stop between them.
-  void for_each(std::int64_t count, FunctionRef<void(std::int64_t task, int worker)> body);
+  /// As ThreadTeam::for_each, for a prepared size. Whichever workers are idle help, up to that
+  /// size.
+  void run(int size, std::int64_t count, FunctionRef<void(std::int64_t task, int worker)> body);
 
-  /// Calls `body(begin, end, worker)` for ranges that cover 0 to `count`. `cost` is the work for
-  /// one item in, roughly, nanoseconds; small loops stay on the calling thread.
-  void for_ranges(std::int64_t count, double cost,
-                  FunctionRef<void(std::int64_t begin, std::int64_t end, int worker)> body);
-
-  /// How many threads a loop is worth that takes one thread about `nanoseconds`.
-  int useful_threads(double nanoseconds) const;
+  /// In a forked child, which has none of the workers. Nothing else may then be called.
+  bool is_orphaned() const;
 
  private:
-  class Team;
+  class Workers;
 
-  int size_;
-  std::unique_ptr<Team> team_;
+  unsigned forks_;
+  std::unique_ptr<Workers> workers_;
 };
 
 }  // namespace samebit

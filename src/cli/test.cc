@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "base/format.h"
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 #include "cli/command.h"
 #include "cli/options.h"
 #include "cli/progress.h"

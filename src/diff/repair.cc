@@ -8,6 +8,7 @@
 #include "diff/check.h"
 #include "formats/source.h"
 #include "lower/lower.h"
+#include "runtime/environment.h"
 
 namespace samebit::diagnose {
 namespace {
@@ -172,7 +173,8 @@ Repair repair(const Model& model, const Diagnosis& diagnosis, const std::string&
       fail(ErrorCode::kInvalidArgument, "the model has no node {}", quote(name));
     }
   }
-  formats::within("the repaired model would be invalid", [&] { lower(result.model.graph); });
+  formats::within("the repaired model would be invalid",
+                  [&] { lower(result.model.graph, Environment::shared()->registry); });
   return result;
 }
 

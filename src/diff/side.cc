@@ -12,6 +12,7 @@
 #include "lower/lower.h"
 #include "numerics/cast.h"
 #include "runtime/engine.h"
+#include "runtime/environment.h"
 
 namespace samebit::diagnose {
 namespace {
@@ -51,7 +52,7 @@ Side test_data_side(const fs::path& folder, const Model& model) {
 }
 
 Side arrays_side(const fs::path& path, const Model& model, formats::Inflate inflate) {
-  const LoweredGraph typed = lower(model.graph);
+  const LoweredGraph typed = lower(model.graph, Environment::shared()->registry);
   const std::span values = std::span(typed.values).first(model.graph.values.size());
   const auto declaration_of = [&](const std::string& name) {
     const auto found = std::ranges::find(values, name, &GraphValue::name);
@@ -90,7 +91,7 @@ class SecondModel {
   SecondModel(const fs::path& path, const Model& first, SessionOptions options)
       : model_(formats::read_model(path)), options_(std::move(options)) {
     for (const Graph* graph : {&first.graph, &std::as_const(model_).graph}) {
-      const LoweredGraph typed = lower(*graph);
+      const LoweredGraph typed = lower(*graph, Environment::shared()->registry);
       auto& types = graph == &first.graph ? first_types_ : own_types_;
       for (std::size_t id = 0; id < graph->values.size(); ++id) {
         types[typed.values[id].name] = typed.values[id].type.element;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 #include "diff/causes.h"
 
 namespace samebit::diagnose {

@@ -7,7 +7,7 @@
 #include "base/job.h"
 #include "base/memory.h"
 #include "base/pages.h"
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 
 namespace samebit {
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "formats/elements.h"
 #include "lower/lower.h"
+#include "runtime/environment.h"
 #include "samebit/error.h"
 
 namespace samebit::diagnose {
@@ -42,10 +43,11 @@ void count_parts(const Graph& graph, GraphSummary& summary) {
 }  // namespace
 
 GraphSummary summarize(const Graph& graph) {
-  GraphSummary summary = {.unknown_operators = unknown_operators(graph)};
+  GraphSummary summary = {.unknown_operators =
+                              unknown_operators(graph, Environment::shared()->registry)};
   count_parts(graph, summary);
   try {
-    lower(graph);
+    lower(graph, Environment::shared()->registry);
   } catch (const Error& error) {
     summary.obstacle = error.what();
   }

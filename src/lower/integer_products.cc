@@ -223,7 +223,7 @@ bool add_parts(ops::PartBuilder& parts, const Finder& finder, const Node& node,
 
 }  // namespace
 
-void lower_integer_products(LoweredGraph& graph) {
+void lower_integer_products(LoweredGraph& graph, const ops::Registry& registry) {
   std::vector<Node> nodes = std::exchange(graph.nodes, {});
   std::vector<Operation> operations = std::exchange(graph.operations, {});
   const Finder finder(graph);
@@ -231,7 +231,7 @@ void lower_integer_products(LoweredGraph& graph) {
     Node& node = nodes[index];
     ops::PartBuilder parts(graph, node);
     if (add_parts(parts, finder, node, *operations[index].op)) {
-      append_parts(graph, node, std::move(parts).finish(node.outputs[0]));
+      append_parts(graph, registry, node, std::move(parts).finish(node.outputs[0]));
     } else {
       append_node(graph, std::move(node), std::move(operations[index]));
     }

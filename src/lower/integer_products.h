@@ -7,6 +7,6 @@
 namespace samebit {
 
 /// The DequantizeLinear nodes stay, and run if anything else wants their results.
-void lower_integer_products(LoweredGraph& graph);
+void lower_integer_products(LoweredGraph& graph, const ops::Registry& registry);
 
 }  // namespace samebit

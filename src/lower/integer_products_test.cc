@@ -2,6 +2,7 @@
 #include <random>
 
 #include "lower/lower.h"
+#include "ops/standard_operators.h"
 #include "testing/operator_tester.h"
 
 namespace samebit::testing {
@@ -45,7 +46,7 @@ class IntegerProducts : public ::testing::Test {
 
   /// Whether the node that makes this value is no longer a product of floats.
   bool is_rewritten(const std::string& product) const {
-    const LoweredGraph graph = lower(sketch.model().graph);
+    const LoweredGraph graph = lower(sketch.model().graph, ops::standard_operators());
     const auto value = std::ranges::find(graph.values, product, &GraphValue::name);
     const std::string& op_type = graph.nodes[value->producer].op_type;
     return op_type == "Mul" || op_type == "Add";

@@ -49,14 +49,15 @@ Subgraph without_initializers_as_inputs(Graph graph) {
   return std::make_shared<const Graph>(std::move(graph));
 }
 
-void collect_unknown(const Graph& graph, std::set<std::string>& names) {
+void collect_unknown(const Graph& graph, const ops::Registry& registry,
+                     std::set<std::string>& names) {
   for (const Node& node : graph.nodes) {
-    if (ops::Registry::standard().find(node) == nullptr) {
+    if (registry.find(node) == nullptr) {
       names.insert(qualified_op_type(node));
     }
     for (const auto& [name, attribute] : node.attributes) {
       if (const auto* subgraph = std::get_if<Subgraph>(&attribute)) {
-        collect_unknown(**subgraph, names);
+        collect_unknown(**subgraph, registry, names);
       }
     }
   }
@@ -67,9 +68,13 @@ void collect_unknown(const Graph& graph, std::set<std::string>& names) {
 class Lowerer {
  public:
   /// For a subgraph, the enclosing node gives the types of the inputs and the captures.
-  Lowerer(const Graph& source, std::span<const Type> input_types,
-          std::span<const Type> capture_types)
-      : source_(source), carriers_(source.values.size()), is_output_(source.values.size()) {
+  Lowerer(const Graph& source, const ops::Registry& registry, const LoweringOptions& options,
+          std::span<const Type> input_types, std::span<const Type> capture_types)
+      : source_(source),
+        registry_(registry),
+        options_(options),
+        carriers_(source.values.size()),
+        is_output_(source.values.size()) {
     graph_.values = source.values;
     graph_.inputs = source.inputs;
     graph_.outputs = source.outputs;
@@ -100,7 +105,7 @@ class Lowerer {
         fail(error.code(), "{}: {}", describe_node(source_, source_.nodes[current_]), error.what());
       }
     }
-    lower_integer_products(graph_);
+    lower_integer_products(graph_, registry_);
     let_encoders_see_nan(graph_);
     return std::move(graph_);
   }
@@ -169,12 +174,15 @@ class Lowerer {
     }
     Node node = source;
     node.captures.clear();
+    if (!options_.quantizes_activations && qualified_op_type(node) == "com.microsoft.MatMulNBits") {
+      node.attributes.erase("accuracy_level");
+    }
     std::vector<Type> types;
     for (ValueId& input : node.inputs) {
       types.push_back(input == kNoValue ? Type() : graph_.values[input].type);
       input = input == kNoValue ? kNoValue : carriers_[input].value();
     }
-    if (ops::Registry::standard().find(node)->expand != nullptr) {
+    if (registry_.find(node)->expand != nullptr) {
       expand(node, types);
       return;
     }
@@ -225,18 +233,18 @@ class Lowerer {
     const auto no_subgraphs = &refuse_subgraph;
     ops::Setup setup(node, types, types, no_subgraphs);
     ops::Expansion expansion(graph_, node, setup);
-    ops::Registry::standard().find(node)->expand(expansion);
+    registry_.find(node)->expand(expansion);
     setup.check_complete();
     if (const ValueId output = node.output(0); output != kNoValue) {
       const Type& type = setup.output_types()[0];
       const ValueId written = declare(output, type, widened(type));
-      append_parts(graph_, node, std::move(expansion).finish(written));
+      append_parts(graph_, registry_, node, std::move(expansion).finish(written));
       complete(output, written);
     }
   }
 
   void upgrade(Node& node, std::vector<Type>& types) {
-    const auto rewrite = ops::Registry::standard().find(node)->upgrade;
+    const auto& rewrite = registry_.find(node)->upgrade;
     if (rewrite == nullptr) {
       return;
     }
@@ -266,7 +274,7 @@ class Lowerer {
       return entry->second;
     };
     ops::Setup setup(node, types, declared_types, lower_once);
-    operation.op = ops::Registry::standard().find(node)->create(setup);
+    operation.op = registry_.find(node)->create(setup);
     setup.check_complete();
     operation.traits = setup.traits();
     return setup.output_types();
@@ -294,8 +302,8 @@ class Lowerer {
       capture_types.push_back(graph_.values[outer].type);
       subgraph.captures.push_back(carriers_[outer].value());
     }
-    subgraph.body =
-        std::make_shared<LoweredGraph>(Lowerer(*body, input_types, capture_types).lower());
+    subgraph.body = std::make_shared<LoweredGraph>(
+        Lowerer(*body, registry_, options_, input_types, capture_types).lower());
     ops::SubgraphInfo info{operation.subgraphs.size(), {}};
     for (const ValueId output : subgraph.body->outputs) {
       info.output_types.push_back(subgraph.body->values[output].type);
@@ -305,6 +313,8 @@ class Lowerer {
   }
 
   const Graph& source_;
+  const ops::Registry& registry_;
+  const LoweringOptions& options_;
   LoweredGraph graph_;
   /// For each source value that is defined so far, the value that nodes read.
   std::vector<std::optional<ValueId>> carriers_;
@@ -316,12 +326,12 @@ class Lowerer {
 
 }  // namespace
 
-LoweredGraph lower(const Graph& source) {
-  std::vector<std::string> unknown = unknown_operators(source);
+LoweredGraph lower(const Graph& source, const ops::Registry& registry,
+                   const LoweringOptions& options) {
+  std::vector<std::string> unknown = unknown_operators(source, registry);
   if (!unknown.empty()) {
-    const auto user = std::ranges::find_if(source.nodes, [](const Node& node) {
-      return ops::Registry::standard().find(node) == nullptr;
-    });
+    const auto user = std::ranges::find_if(
+        source.nodes, [&](const Node& node) { return registry.find(node) == nullptr; });
     const std::string explanation = ops::explain_left_out(unknown);
     std::ranges::transform(unknown, unknown.begin(), quote);
     fail(ErrorCode::kUnsupported, "{}unknown operator{} {}{}",
@@ -333,12 +343,12 @@ LoweredGraph lower(const Graph& source) {
   for (const ValueId input : source.inputs) {
     input_types.push_back(source.values[input].type);
   }
-  return Lowerer(source, input_types, {}).lower();
+  return Lowerer(source, registry, options, input_types, {}).lower();
 }
 
-std::vector<std::string> unknown_operators(const Graph& graph) {
+std::vector<std::string> unknown_operators(const Graph& graph, const ops::Registry& registry) {
   std::set<std::string> names;
-  collect_unknown(graph, names);
+  collect_unknown(graph, registry, names);
   return {names.begin(), names.end()};
 }
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "ops/core/operator.h"
+#include "ops/core/registry.h"
 
 namespace samebit {
 
@@ -43,11 +43,18 @@ struct LoweredGraph : Graph {
   }
 };
 
-/// Throws, naming the node, if anything in the graph cannot be run.
-LoweredGraph lower(const Graph& source);
+struct LoweringOptions {
+  /// As in SessionOptions.
+  bool quantizes_activations = true;
+};
 
-/// The operators of a graph and its subgraphs that samebit lacks, sorted, as qualified_op_type().
-std::vector<std::string> unknown_operators(const Graph& graph);
+/// Throws, naming the node, if anything in the graph cannot be run.
+LoweredGraph lower(const Graph& source, const ops::Registry& registry,
+                   const LoweringOptions& options = {});
+
+/// The operators of a graph and its subgraphs that the registry lacks, sorted, as
+/// qualified_op_type().
+std::vector<std::string> unknown_operators(const Graph& graph, const ops::Registry& registry);
 
 /// Marks the nodes that the `wanted` values depend on.
 std::vector<bool> needed_nodes(const Graph& graph, std::span<const ValueId> wanted);

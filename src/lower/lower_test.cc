@@ -1,5 +1,6 @@
 #include "lower/lower.h"
 
+#include "ops/standard_operators.h"
 #include "testing/operator_tester.h"
 
 namespace samebit::testing {
@@ -57,7 +58,7 @@ TEST(Lowering, ListsEveryUnknownOperatorAtOnce) {
   const std::string condition = sketch.node("Frobnicate", {});
   sketch.output(sketch.node(
       "If", {condition}, {{"then_branch", branch.subgraph()}, {"else_branch", branch.subgraph()}}));
-  EXPECT_EQ(error_of([&] { lower(sketch.model().graph); }),
+  EXPECT_EQ(error_of([&] { lower(sketch.model().graph, ops::standard_operators()); }),
             "the Frobnicate node that makes 'v0': unknown operators 'Frobnicate', 'Twiddle'");
 }
 
@@ -67,7 +68,7 @@ TEST(Lowering, RefusesAnOutputThatIsNotOfItsDeclaredType) {
   builder.add_node({"Relu", {"x"}, {"y"}, {}, 14, "relu"});
   builder.add_output({"y", Type::tensor(ElementType::kInt64)});
   const Graph graph = std::move(builder).finish();
-  EXPECT_EQ(error_of([&] { lower(graph); }),
+  EXPECT_EQ(error_of([&] { lower(graph, ops::standard_operators()); }),
             "node 'relu' (Relu): 'y' is declared as int64, but is float32");
 }
 

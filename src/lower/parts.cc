@@ -16,15 +16,12 @@ void append_node(LoweredGraph& graph, Node node, Operation operation) {
   graph.operations.push_back(std::move(operation));
 }
 
-void append_parts(LoweredGraph& graph, const Node& whole,
+void append_parts(LoweredGraph& graph, const ops::Registry& registry, const Node& whole,
                   std::vector<ops::PartBuilder::Part> parts) {
   for (auto& [node, create] : parts) {
-    if (create == nullptr) {
-      const ops::Registry::Entry* entry = ops::Registry::standard().find(node);
-      if (entry == nullptr || entry->create == nullptr) {
-        fail(ErrorCode::kUnsupported, "it needs the unknown operator {}", quote(node.op_type));
-      }
-      create = entry->create;
+    const ops::Registry::Entry* entry = registry.find(node);
+    if (create == nullptr && (entry == nullptr || entry->create == nullptr)) {
+      fail(ErrorCode::kUnsupported, "it needs the unknown operator {}", quote(node.op_type));
     }
     std::vector<Type> types;
     for (const ValueId input : node.inputs) {
@@ -32,7 +29,7 @@ void append_parts(LoweredGraph& graph, const Node& whole,
     }
     const auto no_subgraphs = &refuse_subgraph;
     ops::Setup setup(node, types, types, no_subgraphs);
-    Operation operation{create(setup)};
+    Operation operation{create == nullptr ? entry->create(setup) : create(setup)};
     setup.check_complete();
     operation.traits = setup.traits();
     for (std::size_t index = 0; index < node.outputs.size(); ++index) {

@@ -12,7 +12,7 @@ namespace samebit {
 void append_node(LoweredGraph& graph, Node node, Operation operation);
 
 /// Constructs and appends each part, and gives its outputs their types.
-void append_parts(LoweredGraph& graph, const Node& whole,
+void append_parts(LoweredGraph& graph, const ops::Registry& registry, const Node& whole,
                   std::vector<ops::PartBuilder::Part> parts);
 
 /// A Setup's way of lowering subgraphs, for a node that can have none.

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 #include "lower/lower.h"
 #include "plan/constants.h"
 

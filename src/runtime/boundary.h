@@ -1,7 +1,7 @@
 // What happens to values on their way between the caller and a run.
 #pragma once
 
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 #include "cpu/kernels.h"
 #include "samebit/model_info.h"
 

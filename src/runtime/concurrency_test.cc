@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "base/job.h"
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 #include "testing/operator_tester.h"
 
 namespace samebit::testing {

@@ -6,11 +6,9 @@
 
 #include "base/float_mode.h"
 #include "base/suggestion.h"
-#include "base/system.h"
-#include "cpu/fusions.h"
 #include "cpu/target.h"
-#include "cuda/fusions.h"
 #include "runtime/boundary.h"
+#include "runtime/environment.h"
 #include "runtime/executable.h"
 #include "runtime/lineage.h"
 
@@ -20,23 +18,6 @@ namespace {
 /// Plans kept besides the usual one. A tool that observes one tensor after another must not
 /// pile them up.
 constexpr std::size_t kCachedPlans = 16;
-
-constexpr int kMostThreads = 1024;
-
-SessionOptions resolved(SessionOptions options) {
-  if (std::ranges::count(kBackendNames, options.backend) == 0) {
-    fail(ErrorCode::kInvalidArgument, "there is no back end {}; choose one of {}",
-         quote(options.backend), join(backends()));
-  }
-  if (options.threads < 0 || options.threads > kMostThreads) {
-    fail(ErrorCode::kInvalidArgument,
-         "the thread count is {}, but must be from 1 to {}, or 0 for one per CPU", options.threads,
-         kMostThreads);
-  }
-  options.threads = options.threads == 0 ? available_cpus() : options.threads;
-  options.target = cpu::choose_target(options.target).name;
-  return options;
-}
 
 std::vector<std::string> names_of(const std::vector<ValueInfo>& values) {
   std::vector<std::string> names;
@@ -53,30 +34,14 @@ std::string list_names(const std::vector<ValueInfo>& values) {
   return names.empty() ? "none" : join(names);
 }
 
-LoweredGraph lower_model(const Model& model) {
+LoweredGraph lower_model(const Model& model, const ops::Registry& registry,
+                         const SessionOptions& options) {
   try {
-    return lower(model.graph);
+    return lower(model.graph, registry, {.quantizes_activations = options.quantizes_activations});
   } catch (const Error& error) {
     throw_error(error.code(), model.path.empty()
                                   ? error.what()
                                   : message("{}: {}", escaped(model.path), error.what()));
-  }
-}
-
-/// Takes away MatMulNBits' leave to quantize its activations, in subgraphs too.
-void keep_activations_in_floats(Graph& graph) {
-  for (Node& node : graph.nodes) {
-    if (qualified_op_type(node) == "com.microsoft.MatMulNBits") {
-      node.attributes.erase("accuracy_level");
-    }
-    const Attributes original = node.attributes;
-    for (const auto& [name, attribute] : original) {
-      if (const auto* subgraph = std::get_if<Subgraph>(&attribute)) {
-        Graph body = **subgraph;
-        keep_activations_in_floats(body);
-        node.attributes.set(name, std::make_shared<const Graph>(std::move(body)));
-      }
-    }
   }
 }
 
@@ -86,30 +51,23 @@ void keep_activations_in_floats(Graph& graph) {
 
 }  // namespace
 
-Engine::Engine(Model model, const SessionOptions& options)
+Engine::Engine(Model model, const SessionOptions& options,
+               std::shared_ptr<const Environment> environment)
     : options_(resolved(options)),
+      environment_(environment ? std::move(environment) : Environment::shared()),
       metadata_(std::move(model.metadata)),
-      threads_(options_.threads),
+      threads_(options_.threads, environment_->pool),
       idle_memory_(std::make_unique<IdleRunMemory>()) {
   const StandardFloatMode mode;
   Job job(Limit::kLoadMilliseconds);
-  if (!options_.quantizes_activations) {
-    keep_activations_in_floats(model.graph);
-  }
-  LoweredGraph lowered = lower_model(model);
+  LoweredGraph lowered = lower_model(model, environment_->registry, options_);
   for (ValueId id = 0; std::cmp_less(id, model.graph.values.size()); ++id) {
     names_[model.graph.values[id].name] = id;
   }
   model.graph = {};  // It would keep each weight in memory after that has been packed.
-  if (options_.backend != "reference") {
-    const cpu::Target& target = cpu::choose_target(options_.target);
-    std::vector<FusionTable> tables;
-    if (options_.backend == "cuda") {
-      tables.push_back(cuda::fusion_table(options_.device_id, options_.gpu_mem_limit));
-    }
-    tables.push_back(cpu::fusion_table(target.kernels));
-    backend_ = make_backend(std::move(tables));
-    kernels_ = &target.kernels;
+  backend_ = backend_for(options_);
+  if (backend_) {
+    kernels_ = &cpu::choose_target(options_.target).kernels;
     constants_ = std::make_unique<SharedConstants>();
     constants_->take_weights(lowered);
   }

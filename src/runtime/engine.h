@@ -2,7 +2,6 @@
 // compiled so far. Front ends that hold a Model wrap one in a Session themselves.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -12,29 +11,29 @@
 #include <vector>
 
 #include "base/fork.h"
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 #include "cpu/kernels.h"
 #include "graph/model.h"
+#include "runtime/backends.h"
 #include "samebit/session.h"
 
 namespace samebit {
 
-class Backend;
 class Executable;
 class IdleRunMemory;
 class RunMemory;
 class ShapeError;
 class SharedConstants;
+struct Environment;
 struct LoweredGraph;
 struct Run;
-
-/// Those of any build.
-inline constexpr std::array<std::string_view, 3> kBackendNames = {"cpu", "reference", "cuda"};
 
 class Engine {
  public:
   /// Lowers the model and compiles it for its own outputs. Throws if it cannot be run.
-  Engine(Model model, const SessionOptions& options);
+  /// Without an environment, it gets the shared one.
+  Engine(Model model, const SessionOptions& options,
+         std::shared_ptr<const Environment> environment = nullptr);
   ~Engine();
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
@@ -76,6 +75,7 @@ class Engine {
   std::shared_ptr<const Executable> build(const Signature& signature) const;
 
   SessionOptions options_;
+  std::shared_ptr<const Environment> environment_;
   ModelMetadata metadata_;
   std::unique_ptr<const LoweredGraph> graph_;
   /// Null on the reference back end, which leaves the initializers in the graph.

@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "cuda/fusions.h"
 #include "runtime/engine.h"
+#include "runtime/environment.h"
 #include "selftest/generated_models.h"
 
 namespace samebit::diagnose {
@@ -40,6 +41,8 @@ SessionOptions options_for(const std::string& place) {
 
 std::vector<SelftestResult> run_selftest(FunctionRef<void(std::string_view)> starting) {
   const StandardFloatMode mode;  // Drawing the inputs is arithmetic too.
+  // While this lives, the sessions need not start their threads again.
+  const std::shared_ptr<const Environment> environment = Environment::shared();
   std::vector<std::string> places = targets();
   places.insert(places.begin(), "reference");
   // While this one lives, the other sessions need not start the GPU again.

@@ -19,7 +19,7 @@
 #include "formats/data/test_case.h"
 #include "formats/model/onnx.h"
 #include "inspect/profiler.h"
-#include "ops/core/registry.h"
+#include "ops/standard_operators.h"
 #include "runtime/config_entries.h"
 #include "runtime/engine.h"
 #include "samebit/session.h"
@@ -374,7 +374,7 @@ void define_module(nb::module_& module) {
   module.def("expect_gpu", &cuda::expect_gpu, "device_id"_a);
   module.def("targets", &targets, "The CPU targets that this machine can run, fastest first.");
   module.def(
-      "operators", [] { return ops::Registry::standard().names(); },
+      "operators", [] { return ops::standard_operators().names(); },
       "The operators in this build; outside the default domain, as domain.Name.");
   module.def("limits", &limits);
   module.def("set_limit", &set_limit);

@@ -7,7 +7,7 @@
 
 #include "base/function_ref.h"
 #include "base/memory.h"
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 #include "fuse/layout.h"
 
 namespace samebit::cpu {

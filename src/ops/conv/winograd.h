@@ -5,7 +5,7 @@
 
 #include <span>
 
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 #include "ops/core/window.h"
 #include "samebit/tensor.h"
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 #include "samebit/value.h"
 
 namespace samebit::ops {

@@ -1,4 +1,5 @@
 #include "lower/lower.h"
+#include "ops/standard_operators.h"
 #include "testing/operator_tester.h"
 
 namespace samebit::testing {
@@ -15,7 +16,8 @@ TEST(LeftOutOperators, AreListedAsUnsupportedAndRefusedWithARemedy) {
   for (const auto& [name, remedy] : rows) {
     Sketch sketch;
     sketch.output(sketch.node(name, {}));
-    EXPECT_EQ(unknown_operators(sketch.model().graph), std::vector{name});
+    EXPECT_EQ(unknown_operators(sketch.model().graph, ops::standard_operators()),
+              std::vector{name});
     try {
       session_for(sketch);
       ADD_FAILURE() << name << " loads";

@@ -1,11 +1,18 @@
 #include "ops/core/registry.h"
-#include "base/fork.h"
-#include "ops/standard_operators.h"
 
 namespace samebit::ops {
 
-const Registry& Registry::standard() {
-  return made_once([] { return standard_operators(); });
+void Registry::add(std::string_view name, std::unique_ptr<Operator> (*create)(Setup&),
+                   void (*upgrade)(Upgrade&)) {
+  add_entry(name, {.create = create, .upgrade = upgrade});
+}
+
+void Registry::add(std::string_view name, void (*expand)(Expansion&)) {
+  add_entry(name, {.expand = expand});
+}
+
+void Registry::add_entry(std::string_view name, Entry entry) {
+  entries_[std::string(name)] = std::move(entry);
 }
 
 std::vector<std::string> Registry::names() const {

@@ -1,6 +1,7 @@
 // The table of operators. One entry serves all of an operator's opsets and element types.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -16,40 +17,44 @@ class Expansion;
 
 class Registry {
  public:
-  struct Entry {
-    std::unique_ptr<Operator> (*create)(Setup&) = nullptr;
-    void (*upgrade)(Upgrade&) = nullptr;
-    /// Set instead of the other two.
-    void (*expand)(Expansion&) = nullptr;
-  };
+  using Factory = std::function<std::unique_ptr<Operator>(Setup&)>;
 
-  /// The registry of every operator that samebit has.
-  static const Registry& standard();
+  /// Its functions may hold state, such as the library that an operator comes from.
+  struct Entry {
+    Factory create;
+    std::function<void(Upgrade&)> upgrade;
+    /// Set instead of the other two.
+    std::function<void(Expansion&)> expand;
+  };
 
   /// Op is constructed from a Setup and then kArguments. If it has a `static void
   /// upgrade(Upgrade&)`, lowering calls that first. Outside the default domain, `name` is
   /// "domain.OpType".
   template <class Op, auto... kArguments>
   void add(std::string_view name) {
-    Entry& entry = entries_[std::string(name)];
-    entry.create = [](Setup& setup) -> std::unique_ptr<Operator> {
-      return std::make_unique<Op>(setup, kArguments...);
-    };
+    // Plain pointers, so that no std::function is compiled for each operator.
+    void (*upgrade)(Upgrade&) = nullptr;
     if constexpr (requires { &Op::upgrade; }) {
-      entry.upgrade = &Op::upgrade;
+      upgrade = &Op::upgrade;
     }
+    add(
+        name,
+        +[](Setup& setup) -> std::unique_ptr<Operator> {
+          return std::make_unique<Op>(setup, kArguments...);
+        },
+        upgrade);
   }
 
   /// For an operator whose class depends on its node: `create` checks the node and chooses.
-  void add(std::string_view name, std::unique_ptr<Operator> (*create)(Setup&)) {
-    entries_[std::string(name)].create = create;
-  }
+  void add(std::string_view name, std::unique_ptr<Operator> (*create)(Setup&),
+           void (*upgrade)(Upgrade&) = nullptr);
 
   /// For an operator that is by definition a few others: lowering replaces its node with those
   /// that `expand` emits.
-  void add(std::string_view name, void (*expand)(Expansion&)) {
-    entries_[std::string(name)].expand = expand;
-  }
+  void add(std::string_view name, void (*expand)(Expansion&));
+
+  /// Replaces any entry of that name.
+  void add_entry(std::string_view name, Entry entry);
 
   /// Every operator's name, as add() took it, sorted.
   std::vector<std::string> names() const;

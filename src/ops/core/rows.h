@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 #include "ops/core/axes.h"
 
 namespace samebit::ops {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/function_ref.h"
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 #include "samebit/tensor.h"
 
 namespace samebit::ops {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/function_ref.h"
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 #include "ops/core/setup.h"
 #include "samebit/shape.h"
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/thread_pool.h"
+#include "base/thread_team.h"
 #include "graph/attributes.h"
 #include "samebit/tensor.h"
 

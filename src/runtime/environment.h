@@ -1,0 +1,23 @@
+// What sessions have in common: the operators that their models may use, and one pool of threads.
+#pragma once
+
+#include <memory>
+
+#include "base/thread_pool.h"
+#include "ops/core/registry.h"
+
+namespace samebit {
+
+struct Environment {
+  /// Has the standard operators, and a pool for the available CPUs.
+  Environment();
+
+  /// The one that sessions get by default. It ends, with its threads, when the last of them does. A
+  /// forked child gets a new one.
+  static std::shared_ptr<const Environment> shared();
+
+  ops::Registry registry;
+  std::shared_ptr<ThreadPool> pool;
+};
+
+}  // namespace samebit
