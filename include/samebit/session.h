@@ -91,6 +91,13 @@ class SAMEBIT_API Session {
                          const std::vector<std::string>& output_names = {},
                          const RunOptions& options = {}) const;
 
+  /// The same, into the caller's tensors, which must have the outputs' types and shapes and must
+  /// not overlap each other. One may overlap an input: the results are still those of the inputs as
+  /// they were, and an operator such as TensorScatter then changes that memory in place. After an
+  /// error, the tensors may hold any elements.
+  void run_into(const std::vector<NamedValue>& inputs, const std::vector<NamedValue>& outputs,
+                const RunOptions& options = {}) const;
+
  private:
   std::shared_ptr<const Engine> engine_;
 };

@@ -33,8 +33,8 @@ class SAMEBIT_API Tensor {
     return tensor;
   }
 
-  /// A tensor over memory that is not copied and that samebit will not write to. `owner` keeps
-  /// the memory alive; without one, the caller does.
+  /// A tensor over memory that is not copied, and that only Session::run_into writes to. `owner`
+  /// keeps the memory alive; without one, the caller does.
   static Tensor borrow(ElementType type, Shape shape, const void* data,
                        std::shared_ptr<const void> owner = nullptr);
 

@@ -138,9 +138,13 @@ std::shared_ptr<std::byte> allocate_bytes(std::size_t size) {
           HeaderAllocator<std::byte>(block, length)};
 }
 
-Tensor aligned(const Tensor& tensor) {
+bool is_aligned(const Tensor& tensor) {
   const std::size_t alignment = std::clamp<std::size_t>(size_of(tensor.type()), 1, 8);
-  return reinterpret_cast<std::uintptr_t>(tensor.data()) % alignment == 0 ? tensor : tensor.clone();
+  return reinterpret_cast<std::uintptr_t>(tensor.data()) % alignment == 0;
+}
+
+Tensor aligned(const Tensor& tensor) {
+  return is_aligned(tensor) ? tensor : tensor.clone();
 }
 
 }  // namespace samebit

@@ -25,6 +25,7 @@ void expect_memory(double size);
 /// The tensor itself if its elements lie at their natural alignment, or else a copy. Weights in a
 /// mapped file and callers' inputs may lie anywhere, and pass through here before they are read.
 Tensor aligned(const Tensor& tensor);
+bool is_aligned(const Tensor& tensor);
 
 template <class Integer>
 constexpr Integer divide_rounding_up(Integer value, Integer divisor) {

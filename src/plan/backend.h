@@ -74,6 +74,10 @@ class Binder {
   /// Room for a value, in a dense layout of the step's choice. A node that takes several kernels
   /// may write its output in each: from here on, a read gets this one.
   virtual Address write(ValueId value, const Strides& strides) = 0;
+  /// Says that the next kernel may be given one place for `output` and `input`. Both are dense, in
+  /// the same layout, and this comes after all of its reads. The binder does that if no later
+  /// kernel needs the input.
+  virtual void allow_in_place(Address output, Address input) = 0;
   virtual Address scratch(std::size_t bytes) = 0;
   /// Memory on the device that the step has filled, and that no kernel changes.
   virtual Address resident(std::shared_ptr<std::byte> memory) = 0;

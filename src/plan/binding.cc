@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "base/limits.h"
-#include "plan/arena.h"
+#include "plan/aliasing.h"
 #include "plan/definition_step.h"
 #include "plan/device.h"
 #include "plan/outlines.h"
@@ -61,10 +61,7 @@ class StageBinder final : public Binder {
     for (const Port& port : stage_.outputs) {
       export_value(port.value);
     }
-    binding_.arena_size = lay_out(Home::kArena);
-    if (plan_.device != nullptr) {
-      binding_.device_arena_size = lay_out(Home::kDeviceArena);
-    }
+    place_buffers(binding_, lifetimes_, updates_);
     binding_.largest_value = outlines_.largest_value();
     if (binding_.largest_value != kNoValue) {
       binding_.largest_shape = shape(binding_.largest_value);
@@ -106,6 +103,16 @@ class StageBinder final : public Binder {
     const Address address = add_arena_buffer(byte_size(value), side_);
     place(value, address, strides);
     return for_next_kernel(address);
+  }
+
+  void allow_in_place(Address output, Address input) override {
+    // The kernel must not read the same memory as another operand too.
+    if (input.offset == 0 && std::ranges::count(pending_, input.buffer, &Address::buffer) == 1) {
+      updates_.push_back({.launch = binding_.launches.size(),
+                          .source = static_cast<std::size_t>(input.buffer),
+                          .target = static_cast<std::size_t>(output.buffer),
+                          .size = lifetimes_[output.buffer].size});
+    }
   }
 
   Address scratch(std::size_t bytes) override {
@@ -338,24 +345,6 @@ class StageBinder final : public Binder {
     }
   }
 
-  /// Returns the arena's size.
-  std::size_t lay_out(Home arena) {
-    std::vector<Lifetime> in_arena;
-    for (std::size_t index = 0; index < lifetimes_.size(); ++index) {
-      if (binding_.buffers[index].home == arena) {
-        in_arena.push_back(lifetimes_[index]);
-      }
-    }
-    const ArenaLayout layout = lay_out_arena(in_arena);
-    auto offset = layout.offsets.begin();
-    for (Binding::Buffer& buffer : binding_.buffers) {
-      if (buffer.home == arena) {
-        buffer.place = *offset++;
-      }
-    }
-    return layout.size;
-  }
-
   const Plan& plan_;
   const LoweredGraph& graph_;
   const Stage& stage_;
@@ -369,6 +358,7 @@ class StageBinder final : public Binder {
   std::vector<std::int32_t>& first_placements_;
   /// One for each of the binding's buffers.
   std::vector<Lifetime> lifetimes_;
+  std::vector<InPlaceUpdate> updates_;
   /// The addresses that the next kernel will use.
   std::vector<Address> pending_;
   std::span<const NodeId> nodes_;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -31,6 +32,16 @@ struct Binding {
     Processor side = Processor::kHost;
   };
 
+  /// When the launches, counted from 0, start to write one of the stage's outputs.
+  struct OutputUse {
+    std::size_t first_write = 0;
+    /// The stage's input that this first write can update in place, if any.
+    std::optional<std::size_t> updated_input;
+  };
+
+  /// Whether the results stay right if the memory of an output overlaps that of an input.
+  bool may_overlap(std::size_t output, std::size_t input, bool is_same_start) const;
+
   /// Whether the binding holds for these inputs of its stage.
   bool fits(const Stage& stage, Operands inputs) const;
 
@@ -42,6 +53,9 @@ struct Binding {
   std::vector<std::shared_ptr<std::byte>> residents;
   std::vector<Shape> output_shapes;
   std::vector<Launch> launches;
+  std::vector<OutputUse> output_uses;
+  /// For each input, the last launch that reads it.
+  std::vector<std::size_t> last_reads;
   std::size_t arena_size = 0;
   /// 0 unless some kernel runs on the device.
   std::size_t device_arena_size = 0;

@@ -67,6 +67,12 @@ void bind_definition(const LoweredGraph& graph, NodeId node, std::span<const Sha
   for (const ValueId output : graph.nodes[node].outputs) {
     add(output, &Binder::write_row_major);
   }
+  for (const auto& [output, input] : graph.operations[node].traits.updates) {
+    if (graph.nodes[node].output(output) != kNoValue) {
+      binder.allow_in_place(kernel.operands[graph.nodes[node].inputs.size() + output].address,
+                            kernel.operands[input].address);
+    }
+  }
   kernel.lists = binder.scratch(kernel.lists_size());
   binder.emit("definition", 0, std::move(kernel));
 }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 
+#include "base/elements.h"
 #include "base/format.h"
 #include "base/memory.h"
 #include "numerics/canonical.h"
@@ -43,15 +45,15 @@ std::string shape_fault(const Shape& shape, const std::vector<Dimension>& declar
   return {};
 }
 
-template <class Action>
-void for_each_tensor(Value& value, const Action& action) {
+template <class AnyValue, class Action>
+void for_each_tensor(AnyValue& value, const Action& action) {
   if (value.is_tensor()) {
     action(value.tensor());
   } else if (value.is_map()) {
     action(value.map().keys);
     action(value.map().values);
   } else if (value.is_sequence()) {
-    for (Value& item : value.sequence()) {
+    for (AnyValue& item : value.sequence()) {
       for_each_tensor(item, action);
     }
   }
@@ -69,6 +71,13 @@ bool has_nan(const cpu::Kernels& kernels, std::span<const float> floats, ThreadT
                        }
                      });
   return found;
+}
+
+void canonicalize(Tensor& tensor, const cpu::Kernels* kernels, ThreadTeam& threads) {
+  if (kernels == nullptr || tensor.type() != ElementType::kFloat32 ||
+      has_nan(*kernels, tensor.elements<float>(), threads)) {
+    numerics::canonicalize_nans(tensor);
+  }
 }
 
 }  // namespace
@@ -99,11 +108,61 @@ void release_output(Value& value, const cpu::Kernels* kernels, ThreadTeam& threa
     if (!tensor.is_exclusive()) {
       tensor = tensor.clone();
     }
-    if (kernels == nullptr || tensor.type() != ElementType::kFloat32 ||
-        has_nan(*kernels, tensor.elements<float>(), threads)) {
-      numerics::canonicalize_nans(tensor);
-    }
+    canonicalize(tensor, kernels, threads);
   });
+}
+
+bool overlaps(const Value& value, const Tensor& tensor) {
+  const auto starts_before_end = [](const Tensor& first, const Tensor& second) {
+    return std::less<const void*>()(
+        first.data(), static_cast<const std::byte*>(second.data()) + second.byte_size());
+  };
+  bool found = false;
+  for_each_tensor(value, [&](const Tensor& own) {
+    found = found || (own.size() > 0 && tensor.size() > 0 && starts_before_end(own, tensor) &&
+                      starts_before_end(tensor, own));
+  });
+  return found;
+}
+
+Tensor admit_destination(const NamedValue& output, const Type& type,
+                         std::span<const Tensor> earlier) {
+  if (!type.is_tensor() || !has_type(output.value, type)) {
+    fail(ErrorCode::kInvalidArgument, "output {} is of type {}, and cannot be written into {}",
+         quote(output.name), type, output.value);
+  }
+  if (std::ranges::any_of(earlier,
+                          [&](const Tensor& other) { return overlaps(output.value, other); })) {
+    fail(ErrorCode::kInvalidArgument, "the tensor for output {} overlaps that for another",
+         quote(output.name));
+  }
+  return output.value.tensor();
+}
+
+void deliver_outputs(std::span<Value> results, std::span<const NamedValue> outputs,
+                     const cpu::Kernels* kernels, ThreadTeam& threads) {
+  // A result may be an input, which a destination may overlap. So none is copied before all are
+  // safe.
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    Tensor& result = results[index].tensor();
+    const Tensor& destination = outputs[index].value.tensor();
+    if (result.shape() != destination.shape()) {
+      fail(ErrorCode::kInvalidArgument, "output {} is {}, and cannot be written into {}",
+           quote(outputs[index].name), result, destination);
+    }
+    if (result.data() == destination.data()) {
+      canonicalize(result, kernels, threads);
+    } else {
+      release_output(results[index], kernels, threads);
+    }
+  }
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    const Tensor& result = results[index].tensor();
+    Tensor destination = outputs[index].value.tensor();
+    if (result.size() > 0 && result.data() != destination.data()) {
+      copy_elements(result.type(), result.data(), result.size(), destination.data());
+    }
+  }
 }
 
 }  // namespace samebit

@@ -102,6 +102,35 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs,
                                const RunOptions& options) const {
   const StandardFloatMode mode;
   Job job(Limit::kRunMilliseconds, options.cancel, options.deadline);
+  std::vector<Value> results = compute(inputs, output_names, options, nullptr);
+  for (Value& result : results) {
+    release_output(result, kernels_, threads_);
+  }
+  return results;
+}
+
+void Engine::run_into(const std::vector<NamedValue>& inputs, const std::vector<NamedValue>& outputs,
+                      const RunOptions& options) const {
+  const StandardFloatMode mode;
+  Job job(Limit::kRunMilliseconds, options.cancel, options.deadline);
+  if (outputs.empty()) {
+    fail(ErrorCode::kInvalidArgument, "no output is given to write into");
+  }
+  std::vector<std::string> names;
+  std::vector<Tensor> tensors;
+  for (const NamedValue& output : outputs) {
+    names.push_back(output.name);
+    tensors.push_back(
+        admit_destination(output, graph_->values[find_tensor(output.name)].type, tensors));
+  }
+  Destinations destinations{tensors};
+  std::vector<Value> results = compute(inputs, names, options, &destinations);
+  deliver_outputs(results, outputs, kernels_, threads_);
+}
+
+std::vector<Value> Engine::compute(const std::vector<NamedValue>& inputs,
+                                   const std::vector<std::string>& output_names,
+                                   const RunOptions& options, Destinations* destinations) const {
   const std::size_t output_count = output_names.empty() ? outputs_.size() : output_names.size();
   std::vector<Value> values = admit(inputs, output_count);
   const bool is_usual = values.size() == inputs_.size() &&
@@ -113,27 +142,27 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs,
       options.run_index ? *options.run_index : runs_.fetch_add(1, std::memory_order_relaxed);
   return run_in_memory(
       [&](RunMemory& memory) {
-        const Run run = {threads_, options, {options_.seed, run_index}, memory};
-        std::vector<Value> results;
+        Run run = {threads_, options, {options_.seed, run_index}, memory, destinations};
         try {
           // A first attempt has used up the values.
-          results = (is_usual ? usual_ : other)
-                        ->run(values.capacity() == 0 ? admit(inputs, output_count)
-                                                     : std::exchange(values, {}),
-                              {}, run);
+          return (is_usual ? usual_ : other)
+              ->run(
+                  values.capacity() == 0 ? admit(inputs, output_count) : std::exchange(values, {}),
+                  {}, run);
         } catch (const ShapeError& error) {
+          if (destinations != nullptr && destinations->have_been_written) {
+            throw;
+          }
+          run.destinations = nullptr;
           throw_error(error.code(), error.what() + history_of(error, inputs, run));
         }
-        for (Value& result : results) {
-          release_output(result, kernels_, threads_);
-        }
-        return results;
       },
-      options);
+      options, destinations);
 }
 
 std::vector<Value> Engine::run_in_memory(FunctionRef<std::vector<Value>(RunMemory&)> work,
-                                         const RunOptions& options) const {
+                                         const RunOptions& options,
+                                         const Destinations* destinations) const {
   const bool keeps_memory = options_.keeps_memory && options.keeps_memory;
   const auto attempt = [&](std::unique_ptr<RunMemory> memory) {
     std::vector<Value> results = work(*memory);
@@ -150,7 +179,8 @@ std::vector<Value> Engine::run_in_memory(FunctionRef<std::vector<Value>(RunMemor
       return attempt(std::move(kept));
     } catch (const Error& error) {
       // A larger run may have left an arena that takes the room which this one needs for others.
-      if (error.code() != ErrorCode::kOutOfMemory) {
+      if (error.code() != ErrorCode::kOutOfMemory ||
+          (destinations != nullptr && destinations->have_been_written)) {
         throw;
       }
     }
@@ -170,7 +200,7 @@ std::string Engine::history_of(const ShapeError& error, const std::vector<NamedV
       signature.first.push_back(names_.at(input.name));
     }
   }
-  const auto compute = [&](const std::vector<ValueId>& wanted) {
+  const auto run_up_to = [&](const std::vector<ValueId>& wanted) {
     signature.second = wanted;
     build_mutex_.lock_or_stop();
     std::unique_lock lock(build_mutex_, std::adopt_lock);
@@ -179,7 +209,7 @@ std::string Engine::history_of(const ShapeError& error, const std::vector<NamedV
     return executable->run(admit(inputs, wanted.size()), {}, run);
   };
   try {
-    return error.graph == graph_.get() ? explain_dimensions(*graph_, error.node, compute) : "";
+    return error.graph == graph_.get() ? explain_dimensions(*graph_, error.node, run_up_to) : "";
   } catch (const Error&) {
     return {};
   }
@@ -270,20 +300,24 @@ Engine::Signature Engine::signature_of(const Variant& variant) const {
     signature.second.clear();
   }
   for (const std::string& name : variant.output_names) {
-    const auto entry = names_.find(name);
-    if (entry == names_.end()) {
-      std::vector<std::string> known;
-      for (const GraphValue& value : graph_->values) {
-        if (names_.contains(value.name)) {
-          known.push_back(value.name);
-        }
-      }
-      fail(ErrorCode::kInvalidArgument, "the model has no tensor {}{}; its outputs are {}",
-           quote(name), suggest_name(name, known), list_names(outputs_));
-    }
-    signature.second.push_back(entry->second);
+    signature.second.push_back(find_tensor(name));
   }
   return signature;
+}
+
+ValueId Engine::find_tensor(const std::string& name) const {
+  const auto entry = names_.find(name);
+  if (entry == names_.end()) {
+    std::vector<std::string> known;
+    for (const GraphValue& value : graph_->values) {
+      if (names_.contains(value.name)) {
+        known.push_back(value.name);
+      }
+    }
+    fail(ErrorCode::kInvalidArgument, "the model has no tensor {}{}; its outputs are {}",
+         quote(name), suggest_name(name, known), list_names(outputs_));
+  }
+  return entry->second;
 }
 
 std::shared_ptr<const Executable> Engine::build(const Signature& signature) const {

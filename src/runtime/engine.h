@@ -24,6 +24,7 @@ class IdleRunMemory;
 class RunMemory;
 class ShapeError;
 class SharedConstants;
+struct Destinations;
 struct Environment;
 struct LoweredGraph;
 struct Run;
@@ -47,6 +48,8 @@ class Engine {
   std::vector<Value> run(const std::vector<NamedValue>& inputs,
                          const std::vector<std::string>& output_names,
                          const RunOptions& options) const;
+  void run_into(const std::vector<NamedValue>& inputs, const std::vector<NamedValue>& outputs,
+                const RunOptions& options) const;
 
  private:
   /// The values that a run gives, and those that it wants.
@@ -60,9 +63,16 @@ class Engine {
   };
 
   void describe_interface();
+  /// The results are not yet released. `destinations` may be null.
+  std::vector<Value> compute(const std::vector<NamedValue>& inputs,
+                             const std::vector<std::string>& output_names,
+                             const RunOptions& options, Destinations* destinations) const;
   /// Runs in the memory of an earlier run if there is any, and keeps it for a later one.
   std::vector<Value> run_in_memory(FunctionRef<std::vector<Value>(RunMemory&)> work,
-                                   const RunOptions& options) const;
+                                   const RunOptions& options,
+                                   const Destinations* destinations) const;
+  /// Throws if the main graph has no such tensor.
+  ValueId find_tensor(const std::string& name) const;
   /// Runs what comes before the node again, to say where the sizes that do not fit came from.
   std::string history_of(const ShapeError& error, const std::vector<NamedValue>& inputs,
                          const Run& run) const;

@@ -16,6 +16,13 @@
 
 namespace samebit {
 
+/// The tensors in which the caller wants a run's outputs, one for each.
+struct Destinations {
+  std::span<const Tensor> tensors;
+  /// They may overlap the inputs, so a run that has set this cannot be repeated.
+  bool have_been_written = false;
+};
+
 /// What all the steps of one run share, in subgraphs too.
 struct Run {
   ThreadTeam& threads;
@@ -23,6 +30,9 @@ struct Run {
   /// Its place is that of the graph being run: 0 for the main one.
   ops::Randomness randomness;
   RunMemory& memory;
+  /// Null in subgraphs, and unless the caller supplies outputs. An executor may write results
+  /// straight into these, and then returns tensors that borrow their memory.
+  Destinations* destinations = nullptr;
 
   /// Calls `action`, unless the run is cancelled. If there is a profile, adds `describe()` to it.
   template <class Action, class Describe>

@@ -5,6 +5,7 @@
 #include "base/fork.h"
 #include "plan/binding.h"
 #include "plan/device.h"
+#include "runtime/boundary.h"
 #include "runtime/executable.h"
 #include "runtime/interpreted_stage.h"
 
@@ -129,9 +130,38 @@ class Executor final : public Executable {
     return binding;
   }
 
+  /// The caller's tensor for one of the stage's outputs, if the stage can write straight into it.
+  /// It must fit, and any value that it overlaps must be one that the run has finished reading by
+  /// then.
+  const Tensor* destination_of(const Stage& stage, const Binding& binding, std::size_t output,
+                               const Workspace& workspace, const Run& run) const {
+    const Port* const port = last_outputs_[stage.outputs[output].slot];
+    if (run.destinations == nullptr || port == nullptr) {
+      return nullptr;
+    }
+    const Tensor& tensor = run.destinations->tensors[port - plan_.outputs.data()];
+    if (tensor.shape() != binding.output_shapes[output] || !is_aligned(tensor)) {
+      return nullptr;
+    }
+    for (std::size_t slot = 0; slot < workspace.values.size(); ++slot) {
+      const Value& value = workspace.values[slot];
+      if (!overlaps(value, tensor)) {
+        continue;
+      }
+      const auto input = std::ranges::find(stage.inputs, slot, &Port::slot);
+      if (input == stage.inputs.end() || std::ranges::count(stage.finished_slots, slot) == 0 ||
+          !binding.may_overlap(output, input - stage.inputs.begin(),
+                               value.tensor().data() == tensor.data())) {
+        return nullptr;
+      }
+    }
+    return &tensor;
+  }
+
   /// Makes the stage's outputs, and returns its arenas.
   Arenas allocate(const Stage& stage, const Binding& binding, Workspace& workspace,
-                  RunMemory& memory) const {
+                  const Run& run) const {
+    RunMemory& memory = run.memory;
     try {
       Arenas arenas{.host = memory.arena(binding.arena_size)};
       if (binding.device_arena_size > 0) {
@@ -140,8 +170,14 @@ class Executor final : public Executable {
       }
       for (std::size_t index = 0; index < stage.outputs.size(); ++index) {
         const Port& port = stage.outputs[index];
-        workspace.values[port.slot] = memory.spares.take(graph_.values[port.value].type.element,
-                                                         binding.output_shapes[index]);
+        const ElementType type = graph_.values[port.value].type.element;
+        const Shape& shape = binding.output_shapes[index];
+        if (const Tensor* supplied = destination_of(stage, binding, index, workspace, run)) {
+          workspace.values[port.slot] = Tensor::borrow(type, shape, supplied->data());
+          run.destinations->have_been_written = true;
+        } else {
+          workspace.values[port.slot] = memory.spares.take(type, shape);
+        }
       }
       return arenas;
     } catch (const Error& error) {
@@ -162,7 +198,7 @@ class Executor final : public Executable {
     }
     const std::shared_ptr<const Binding> held = binding_for(index, workspace, run.threads);
     const Binding& binding = *held;
-    const Arenas arenas = allocate(stage, binding, workspace, run.memory);
+    const Arenas arenas = allocate(stage, binding, workspace, run);
     workspace.buffers.clear();
     for (const Binding::Buffer& buffer : binding.buffers) {
       workspace.buffers.push_back(

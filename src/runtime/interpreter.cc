@@ -49,6 +49,7 @@ class NestedServices final : public LeafServices, public ops::Handover {
   std::vector<Value> run_body(std::size_t index, std::vector<Value> inputs) {
     check_stop();  // An endless loop may have a body without steps.
     Run inner = run_;
+    inner.destinations = nullptr;
     inner.randomness.place = place_within(place_within(run_.randomness.place, index), calls_++);
     return bodies_[index]->run(std::move(inputs), memory_.captures, inner);
   }

@@ -64,7 +64,7 @@ class Shapes {
 };
 
 /// Inputs for a definition to read, and outputs for it to fill. Tensors are dense, row-major and
-/// aligned, and no output overlaps an input.
+/// aligned, and no output overlaps an input unless Setup::updates_in_place has allowed it.
 class Context {
  public:
   /// A left-out input is null, and a left-out output is none.

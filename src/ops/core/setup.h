@@ -29,6 +29,13 @@ struct Traits {
   bool takes_halves = false;
   /// The results differ from run to run, so the node is never folded.
   bool is_random = false;
+
+  /// An output that is an input with some elements changed.
+  struct Update {
+    std::size_t output;
+    std::size_t input;
+  };
+  std::vector<Update> updates;
 };
 
 /// A graph attribute that has been lowered. Services::run_subgraph takes the index.
@@ -113,6 +120,11 @@ class Setup {
   bool has_output(std::size_t index) const { return node_.output(index) != kNoValue; }
   void set_output(std::size_t index, Type type);
   void set_output(std::size_t index, ElementType type) { set_output(index, Type::tensor(type)); }
+  /// Says that the output has the input's type and shape, and may be given the very same memory if
+  /// nothing else needs that input. copy_tensor() between the two then costs nothing.
+  void updates_in_place(std::size_t output, std::size_t input) {
+    traits_.updates.push_back({output, input});
+  }
 
   // For lowering, once the operator is constructed.
 

@@ -50,7 +50,9 @@ void fill_with_zeros(Tensor& tensor) {
 
 void copy_tensor(const Tensor& source, Tensor& target, ThreadTeam& threads) {
   const std::int64_t size = source.size();
-  copy_rows(source.type(), 1, size, source.data(), size, target.data(), size, threads);
+  if (source.data() != target.data()) {
+    copy_rows(source.type(), 1, size, source.data(), size, target.data(), size, threads);
+  }
 }
 
 Tensor cut(const Tensor& tensor, std::size_t axis, std::int64_t first, std::int64_t count,

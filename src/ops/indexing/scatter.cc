@@ -197,6 +197,7 @@ class Scattering : public Operator {
     setup.input(1, kIndexTypes);
     setup.input(2, {type});
     setup.set_output(0, type);
+    setup.updates_in_place(0, 0);
   }
 
   void infer(Shapes& shapes) const final {

@@ -18,6 +18,7 @@ class TensorScatter : public Operator {
         mode_(setup.choice<Mode>("mode", {"linear", "circular"})) {
     setup.expect_inputs(2, 3);
     setup.set_output(0, setup.input(1, {setup.input(0)}));
+    setup.updates_in_place(0, 0);
     setup.optional_input(2, {ElementType::kInt64});
   }
 
