@@ -52,7 +52,7 @@ const Node* producer_of(const Graph& graph, ValueId id, std::string_view op_type
 class Checker {
  public:
   Checker(const Model& model, const SessionOptions& options)
-      : graph_(model.graph), calculator_(options) {}
+      : graph_(model.graph), calculator_(model.graph, options) {}
 
   void look_at_graph() {
     for_each_site(graph_, [&](const Site& site) {
@@ -90,7 +90,7 @@ class Checker {
     }
     std::vector<NodeId> nodes(graph_.nodes.size());
     std::iota(nodes.begin(), nodes.end(), 0);
-    walk(graph_, nodes, values, [&](const Site& site, const ValueList& operands) {
+    calculator_.walk(graph_, nodes, values, [&](const Site& site, const ValueList& operands) {
       ValueList results = calculator_.run(site, operands);
       look_at_integers(site, operands);
       look_at_floats(site, operands, results);

@@ -165,7 +165,7 @@ Diagnosis diff(const Model& model, std::span<const Side> sides, std::vector<Inpu
                          sides.back().name, samples.size()};
   const ShowProgress show =
       progress ? progress : [](std::size_t, std::size_t, const std::string&) {};
-  const Calculator calculator(options);
+  const Calculator calculator(model.graph, options);
   Tally tally(model.graph, diagnosis);
   for (std::size_t sample = 0; sample < samples.size(); ++sample) {
     show(0, 1, "running on samebit");

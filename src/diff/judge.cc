@@ -77,7 +77,7 @@ class Judge {
       values.erase(name);
     }
     try {
-      walk(graph_, {&id, 1}, values, [&](const Site& site, const ValueList& operands) {
+      calculator_.walk(graph_, {&id, 1}, values, [&](const Site& site, const ValueList& operands) {
         return calculator_.run(site, operands);
       });
     } catch (const Error&) {

@@ -93,10 +93,10 @@ bool Segment::is_random() const {
   return found;
 }
 
-std::optional<Value> Segment::compute(const std::string& name, const Step& step,
+std::optional<Value> Segment::compute(const std::string& name, const NodeFunction& step,
                                       Values inputs) const {
   try {
-    walk(graph_, nodes_, inputs, step);
+    calculator_.walk(graph_, nodes_, inputs, step);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -204,7 +204,7 @@ bool Segment::is_ill_conditioned(const std::string& name, const Value& ours, con
   Gap noise =
       truth ? measure_result(last(), ours, numerics::cast(truth->tensor(), ours.tensor().type()))
             : Gap();
-  const Step step = [&](const Site& site, const ValueList& operands) {
+  const NodeFunction step = [&](const Site& site, const ValueList& operands) {
     return calculator_.run(site, operands);
   };
   for (const int direction : {0, 1, -1}) {

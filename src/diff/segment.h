@@ -42,7 +42,8 @@ class Segment {
 
  private:
   /// Absent if a node fails.
-  std::optional<Value> compute(const std::string& name, const Step& step, Values inputs) const;
+  std::optional<Value> compute(const std::string& name, const NodeFunction& step,
+                               Values inputs) const;
   std::optional<Value> compute_precisely(const std::string& name) const;
   bool is_ill_conditioned(const std::string& name, const Value& ours, const Value& theirs,
                           const std::optional<Value>& truth) const;

@@ -28,7 +28,9 @@ std::string explain_mix_up(const Session& session, const std::vector<Value>& act
   if (!got.is_tensor()) {
     return {};
   }
-  for (const auto& [name, tensor] : other_layouts(got.tensor(), Calculator({.threads = 1}))) {
+  const Graph no_nodes;
+  for (const auto& [name, tensor] :
+       other_layouts(got.tensor(), Calculator(no_nodes, {.threads = 1}))) {
     if (!find_difference(tensor, expected, tolerance) ||
         !find_difference(tensor.reshaped(got.tensor().shape()), expected, tolerance)) {
       return "; the expected data is this output " + name;

@@ -1,7 +1,6 @@
 #include "diff/walk.h"
 
 #include <algorithm>
-#include <numeric>
 #include <unordered_set>
 
 #include "base/format.h"
@@ -15,117 +14,14 @@ namespace {
 
 constexpr int kApplyOpset = 21;
 
-/// The nodes that walk() goes into.
-class ControlFlow {
- public:
-  ControlFlow(const Site& site, const ValueList& operands, const Step& step)
-      : site_(site), node_(*site.node), operands_(operands), step_(step) {}
-
-  /// Absent for any other node, and for a loop without trips, which says too little of its outputs.
-  std::optional<ValueList> run() const {
-    if (site_.is("If")) {
-      return run_body(is_true(operands_.at(0)) ? "then_branch" : "else_branch", {});
-    }
-    if (site_.is("Loop")) {
-      return run_loop();
-    }
-    const bool is_plain = std::distance(node_.attributes.begin(), node_.attributes.end()) == 2;
-    return site_.is("Scan") && node_.opset > 8 && is_plain ? run_scan() : std::nullopt;
-  }
-
- private:
-  static bool is_true(const Value& flag) { return flag.tensor().elements<bool>()[0]; }
-
-  ValueList run_body(const std::string& attribute, const ValueList& inputs) const {
-    const Subgraph body = node_.attributes.find<Subgraph>(attribute).value();
-    Values values;
-    for (std::size_t index = 0; index < node_.captures.size(); ++index) {
-      values[site_.graph->values[node_.captures[index]].name] =
-          operands_[node_.inputs.size() + index];
-    }
-    for (std::size_t index = 0; index < inputs.size(); ++index) {
-      values[body->values[body->inputs.at(index)].name] = inputs[index];
-    }
-    std::vector<NodeId> nodes(body->nodes.size());
-    std::iota(nodes.begin(), nodes.end(), 0);
-    walk(*body, nodes, values, step_, message("{}/{}/", site_.name(), attribute));
-    ValueList outputs;
-    for (const ValueId output : body->outputs) {
-      outputs.push_back(find_value(*body, output, values).value());
-    }
-    return outputs;
-  }
-
-  /// Takes the new state from the front of `results`, and adds the rest to `scans`.
-  static void keep(std::span<const Value> results, ValueList& state,
-                   std::vector<ValueList>& scans) {
-    scans.resize(results.size() - state.size());
-    for (std::size_t index = 0; index < results.size(); ++index) {
-      (index < state.size() ? state[index] : scans[index - state.size()].emplace_back()) =
-          results[index];
-    }
-  }
-
-  ValueList finish(ValueList state, const std::vector<ValueList>& scans) const {
-    for (const ValueList& items : scans) {
-      state.push_back(
-          mover_.apply("ConcatFromSequence", {Value(items)}, {{"axis", 0}, {"new_axis", 1}}));
-    }
-    return state;
-  }
-
-  std::optional<ValueList> run_loop() const {
-    const Value& limit = operands_.at(0);
-    const bool has_condition = !operands_.at(1).is_none();
-    Value condition = has_condition ? operands_[1] : Tensor::of<bool>({}, {true});
-    ValueList state(operands_.begin() + 2, operands_.begin() + std::ssize(node_.inputs));
-    std::vector<ValueList> scans;
-    std::int64_t trip = 0;
-    for (; (limit.is_none() || trip < limit.tensor().elements<std::int64_t>()[0]) &&
-           (!has_condition || is_true(condition));
-         ++trip) {
-      ValueList inputs = {Tensor::of<std::int64_t>({}, {trip}), condition};
-      inputs.insert(inputs.end(), state.begin(), state.end());
-      const ValueList results = run_body("body", inputs);
-      condition = results.at(0);
-      keep(std::span(results).subspan(1), state, scans);
-    }
-    return trip == 0 ? std::nullopt : std::optional(finish(std::move(state), scans));
-  }
-
-  std::optional<ValueList> run_scan() const {
-    const auto end = operands_.begin() + std::ssize(node_.inputs);
-    const auto scanned = end - node_.attributes.find<std::int64_t>("num_scan_inputs").value();
-    ValueList state(operands_.begin(), scanned);
-    std::vector<ValueList> scans;
-    const std::int64_t trips = scanned->tensor().shape()[0];
-    for (std::int64_t trip = 0; trip < trips; ++trip) {
-      ValueList inputs = state;
-      std::for_each(scanned, end, [&](const Value& whole) {
-        inputs.push_back(mover_.apply("Gather", {whole, Tensor::of<std::int64_t>({}, {trip})}));
-      });
-      keep(run_body("body", inputs), state, scans);
-    }
-    return trips == 0 ? std::nullopt : std::optional(finish(std::move(state), scans));
-  }
-
-  const Site& site_;
-  const Node& node_;
-  const ValueList& operands_;
-  const Step& step_;
-  Calculator mover_{{.backend = "reference", .threads = 1}};
-};
-
 std::optional<ValueList> operands_of(const Graph& graph, const Node& node, const Values& values) {
   ValueList operands;
-  for (const std::vector<ValueId>* list : {&node.inputs, &node.captures}) {
-    for (const ValueId id : *list) {
-      const std::optional<Value> value = id == kNoValue ? Value() : find_value(graph, id, values);
-      if (!value) {
-        return std::nullopt;
-      }
-      operands.push_back(*value);
+  for (const ValueId id : node.operands()) {
+    const std::optional<Value> value = id == kNoValue ? Value() : find_value(graph, id, values);
+    if (!value) {
+      return std::nullopt;
     }
+    operands.push_back(*value);
   }
   return operands;
 }
@@ -189,26 +85,6 @@ std::optional<Value> find_value(const Graph& graph, ValueId id, const Values& va
     return found->second;
   }
   return value.constant ? std::optional<Value>(aligned(*value.constant)) : std::nullopt;
-}
-
-void walk(const Graph& graph, std::span<const NodeId> nodes, Values& values, const Step& step,
-          const std::string& path) {
-  for (const NodeId id : nodes) {
-    const Site site = {&graph, &graph.nodes[id], path};
-    const std::optional<ValueList> operands = operands_of(graph, *site.node, values);
-    if (!operands) {
-      continue;
-    }
-    std::optional<ValueList> results = ControlFlow(site, *operands, step).run();
-    if (!results) {
-      results = step(site, *operands);
-    }
-    for (std::size_t index = 0; index < site.node->outputs.size(); ++index) {
-      if (const ValueId output = site.node->outputs[index]; output != kNoValue) {
-        values[graph.values[output].name] = results->at(index);
-      }
-    }
-  }
 }
 
 void for_each_site(const Graph& graph, const std::function<void(const Site&)>& visit,
@@ -294,8 +170,7 @@ Excerpt excerpt(const Site& site, const ValueList& operands, const Attributes& c
   // Only what the node reads, so that the cost does not grow with the graph.
   Graph own;
   Values values;
-  std::vector<ValueId> reads = site.node->inputs;
-  reads.insert(reads.end(), site.node->captures.begin(), site.node->captures.end());
+  const std::vector<ValueId> reads = site.node->operands();
   for (std::size_t index = 0; index < reads.size(); ++index) {
     if (reads[index] != kNoValue) {
       own.values.push_back(site.graph->values[reads[index]]);
@@ -307,8 +182,40 @@ Excerpt excerpt(const Site& site, const ValueList& operands, const Attributes& c
   return excerpt(own, {&node, 1}, values, outputs);
 }
 
+Calculator::Calculator(const Graph& graph, SessionOptions options)
+    : options_(std::move(options)), observed_(graph, options_) {
+  for_each_site(graph, [&](const Site& site) { sites_[site.node] = site; });
+}
+
+void Calculator::walk(const Graph& graph, std::span<const NodeId> nodes, Values& values,
+                      const NodeFunction& compute) const {
+  const auto observer = [&](const Node& inner, const ValueList& operands) {
+    return compute(sites_.at(&inner), operands);
+  };
+  for (const NodeId id : nodes) {
+    const Node& node = graph.nodes[id];
+    const std::optional<ValueList> operands = operands_of(graph, node, values);
+    if (!operands) {
+      continue;
+    }
+    const ValueList results = is_control_flow(node) ? observed_.observe(node, *operands, observer)
+                                                    : compute({&graph, &node}, *operands);
+    for (std::size_t index = 0; index < node.outputs.size(); ++index) {
+      if (node.outputs[index] != kNoValue) {
+        values[graph.values[node.outputs[index]].name] = results.at(index);
+      }
+    }
+  }
+}
+
 ValueList Calculator::run(const Site& site, const ValueList& operands,
                           const Attributes& changes) const {
+  if (changes.begin() == changes.end()) {
+    if (std::optional<ValueList> results = observed_.compute(*site.node, operands)) {
+      return std::move(*results);
+    }
+  }
+  // With other types or attributes it is another node, which is lowered as a model of its own.
   auto [model, inputs] = excerpt(site, operands, changes);
   ValueList results = Engine(std::move(model), options_).run(inputs, {}, {});
   for (std::size_t index = 0; index < site.node->outputs.size(); ++index) {

@@ -1,5 +1,4 @@
-// Runs a source graph one node at a time, into branches and loops, so that a caller can see or
-// replace what each node does.
+// Runs a source graph one node at a time, so that diff and check can see or replace what each does.
 #pragma once
 
 #include <functional>
@@ -10,15 +9,13 @@
 
 #include "graph/builder.h"
 #include "graph/model.h"
+#include "runtime/observer.h"
 #include "samebit/session.h"
 
 namespace samebit::diagnose {
 
 /// By name. One that is not here is unknown.
 using Values = std::unordered_map<std::string, Value>;
-
-/// A node's inputs, with none for one that is left out, and then its captures. Or its outputs.
-using ValueList = std::vector<Value>;
 
 /// A node, in the main graph or a subgraph.
 struct Site {
@@ -34,12 +31,8 @@ struct Site {
   bool is_any(std::initializer_list<std::string_view> op_types) const;
 };
 
-using Step = std::function<ValueList(const Site&, const ValueList& operands)>;
-
-/// Has `step` compute each of the nodes whose operands are known. It does not see an If, a Loop or
-/// a plain Scan, but the nodes inside them.
-void walk(const Graph& graph, std::span<const NodeId> nodes, Values& values, const Step& step,
-          const std::string& path = "");
+/// Gives the outputs of a node, in place of running it.
+using NodeFunction = std::function<ValueList(const Site&, const ValueList& operands)>;
 
 /// Visits every node, those of subgraphs too, without running any.
 void for_each_site(const Graph& graph, const std::function<void(const Site&)>& visit,
@@ -64,10 +57,15 @@ Excerpt excerpt(const Graph& graph, std::span<const NodeSpec> nodes, const Value
 /// One node, with all of its outputs. `changes` replace or add attributes.
 Excerpt excerpt(const Site& site, const ValueList& operands, const Attributes& changes = {});
 
-/// Runs nodes on samebit.
+/// Runs nodes on samebit. It is quickest for those of its own graph, which must outlive it.
 class Calculator {
  public:
-  explicit Calculator(SessionOptions options) : options_(std::move(options)) {}
+  Calculator(const Graph& graph, SessionOptions options);
+
+  /// Has `compute` give the results of each of the nodes whose operands are known. It does not see
+  /// an If, a Loop or a Scan, but the nodes inside them.
+  void walk(const Graph& graph, std::span<const NodeId> nodes, Values& values,
+            const NodeFunction& compute) const;
 
   ValueList run(const Site& site, const ValueList& operands, const Attributes& changes = {}) const;
   /// The same in float64, wherever the operator allows it.
@@ -80,6 +78,8 @@ class Calculator {
 
  private:
   SessionOptions options_;
+  mutable ObservedGraph observed_;
+  std::unordered_map<const Node*, Site> sites_;
 };
 
 }  // namespace samebit::diagnose

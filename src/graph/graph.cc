@@ -7,10 +7,15 @@
 
 namespace samebit {
 
-std::vector<ValueId> Node::reads() const {
-  std::vector<ValueId> values;
-  std::ranges::remove_copy(inputs, std::back_inserter(values), kNoValue);
+std::vector<ValueId> Node::operands() const {
+  std::vector<ValueId> values = inputs;
   values.insert(values.end(), captures.begin(), captures.end());
+  return values;
+}
+
+std::vector<ValueId> Node::reads() const {
+  std::vector<ValueId> values = operands();
+  std::erase(values, kNoValue);
   return values;
 }
 

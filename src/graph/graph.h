@@ -56,7 +56,9 @@ struct Node {
     return index < outputs.size() ? outputs[index] : kNoValue;
   }
 
-  /// Every value that the node needs: the inputs that are given, then the captures.
+  /// The inputs, then the captures.
+  std::vector<ValueId> operands() const;
+  /// The same without the inputs that are left out.
   std::vector<ValueId> reads() const;
 };
 

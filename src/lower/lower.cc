@@ -63,7 +63,7 @@ void collect_unknown(const Graph& graph, const ops::Registry& registry,
   }
 }
 
-// A half-precision value has a float32 twin, its carrier, which is what nodes read and write. Casts
+// A half-precision value has a float32 carrier, which is what nodes read and write. Casts
 // join the two. Most of them are never run, since nobody asks for the value that they make.
 class Lowerer {
  public:
@@ -86,7 +86,8 @@ class Lowerer {
     }
     for (std::size_t index = 0; index < source.captures.size(); ++index) {
       const Type& type = capture_types[index];
-      graph_.captures.push_back(declare(source.captures[index], type, widened(type)));
+      graph_.captures.push_back(
+          declare(source.captures[index], type, options.keeps_nodes_apart ? type : widened(type)));
       complete(source.captures[index], graph_.captures.back());
     }
     for (ValueId id = 0; std::cmp_less(id, source.values.size()); ++id) {
@@ -105,8 +106,12 @@ class Lowerer {
         fail(error.code(), "{}: {}", describe_node(source_, source_.nodes[current_]), error.what());
       }
     }
-    lower_integer_products(graph_, registry_);
-    let_encoders_see_nan(graph_);
+    if (options_.keeps_nodes_apart) {
+      graph_.source = &source_;
+    } else {
+      lower_integer_products(graph_, registry_);
+      let_encoders_see_nan(graph_);
+    }
     return std::move(graph_);
   }
 
@@ -140,10 +145,28 @@ class Lowerer {
     if (written != id) {
       add_cast(written, id);
     }
-    // A declared output is rounded for its other readers too.
-    if (is_half(graph_.values[id].type) && (written == id || is_output_[id])) {
-      carriers_[id] = add_value(source_.values[id].name, Type::tensor(ElementType::kFloat32));
-      add_cast(id, *carriers_[id]);
+    if (options_.keeps_nodes_apart) {
+      carriers_[id] = id;
+    } else if (is_half(graph_.values[id].type) && (written == id || is_output_[id])) {
+      carriers_[id] = add_carrier(id);  // A declared output is rounded for its other readers too.
+    }
+  }
+
+  ValueId add_carrier(ValueId half) {
+    const ValueId carrier =
+        add_value(source_.values[half].name, Type::tensor(ElementType::kFloat32));
+    add_cast(half, carrier);
+    return carrier;
+  }
+
+  /// Makes the node read the carriers of the source values that it names.
+  void read_carriers(Node& node) {
+    for (ValueId& input : node.inputs) {
+      if (input != kNoValue && std::cmp_less(input, carriers_.size())) {
+        input = options_.keeps_nodes_apart && is_half(graph_.values[input].type)
+                    ? add_carrier(input)
+                    : carriers_[input].value();
+      }
     }
   }
 
@@ -178,11 +201,11 @@ class Lowerer {
       node.attributes.erase("accuracy_level");
     }
     std::vector<Type> types;
-    for (ValueId& input : node.inputs) {
+    for (const ValueId input : node.inputs) {
       types.push_back(input == kNoValue ? Type() : graph_.values[input].type);
-      input = input == kNoValue ? kNoValue : carriers_[input].value();
     }
     if (registry_.find(node)->expand != nullptr) {
+      read_carriers(node);
       expand(node, types);
       return;
     }
@@ -194,14 +217,9 @@ class Lowerer {
     subgraphs_.clear();
     const std::vector<Type> declared = construct(node, types, types, operation);
     std::vector<Type> written = declared;
-    if (operation.traits.takes_halves || looks_up_initializer(source)) {
-      for (std::size_t index = 0; index < std::min(node.inputs.size(), source.inputs.size());
-           ++index) {
-        if (is_half(types[index]) && source.inputs[index] != kNoValue) {
-          node.inputs[index] = source.inputs[index];
-        }
-      }
-    } else if (std::ranges::any_of(types, is_half)) {
+    if (!operation.traits.takes_halves && !looks_up_initializer(source) &&
+        std::ranges::any_of(types, is_half)) {
+      read_carriers(node);
       std::vector<Type> carried;
       std::ranges::transform(types, std::back_inserter(carried), widened);
       written = construct(node, carried, types, operation);
@@ -283,7 +301,8 @@ class Lowerer {
   ops::SubgraphInfo lower_subgraph(std::string_view name, std::span<const Type> input_types,
                                    Operation& operation) {
     const Node& node = source_.nodes[current_];
-    Subgraph body = node.attributes.find<Subgraph>(name).value();
+    const Subgraph original = node.attributes.find<Subgraph>(name).value();
+    Subgraph body = original;
     if (body->inputs.size() > input_types.size()) {
       body = without_initializers_as_inputs(*body);
     }
@@ -304,6 +323,7 @@ class Lowerer {
     }
     subgraph.body = std::make_shared<LoweredGraph>(
         Lowerer(*body, registry_, options_, input_types, capture_types).lower());
+    subgraph.body->source = options_.keeps_nodes_apart ? original.get() : nullptr;
     ops::SubgraphInfo info{operation.subgraphs.size(), {}};
     for (const ValueId output : subgraph.body->outputs) {
       info.output_types.push_back(subgraph.body->values[output].type);

@@ -23,7 +23,7 @@ struct LoweredSubgraph {
 
 /// What lowering made of one node.
 struct Operation {
-  std::unique_ptr<const ops::Operator> op;
+  std::shared_ptr<const ops::Operator> op;
   ops::Traits traits;
   std::vector<LoweredSubgraph> subgraphs;
 
@@ -35,6 +35,8 @@ struct Operation {
 struct LoweredGraph : Graph {
   /// One for each node.
   std::vector<Operation> operations;
+  /// Null unless the nodes were kept apart. Then it must outlive this graph.
+  const Graph* source = nullptr;
 
   /// The node's operator if it is an Op, or else null.
   template <class Op>
@@ -46,6 +48,9 @@ struct LoweredGraph : Graph {
 struct LoweringOptions {
   /// As in SessionOptions.
   bool quantizes_activations = true;
+  /// Lowers each node as if it were a model of its own, so that an observer can replace its
+  /// results. Half-precision values are then rounded after every node, and rule 8 joins no nodes.
+  bool keeps_nodes_apart = false;
 };
 
 /// Throws, naming the node, if anything in the graph cannot be run.

@@ -12,25 +12,6 @@
 namespace samebit {
 namespace {
 
-bool has_type(const Value& value, const Type& type) {
-  switch (type.kind) {
-    case Type::Kind::kTensor:
-      return value.is_tensor() && value.tensor().type() == type.element;
-    case Type::Kind::kSequence:
-      return value.is_sequence() && std::ranges::all_of(value.sequence(), [&](const Value& item) {
-               return has_type(item, type.contents.at(0));
-             });
-    case Type::Kind::kMap:
-      return value.is_map() && value.map().keys.type() == type.element &&
-             has_type(value.map().values, type.contents.at(0));
-    case Type::Kind::kOptional:
-      return value.is_none() || has_type(value, type.contents.at(0));
-    case Type::Kind::kUnknown:
-      break;
-  }
-  return false;
-}
-
 /// Empty if the shape fits.
 std::string shape_fault(const Shape& shape, const std::vector<Dimension>& declared) {
   if (shape.rank() != declared.size()) {
@@ -81,6 +62,25 @@ void canonicalize(Tensor& tensor, const cpu::Kernels* kernels, ThreadTeam& threa
 }
 
 }  // namespace
+
+bool has_type(const Value& value, const Type& type) {
+  switch (type.kind) {
+    case Type::Kind::kTensor:
+      return value.is_tensor() && value.tensor().type() == type.element;
+    case Type::Kind::kSequence:
+      return value.is_sequence() && std::ranges::all_of(value.sequence(), [&](const Value& item) {
+               return has_type(item, type.contents.at(0));
+             });
+    case Type::Kind::kMap:
+      return value.is_map() && value.map().keys.type() == type.element &&
+             has_type(value.map().values, type.contents.at(0));
+    case Type::Kind::kOptional:
+      return value.is_none() || has_type(value, type.contents.at(0));
+    case Type::Kind::kUnknown:
+      break;
+  }
+  return false;
+}
 
 Value admit_input(const Value& value, const ValueInfo& declared) {
   // ONNX Runtime lets a scalar come as a vector of one, and programs rely on that.

@@ -14,6 +14,8 @@ Value admit_input(const Value& value, const ValueInfo& declared);
 /// `kernels` may be null; they speed up the search.
 void release_output(Value& value, const cpu::Kernels* kernels, ThreadTeam& threads);
 
+bool has_type(const Value& value, const Type& type);
+
 /// Whether any tensor in the value shares memory with this one.
 bool overlaps(const Value& value, const Tensor& tensor);
 

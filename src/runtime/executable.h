@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "plan/evaluate.h"
 #include "plan/plan.h"
+#include "runtime/observer.h"
 #include "runtime/run_memory.h"
 #include "samebit/session.h"
 
@@ -33,6 +34,9 @@ struct Run {
   /// Null in subgraphs, and unless the caller supplies outputs. An executor may write results
   /// straight into these, and then returns tensors that borrow their memory.
   Destinations* destinations = nullptr;
+  /// Is given the nodes of each graph that the interpreter runs, if that was lowered with them
+  /// apart.
+  const Observer* observer = nullptr;
 
   /// Calls `action`, unless the run is cancelled. If there is a profile, adds `describe()` to it.
   template <class Action, class Describe>

@@ -71,12 +71,16 @@ class Interpreter final : public Executable {
         needed_(needed_nodes(graph, outputs)),
         last_readers_(graph.values.size(), kNoNode),
         bodies_(graph.nodes.size()) {
+    // An observer sees every node, and may be given any value.
+    if (graph.source != nullptr) {
+      needed_.assign(needed_.size(), true);
+    }
     for (NodeId id = 0; std::cmp_less(id, graph.nodes.size()); ++id) {
       if (!needed_[id]) {
         continue;
       }
       for (const ValueId value : graph.nodes[id].reads()) {
-        last_readers_[value] = id;
+        last_readers_[value] = graph.source == nullptr ? id : kNoNode;
       }
       for (const LoweredSubgraph& subgraph : graph.operations[id].subgraphs) {
         std::vector<ValueId> given = subgraph.body->inputs;
@@ -99,7 +103,14 @@ class Interpreter final : public Executable {
       values[inputs_[index]] = std::move(inputs[index]);
     }
     for (NodeId id = 0; std::cmp_less(id, graph_.nodes.size()); ++id) {
-      if (needed_[id]) {
+      const NodeId source = graph_.nodes[id].source;
+      if (run.observer != nullptr && graph_.source != nullptr &&
+          !is_control_flow(graph_.source->nodes[source])) {
+        // The observer stands in for all the nodes that this one was lowered to.
+        if (id == 0 || graph_.nodes[id - 1].source != source) {
+          observe(graph_.source->nodes[source], values, *run.observer);
+        }
+      } else if (needed_[id]) {
         run_node(id, values, run);
       }
     }
@@ -118,9 +129,24 @@ class Interpreter final : public Executable {
   std::vector<Value> gather(std::span<const ValueId> ids, std::vector<Value>& values) const {
     std::vector<Value> gathered;
     for (const ValueId id : ids) {
-      gathered.push_back(fetch(id, values));
+      gathered.push_back(id == kNoValue ? Value() : fetch(id, values));
     }
     return gathered;
+  }
+
+  static void store(const Node& node, std::span<Value> results, std::vector<Value>& values) {
+    for (std::size_t index = 0; index < node.outputs.size(); ++index) {
+      if (node.outputs[index] != kNoValue) {
+        values[node.outputs[index]] = std::move(results[index]);
+      }
+    }
+  }
+
+  /// The source graph's values have the same numbers in the lowered one.
+  void observe(const Node& source, std::vector<Value>& values, const Observer& observer) const {
+    ValueList results = observer(source, gather(source.operands(), values));
+    results.resize(source.outputs.size());
+    store(source, results, values);
   }
 
   void run_node(NodeId id, std::vector<Value>& values, const Run& run) const {
@@ -137,11 +163,7 @@ class Interpreter final : public Executable {
       refer_to(graph_.operations[id].subgraphs[index].captures, memory.captures);
     };
     interpret_node(graph_, id, bodies_[id], find_captures, memory, run);
-    for (std::size_t index = 0; index < node.outputs.size(); ++index) {
-      if (node.outputs[index] != kNoValue) {
-        values[node.outputs[index]] = std::move(memory.results[index]);
-      }
-    }
+    store(node, memory.results, values);
     for (const ValueId value : node.reads()) {
       if (last_readers_[value] == id) {
         values[value] = Value();
