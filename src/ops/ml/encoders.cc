@@ -309,13 +309,13 @@ class ZipMap : public DynamicOperator {
       fail(ErrorCode::kRunFailed, "a row has {} values, but there are {} labels", rows.width,
            keys_.size());
     }
+    // The maps share one copy of the values, so a run that is stopped has little to free.
+    const auto values = std::make_shared<const Tensor>(input.clone());
     Value::Sequence maps;
     maps.reserve(rows.count);
-    for (const std::int64_t row : stoppable(rows.count, 100 + rows.width)) {
-      Tensor values(kFloat32, {rows.width});
-      std::ranges::copy(input.elements<float>().subspan(row * rows.width, rows.width),
-                        values.elements<float>().begin());
-      maps.emplace_back(Value::Map{keys_, std::move(values)});
+    for (const std::int64_t row : stoppable(rows.count, 100)) {
+      const float* first = values->elements<float>().data() + row * rows.width;
+      maps.emplace_back(Value::Map{keys_, Tensor::borrow(kFloat32, {rows.width}, first, values)});
     }
     context.set_output(0, Value(std::move(maps)));
   }
