@@ -28,6 +28,7 @@ endif()
 include(cmake/exact_arithmetic.cmake)
 find_package(Threads REQUIRED)
 include(cmake/dependencies.cmake)
+include(cmake/compiled_libraries.cmake)
 
 # What every file of ours is compiled with. Rule 1 of the contract rests on -ffp-contract=off.
 add_library(samebit_options INTERFACE)
@@ -66,6 +67,7 @@ if(MINGW)
   endif()
 endif()
 samebit_group_sources(samebit)
+target_sources(samebit PRIVATE $<TARGET_OBJECTS:samebit_libraries>)
 include(cmake/kernels.cmake)
 include(cmake/cuda.cmake)
 
@@ -92,14 +94,6 @@ if(sources)
   set_target_properties(samebit_cli PROPERTIES OUTPUT_NAME samebit)
   set_source_files_properties(src/cli/info.cc PROPERTIES
     COMPILE_DEFINITIONS SAMEBIT_ORT_FILE="${ort_file}")
-  # For compressed .npz files. A cross build would find the host's, and goes without.
-  if(NOT CMAKE_CROSSCOMPILING)
-    find_package(ZLIB QUIET)
-  endif()
-  if(ZLIB_FOUND)
-    target_link_libraries(samebit_cli PRIVATE ZLIB::ZLIB)
-    set_source_files_properties(src/cli/inflate.cc PROPERTIES COMPILE_DEFINITIONS SAMEBIT_HAVE_ZLIB)
-  endif()
   # Parsing a few arguments is not worth the time that optimising CLI11 takes.
   set_source_files_properties(src/cli/parser.cc PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
   if(CMAKE_SYSTEM_NAME STREQUAL "Darwin" AND CMAKE_CROSSCOMPILING)

@@ -3,6 +3,7 @@
 // The one place that compiles {fmt}'s implementation, so that other files need only its base.h.
 #include <fmt/format-inl.h>
 
+#include <utf8/checked.h>
 #include <cstddef>
 
 // {fmt} declares these two `extern template`, and leaves their instantiation to its own library.
@@ -14,27 +15,17 @@ namespace {
 
 /// The length of the printable UTF-8 character that starts `text`, or 0 if there is none.
 std::size_t printable_length(std::string_view text) {
-  const auto byte = [&](std::size_t index) { return static_cast<unsigned char>(text[index]); };
-  if (byte(0) < 0x80) {
-    return byte(0) >= 0x20 && byte(0) != 0x7F ? 1 : 0;
-  }
-  const std::size_t length = byte(0) >= 0xF0 ? 4 : (byte(0) >= 0xE0 ? 3 : 2);
-  if (byte(0) < 0xC2 || byte(0) > 0xF4 || text.size() < length) {
+  constexpr std::size_t kLongestCharacter = 4;
+  text = text.substr(0, kLongestCharacter);
+  if (utf8::find_invalid(text.begin(), text.end()) == text.begin()) {
     return 0;
   }
-  char32_t code = byte(0) & (0x7FU >> length);
-  for (std::size_t index = 1; index < length; ++index) {
-    if ((byte(index) & 0xC0U) != 0x80) {
-      return 0;
-    }
-    code = (code << 6U) | (byte(index) & 0x3FU);
-  }
-  // Below 0xA0 lie the C1 controls; below the other two, encodings that are longer than needed.
-  const char32_t lowest = length == 4 ? 0x10000 : (length == 3 ? 0x800 : 0xA0);
-  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
+  std::string_view::iterator end = text.begin();
+  const char32_t code = utf8::next(end, text.end());
+  const bool is_control = code < 0x20 || (code >= 0x7F && code < 0xA0);
   const bool reorders_text =
       (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-  return code < lowest || code > 0x10FFFF || is_surrogate || reorders_text ? 0 : length;
+  return is_control || reorders_text ? 0 : end - text.begin();
 }
 
 }  // namespace

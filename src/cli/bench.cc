@@ -43,12 +43,11 @@ struct Measurements {
 void describe(const Measurements& measured, const SessionOptions& options,
               const std::vector<NamedValue>& inputs, Report& report) {
   const auto latency = [&](double fraction) { return quantile(measured.latencies, fraction); };
-  Json input_list(Json::Kind::kArray);
+  Json input_list = Json::array();
   for (const auto& [name, value] : inputs) {
     report.text += message("input:       {}: {}\n", escaped(name), value);
     input_list.push_back(Json::object(
-        {{"name", name},
-         {"shape", value.is_tensor() ? Json::array(value.tensor().shape()) : Json()}}));
+        {{"name", name}, {"shape", value.is_tensor() ? Json(value.tensor().shape()) : Json()}}));
   }
   report.text += message("back end:    {}, target {}, {}\n", options.backend, options.target,
                          show_count(options.threads, "thread"));

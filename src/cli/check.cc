@@ -52,7 +52,7 @@ class Check : public Command {
     }
     const diagnose::Repair repair = diagnose::repair(model, diagnosis, cause_, nodes_);
     formats::save_model(formats::serialize_model(repair.model), output_);
-    report.json.add("repaired", Json::array(repair.nodes));
+    report.json["repaired"] = Json(repair.nodes);
     report.text = message("repaired {} at {}, in {}\n", cause_,
                           show_count(repair.nodes.size(), "node"), quote(output_));
     return report;

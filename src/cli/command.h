@@ -28,7 +28,7 @@ struct Option {
 
 enum class ExitStatus : std::uint8_t { kSuccess = 0, kFinding = 1, kError = 2 };
 
-/// One result in two forms, of which --json picks the second.
+/// One result as text and as JSON, of which --json picks the second.
 struct Report {
   ExitStatus status = ExitStatus::kSuccess;
   /// Whole lines, in which everything from a file or a user is escaped.

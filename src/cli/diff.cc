@@ -5,7 +5,6 @@
 
 #include "base/format.h"
 #include "cli/command.h"
-#include "cli/inflate.h"
 #include "cli/progress.h"
 #include "cli/samples.h"
 #include "diff/report.h"
@@ -48,7 +47,7 @@ class Diff : public Command {
     const Model model = samples_.load();
     std::vector<diagnose::Side> sides;
     for (const std::string& side : sides_) {
-      sides.push_back(diagnose::open_side(side, model, samples_.session(), inflater()));
+      sides.push_back(diagnose::open_side(side, model, samples_.session()));
     }
     const bool brings_inputs = std::ranges::any_of(sides, [](const diagnose::Side& side) {
       return !side.stored.empty() && !side.stored.front().inputs.empty();
@@ -69,7 +68,7 @@ class Diff : public Command {
     }
     if (!reproducers_.empty()) {
       const std::vector<std::string> folders = write_reproducers(reproducers_, diagnosis);
-      report.json.add("reproducers", Json::array(folders));
+      report.json["reproducers"] = Json(folders);
       report.text += message("Reproducers: {} in {}.\n", folders.size(), quote(reproducers_));
     }
     return report;

@@ -2,7 +2,6 @@
 #include "base/format.h"
 #include "base/system.h"
 #include "cli/command.h"
-#include "cli/inflate.h"
 #include "samebit/session.h"
 
 namespace samebit::cli {
@@ -33,10 +32,10 @@ class Info : public Command {
   Report execute() override {
     const std::optional<std::string> library = find_ort_library();
     std::vector<std::string> settings;
-    Json values(Json::Kind::kObject);
+    Json values = Json::object();
     for (const auto& [name, value] : limits()) {
       settings.push_back(message("{}={}", name, value));
-      values.add(name, value);
+      values[name] = value;
     }
     return {.text = message("version:     {}\nnumerics:    {}\ntarget:      {}\ntargets:     {}\n"
                             "back ends:   {}\nlimits:      {}\nort library: {}\n",
@@ -46,10 +45,10 @@ class Info : public Command {
             .json = Json::object({{"version", version()},
                                   {"numerics", numerics_version()},
                                   {"target", default_target()},
-                                  {"targets", Json::array(targets())},
-                                  {"backends", Json::array(backends())},
+                                  {"targets", Json(targets())},
+                                  {"backends", Json(backends())},
                                   {"limits", values},
-                                  {"zlib", inflater() != nullptr},
+                                  {"zlib", true},
                                   {"ort_library", library ? Json(*library) : Json()}})};
   }
 };

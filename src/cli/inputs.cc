@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/suggestion.h"
-#include "cli/inflate.h"
 #include "diff/test_runner.h"
+#include "formats/data/json.h"
 #include "formats/data/json_value.h"
 #include "formats/data/value_file.h"
 
@@ -49,7 +49,7 @@ Value read_literal_or_file(const std::string& text, const ValueInfo& input,
   } catch (const Error&) {
     if (fs::exists(fs::symlink_status(text, ignored))) {
       std::vector<std::string> own;
-      Value value = formats::read_value(text, input, inflater(), own);
+      Value value = formats::read_value(text, input, own);
       for (const std::string& note : own) {
         notes.push_back(message("in {}, {}", quote(text), note));
       }
@@ -104,7 +104,7 @@ std::vector<NamedValue> read_data(const fs::path& path, const Session& session,
     }
     return input;
   };
-  return formats::read_values(path, declaration_of, inflater());
+  return formats::read_values(path, declaration_of);
 }
 
 std::map<std::string, std::int64_t> named_sizes(const std::vector<NamedValue>& inputs,

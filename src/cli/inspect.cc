@@ -69,9 +69,9 @@ std::string show_operators(const GraphSummary& summary) {
 }
 
 Json values_to_json(const std::vector<ValueInfo>& values) {
-  Json list(Json::Kind::kArray);
+  Json list = Json::array();
   for (const ValueInfo& value : values) {
-    Json shape(value.shape ? Json::Kind::kArray : Json::Kind::kNull);
+    Json shape = value.shape ? Json::array() : Json();
     for (const Dimension& dimension : value.shape.value_or(std::vector<Dimension>())) {
       const Json name = dimension.name.empty() ? Json() : Json(dimension.name);
       shape.push_back(dimension.size ? Json(*dimension.size) : name);
@@ -84,16 +84,16 @@ Json values_to_json(const std::vector<ValueInfo>& values) {
 
 template <class Map>
 Json map_to_json(const Map& map) {
-  Json object(Json::Kind::kObject);
+  Json object = Json::object();
   for (const auto& [key, value] : map) {
-    object.add(key, value);
+    object[key] = value;
   }
   return object;
 }
 
 Json to_json(const ModelMetadata& metadata, const formats::Signature& signature,
              const GraphSummary& summary) {
-  Json opsets(Json::Kind::kObject);
+  Json opsets = Json::object();
   for (const auto& [domain, version] : metadata.opsets) {
     opsets.add(canonical_domain(domain), version);
   }
@@ -110,7 +110,7 @@ Json to_json(const ModelMetadata& metadata, const formats::Signature& signature,
       {"weights", summary.weights},
       {"weight_bytes", summary.weight_bytes},
       {"operators", map_to_json(summary.operators)},
-      {"unsupported", Json::array(summary.unknown_operators)},
+      {"unsupported", Json(summary.unknown_operators)},
       {"obstacle", summary.obstacle ? Json(*summary.obstacle) : Json()},
   });
 }

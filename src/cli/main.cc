@@ -63,9 +63,9 @@ ExitStatus print_report(Report report, bool as_json) {
     print(stderr, message("note: {}\n", note));
   }
   // The help has no JSON form.
-  if (as_json && report.json.kind() == Json::Kind::kObject) {
-    report.json.add("notes", Json::array(report.notes));
-    report.text = to_string(report.json) + "\n";
+  if (as_json && report.json.is_object()) {
+    report.json["notes"] = Json(report.notes);
+    report.text = to_line(report.json) + "\n";
   }
   if (!print(stdout, report.text)) {
     fail(ErrorCode::kIo, "cannot write to standard output");
@@ -77,7 +77,7 @@ ExitStatus print_error(std::string_view code, std::string_view text, bool as_jso
   print(stderr, message("error: {}\n", text));
   if (as_json) {
     const Json error = Json::object({{"code", code}, {"message", text}});
-    print(stdout, to_string(Json::object({{"error", error}})) + "\n");
+    print(stdout, to_line(Json::object({{"error", error}})) + "\n");
   }
   return ExitStatus::kError;
 }

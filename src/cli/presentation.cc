@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/format.h"
+#include "formats/data/json.h"
 #include "formats/data/json_value.h"
 #include "formats/elements.h"
 
@@ -128,35 +129,35 @@ std::string show(const std::string& label, const Value& value, const std::string
 }
 
 void add_tensor(const Tensor& tensor, Json& json) {
-  json.add("type", name_of(tensor.type()));
-  json.add("shape", Json::array(tensor.shape()));
+  json["type"] = name_of(tensor.type());
+  json["shape"] = Json(tensor.shape());
   if (is_small(tensor)) {
-    json.add("values", formats::tensor_to_json(tensor));
+    json["values"] = formats::tensor_to_json(tensor);
   }
   const Tensor parts = formats::split_complex(tensor);
   if (const std::optional<Statistics> statistics = measure(parts)) {
-    json.add("min", formats::element_to_json(parts, statistics->least));
-    json.add("max", formats::element_to_json(parts, statistics->greatest));
-    json.add("mean", statistics->mean);
-    json.add("nans", statistics->nans);
+    json["min"] = formats::element_to_json(parts, statistics->least);
+    json["max"] = formats::element_to_json(parts, statistics->greatest);
+    json["mean"] = statistics->mean;
+    json["nans"] = statistics->nans;
   }
 }
 
-Json describe(const Value& value, Json json = Json(Json::Kind::kObject)) {
+Json describe(const Value& value, Json json = Json::object()) {
   if (value.is_tensor()) {
     add_tensor(value.tensor(), json);
   } else if (value.is_map()) {
-    json.add("type", "map");
-    json.add("keys", describe(value.map().keys));
-    json.add("values", describe(value.map().values));
+    json["type"] = "map";
+    json["keys"] = describe(value.map().keys);
+    json["values"] = describe(value.map().values);
   } else if (value.is_sequence()) {
-    json.add("type", "sequence");
-    Json& items = json.add("items", Json(Json::Kind::kArray));
+    json["type"] = "sequence";
+    Json& items = json["items"] = Json::array();
     for (const Value& item : value.sequence()) {
       items.push_back(describe(item));
     }
   } else {
-    json.add("type", "none");
+    json["type"] = "none";
   }
   return json;
 }

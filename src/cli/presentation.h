@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/data/json.h"
+#include "formats/data/json_type.h"
 #include "samebit/value.h"
 
 namespace samebit::cli {

@@ -91,13 +91,13 @@ void add_profile(const std::vector<Profile>& runs, Report& report) {
   report.text +=
       message("\nsteps:\n{}\nkernels:\n{}", show_entries(steps, {"kernel", "operators", "node"}),
               show_entries(kernels, {"kernel"}));
-  Json& step_list = report.json.add("steps", Json(Json::Kind::kArray));
+  Json& step_list = report.json["steps"] = Json::array();
   for (const ProfileEntry& step : steps) {
-    Json& json = step_list.push_back(entry_to_json(step));
-    json.add("operators", step.operators);
-    json.add("node", step.node);
+    Json& json = step_list.emplace_back(entry_to_json(step));
+    json["operators"] = step.operators;
+    json["node"] = step.node;
   }
-  Json& kernel_list = report.json.add("kernels", Json(Json::Kind::kArray));
+  Json& kernel_list = report.json["kernels"] = Json::array();
   for (const ProfileEntry& kernel : kernels) {
     kernel_list.push_back(entry_to_json(kernel));
   }

@@ -25,7 +25,7 @@ class Run : public Command {
     progress.update("running");
     const std::vector<Value> results = session.run(inputs, invocation_.tensors());
 
-    Json outputs(Json::Kind::kArray);
+    Json outputs = Json::array();
     for (const NamedValue& output : invocation_.deliver(session, results)) {
       report.text += show_value(output);
       outputs.push_back(value_to_json(output));

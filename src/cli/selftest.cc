@@ -25,7 +25,7 @@ class Selftest : public Command {
     const std::vector<diagnose::SelftestResult> results = diagnose::run_selftest(
         [&](std::string_view family) { progress.update(std::string(family)); });
     Report report;
-    Json rows(Json::Kind::kArray);
+    Json rows = Json::array();
     std::size_t failures = 0;
     std::vector<std::string> places;
     for (const diagnose::SelftestResult& result : results) {

@@ -90,10 +90,10 @@ class Test : public Command {
     Progress progress("looking for cases");
     const std::vector<formats::TestCase> cases = find_cases();
     Report report;
-    Json results(Json::Kind::kArray);
+    Json results = Json::array();
     std::array<int, kVerdicts.size()> counts{};
     for (const CaseResult& result : run_all(cases, progress)) {
-      const formats::TestCase& test_case = cases[results.items().size()];
+      const formats::TestCase& test_case = cases[results.size()];
       const std::string label = escaped(label_of(test_case));
       const auto rank = static_cast<std::size_t>(result.status);
       ++counts.at(rank);
@@ -107,9 +107,9 @@ class Test : public Command {
       }
       results.push_back(Json::object({{"name", label_of(test_case)},
                                       {"status", kVerdicts.at(rank).name},
-                                      {"problems", Json::array(result.problems)},
-                                      {"notes", Json::array(result.notes)},
-                                      {"fingerprints", Json::array(result.fingerprints)}}));
+                                      {"problems", Json(result.problems)},
+                                      {"notes", Json(result.notes)},
+                                      {"fingerprints", Json(result.fingerprints)}}));
     }
     const auto [passed, failed, errors] = counts;
     report.text += message("{} passed, {} failed, {} could not run\n", passed, failed, errors);

@@ -1,10 +1,10 @@
 #include "diff/recording.h"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "base/memory.h"
+#include "base/parse.h"
 #include "formats/data/json.h"
 #include "formats/data/npy.h"
 #include "lower/lower.h"
@@ -21,7 +21,7 @@ constexpr std::string_view kIndexName = "samebit-trace.json";
 class TraceWriter {
  public:
   Json add_list(const Values& values, bool keeps_elements) {
-    Json list(Json::Kind::kArray);
+    Json list = Json::array();
     for (const auto& [name, value] : std::map(values.begin(), values.end())) {
       if (value.is_tensor()) {
         list.push_back(add(name, value.tensor(), keeps_elements));
@@ -37,7 +37,7 @@ class TraceWriter {
     const Summary summary = summarize_tensor(tensor);
     Json json = Json::object({{"name", name},
                               {"type", name_of(tensor.type())},
-                              {"shape", Json::array(tensor.shape())},
+                              {"shape", Json(tensor.shape())},
                               {"fingerprint", summary.fingerprint},
                               {"min", summary.least},
                               {"max", summary.greatest},
@@ -45,7 +45,7 @@ class TraceWriter {
                               {"nans", summary.nans}});
     if (keeps_elements) {
       entries.push_back({message("{}.npy", entries.size()), formats::serialize_npy(tensor)});
-      json.add("file", entries.back().name);
+      json["file"] = entries.back().name;
     }
     return json;
   }
@@ -70,9 +70,9 @@ class TraceReader {
            "it is a trace of format {}, and this samebit reads {}; upgrade it", format,
            kTraceFormat);
     }
-    Trace trace = {field(index, "runtime").text(), field(index, "platform").text(),
-                   field(index, "graph").text()};
-    for (const Json& sample : field(index, "samples").items()) {
+    Trace trace = {text_of(field(index, "runtime")), text_of(field(index, "platform")),
+                   text_of(field(index, "graph"))};
+    for (const Json& sample : field(index, "samples")) {
       Recording& recording = trace.samples.emplace_back();
       Values inputs;
       read_list(field(sample, "inputs"), inputs, nullptr);
@@ -87,8 +87,8 @@ class TraceReader {
 
  private:
   static const Json& field(const Json& object, std::string_view key) {
-    const Json* found = object.find(key);
-    if (found == nullptr) {
+    const auto found = object.find(key);
+    if (found == object.end()) {
       fail(ErrorCode::kMalformedFile, "its index lacks the key {}", quote(key));
     }
     return *found;
@@ -96,12 +96,11 @@ class TraceReader {
 
   template <class T>
   static T number_of(const Json& json) {
-    T number = 0;
-    const std::string& text = json.text();
-    if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) {
-      fail(ErrorCode::kMalformedFile, "its index has {} for a number", quote(text));
+    const std::optional<T> number = parse_number<T>(text_of(json));
+    if (!number) {
+      fail(ErrorCode::kMalformedFile, "its index has {} for a number", quote(text_of(json)));
     }
-    return number;
+    return *number;
   }
 
   static ElementType type_named(const std::string& name) {
@@ -115,11 +114,11 @@ class TraceReader {
 
   static Summary read_summary(const Json& entry) {
     Shape shape;
-    for (const Json& size : field(entry, "shape").items()) {
+    for (const Json& size : field(entry, "shape")) {
       shape.push_back(number_of<std::int64_t>(size));
     }
-    return {message("{}{}", type_named(field(entry, "type").text()), shape),
-            field(entry, "fingerprint").text(),
+    return {message("{}{}", type_named(text_of(field(entry, "type"))), shape),
+            text_of(field(entry, "fingerprint")),
             number_of<double>(field(entry, "min")),
             number_of<double>(field(entry, "max")),
             number_of<double>(field(entry, "mean")),
@@ -128,17 +127,17 @@ class TraceReader {
 
   /// Entries without elements go to the summaries of `recording`, if there is one.
   void read_list(const Json& list, Values& values, Recording* recording) const {
-    for (const Json& entry : list.items()) {
-      const std::string& name = field(entry, "name").text();
-      const Json* file = entry.find("file");
-      if (file == nullptr) {
+    for (const Json& entry : list) {
+      const std::string name = text_of(field(entry, "name"));
+      const auto file = entry.find("file");
+      if (file == entry.end()) {
         if (recording != nullptr) {
           recording->summaries[name] = read_summary(entry);
         }
-      } else if (const auto bytes = files_.find(file->text()); bytes != files_.end()) {
-        values[name] = formats::parse_npy(bytes->second, type_named(field(entry, "type").text()));
+      } else if (const auto bytes = files_.find(text_of(*file)); bytes != files_.end()) {
+        values[name] = formats::parse_npy(bytes->second, type_named(text_of(field(entry, "type"))));
       } else {
-        fail(ErrorCode::kMalformedFile, "it lacks the member {}", quote(file->text()));
+        fail(ErrorCode::kMalformedFile, "it lacks the member {}", quote(text_of(*file)));
       }
     }
   }
@@ -196,7 +195,7 @@ std::string graph_fingerprint(const Graph& graph) {
 
 void write_trace(const std::filesystem::path& path, const Trace& trace, bool hashes_only) {
   TraceWriter writer;
-  Json samples(Json::Kind::kArray);
+  Json samples = Json::array();
   for (const Recording& recording : trace.samples) {
     Values inputs;
     for (const auto& [name, value] : recording.inputs) {
@@ -217,17 +216,17 @@ void write_trace(const std::filesystem::path& path, const Trace& trace, bool has
                                    {"numerics", numerics_version()},
                                    {"graph", trace.graph},
                                    {"samples", samples}});
-  writer.entries.push_back({std::string(kIndexName), {formats::share(to_string(index))}});
+  writer.entries.push_back({std::string(kIndexName), {formats::share(to_line(index))}});
   formats::write_zip(path, writer.entries);
 }
 
-std::optional<Trace> read_trace(const std::filesystem::path& path, formats::Inflate inflate) {
+std::optional<Trace> read_trace(const std::filesystem::path& path) {
   const formats::SharedBytes bytes = formats::read_file(path);
   if (!formats::is_zip(bytes.view)) {
     return std::nullopt;
   }
   return formats::within("cannot read " + quote(path.string()),
-                         [&] { return TraceReader(formats::parse_zip(bytes, inflate)).read(); });
+                         [&] { return TraceReader(formats::parse_zip(bytes)).read(); });
 }
 
 }  // namespace samebit::diagnose

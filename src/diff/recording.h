@@ -55,6 +55,6 @@ std::string graph_fingerprint(const Graph& graph);
 void write_trace(const std::filesystem::path& path, const Trace& trace, bool hashes_only);
 
 /// Absent for a file of another kind.
-std::optional<Trace> read_trace(const std::filesystem::path& path, formats::Inflate inflate);
+std::optional<Trace> read_trace(const std::filesystem::path& path);
 
 }  // namespace samebit::diagnose

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "formats/data/json.h"
 #include "formats/model/onnx_writer.h"
 
 namespace samebit::diagnose {
@@ -32,10 +33,9 @@ std::vector<Cause> causes_in_order(const Diagnosis& diagnosis) {
 }
 
 Json gap_to_json(const Gap& gap) {
-  Json worst(Json::Kind::kArray);
+  Json worst = Json::array();
   for (const auto& [place, ours, theirs] : gap.worst) {
-    worst.push_back(
-        Json::object({{"index", Json::array(place)}, {"ours", ours}, {"theirs", theirs}}));
+    worst.push_back(Json::object({{"index", Json(place)}, {"ours", ours}, {"theirs", theirs}}));
   }
   return Json::object({{"differing", gap.differing},
                        {"elements", gap.count},
@@ -52,13 +52,14 @@ Json finding_to_json(const Finding& finding, const Diagnosis& diagnosis) {
                             {"detail", finding.detail},
                             {"remedy", remedy_for(finding.cause)}});
   if (!is_check(diagnosis)) {
-    json.add("side", finding.side);
-    json.add("sample", finding.sample);
-    json.add("tensor", finding.tensor);
-    json.add("error", gap_to_json(finding.gap));
-    json.add("from_float64", finding.our_error ? Json::object({{"ours", *finding.our_error},
-                                                               {"theirs", *finding.their_error}})
-                                               : Json());
+    json["side"] = finding.side;
+    json["sample"] = finding.sample;
+    json["tensor"] = finding.tensor;
+    json["error"] = gap_to_json(finding.gap);
+    json["from_float64"] =
+        finding.our_error
+            ? Json::object({{"ours", *finding.our_error}, {"theirs", *finding.their_error}})
+            : Json();
   }
   return json;
 }
@@ -163,7 +164,7 @@ std::string to_text(const Diagnosis& diagnosis) {
 }
 
 Json to_json(const Diagnosis& diagnosis) {
-  Json findings(Json::Kind::kArray);
+  Json findings = Json::array();
   for (const Finding& finding : diagnosis.findings) {
     findings.push_back(finding_to_json(finding, diagnosis));
   }
@@ -172,24 +173,24 @@ Json to_json(const Diagnosis& diagnosis) {
   if (is_check(diagnosis)) {
     return json;
   }
-  Json nodes(Json::Kind::kArray);
+  Json nodes = Json::array();
   for (const NodeError& node : diagnosis.nodes) {
     nodes.push_back(Json::object(
         {{"node", node.node}, {"op", node.op}, {"own", node.own}, {"total", node.total}}));
   }
-  Json outputs(Json::Kind::kArray);
+  Json outputs = Json::array();
   for (const OutputEffect& output : diagnosis.outputs) {
     outputs.push_back(Json::object({{"name", output.name},
                                     {"sample", output.sample},
                                     {"error", gap_to_json(output.gap)},
                                     {"changed_tops", output.changed_tops}}));
   }
-  json.add("ours", diagnosis.ours);
-  json.add("theirs", diagnosis.theirs);
-  json.add("nodes", nodes);
-  json.add("outputs", outputs);
-  json.add("rounding", Json::object({{"nodes", diagnosis.rounded_nodes},
-                                     {"ulps", diagnosis.largest_rounding_ulps}}));
+  json["ours"] = diagnosis.ours;
+  json["theirs"] = diagnosis.theirs;
+  json["nodes"] = nodes;
+  json["outputs"] = outputs;
+  json["rounding"] =
+      Json::object({{"nodes", diagnosis.rounded_nodes}, {"ulps", diagnosis.largest_rounding_ulps}});
   return json;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "diff/finding.h"
-#include "formats/data/json.h"
+#include "formats/data/json_type.h"
 
 namespace samebit::diagnose {
 

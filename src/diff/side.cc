@@ -51,7 +51,7 @@ Side test_data_side(const fs::path& folder, const Model& model) {
   return side;
 }
 
-Side arrays_side(const fs::path& path, const Model& model, formats::Inflate inflate) {
+Side arrays_side(const fs::path& path, const Model& model) {
   const LoweredGraph typed = lower(model.graph, Environment::shared()->registry);
   const std::span values = std::span(typed.values).first(model.graph.values.size());
   const auto declaration_of = [&](const std::string& name) {
@@ -62,7 +62,7 @@ Side arrays_side(const fs::path& path, const Model& model, formats::Inflate infl
     return static_cast<const ValueInfo*>(&*found);
   };
   Recording recording;
-  for (const auto& [name, value] : formats::read_values(path, declaration_of, inflate)) {
+  for (const auto& [name, value] : formats::read_values(path, declaration_of)) {
     if (std::ranges::find(model.graph.values, name, &GraphValue::name)->producer == kNoNode) {
       recording.inputs.push_back({name, value});
     } else {
@@ -171,8 +171,7 @@ bool is_library(std::string_view bytes) {
 
 }  // namespace
 
-Side open_side(const std::string& description, const Model& model, const SessionOptions& options,
-               formats::Inflate inflate) {
+Side open_side(const std::string& description, const Model& model, const SessionOptions& options) {
   if (description == "onnxruntime") {
     return ort_side(description, model, options.threads);
   }
@@ -192,11 +191,11 @@ Side open_side(const std::string& description, const Model& model, const Session
   if (is_library(bytes.view)) {
     return ort_side(description, model, options.threads);
   }
-  if (std::optional<Trace> trace = read_trace(path, inflate)) {
+  if (std::optional<Trace> trace = read_trace(path)) {
     return trace_side(std::move(*trace), path, model);
   }
   if (formats::is_zip(bytes.view) || path.extension() == ".json") {
-    return arrays_side(path, model, inflate);
+    return arrays_side(path, model);
   }
   const auto second = std::make_shared<const SecondModel>(path, model, options);
   return {.name = "the model " + quote(description),

@@ -25,8 +25,7 @@ struct Side {
 
 /// `description` is "onnxruntime", a back end's name, or the path of a library, a trace, a folder
 /// of test data, an .npz file or a second model. The side refers to `model`.
-Side open_side(const std::string& description, const Model& model, const SessionOptions& options,
-               formats::Inflate inflate);
+Side open_side(const std::string& description, const Model& model, const SessionOptions& options);
 
 /// Records the samples on samebit or, if `runtime` is not empty, on that ONNX Runtime.
 Trace make_trace(const Model& model, const std::vector<Inputs>& samples, const std::string& runtime,

@@ -1,12 +1,12 @@
 #include "formats/elements.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <memory>
 #include <optional>
 
+#include "base/parse.h"
 #include "base/strides.h"
 #include "base/type_set.h"
 #include "formats/source.h"
@@ -54,14 +54,6 @@ std::int64_t signed_at(const Tensor& tensor, std::int64_t index) {
 
 void store_bits(Tensor& tensor, std::int64_t index, std::uint64_t bits) {
   std::memcpy(advance(tensor.data(), tensor.type(), index), &bits, size_of(tensor.type()));
-}
-
-template <class Number>
-std::optional<Number> parse_number(std::string_view text) {
-  Number number{};
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
 }
 
 /// The value of digits such as "12", "12.0" or "1.2e1", if it is a whole number of 64 bits.

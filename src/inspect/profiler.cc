@@ -8,6 +8,7 @@
 #include "base/format.h"
 #include "base/output_file.h"
 #include "base/system.h"
+#include "formats/data/json.h"
 
 namespace samebit::diagnose {
 namespace {
@@ -81,19 +82,19 @@ std::vector<Value> Profiler::run(const Session& session, const std::vector<Named
   std::vector<Value> outputs = session.run(inputs, output_names, options);
   const double seconds = steady_seconds() - start;
   for (const ProfileEntry& step : steps) {
-    add("Node", step.node + "_kernel_time", step.start, step.seconds,
-        formats::Json::object(
-            {{"op_name", step.operators},
-             {"provider", step.device == "cuda" ? "CUDAExecutionProvider" : "CPUExecutionProvider"},
-             {"kernel", step.kernel},
-             {"flops", step.flops}}));
+    const formats::Json details = formats::Json::object(
+        {{"op_name", step.operators},
+         {"provider", step.device == "cuda" ? "CUDAExecutionProvider" : "CPUExecutionProvider"},
+         {"kernel", step.kernel},
+         {"flops", step.flops}});
+    add("Node", step.node + "_kernel_time", step.start, step.seconds, &details);
   }
   add("Session", "model_run", start, seconds);
   return outputs;
 }
 
 void Profiler::add(std::string_view category, std::string_view name, double start, double seconds,
-                   formats::Json details) {
+                   const formats::Json* details) {
   // Both ends are rounded down, so that a step lies within its run.
   const auto microseconds = [&](double time) {
     return static_cast<std::int64_t>((time - start_) * 1e6);
@@ -103,15 +104,15 @@ void Profiler::add(std::string_view category, std::string_view name, double star
     return;
   }
   events_ += event_count_++ == 0 ? "" : ",\n";
-  events_ +=
-      to_string(formats::Json::object({{"cat", category},
-                                       {"name", name},
-                                       {"ph", "X"},
-                                       {"pid", process_id()},
-                                       {"tid", thread_number()},
-                                       {"ts", microseconds(start)},
-                                       {"dur", microseconds(start + seconds) - microseconds(start)},
-                                       {"args", std::move(details)}}));
+  events_ += to_line(
+      formats::Json::object({{"cat", category},
+                             {"name", name},
+                             {"ph", "X"},
+                             {"pid", process_id()},
+                             {"tid", thread_number()},
+                             {"ts", microseconds(start)},
+                             {"dur", microseconds(start + seconds) - microseconds(start)},
+                             {"args", details == nullptr ? formats::Json::object() : *details}}));
 }
 
 std::string Profiler::finish() {

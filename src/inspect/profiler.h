@@ -12,7 +12,7 @@
 
 #include "base/fork.h"
 #include "base/function_ref.h"
-#include "formats/data/json.h"
+#include "formats/data/json_type.h"
 #include "samebit/session.h"
 
 namespace samebit::diagnose {
@@ -39,7 +39,7 @@ class Profiler {
 
  private:
   void add(std::string_view category, std::string_view name, double start, double seconds,
-           formats::Json details = formats::Json::object({}));
+           const formats::Json* details = nullptr);
 
   std::string prefix_;
   std::uint64_t start_nanoseconds_;

@@ -1,11 +1,11 @@
 #include "numerics/number_text.h"
+#include "base/parse.h"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 #include <type_traits>
 
 namespace samebit::numerics {
@@ -17,16 +17,6 @@ std::string_view bare(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
   text = text.substr(0, text.find_last_not_of(kSpace) + 1);
   return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
-}
-
-/// For a well-formed number that std::from_chars found out of range, without saying on which side.
-bool overflows(std::string_view text) {
-  const std::size_t marker = std::min(text.find_first_of("eE"), text.size());
-  const auto point = static_cast<std::int64_t>(std::min(text.find('.'), marker));
-  const auto first_digit = static_cast<std::int64_t>(text.find_first_of("123456789"));
-  const std::string_view exponent_text = marker < text.size() ? text.substr(marker + 1) : "0";
-  const std::optional<std::int64_t> exponent = number_from_text<std::int64_t>(exponent_text);
-  return exponent ? *exponent > first_digit - point : !exponent_text.starts_with('-');
 }
 
 }  // namespace
@@ -52,17 +42,11 @@ template <class Number>
 std::optional<Number> number_from_text(std::string_view text) {
   text = bare(text);
   Number value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (end != text.data() + text.size()) {
-    return std::nullopt;
-  }
-  if constexpr (std::is_floating_point_v<Number>) {
-    if (error == std::errc::result_out_of_range) {
-      const Number magnitude = overflows(text) ? std::numeric_limits<Number>::infinity() : 0;
-      return text.starts_with('-') ? -magnitude : magnitude;
-    }
-  }
-  return error == std::errc{} ? std::optional(value) : std::nullopt;
+  const auto [end, error] = read_number(text, value);
+  // A float that is out of range is an infinity or a zero.
+  const bool is_valid = error == std::errc() || (std::is_floating_point_v<Number> &&
+                                                 error == std::errc::result_out_of_range);
+  return is_valid && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
 template std::string float_to_text(float);

@@ -263,8 +263,8 @@ TEST_F(Sessions, WriteAProfileAndAModelThatLoads) {
   const std::string path = profiled.EndProfilingAllocated(allocator).get();
   const formats::Json events = formats::parse_json(formats::read_file(path).view);
   std::vector<std::string> names;
-  for (const formats::Json& event : events.items()) {
-    names.push_back(event.find("name")->text());
+  for (const formats::Json& event : events) {
+    names.push_back(text_of(event.at("name")));
   }
   EXPECT_EQ(names,
             (std::vector<std::string>{"session_initialization", "only_kernel_time", "model_run"}));

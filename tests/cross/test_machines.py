@@ -43,6 +43,15 @@ def test_integer_products_do_not_saturate(machine, tmp_path):
     assert np.load(result)["y"].tolist() == [[2072640]]
 
 
+def test_a_compressed_archive_is_read(machine, tmp_path):
+    model, data, result = tmp_path / "model.onnx", tmp_path / "data.npz", tmp_path / "result.npz"
+    onnx.save(model_of("g (int32[N] x) => (int32[N] y) { y = Neg(x) }"), model)
+    x = np.arange(100_000, dtype=np.int32) // 7
+    np.savez_compressed(data, x=x)
+    machine.samebit("run", model, "--data", data, "--output", result)
+    np.testing.assert_array_equal(np.load(result)["y"], -x)
+
+
 def conformance_fingerprints(machine, *options):
     fingerprints = {}
     cases = [conformance.label(case) for case in conformance.EXPECTED_TO_PASS]

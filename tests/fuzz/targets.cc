@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/system.h"
 #include "diff/recording.h"
+#include "formats/data/json.h"
 #include "formats/data/json_value.h"
 #include "formats/data/test_case.h"
 #include "formats/data/value_file.h"

@@ -78,14 +78,9 @@ def test_every_kind_of_file_gives_the_same_input(cli):
         assert cli.values(cli.identity(), "--input", f"x={name}") == array.tolist(), name
 
 
-def test_compressed_archives_are_read_where_the_build_has_zlib(cli):
+def test_compressed_archives_are_read(cli):
     np.savez_compressed(cli.folder / "x.npz", x=np.float32([1, 2]))
-    if cli.json("info")["zlib"]:
-        assert cli.values(cli.identity(), "--data", "x.npz") == [1, 2]
-    else:
-        assert "no zlib; save it with numpy.savez" in cli.error(
-            "run", cli.identity(), "--data", "x.npz"
-        )
+    assert cli.values(cli.identity(), "--data", "x.npz") == [1, 2]
 
 
 def test_data_binds_by_name_and_input_overrides_it(cli):

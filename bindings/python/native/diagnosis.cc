@@ -13,6 +13,7 @@
 #include "diff/diff.h"
 #include "diff/repair.h"
 #include "diff/report.h"
+#include "formats/data/json.h"
 #include "formats/model/onnx.h"
 #include "formats/model/onnx_writer.h"
 #include "selftest/selftest.h"
@@ -78,8 +79,8 @@ diagnose::Side callable_side(nb::handle function, const Graph& graph) {
 }
 
 nb::tuple to_result(const diagnose::Diagnosis& diagnosis, formats::Json json) {
-  json.add("notes", formats::Json::array(diagnosis.notes));
-  return nb::make_tuple(to_string(json), to_str(to_text(diagnosis)));
+  json["notes"] = formats::Json(diagnosis.notes);
+  return nb::make_tuple(to_line(json), to_str(to_text(diagnosis)));
 }
 
 void trace(nb::handle source, const nb::list& feeds, const SessionOptions& options,
@@ -110,7 +111,7 @@ nb::tuple diff(nb::handle source, const nb::list& feeds, const SessionOptions& o
     write_page(*page, diagnosis);
   }
   if (reproducers) {
-    json.add("reproducers", formats::Json::array(write_reproducers(*reproducers, diagnosis)));
+    json["reproducers"] = formats::Json(write_reproducers(*reproducers, diagnosis));
   }
   return to_result(diagnosis, std::move(json));
 }
@@ -127,7 +128,7 @@ nb::tuple check(nb::handle source, const nb::list& feeds, const SessionOptions& 
   if (output) {
     const diagnose::Repair repair = diagnose::repair(model, diagnosis, cause, nodes);
     formats::save_model(formats::serialize_model(repair.model), *output);
-    json.add("repaired", formats::Json::array(repair.nodes));
+    json["repaired"] = formats::Json(repair.nodes);
   }
   return to_result(diagnosis, std::move(json));
 }

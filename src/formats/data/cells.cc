@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <span>
 
 #include "base/format.h"
-#include "formats/unicode.h"
+#include "base/parse.h"
+#include "base/text.h"
 
 namespace samebit::formats {
 namespace {
@@ -112,7 +112,7 @@ bool is_number(std::string cell) {
   double value = 0;
   const char* end = cell.data() + cell.size();
   return cell == "true" || cell == "false" ||
-         (!cell.empty() && std::from_chars(cell.data(), end, value).ptr == end);
+         (!cell.empty() && read_number(cell, value).ptr == end);
 }
 
 /// Unlike a mistyped number, such as 1.5x or $3.

@@ -2,17 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "base/format.h"
 #include "base/limits.h"
-#include "formats/unicode.h"
+#include "base/text.h"
 
 namespace samebit::formats {
 namespace {
-
-using Kind = Json::Kind;
 
 constexpr auto kPythonWords = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"True", "true"},
@@ -51,22 +47,22 @@ class Assembler {
  public:
   Json take() { return std::move(root_); }
 
-  bool null() { return place({}); }
+  bool null() { return place(nullptr); }
   bool boolean(bool value) { return place(value); }
   // Only numbers with a minus sign come here.
   bool number_integer(std::int64_t value) {
-    return place(value == 0 ? Json(Kind::kNumber, "-0") : Json(value));
+    return value == 0 ? number_float(0, "-0") : place(value);
   }
   bool number_unsigned(std::uint64_t value) { return place(value); }
   bool number_float(double /*value*/, std::string text) {
     // The parser puts the locale's decimal point into the text.
     std::ranges::replace(text, ',', '.');
-    return place(Json(Kind::kNumber, std::move(text)));
+    return place(Json::binary({text.begin(), text.end()}));
   }
   bool string(const std::string& text) { return place(text); }
-  static bool binary(const nlohmann::json::binary_t& /*bytes*/) { return false; }
-  bool start_array(std::size_t /*size*/) { return open(Kind::kArray); }
-  bool start_object(std::size_t /*size*/) { return open(Kind::kObject); }
+  static bool binary(const Json::binary_t& /*bytes*/) { return false; }
+  bool start_array(std::size_t /*size*/) { return open(Json::array()); }
+  bool start_object(std::size_t /*size*/) { return open(Json::object()); }
   bool key(const std::string& key) {
     key_ = key;
     return true;
@@ -76,7 +72,10 @@ class Assembler {
     return true;
   }
   bool end_object() {
-    std::vector<std::string> keys = open_.back()->keys();
+    std::vector<std::string_view> keys;
+    for (const auto& [key, value] : open_.back()->get_ref<Json::object_t&>()) {
+      keys.emplace_back(key);
+    }
     std::ranges::sort(keys);
     if (const auto twice = std::ranges::adjacent_find(keys); twice != keys.end()) {
       fail(ErrorCode::kMalformedFile, "the key {} comes twice", quote(*twice));
@@ -97,18 +96,20 @@ class Assembler {
       return root_ = std::move(value);
     }
     Json& parent = *open_.back();
-    return parent.kind() == Kind::kArray ? parent.push_back(std::move(value))
-                                         : parent.add(key_, std::move(value));
+    // Adding by key would search all the earlier ones.
+    return parent.is_array()
+               ? parent.emplace_back(std::move(value))
+               : parent.get_ref<Json::object_t&>().emplace_back(key_, std::move(value)).second;
   }
   bool place(Json value) {
     insert(std::move(value));
     return true;
   }
-  bool open(Kind kind) {
+  bool open(Json empty) {
     if (open_.size() >= limit(Limit::kJsonDepth)) {
       exceed(Limit::kJsonDepth, message("it is nested {} deep", open_.size() + 1));
     }
-    open_.push_back(&insert(Json(kind)));
+    open_.push_back(&insert(std::move(empty)));
     return true;
   }
 
@@ -117,37 +118,7 @@ class Assembler {
   std::string key_;
 };
 
-std::string string_literal(const std::string& text) {
-  return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
-}
-
 }  // namespace
-
-Json::Json(double value)
-    : Json(std::isfinite(value) ? Kind::kNumber : Kind::kString,
-           std::isnan(value) ? "nan" : message("{}", value)) {}
-
-Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> members) {
-  Json object(Kind::kObject);
-  for (const auto& [key, value] : members) {
-    object.add(key, value);
-  }
-  return object;
-}
-
-const Json* Json::find(std::string_view key) const {
-  const auto found = std::ranges::find(keys_, key);
-  return found == keys_.end() ? nullptr : &items_[found - keys_.begin()];
-}
-
-Json& Json::push_back(Json item) {
-  return items_.emplace_back(std::move(item));
-}
-
-Json& Json::add(std::string_view key, Json value) {
-  keys_.emplace_back(key);
-  return push_back(std::move(value));
-}
 
 Json parse_json(std::string_view text) {
   const std::string json = translate_python_words(decode_text_file(text));
@@ -156,29 +127,19 @@ Json parse_json(std::string_view text) {
     fail(ErrorCode::kMalformedFile, "it is not JSON: it holds a zero byte");
   }
   Assembler assembler;
-  nlohmann::json::sax_parse(json, &assembler);
+  Json::sax_parse(json, &assembler);
   return assembler.take();
 }
 
-std::string to_string(const Json& json) {
-  std::vector<std::string> parts;
-  for (const Json& item : json.items()) {
-    const bool has_key = json.kind() == Kind::kObject;
-    parts.push_back((has_key ? string_literal(json.keys()[parts.size()]) + ": " : "") +
-                    to_string(item));
+std::string text_of(const Json& json) {
+  if (json.is_binary()) {
+    return {json.get_binary().begin(), json.get_binary().end()};
   }
-  switch (json.kind()) {
-    case Kind::kNull:
-      return "null";
-    case Kind::kString:
-      return string_literal(json.text());
-    case Kind::kArray:
-      return "[" + join(parts) + "]";
-    case Kind::kObject:
-      return "{" + join(parts) + "}";
-    default:
-      return json.text();
-  }
+  return json.is_string() ? json.get_ref<const std::string&>() : to_line(json);
+}
+
+std::string to_line(const Json& json) {
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
 }  // namespace samebit::formats

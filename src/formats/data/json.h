@@ -1,70 +1,43 @@
-// A light JSON value, and the one place that compiles the JSON library. Numbers stay text, so that
-// they can be converted exactly once their type is known.
+// JSON, as nlohmann/json's value, with its keys in the order in which they came. The library's
+// header is slow to compile, so other headers include json_type.h, which only names the type.
 #pragma once
 
-#include <concepts>
-#include <cstdint>
-#include <initializer_list>
+#include <cmath>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
+
+#include "formats/data/json_type.h"
 
 namespace samebit::formats {
 
-// NOLINTBEGIN(*-explicit-*): values convert, so that documents read as literals.
-class Json {
- public:
-  enum class Kind : std::uint8_t { kNull, kBool, kNumber, kString, kArray, kObject };
+template <class T, class Condition>
+struct JsonConversion : nlohmann::adl_serializer<T, Condition> {};
 
-  Json() = default;
-  /// A scalar spelled `text`, or an empty array or object.
-  explicit Json(Kind kind, std::string text = {}) : kind_(kind), text_(std::move(text)) {}
-  Json(bool value) : Json(Kind::kBool, value ? "true" : "false") {}
-  template <std::integral Integer>
-  Json(Integer value) : Json(Kind::kNumber, std::to_string(value)) {}
-  /// JSON has no NaN or infinity, so these become the strings "nan", "inf" and "-inf".
-  Json(double value);
-  Json(std::string text) : Json(Kind::kString, std::move(text)) {}
-  Json(std::string_view text) : Json(std::string(text)) {}
-  Json(const char* text) : Json(std::string(text)) {}
-
-  template <class Range>
-  static Json array(const Range& items) {
-    Json array(Kind::kArray);
-    for (const auto& item : items) {
-      array.push_back(item);
+/// JSON has no NaN or infinity, so these become the strings "nan", "inf" and "-inf".
+template <>
+struct JsonConversion<double, void> {
+  template <class Value>
+  static void to_json(Value& json, double number) {
+    if (std::isfinite(number)) {
+      nlohmann::to_json(json, number);
+    } else {
+      json = std::isnan(number) ? "nan" : (number > 0 ? "inf" : "-inf");
     }
-    return array;
   }
-  static Json object(std::initializer_list<std::pair<std::string_view, Json>> members);
-
-  Kind kind() const { return kind_; }
-  /// A scalar's spelling, or a string's content.
-  const std::string& text() const { return text_; }
-  /// An array's items, or an object's values.
-  const std::vector<Json>& items() const { return items_; }
-  /// An object's keys, in the order in which they were added.
-  const std::vector<std::string>& keys() const { return keys_; }
-  /// Null if this is no object or has no such key.
-  const Json* find(std::string_view key) const;
-
-  Json& push_back(Json item);
-  Json& add(std::string_view key, Json value);
-
- private:
-  Kind kind_ = Kind::kNull;
-  std::string text_;
-  std::vector<Json> items_;
-  std::vector<std::string> keys_;
 };
-// NOLINTEND(*-explicit-*)
 
 /// Besides JSON, reads a byte-order mark, UTF-16, and what Python writes: True, False, None, and
 /// nan, NaN, inf and Infinity, which become strings. A key that comes twice is an error.
+///
+/// A number that is not a plain integer keeps its digits, as a binary value. It can so be rounded
+/// just once, when its type is known.
 Json parse_json(std::string_view text);
 
+/// A string's content, a number's digits, or else the value as JSON.
+std::string text_of(const Json& json);
+
 /// One line of ASCII.
-std::string to_string(const Json& json);
+std::string to_line(const Json& json);
 
 }  // namespace samebit::formats

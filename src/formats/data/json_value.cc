@@ -1,59 +1,57 @@
 #include "formats/data/json_value.h"
 
-#include <cmath>
 #include <vector>
 
+#include "base/parse.h"
+#include "formats/data/json.h"
 #include "formats/elements.h"
 #include "formats/source.h"
 
 namespace samebit::formats {
 namespace {
 
-using Kind = Json::Kind;
-
 std::string excerpt(const Json& json) {
   constexpr std::size_t kLongest = 40;
-  const std::string text = to_string(json);
+  if (json.is_structured()) {
+    return json.is_array() ? message("a list of {}", json.size()) : "an object";
+  }
+  const std::string text = json.is_string() ? to_line(json) : text_of(json);
   return text.size() > kLongest ? text.substr(0, kLongest) + "..." : text;
 }
 
 /// Lists the scalars in row-major order, and checks that the lists have the given shape.
 void flatten(const Json& json, const Shape& shape, std::size_t axis,
              std::vector<const Json*>& scalars) {
-  const bool is_list = json.kind() == Kind::kArray;
+  const bool is_list = json.is_array();
   if (axis == shape.rank() && !is_list) {
     scalars.push_back(&json);
     return;
   }
-  if (axis == shape.rank() || !is_list || std::ssize(json.items()) != shape[axis]) {
+  if (axis == shape.rank() || !is_list || static_cast<std::int64_t>(json.size()) != shape[axis]) {
     fail(ErrorCode::kInvalidArgument, "the lists are ragged: they begin as shape {}, but hold {}",
          shape, excerpt(json));
   }
-  for (const Json& item : json.items()) {
+  for (const Json& item : json) {
     flatten(item, shape, axis + 1, scalars);
   }
 }
 
 bool suits(const Json& scalar, ElementType type) {
-  const std::string& text = scalar.text();
-  switch (scalar.kind()) {
-    case Kind::kBool:
-      return type == ElementType::kBool;
-    case Kind::kNumber:
-      return type != ElementType::kString;
-    case Kind::kString:
-      return type == ElementType::kString ||
-             (is_float(type) && (text == "nan" || text == "inf" || text == "-inf"));
-    default:
-      return false;
+  if (scalar.is_string()) {
+    const std::string text = text_of(scalar);
+    return type == ElementType::kString ||
+           (is_float(type) && (text == "nan" || text == "inf" || text == "-inf"));
   }
+  return scalar.is_boolean()
+             ? type == ElementType::kBool
+             : (scalar.is_number() || scalar.is_binary()) && type != ElementType::kString;
 }
 
 Tensor tensor_from_json(const Json& json, ElementType type) {
   Shape shape;
-  for (const Json* list = &json; list != nullptr && list->kind() == Kind::kArray;
-       list = list->items().empty() ? nullptr : list->items().data()) {
-    shape.push_back(std::ssize(list->items()));
+  for (const Json* list = &json; list != nullptr && list->is_array();
+       list = list->empty() ? nullptr : &list->front()) {
+    shape.push_back(static_cast<std::int64_t>(list->size()));
   }
   std::vector<const Json*> scalars;
   flatten(json, shape, 0, scalars);
@@ -68,7 +66,7 @@ Tensor tensor_from_json(const Json& json, ElementType type) {
       if (!suits(*scalars[index], parts.type())) {
         fail(ErrorCode::kInvalidArgument, "{} is not of type {}", excerpt(*scalars[index]), type);
       }
-      parse_element(scalars[index]->text(), parts, index);
+      parse_element(text_of(*scalars[index]), parts, index);
     } catch (const Error& error) {
       if (shape.rank() == 0) {
         throw;
@@ -80,11 +78,13 @@ Tensor tensor_from_json(const Json& json, ElementType type) {
 }
 
 Value map_from_json(const Json& json, const Type& type) {
-  Tensor keys(type.element, {std::ssize(json.keys())});
-  for (std::int64_t index = 0; index < keys.size(); ++index) {
-    parse_element(json.keys()[index], keys, index);
+  Tensor keys(type.element, {static_cast<std::int64_t>(json.size())});
+  Json items = Json::array();
+  for (const auto& [key, item] : json.get_ref<const Json::object_t&>()) {
+    parse_element(key, keys, static_cast<std::int64_t>(items.size()));
+    items.push_back(item);
   }
-  const Value values = value_from_json(Json::array(json.items()), type.contents.at(0));
+  const Value values = value_from_json(items, type.contents.at(0));
   if (!values.is_tensor() || values.tensor().rank() != 1) {
     fail(ErrorCode::kInvalidArgument, "each value of a map must be one number or string");
   }
@@ -95,7 +95,7 @@ Json nest(const Tensor& tensor, std::size_t axis, std::int64_t& next) {
   if (axis == tensor.rank()) {
     return element_to_json(tensor, next++);
   }
-  Json list(Kind::kArray);
+  Json list = Json::array();
   for (std::int64_t index = 0; index < tensor.shape()[axis]; ++index) {
     list.push_back(nest(tensor, axis + 1, next));
   }
@@ -109,14 +109,14 @@ Value value_from_json(const Json& json, const Type& type) {
     return tensor_from_json(json, type.element);
   }
   if (type.kind == Type::Kind::kOptional) {
-    return json.kind() == Kind::kNull ? Value() : value_from_json(json, type.contents.at(0));
+    return json.is_null() ? Value() : value_from_json(json, type.contents.at(0));
   }
-  if (type.kind == Type::Kind::kMap && json.kind() == Kind::kObject) {
+  if (type.kind == Type::Kind::kMap && json.is_object()) {
     return map_from_json(json, type);
   }
-  if (type.kind == Type::Kind::kSequence && json.kind() == Kind::kArray) {
+  if (type.kind == Type::Kind::kSequence && json.is_array()) {
     Value::Sequence items;
-    for (const Json& item : json.items()) {
+    for (const Json& item : json) {
       items.push_back(value_from_json(item, type.contents.at(0)));
     }
     return Value(std::move(items));
@@ -126,11 +126,12 @@ Value value_from_json(const Json& json, const Type& type) {
 
 Json element_to_json(const Tensor& tensor, std::int64_t index) {
   const ElementType type = tensor.type();
-  if (type == ElementType::kString ||
-      (is_float(type) && !std::isfinite(number_at(tensor, index)))) {
-    return text_at(tensor, index);
+  if (is_float(type)) {
+    // By way of its own shortest digits, or a float32's 0.1 would be 0.10000000149011612.
+    return parse_number<double>(text_at(tensor, index)).value();
   }
-  return Json(type == ElementType::kBool ? Kind::kBool : Kind::kNumber, text_at(tensor, index));
+  return type == ElementType::kString ? Json(text_at(tensor, index))
+                                      : parse_json(text_at(tensor, index));
 }
 
 Json tensor_to_json(const Tensor& tensor) {

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "formats/data/json.h"
+#include "formats/data/json_type.h"
 #include "samebit/value.h"
 
 namespace samebit::formats {

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "formats/data/json.h"
 #include "testing/file_bytes.h"
 
 namespace samebit::formats {
@@ -23,21 +24,21 @@ Tensor read(const Case& entry) {
 TEST(JsonValue, ConvertsExactlyOrToTheNearestFloat) {
   const Case cases[] = {
       {kInt64, "[9007199254740993, -9223372036854775808]",
-       "[9007199254740993, -9223372036854775808]"},
+       "[9007199254740993,-9223372036854775808]"},
       {kUInt64, "18446744073709551615", "18446744073709551615"},
-      {kInt64, "[3.0, 1.2e+1, 0.0, 9007199254740993.0]", "[3, 12, 0, 9007199254740993]"},
-      {kInt4, "[-8, 7]", "[-8, 7]"},
-      {kBool, "[True, false, 1, 0]", "[true, false, true, false]"},
-      {kFloat32, "[-0, NaN, -Infinity, 1e-60]", R"([-0, "nan", "-inf", 0])"},
+      {kInt64, "[3.0, 1.2e+1, 0.0, 9007199254740993.0]", "[3,12,0,9007199254740993]"},
+      {kInt4, "[-8, 7]", "[-8,7]"},
+      {kBool, "[True, false, 1, 0]", "[true,false,true,false]"},
+      {kFloat32, "[-0, NaN, -Infinity, 1e-60]", R"([-0.0,"nan","-inf",0.0])"},
       // Just above the tie between 1 and its neighbour, by less than a double can hold.
       {kFloat32, "1.00000005960464477539062500001", "1.0000001"},
-      {kFloat16, "[2049, 65504]", "[2048, 65504]"},
-      {kComplex64, "[[1, 2]]", "[[1, 2]]"},
-      {kString, R"(["nan \" True", "é\u001b"])", R"(["nan \" True", "\u00e9\u001b"])"},
-      {kFloat32, "\xEF\xBB\xBF[[], []]\r\n", "[[], []]"},
+      {kFloat16, "[2049, 65504]", "[2048.0,65504.0]"},
+      {kComplex64, "[[1, 2]]", "[[1.0,2.0]]"},
+      {kString, R"(["nan \" True", "é\u001b"])", R"(["nan \" True","\u00e9\u001b"])"},
+      {kFloat32, "\xEF\xBB\xBF[[], []]\r\n", "[[],[]]"},
   };
   for (const Case& entry : cases) {
-    EXPECT_EQ(to_string(tensor_to_json(read(entry))), entry.expected);
+    EXPECT_EQ(to_line(tensor_to_json(read(entry))), entry.expected);
   }
 }
 

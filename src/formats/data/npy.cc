@@ -7,8 +7,8 @@
 
 #include "base/memory.h"
 #include "base/strides.h"
+#include "base/text.h"
 #include "formats/elements.h"
-#include "formats/unicode.h"
 
 namespace samebit::formats {
 namespace {
@@ -152,7 +152,9 @@ Tensor parse_strings(const Header& header, SharedBytes data) {
   for (std::string& text : tensor.elements<std::string>()) {
     const std::string_view padded = data.view.substr(0, width * unit);
     data.view.remove_prefix(padded.size());
-    text = is_unicode ? utf8_from_utf32(padded) : std::string(padded);
+    std::u32string codes(is_unicode ? padded.size() / sizeof(char32_t) : 0, 0);
+    padded.copy(reinterpret_cast<char*>(codes.data()), codes.size() * sizeof(char32_t));
+    text = is_unicode ? encode_utf8(codes) : std::string(padded);
     text.erase(text.find_last_not_of('\0') + 1);
   }
   return tensor;
@@ -219,7 +221,9 @@ std::vector<SharedBytes> serialize_strings(const Tensor& tensor) {
   std::vector<std::string> strings;
   std::size_t width = kBytesPerCharacter;
   for (const std::string& text : tensor.elements<std::string>()) {
-    strings.push_back(utf32_from_utf8(text));
+    const std::u32string codes = decode_utf8(text, ErrorCode::kMalformedFile);
+    strings.emplace_back(reinterpret_cast<const char*>(codes.data()),
+                         codes.size() * sizeof(char32_t));
     width = std::max(width, strings.back().size());
   }
   std::string data;

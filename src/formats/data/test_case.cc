@@ -2,14 +2,14 @@
 #include "formats/data/test_case.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <sstream>
 
+#include "base/parse.h"
+#include "base/text.h"
 #include "formats/data/folder.h"
 #include "formats/data/json.h"
 #include "formats/source.h"
-#include "formats/unicode.h"
 
 namespace samebit::formats {
 namespace {
@@ -62,14 +62,14 @@ void read_config(std::string_view bytes, StatedTolerance& tolerance) {
 
 void read_json(std::string_view bytes, StatedTolerance& tolerance) {
   const Json json = parse_json(bytes);
-  if (json.kind() != Json::Kind::kObject) {
+  if (!json.is_object()) {
     fail(ErrorCode::kMalformedFile, "it is not a JSON object");
   }
-  if (const Json* absolute = json.find("atol")) {
-    tolerance.absolute = parse_tolerance(absolute->text());
+  if (json.contains("atol")) {
+    tolerance.absolute = parse_tolerance(text_of(json["atol"]));
   }
-  if (const Json* relative = json.find("rtol")) {
-    tolerance.relative = parse_tolerance(relative->text());
+  if (json.contains("rtol")) {
+    tolerance.relative = parse_tolerance(text_of(json["rtol"]));
   }
 }
 
@@ -92,10 +92,8 @@ std::vector<TestCase> find_test_cases(const fs::path& folder) {
 }
 
 double parse_tolerance(std::string_view text) {
-  double tolerance = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, tolerance);
-  if (error != std::errc() || stop != end || !std::isfinite(tolerance) || tolerance < 0) {
+  const double tolerance = parse_number<double>(text).value_or(-1);
+  if (!std::isfinite(tolerance) || tolerance < 0) {
     fail(ErrorCode::kInvalidArgument, "a tolerance is a number of at least 0, not {}", quote(text));
   }
   return tolerance;

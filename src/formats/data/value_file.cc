@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "formats/data/json.h"
 #include "formats/data/json_value.h"
 #include "formats/data/npy.h"
 #include "formats/data/table.h"
@@ -32,10 +33,10 @@ bool is_json(const fs::path& path, std::string_view bytes) {
 }
 
 /// The members, under the names of their arrays.
-std::vector<ZipMember> parse_npz(const SharedBytes& bytes, Inflate inflate) {
+std::vector<ZipMember> parse_npz(const SharedBytes& bytes) {
   std::vector<ZipMember> arrays;
   std::set<std::string> names;
-  for (ZipMember& member : parse_zip(bytes, inflate)) {
+  for (ZipMember& member : parse_zip(bytes)) {
     if (!member.name.ends_with(kNpySuffix)) {
       fail(ErrorCode::kMalformedFile, "it is a zip archive but no .npz file: it holds {}",
            quote(member.name));
@@ -85,12 +86,11 @@ void add_entries(const std::string& name, const Value& value, std::vector<ZipEnt
 
 }  // namespace
 
-Value read_value(const fs::path& path, const ValueInfo& input, Inflate inflate,
-                 std::vector<std::string>& notes) {
+Value read_value(const fs::path& path, const ValueInfo& input, std::vector<std::string>& notes) {
   const SharedBytes bytes = read_file(path);
   return within("cannot read " + quote(path.string()), [&]() -> Value {
     if (is_zip(bytes.view)) {
-      return pick_array(parse_npz(bytes, inflate), input);
+      return pick_array(parse_npz(bytes), input);
     }
     if (bytes.view.starts_with(kNpyMagic)) {
       return parse_npy(bytes, input.type.element);
@@ -111,13 +111,12 @@ Value read_value(const fs::path& path, const ValueInfo& input, Inflate inflate,
 }
 
 std::vector<NamedValue> read_values(
-    const fs::path& path, FunctionRef<const ValueInfo*(const std::string& name)> declaration_of,
-    Inflate inflate) {
+    const fs::path& path, FunctionRef<const ValueInfo*(const std::string& name)> declaration_of) {
   const SharedBytes bytes = read_file(path);
   return within("cannot read " + quote(path.string()), [&] {
     std::vector<NamedValue> values;
     if (is_zip(bytes.view)) {
-      for (const ZipMember& array : parse_npz(bytes, inflate)) {
+      for (const ZipMember& array : parse_npz(bytes)) {
         if (const ValueInfo* input = declaration_of(array.name)) {
           values.push_back({array.name, parse_array(array, *input)});
         }
@@ -125,13 +124,14 @@ std::vector<NamedValue> read_values(
       return values;
     }
     const Json json = is_json(path, bytes.view) ? parse_json(bytes.view) : Json();
-    if (json.kind() != Json::Kind::kObject) {
+    if (!json.is_object()) {
       fail(ErrorCode::kMalformedFile, "it is no .npz file or JSON object of named inputs, but {}",
            identify_stray_file(bytes.view).value_or("of another format"));
     }
-    for (const std::string& name : json.keys()) {
+    for (const auto& member : json.get_ref<const Json::object_t&>()) {
+      const std::string& name = member.first;
       if (const ValueInfo* input = declaration_of(name)) {
-        const auto convert = [&] { return value_from_json(*json.find(name), input->type); };
+        const auto convert = [&] { return value_from_json(member.second, input->type); };
         values.push_back({name, within("input " + quote(name), convert)});
       }
     }

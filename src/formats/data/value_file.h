@@ -15,14 +15,14 @@ namespace samebit::formats {
 
 /// Reads the value of `input` from an .npy, .pb, JSON or CSV file, or from an .npz archive that
 /// holds either one array or one of that name.
-Value read_value(const std::filesystem::path& path, const ValueInfo& input, Inflate inflate,
+Value read_value(const std::filesystem::path& path, const ValueInfo& input,
                  std::vector<std::string>& notes);
 
 /// Reads an .npz archive or a JSON object. `declaration_of` gives what a name stands for, or null
 /// to leave it out, or throws.
 std::vector<NamedValue> read_values(
     const std::filesystem::path& path,
-    FunctionRef<const ValueInfo*(const std::string& name)> declaration_of, Inflate inflate);
+    FunctionRef<const ValueInfo*(const std::string& name)> declaration_of);
 
 /// The items of a sequence `s` are saved as `s.0`, `s.1` and so on, a map `m` as `m.keys` and
 /// `m.values`, and an empty optional not at all.

@@ -1,6 +1,9 @@
 #include "formats/data/zip.h"
 
-#include <array>
+#include <zlib.h>
+
+#include <algorithm>
+#include <climits>
 #include <deque>
 #include <initializer_list>
 #include <utility>
@@ -32,23 +35,34 @@ constexpr std::uint64_t kFirstDate = 0x21;
 /// The most that deflate can achieve.
 constexpr std::uint64_t kBestCompression = 1032;
 
-constexpr auto kCrcTable = [] {
-  std::array<std::uint32_t, 256> table{};
-  for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
-    table[byte] = byte;
-    for (int bit = 0; bit < 8; ++bit) {
-      table[byte] = (table[byte] >> 1U) ^ ((table[byte] & 1U) * 0xEDB88320U);
-    }
-  }
-  return table;
-}();
-
 std::uint32_t extend_crc(std::uint32_t crc, std::string_view bytes) {
-  crc = ~crc;
-  for (const char byte : bytes) {
-    crc = (crc >> 8U) ^ kCrcTable[(crc ^ static_cast<unsigned char>(byte)) & 0xFFU];
+  // zlib takes a null pointer as a wish for the first value.
+  return bytes.empty() ? crc
+                       : crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+/// Expands a raw deflate stream to exactly `size` bytes, or throws.
+std::string expand(std::string_view compressed, std::size_t size) {
+  // zlib counts in 32 bits, so larger buffers go in parts.
+  const auto part = [](const Bytef* next, const char* end) {
+    return static_cast<uInt>(
+        std::min<std::size_t>(end - reinterpret_cast<const char*>(next), UINT_MAX));
+  };
+  std::string expanded(size, 0);
+  z_stream stream{};
+  stream.next_in = reinterpret_cast<const Bytef*>(compressed.data());
+  stream.next_out = reinterpret_cast<Bytef*>(expanded.data());
+  int status = inflateInit2(&stream, -MAX_WBITS);
+  while (status == Z_OK) {
+    stream.avail_in = part(stream.next_in, compressed.data() + compressed.size());
+    stream.avail_out = part(stream.next_out, expanded.data() + size);
+    status = inflate(&stream, Z_NO_FLUSH);
   }
-  return ~crc;
+  inflateEnd(&stream);
+  if (status != Z_STREAM_END || part(stream.next_out, expanded.data() + size) != 0) {
+    fail(ErrorCode::kMalformedFile, "the archive is damaged: a member does not decompress");
+  }
+  return expanded;
 }
 
 [[noreturn]] void reject_damage() {
@@ -133,7 +147,7 @@ Record take_record(Cursor& directory) {
   return record;
 }
 
-SharedBytes extract(const Record& record, const SharedBytes& archive, Inflate inflate) {
+SharedBytes extract(const Record& record, const SharedBytes& archive) {
   Cursor member(archive.view, record.offset);
   member.expect(kMemberMagic);
   member.take(22);  // What the directory repeats.
@@ -144,11 +158,15 @@ SharedBytes extract(const Record& record, const SharedBytes& archive, Inflate in
     fail(ErrorCode::kUnsupported, "the archive is encrypted");
   }
   if (record.method != kStored) {
-    if (record.method != kDeflated || inflate == nullptr) {
-      fail(ErrorCode::kUnsupported, "the archive is compressed {}; save it with numpy.savez",
-           record.method == kDeflated ? "and this build has no zlib" : "other than by deflate");
+    if (record.method != kDeflated) {
+      fail(ErrorCode::kUnsupported,
+           "the archive is compressed other than by deflate; save it with numpy.savez");
     }
-    bytes = share(inflate(bytes.view, record.size));
+    if (record.size > std::string().max_size()) {
+      fail(ErrorCode::kOutOfMemory, "a member of {} bytes is too large for this machine",
+           record.size);
+    }
+    bytes = share(expand(bytes.view, record.size));
   }
   if (extend_crc(0, bytes.view) != record.crc) {
     fail(ErrorCode::kMalformedFile, "the archive is damaged: {} fails its checksum",
@@ -206,7 +224,7 @@ bool is_zip(std::string_view bytes) {
          bytes.starts_with(kEnd64Magic);
 }
 
-std::vector<ZipMember> parse_zip(const SharedBytes& archive, Inflate inflate) {
+std::vector<ZipMember> parse_zip(const SharedBytes& archive) {
   std::vector<Record> records;
   std::uint64_t stored = 0;
   std::uint64_t expanded = 0;
@@ -226,7 +244,7 @@ std::vector<ZipMember> parse_zip(const SharedBytes& archive, Inflate inflate) {
   expect_memory(static_cast<double>(expanded));
   std::vector<ZipMember> members;
   for (const Record& record : records) {
-    members.push_back({std::string(record.name), extract(record, archive, inflate)});
+    members.push_back({std::string(record.name), extract(record, archive)});
   }
   return members;
 }

@@ -12,10 +12,6 @@
 
 namespace samebit::formats {
 
-/// Expands a raw deflate stream to exactly `size` bytes, or throws. The library has none of its
-/// own, so that it needs no zlib; a front end may bring one.
-using Inflate = std::string (*)(std::string_view compressed, std::uint64_t size);
-
 struct ZipMember {
   std::string name;
   SharedBytes bytes;
@@ -23,8 +19,8 @@ struct ZipMember {
 
 bool is_zip(std::string_view bytes);
 
-/// Verifies each member's checksum. Without `inflate`, a compressed member is an error.
-std::vector<ZipMember> parse_zip(const SharedBytes& archive, Inflate inflate);
+/// Verifies each member's checksum.
+std::vector<ZipMember> parse_zip(const SharedBytes& archive);
 
 struct ZipEntry {
   std::string name;

@@ -34,10 +34,10 @@ TEST(Regex, MatchesWholeStringsAsRe2Does) {
   for (const Row& row : rows) {
     const ops::Regex regex(row.pattern);
     for (const std::u32string_view text : row.matching) {
-      EXPECT_TRUE(regex.matches(text)) << row.pattern << " on " << ops::encode_utf8(text);
+      EXPECT_TRUE(regex.matches(text)) << row.pattern << " on " << encode_utf8(text);
     }
     for (const std::u32string_view text : row.others) {
-      EXPECT_FALSE(regex.matches(text)) << row.pattern << " on " << ops::encode_utf8(text);
+      EXPECT_FALSE(regex.matches(text)) << row.pattern << " on " << encode_utf8(text);
     }
   }
 }

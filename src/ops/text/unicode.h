@@ -7,15 +7,11 @@
 #include <string_view>
 #include <vector>
 
-#include "samebit/error.h"
+#include "base/text.h"
 
 namespace samebit::ops {
 
 inline constexpr char32_t kLastCodePoint = 0x10FFFF;
-
-/// Throws an error with this code unless the text is UTF-8.
-std::u32string decode_utf8(std::string_view text, ErrorCode code);
-std::string encode_utf8(std::u32string_view text);
 
 /// Folding gives all cases of a letter one form, for comparing.
 enum class LetterCase : unsigned char { kLower, kUpper, kFolded };

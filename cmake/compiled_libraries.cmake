@@ -1,0 +1,26 @@
+# zlib and utf8proc, the two dependencies that are compiled. Defines samebit_libraries.
+
+# Their functions get names of their own, since a program that links samebit may have other versions.
+file(STRINGS "${dependency_folder}/include/utf8proc/utf8proc.h" names REGEX "^UTF8PROC_DLLEXPORT .*\\(")
+string(REGEX MATCHALL "utf8proc_[A-Za-z0-9_]+\\(" names "${names}")
+list(TRANSFORM names REPLACE "(.+)\\(" "#define \\1 samebit_\\1\n")
+list(JOIN names "" names)
+set(renamed "${PROJECT_BINARY_DIR}/renamed")
+set(utf8proc_names "#define UTF8PROC_STATIC\n#define utf8proc_utf8class samebit_utf8proc_utf8class\n${names}")
+set(zlib_names "#define Z_PREFIX\n#define ZLIB_CONST\n")
+foreach(library utf8proc zlib)
+  file(CONFIGURE OUTPUT "${renamed}/${library}.h"
+    CONTENT "${${library}_names}#include <${library}/${library}.h>\n")
+endforeach()
+target_include_directories(samebit_dependencies SYSTEM INTERFACE "${renamed}")
+
+# They are compiled as C++, so that a build needs only that compiler.
+set(library_sources "")
+foreach(file utf8proc/utf8proc zlib/adler32 zlib/crc32 zlib/inffast zlib/inflate zlib/inftrees zlib/zutil)
+  cmake_path(GET file PARENT_PATH library)
+  cmake_path(GET file FILENAME stem)
+  file(CONFIGURE OUTPUT "${renamed}/${stem}.cc" CONTENT "${${library}_names}#include <${file}.c>\n")
+  list(APPEND library_sources "${renamed}/${stem}.cc")
+endforeach()
+add_library(samebit_libraries OBJECT ${library_sources})
+target_link_libraries(samebit_libraries PRIVATE samebit_dependencies)
