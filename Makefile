@@ -47,12 +47,13 @@ test: configure-tests  ## Run the C++ and Python tests
 	ctest --test-dir build/native --parallel $(JOBS) --output-on-failure --no-tests=error
 	SAMEBIT_EXECUTABLE=$(CURDIR)/build/native/samebit $(PYTEST) -q tests/python tests/release
 
-lint: $(VENV)/lint.stamp configure-tests  ## Check formatting, clang-tidy, ruff and mypy
+lint: $(VENV)/lint.stamp configure-tests  ## Check formatting, the layers, clang-tidy, ruff and mypy
 	@tools/require.sh $(TOOLS_windows)
 	@clang-format --dry-run --Werror $(CXX_FILES)
 	ruff format --check .
 	ruff check .
 	mypy
+	python tools/layers.py
 	python tools/tidy.py --jobs $(JOBS) build/native
 
 format: $(VENV)/lint.stamp  ## Format all C++ and Python
@@ -94,8 +95,8 @@ test-sanitizers: sanitizer-tools  ## Run the unit tests under AddressSanitizer, 
 	cmake --build build/address
 	SAMEBIT_SEEDS=20 ctest --test-dir build/address --parallel $(JOBS) --output-on-failure -E _symbols
 	cmake --preset thread --log-level=NOTICE
-	cmake --build build/thread --target base_test runtime_test selftest_test ort_abi_test
-	SAMEBIT_SEEDS=10 ctest --test-dir build/thread --output-on-failure -R '^(base|runtime|selftest|ort_abi)$$'
+	cmake --build build/thread --target base_test cpu_test runtime_test selftest_test ort_abi_test
+	SAMEBIT_SEEDS=10 ctest --test-dir build/thread --output-on-failure -R '^(base|cpu|runtime|selftest|ort_abi)$$'
 
 NVCC = -DSAMEBIT_NVCC=$(abspath $(shell echo $(VENV)/lib/python*/site-packages/nvidia/cu13/bin/nvcc))
 CUDA_TESTS := ctest --parallel $(JOBS) --output-on-failure -R '^(cuda|ops|cpu|selftest)$$' --test-dir

@@ -1,6 +1,9 @@
-// Families of small generated models that between them reach every family of operators, tuned
-// kernel and fusion. The self-test runs a few seeds of each against the standard fingerprints;
-// property tests run many.
+// The self-test's cases: families of small generated models that between them reach every family of
+// operators, tuned kernel and fusion.
+//
+// They are frozen, since users compare their fingerprints between machines and releases. Families
+// may be added, but nothing in this folder may change what a seed draws. To try more kinds of
+// model, add to cpu/property_test.cc instead.
 #pragma once
 
 #include <cstdint>
@@ -16,9 +19,8 @@ struct ModelFamily {
   /// The kernel, as profiles name it, that most of the family's models run on the cpu back end.
   std::string_view kernel;
   void (*draw)(Generator& generator);
-  /// Of the outputs of the self-test's seeds. For a new or changed family it is recorded from the
-  /// "reference" rows of `samebit selftest --json`. Any other change to it is a change of output
-  /// bits, and so of the numerics version.
+  /// Of the outputs of the self-test's seeds. A new family's is recorded from the "reference" rows
+  /// of `samebit selftest --json`.
   std::string_view fingerprint;
 
   Sketch generate(std::uint64_t seed) const;

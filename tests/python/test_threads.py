@@ -1,12 +1,14 @@
 """One session, many Python threads."""
 
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import pytest
-from graphs import small_network
+from graphs import model_of, small_network
 
 import samebit
 
@@ -49,3 +51,28 @@ def test_another_thread_gets_the_gil_during_a_run_and_can_terminate_it():
         for _ in range(10_000):
             session.run(None, feed, options)
     other.join()
+
+
+COUNT_THREADS = """
+import os, sys, numpy as np, samebit
+count = lambda: len(os.listdir("/proc/self/task"))
+def start():
+    session = samebit.InferenceSession(sys.argv[1], threads=int(sys.argv[2]) or None)
+    session.run(None, {"x": np.ones((256, 256), np.float32)})
+    return session
+before = count()
+sessions = [start()]
+with_one = count()
+sessions += [start() for _ in range(19)]
+print(with_one - before, count() - before)
+"""
+
+
+@pytest.mark.parametrize("threads", [0, 3], ids=["default", "three"])
+def test_twenty_sessions_start_no_more_threads_than_one(tmp_path, threads):
+    path = tmp_path / "model.onnx"
+    onnx.save(model_of("g (float[N, N] x) => (float[N, N] y) { y = MatMul(x, x) }"), path)
+    command = [sys.executable, "-c", COUNT_THREADS, path, str(threads)]
+    with_one, with_twenty = map(int, subprocess.check_output(command).split())
+    assert with_twenty == with_one
+    assert threads == 0 or with_one == threads - 1

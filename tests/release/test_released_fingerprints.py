@@ -31,6 +31,12 @@ def test_the_cases_that_onnx_1_24_added_keep_their_bits():
     released.assert_unchanged("onnx-1.24.0", actual)
 
 
+def test_the_selftest_keeps_each_of_its_families_and_their_fingerprints(cli):
+    results = cli.json("selftest")["results"]
+    now = {x["family"].replace(" ", "_"): x["expected"] for x in results}
+    released.assert_unchanged("selftest", {name: now[name] for name in released.read("selftest")})
+
+
 def test_each_correction_changes_a_recorded_fingerprint():
     recorded = {
         f"{record}/{case}": fingerprint

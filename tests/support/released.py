@@ -3,7 +3,7 @@
 import demo
 
 FOLDER = demo.ROOT / "tests" / "release" / "fingerprints"
-RECORDS = ["onnx-1.22.0", "onnx-1.24.0", "models"]
+RECORDS = ["selftest", "onnx-1.22.0", "onnx-1.24.0", "models"]
 
 
 def read(name):

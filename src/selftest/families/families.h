@@ -1,5 +1,5 @@
 // The lists of generated model families, one for each file in this folder, and what they share.
-// A change to what any seed draws changes that family's fingerprint.
+// All of it is frozen: see generated_models.h.
 #pragma once
 
 #include <cstdint>
