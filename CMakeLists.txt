@@ -4,7 +4,7 @@ project(samebit VERSION 0.1.0 LANGUAGES CXX)
 option(BUILD_SHARED_LIBS "Make samebit::samebit a shared library" OFF)
 option(SAMEBIT_BUILD_PYTHON "Build the Python module" OFF)
 option(SAMEBIT_BUILD_TESTS "Build the unit tests" OFF)
-option(SAMEBIT_GROUP_SOURCES "Compile neighbouring files together, which speeds up a clean build" ON)
+option(SAMEBIT_GROUP_SOURCES "Compile each folder as one unit, which speeds up a clean build" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -28,7 +28,7 @@ endif
 export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: help build demo test lint format deps cross test-cross test-foreign test-models test-clients test-diagnosis \
+.PHONY: help build demo test unit lint format deps cross test-cross test-foreign test-models test-clients test-diagnosis \
   test-sanitizers test-cuda fuzz sanitizer-tools bench bench-resources bench-operators bench-gemm bench-limits \
   test-accuracy test-install test-all dist dist-python clean configure-tests models-venv
 
@@ -46,6 +46,10 @@ test: configure-tests  ## Run the C++ and Python tests
 	cmake --build build/native
 	ctest --test-dir build/native --parallel $(JOBS) --output-on-failure --no-tests=error
 	SAMEBIT_EXECUTABLE=$(CURDIR)/build/native/samebit $(PYTEST) -q tests/python tests/release
+
+unit: configure-tests  ## Run the unit tests of one folder, or some of them: ARGS='ops Trilu*'
+	cmake --build build/native --target $(firstword $(ARGS))_test
+	build/native/$(firstword $(ARGS))_test --gtest_brief=1 '--gtest_filter=$(or $(word 2,$(ARGS)),*)'
 
 lint: $(VENV)/lint.stamp configure-tests  ## Check formatting, the layers, clang-tidy, ruff and mypy
 	@tools/require.sh $(TOOLS_windows)

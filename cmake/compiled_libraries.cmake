@@ -14,7 +14,7 @@ foreach(library utf8proc zlib)
 endforeach()
 target_include_directories(samebit_dependencies SYSTEM INTERFACE "${renamed}")
 
-# They are compiled as C++, so that a build needs only that compiler.
+# They are C, which every C++ compiler takes with -xc. So a toolchain need name only that one.
 set(library_sources "")
 foreach(file utf8proc/utf8proc zlib/adler32 zlib/crc32 zlib/inffast zlib/inflate zlib/inftrees zlib/zutil)
   cmake_path(GET file PARENT_PATH library)
@@ -24,3 +24,7 @@ foreach(file utf8proc/utf8proc zlib/adler32 zlib/crc32 zlib/inffast zlib/inflate
 endforeach()
 add_library(samebit_libraries OBJECT ${library_sources})
 target_link_libraries(samebit_libraries PRIVATE samebit_dependencies)
+set_source_files_properties(${library_sources} PROPERTIES COMPILE_OPTIONS "-xc;-std=gnu99")
+foreach(setting CXX_STANDARD CXX_EXTENSIONS VISIBILITY_INLINES_HIDDEN)
+  set_property(TARGET samebit_libraries PROPERTY ${setting})
+endforeach()

@@ -95,7 +95,7 @@ Json to_json(const ModelMetadata& metadata, const formats::Signature& signature,
              const GraphSummary& summary) {
   Json opsets = Json::object();
   for (const auto& [domain, version] : metadata.opsets) {
-    opsets.add(canonical_domain(domain), version);
+    opsets[canonical_domain(domain)] = version;
   }
   return Json::object({
       {"ir_version", metadata.ir_version},

@@ -205,7 +205,7 @@ Side open_side(const std::string& description, const Model& model, const Session
 
 Trace make_trace(const Model& model, const std::vector<Inputs>& samples, const std::string& runtime,
                  const SessionOptions& options) {
-  const Side side = runtime.empty() ? open_side(options.backend, model, options, nullptr)
+  const Side side = runtime.empty() ? open_side(options.backend, model, options)
                                     : ort_side(runtime, model, options.threads);
   Trace trace = {side.name, platform_name(), graph_fingerprint(model.graph)};
   for (const Inputs& inputs : samples) {

@@ -12,7 +12,6 @@
 #include "runtime/executable.h"
 
 namespace samebit {
-namespace {
 
 /// The lowered nodes of one source node as a graph of their own, ready to run.
 struct SingleNode {
@@ -22,6 +21,8 @@ struct SingleNode {
   SharedConstants constants;
   std::unique_ptr<Executable> executable;
 };
+
+namespace {
 
 /// Operands that stand for initializers become constants, and the others inputs.
 std::unique_ptr<SingleNode> extract(const LoweredGraph& whole, const Node& source,

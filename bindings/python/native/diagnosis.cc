@@ -101,7 +101,7 @@ nb::tuple diff(nb::handle source, const nb::list& feeds, const SessionOptions& o
   std::vector<diagnose::Side> sides;
   for (const nb::handle side : against) {
     sides.push_back(nb::isinstance<nb::str>(side)
-                        ? diagnose::open_side(to_text(side), model, options, nullptr)
+                        ? diagnose::open_side(to_text(side), model, options)
                         : callable_side(side, model.graph));
   }
   const diagnose::Diagnosis diagnosis =

@@ -108,9 +108,9 @@ void softmax_rows(const Scores& given) {
 }
 
 /// Up to kBandWidth columns. A lane is a column, so nothing is ever reduced across lanes.
-class Band {
+class ColumnBand {
  public:
-  explicit Band(const Scores& scores) : scores_(scores) {}
+  explicit ColumnBand(const Scores& scores) : scores_(scores) {}
 
   HWY_INLINE void run() {
     find_largest();
@@ -211,7 +211,7 @@ void softmax_columns(const Scores& scores) {
     band.input += first;
     band.output += first;
     band.columns = least(kBandWidth, scores.columns - first);
-    Band(band).run();
+    ColumnBand(band).run();
   }
 }
 

@@ -63,10 +63,10 @@ void dequantize(const BlockwisePanel& source, Index first_term, Index terms, flo
   for (Index term = 0; term < terms; term += panel.block_size) {
     const Run run = run_from<kBits>(panel, first_term + term, first_term + terms);
     for (Index column = 0; column < columns; column += lanes()) {
-      const Index panel = column / full_width * full_width;
-      const Index width = least(full_width, columns - panel);
+      const Index start = column / full_width * full_width;
+      const Index width = least(full_width, columns - start);
       dequantize_vector<kBits>(panel, run, column,
-                               panels + panel * terms + term * width + column - panel, width);
+                               panels + start * terms + term * width + column - start, width);
     }
   }
 }
