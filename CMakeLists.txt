@@ -68,6 +68,7 @@ if(MINGW)
 endif()
 samebit_group_sources(samebit)
 target_sources(samebit PRIVATE $<TARGET_OBJECTS:samebit_libraries>)
+include(cmake/registrations.cmake)
 include(cmake/kernels.cmake)
 include(cmake/cuda.cmake)
 

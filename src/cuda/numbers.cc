@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
 #include "cuda/step.h"
 #include "fuse/layout.h"

@@ -1,6 +1,5 @@
 // Reductions, global pools, Softmax and normalisation in float32, along any axes.
 
-#include <algorithm>
 #include <array>
 #include <functional>
 #include <utility>

@@ -7,7 +7,6 @@
 
 #include "base/float_mode.h"
 #include "base/format.h"
-#include "base/memory.h"
 #include "base/strides.h"
 #include "formats/elements.h"
 #include "runtime/engine.h"

@@ -1,8 +1,6 @@
 // Finds, with no second runtime, what in a model will misbehave on others.
 #pragma once
 
-#include <span>
-#include <string>
 #include <vector>
 
 #include "diff/finding.h"

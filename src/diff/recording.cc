@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/memory.h"
 #include "base/parse.h"
 #include "formats/data/json.h"
 #include "formats/data/npy.h"

@@ -2,7 +2,6 @@
 // the other side's differs. Where every tensor was recorded, that is a single node.
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 

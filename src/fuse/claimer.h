@@ -10,7 +10,6 @@
 #include <string_view>
 #include <tuple>
 #include <typeindex>
-#include <utility>
 #include <vector>
 
 #include "base/index.h"

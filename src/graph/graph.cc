@@ -1,7 +1,6 @@
 #include "graph/graph.h"
 
 #include <algorithm>
-#include <iterator>
 
 #include "base/format.h"
 

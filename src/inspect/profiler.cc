@@ -3,7 +3,6 @@
 #include <array>
 #include <chrono>
 #include <exception>
-#include <utility>
 
 #include "base/format.h"
 #include "base/output_file.h"

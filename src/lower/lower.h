@@ -2,7 +2,6 @@
 // and constructed, old opsets upgraded, and half-precision values widened (rule 7).
 #pragma once
 
-#include <cstddef>
 #include <memory>
 #include <span>
 #include <string>

@@ -1,7 +1,6 @@
 #include "ort_abi/environment.h"
 
 #include <algorithm>
-#include <cstdint>
 
 namespace samebit::ort {
 namespace {

@@ -4,7 +4,6 @@
 #include <functional>
 #include <iterator>
 #include <limits>
-#include <map>
 #include <memory_resource>
 #include <numeric>
 #include <queue>

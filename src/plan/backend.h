@@ -48,13 +48,8 @@ using Kernel = std::function<void(const Frame&)>;
 
 /// Tells a step its shapes and layouts, and takes its kernels. An Address is good for the next
 /// kernel that is emitted, and no other.
-class Binder {
+class Binder : public Interface {
  public:
-  Binder() = default;
-  virtual ~Binder() = default;
-  Binder(const Binder&) = delete;
-  Binder& operator=(const Binder&) = delete;
-
   /// The shape of anything that the step's nodes read or write. Their shape rules have passed.
   virtual const Shape& shape(ValueId value) = 0;
   /// The elements of a shape argument, or null for kNoValue.
@@ -91,13 +86,8 @@ class Binder {
   Address write_row_major(ValueId value) { return write(value, row_major_strides(shape(value))); }
 };
 
-class Step {
+class Step : public Interface {
  public:
-  Step() = default;
-  virtual ~Step() = default;
-  Step(const Step&) = delete;
-  Step& operator=(const Step&) = delete;
-
   /// Emits kernels that write the outputs of the claim's last node. It must cope with every shape
   /// that the nodes' rules accept, except that it is not called when those outputs are all empty.
   virtual void bind(Binder& binder) const = 0;
@@ -112,13 +102,8 @@ struct Claim {
   std::vector<ValueId> packed_weights;
 };
 
-class Backend {
+class Backend : public Interface {
  public:
-  Backend() = default;
-  virtual ~Backend() = default;
-  Backend(const Backend&) = delete;
-  Backend& operator=(const Backend&) = delete;
-
   /// Disjoint claims among the index's nodes. Never called by two threads at once.
   virtual std::vector<Claim> claim(const GraphIndex& index, ThreadTeam& threads) = 0;
 

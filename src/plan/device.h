@@ -11,13 +11,8 @@
 namespace samebit {
 
 /// One run's work on a device, which is done in the order in which it is given.
-class Queue {
+class Queue : public Interface {
  public:
-  Queue() = default;
-  virtual ~Queue() = default;
-  Queue(const Queue&) = delete;
-  Queue& operator=(const Queue&) = delete;
-
   /// At least so many bytes, whose contents may be lost at the next call.
   virtual std::byte* arena(std::size_t size) = 0;
 
@@ -31,13 +26,8 @@ class Queue {
   virtual void submit(const std::shared_ptr<const void>& identity, FunctionRef<void()> kernels) = 0;
 };
 
-class Device {
+class Device : public Interface {
  public:
-  Device() = default;
-  virtual ~Device() = default;
-  Device(const Device&) = delete;
-  Device& operator=(const Device&) = delete;
-
   /// For profiles.
   virtual const char* name() const = 0;
 

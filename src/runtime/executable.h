@@ -76,13 +76,8 @@ struct ValueRef {
   }
 };
 
-class Executable {
+class Executable : public Interface {
  public:
-  Executable() = default;
-  virtual ~Executable() = default;
-  Executable(const Executable&) = delete;
-  Executable& operator=(const Executable&) = delete;
-
   /// The captures count as further inputs, and all are aligned. The results may share elements with
   /// them, with constants and with each other. They come in the memory of `inputs`, if they fit.
   virtual std::vector<Value> run(std::vector<Value> inputs, std::span<const ValueRef> captures,

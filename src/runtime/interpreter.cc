@@ -1,7 +1,6 @@
 #include <utility>
 
 #include "base/memory.h"
-#include "ops/core/handover.h"
 #include "runtime/executable.h"
 
 namespace samebit {
@@ -15,7 +14,7 @@ std::uint64_t place_within(std::uint64_t place, std::uint64_t index) {
   return mixed ^ (mixed >> 31U);
 }
 
-class NestedServices final : public LeafServices, public ops::Handover {
+class NestedServices final : public LeafServices {
  public:
   NestedServices(const Node& node, std::span<const std::unique_ptr<Executable>> bodies,
                  FunctionRef<void(std::size_t)> find_captures, NodeMemory& memory, const Run& run)

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "base/format.h"
-#include "base/memory.h"
 #include "lower/lower.h"
 
 namespace samebit {

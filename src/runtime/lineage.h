@@ -1,7 +1,6 @@
 // Traces the dimensions that do not fit a node back through the shape arithmetic that made them.
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 

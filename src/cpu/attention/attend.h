@@ -2,7 +2,6 @@
 // block's scores are made, adjusted, turned into weights and used up while they are in the caches.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <vector>
 

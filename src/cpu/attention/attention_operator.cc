@@ -6,7 +6,6 @@
 #include <array>
 #include <utility>
 
-#include "base/memory.h"
 #include "cpu/attention/bound_part.h"
 #include "cpu/fusions.h"
 #include "cpu/product/product.h"

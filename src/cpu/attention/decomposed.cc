@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "cpu/attention/attend.h"
-#include "cpu/elementwise/chain.h"
 #include "cpu/fusions.h"
 #include "fuse/attention_pattern.h"
 #include "ops/core/broadcast.h"

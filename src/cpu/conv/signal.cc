@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/memory.h"
 #include "cpu/conv/conv.h"
 #include "cpu/fusions.h"
 #include "cpu/product/product.h"

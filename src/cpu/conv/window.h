@@ -3,7 +3,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "cpu/elementwise/chain.h"
 #include "ops/core/window.h"

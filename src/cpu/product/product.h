@@ -2,8 +2,6 @@
 // a region's depth in the blocks of rule 2.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <memory>
 
 #include "cpu/kernels.h"

@@ -3,7 +3,6 @@
 // are gathered. A matrix is an image with no spatial axes.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>

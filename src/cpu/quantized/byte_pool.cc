@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <utility>
 
 #include "cpu/fusions.h"
 #include "cpu/quantized/byte_image.h"

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <span>
-#include <utility>
 
 #include "base/fork.h"
 #include "cpu/fusions.h"

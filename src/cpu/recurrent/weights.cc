@@ -5,7 +5,6 @@
 #include <cstring>
 #include <numeric>
 
-#include "base/memory.h"
 #include "cpu/product/product.h"
 
 namespace samebit::cpu {

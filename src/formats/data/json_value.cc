@@ -5,7 +5,6 @@
 #include "base/parse.h"
 #include "formats/data/json.h"
 #include "formats/elements.h"
-#include "formats/source.h"
 
 namespace samebit::formats {
 namespace {

@@ -1,7 +1,6 @@
 // NumPy's .npy format, versions 1 to 3.
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <vector>
 

@@ -1,6 +1,5 @@
 // Binds the files of a data set to a model's inputs and outputs.
 #include <algorithm>
-#include <utility>
 
 #include "formats/data/folder.h"
 #include "formats/data/test_case.h"

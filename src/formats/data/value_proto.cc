@@ -1,6 +1,5 @@
 #include "formats/data/value_proto.h"
 
-#include <algorithm>
 #include <vector>
 
 #include "base/memory.h"

@@ -1,7 +1,6 @@
 // Zip archives, as far as NumPy's .npz files need them: stored or deflated members, and Zip64.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string>

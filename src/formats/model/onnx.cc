@@ -1,7 +1,5 @@
 #include "formats/model/onnx.h"
 
-#include <utility>
-
 #include "base/file.h"
 #include "base/output_file.h"
 #include "formats/model/graph_proto.h"

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "base/float6.h"
-#include "formats/elements.h"
 #include "formats/model/raw_data.h"
 #include "formats/model/schema.h"
 

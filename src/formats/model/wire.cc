@@ -5,7 +5,6 @@
 
 #include "base/format.h"
 #include "base/limits.h"
-#include "formats/source.h"
 
 namespace samebit::formats::wire {
 namespace {

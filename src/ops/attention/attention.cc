@@ -1,7 +1,6 @@
 // Attention and FlexAttention, the standard's two versions of scaled dot-product attention.
 
 #include <algorithm>
-#include <utility>
 
 #include "numerics/arithmetic.h"
 #include "numerics/cast.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/elements.h"
 #include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "ops/attention/rotary.h"

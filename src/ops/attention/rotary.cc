@@ -2,7 +2,6 @@
 
 #include "base/stoppable.h"
 #include "numerics/arithmetic.h"
-#include "ops/core/axes.h"
 #include "ops/core/registry.h"
 
 namespace samebit::ops {

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "ops/core/arguments.h"
-#include "ops/core/handover.h"
 #include "ops/core/registry.h"
 
 namespace samebit::ops {
@@ -41,7 +40,7 @@ class If : public DynamicOperator {
     const Tensor& condition = context.input(0);
     expect_one_element(condition.shape(), "cond");
     const std::span<Value> results =
-        handover(context).run_branch(condition.elements<bool>()[0] ? then_index_ : else_index_);
+        context.services().run_branch(condition.elements<bool>()[0] ? then_index_ : else_index_);
     for (std::size_t index = 0; index < results.size(); ++index) {
       context.set_output(index, std::move(results[index]));
     }

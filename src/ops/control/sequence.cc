@@ -8,7 +8,6 @@
 #include "base/memory.h"
 #include "ops/core/arguments.h"
 #include "ops/core/axes.h"
-#include "ops/core/handover.h"
 #include "ops/core/registry.h"
 #include "ops/core/slices.h"
 
@@ -119,7 +118,7 @@ class SequenceInsert : public DynamicOperator {
 
   void run(Context& context) const override {
     const std::int64_t position = resolve_position(context, 2, true);
-    Value items = handover(context).take_input(0);
+    Value items = context.services().take_input(0);
     expect_memory(static_cast<double>(2 * sizeof(Value) * items.sequence().size()));
     items.sequence().insert(items.sequence().begin() + position, context.input_value(1));
     context.set_output(0, std::move(items));
@@ -137,7 +136,7 @@ class SequenceErase : public DynamicOperator {
 
   void run(Context& context) const override {
     const std::int64_t position = resolve_position(context, 1, false);
-    Value items = handover(context).take_input(0);
+    Value items = context.services().take_input(0);
     items.sequence().erase(items.sequence().begin() + position);
     context.set_output(0, std::move(items));
   }

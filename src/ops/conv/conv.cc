@@ -1,7 +1,5 @@
 #include "ops/conv/conv.h"
 
-#include <span>
-
 #include "base/stoppable.h"
 #include "numerics/dot.h"
 #include "ops/conv/winograd.h"

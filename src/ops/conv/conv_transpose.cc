@@ -2,7 +2,6 @@
 
 #include "ops/conv/conv_transpose.h"
 
-#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>

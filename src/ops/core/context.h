@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
+#include "base/interface.h"
 #include "base/thread_team.h"
 #include "samebit/value.h"
 
@@ -20,18 +22,25 @@ struct Randomness {
   std::uint64_t place = 0;
 };
 
-/// The world beyond a node's inputs and outputs.
-class Services {
+/// What a run offers a definition beyond its inputs and outputs.
+class Services : public Interface {
  public:
-  Services() = default;
-  virtual ~Services() = default;
-  Services(const Services&) = delete;
-  Services& operator=(const Services&) = delete;
-
   virtual ThreadTeam& threads() = 0;
   virtual Randomness randomness() = 0;
   /// Runs a subgraph that Setup::subgraph lowered. Its captures are supplied here.
   virtual std::vector<Value> run_subgraph(std::size_t index, std::vector<Value> inputs) = 0;
+
+  // These two pass values on without copying them. They are for a node that is never folded: one
+  // with a subgraph, or with an input that is no tensor.
+
+  /// An input for the operator to change: the value itself if nothing else will read it, and else
+  /// a copy. The operator must neither read that input nor fail afterwards.
+  virtual Value take_input(std::size_t /*index*/) { throw std::logic_error("no input to take"); }
+  /// Runs a subgraph that has no inputs, for a node that then runs no other. The results last as
+  /// long as the context.
+  virtual std::span<Value> run_branch(std::size_t /*index*/) {
+    throw std::logic_error("no branch");
+  }
 };
 
 /// Input shapes for a shape rule to read, and output shapes for it to set.

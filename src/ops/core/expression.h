@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/interface.h"
 #include "numerics/primitive.h"
 #include "samebit/tensor.h"
 
@@ -62,10 +63,8 @@ Expression min(const Expression& first, const Expression& second);
 Expression max(const Expression& first, const Expression& second);
 
 /// What is known of a node's inputs when its graph is compiled.
-class KnownInputs {
+class KnownInputs : public Interface {
  public:
-  virtual ~KnownInputs() = default;
-
   virtual std::size_t count() const = 0;
   virtual bool has(std::size_t index) const = 0;
   virtual ElementType type(std::size_t index) const = 0;

@@ -16,13 +16,8 @@
 
 namespace samebit::ops {
 
-class Operator {
+class Operator : public Interface {
  public:
-  Operator() = default;
-  virtual ~Operator() = default;
-  Operator(const Operator&) = delete;
-  Operator& operator=(const Operator&) = delete;
-
   /// Checks the input shapes and gives the output shapes. Fast kernels rely on these checks too.
   virtual void infer(Shapes& shapes) const = 0;
 

@@ -1,6 +1,5 @@
 #include "ops/core/slices.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/elements.h"

@@ -1,7 +1,5 @@
 // Operators on the bits of elements.
-#include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <functional>
 #include <limits>
 #include <type_traits>

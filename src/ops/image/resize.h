@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "ops/core/axes.h"
 #include "ops/core/operator.h"

@@ -2,7 +2,6 @@
 
 #include "ops/indexing/gather.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/elements.h"

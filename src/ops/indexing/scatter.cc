@@ -5,7 +5,6 @@
 #include <array>
 #include <cmath>
 #include <concepts>
-#include <numeric>
 #include <string>
 #include <type_traits>
 #include <utility>

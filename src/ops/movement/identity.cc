@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "ops/core/handover.h"
 #include "ops/core/registry.h"
 
 namespace samebit::ops {
@@ -16,7 +15,7 @@ class TensorIdentity : public ReshapingOperator {
 class ValueIdentity : public DynamicOperator {
  public:
   void run(Context& context) const override {
-    context.set_output(0, handover(context).take_input(0));
+    context.set_output(0, context.services().take_input(0));
   }
 };
 

@@ -4,9 +4,7 @@
 
 #include "base/stoppable.h"
 #include "ops/core/arguments.h"
-#include "ops/core/axes.h"
 #include "ops/core/registry.h"
-#include "ops/core/slices.h"
 
 namespace samebit::ops {
 namespace {

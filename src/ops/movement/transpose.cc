@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ops/core/axes.h"
 #include "ops/core/registry.h"
 
 namespace samebit::ops {

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <string_view>
-#include <vector>
 
 #include "base/stoppable.h"
 #include "ops/core/axes.h"

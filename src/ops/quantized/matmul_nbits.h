@@ -2,7 +2,6 @@
 // each block of terms in each column.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 #include "ops/core/operator.h"

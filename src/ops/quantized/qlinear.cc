@@ -1,7 +1,6 @@
 // Operators on quantized tensors. Each is DequantizeLinear, a float operator and QuantizeLinear,
 // but for the products, whose sums are exact.
 
-#include <optional>
 #include <utility>
 
 #include "ops/conv/conv.h"

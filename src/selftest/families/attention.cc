@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <utility>
 
 #include "selftest/families/attention_operators.h"
 #include "selftest/families/families.h"

@@ -1,6 +1,5 @@
 // Elementwise nodes and the math functions.
 
-#include <algorithm>
 #include <array>
 #include <utility>
 

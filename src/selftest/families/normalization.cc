@@ -1,8 +1,6 @@
 // Normalisation, as operators and decomposed.
 
-#include <algorithm>
 #include <array>
-#include <utility>
 
 #include "selftest/families/families.h"
 
