@@ -44,15 +44,24 @@ target_compile_options(samebit_options INTERFACE
 target_link_libraries(samebit_options INTERFACE samebit_dependencies Threads::Threads)
 
 include(cmake/sources.cmake)
-set(SAMEBIT_LAYERS base numerics graph formats ops lower plan fuse cpu runtime inspect selftest diff)
-samebit_list_files(${SAMEBIT_LAYERS})
+set(engine_layers base numerics graph formats ops lower plan fuse cpu runtime diff)
+set(SAMEBIT_LAYERS ${engine_layers} inspect selftest)
+
+# Code that only calls the engine spends no time of its own, and compiles a third sooner with -O1.
+set(less_optimisation $<$<CONFIG:Release>:-O1>)
+samebit_list_files(inspect selftest)
+add_library(samebit_tools OBJECT ${sources})
+target_link_libraries(samebit_tools PRIVATE samebit_options)
+target_compile_options(samebit_tools PRIVATE ${less_optimisation})
+samebit_group_sources(samebit_tools)
+
+samebit_list_files(${engine_layers})
 # Always static: our own front ends and tests use names that a shared library would hide.
 add_library(samebit STATIC ${sources})
 target_link_libraries(samebit PRIVATE $<BUILD_INTERFACE:samebit_options> Threads::Threads)
 target_include_directories(samebit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(samebit PUBLIC cxx_std_20)
-set_source_files_properties(src/runtime/session.cc PROPERTIES
-  COMPILE_DEFINITIONS SAMEBIT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(samebit PRIVATE SAMEBIT_VERSION="${PROJECT_VERSION}")
 # {fmt}'s implementation has to come before any use of its base.h.
 set_source_files_properties(src/base/format.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_EXE_LINKER_FLAGS MATCHES "-static( |$)")
@@ -67,7 +76,7 @@ if(MINGW)
   endif()
 endif()
 samebit_group_sources(samebit)
-target_sources(samebit PRIVATE $<TARGET_OBJECTS:samebit_libraries>)
+target_sources(samebit PRIVATE $<TARGET_OBJECTS:samebit_tools> $<TARGET_OBJECTS:samebit_libraries>)
 include(cmake/registrations.cmake)
 include(cmake/kernels.cmake)
 include(cmake/cuda.cmake)
@@ -93,8 +102,8 @@ if(sources)
   target_link_libraries(samebit_cli PRIVATE samebit samebit_options)
   samebit_group_sources(samebit_cli)
   set_target_properties(samebit_cli PROPERTIES OUTPUT_NAME samebit)
-  set_source_files_properties(src/cli/info.cc PROPERTIES
-    COMPILE_DEFINITIONS SAMEBIT_ORT_FILE="${ort_file}")
+  target_compile_definitions(samebit_cli PRIVATE SAMEBIT_ORT_FILE="${ort_file}")
+  target_compile_options(samebit_cli PRIVATE ${less_optimisation})
   # Parsing a few arguments is not worth the time that optimising CLI11 takes.
   set_source_files_properties(src/cli/parser.cc PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
   if(CMAKE_SYSTEM_NAME STREQUAL "Darwin" AND CMAKE_CROSSCOMPILING)

@@ -26,7 +26,7 @@ if(LINUX)
   target_link_options(samebit_python PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 set_target_properties(samebit_python PROPERTIES
-  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}")
+  UNITY_BUILD ${SAMEBIT_GROUP_SOURCES} OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}")
 
 file(GLOB python_files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/samebit" samebit/*.py)
 file(MAKE_DIRECTORY "${package}")

@@ -4,6 +4,7 @@
 #include <fmt/format-inl.h>
 
 #include <utf8/checked.h>
+
 #include <cstddef>
 
 // {fmt} declares these two `extern template`, and leaves their instantiation to its own library.

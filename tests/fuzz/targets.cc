@@ -89,14 +89,14 @@ void data_file(std::string_view bytes) {
   error_of([&] {
     switch (reader % 6) {
       case 0:
-        formats::read_value(scratch.write("x", bytes), input, nullptr, notes);
+        formats::read_value(scratch.write("x", bytes), input, notes);
         break;
       case 1:
-        formats::read_value(scratch.write("x.pb", bytes), input, nullptr, notes);
+        formats::read_value(scratch.write("x.pb", bytes), input, notes);
         break;
       case 2:
         formats::read_values(
-            scratch.write("x", bytes), [&](const std::string&) { return &input; }, nullptr);
+            scratch.write("x", bytes), [&](const std::string&) { return &input; });
         break;
       case 3: {
         // Mutating the archive would only ever break its checksums.
@@ -104,7 +104,7 @@ void data_file(std::string_view bytes) {
         const std::array<formats::ZipEntry, 2> members = {
             {{"samebit-trace.json", {{bytes.substr(0, mark)}}}, {"0.npy", {{bytes.substr(mark)}}}}};
         formats::write_zip(scratch.folder / "trace", members);
-        diagnose::read_trace(scratch.folder / "trace", nullptr);
+        diagnose::read_trace(scratch.folder / "trace");
         break;
       }
       default:
@@ -121,7 +121,7 @@ void expression(std::string_view bytes) {
   const std::string_view first = bytes.substr(0, bytes.find('\n'));
   error_of([&] {
     ops::Regex(first).matches(
-        ops::decode_utf8(bytes.substr(first.size()), ErrorCode::kInvalidArgument));
+        decode_utf8(bytes.substr(first.size()), ErrorCode::kInvalidArgument));
   });
   error_of([&] { ops::einsum::parse(std::string(first)); });
   error_of([&] { parse_limits(first); });

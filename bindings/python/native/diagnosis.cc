@@ -22,7 +22,6 @@ namespace samebit::python {
 namespace {
 
 using diagnose::Inputs;
-using Path = std::filesystem::path;
 using OptionalPath = std::optional<Path>;
 
 Model load_model(nb::handle source) {

@@ -2,8 +2,11 @@
 #pragma once
 
 #include "values.h"
+#include <filesystem>
 
 namespace samebit::python {
+
+using Path = std::filesystem::path;
 
 void define_diagnosis(nb::module_& module);
 

@@ -328,7 +328,6 @@ void define_options(nb::module_& module) {
 }
 
 void define_session(nb::module_& module) {
-  using Path = std::filesystem::path;
   using Self = const LoadedModel&;
   nb::class_<LoadedModel>(module, "Session")
       .def(nb::init<nb::bytes, SessionOptions, ProfilePrefix, Path>(), nb::arg(), nb::arg(),

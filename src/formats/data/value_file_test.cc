@@ -66,9 +66,9 @@ TEST(Npz, DamageNeverChangesAnArray) {
   write_npz(path, values);
   const std::string file(read_file(path).view);
   std::filesystem::remove(path);
-  ASSERT_EQ(parse_zip(share(file), nullptr).at(0).name, "x.npy");
+  ASSERT_EQ(parse_zip(share(file)).at(0).name, "x.npy");
   for_each_damaged(file, [](const std::string& bytes) {
-    for (const ZipMember& member : parse_zip(share(bytes), nullptr)) {
+    for (const ZipMember& member : parse_zip(share(bytes))) {
       EXPECT_TRUE(member.bytes.view.ends_with("\nabc"));
     }
   });

@@ -7,7 +7,7 @@ Attributes rule(const std::string& name) {
   return {{"q_num_heads", 1}, {"kv_num_heads", 1}, {"update_rule", name}};
 }
 
-Tensor pair(float first, float second) {
+Tensor two_steps(float first, float second) {
   return floats({1, 2, 1}, {first, second});
 }
 
@@ -16,29 +16,29 @@ Tensor state(float element) {
 }
 
 TEST(LinearAttention, FollowsEachUpdateRule) {
-  const Tensor query = pair(1, 2);
-  const Tensor key = pair(2, 1);
-  const Tensor value = pair(3, 4);
-  const Tensor decay = pair(0, -kInfinity);
-  const Tensor beta = pair(0.5, 0.25);
+  const Tensor query = two_steps(1, 2);
+  const Tensor key = two_steps(2, 1);
+  const Tensor value = two_steps(3, 4);
+  const Tensor decay = two_steps(0, -kInfinity);
+  const Tensor beta = two_steps(0.5, 0.25);
   const Tensor none = floats({1, 0, 1}, {});
   expect_outputs({
-      {"LinearAttention", 27, rule("linear"), {query, key, value}, {pair(6, 20), state(10)}},
+      {"LinearAttention", 27, rule("linear"), {query, key, value}, {two_steps(6, 20), state(10)}},
       {"LinearAttention",
        27,
        rule("gated"),
        {query, key, value, state(1), decay},
-       {pair(7, 8), state(4)}},
+       {two_steps(7, 8), state(4)}},
       {"LinearAttention",
        27,
        rule("delta"),
        {query, key, value, state(1), {}, beta},
-       {pair(2, 5), state(2.5)}},
+       {two_steps(2, 5), state(2.5)}},
       {"LinearAttention",
        27,
        rule("gated_delta"),
        {query, key, value, state(1), decay, beta},
-       {pair(2, 2), state(1)}},
+       {two_steps(2, 2), state(1)}},
       {"LinearAttention", 27, rule("linear"), {none, none, none, state(5)}, {none, state(5)}},
       // Two value heads share one query and one key, and every state is an output.
       {"LinearAttention",
@@ -58,7 +58,7 @@ TEST(LinearAttention, FollowsEachUpdateRule) {
 }
 
 TEST(LinearAttention, RefusesInputsThatDoNotFitItsRule) {
-  const Tensor x = pair(0, 0);
+  const Tensor x = two_steps(0, 0);
   const Tensor one = floats({1, 1, 1}, {0});
   expect_errors({
       {"LinearAttention", 27, rule("gated"), {x, x, x}, "this update_rule needs decay"},

@@ -3,7 +3,7 @@
 namespace samebit::testing {
 namespace {
 
-Tensor condition(bool value) {
+Tensor choice(bool value) {
   return Tensor::of<bool>({}, {value});
 }
 
@@ -26,15 +26,15 @@ TEST(If, GivesTheOutputsOfOneBranchWhateverTheirShapes) {
   const std::vector<Tensor> second = {counting({3, 1}), list({}), no_halves};
   const Attributes attributes = branches(giving(first), giving(second));
   expect_outputs({
-      {"If", 1, attributes, {condition(true)}, first},
-      {"If", 21, attributes, {condition(false)}, second},
+      {"If", 1, attributes, {choice(true)}, first},
+      {"If", 21, attributes, {choice(false)}, second},
       {"If", 21, attributes, {Tensor::of<bool>({1, 1}, {true})}, first},
   });
 }
 
 TEST(If, ReadsOuterValuesThroughTwoLevelsAndRunsOnlyTheChosenBranch) {
   Sketch sketch;
-  const std::string chosen = sketch.input(condition(true));
+  const std::string chosen = sketch.input(choice(true));
   const std::string data = sketch.input(counting({3}));
   const auto gathering = [&](std::int64_t index) {
     Sketch branch(Sketch::kDefaultOpset, "inner");
@@ -49,7 +49,7 @@ TEST(If, ReadsOuterValuesThroughTwoLevelsAndRunsOnlyTheChosenBranch) {
 
 TEST(If, RefusesBranchesThatDisagreeAndConditionsThatAreNotOneBoolean) {
   const Subgraph one = giving({list({1})});
-  const Tensor yes = condition(true);
+  const Tensor yes = choice(true);
   expect_errors({
       {"If",
        21,

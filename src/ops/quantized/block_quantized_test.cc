@@ -6,14 +6,10 @@ namespace {
 constexpr const char* kGather = "com.microsoft.GatherBlockQuantized";
 constexpr const char* kBnb4 = "com.microsoft.MatMulBnb4";
 
-Tensor bytes(Shape shape, const std::vector<std::uint8_t>& elements) {
-  return Tensor::of(std::move(shape), elements);
-}
-
 TEST(GatherBlockQuantized, DequantizesWhatItGathers) {
   const Tensor scales = floats({2, 1}, {1, 10});
   const Tensor signed_data = from_bits(ElementType::kInt4, {2, 2}, {1, 0xF, 0x8, 7});
-  const Tensor packed = bytes({2, 1}, {0x21, 0xF0});
+  const Tensor packed = uint8s({2, 1}, {0x21, 0xF0});
   const Tensor column = from_bits(ElementType::kUInt4, {17, 1}, std::vector<std::uint64_t>(17, 3));
   expect_outputs({
       {kGather, 1, {}, {signed_data, list({-1, 0}), scales}, {floats({2, 2}, {-80, 70, 1, -1})}},
@@ -31,7 +27,7 @@ TEST(GatherBlockQuantized, DequantizesWhatItGathers) {
       {kGather,
        1,
        {},
-       {packed, list({1, 0}), scales, bytes({2, 1}, {1, 2})},
+       {packed, list({1, 0}), scales, uint8s({2, 1}, {1, 2})},
        {floats({2, 2}, {-20, 130, 0, 1})}},
       {kGather, 1, {{"bits", 2}}, {packed, list({0}), scales}, {floats({1, 4}, {-1, -2, 0, -2})}},
       {kGather, 1, {{"bits", 8}}, {packed, list({1}), scales}, {floats({1, 1}, {1120})}},
@@ -53,7 +49,7 @@ TEST(GatherBlockQuantized, DequantizesWhatItGathers) {
       {kGather,
        1,
        {},
-       {packed, list({0}), scales, bytes({1}, {0})},
+       {packed, list({0}), scales, uint8s({1}, {0})},
        "the zero points have shape [1]"},
       {kGather, 1, {{"block_size", 0}}, {packed, list({0}), scales}, "'block_size' is 0"},
   });
@@ -66,18 +62,18 @@ TEST(MatMulBnb4, LooksItsWeightsUpInACodeBook) {
   };
   const Tensor a = floats({1, 2}, {1, 10});
   const Tensor four = floats({1}, {4});
-  const Tensor fp4 = bytes({2}, {0x35, 0xB7});  // 1, 0.5, -1, 0.25.
+  const Tensor fp4 = uint8s({2}, {0x35, 0xB7});  // 1, 0.5, -1, 0.25.
   expect_outputs({
       {kBnb4, 1, format(0), {a, fp4, four}, {floats({1, 2}, {24, 6})}},
       {kBnb4, 1, format(0, 0), {a, fp4, four}, {floats({1, 2}, {-36, 12})}},
-      {kBnb4, 1, format(1), {a, bytes({2}, {0x0F, 0xF7}), four}, {floats({1, 2}, {36, 4})}},
+      {kBnb4, 1, format(1), {a, uint8s({2}, {0x0F, 0xF7}), four}, {floats({1, 2}, {36, 4})}},
   });
   expect_errors({
       {kBnb4, 1, format(2), {a, fp4, four}, "'quant_type' is 2"},
       {kBnb4,
        1,
        format(0),
-       {a, bytes({1}, {0}), four},
+       {a, uint8s({1}, {0}), four},
        "B has shape [1], but weights of shape [2, 2] need [2]"},
       {kBnb4, 1, format(0), {a, fp4, a}, "absmax has shape [1, 2]"},
   });
