@@ -14,7 +14,7 @@ namespace samebit {
 /// Each limit's value, by its name.
 SAMEBIT_API std::map<std::string, std::uint64_t> limits();
 
-/// Holds from the next check on, in every thread. Throws for a name or a value that cannot be.
+/// Takes effect in all threads at once. Throws for an unknown name, or a value that is too high.
 SAMEBIT_API void set_limit(std::string_view name, std::uint64_t value);
 
 }  // namespace samebit

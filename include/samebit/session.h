@@ -35,7 +35,7 @@ struct SessionOptions {
   std::string target;
   /// Threads that one run may use, the caller's included. 0 means one for each available CPU.
   int threads = 0;
-  /// The key of random operators that have no seed of their own.
+  /// The seed for random operators that have none of their own.
   std::uint64_t seed = 0;
   /// Reads the model's files into memory, so that they may change or go once it has loaded. Without
   /// this they are mapped, and must stay as they are for as long as the session lives.
@@ -58,7 +58,7 @@ struct RunOptions {
   Profile* profile = nullptr;
   /// At this time, the run ends with ErrorCode::kCancelled.
   std::optional<std::chrono::steady_clock::time_point> deadline;
-  /// Without this, the session lets all its idle working memory go when this run ends.
+  /// If false, the session frees all its idle working memory when this run ends.
   bool keeps_memory = true;
 };
 
@@ -91,10 +91,10 @@ class SAMEBIT_API Session {
                          const std::vector<std::string>& output_names = {},
                          const RunOptions& options = {}) const;
 
-  /// The same, into the caller's tensors, which must have the outputs' types and shapes and must
-  /// not overlap each other. One may overlap an input: the results are still those of the inputs as
-  /// they were, and an operator such as TensorScatter then changes that memory in place. After an
-  /// error, the tensors may hold any elements.
+  /// As run(), but writes into the caller's tensors, which must have the outputs' types and shapes
+  /// and must not overlap each other. One may overlap an input: the results are still those of the
+  /// inputs as they were, and an operator such as TensorScatter then changes that memory in place.
+  /// After an error, the tensors may hold any elements.
   void run_into(const std::vector<NamedValue>& inputs, const std::vector<NamedValue>& outputs,
                 const RunOptions& options = {}) const;
 

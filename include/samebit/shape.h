@@ -35,7 +35,7 @@ class SAMEBIT_API Shape {
   std::int64_t back() const { return end()[-1]; }
   std::int64_t& back() { return end()[-1]; }
 
-  /// The dimensions from axis `first` up to, but without, axis `last`.
+  /// The dimensions of the axes in [first, last).
   Shape slice(std::size_t first, std::size_t last) const;
   void push_back(std::int64_t dimension);
   void append(const Shape& other);

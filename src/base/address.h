@@ -8,7 +8,7 @@ namespace samebit {
 
 inline constexpr std::int64_t kCacheLineBytes = 64;
 
-/// The cache that a line is asked into. The values are the compiler's degrees of locality.
+/// The cache to prefetch into. The values are __builtin_prefetch's degrees of locality.
 enum class CacheLevel : std::uint8_t { kFirst = 3, kSecond = 2 };
 
 enum class Access : std::uint8_t { kRead = 0, kWrite = 1 };
@@ -23,7 +23,6 @@ template <CacheLevel kLevel = CacheLevel::kFirst, Access kAccess = Access::kRead
                      static_cast<int>(kAccess), static_cast<int>(kLevel));
 }
 
-/// Asks for `bytes` bytes from `start` on, a line at a time.
 [[gnu::always_inline]] inline void prefetch_range(std::uintptr_t start, std::int64_t bytes) {
   for (std::int64_t byte = 0; byte < bytes; byte += kCacheLineBytes) {
     prefetch(start + byte);

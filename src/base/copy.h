@@ -1,11 +1,10 @@
-// Values that share nothing.
+// Deep copies of values. An ordinary copy of a Value shares its tensors' elements.
 #pragma once
 
 #include "samebit/value.h"
 
 namespace samebit {
 
-/// With new elements in all of its tensors.
 Value copy_of(const Value& value);
 
 }  // namespace samebit

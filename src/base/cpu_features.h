@@ -8,9 +8,9 @@
 namespace samebit {
 
 struct CpuFeatures {
-  /// With FMA, F16C, BMI and BMI2.
+  /// True only if FMA, F16C, BMI and BMI2 are there too.
   bool avx2 = false;
-  /// With AVX-512 F, VL, DQ, BW and CD, and all of the above.
+  /// True only if AVX-512 F, VL, DQ, BW and CD are there too, and `avx2` is true.
   bool avx512_vnni = false;
   /// AArch64's products of signed bytes, and of signed by unsigned ones.
   bool dotprod = false;

@@ -11,7 +11,7 @@
 
 namespace samebit {
 
-/// A string element whose assignment is counted, since repeating a long one fills any memory.
+/// A string whose copies count towards Limit::kTextBytes: repeating a long one can fill memory.
 struct TextElement {
   TextElement() = default;
   TextElement(const TextElement& other) = default;
@@ -42,7 +42,7 @@ void dispatch_by_size(ElementType type, const Function& function) {
   }
 }
 
-/// Copies `count` consecutive elements to a place that they do not overlap.
+/// Copies `count` consecutive elements. The source and the target must not overlap.
 void copy_elements(ElementType type, const void* source, std::int64_t count, void* target);
 
 /// Writes `count` copies of the element at `value`.

@@ -26,23 +26,22 @@ class FileContents : public std::enable_shared_from_this<FileContents> {
  public:
   /// Throws ErrorCode::kFileNotFound or kIo, naming the file.
   FileContents(const std::filesystem::path& path, FileAccess access);
-  /// Copies bytes that are in memory already.
   explicit FileContents(std::string_view bytes);
 
-  /// Once anything has been held, only the parts that still are held may be read.
+  /// After the first hold(), only the parts that are currently held may be read.
   std::string_view bytes() const { return bytes_; }
-  /// Of the file as it was read.
+  /// The file's stamp at the time when it was read.
   const os::FileStamp& stamp() const { return stamp_; }
 
-  /// Keeps a part of bytes() for as long as the result lives. Parts may overlap. But for the first
-  /// call, the part must lie within one that is held.
+  /// Keeps a part of bytes() in memory for as long as the result lives. Parts may overlap. After
+  /// the first call, each new part must lie within one that is still held.
   std::shared_ptr<const void> hold(std::string_view part) const;
 
  private:
   using Holders = std::vector<std::atomic<std::uint32_t>>;
 
   void read(const os::Source& file);
-  /// Moves the bytes so far into new memory of this size.
+  /// Moves the bytes that have been read so far into a new block of `room` bytes.
   void move_to_copy(std::size_t room);
   void let_go(std::size_t first_block, std::size_t end_block) const;
   void give_back(std::size_t first_block, std::size_t end_block) const;

@@ -7,7 +7,6 @@
 
 namespace samebit {
 
-/// Throws if a TensorProto.DataType is one of them.
 inline void refuse_float6(std::int64_t code) {
   constexpr std::int64_t kE2M3 = 27;
   constexpr std::int64_t kE3M2 = 28;

@@ -17,7 +17,7 @@ std::atomic<int> locks_wanted = 0;
 thread_local int locks_held = 0;
 unsigned forks_so_far = 0;
 
-/// Lets others take locks while it waits, since a holder may need them to.
+/// Does not block new locks while it waits: a holder may be waiting for a thread that needs one.
 void before_fork() {
   for (int none = 0; !locks_wanted.compare_exchange_weak(none, kForking); none = 0) {
     std::this_thread::yield();
@@ -33,7 +33,7 @@ void in_child() {
   ++forks_so_far;
 }
 
-/// From the moment at which the library is loaded.
+/// Registers the fork handlers when the library is loaded.
 [[maybe_unused]] const bool is_watching = (os::watch_forks(before_fork, in_parent, in_child), true);
 
 void delay_forks() {

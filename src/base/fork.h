@@ -1,4 +1,4 @@
-// What lets a forked child use the sessions of its parent. Only the forking thread lives on there.
+// Locks and statics that survive fork(), so that a child can use its parent's sessions.
 #pragma once
 
 #include <atomic>
@@ -9,7 +9,7 @@ namespace samebit {
 /// Changes in the child of every fork.
 unsigned fork_count();
 
-/// A fork waits until no thread has one of these.
+/// While one of these lives, a fork() on another thread waits.
 class ForkDelay {
  public:
   ForkDelay();
@@ -18,7 +18,7 @@ class ForkDelay {
   ForkDelay& operator=(const ForkDelay&) = delete;
 };
 
-/// What the lambda `make` gives at the first call, for a table that the whole process shares. A
+/// Calls the lambda `make` once, and returns its result ever after: for a process-wide table. A
 /// plain static would hang a child that was forked while another thread made it, and would be
 /// destroyed at exit under threads that still run.
 template <class Make>
@@ -33,8 +33,7 @@ auto& made_once(const Make& make) {
   return *made.load(std::memory_order_acquire);
 }
 
-/// A fork waits until no thread holds one of these. So the child finds them all unlocked, and what
-/// they guard whole.
+/// A mutex for which fork() waits. So the child finds it unlocked, and its data consistent.
 class ForkSafeMutex {
  public:
   void lock();
@@ -42,7 +41,7 @@ class ForkSafeMutex {
   void lock_or_stop();
   void unlock();
 
-  /// By this thread.
+  /// Whether the calling thread holds any ForkSafeMutex.
   static bool is_any_held();
 
  private:

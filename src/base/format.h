@@ -39,7 +39,6 @@ std::string expand_printables(fmt::string_view pattern, const Printables&... pri
 
 }  // namespace format_internal
 
-/// Fills the {} of a pattern, as fmt::format does.
 template <class... Arguments>
 std::string message(format_internal::Pattern<Arguments...> pattern, const Arguments&... arguments) {
   return format_internal::expand_printables(pattern.get(),

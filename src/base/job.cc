@@ -97,7 +97,7 @@ void check_stop() {
 }
 
 void count_text(std::size_t size) {
-  // A shorter one takes no more room than its element does.
+  // A short string takes no more room than the tensor's element does.
   if (size <= sizeof(std::string) || current_job == nullptr) {
     return;
   }

@@ -14,7 +14,7 @@
 
 namespace samebit {
 
-/// Is its thread's job while it lives. A job within another also stops when that one does.
+/// The constructing thread's current job, while it lives. A nested job stops with the outer one.
 class Job {
  public:
   using Time = std::chrono::steady_clock::time_point;
@@ -22,19 +22,19 @@ class Job {
   explicit Job(Limit time_limit, const std::atomic<bool>* cancel = nullptr,
                std::optional<Time> deadline = std::nullopt);
 
-  /// Asks `is_interrupted` every 20 ms, or more rarely if that is slow: on this thread, and while
-  /// that holds no lock.
+  /// Polls `is_interrupted` every 20 ms, or less often if that call is slow. Only the constructing
+  /// thread polls, and only while it holds no ForkSafeMutex.
   explicit Job(FunctionRef<bool()> is_interrupted);
 
   ~Job();
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
-  /// Makes `job` this thread's, and returns the one that was. Either may be null.
+  /// Makes `job` this thread's current job, and returns the previous one. Either may be null.
   static Job* adopt(Job* job);
   static Job* current();
 
-  /// Null while the job may go on. Once it has a reason to stop, it keeps it.
+  /// This job or an outer one, if that has to stop; else null. A stopped job stays stopped.
   const Job* find_stopped();
 
  private:
@@ -46,7 +46,7 @@ class Job {
   Job* outer_ = nullptr;
   const std::atomic<bool>* cancel_ = nullptr;
   std::optional<Time> deadline_;
-  /// Set if the deadline is that limit's.
+  /// The limit that set the deadline, if one did.
   std::optional<Limit> time_limit_;
   std::optional<FunctionRef<bool()>> is_interrupted_;
   std::thread::id asker_;
@@ -58,8 +58,8 @@ class Job {
 /// Throws ErrorCode::kCancelled if this thread's job has to stop. Takes a few nanoseconds.
 void check_stop();
 
-/// Call before making a string of an element. Its characters lie outside the tensor, where the
-/// limit on memory does not see them, so they count towards the job's Limit::kTextBytes.
+/// Call before making a string element. Its characters lie outside the tensor, where the limit on
+/// memory does not see them, so they count towards the job's Limit::kTextBytes.
 void count_text(std::size_t size);
 
 }  // namespace samebit

@@ -24,7 +24,7 @@ enum class Limit : std::uint8_t {
   kExpandedBytes,
   kRegexSize,
   kRegexWork,
-  /// For these two, 0 means none.
+  /// For the two time limits, 0 means no limit.
   kLoadMilliseconds,
   kRunMilliseconds,
 };

@@ -54,7 +54,7 @@ std::size_t size_class(std::size_t size) {
   return size < kSmallest ? size : round_up(size, std::bit_floor(size) / 8);
 }
 
-/// AddressSanitizer sees only the ends of what malloc gave, and is told of the ends within.
+/// Poisons the padding around a tensor: AddressSanitizer itself knows only the ends of the block.
 void forbid([[maybe_unused]] const void* begin, [[maybe_unused]] const void* end) {
 #ifdef SAMEBIT_HAS_ADDRESS_SANITIZER
   ASAN_POISON_MEMORY_REGION(begin, static_cast<const char*>(end) - static_cast<const char*>(begin));

@@ -21,7 +21,7 @@ struct FileStamp {
   /// The file's number on its disk.
   std::uint64_t number = 0;
   std::uint64_t size = 0;
-  /// Of the last write, since 1970.
+  /// The time of the last write, since 1970.
   std::int64_t nanoseconds = 0;
 
   bool operator==(const FileStamp& other) const = default;
@@ -32,11 +32,10 @@ class Source {
  public:
   explicit Source(const std::filesystem::path& path);
 
-  /// As it is now.
   FileStamp stamp() const;
-  /// Returns the bytes that it has read: 0 at the end.
+  /// Returns the number of bytes read, which is 0 at the end.
   std::size_t read(std::span<std::byte> buffer) const;
-  /// The whole of a file of this size, which is not 0. The mapping outlives this object.
+  /// Maps the whole file, whose `size` must not be 0. The mapping outlives this object.
   std::shared_ptr<const std::byte> map(std::size_t size) const;
 
  private:
@@ -55,7 +54,7 @@ std::error_code write_stream(const std::filesystem::path& path,
 std::error_code write_draft(const std::filesystem::path& draft, const std::filesystem::path& target,
                             std::span<const std::string_view> pieces);
 
-/// Absolute, and through no link of any kind.
+/// The absolute path, with all symbolic links and junctions resolved.
 std::filesystem::path resolve_links(const std::filesystem::path& path, std::error_code& error);
 
 inline constexpr std::size_t kHugePage = std::size_t{2} << 20U;
@@ -63,10 +62,10 @@ inline constexpr std::size_t kHugePage = std::size_t{2} << 20U;
 /// `size` is a multiple of kHugePage, and so is the address. Null if the system refuses.
 std::shared_ptr<std::byte> map_huge_pages(std::size_t size);
 
-/// Gives back the pages that lie wholly within part of any block. Their contents are lost.
+/// Gives the system back the pages that lie wholly within the range. Their contents are lost.
 void discard_pages(void* start, std::size_t size);
 
-/// Hints that the huge pages which fit within any block are worth having.
+/// Asks the system to use huge pages wherever they fit within the range.
 void prefer_huge_pages(void* start, std::size_t size);
 
 /// Withdraws that hint. Linux otherwise fills the gaps in a partly used huge page, seconds later.

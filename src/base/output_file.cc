@@ -22,7 +22,7 @@ std::error_code replace_file(const fs::path& path, std::span<const std::string_v
   static std::atomic<unsigned> drafts_made = 0;
   fs::path draft;
   std::error_code error = std::make_error_code(std::errc::file_exists);
-  // Processes in different containers can have one number, and share a folder.
+  // The name may be taken: processes in different containers can share an ID and a folder.
   while (error == std::errc::file_exists) {
     draft = target.parent_path() / message(".samebit-{}-{}.part", process_id(), drafts_made++);
     error = os::write_draft(draft, target, pieces);

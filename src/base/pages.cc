@@ -21,12 +21,11 @@ constexpr std::size_t kLargestBlock = std::numeric_limits<std::size_t>::max() / 
 
 thread_local WeightRegion* current_region = nullptr;
 
-/// Starts at a huge page, and goes on to the end of one. Null if the system refuses.
+/// Maps whole, aligned huge pages. Null if the system refuses.
 std::shared_ptr<std::byte> map_pages(std::size_t size) {
   return size > kLargestBlock ? nullptr : os::map_huge_pages(round_up(size, kHugePage));
 }
 
-/// Null if the system refuses.
 std::shared_ptr<std::byte> try_uncharged_pages(std::size_t size) {
   if (std::shared_ptr<std::byte> pages = size < kHugePage ? nullptr : map_pages(size)) {
     return pages;
@@ -84,7 +83,7 @@ class WeightRegion::Chunk {
     return size > size_ - used_ ? nullptr : pages_.get() + used_.fetch_add(size);
   }
 
-  /// The pages of the last block serve the next, so a temporary copy faults in none of its own.
+  /// The newest block's pages are reused for the next, so a temporary copy faults in no new ones.
   void give_back(std::byte* block, std::size_t size) {
     const auto begin = static_cast<std::size_t>(block - pages_.get());
     if (std::size_t end = begin + size; !used_.compare_exchange_strong(end, begin)) {
@@ -92,7 +91,7 @@ class WeightRegion::Chunk {
     }
   }
 
-  /// Ends the cutting. From here on no block is the last one.
+  /// Discards the unused end. No more blocks can be taken, and those given back are discarded too.
   void close() { discard(used_.exchange(kLargestBlock), size_); }
 
  private:

@@ -8,13 +8,13 @@
 
 namespace samebit {
 
-/// Like allocate_bytes, for a block that is used for long. What is never touched costs nothing.
+/// Like allocate_bytes, for a long-lived block. Pages that are never touched cost nothing.
 std::shared_ptr<std::byte> allocate_pages(std::size_t size);
 
-/// The same for a block whose owner counts it with a MemoryCharge.
+/// As allocate_pages, but the caller counts the block towards Limit::kMemory, with a MemoryCharge.
 std::shared_ptr<std::byte> allocate_uncharged_pages(std::size_t size);
 
-/// Bytes that count towards Limit::kMemory while this lives. Any thread may take some off.
+/// Counts bytes towards Limit::kMemory while it lives. Any thread may refund some of them early.
 class MemoryCharge {
  public:
   explicit MemoryCharge(std::size_t size = 0);

@@ -40,7 +40,7 @@ constexpr std::int64_t kLine = kCacheLineBytes / sizeof(Element);
 template <class Element>
 constexpr std::int64_t kBand = std::max(32, 4 * kLanes<Element>);
 
-/// A square of one vector a side, or a strip two vectors long whose narrow side is dense in memory.
+/// A square of one vector a side, or an oblong two vectors long whose narrow side is contiguous.
 ///
 /// Shuffling n elements like a deck of cards moves element i to 2i mod (n - 1), and transposing a
 /// matrix of r rows moves it to ri. So log2(r) shuffles transpose a matrix, and so do log2(c)
@@ -141,8 +141,8 @@ bool transpose_by_tiles(const Plane plane, const Element* source, Element* targe
   return true;
 }
 
-/// Between the planes of an image with `kChannels` channels and its dense pixels, in either
-/// direction. False for any other copy, and where square tiles will do.
+/// Converts an image of `kChannels` channels from channels-first to channels-last, or back. Returns
+/// false for any other copy, and where square tiles will do.
 template <int kChannels, class Element>
 bool transpose_pixels(const Plane& plane, const Element* source, Element* target) {
   if constexpr (kChannels < kLanes<Element>) {

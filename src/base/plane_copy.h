@@ -20,7 +20,7 @@ struct Plane {
 /// A plane that is cut at multiples of this many rows or columns is cut between whole tiles.
 inline constexpr std::int64_t kPlaneGrain = 64;
 
-/// No element of the target may be one of the source. Either may lie at any address.
+/// The source and the target must not overlap. Neither need be aligned.
 using PlaneCopier = void (*)(Plane plane, const void* source, void* target);
 
 PlaneCopier plane_copier(ElementType type);

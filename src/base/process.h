@@ -1,4 +1,4 @@
-// Runs code that is not ours where it cannot take this process down, and loads it.
+// Loads foreign libraries, and runs their code in a child process, where a crash does no harm.
 #pragma once
 
 #include <optional>
@@ -12,8 +12,8 @@ namespace samebit {
 using Send = FunctionRef<void(std::string_view message)>;
 
 /// Calls `work` in a forked child, and `receive` here for each message that it sends. The child's
-/// own output is discarded. Returns how it ended, unless that was by returning from `work`.
-/// Windows has no fork, and calls `work` in this process.
+/// own output is discarded. Returns how the child died, or nothing if `work` returned. Windows has
+/// no fork, and calls `work` in this process.
 std::optional<std::string> run_in_child(FunctionRef<void(Send)> work,
                                         FunctionRef<void(std::string message)> receive);
 

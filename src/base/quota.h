@@ -11,7 +11,7 @@ namespace samebit {
 /// or 2. Absent if there is none. `root` holds the folder proc, and the mounts that it lists.
 std::optional<double> cpu_quota(const std::filesystem::path& root = "/");
 
-/// The same for memory, in bytes.
+/// As cpu_quota(), for memory in bytes.
 std::optional<double> memory_quota(const std::filesystem::path& root = "/");
 
 }  // namespace samebit

@@ -32,12 +32,12 @@ int SharedLoop::start(std::int64_t count, Body body) {
   for (Seat& seat : seats_) {
     seat.generation.store(generation_, std::memory_order_release);
   }
-  // A read that also writes: a worker that is leaving is either missed here, or sees the above.
+  // fetch_add(0), not a load: a leaving worker either counts as gone here, or sees the new tasks.
   return size() - 1 - seated_.fetch_add(0);
 }
 
 void SharedLoop::finish() {
-  // A caller that yields to another process may lose a whole time slice, so it is slow to.
+  // The caller seldom yields, since another process may then keep its core for a whole time slice.
   constexpr unsigned kPatience = 4096;
   work(0);
   for (const Seat& seat : seats_) {

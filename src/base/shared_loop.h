@@ -32,7 +32,7 @@ class SharedLoop {
   explicit SharedLoop(int seats) : seats_(seats) {}
   int size() const { return static_cast<int>(seats_.size()); }
 
-  // For the caller, in this order.
+  // The thread that starts the loop calls the next three, in this order.
 
   /// False if another caller has the loop.
   bool try_to_own() {
@@ -49,7 +49,7 @@ class SharedLoop {
   /// Absent unless a seat is free and tasks are waiting.
   std::optional<int> take_seat();
   void leave(int seat);
-  /// Changes at each start.
+  /// Changes at each start(), which tells the seat's worker that there are new tasks.
   std::uint64_t generation(int seat) const { return seats_[seat].generation.load(); }
   /// Returns when no task is left to take.
   void work(int seat);

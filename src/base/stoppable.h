@@ -94,7 +94,6 @@ auto stoppable_order(StopMeter& meter, Less less) {
   };
 }
 
-/// As std::copy_n.
 template <class Source, class Target>
 Target stoppable_copy(Source source, std::int64_t count, Target target) {
   for_pieces(count, [&](std::int64_t begin, std::int64_t end) {
@@ -103,7 +102,6 @@ Target stoppable_copy(Source source, std::int64_t count, Target target) {
   return target + count;
 }
 
-/// As std::fill_n.
 template <class Target, class T>
 void stoppable_fill(Target target, std::int64_t count, const T& value) {
   for_pieces(count, [&](std::int64_t begin, std::int64_t end) {

@@ -53,7 +53,6 @@ void copy_strided(ElementType type, const Shape& shape, const void* source,
                   const Strides& source_strides, void* target, const Strides& target_strides,
                   ThreadTeam& threads);
 
-/// The address `count` elements after `start`.
 inline const void* advance(const void* start, ElementType type, std::int64_t count) {
   return static_cast<const std::byte*>(start) + count * static_cast<std::int64_t>(size_of(type));
 }

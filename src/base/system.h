@@ -1,4 +1,4 @@
-// Small questions to, and requests of, the operating system.
+// Small queries of the operating system: CPUs, memory, time, environment variables and the console.
 #pragma once
 
 #include <chrono>
@@ -35,8 +35,8 @@ std::size_t peak_memory();
 /// Whether the standard error stream is a terminal, where progress may be shown.
 bool error_stream_is_terminal();
 
-/// Call first in main(). Returns the arguments after the program's name, which on Windows it turns
-/// into UTF-8, as it does the console.
+/// Call first in main(). Returns the arguments after the program's name. On Windows it converts
+/// them to UTF-8, and switches the console to UTF-8 too.
 std::vector<std::string> start_program(int count, char** arguments);
 
 }  // namespace samebit

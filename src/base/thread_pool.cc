@@ -19,7 +19,7 @@
 namespace samebit {
 
 // A worker keeps its seat in a loop for a while after the tasks end, so a run's next step finds it
-// there. A caller whose loop has empty seats makes a call, at which idle workers look for a seat.
+// there. If a loop starts with empty seats, call() tells the idle workers to look for a seat.
 class ThreadPool::Workers {
  public:
   explicit Workers(int cpus) : most_(cpus - 1) {}
@@ -80,7 +80,7 @@ class ThreadPool::Workers {
     seats_ += size - 1;
   }
 
-  /// One for each seat, within the bound. False if the system refuses.
+  /// Starts a worker for each seat, up to most_. False if the system refuses.
   bool start_workers() {
     try {
       while (std::ssize(threads_) < std::min(seats_, most_)) {
@@ -180,7 +180,7 @@ class ThreadPool::Workers {
   std::deque<Entry> entries_;
   std::vector<std::thread> threads_;
   int most_;
-  /// For workers, in all loops.
+  /// The number of seats for workers, in all loops together.
   int seats_ = 0;
 
   std::mutex sleep_mutex_;
@@ -192,7 +192,7 @@ ThreadPool::ThreadPool(int cpus)
     : forks_(fork_count()), workers_(std::make_unique<Workers>(cpus)) {}
 
 ThreadPool::~ThreadPool() {
-  // Destroying them would wait for threads that only the parent has.
+  // Destroying the workers would wait for threads that only the parent has.
   if (is_orphaned()) {
     [[maybe_unused]] const Workers* abandoned = workers_.release();
   }

@@ -11,8 +11,8 @@ namespace samebit {
 
 class ThreadPool {
  public:
-  /// Workers are started as loops need them, but no more than make `cpus` threads together with one
-  /// caller. Only a single loop that asks for more raises that bound.
+  /// Workers are started as loops need them, up to `cpus` - 1. The bound rises only if a single
+  /// loop asks for more threads than `cpus`.
   explicit ThreadPool(int cpus);
   ~ThreadPool();
   ThreadPool(const ThreadPool&) = delete;
@@ -21,11 +21,10 @@ class ThreadPool {
   /// Starts the workers for one loop of `size` threads, unless they are there. Throws if it cannot.
   void prepare(int size);
 
-  /// As ThreadTeam::for_each, for a prepared size. Whichever workers are idle help, up to that
-  /// size.
+  /// As ThreadTeam::for_each, after prepare(size). Idle workers help, up to `size` threads in all.
   void run(int size, std::int64_t count, FunctionRef<void(std::int64_t task, int worker)> body);
 
-  /// In a forked child, which has none of the workers. Nothing else may then be called.
+  /// True in a forked child, which has none of the workers. Nothing else may then be called.
   bool is_orphaned() const;
 
  private:

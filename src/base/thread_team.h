@@ -31,7 +31,7 @@ class ThreadTeam {
   void for_ranges(std::int64_t count, double cost,
                   FunctionRef<void(std::int64_t begin, std::int64_t end, int worker)> body);
 
-  /// How many threads a loop is worth that takes one thread about `nanoseconds`.
+  /// How many threads are worth using for a loop that would take one thread about `nanoseconds`.
   int useful_threads(double nanoseconds) const;
 
  private:

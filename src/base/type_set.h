@@ -37,7 +37,7 @@ class TypeSet {
 /// Such as "float32, float64 or int8".
 std::string to_string(TypeSet types);
 
-/// Lowering widens these to float32, so operators accept them but their definitions meet none.
+/// Lowering widens these to float32, so a definition meets them only if it has `takes_halves`.
 inline constexpr TypeSet kHalfTypes = {ElementType::kFloat16, ElementType::kBFloat16};
 inline constexpr TypeSet kFloatTypes =
     kHalfTypes | TypeSet{ElementType::kFloat32, ElementType::kFloat64};

@@ -115,7 +115,7 @@ class Bench : public Command {
     measured.peak_memory = peak_memory();
     describe(measured, session.options(), inputs, report);
 
-    // In runs of their own, since reading the clock at every step costs time.
+    // Profiling takes runs of its own, since reading the clock at every step costs time.
     if (wants_profile_) {
       progress.update("profiling");
       std::vector<Profile> profiles(std::min(measured.latencies.size(), kMostProfiledRuns));

@@ -7,7 +7,7 @@
 namespace samebit::cli {
 namespace {
 
-/// Where it lies after an installation, by pip or by CMake, and where in a build folder.
+/// Looks for libonnxruntime where pip or CMake installs it, and where a build folder has it.
 std::optional<std::string> find_ort_library() {
   const std::filesystem::path folder = executable_path().parent_path();
   for (const std::filesystem::path& prefix : {folder, folder.parent_path()}) {

@@ -34,7 +34,7 @@ class Invocation {
   const std::optional<std::filesystem::path>& data() const { return data_; }
   bool has_inputs() const { return !assignments_.empty() || data_ || random_; }
 
-  /// The same with other --data, and a later seed.
+  /// A copy with another --data, and with `seed_offset` added to the seed.
   Invocation varied(std::optional<std::filesystem::path> data, std::uint64_t seed_offset) const {
     Invocation other = *this;
     other.data_ = std::move(data);
@@ -45,7 +45,7 @@ class Invocation {
   /// Acts as if --random had been given.
   void allow_random_inputs() { random_ = true; }
 
-  /// --input comes before --data, and --random fills in what both leave out.
+  /// --input overrides --data, and --random fills in what both leave out.
   std::vector<NamedValue> gather_inputs(const Session& session,
                                         std::vector<std::string>& notes) const;
 

@@ -25,7 +25,7 @@ bool is_small(const Tensor& tensor) {
   return lists.element_count() <= kMostShownInFull;
 }
 
-/// Of the elements that are not NaN. The extremes are given by their places.
+/// Statistics of the elements that are not NaN. `least` and `greatest` are indices, not values.
 struct Statistics {
   std::int64_t least = 0;
   std::int64_t greatest = 0;

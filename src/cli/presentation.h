@@ -14,7 +14,7 @@ namespace samebit::cli {
 /// Lines that give a small value in full, and the statistics and first elements of a large one.
 std::string show_value(const NamedValue& named);
 
-/// The same as an object.
+/// As show_value(), but as a JSON object.
 formats::Json value_to_json(const NamedValue& named);
 
 /// Such as "1.5 MiB".

@@ -24,7 +24,7 @@ Model Samples::load() const {
 
 std::vector<std::vector<NamedValue>> Samples::gather(const Model& model,
                                                      std::vector<std::string>& notes) const {
-  // This back end packs no weights, and only its declarations are needed.
+  // Only the declared inputs are needed, and the reference back end loads without packing weights.
   const Session session(
       std::make_shared<const Engine>(model, SessionOptions{.backend = "reference", .threads = 1}));
   std::vector<std::optional<std::filesystem::path>> sources = {invocation_.data()};

@@ -11,14 +11,14 @@ namespace samebit::cli {
 
 class Samples {
  public:
-  /// Those of `run`, without --tensor and --output, and with --samples.
+  /// The options of `run`, without --tensor and --output, and with --samples.
   std::vector<Option> options();
 
   Model load() const;
   const SessionOptions& session() const { return invocation_.session(); }
   bool are_given() const { return invocation_.has_inputs(); }
 
-  /// One for each data set of a test case, or for each seed of random inputs.
+  /// The inputs of each run: one for each data set of a test case, or each seed of random inputs.
   std::vector<std::vector<NamedValue>> gather(const Model& model,
                                               std::vector<std::string>& notes) const;
 

@@ -31,7 +31,7 @@ constexpr std::array<Verdict, 3> kVerdicts = {{
     {"error", ExitStatus::kError},
 }};
 
-/// The folder, where the model has the usual name.
+/// The case's folder if its model is called model.onnx, and else the model's path.
 std::string label_of(const formats::TestCase& test_case) {
   const std::filesystem::path& model = test_case.model;
   const bool is_usual = model.filename() == "model.onnx" && model.has_parent_path();

@@ -182,7 +182,7 @@ Result break_ties_backwards(const Site& site, const ValueList& operands,
 constexpr auto kLayoutNames = std::to_array<const char*>(
     {"with its last two axes swapped", "in column-major order", "channels-last", "channels-first"});
 
-/// Absent for a rank at which it would be an earlier one again.
+/// The tensor in one of kLayoutNames. Absent at a rank where that would repeat an earlier layout.
 std::optional<Tensor> in_layout(std::size_t layout, const Tensor& tensor,
                                 const Calculator& calculator) {
   constexpr std::array<std::size_t, 4> kLeastRanks = {2, 3, 4, 4};
@@ -199,7 +199,7 @@ std::optional<Tensor> in_layout(std::size_t layout, const Tensor& tensor,
   return calculator.apply("Transpose", {tensor}, {{"perm", order}}).tensor();
 }
 
-/// Of the node's first input or its first output. The shape stays.
+/// Runs the node with its first input or output in another layout, but under its usual shape.
 Result misread_layout(std::size_t layout, bool is_input, const Site& site, ValueList operands,
                       const Calculator& calculator) {
   ValueList results = is_input ? ValueList() : calculator.run(site, operands);

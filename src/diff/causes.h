@@ -1,4 +1,5 @@
-// The known ways in which runtimes part from the specification, each as a way to compute a node.
+// The known causes of differences between runtimes. Most have a replay: a way to compute a node
+// with that fault. If a replay gives the other side's numbers, the cause is found.
 #pragma once
 
 #include <cstdint>
@@ -43,10 +44,10 @@ struct Replay {
   std::function<std::optional<ValueList>(const Site&, const ValueList& operands)> run;
 };
 
-/// The more specific come first. They refer to the calculator.
+/// The more specific replays come first. The calculator must outlive them.
 std::vector<Replay> known_replays(const Calculator& calculator);
 
-/// A tensor's elements in the orders that other layouts give them, with their axes so permuted.
+/// A tensor transposed into another common layout, such as channels-last.
 struct Layout {
   std::string name;
   Tensor tensor;

@@ -1,4 +1,4 @@
-// Finds, with no second runtime, what in a model will misbehave on others.
+// `samebit check`: finds, with no second runtime, what in a model will misbehave on others.
 #pragma once
 
 #include <vector>

@@ -76,7 +76,7 @@ std::optional<std::string> in_part(std::string_view part, std::optional<std::str
 
 std::optional<std::string> find_difference(const Value& actual, const Value& expected,
                                            Tolerance tolerance) {
-  // These spell out the kind of value, and its type and shape or its length.
+  // to_string() gives the kind of value, and its type and shape or its length.
   if (to_string(actual) != to_string(expected)) {
     return message("it is {} instead of {}", actual, expected);
   }

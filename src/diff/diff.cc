@@ -59,7 +59,7 @@ class Tally {
  public:
   Tally(const Graph& graph, Diagnosis& diagnosis) : graph_(graph), diagnosis_(diagnosis) {}
 
-  /// `base` is what the verdict's side is set against: samebit's run, or the other of two sides.
+  /// `base` is the run that `theirs` is compared with: samebit's, or the other of two sides'.
   void add(Verdict verdict, const Recording& base, const Recording& theirs, const std::string& side,
            std::size_t sample) {
     for (Finding& finding : verdict.findings) {

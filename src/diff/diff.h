@@ -1,4 +1,4 @@
-// Finds where and why another side's run of a model parts from samebit's.
+// `samebit diff`: finds where and why another side's run of a model (side.h) differs from ours.
 #pragma once
 
 #include <functional>
@@ -13,8 +13,8 @@ namespace samebit::diagnose {
 using ShowProgress =
     std::function<void(std::size_t done, std::size_t all, const std::string& what)>;
 
-/// With two sides, samebit judges each, and what the two have in common is left out. `samples` is
-/// empty to use the inputs that a side comes with.
+/// With two sides, each is compared with samebit, and the faults that they share are left out. If
+/// `samples` is empty, the inputs that are stored with a side are used.
 Diagnosis diff(const Model& model, std::span<const Side> sides, std::vector<Inputs> samples,
                const SessionOptions& options, const ShowProgress& progress = {});
 

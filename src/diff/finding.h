@@ -13,7 +13,7 @@ namespace samebit::diagnose {
 
 struct Reproducer {
   Excerpt excerpt;
-  /// samebit's.
+  /// What samebit computes for the excerpt.
   std::vector<NamedValue> outputs;
 };
 
@@ -30,10 +30,10 @@ struct Finding {
   // The rest is for `diff`.
   std::string side;
   std::size_t sample = 0;
-  /// Where the difference shows, and the node of the main graph that makes that.
+  /// The tensor in which the difference shows, and the node of the main graph that makes it.
   std::string tensor;
   NodeId shown_at = kNoNode;
-  /// From identical inputs.
+  /// The difference when both sides start from identical inputs.
   Gap gap;
   /// Each side's RMS distance from a float64 evaluation, where there is one.
   std::optional<double> our_error;
@@ -47,9 +47,9 @@ Finding make_finding(const Site& site, Cause cause, std::string detail);
 struct NodeError {
   std::string node;
   std::string op;
-  /// From identical inputs.
+  /// The error when both sides give the node identical inputs.
   double own = 0;
-  /// Between the two whole runs, which includes what it inherited.
+  /// The error between the two whole runs, which includes what the node inherited.
   double total = 0;
   bool has_finding = false;
 };
@@ -63,12 +63,12 @@ struct OutputEffect {
 
 struct Diagnosis {
   std::string model;
-  /// Empty for `check`.
+  /// The names of the two sides. Empty for `check`.
   std::string ours;
   std::string theirs;
   std::size_t samples = 0;
   std::vector<Finding> findings;
-  /// Those that were compared, in the graph's order.
+  /// The nodes that were compared, in the graph's order.
   std::vector<NodeError> nodes;
   std::int64_t rounded_nodes = 0;
   double largest_rounding_ulps = 0;

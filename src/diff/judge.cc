@@ -15,7 +15,7 @@ namespace {
 /// Each search for a faulty fusion takes a few dozen runs of the whole model.
 constexpr int kMostFusionSearches = 8;
 
-/// The least number from `first` to `last` for which `holds` does, given that it does for `last`.
+/// The least number in [first, last] for which `holds` is true, given that it is true for `last`.
 std::size_t bisect(std::size_t first, std::size_t last,
                    const std::function<bool(std::size_t)>& holds) {
   return *std::ranges::partition_point(std::views::iota(first, last + 1), [&](std::size_t place) {
@@ -151,7 +151,7 @@ class Judge {
     verdict_.findings.push_back(std::move(finding));
   }
 
-  /// Among the outputs of the node and, for an output of the graph, among those.
+  /// Whether `theirs` is really another output of this node or, for a graph output, of the graph.
   std::optional<Finding> find_swap(NodeId id, const std::string& name, const Value& theirs) const {
     std::vector<std::string> others = output_names(id);
     std::vector<std::string> outputs;
@@ -232,8 +232,8 @@ class Judge {
     }
   }
 
-  /// The first output on which a run parts from the one that showed everything, by more than that
-  /// one parts from ours.
+  /// The first of `outputs` that differs from `shown`, the other side's run with all tensors made
+  /// outputs, by much more than `shown` differs from our run.
   std::optional<std::string> find_changed_output(const Values& outputs, const Values& shown) const {
     for (const ValueId id : graph_.outputs) {
       const std::string& name = graph_.values[id].name;
@@ -251,8 +251,8 @@ class Judge {
     return std::nullopt;
   }
 
-  /// Showing a tensor keeps its node from being fused. So this hides as few as bring the fault
-  /// back.
+  /// Making a tensor an output keeps its node from being fused, which hides a faulty fusion. So
+  /// this bisects for the fewest tensors to leave out that bring the fault back.
   void look_for_hidden_faults(const Recording& theirs) {
     const std::optional<std::string> changed =
         find_changed_output(theirs.usual_outputs, theirs.tensors);
@@ -300,7 +300,7 @@ class Judge {
     }
   }
 
-  /// The first node with which the start of the graph fails.
+  /// Bisects for the shortest start of the graph on which the other side fails, and blames its end.
   void locate_failure(const Failure& failure) {
     std::vector<NodeId> ids;
     std::vector<NodeSpec> specs;

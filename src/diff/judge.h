@@ -1,4 +1,4 @@
-// Holds one recorded run to samebit's, node by node.
+// Compares another side's recorded run with samebit's, node by node, and explains the differences.
 #pragma once
 
 #include <map>
@@ -9,12 +9,12 @@ namespace samebit::diagnose {
 
 struct Verdict {
   std::vector<Finding> findings;
-  /// Each compared node's own.
+  /// For each compared node, the gap that arises in it, when it runs on the other side's inputs.
   std::map<NodeId, Gap> gaps;
   std::vector<std::string> notes;
 };
 
-/// `ours` has every tensor.
+/// `ours` must hold every tensor.
 Verdict judge(const Model& model, const Recording& ours, const Recording& theirs, const Side& side,
               const Calculator& calculator, const ShowProgress& progress);
 

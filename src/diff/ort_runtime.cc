@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// It has all that is used here, and releases since 1.4 serve it.
+/// This version of the API has all that is used here, and releases since 1.4 serve it.
 constexpr std::uint32_t kApiVersion = 4;
 constexpr std::uint32_t kFirstApiWithBuildInfo = 15;
 /// Beyond this, the C ABI numbers element types in its own way.
@@ -155,7 +155,7 @@ class OrtCaller {
   const OrtApi* api_;
 };
 
-/// Throws here what `work` throws there as an Error. Returns any other way in which it failed.
+/// Runs `work` in a child. Rethrows its Error here, and returns any other way in which it failed.
 std::optional<Failure> call_in_child(FunctionRef<void(Send)> work,
                                      FunctionRef<void(const formats::SharedBytes&)> receive) {
   std::optional<Failure> failure;
@@ -305,7 +305,7 @@ Recording OrtRuntime::record(const Model& model, const Inputs& inputs) const {
     return usual;
   }
   Recording recording = run(model, inputs, observable_names(model.graph));
-  // It may have a kernel for a fused group, and none for its parts.
+  // ONNX Runtime may have a kernel for a fused group of nodes, and none for the single nodes.
   if (recording.failure) {
     return usual;
   }

@@ -17,11 +17,11 @@ class OrtRuntime {
   /// Such as "ONNX Runtime 1.32.0".
   const std::string& name() const { return name_; }
 
-  /// The tensors among the outputs and `shown`, which become outputs too. Or a failure.
+  /// Records the model's outputs and the tensors in `shown`, which become outputs, or a failure.
   Recording run(Model model, const Inputs& inputs, std::span<const std::string> shown = {},
                 bool optimizes = true) const;
 
-  /// One run that shows every tensor, and a usual one.
+  /// Runs the model twice: as it is, and with every tensor as an output.
   Recording record(const Model& model, const Inputs& inputs) const;
 
  private:

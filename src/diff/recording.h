@@ -16,19 +16,18 @@ namespace samebit::diagnose {
 using Inputs = std::vector<NamedValue>;
 
 struct Failure {
-  /// Otherwise the runtime gave an error.
+  /// False if the runtime returned an error instead.
   bool is_crash = false;
   std::string text;
 };
 
-/// One run.
 struct Recording {
   Inputs inputs;
   /// Any of the main graph's tensors.
   Values tensors;
-  /// For those whose elements were not kept.
+  /// Summaries of the tensors whose elements were not kept.
   std::unordered_map<std::string, Summary> summaries;
-  /// The outputs of a run that showed nothing else, if showing can change them.
+  /// The outputs of a plain run, for a runtime whose results may change if all tensors are shown.
   Values usual_outputs;
   std::optional<Failure> failure;
 };
@@ -49,7 +48,7 @@ struct Trace {
   std::vector<Recording> samples;
 };
 
-/// Over the operators, the names of their inputs and outputs, and the initializers.
+/// A hash of the operators, the names of their inputs and outputs, and the initializers.
 std::string graph_fingerprint(const Graph& graph);
 
 void write_trace(const std::filesystem::path& path, const Trace& trace, bool hashes_only);

@@ -11,7 +11,7 @@ namespace {
 
 using formats::Json;
 
-/// Of one cause. The JSON and the page have them all.
+/// The most findings of one cause in the text. The JSON and the page have them all.
 constexpr std::size_t kFindingsShown = 8;
 
 bool is_check(const Diagnosis& diagnosis) {

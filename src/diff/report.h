@@ -10,7 +10,6 @@
 
 namespace samebit::diagnose {
 
-/// One sentence.
 std::string verdict_of(const Diagnosis& diagnosis);
 
 /// Sentences on the rounding and on the outputs.
@@ -19,11 +18,11 @@ std::vector<std::string> remarks_on(const Diagnosis& diagnosis);
 /// Sentences on one finding, without its remedy.
 std::vector<std::string> evidence_for(const Finding& finding, const Diagnosis& diagnosis);
 
-/// Without the notes.
+/// The whole report except the notes.
 std::string to_text(const Diagnosis& diagnosis);
 formats::Json to_json(const Diagnosis& diagnosis);
 
-/// One file that needs no other, and has no script.
+/// Writes an HTML page that needs no other file, and has no script.
 void write_page(const std::filesystem::path& path, const Diagnosis& diagnosis);
 
 /// A test case for each finding that has one, in a numbered folder. Returns those folders.

@@ -22,7 +22,7 @@ constexpr std::size_t kMostTrials = 5000;
 /// Of one node in a loop, the other runtime is asked for this many runs.
 constexpr int kMostVisits = 4;
 
-/// Moves each float32 by a few ULP: all up, all down, or with 0 each its own way.
+/// Moves each float32 by a few ULP: up for a `direction` of 1, down for -1, and at random for 0.
 Values nudged(Values values, int direction) {
   for (auto& [name, value] : values) {
     if (!value.is_tensor() || value.tensor().type() != ElementType::kFloat32) {
@@ -33,8 +33,7 @@ Values nudged(Values values, int direction) {
       state = state * 1664525 + 1013904223;
       const float sign =
           direction != 0 ? static_cast<float>(direction) : (state >> 31U == 0 ? 0.25F : -0.25F);
-      // Whole numbers are counts and scale factors as often as not, and no rounding has touched
-      // them.
+      // Whole numbers stay: they are often counts or scale factors, which no rounding has touched.
       number += number == std::trunc(number) ? 0 : number * sign * 0x1p-21F;
     }
   }
@@ -293,7 +292,7 @@ std::vector<Finding> Segment::explain(const std::string& name, const Value& ours
                                message("The other side has this node's output {}.", layout))};
     }
   }
-  // One overflow looks like another, so there the runtime's word comes before any replay.
+  // Many replays would give the same infinities, so here the optimiser is suspected first.
   if (findings.empty() && runtime != nullptr && std::isinf(gap.rms)) {
     findings = blame_optimizer(name, ours, theirs, *runtime);
   }

@@ -1,5 +1,5 @@
-// The nodes between the tensors that both sides have and one more of them, and the search for why
-// the other side's differs. Where every tensor was recorded, that is a single node.
+// A segment is the nodes that compute one recorded tensor from the nearest recorded ones before it:
+// a single node if all were recorded. This searches it for why the other side's tensor differs.
 #pragma once
 
 #include <string>
@@ -17,12 +17,12 @@ inline constexpr double kRoundingUlps = 128;
 /// The gap between two results of this node.
 Gap measure_result(const Site& site, const Value& ours, const Value& theirs);
 
-/// Whether it is small enough to be rounding, whatever the node.
+/// Whether the gap is small enough to be rounding, whatever the node.
 bool is_plainly_rounding(const Gap& gap, const Value& value);
 
 class Segment {
  public:
-  /// Goes back from the node `last` until it meets what is `known`.
+  /// Takes the node `last`, and all that it depends on back to the `known` tensors.
   Segment(const Graph& graph, NodeId last, const Values& known, const Calculator& calculator);
 
   /// Whether any node is random, so that no two runs are comparable.
@@ -33,7 +33,7 @@ class Segment {
   std::vector<Finding> explain(const std::string& name, const Value& ours, const Value& theirs,
                                const OrtRuntime* runtime) const;
 
-  /// The finding whose replay gives a tensor that `fits`, and that tensor.
+  /// Finds a replay (causes.h) whose tensor `name` fits. Returns its findings and that tensor.
   std::optional<std::pair<std::vector<Finding>, Value>> find_replay(
       const std::string& name, const std::function<bool(const Value&)>& fits) const;
 
@@ -48,7 +48,7 @@ class Segment {
                           const std::optional<Value>& truth) const;
   std::vector<Finding> blame_optimizer(const std::string& name, const Value& ours,
                                        const Value& theirs, const OrtRuntime& runtime) const;
-  /// A runtime shows nothing in subgraphs, so this has it run each node in them alone.
+  /// A runtime cannot output a subgraph's tensors, so this has it run each node there alone.
   std::vector<Finding> search_subgraphs(const std::string& name, const OrtRuntime& runtime) const;
   Reproducer whole_reproducer(const std::string& name, const Value& ours) const;
   Reproducer reproducer_of(const Site& site, const ValueList& operands) const;

@@ -163,7 +163,7 @@ class SecondModel {
   std::unordered_map<std::string, std::string> renamed_;
 };
 
-/// Of Linux, Windows or macOS.
+/// Whether the bytes start as a shared library of Linux, Windows or macOS does.
 bool is_library(std::string_view bytes) {
   return bytes.starts_with("\177ELF") || bytes.starts_with("MZ") ||
          bytes.starts_with("\xCF\xFA\xED\xFE") || bytes.starts_with("\xCA\xFE\xBA\xBE");

@@ -1,4 +1,5 @@
-// What a model can be compared against.
+// A side is what `diff` compares samebit with: ONNX Runtime, another back end, a second model, or
+// stored results.
 #pragma once
 
 #include <functional>
@@ -12,13 +13,12 @@ namespace samebit::diagnose {
 
 struct Side {
   std::string name;
-  /// The runs that it comes with. Otherwise it can `record` any.
+  /// A side either has stored runs, or can `record` a run on any inputs.
   std::vector<Recording> stored;
   std::function<Recording(const Inputs&)> record;
   /// Not null if it can run parts of the model too.
   std::shared_ptr<const OrtRuntime> runtime;
-  /// For a second model: whether that works in fewer bits on its way to a tensor, from those
-  /// `known`.
+  /// For a second model: whether it quantizes or uses 16 bits between `known` and `name`.
   std::function<bool(const std::string& name, const Values& known)> narrows;
   std::vector<std::string> notes;
 };

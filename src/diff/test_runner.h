@@ -11,7 +11,7 @@
 
 namespace samebit::diagnose {
 
-/// Those of onnx_test_runner.
+/// The tolerances of onnx_test_runner.
 inline constexpr Tolerance kDefaultTolerance = {.absolute = 1e-3, .relative = 1e-3};
 
 struct CaseResult {
@@ -22,13 +22,13 @@ struct CaseResult {
   /// One for each output that differs, and for each error.
   std::vector<std::string> problems;
   std::vector<std::string> notes;
-  /// Of the outputs of each data set that ran.
+  /// For each data set that ran, the fingerprint of its outputs.
   std::vector<std::string> fingerprints;
 };
 
 struct TestSettings {
   SessionOptions session;
-  /// For a case that states none.
+  /// The tolerance for a case that states none of its own.
   Tolerance tolerance = kDefaultTolerance;
   /// How often each data set runs. Every run must give the same bits.
   int repeats = 1;

@@ -14,7 +14,7 @@
 
 namespace samebit::diagnose {
 
-/// By name. One that is not here is unknown.
+/// The values that are known so far, by name.
 using Values = std::unordered_map<std::string, Value>;
 
 /// A node, in the main graph or a subgraph.
@@ -38,7 +38,7 @@ using NodeFunction = std::function<ValueList(const Site&, const ValueList& opera
 void for_each_site(const Graph& graph, const std::function<void(const Site&)>& visit,
                    const std::string& path = "");
 
-/// Null if it is neither known nor an initializer.
+/// Absent if the value is neither in `values` nor an initializer.
 std::optional<Value> find_value(const Graph& graph, ValueId id, const Values& values);
 
 NodeSpec spec_of(const Graph& graph, const Node& node);
@@ -62,15 +62,15 @@ class Calculator {
  public:
   Calculator(const Graph& graph, SessionOptions options);
 
-  /// Has `compute` give the results of each of the nodes whose operands are known. It does not see
-  /// an If, a Loop or a Scan, but the nodes inside them.
+  /// Calls `compute` for each node whose operands are known, and adds the results to `values`. For
+  /// an If, a Loop or a Scan, it is called for the nodes inside instead.
   void walk(const Graph& graph, std::span<const NodeId> nodes, Values& values,
             const NodeFunction& compute) const;
 
   ValueList run(const Site& site, const ValueList& operands, const Attributes& changes = {}) const;
-  /// The same in float64, wherever the operator allows it.
+  /// As run(), but in float64 wherever the operator allows it.
   ValueList run_precisely(const Site& site, const ValueList& operands) const;
-  /// A standard operator with one output.
+  /// Runs a standard operator that has one output.
   Value apply(const std::string& op_type, const ValueList& inputs,
               Attributes attributes = {}) const;
 

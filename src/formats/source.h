@@ -30,7 +30,7 @@ struct SharedBytes {
 };
 
 SharedBytes read_file(const std::filesystem::path& path, FileAccess access = FileAccess::kCopy);
-/// A copy whose parts are held as a file's are.
+/// Copies the bytes so that, as for a file, the memory of parts that nobody holds is freed.
 SharedBytes copy_as_file(std::string_view bytes);
 SharedBytes share(std::string bytes);
 

@@ -14,8 +14,8 @@ struct ScoreAdjustment {
   Instruction instruction;
   /// The value that stands for the scores among the instruction's operands.
   ValueId scores = kNoValue;
-  /// If there are flags, the operation is a Where. It puts the instruction's second operand in
-  /// place of each score whose flag equals `when`.
+  /// Unless this is kNoValue, the operation is a Where with this condition. It puts the
+  /// instruction's second operand in place of each score whose flag equals `when`.
   ValueId flags = kNoValue;
   bool when = true;
 };

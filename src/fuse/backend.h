@@ -1,4 +1,4 @@
-// A back end is a table of fusions. This turns such tables into what the planner calls.
+// A fast back end is a table of fusions. This makes the planner's Backend out of such tables.
 #pragma once
 
 #include <memory>
@@ -11,7 +11,7 @@ namespace samebit {
 struct FusionTable {
   /// Every node is offered to the fusions of one round before any is offered to those of the next.
   std::vector<std::vector<Fusion>> rounds;
-  /// Null if their steps stay on the host.
+  /// Null if the fusions' steps all run on the host.
   std::shared_ptr<Device> device;
 };
 

@@ -29,7 +29,7 @@ using Unpack = std::function<void(const Weights& weights, Tensor& original)>;
 
 class Claimer;
 
-/// Is offered a free node, and claims it with whatever else it can compute in one step, or nothing.
+/// Given a free node, returns a claim for it and any others that one step can compute, or nothing.
 using Fusion = std::function<std::optional<Claim>(Claimer&, NodeId)>;
 
 class Claimer {
@@ -41,8 +41,8 @@ class Claimer {
   /// Offers each free node, in graph order, to these fusions in turn. Returns what they claim.
   std::vector<Claim> offer(std::span<const Fusion> fusions);
 
-  /// What the fusions would claim if `nodes` were the only free ones, which they stay. A node that
-  /// none takes gets a claim without a step. This is for a step that has a second way to run.
+  /// What the fusions would claim if `nodes` were the only free nodes. Nothing is actually taken. A
+  /// node that no fusion wants gets a claim without a step. This gives a step a fallback.
   std::vector<Claim> try_among(const std::vector<NodeId>& nodes, std::span<const Fusion> fusions);
 
   const GraphIndex& index() const { return index_; }
@@ -53,7 +53,7 @@ class Claimer {
 
   /// Whether the node is free, and is this operator of the default domain with float32 results.
   bool is(NodeId id, std::string_view op_type) const;
-  /// The same for results of any type.
+  /// As is(), for results of any type.
   bool is_of_any_type(NodeId id, std::string_view op_type) const;
 
   /// The node's operator if the node is free, is an Op and has float32 results; else null.
@@ -65,8 +65,8 @@ class Claimer {
   /// The number in a float32 constant of one element.
   std::optional<float> scalar(ValueId value) const;
 
-  /// What `pack()` makes of the constants `first` and `second`, which may be kNoValue. It is called
-  /// only if no step has that yet. `variant` stands for all else that it depends on.
+  /// The weights that `pack()` makes of the constants `first` and `second`, which may be kNoValue.
+  /// It runs only if no step holds them yet. `variant` must encode all else that they depend on.
   template <class Pack>
   auto packed(ValueId first, ValueId second, Index variant, const Pack& pack) {
     using Weights = decltype(pack());
@@ -77,9 +77,9 @@ class Claimer {
   /// Lets a constant's memory go, since `recovery` can make it again from packed weights.
   void replace(ValueId value, Constant::Recovery recovery) const;
 
-  /// As packed() and then, unless `unpack` is empty, replace(). But the result stays empty until
-  /// pack_postponed(), which calls `pack` with the first constant on any thread. So a step may look
-  /// into it only when it is bound.
+  /// As packed() followed, unless `unpack` is empty, by replace(). But the result stays empty until
+  /// pack_postponed() calls `pack` with the constant `first`, on any thread. So a step must not
+  /// read the weights before its bind().
   template <class Weights>
   std::shared_ptr<const Weights> packed_later(ValueId first, ValueId second, Index variant,
                                               std::function<Weights(const Tensor&)> pack,

@@ -30,7 +30,7 @@ struct RowLayout {
 /// The layout in which the marked axes make up a row. Both they and the others keep their order.
 RowLayout rows_along(const Shape& shape, const std::vector<bool>& marked);
 
-/// The same for the axes from `first` up to, but without, `last`.
+/// As above, with the axes in [first, last) marked.
 RowLayout rows_along(const Shape& shape, std::size_t first, std::size_t last);
 
 }  // namespace samebit

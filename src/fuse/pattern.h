@@ -26,7 +26,7 @@ struct Pattern {
 struct Match {
   /// In graph order. Only the last one's outputs are read outside them, so they can be a Claim.
   std::vector<NodeId> nodes;
-  /// The last one's first output.
+  /// The last node's first output.
   ValueId output;
   std::vector<std::pair<const Pattern::Part*, ValueId>> values;
 
@@ -50,11 +50,11 @@ Pattern scalar(std::optional<float> number = std::nullopt);
 
 /// The first output of a node that passes the test, and whose first inputs are these.
 Pattern op(NodeTest test, std::vector<Pattern> inputs = {});
-/// The same for an operator of the default domain with float32 results.
+/// As above, for an operator of the default domain with float32 results.
 Pattern op(std::string_view op_type, std::vector<Pattern> inputs);
-/// The same for a node whose two inputs may come in either order.
+/// As op(), for a node whose two inputs may come in either order.
 Pattern commutative_op(NodeTest test, const Pattern& first, const Pattern& second);
-/// The first output of a node that reads `input` in any place. The test is told that value.
+/// The first output of a node that has `input` as any of its inputs. The test is given that value.
 Pattern reader_of(const Pattern& input, std::function<bool(const Claimer&, NodeId, ValueId)> test);
 
 /// step(step(...(start))), with as many steps as fit, which may be none.

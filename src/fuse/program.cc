@@ -46,7 +46,6 @@ class ProgramWriter final : public ops::KnownInputs {
                         operand(*term->second.term()), node_.outputs[0]});
   }
 
-  /// For the instruction that is being added.
   Instruction::Operand operand(const Term& term) const {
     if (term.kind == Term::Kind::kNumbers || term.kind == Term::Kind::kInput) {
       return {.value = term.kind == Term::Kind::kInput ? node_.inputs[term.input] : kNoValue,

@@ -15,7 +15,7 @@ namespace samebit {
 /// One primitive, applied to each element. A node is one or more of these.
 struct Instruction {
   struct Operand {
-    /// kNoValue stands for `number` or, in an operand that is by channel, for `numbers`.
+    /// If this is kNoValue, the operand is `number` or, with `is_by_channel`, `numbers`.
     ValueId value = kNoValue;
     float number = 0;
     /// The operand is a vector that lies along axis 1 of the output.
@@ -37,7 +37,7 @@ struct Instruction {
 
 using Program = std::vector<Instruction>;
 
-/// No more results than this wait for their readers at once.
+/// At most this many of a program's intermediate results are live at once.
 inline constexpr int kMostOpenResults = 6;
 
 /// What a back end can run as one program.
@@ -50,26 +50,26 @@ struct ProgramLimits {
 /// Empty unless the node is free, has a float32 output, and its operator has a formula for it.
 Program program_of(const Claimer& claimer, NodeId id);
 
-// These two add to `nodes` the elementwise nodes that follow its last one, as far as the limits
-// allow and only one result is read from outside.
+// follow_chain() and follow_tail() append to `nodes` the elementwise nodes that follow its last
+// one. They go as far as the limits allow, provided that only the last result is read from outside.
 
-/// For an elementwise node: its program and theirs. Empty if it has none within the limits.
+/// The last node's program, then the appended nodes'. Empty if it has none that the back end runs.
 Program follow_chain(const Claimer& claimer, std::vector<NodeId>& nodes,
                      const ProgramLimits& limits);
-/// For a heavy node: its operator's tail, and their programs.
+/// The tail of the last node's operator, such as a Conv's bias, then the appended nodes' programs.
 Program follow_tail(const Claimer& claimer, std::vector<NodeId>& nodes,
                     const ProgramLimits& limits);
 
 /// Whether any instruction from `from` on reads the result of instruction `source`.
 bool is_read(std::span<const Instruction> program, Index source, std::size_t from);
 
-/// Where the pass over memory ends that starts at instruction `first`. A pass has one shape, and
-/// stores only its last result. `has_head` says that a heavy kernel gives the result before `first`
-/// within the same pass.
+/// A program runs as passes over memory, each of one shape and storing only its last result.
+/// Returns the end of the pass that starts at instruction `first`. `has_head` says that a heavy
+/// kernel computes the result before `first` within the same pass.
 std::size_t end_of_pass(Binder& binder, const Program& program, std::size_t first,
                         const Shape& shape, bool has_head);
 
-/// Strides that show an operand, as it lies now, under the shape of an instruction's output.
+/// The strides that broadcast an operand, in its current layout, to an instruction's output shape.
 Strides strides_under(Binder& binder, const Instruction::Operand& operand, const Shape& shape);
 
 }  // namespace samebit

@@ -25,23 +25,23 @@ struct ByteConversion {
 namespace patterns {
 
 Pattern dequantized();
-/// Any Relu and Clip nodes, and then the QuantizeLinear.
+/// `x`, followed by any number of Relu and Clip nodes, and then by a QuantizeLinear.
 Pattern quantized(const Pattern& x);
 
 }  // namespace patterns
 
-/// For the value that a dequantized() stands for.
+/// The conversion that makes `floats`, a value that dequantized() has matched.
 ByteConversion dequantization_of(const Claimer& claimer, ValueId floats);
-/// For a match that ends in quantized(x), where `floats` is what x stands for.
+/// The conversion at the end of a match of quantized(x), where `floats` is what x stands for.
 ByteConversion quantization_of(const Claimer& claimer, ValueId floats, const Match& found);
 
-/// What follows an integer product: quantize(float(sums + integer_bias) * scale + bias), or the
-/// start of that up to the sums or the floats. Each part that is missing is kNoValue.
+/// What follows an integer product: quantize(float(sums + integer_bias) * scale + bias). A match
+/// may also end at the sums or at the floats. A value that it lacks is kNoValue.
 struct IntegerProductTail {
-  /// From the product on.
+  /// The product and the nodes after it.
   std::vector<NodeId> nodes;
   ValueId integer_bias;
-  /// With that bias.
+  /// The int32 sums, after `integer_bias` has been added.
   ValueId sums;
   ValueId floats;
   ValueId scale;

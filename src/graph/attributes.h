@@ -30,7 +30,7 @@ class Attributes {
   Attributes() = default;
   Attributes(std::initializer_list<Entry> entries);
 
-  /// Adds or replaces.
+  /// Adds the attribute, or replaces the one of that name.
   void set(std::string_view name, Attribute value);
   void erase(std::string_view name);
   bool contains(std::string_view name) const { return lookup(name) != nullptr; }
@@ -44,7 +44,6 @@ class Attributes {
     }
     return std::get_if<T>(attribute);
   }
-  /// As view, but a copy.
   template <class T>
   std::optional<T> find(std::string_view name) const {
     const T* value = view<T>(name);

@@ -21,7 +21,7 @@ struct NodeSpec {
   std::string domain;
 };
 
-/// Parts may be added in any order. Faults throw ErrorCode::kInvalidModel.
+/// Inputs, nodes and so on may be added in any order. Faults throw ErrorCode::kInvalidModel.
 class GraphBuilder {
  public:
   void add_input(const ValueInfo& input);
@@ -33,7 +33,7 @@ class GraphBuilder {
   /// Throws if a name is read but never defined, or if the nodes form a cycle.
   Graph finish() &&;
 
-  /// The same for the body of an If or a Loop, where an undefined name is a capture.
+  /// As finish(), for the body of an If or a Loop, where an undefined name is a capture.
   Subgraph finish_subgraph() &&;
 
  private:

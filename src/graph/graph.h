@@ -39,13 +39,12 @@ struct Node {
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   Attributes attributes;
-  /// The values of this graph that the node's subgraphs read: those of each graph attribute's
-  /// Graph::captures in turn.
+  /// The values of this graph that the node's subgraphs read by name. They match the
+  /// Graph::captures of each graph attribute in turn.
   std::vector<ValueId> captures;
   /// In a lowered graph, the node of the source graph that this one came from.
   NodeId source = kNoNode;
-  /// If lowering replaced that node by several, its qualified_op_type(), which messages then
-  /// name.
+  /// If lowering split the source node into parts, that node's qualified_op_type(), for messages.
   std::string part_of;
 
   /// kNoValue where the input or output is left out.
@@ -58,7 +57,7 @@ struct Node {
 
   /// The inputs, then the captures.
   std::vector<ValueId> operands() const;
-  /// The same without the inputs that are left out.
+  /// As operands(), without the inputs that are left out.
   std::vector<ValueId> reads() const;
 };
 

@@ -1,4 +1,4 @@
-// A graph with what its file says about it.
+// A model as it was read: its graph, its metadata, and the files that it came from.
 #pragma once
 
 #include <string>
@@ -12,7 +12,7 @@ namespace samebit {
 
 /// A file of external data, as it was when it was read.
 struct DataFile {
-  /// As the model gives it.
+  /// The relative path, as the model gives it.
   std::string location;
   os::FileStamp stamp;
 };

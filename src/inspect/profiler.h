@@ -21,7 +21,7 @@ class Profiler {
  public:
   /// The file's name will be the prefix and the time. Without a prefix, nothing is recorded.
   explicit Profiler(const std::optional<std::string>& prefix);
-  /// Finishes, if it can.
+  /// Calls finish() if anything was recorded, and ignores its errors.
   ~Profiler();
   Profiler(const Profiler&) = delete;
   Profiler& operator=(const Profiler&) = delete;

@@ -27,7 +27,7 @@ struct Dequantization {
   bool is_blocked;
 };
 
-/// Answers from the nodes that the graph has so far.
+/// Finds dequantized operands, and their scales and biases, among the nodes appended so far.
 class Finder {
  public:
   explicit Finder(const LoweredGraph& graph) : graph_(graph), is_fed_(graph.values.size()) {
@@ -56,8 +56,8 @@ class Finder {
     return scale && scale->rank() <= 1 && scale->element_count() == 1;
   }
 
-  /// Whether the scales, if there are several, lie along `axis`. `rank` is the operand's, where its
-  /// reader fixes that.
+  /// Whether the scales, if there are several, lie along `axis`. `rank` is the operand's rank,
+  /// where the node that reads it allows only one.
   bool varies_only_along(const Dequantization& operand, std::int64_t axis,
                          std::optional<std::int64_t> rank = std::nullopt) const {
     if (has_one_scale(operand)) {
@@ -194,7 +194,7 @@ bool add_gemm_parts(ops::PartBuilder& parts, const Finder& finder, const ops::Ge
   return true;
 }
 
-/// Returns false, having added nothing, unless the node is one that the rule takes.
+/// Returns false, having added nothing, unless rule 8 makes the node an integer product.
 bool add_parts(ops::PartBuilder& parts, const Finder& finder, const Node& node,
                const ops::Operator& op) {
   if (!is(node, "MatMul") && !is(node, "Gemm") && !is(node, "Conv")) {

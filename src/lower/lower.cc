@@ -241,7 +241,7 @@ class Lowerer {
     }
   }
 
-  /// A table of halves is not widened, only the rows that are taken from it. The bits are the same.
+  /// Gather reads a half-precision table as it is, and only its result is widened: the same bits.
   bool looks_up_initializer(const Node& node) const {
     return node.op_type == "Gather" && source_.values[node.inputs[0]].constant.has_value();
   }

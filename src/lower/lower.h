@@ -34,10 +34,9 @@ struct Operation {
 struct LoweredGraph : Graph {
   /// One for each node.
   std::vector<Operation> operations;
-  /// Null unless the nodes were kept apart. Then it must outlive this graph.
+  /// The source graph, which must outlive this one. Null without `keeps_nodes_apart`.
   const Graph* source = nullptr;
 
-  /// The node's operator if it is an Op, or else null.
   template <class Op>
   const Op* operator_as(NodeId node) const {
     return dynamic_cast<const Op*>(operations[node].op.get());
@@ -56,8 +55,7 @@ struct LoweringOptions {
 LoweredGraph lower(const Graph& source, const ops::Registry& registry,
                    const LoweringOptions& options = {});
 
-/// The operators of a graph and its subgraphs that the registry lacks, sorted, as
-/// qualified_op_type().
+/// The sorted qualified_op_type() of each operator that the registry lacks, in subgraphs too.
 std::vector<std::string> unknown_operators(const Graph& graph, const ops::Registry& registry);
 
 /// Marks the nodes that the `wanted` values depend on.

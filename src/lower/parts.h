@@ -1,4 +1,4 @@
-// Puts the parts of a node that has been expanded into a lowered graph.
+// Appends nodes to a lowered graph: single ones, and the parts that a node has been expanded into.
 #pragma once
 
 #include <vector>
@@ -15,7 +15,7 @@ void append_node(LoweredGraph& graph, Node node, Operation operation);
 void append_parts(LoweredGraph& graph, const ops::Registry& registry, const Node& whole,
                   std::vector<ops::PartBuilder::Part> parts);
 
-/// A Setup's way of lowering subgraphs, for a node that can have none.
+/// The callback to give an ops::Setup for a node that can have no subgraphs. It throws.
 ops::SubgraphInfo refuse_subgraph(std::string_view name, std::span<const Type> input_types);
 
 }  // namespace samebit

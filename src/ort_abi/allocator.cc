@@ -15,7 +15,7 @@ namespace {
 constexpr std::align_val_t kBlockAlignment{kAlignment};
 
 void* allocate_block(OrtAllocator* /*allocator*/, std::size_t size) {
-  // The library would round a size near the largest up to 0.
+  // The aligned operator new would round a size near SIZE_MAX up, and overflow to 0.
   return size > PTRDIFF_MAX ? nullptr : operator new(size, kBlockAlignment, std::nothrow);
 }
 

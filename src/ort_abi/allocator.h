@@ -1,4 +1,5 @@
-// Descriptions of memory, the one allocator that samebit has, and results in a caller's allocator.
+// The C ABI's OrtMemoryInfo and default allocator, and helpers that return results in memory from a
+// caller's allocator.
 #pragma once
 
 #include <cstddef>
@@ -48,7 +49,7 @@ Block<T> allocate(OrtAllocator& allocator, std::size_t count) {
   return {static_cast<T*>(block), {&allocator}};
 }
 
-/// With a zero at its end. The caller frees it.
+/// A zero-terminated copy, which the caller frees.
 char* copy_text(std::string_view text, OrtAllocator& allocator);
 
 /// An array of such copies, or null if there are none.

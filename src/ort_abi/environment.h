@@ -1,4 +1,4 @@
-// The environment. Sessions copy what they need of it, so it may be released before them.
+// The C ABI's OrtEnv. Sessions copy what they need of it, so it may be released before them.
 #pragma once
 
 #include "ort_abi/table.h"
@@ -12,7 +12,7 @@ struct OrtArenaCfg {
 };
 
 struct OrtEnv {
-  /// For sessions that ask for the environment's threads. Each still has a pool of its own.
+  /// The thread count for sessions that call DisablePerSessionThreads. All sessions share one pool.
   OrtThreadingOptions threading;
   /// Whether an arena with a largest size has been registered for sessions to share.
   bool has_bounded_arena = false;

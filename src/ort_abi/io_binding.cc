@@ -59,7 +59,7 @@ void run_with_binding(const OrtSession& session, const OrtRunOptions* options,
   }
 }
 
-/// The names come one after another, with no zeros.
+/// The names come one after another, with no terminators between them.
 void list_output_names(const OrtIoBinding& binding, OrtAllocator& allocator, char*& text,
                        std::size_t*& lengths, std::size_t& count) {
   Block<std::size_t> sizes = allocate<std::size_t>(allocator, binding.outputs.size());

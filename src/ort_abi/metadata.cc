@@ -10,7 +10,7 @@ struct OrtModelMetadata : samebit::ModelMetadata {};
 namespace samebit::ort {
 namespace {
 
-/// For one of a model's lists of declared values.
+/// The queries on one of a model's lists: its inputs, outputs or overridable initializers.
 template <auto kList>
 struct Declared {
   static std::size_t count(const OrtSession& session) { return (*session.model.*kList).size(); }

@@ -15,7 +15,7 @@ void add_run_entry(OrtRunOptions& options, std::string_view key, std::string_vie
   options.entries[std::string(key)] = value;
 }
 
-/// `size` comes back as what the value needs, its zero included. Without a buffer that is all.
+/// Sets `size` to the bytes that the value needs, with its terminator. Copies only into a buffer.
 void get_session_entry(const OrtSessionOptions& options, std::string_view key, char* buffer,
                        std::size_t& size) {
   const char* found = find_entry(options.entries, key);

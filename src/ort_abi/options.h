@@ -1,4 +1,4 @@
-// The settings of sessions and of runs.
+// The C ABI's OrtSessionOptions and OrtRunOptions, which options.cc fills and session.cc reads.
 #pragma once
 
 #include <atomic>

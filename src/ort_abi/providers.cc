@@ -20,7 +20,7 @@ constexpr OrtHardwareDevice kHardware;
 constexpr OrtEpDevice kDevice;
 constexpr const OrtEpDevice* kDevices = &kDevice;
 
-/// Programs add the last two without asking, and expect the CPU to do what those cannot.
+/// Programs append XNNPACK and NNAPI without checking for them, and expect the CPU as a fallback.
 constexpr auto kAcceptedProviders = std::to_array<std::string_view>(
     {"CPU", kCpuProvider, "XNNPACK", "XnnpackExecutionProvider", "NNAPI"});
 

@@ -1,4 +1,4 @@
-// Sessions and their runs.
+// The C ABI's OrtSession: a samebit Session and its profiler, run on OrtValues.
 #pragma once
 
 #include <memory>
@@ -22,7 +22,7 @@ class LoadedModel {
 
   diagnose::Profiler profiler;
   const Session session;
-  /// The session's, with the sizes that the options give to named dimensions.
+  /// The session's declarations, with the sizes that the options give to named dimensions.
   const std::vector<ValueInfo> inputs;
   const std::vector<ValueInfo> optional_inputs;
   const std::vector<ValueInfo> outputs;

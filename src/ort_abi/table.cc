@@ -8,8 +8,8 @@
 namespace samebit::ort {
 namespace {
 
-/// A later release only adds slots, so a client of one that is yet to come can use what it shares
-/// with these. cmake/ort_abi.cmake exports symbol versions up to the same release.
+/// A later release only adds slots, so a client of a future release can still use the functions
+/// that are here. cmake/ort_abi.cmake exports symbol versions up to the same release.
 constexpr std::uint32_t kHighestApi = 60;
 constexpr std::size_t kPadding = 384;
 
@@ -67,7 +67,7 @@ Return stub(Arguments... /*arguments*/) noexcept {
   }
 }
 
-/// Callers pass arguments that it does not declare, which every C ABI of ours allows.
+/// A stub for a slot beyond our header. It ignores its arguments, which all our C ABIs allow.
 template <std::size_t kIndex>
 OrtStatus* later_stub() noexcept {
   if constexpr (kIndex < kLaterSlots.size()) {

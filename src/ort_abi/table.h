@@ -40,7 +40,7 @@ const OrtApi& table();
 /// The name of the function in a slot of the table.
 std::string slot_name(std::size_t slot);
 
-/// For the exception that is being handled, which came from the function in that slot.
+/// A status for the exception that is being handled, which came from the function in that slot.
 OrtStatus* current_status(std::size_t slot) noexcept;
 
 template <class T>
@@ -141,8 +141,8 @@ struct Entry<kSlot, Result (*)(Parameters...)> {
   }
 };
 
-/// Makes `body` the function of a slot. It takes the slot's first arguments, or all of them: a
-/// pointer as a reference, and a C string as a string_view, where NULL is an error. If the slot
+/// Installs `body` in a slot. It may take only the slot's first few arguments. A pointer may be
+/// taken as a reference, and a C string as a string_view; NULL is then an error. If the slot
 /// returns a status, what `body` returns goes to the last argument, and what it throws becomes the
 /// status. Any other slot returns zero after an error.
 template <auto kSlot, class Body>

@@ -153,7 +153,7 @@ void install_type_info(OrtApi& api) {
   define<&OrtApi::GetOptionalContainedTypeInfo>(api, describe_content<OrtOptionalTypeInfo>);
   define<&OrtApi::GetMapKeyType>(
       api, [](const OrtMapTypeInfo& info) { return to_ort(info.type.element); });
-  // The only ones that a caller can get belong to an OrtTypeInfo.
+  // Callers get these two only as members of an OrtTypeInfo, so there is nothing to release.
   define<&OrtApi::ReleaseSequenceTypeInfo>(api, [] {});
   define<&OrtApi::ReleaseMapTypeInfo>(api, [] {});
 }

@@ -1,4 +1,4 @@
-// Types and shapes, of values and of a model's inputs and outputs.
+// The C ABI's descriptions of types and shapes, for values and for a model's inputs and outputs.
 #pragma once
 
 #include <cstdint>

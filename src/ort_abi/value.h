@@ -1,4 +1,4 @@
-// Values as C callers hold them. Copies of one share their elements.
+// The C ABI's OrtValue, and conversions to and from Value. Copies of one share their elements.
 #pragma once
 
 #include "ort_abi/table.h"
@@ -7,7 +7,7 @@
 struct OrtValue {
   /// Never an optional: one with content is that content, and one without is of unknown kind.
   samebit::Type type;
-  /// A tensor's.
+  /// The shape, if this is a tensor. For packed elements it differs from that of `stored`.
   samebit::Shape shape;
   /// A tensor whose elements are narrower than a byte is held as the bytes that they are packed in.
   samebit::Value stored;

@@ -1,5 +1,5 @@
-// Decides where a binding's buffers lie. Those that a kernel updates in place become one, and those
-// that are never in use together share an arena.
+// Decides where a binding's buffers lie. A kernel that updates in place gets one buffer for its
+// input and output, and buffers that are never in use together share memory in an arena.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,7 @@
 
 namespace samebit {
 
-/// A launch that may be given one buffer for its `source` and its `target`.
+/// A kernel whose `target` buffer, of `size` bytes, may take over the memory of its `source`.
 struct InPlaceUpdate {
   std::size_t launch;
   std::size_t source;

@@ -18,8 +18,7 @@ namespace {
 /// The free parts of an unbounded address space.
 class Gaps {
  public:
-  /// Takes from the lowest gap that fits. Low addresses are then reused constantly, and stay
-  /// cached.
+  /// Takes from the lowest gap that fits, so that low addresses are reused and stay cached.
   std::size_t take(std::size_t size) {
     const auto fits = [&](const auto& gap) { return gap.second - gap.first >= size; };
     auto gap = ends_.begin();
@@ -49,7 +48,7 @@ class Gaps {
   }
 
  private:
-  /// After this many comes the last gap, or a graph that leaves many would take quadratic time.
+  /// take() then skips to the last gap, or a graph that leaves many would take quadratic time.
   static constexpr int kMostTries = 64;
 
   std::pmr::monotonic_buffer_resource memory_;

@@ -1,5 +1,6 @@
-// What a fast back end is to the planner. It claims groups of nodes when a graph is compiled, and
-// each claim turns into kernels when shapes are known. Unclaimed nodes run their definitions.
+// The interface between the planner and a fast back end. A back end claims groups of nodes when a
+// graph is compiled. Each claim's step then emits kernels through a Binder, once shapes are known.
+// Unclaimed nodes run their definitions.
 #pragma once
 
 #include <cstddef>
@@ -22,7 +23,7 @@ enum class Processor : std::uint8_t { kHost, kDevice };
 
 /// A place in one of a binding's buffers. A Frame turns it into a pointer.
 struct Address {
-  /// Negative for no place.
+  /// Negative for a null address.
   std::int32_t buffer = -1;
   /// In bytes.
   std::int64_t offset = 0;
@@ -35,7 +36,6 @@ struct Frame {
   /// Null unless the binding uses a device.
   Queue* queue = nullptr;
 
-  /// Null for an Address of no place.
   template <class T>
   T* at(Address address) const {
     return address.buffer < 0 ? nullptr
@@ -46,37 +46,36 @@ struct Frame {
 /// Many runs may call one kernel at once, each with its own frame.
 using Kernel = std::function<void(const Frame&)>;
 
-/// Tells a step its shapes and layouts, and takes its kernels. An Address is good for the next
-/// kernel that is emitted, and no other.
+/// Tells a step its shapes and layouts, and takes its kernels. An Address is valid only for the
+/// next kernel that is emitted: that is how the binder learns each buffer's lifetime.
 class Binder : public Interface {
  public:
   /// The shape of anything that the step's nodes read or write. Their shape rules have passed.
   virtual const Shape& shape(ValueId value) = 0;
-  /// The elements of a shape argument, or null for kNoValue.
+  /// The elements of an input on which shapes depend, such as Reshape's `shape`. Null for kNoValue.
   virtual const Tensor* argument(ValueId value) = 0;
   /// The layout in which a value lies now.
   virtual const Strides& strides(ValueId value) = 0;
   virtual int thread_count() = 0;
 
-  /// A step starts on the host. A value that is read on the other side than it lies on is copied
-  /// there, with its strides.
+  /// Chooses where the step's next kernels run; it starts on the host. A value that lies on the
+  /// other processor is copied over when it is read, and keeps its strides.
   virtual void move_to(Processor side) = 0;
 
-  /// A value as it lies now.
+  /// A value in its current layout, which strides() gives.
   virtual Address read(ValueId value) = 0;
   /// A value in the given dense layout, into which it is first copied if need be.
   virtual Address read(ValueId value, const Strides& strides) = 0;
   /// Room for a value, in a dense layout of the step's choice. A node that takes several kernels
-  /// may write its output in each: from here on, a read gets this one.
+  /// may write its output once for each; later reads get the latest.
   virtual Address write(ValueId value, const Strides& strides) = 0;
-  /// Says that the next kernel may be given one place for `output` and `input`. Both are dense, in
-  /// the same layout, and this comes after all of its reads. The binder does that if no later
-  /// kernel needs the input.
+  /// Lets the next kernel get one buffer for `output` and `input`, if no later kernel needs the
+  /// input. Both must be dense and in one layout. Call this after that kernel's last read().
   virtual void allow_in_place(Address output, Address input) = 0;
   virtual Address scratch(std::size_t bytes) = 0;
-  /// Memory on the device that the step has filled, and that no kernel changes.
+  /// The address of device memory that the step has filled, and that no kernel changes.
   virtual Address resident(std::shared_ptr<std::byte> memory) = 0;
-  /// Makes one of this step's addresses good for the next kernel too.
+  /// Keeps one of this step's addresses valid for the next kernel too.
   virtual void use_again(Address address) = 0;
 
   /// `name` and `flops` are for profiles.
@@ -89,7 +88,7 @@ class Binder : public Interface {
 class Step : public Interface {
  public:
   /// Emits kernels that write the outputs of the claim's last node. It must cope with every shape
-  /// that the nodes' rules accept, except that it is not called when those outputs are all empty.
+  /// that the nodes' shape rules accept. It is not called when those outputs are all empty.
   virtual void bind(Binder& binder) const = 0;
 };
 
@@ -97,8 +96,8 @@ struct Claim {
   /// In graph order. Only the last one's outputs may be wanted, or read outside the claim.
   std::vector<NodeId> nodes;
   std::unique_ptr<const Step> step;
-  /// Constants of which the step has its own copy, so that it needs only their shapes. Each is
-  /// listed once for every input, of any of the nodes, that it is.
+  /// Constants of which the step has its own copy, so that it needs only their shapes. A constant
+  /// is listed once for each use as an input of the claim's nodes.
   std::vector<ValueId> packed_weights;
 };
 

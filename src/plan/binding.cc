@@ -137,8 +137,8 @@ class StageBinder final : public Binder {
  private:
   static constexpr std::int32_t kNowhere = -1;
 
-  /// A value's first placement is where it was written, and leads on to its copies in other
-  /// layouts.
+  /// Where a value lies, and in which layout. Its first placement is where it was written; `next`
+  /// leads on to its copies in other layouts or on the other processor.
   struct Placement {
     ValueId value;
     std::int32_t next;
@@ -157,7 +157,7 @@ class StageBinder final : public Binder {
     first_placements_[value] = add_placement({value, kNowhere, address, std::move(strides)});
   }
 
-  /// A value that no kernel wrote is known now, or is empty.
+  /// The first placement. A value that has none yet is constant, shape arithmetic or empty.
   Placement& placement_of(ValueId value) {
     if (first_placements_[value] == kNowhere) {
       place(value, add_buffer(Home::kConstant, binding_.constants.size()),
@@ -184,7 +184,7 @@ class StageBinder final : public Binder {
     return placement->address;
   }
 
-  /// Of a value that crosses between the sides, the device changes the layout.
+  /// Finds or makes a copy in this layout on this side. In a transfer, the device changes layouts.
   Address provide(ValueId value, const Strides& strides, Processor side) {
     if (const std::optional<Address> address = find_placement(value, strides, side)) {
       return *address;
@@ -225,7 +225,7 @@ class StageBinder final : public Binder {
 
   void mark_used(Address address) { lifetimes_[address.buffer].last = binding_.launches.size(); }
 
-  // These two come before the kernel that is being prepared, and leave its addresses pending.
+  // Copies and transfers run before the kernel being prepared, and leave its addresses pending.
 
   /// `source` has the strides with which the value was written.
   void emit_copy(ValueId value, Address source, Address target, const Strides& target_strides) {
@@ -278,7 +278,7 @@ class StageBinder final : public Binder {
 
   bool is_empty(ValueId value) const { return value == kNoValue || byte_size(value) == 0; }
 
-  /// A step makes tables that grow with its result, before the arena is allocated.
+  /// Fails early: a step may build tables as large as its result before the arena is allocated.
   void expect_room_for(ValueId value) {
     if (!is_empty(value) && byte_size(value) > limit(Limit::kMemory)) {
       fail(ErrorCode::kOutOfMemory, "cannot allocate {}, of shape {}, {}: it is past {}",
@@ -354,7 +354,7 @@ class StageBinder final : public Binder {
   std::pmr::monotonic_buffer_resource memory_;
   Outlines outlines_;
   std::pmr::deque<Placement> placements_{&memory_};
-  /// For each value, a place among those.
+  /// For each value, the index of its first placement in placements_, or kNowhere.
   std::vector<std::int32_t>& first_placements_;
   /// One for each of the binding's buffers.
   std::vector<Lifetime> lifetimes_;

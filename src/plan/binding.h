@@ -17,8 +17,8 @@ struct Binding {
     enum class Home : std::uint8_t { kArena, kInput, kOutput, kConstant, kDeviceArena, kResident };
 
     Home home;
-    /// An offset into an arena, or an index into the stage's inputs, its outputs, `constants` or
-    /// `residents`.
+    /// By `home`: an offset into an arena, or an index into the stage's inputs, its outputs,
+    /// `constants` or `residents`.
     std::size_t place;
   };
 
@@ -28,11 +28,11 @@ struct Binding {
     std::span<const NodeId> nodes;
     const char* name;
     double flops;
-    /// A transfer counts as the host's, which waits for it.
+    /// An upload or a download counts as kHost, since the host waits for it.
     Processor side = Processor::kHost;
   };
 
-  /// When the launches, counted from 0, start to write one of the stage's outputs.
+  /// The index of the first launch that writes one of the stage's outputs.
   struct OutputUse {
     std::size_t first_write = 0;
     /// The stage's input that this first write can update in place, if any.
@@ -42,10 +42,10 @@ struct Binding {
   /// Whether the results stay right if the memory of an output overlaps that of an input.
   bool may_overlap(std::size_t output, std::size_t input, bool is_same_start) const;
 
-  /// Whether the binding holds for these inputs of its stage.
+  /// Whether these inputs match `signature`, so that the binding can run them.
   bool fits(const Stage& stage, Operands inputs) const;
 
-  /// For each input its shape and, if it is a shape argument, its elements.
+  /// The shape of each input that this was bound for, with its elements if shapes depend on them.
   std::vector<Tensor> signature;
   std::vector<Buffer> buffers;
   std::vector<Tensor> constants;
@@ -64,9 +64,8 @@ struct Binding {
   Shape largest_shape;
 };
 
-/// Tables with an entry for each of one plan's values. Whoever keeps them for the next call of
-/// bind_stage() makes its time depend on the stage alone. After a call that throws, they are
-/// spoilt.
+/// Scratch tables with an entry for each of a plan's values. Reusing them makes the time of
+/// bind_stage() depend on the stage's size, not the plan's. Discard them after a call that throws.
 struct BindingTables {
   std::vector<OutlineId> outlines;
   std::vector<std::int32_t> placements;

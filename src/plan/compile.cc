@@ -72,7 +72,7 @@ class Compiler {
   }
 
   /// Marks the nodes that need only shapes and constants, and that some shape rule depends on.
-  /// Others of the first kind, such as one that builds a large mask, are better left to run.
+  /// Where no rule does, as for a node that builds a large mask, the node is better left to run.
   std::vector<bool> find_shape_arithmetic() const {
     const auto marks_producer = [&](const std::vector<bool>& marks, ValueId value) {
       return graph_.values[value].producer != kNoNode && marks[graph_.values[value].producer];
@@ -107,7 +107,7 @@ class Compiler {
     return node.op_type == "Gather" && node.domain.empty() && node.inputs[1] != table;
   }
 
-  /// An embedding table stays where it was read, which spares a copy.
+  /// Makes Plan::constants. An embedding table stays where it was read, which spares a copy.
   std::vector<Value> constants_still_read(const GraphIndex& index,
                                           const std::vector<Claim>& claims) const {
     std::vector<std::size_t> shape_only_uses(constants_.size());
@@ -169,8 +169,8 @@ class Compiler {
     return steps;
   }
 
-  /// A run gives the body's inputs and then its captures, but those that are constant out here are
-  /// constant in there too, so that they can be folded and packed.
+  /// A run gives the body its inputs and then its captures. A capture that is constant in the
+  /// enclosing graph becomes a constant of the body instead, so that it can be folded and packed.
   Plan compile_subgraph(const LoweredSubgraph& subgraph,
                         std::vector<ValueId>& given_captures) const {
     const LoweredGraph& body = *subgraph.body;

@@ -22,15 +22,15 @@ class Constant {
 
   /// Has the type and the shape, but perhaps no elements.
   const Tensor& outline() const { return tensor_; }
-  /// Has the elements until the next drop(). They may be misaligned.
+  /// Recovers the elements if they were dropped. They last until drop(), and may be misaligned.
   const Tensor& tensor();
-  /// The same after moving them, if need be, to their natural alignment.
+  /// As tensor(), after moving the elements to their natural alignment if need be.
   const Tensor& aligned_tensor();
 
   bool can_be_dropped() const { return recovery_ != nullptr; }
   /// Does nothing if there already is a recovery.
   void allow_dropping(Recovery recovery);
-  /// Does nothing unless that is allowed. Copies of the tensor keep their elements.
+  /// Frees the elements if there is a recovery. Copies of the tensor keep theirs.
   void drop();
 
  private:
@@ -49,13 +49,13 @@ using ConstantList = std::vector<std::shared_ptr<Constant>>;
 /// What all the plans of a session share. Only one thread at a time may use it.
 class SharedConstants {
  public:
-  /// Takes the elements of the initializers and Constant nodes, in subgraphs too, and leaves the
-  /// graph their types and shapes. It can then be compiled, but no longer interpreted. Its values
-  /// must stay where they are.
+  /// Moves the elements of initializers and Constant nodes here, from subgraphs too, and leaves the
+  /// graph their types and shapes. The graph can then be compiled, but no longer interpreted. Its
+  /// values are looked up by address, and so must not move.
   void take_weights(LoweredGraph& graph);
   bool is_weight(const GraphValue& value) const { return weights_.contains(&value); }
 
-  /// Null unless the value is one of those, or has been added.
+  /// Null unless take_weights() or add() has stored a constant for the value.
   std::shared_ptr<Constant> find(const GraphValue& value) const;
   void add(const GraphValue& value, std::shared_ptr<Constant> constant);
 

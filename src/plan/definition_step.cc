@@ -8,7 +8,7 @@
 namespace samebit {
 namespace {
 
-/// Its address is no place if the node leaves it out.
+/// An input or an output. Its address is null if the node leaves it out.
 struct Operand {
   ElementType type = ElementType::kUndefined;
   Shape shape;

@@ -13,7 +13,7 @@ namespace samebit {
 /// One run's work on a device, which is done in the order in which it is given.
 class Queue : public Interface {
  public:
-  /// At least so many bytes, whose contents may be lost at the next call.
+  /// Device memory of at least `size` bytes, whose contents may be lost at the next call.
   virtual std::byte* arena(std::size_t size) = 0;
 
   /// These three return when their work, and all before it, is done.
@@ -21,14 +21,13 @@ class Queue : public Interface {
   virtual void download(const std::byte* source, std::byte* target, std::size_t size) = 0;
   virtual void finish() = 0;
 
-  /// Has the effect of `kernels`, which only starts work on the device. That work must be the same
-  /// whenever `identity` and the arena are, so that it can be recorded and replayed.
+  /// Calls `kernels`, which must only enqueue work on the device, or else replays a recording of
+  /// that work. So the work must be identical whenever `identity` and the arena are.
   virtual void submit(const std::shared_ptr<const void>& identity, FunctionRef<void()> kernels) = 0;
 };
 
 class Device : public Interface {
  public:
-  /// For profiles.
   virtual const char* name() const = 0;
 
   virtual std::unique_ptr<Queue> make_queue() = 0;

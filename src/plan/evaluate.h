@@ -13,7 +13,7 @@ namespace samebit {
 /// One for each of the node's inputs; null where it is left out.
 using Operands = std::span<const Value* const>;
 
-/// An Error from a shape rule, which says whose.
+/// An Error from a shape rule, with the node whose rule threw it.
 class ShapeError : public Error {
  public:
   ShapeError(const Error& error, const Graph& owner, NodeId id)
@@ -25,7 +25,7 @@ class ShapeError : public Error {
 
 std::vector<Shape> infer_shapes(const LoweredGraph& graph, NodeId node, Operands inputs);
 
-/// The same, into shapes that start as scalars', one for each of the node's outputs.
+/// As above, into `outputs`: one empty Shape for each of the node's outputs.
 void infer_shapes(const LoweredGraph& graph, NodeId node, Operands inputs,
                   std::span<Shape> outputs);
 
@@ -38,8 +38,8 @@ void run_definition(const LoweredGraph& graph, NodeId node, Operands inputs,
 std::vector<Value> evaluate(const LoweredGraph& graph, NodeId node, Operands inputs,
                             ops::Services& services);
 
-/// The same for a node that has a shape rule, into `outputs`, which start as none. `shapes` is as
-/// for infer_shapes().
+/// As evaluate(), for a node that has a shape rule. `outputs` and `shapes` must each have one
+/// default-constructed entry for each of the node's outputs.
 void evaluate_with_shapes(const LoweredGraph& graph, NodeId node, Operands inputs,
                           std::span<Value> outputs, std::span<Shape> shapes,
                           ops::Services& services);

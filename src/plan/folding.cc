@@ -91,7 +91,7 @@ std::optional<Strides> strides_in_result(const LoweredGraph& graph, NodeId id, c
 }
 
 /// A weight that is transposed or reshaped on its way to a kernel can be recovered from the folded
-/// result. So the session keeps that in its place.
+/// result. So the session keeps the result, and may drop the weight.
 void keep_in_place_of_input(const FoldingScope& scope, NodeId id, const ConstantList& constants) {
   const Node& node = scope.graph.nodes[id];
   if (node.input(0) == kNoValue || node.outputs.size() != 1 || node.outputs[0] == kNoValue) {

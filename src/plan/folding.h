@@ -15,8 +15,7 @@ struct FoldingScope {
   SharedConstants& shared;
   /// See GraphIndex::origin.
   std::span<const GraphValue* const> origins;
-  /// The graph is a subgraph. It then keeps the nodes that would make a large tensor out of small
-  /// ones.
+  /// True for a subgraph. Nodes that would make a large tensor out of small ones are then left.
   bool may_never_run;
   ThreadTeam& threads;
 };

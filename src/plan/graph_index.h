@@ -12,8 +12,7 @@ namespace samebit {
 
 class GraphIndex {
  public:
-  /// `constants` and `origins` have an entry for each value; `remaining` and `offered` one for each
-  /// node.
+  /// `constants` and `origins` are indexed by value, `remaining` and `offered` by node.
   GraphIndex(const LoweredGraph& graph, const ConstantList& constants,
              std::span<const GraphValue* const> origins, std::span<const ValueId> wanted,
              const std::vector<bool>& remaining, std::vector<bool> offered);
@@ -27,9 +26,9 @@ class GraphIndex {
 
   /// Null unless the value is constant. The tensor may be misaligned: see aligned().
   const Tensor* constant(ValueId value) const;
-  /// The same for reading only its type and shape, which spares unpacking a packed weight.
+  /// As constant(), but only its type and shape may be read. That spares unpacking a weight.
   const Tensor* outline(ValueId value) const;
-  /// For a value that is constant.
+  /// The Constant that holds a value's elements. The value must be constant.
   Constant& holder(ValueId value) const { return *constants_[value]; }
 
   /// A value's identity among all of a session's plans: for a capture, the value of the
@@ -38,7 +37,7 @@ class GraphIndex {
     return value == kNoValue ? nullptr : origins_[value];
   }
 
-  /// The nodes that read a value, once for each use. The caller who wants it counts as kNoNode.
+  /// The nodes that read a value, once for each use. If the caller wants it, kNoNode comes last.
   const std::vector<NodeId>& readers(ValueId value) const { return readers_[value]; }
 
   /// The node on offer that is the value's only reader, if there is one; else kNoNode.

@@ -15,7 +15,7 @@ namespace {
 /// Longer lists, such as a forest's, are not worth comparing.
 constexpr std::size_t kLongestList = 256;
 
-/// Bytes that two things share only if they are alike.
+/// A string of bytes that is equal for two nodes or constants only if they are interchangeable.
 class Key {
  public:
   template <class Number>
@@ -61,7 +61,7 @@ class Key {
   void add(const Type& type) { add_identity(&type); }
   void add(const Subgraph& subgraph) { add_identity(&subgraph); }
 
-  /// The place of this key among all that `numbers` has met.
+  /// The key's number in `numbers`. A key that is new there gets the next one.
   std::uint32_t number_among(std::unordered_map<std::string, std::uint32_t>& numbers) && {
     return numbers.try_emplace(std::move(bytes_), numbers.size()).first->second;
   }
@@ -115,7 +115,7 @@ void number_constants(Plan& plan, const std::vector<bool>& decides_shapes) {
   }
 }
 
-/// Moves the lists of values that the applications refer to side by side, into the stage.
+/// Copies the applications' inputs and outputs into one array of the stage, and points them there.
 void gather_values(Stage& stage) {
   std::size_t count = 0;
   for (const Application& application : stage.applications) {

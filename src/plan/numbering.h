@@ -1,11 +1,12 @@
-// Finds, when a graph is compiled, the nodes and the constants that binding cannot tell apart.
+// Gives equal numbers to nodes that treat their inputs alike, and to constants of equal outline.
+// Binding then runs a shape rule once for all the repeated layers of a model: see outlines.h.
 #pragma once
 
 #include "plan/plan.h"
 
 namespace samebit {
 
-/// Fills in the outlines of a plan's constants and the applications of its stages: see outlines.h.
+/// Fills in Plan::outline_numbers, Plan::constant_outlines and each Stage::applications.
 void number_outlines_and_rules(Plan& plan);
 
 }  // namespace samebit

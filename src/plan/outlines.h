@@ -1,6 +1,6 @@
 // What binding knows of a value is its outline: its type, its shape and, if other shapes depend on
-// them, its elements. A model's layers repeat, so few outlines and few rules make up a large graph.
-// Both are numbered, and a rule runs only on outlines that it has not yet met.
+// them, its elements. A model's layers repeat, so a large graph has few distinct outlines and shape
+// rules. Both are numbered, and a rule runs only once for the same input outlines.
 #pragma once
 
 #include <cstddef>
@@ -23,16 +23,16 @@ class Outlines {
   Outlines(const Plan& plan, std::vector<OutlineId>& numbers, std::pmr::memory_resource& memory,
            ThreadTeam& threads);
 
-  /// Stays where it is. Its elements, if it has any, are the value's only if shapes depend on them.
+  /// The reference stays valid. Read its elements only if shapes depend on them.
   const Value& of(ValueId value) const;
 
-  /// For a stage's input, which has no elements unless shapes depend on them.
+  /// Sets the outline of a stage's input. It has elements only if shapes depend on them.
   void set(ValueId value, const Tensor& outline, bool has_elements);
 
   /// Gives the node's outputs their outlines. Throws what its shape rule or its definition throws.
   void apply(const Application& application, bool is_shape_arithmetic);
 
-  /// These last until the next call of either, or of apply().
+  /// Both results are overwritten by the next call of either function, or of apply().
   Operands operands(const Application& application);
   std::span<Shape> output_shapes(const Application& application);
 
@@ -46,10 +46,10 @@ class Outlines {
   void infer(const Application& application);
 
   const Plan& plan_;
-  /// One for each value.
+  /// For each value, the number of its outline.
   std::vector<OutlineId>& numbers_;
   ThreadTeam& threads_;
-  /// Numbered on from the constants'.
+  /// The outlines made here. Their numbers follow those of Plan::constant_outlines.
   std::pmr::deque<Value> outlines_;
   /// Outlines without elements, by their types and dimensions.
   std::pmr::unordered_map<std::pmr::u32string, OutlineId> by_shape_;
@@ -58,7 +58,7 @@ class Outlines {
   std::vector<OutlineId> results_;
   ValueId largest_value_ = kNoValue;
 
-  // Kept for their capacity.
+  // Scratch, kept between calls to spare allocations.
   std::pmr::u32string key_;
   std::vector<const Value*> operands_;
   std::vector<Shape> shapes_;

@@ -19,26 +19,26 @@ struct PlannedStep {
   std::vector<NodeId> nodes;
   /// Null for an unclaimed node.
   std::unique_ptr<const Step> step;
-  /// An unclaimed node's operator, if that is a view.
+  /// An unclaimed node's operator, if it only changes strides, as Transpose and Slice do.
   const ops::ViewOperator* view = nullptr;
   /// Shape arithmetic, which is worked out when the stage is bound and never runs.
   bool is_shape_arithmetic = false;
 };
 
-/// See outlines.h.
+/// The number of a distinct outline: see outlines.h.
 using OutlineId = std::uint32_t;
 
-/// What binding reads of a node. It comes to them with cold caches, so they are small and lie in
-/// the order of their use.
+/// What binding needs of a node in order to apply its shape rule. Binding starts with cold caches,
+/// so these are small and lie in the order of their use.
 struct Application {
   NodeId node;
-  /// Nodes that make the same of the same inputs have one number.
+  /// Equal for nodes that give the same outputs from the same inputs: see numbering.h.
   std::uint32_t rule;
   std::span<const ValueId> inputs;
   std::span<const ValueId> outputs;
 };
 
-/// A value that passes into or out of a stage. During a run it lives in a slot.
+/// A value that passes into or out of a stage. `slot` is its index in a run's table of values.
 struct Port {
   ValueId value;
   std::size_t slot;
@@ -48,7 +48,7 @@ struct Port {
 
 struct Stage {
   std::vector<PlannedStep> steps;
-  /// One for each node of each step, unless the stage is interpreted; and what they refer to.
+  /// One for each node of each step, unless interpreted. Their spans lie in `application_values`.
   std::vector<Application> applications;
   std::vector<ValueId> application_values;
   /// The stage is one node that cannot be planned: its shapes depend on data, or its values are
@@ -56,10 +56,9 @@ struct Stage {
   bool is_interpreted = false;
   /// For an interpreted node, one for each of Operation::subgraphs.
   std::vector<Plan> subplans;
-  /// For each of those, the values that a run gives after its inputs: its captures but for
-  /// constants.
+  /// For each subplan, the captures that a run passes after its inputs. Constants are left out.
   std::vector<std::vector<ValueId>> given_captures;
-  /// Constants are not among these.
+  /// The values that the stage reads from earlier stages or the caller, and not constants.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   /// The slots that nothing needs after this stage.
@@ -68,12 +67,12 @@ struct Stage {
 
 struct Plan {
   const LoweredGraph* graph = nullptr;
-  /// The back end's.
+  /// The back end's device, or null if it has none.
   Device* device = nullptr;
-  /// For each value, none unless it is a constant that is still read. They are aligned, but for
-  /// tables that only Gather reads. One that only lives on packed has a shape but no elements.
+  /// For each value, none unless it is a constant that is still read. All are aligned, except
+  /// tables that only Gather reads. A weight that is only read packed has a shape but no elements.
   std::vector<Value> constants;
-  /// For each value that is a constant, its place among the distinct outlines that follow.
+  /// For each value that is a constant, the index of its outline in `constant_outlines`.
   std::vector<OutlineId> outline_numbers;
   std::vector<Value> constant_outlines;
   std::vector<Stage> stages;
@@ -83,8 +82,8 @@ struct Plan {
   std::vector<Port> outputs;
 };
 
-/// `inputs` are the values that each run will give; other graph inputs take their initializers.
-/// Those are among `shared`. The plan refers to `graph`, which must outlive it.
+/// `inputs` are the values that each run will give. Other graph inputs take their initializers,
+/// which `shared` holds. The plan refers to `graph`, which must outlive it.
 Plan compile(const LoweredGraph& graph, SharedConstants& shared, std::span<const ValueId> inputs,
              std::span<const ValueId> outputs, Backend& backend, ThreadTeam& threads);
 

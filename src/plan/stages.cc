@@ -59,7 +59,7 @@ class Cutter {
     std::size_t stage = kNone;
     std::size_t slot = kNone;
     std::size_t last_reading_stage = kNone;
-    /// Its place among that stage's inputs.
+    /// The value's index among the inputs of `last_reading_stage`.
     std::size_t port = kNone;
     bool is_known_when_bound = false;
   };

@@ -11,7 +11,7 @@ namespace samebit {
 
 class Backend;
 
-/// Those of any build.
+/// All the names, including those that this build or machine cannot run.
 inline constexpr std::array<std::string_view, 3> kBackendNames = {"cpu", "reference", "cuda"};
 
 /// Checks the options, and fills in `target` and `threads`.

@@ -141,8 +141,8 @@ Tensor admit_destination(const NamedValue& output, const Type& type,
 
 void deliver_outputs(std::span<Value> results, std::span<const NamedValue> outputs,
                      const cpu::Kernels* kernels, ThreadTeam& threads) {
-  // A result may be an input, which a destination may overlap. So none is copied before all are
-  // safe.
+  // A result may be an input, which a destination may overlap. So all results get their own
+  // elements before any destination is written.
   for (std::size_t index = 0; index < results.size(); ++index) {
     Tensor& result = results[index].tensor();
     const Tensor& destination = outputs[index].value.tensor();

@@ -31,7 +31,7 @@ bool parse_switch(std::string_view key, std::string_view value) {
   return value == "1";
 }
 
-/// A key that looks like ours is a mistake.
+/// Ignores an unknown key, unless it is empty or starts with "samebit.", which is a mistake.
 void expect_foreign(std::string_view key, std::string_view ours) {
   if (key.empty()) {
     fail(ErrorCode::kInvalidArgument, "the key is empty");

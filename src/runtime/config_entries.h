@@ -26,7 +26,7 @@ struct RunSettings {
   /// Throws as check_session_entry() does.
   void apply(std::string_view key, std::string_view value);
 
-  /// For a run that starts now.
+  /// The options for a run that starts now, from when the timeout counts.
   RunOptions start() const;
 
   std::optional<std::uint64_t> run_index;

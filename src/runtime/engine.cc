@@ -15,8 +15,7 @@
 namespace samebit {
 namespace {
 
-/// Plans kept besides the usual one. A tool that observes one tensor after another must not
-/// pile them up.
+/// Bounds the extra plans, which a tool that asks for each tensor in turn would pile up.
 constexpr std::size_t kCachedPlans = 16;
 
 std::vector<std::string> names_of(const std::vector<ValueInfo>& values) {
@@ -144,7 +143,7 @@ std::vector<Value> Engine::compute(const std::vector<NamedValue>& inputs,
       [&](RunMemory& memory) {
         Run run = {threads_, options, {options_.seed, run_index}, memory, destinations};
         try {
-          // A first attempt has used up the values.
+          // If this is a retry after memory ran out, the first attempt has consumed `values`.
           return (is_usual ? usual_ : other)
               ->run(
                   values.capacity() == 0 ? admit(inputs, output_count) : std::exchange(values, {}),
@@ -178,7 +177,7 @@ std::vector<Value> Engine::run_in_memory(FunctionRef<std::vector<Value>(RunMemor
     try {
       return attempt(std::move(kept));
     } catch (const Error& error) {
-      // A larger run may have left an arena that takes the room which this one needs for others.
+      // The arena that a larger run left may itself be what exceeds the limit. Retry without it.
       if (error.code() != ErrorCode::kOutOfMemory ||
           (destinations != nullptr && destinations->have_been_written)) {
         throw;

@@ -1,5 +1,5 @@
-// What stands behind a Session: a lowered model, its back end, its threads, and the plans
-// compiled so far. Front ends that hold a Model wrap one in a Session themselves.
+// What stands behind a Session: a lowered model, its back end, its threads, and the plans compiled
+// so far. A front end that already holds a Model makes an Engine, and a Session of that.
 #pragma once
 
 #include <atomic>
@@ -55,7 +55,7 @@ class Engine {
   /// The values that a run gives, and those that it wants.
   using Signature = std::pair<std::vector<ValueId>, std::vector<ValueId>>;
 
-  /// A plan besides the usual one, under the names by which runs ask for it.
+  /// A plan for runs that override initializers, or that ask for other than the model's outputs.
   struct Variant {
     std::vector<std::string> overridden;
     std::vector<std::string> output_names;
@@ -63,11 +63,11 @@ class Engine {
   };
 
   void describe_interface();
-  /// The results are not yet released. `destinations` may be null.
+  /// The results still need release_output(). `destinations` may be null.
   std::vector<Value> compute(const std::vector<NamedValue>& inputs,
                              const std::vector<std::string>& output_names,
                              const RunOptions& options, Destinations* destinations) const;
-  /// Runs in the memory of an earlier run if there is any, and keeps it for a later one.
+  /// Calls `work` with an earlier run's memory if there is any, and keeps that for a later run.
   std::vector<Value> run_in_memory(FunctionRef<std::vector<Value>(RunMemory&)> work,
                                    const RunOptions& options,
                                    const Destinations* destinations) const;
@@ -95,7 +95,7 @@ class Engine {
   std::vector<ValueInfo> inputs_;
   std::vector<ValueInfo> optional_inputs_;
   std::vector<ValueInfo> outputs_;
-  /// Places in inputs_ and, counting on from there, in optional_inputs_.
+  /// Each input's index in inputs_ followed by optional_inputs_.
   std::unordered_map<std::string, std::size_t> input_places_;
   /// Null for the reference back end.
   std::unique_ptr<Backend> backend_;
@@ -111,7 +111,6 @@ class Engine {
   /// Guards constants_ and backend_, for as long as a plan takes to compile.
   mutable ForkSafeMutex build_mutex_;
   mutable ForkSafeMutex variants_mutex_;
-  /// The oldest first.
   mutable std::vector<Variant> variants_;
 };
 

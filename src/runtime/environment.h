@@ -12,8 +12,8 @@ struct Environment {
   /// Has the standard operators, and a pool for the available CPUs.
   Environment();
 
-  /// The one that sessions get by default. It ends, with its threads, when the last of them does. A
-  /// forked child gets a new one.
+  /// The environment that sessions get by default. It is destroyed, with its threads, after the
+  /// last session that uses it. A forked child gets a new one.
   static std::shared_ptr<const Environment> shared();
 
   ops::Registry registry;

@@ -1,4 +1,5 @@
-// A graph that is ready to run, by either of the two executors.
+// A graph that is ready to run. There are two kinds: the reference back end's interpreter, and the
+// executor of a compiled plan. Both run an interpreted node through interpret_node().
 #pragma once
 
 #include <chrono>
@@ -28,14 +29,13 @@ struct Destinations {
 struct Run {
   ThreadTeam& threads;
   const RunOptions& options;
-  /// Its place is that of the graph being run: 0 for the main one.
+  /// Its `place` identifies the graph being run: 0 for the main one.
   ops::Randomness randomness;
   RunMemory& memory;
   /// Null in subgraphs, and unless the caller supplies outputs. An executor may write results
   /// straight into these, and then returns tensors that borrow their memory.
   Destinations* destinations = nullptr;
-  /// Is given the nodes of each graph that the interpreter runs, if that was lowered with them
-  /// apart.
+  /// Computes the nodes in the interpreter's place, in graphs lowered with `keeps_nodes_apart`.
   const Observer* observer = nullptr;
 
   /// Calls `action`, unless the run is cancelled. If there is a profile, adds `describe()` to it.
@@ -65,7 +65,7 @@ struct Run {
 struct ValueRef {
   /// Null for an input that is left out.
   const Value* value = nullptr;
-  /// The holder has no more use for it, and it is no constant.
+  /// take() may move the value: its holder has no more use for it, and it is not a constant.
   bool may_move = false;
 
   Value take() const {
@@ -78,8 +78,8 @@ struct ValueRef {
 
 class Executable : public Interface {
  public:
-  /// The captures count as further inputs, and all are aligned. The results may share elements with
-  /// them, with constants and with each other. They come in the memory of `inputs`, if they fit.
+  /// `captures` count as further inputs, and all must be aligned. The results may share elements
+  /// with inputs, constants and each other. They reuse the capacity of the vector `inputs`.
   virtual std::vector<Value> run(std::vector<Value> inputs, std::span<const ValueRef> captures,
                                  const Run& run) const = 0;
 };
@@ -92,9 +92,9 @@ std::unique_ptr<Executable> make_interpreter(const LoweredGraph& graph,
 /// Binds each of a plan's stages to the shapes that it meets, and runs the kernels.
 std::unique_ptr<Executable> make_executor(Plan plan);
 
-/// The lists that interpreting a node takes. Whoever keeps them spares the next node allocating.
+/// The vectors that interpret_node() works with. Reusing them for the next node spares allocations.
 struct NodeMemory {
-  /// The caller's to fill.
+  /// The caller of interpret_node() fills these two.
   std::vector<ValueRef> inputs;
   std::vector<ValueRef> captures;
   /// One for each of the node's outputs.

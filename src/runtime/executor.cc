@@ -15,13 +15,13 @@ namespace {
 /// Enough for a server's handful of batch sizes; a binding costs some kilobytes for each step.
 constexpr std::size_t kCachedBindings = 16;
 
-/// The lists that one run of a plan takes. They are kept for the next.
+/// The vectors that one run of a plan works with. They are kept for the next run.
 struct Workspace {
   std::vector<std::byte*> buffers;
   /// For each slot, where its value lies: among `values` or, for a capture, with the caller.
   std::vector<ValueRef> slots;
   std::vector<Value> values;
-  /// Those of the stage that is running.
+  /// The inputs of the stage that is running.
   std::vector<const Value*> inputs;
   BindingTables tables;
   NodeMemory node_memory;
@@ -130,9 +130,8 @@ class Executor final : public Executable {
     return binding;
   }
 
-  /// The caller's tensor for one of the stage's outputs, if the stage can write straight into it.
-  /// It must fit, and any value that it overlaps must be one that the run has finished reading by
-  /// then.
+  /// The caller's tensor for one of the stage's outputs, or null if the stage cannot write into it.
+  /// Its shape must fit, and the run must have finished reading any value that it overlaps.
   const Tensor* destination_of(const Stage& stage, const Binding& binding, std::size_t output,
                                const Workspace& workspace, const Run& run) const {
     const Port* const port = last_outputs_[stage.outputs[output].slot];
@@ -231,7 +230,7 @@ class Executor final : public Executable {
         });
   }
 
-  /// Gives the device all the launches up to the host's next, and returns how many those are.
+  /// Submits the leading launches of `rest` that run on the device, and returns their number.
   static std::size_t submit(const std::shared_ptr<const Binding>& binding,
                             std::span<const Binding::Launch> rest, const Frame& frame) {
     check_stop();

@@ -13,7 +13,7 @@ namespace samebit {
 
 class InterpretedStage {
  public:
-  /// Takes the stage's subplans, and refers to the rest of it and of the plan.
+  /// Moves the subplans out of the stage. The stage and the plan must outlive this.
   InterpretedStage(const Plan& plan, Stage& stage);
 
   /// Reads from `slots`, and writes the stage's outputs to their slots among `values`.
@@ -35,7 +35,6 @@ class InterpretedStage {
   const Stage& stage_;
   std::vector<std::unique_ptr<Executable>> bodies_;
   std::vector<Source> inputs_;
-  /// For each body.
   std::vector<std::vector<Source>> captures_;
   /// For each of the stage's outputs, its place among the node's.
   std::vector<std::size_t> output_places_;

@@ -6,7 +6,7 @@
 namespace samebit {
 namespace {
 
-/// The place of the `index`th thing within `place`. The mixing is SplitMix64's.
+/// The Randomness::place of the `index`th node, subgraph or call in `place`. Mixes as SplitMix64.
 std::uint64_t place_within(std::uint64_t place, std::uint64_t index) {
   std::uint64_t mixed = place + (index + 1) * 0x9E3779B97F4A7C15;
   mixed = (mixed ^ (mixed >> 30U)) * 0xBF58476D1CE4E5B9;

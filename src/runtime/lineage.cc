@@ -11,19 +11,19 @@
 namespace samebit {
 namespace {
 
-/// Tensors of shape arithmetic are no larger.
+/// A larger tensor is taken not to hold sizes.
 constexpr std::int64_t kMostShapeElements = 16;
 constexpr std::size_t kMostLineageSteps = 12;
 
-/// A size, as an axis of a value or else as one of its elements.
+/// A size to trace back: the length of an axis of `value` or, without `axis`, one of its elements.
 struct Lead {
   ValueId value;
   std::int64_t size;
   std::optional<std::size_t> axis;
 };
 
-// Sizes are followed by their value, which needs no rule for each operator, and can go astray only
-// where two sizes are equal.
+// A size is followed by looking for an equal number among each node's inputs. That needs no rule
+// for each operator, and can go astray only where two sizes are equal.
 class Lineage {
  public:
   Lineage(const Graph& graph, std::map<ValueId, Tensor> values)
@@ -135,7 +135,7 @@ class Lineage {
     return std::nullopt;
   }
 
-  /// Any number of the node's that is no constant.
+  /// The first element of any input that holds sizes and is not constant.
   std::optional<Lead> find_variable(const Node& node) const {
     for (const ValueId input : node.inputs) {
       if (const Ints numbers = numbers_of(input); !numbers.empty() && !is_fixed(input)) {
@@ -217,7 +217,7 @@ std::string explain_dimensions(
   std::map<ValueId, Tensor> tensors;
   std::erase_if(wanted, [&](ValueId id) {
     const std::optional<Tensor>& weights = graph.values[id].constant;
-    // Only the shape of a large one is read.
+    // Of a large initializer only the shape is read, so it need not be computed.
     return weights && weights->size() > kMostShapeElements && tensors.emplace(id, *weights).second;
   });
   const std::vector<Value> values = compute(wanted);

@@ -18,7 +18,7 @@ using ValueList = std::vector<Value>;
 /// that it returns. They need not have the declared element types.
 using Observer = FunctionRef<ValueList(const Node& node, const ValueList& operands)>;
 
-/// An observer sees the nodes inside these, and not the nodes themselves.
+/// Whether it is an If, a Loop or a Scan. An observer sees the nodes inside these instead.
 bool is_control_flow(const Node& node);
 
 /// A graph that is lowered once, and whose nodes are then run one at a time, by one thread.
@@ -33,9 +33,9 @@ class ObservedGraph {
   /// Interprets a control-flow node of the graph, with the observer on the nodes inside it.
   ValueList observe(const Node& node, const ValueList& operands, Observer observer);
 
-  /// What the options' back end makes of a node, from any operands. Absent unless the node is in
-  /// the graph or a subgraph, and they have its types. A node's weights are packed only when they
-  /// change.
+  /// Runs a node on the options' back end. Absent unless the node is in the graph or a subgraph,
+  /// and the operands have the types that it was lowered for. Weights are packed again only when
+  /// they differ from those of the last call.
   std::optional<ValueList> compute(const Node& node, const ValueList& operands);
 
  private:

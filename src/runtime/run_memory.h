@@ -16,10 +16,10 @@ namespace samebit {
 /// A stage leaves nothing in an arena, so one serves all the stages of a run, in subgraphs too.
 class RunMemory {
  public:
-  /// At least so many bytes, whose contents may be lost at the next call.
+  /// At least `size` bytes, whose contents may be lost at the next call.
   std::byte* arena(std::size_t size) { return size <= arena_size_ ? arena_.get() : grow(size); }
 
-  /// Has the device's arena.
+  /// The run's queue on the device, which also holds the arena there.
   Queue& queue(Device& device);
 
   SpareTensors spares;
@@ -35,7 +35,6 @@ class RunMemory {
 /// The memory of the runs that have ended. Any thread may use it.
 class IdleRunMemory {
  public:
-  /// Null if there is none.
   std::unique_ptr<RunMemory> take();
   void keep(std::unique_ptr<RunMemory> memory);
   void release();

@@ -11,7 +11,7 @@ namespace samebit {
 
 class SpareTensors {
  public:
-  /// Like the constructor of Tensor, for a type other than string.
+  /// A spare tensor of this type and shape, or else a new one. Not for strings.
   Tensor take(ElementType type, const Shape& shape);
 
   /// Leaves `value` none. Keeps its elements if it is a tensor that shares them with no other.

@@ -22,7 +22,7 @@
 namespace samebit {
 namespace {
 
-/// In place of a message's length. A library that calls exit(0) does not send it.
+/// Sent as a last message's length, to tell a finished child from a library that called exit(0).
 constexpr std::uint64_t kWorkIsDone = ~std::uint64_t{0};
 
 /// `transfer` is read or write. False at the end of the stream, or after an error.

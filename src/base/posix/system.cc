@@ -24,7 +24,7 @@ int available_cpus() {
 #ifdef __linux__
   cpu_set_t cpus;
   if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0) {
-    // Rounded down: a thread too many gets all of them stopped, in the middle of a run.
+    // Rounded down: one thread too many gets the whole group throttled in the middle of a run.
     const double count = CPU_COUNT(&cpus);
     return std::max(1, static_cast<int>(std::min(count, cpu_quota().value_or(count))));
   }

@@ -59,11 +59,11 @@ std::string with_plain_minus_signs(std::string_view text) {
 
 struct Lines {
   std::vector<Line> filled;
-  /// Those with nothing but spaces, separators and quotes.
+  /// The lines with nothing but spaces, separators and quotes.
   std::vector<Line> empty;
 };
 
-/// Without the comments that numpy.savetxt writes.
+/// Leaves out the comments that numpy.savetxt writes.
 Lines split_lines(std::string_view text) {
   Lines lines;
   for (std::size_t number = 1; !text.empty(); ++number) {
@@ -115,7 +115,7 @@ bool is_number(std::string cell) {
          (!cell.empty() && read_number(cell, value).ptr == end);
 }
 
-/// Unlike a mistyped number, such as 1.5x or $3.
+/// Whether the cell could be a column's name. A mistyped number, such as 1.5x or $3, could not.
 bool is_word(const std::string& cell) {
   const auto starts_word = [](unsigned char byte) {
     return byte >= 0x80 || ((byte | 0x20U) >= 'a' && (byte | 0x20U) <= 'z');
@@ -304,7 +304,7 @@ void reject_numbered_header(const std::vector<Row>& rows, std::vector<std::strin
   notes.push_back(message("the 0 in line {} is read as data, not as a header", rows[0].line));
 }
 
-/// The cells that hold one of the two marks.
+/// How the cells use a comma, or a point.
 struct MarkUse {
   /// Such as "line 3: '1,5'".
   std::string first;

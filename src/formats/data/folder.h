@@ -1,5 +1,4 @@
-// The layout of a test case on disk: which entries of a folder are models, data sets and data
-// files.
+// Finds the models, data sets and data files in the folder of a test case.
 #pragma once
 
 #include <cstddef>

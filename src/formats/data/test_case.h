@@ -33,8 +33,8 @@ struct TestData {
 /// `folder` is a data set, or a case, whose first data set is then read.
 TestData read_test_data(const std::filesystem::path& folder, const Signature& signature);
 
-/// The same, bound to the case's own model. Where there is no model, every file must hold a
-/// tensor that has a name.
+/// As above, with the signature of the case's own model. Where there is no model, every file must
+/// hold a tensor that has a name.
 TestData read_test_data(const std::filesystem::path& folder);
 
 struct TestCase {

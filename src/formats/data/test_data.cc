@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 struct Slots {
   std::string_view role;
   std::vector<ValueInfo> values;
-  /// The first so many values have a position.
+  /// How many of the values, from the first on, a file can be bound to by its number.
   std::size_t positions = 0;
 
   const ValueInfo* at(std::size_t position) const {
@@ -33,7 +33,7 @@ struct Slots {
 struct OpenFile : DataFile {
   SharedBytes bytes;
   std::string name;
-  /// The value that `name` is the name of.
+  /// The model's input or output that is called `name`, or null.
   const ValueInfo* named = nullptr;
 
   std::string subject() const { return quote(path.string()); }

@@ -36,7 +36,7 @@ constexpr std::uint64_t kFirstDate = 0x21;
 constexpr std::uint64_t kBestCompression = 1032;
 
 std::uint32_t extend_crc(std::uint32_t crc, std::string_view bytes) {
-  // zlib takes a null pointer as a wish for the first value.
+  // Given a null pointer, zlib would return the initial CRC instead of `crc`.
   return bytes.empty() ? crc
                        : crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }

@@ -23,11 +23,11 @@ class ExternalData {
   /// snapshot in a Hugging Face cache, whose files are links to the blobs of its repository.
   explicit ExternalData(const std::filesystem::path& folder, FileAccess access = FileAccess::kCopy);
 
-  /// Without a length, the rest of the file. Each file is read once.
+  /// Without a length, reads to the end of the file. Each file is read from disk only once.
   SharedBytes read(const std::string& location, std::uint64_t offset,
                    std::optional<std::uint64_t> length);
 
-  /// Those that have been read, by location.
+  /// The files that have been read, sorted by location.
   std::vector<DataFile> files() const;
 
  private:
@@ -35,7 +35,7 @@ class ExternalData {
 
   std::optional<std::filesystem::path> folder_;
   FileAccess access_ = FileAccess::kCopy;
-  /// By resolved path, since one file has any number of spellings.
+  /// By resolved path, since many locations can name one file.
   std::map<std::filesystem::path, SharedBytes> files_;
   std::map<std::string, std::filesystem::path> resolved_;
 };

@@ -18,7 +18,7 @@ flatbuffers::Verifier verifier_for(std::string_view bytes) {
 
 }  // namespace
 
-// Writers share names, so a sound file is read more than once over.
+// Writers store a repeated name once, so even a sound file's bytes are read several times over.
 FlatTable::Buffer::Buffer(std::string_view bytes)
     : start_(reinterpret_cast<const std::uint8_t*>(bytes.data())),
       verifier_(verifier_for(bytes)),

@@ -24,7 +24,7 @@ class FlatTable {
    private:
     friend class FlatTable;
 
-    /// Many offsets can lead to one part, so a small file could describe a vast model.
+    /// Bounds the bytes read. Offsets can share a target, so a small file could be a vast model.
     void spend(std::size_t bytes);
 
     const std::uint8_t* start_;

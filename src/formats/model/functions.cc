@@ -229,7 +229,7 @@ void Inliner::bind_values(const NodeSpec& node, Scope& body, GraphBuilder& build
     const auto result = results.find(name);
     define(name, result == results.end() ? fresh_name(call, name) : result->second);
   }
-  // One that is an input too, or is listed twice, already has another name.
+  // An output that is also an input, or is listed twice, has a name already and needs an Identity.
   for (std::size_t index = 0; index < node.outputs.size(); ++index) {
     const std::string source = body.value_name(outputs[index].text());
     if (!node.outputs[index].empty() && source != node.outputs[index]) {

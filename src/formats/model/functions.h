@@ -19,7 +19,7 @@ namespace samebit::formats {
 struct Function {
   /// With its domain and overload, for messages.
   std::string name;
-  /// The FunctionProto.
+  /// The field of the ModelProto that holds the FunctionProto.
   wire::Field field;
   Opsets opsets;
 };

@@ -87,7 +87,7 @@ struct AttributeHeading {
   std::string name;
   std::int64_t kind = 0;
   bool may_refer = false;
-  /// Room enough for a list that is not packed, as a forest's long ones are not.
+  /// Bounds the length of a list that is not packed, such as a forest's long ones.
   std::size_t field_count = 0;
 };
 

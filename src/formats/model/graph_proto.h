@@ -11,7 +11,7 @@
 
 namespace samebit::formats {
 
-/// The default domain has two spellings; this gives "" for both.
+/// The default domain is written as "" or "ai.onnx". This gives "" for both.
 std::string canonical_domain(std::string domain);
 
 /// Versions by canonical domain.

@@ -43,7 +43,7 @@ ModelMetadata parse_metadata(const wire::Message& proto) {
   return metadata;
 }
 
-/// The number of a tensor's type lies where a model has the name of its producer.
+/// Field 2 is an integer, the element type, in a TensorProto, and a string in a ModelProto.
 bool is_tensor_proto(std::string_view bytes) {
   try {
     const std::int64_t type = wire::Message(bytes).integer(schema::tensor::kElementType);

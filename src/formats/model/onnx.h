@@ -18,7 +18,7 @@ Model read_model(const std::filesystem::path& path, bool copies_files = true);
 Model parse_model(std::span<const std::byte> bytes, const std::filesystem::path& data_folder = {},
                   bool copies_files = true);
 
-/// The same without the copy.
+/// As above, without copying the bytes.
 Model parse_model(const SharedBytes& bytes, const std::filesystem::path& data_folder = {},
                   bool copies_files = true);
 

@@ -9,10 +9,9 @@
 
 namespace samebit::formats {
 
-/// A TensorProto.
 std::string serialize_tensor(const std::string& name, const Tensor& tensor);
 
-/// With its functions inlined and its weights inside. Throws if that is more than protobuf's 2 GiB.
+/// A ModelProto, with functions inlined and weights inside. Throws beyond protobuf's 2 GiB.
 std::string serialize_model(const Model& model);
 
 /// Makes the folder, with model.onnx and one data set. The values must be tensors.

@@ -45,7 +45,7 @@ namespace dimension { enum : std::uint8_t { kKind, kSize, kName }; }
 // clang-format on
 }  // namespace ort
 
-/// Those of ONNX Runtime 1.13 and later.
+/// The versions that ONNX Runtime 1.13 and later write.
 constexpr std::array<std::string_view, 2> kOrtFormatVersions = {"5", "6"};
 
 int one_level_deeper(int depth) {

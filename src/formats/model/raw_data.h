@@ -1,5 +1,5 @@
-// Tensors from the forms in which model files store them. Raw data is little-endian, with elements
-// narrower than a byte packed lowest first.
+// Makes tensors from the raw, string and sparse data of model files. Raw data is little-endian,
+// with elements narrower than a byte packed lowest first.
 #pragma once
 
 #include <cstdint>

@@ -31,7 +31,6 @@ void append_element(ElementType type, std::int64_t value, std::string& raw);
 /// Raw and external data are not copied, unless they are bools or narrower than a byte.
 NamedTensor parse_tensor(const wire::Message& proto, TensorStorage& storage);
 
-/// Gives the dense tensor.
 NamedTensor parse_sparse_tensor(const wire::Message& proto, TensorStorage& storage);
 
 }  // namespace samebit::formats
