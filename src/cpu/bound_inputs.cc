@@ -7,7 +7,6 @@
 namespace samebit::cpu {
 namespace {
 
-/// A node's operands, on the stack.
 class OperandList {
  public:
   void add(Address address, Tensor tensor) {

@@ -1,4 +1,5 @@
-// A node's inputs, for a step that lets the operator read its own lengths and positions.
+// All of a node's inputs, bound so that a step can hand them to the operator's own code. Attention
+// and recurrent steps use this to read lengths and positions exactly as the definition does.
 #pragma once
 
 #include <cstddef>
@@ -14,17 +15,17 @@ class BoundInputs {
   /// Reads every input, row-major, for the next kernel that is emitted.
   BoundInputs(const LoweredGraph& graph, NodeId node, Binder& binder);
 
-  /// No place for an input that the node lacks.
+  /// A null address if the node leaves that input out.
   Address address(std::size_t index) const {
     return index < inputs_.size() ? inputs_[index].address : Address();
   }
   const Shape& shape(std::size_t index) const { return inputs_[index].tensor.shape(); }
 
-  /// Shows `body` what the operator's shape rule saw.
+  /// Calls `body` with the inputs as the operator's shape rule saw them.
   void with_shapes(FunctionRef<void(const ops::Shapes&)> body) const;
 
-  /// Shows `body` the inputs of one run, without allocating. It may fail only where the definition
-  /// does before it touches an output, and the error is then the definition's.
+  /// Calls `body` with one run's inputs, without allocating. `body` may throw only where the
+  /// definition would before it touches an output; the definition's error is then thrown instead.
   void with_context(const Frame& frame, FunctionRef<void(const ops::Context&)> body) const;
 
  private:

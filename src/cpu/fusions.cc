@@ -14,7 +14,7 @@ std::vector<Fusion> with_kernels(const Kernels& kernels,
 
 FusionTable fusion_table(const Kernels& kernels) {
   return {{
-      // Patterns of several heavy nodes go first, or the steps for their parts would take them.
+      // Patterns of several heavy nodes go first, or other fusions would take the nodes one by one.
       with_kernels(kernels, {claim_decomposed_attention}),
       // Heavy nodes go next, since they take the elementwise nodes after them as their tails.
       with_kernels(kernels, {claim_attention_operator,

@@ -14,7 +14,6 @@ FusionTable fusion_table(const Kernels& kernels);
 /// A Fusion that is also given the target's kernels.
 using KernelFusion = std::optional<Claim>(Claimer& claimer, const Kernels& kernels, NodeId id);
 
-/// Gives each of them these kernels.
 std::vector<Fusion> with_kernels(const Kernels& kernels,
                                  std::initializer_list<KernelFusion*> fusions);
 

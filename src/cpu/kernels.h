@@ -13,7 +13,7 @@
 
 namespace samebit::cpu {
 
-/// Rows of floats.
+/// An operand as rows of floats. A stride of 0 repeats one row.
 struct Rows {
   const float* data = nullptr;
   Index stride = 0;
@@ -36,7 +36,7 @@ struct Epilogue {
 /// Four bytes of a matrix: a float, or several narrow integers.
 using Word = std::int32_t;
 
-/// Part of a matrix product, over one block of its depth.
+/// c += a·b for some rows and columns of a product, over one of rule 2's blocks of terms.
 struct ProductBlock {
   Index rows;
   Index columns;
@@ -111,7 +111,7 @@ struct Kernels {
   /// Writes `depth` rows of `columns` floats as ProductBlock::b. The source may be misaligned.
   void (*pack_floats)(const void* source, Index row_stride, Index column_stride, Index depth,
                       Index columns, float* packed);
-  /// Writes some of the terms of some output pixels of a convolution, one pixel to a row.
+  /// Im2col: writes a row for each of some output pixels, with a range of that pixel's terms.
   void (*gather_patches)(const Images& images, Index first_pixel, Index pixels, Index first_term,
                          Index terms, float* rows, Index stride);
 
@@ -126,7 +126,7 @@ struct Kernels {
   /// These three are null on a target that has no instructions to convert float16.
   Conversion widen_halves;
   Conversion round_to_halves;
-  /// For a block whose b holds float16.
+  /// As multiply_floats, with float16 elements in b.
   void (*multiply_halves)(const ProductBlock& block);
 
   const IntegerKernels* integer;

@@ -1,4 +1,5 @@
-// The instruction sets that the kernels are built for, and the choice among them at run time.
+// The targets, which are the instruction sets that the kernels are built for. The library holds
+// several, and picks one at run time from those that the CPU supports.
 #pragma once
 
 #include <string>
@@ -14,7 +15,7 @@ struct Target {
   Kernels kernels;
 };
 
-/// Those that this machine can run, fastest first.
+/// The targets that this machine can run, fastest first.
 std::vector<std::string> target_names();
 
 /// An empty name means $SAMEBIT_TARGET or, failing that, the fastest. Throws if this machine cannot

@@ -1,4 +1,5 @@
-// A kernel's arguments while a step fills them in. Its pointers are known only to a run.
+// Builds the launch of a GPU kernel. A step fills in the kernel's structure of arguments when it is
+// bound, but gives Addresses for the pointers, which each run resolves just before it launches.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +16,7 @@ namespace samebit::cuda {
 /// Throws if a size is too large for the kernels' 32-bit arithmetic.
 int narrow(Index size);
 
-/// 0 counts as 1: nothing is ever divided by it.
+/// A `value` of 0 counts as 1, since no kernel ever divides by a length of 0.
 Divisor divisor(Index value);
 
 /// A kernel, and the shared memory that it needs.
@@ -32,7 +33,7 @@ enum Number : std::uint8_t { SAMEBIT_CUDA_KERNELS(SAMEBIT_NUMBER) };
 SAMEBIT_CUDA_KERNELS(SAMEBIT_CONSTANT)  // NOLINT(*-identifier-naming): the kernels' names.
 }  // namespace entry
 
-/// The pointers among one structure of arguments.
+/// The pointer fields of one structure of arguments, each with the Address that it is to get.
 class Pointers {
  public:
   struct Pointer {

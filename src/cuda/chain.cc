@@ -13,7 +13,7 @@ constexpr std::size_t kLongestNode = 10;
 
 static_assert(Tail::kMostSaved >= kMostOpenResults);
 
-/// The others work in float64, and take a long way for rare arguments.
+/// The functions listed here work in float64, with a slow path for rare arguments, on the CPU only.
 bool has_kernel(Primitive operation) {
   using enum Primitive;
   return std::ranges::count(std::array{kPow, kLog, kLog1p, kSin, kCos}, operation) == 0;

@@ -1,4 +1,5 @@
-// Runs an elementwise program on the GPU, as a step of its own or at the end of a heavy kernel.
+// Runs an elementwise program on the GPU, as a step of its own or as a heavy kernel's tail. The
+// program is encoded as a Tail in the kernel's arguments, which kernels/tail.cu interprets.
 #pragma once
 
 #include <map>
@@ -11,19 +12,18 @@ namespace samebit::cuda {
 
 class Chain {
  public:
-  /// The tail of the last of `nodes`, to which it adds those that it takes.
+  /// Makes the tail of the last of `nodes`, and appends the elementwise nodes that it takes.
   Chain(const Claimer& claimer, Gpu& gpu, std::vector<NodeId>& nodes);
   Chain(Gpu& gpu, Program program);
 
-  /// What a heavy kernel computes: a value, dense in some order, a run of elements at a time.
+  /// A heavy kernel's result, dense in `order`. No quad that it stores crosses a multiple of `run`.
   struct Result {
     ValueId value;
     Order order;
     Index run;
   };
 
-  /// Fills in `call.tail`, emits the kernel, and then those for the instructions that did not fit
-  /// it.
+  /// Fills in `call.tail` and emits the kernel, then others for instructions that did not fit.
   template <class Arguments>
   void emit(Binder& binder, const Result& result, Call<Arguments>& call, const char* name,
             Entry<Arguments> entry, Index threads, double flops = 0) const {
@@ -43,7 +43,7 @@ class Chain {
   Operand read(Binder& binder, const Instruction::Operand& operand, const Shape& shape) const;
 
   Program program_;
-  /// The instructions' own vectors.
+  /// The GPU's copy of each Instruction::Operand::numbers, by its address on the host.
   std::map<const void*, Memory> vectors_;
 };
 

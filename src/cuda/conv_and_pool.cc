@@ -17,7 +17,6 @@ struct WinogradWeights {
   Memory memory;
 };
 
-/// What one such step is bound to.
 struct Windows {
   Image image;
   Address input;
@@ -185,7 +184,7 @@ std::optional<Claim> claim_conv(Claimer& claimer, Gpu& gpu, NodeId id) {
 }
 
 std::optional<Claim> claim_pool(Claimer& claimer, Gpu& gpu, NodeId id) {
-  // MaxPool's indices are no floats, so a node that gives them is neither.
+  // is() accepts only float32 results, so it rules out a MaxPool that gives its indices.
   if ((!claimer.is(id, "MaxPool") && !claimer.is(id, "AveragePool")) ||
       claimer.node(id).attributes.find<Ints>("kernel_shape").value().size() > 2) {
     return std::nullopt;

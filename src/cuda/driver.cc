@@ -7,7 +7,7 @@
 namespace samebit::cuda {
 namespace {
 
-/// That of the PTX, as major * 10 + minor.
+/// The compute capability that the PTX is built for, as major * 10 + minor.
 constexpr int kLeastCapability = 75;
 
 Driver open_driver() {

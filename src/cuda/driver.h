@@ -1,4 +1,5 @@
-// NVIDIA's driver, opened at run time. Its header gives the types, and the versioned names.
+// NVIDIA's driver library, opened at run time so that samebit also loads where it is missing.
+// cuda.h supplies only the types, and the macros that give each function its versioned name.
 #pragma once
 
 #include <cuda.h>
@@ -28,7 +29,7 @@ struct Driver {
 /// Throws if the driver is not installed.
 const Driver& driver();
 
-/// Throws "cannot `action`", with the driver's reason, unless that is success.
+/// Unless `result` is success, throws "cannot `action`" with the driver's reason.
 void check(CUresult result, std::string_view action);
 
 /// Starts the driver. Throws, saying what is missing, unless the kernels can run on that GPU.
@@ -36,7 +37,7 @@ CUdevice find_gpu(int device_id);
 
 int attribute_of(CUdevice gpu, CUdevice_attribute attribute);
 
-/// Makes a context the thread's own for a while, and then gives the host program its own back.
+/// Makes a context current on this thread for a scope, and then restores the host program's.
 class Current {
  public:
   explicit Current(CUcontext context)
@@ -50,7 +51,7 @@ class Current {
   Current& operator=(const Current&) = delete;
 
  private:
-  /// If not, the next call of the driver fails too, and says why.
+  /// If the push failed, the next call of the driver fails too, and says why.
   bool is_pushed_;
 };
 

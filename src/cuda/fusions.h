@@ -1,5 +1,5 @@
-// The cuda back end: fusions that claim the heavy operators for kernels of our own on a GPU. This
-// header is the same in a build without nvcc, whose functions say that they cannot.
+// The cuda back end: fusions that claim the heavy operators for kernels of our own on a GPU. In a
+// build without nvcc, absent.cc defines these functions, and they report that there is no GPU.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,7 @@ bool has_gpu();
 /// Throws, saying what is missing, unless that GPU can be used.
 void expect_gpu(int device_id);
 
-/// Throws as that does. A `memory_limit` of 0 is none.
+/// Throws as expect_gpu() does. A `memory_limit` of 0 is none.
 FusionTable fusion_table(int device_id, std::uint64_t memory_limit);
 
 }  // namespace samebit::cuda

@@ -85,7 +85,7 @@ Memory Gpu::allocate(std::size_t size) {
     memory_used_ -= size;
     check(result, message("allocate {} bytes on the GPU", size));
   }
-  // A weak pointer keeps a deleter alive, so this one lets go of the GPU by itself.
+  // A weak pointer keeps a deleter alive after it has run, so this one drops its Gpu explicitly.
   const auto free = [gpu = shared_from_this(), size](std::byte* memory) mutable {
     const std::shared_ptr<Gpu> owner = std::move(gpu);
     const Current during(owner->context());

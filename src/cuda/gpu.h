@@ -31,7 +31,7 @@ class Gpu final : public Device, public std::enable_shared_from_this<Gpu> {
   Memory upload(const void* data, std::size_t size);
 
   CUcontext context() const { return context_.get(); }
-  /// By its place in SAMEBIT_CUDA_KERNELS.
+  /// `number` is the kernel's position in SAMEBIT_CUDA_KERNELS.
   CUfunction function(int number) const { return functions_[number]; }
   int multiprocessors() const { return multiprocessors_; }
   bool fits_large_tile() const { return fits_large_tile_; }
@@ -49,7 +49,7 @@ class Gpu final : public Device, public std::enable_shared_from_this<Gpu> {
   std::vector<CUfunction> functions_;
 
   ForkSafeMutex mutex_;
-  /// By the address and size of the original, which each copy keeps alive.
+  /// Uploaded constants, by the address and size of the original, which each copy keeps alive.
   std::map<std::pair<const void*, std::size_t>, std::weak_ptr<std::byte>> copies_;
 };
 

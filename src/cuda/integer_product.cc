@@ -26,8 +26,7 @@ struct ByteWeights {
   Memory lines;
 };
 
-/// `terms` is by term, then column. `zero_points` is null, or has one element or one for each
-/// column.
+/// `terms` is [term, column]. `zero_points` is null, one element, or one for each column.
 ByteWeights pack(Gpu& gpu, const Tensor& terms, Index columns, const Tensor* zero_points) {
   const Index depth = terms.size() / columns;
   const auto signed_byte = [flip = flip_for(terms.type())](const Tensor* tensor, Index index) {

@@ -1,4 +1,4 @@
-// MatMul and Gemm in float32. Operands are read as they lie if their rows are dense.
+// MatMul and Gemm in float32. Operands are read in place if their rows are dense.
 
 #include "ops/linear/matmul.h"
 

@@ -53,7 +53,7 @@ class GatherStep final : public GpuStep {
   }
 
  private:
-  /// A GPU cannot throw, so the host looks at the indices. They usually come from there.
+  /// A GPU cannot throw, so the host checks the indices. They usually come from the host anyway.
   void check_indices(Binder& binder, std::size_t axis, Index length) const {
     const auto check_all = [this, axis, length](const Tensor& tensor) {
       try {

@@ -1,4 +1,4 @@
-// Primitive operators whose operands are not all float32, and quantization to and from bytes.
+// Simple elementwise operators on types other than float32, and quantization to and from bytes.
 
 #include <algorithm>
 #include <array>

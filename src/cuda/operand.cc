@@ -14,7 +14,7 @@
 namespace samebit::cuda {
 namespace {
 
-/// With room for the last block's idle threads.
+/// Below 2^31 by enough that the indices of the last block's idle threads do not overflow.
 constexpr Index kLargestSize = (Index{1} << 31) - (Index{1} << 20);
 
 void expect_within_reach(const Shape& shape, const Strides& strides) {

@@ -1,4 +1,5 @@
-// Tensors on the GPU as steps see them, and the way from their shapes to a kernel's Space.
+// Tensors on the GPU as steps see them: an address and strides. A kernel indexes at most kMostAxes
+// axes, so these functions merge a shape's axes into a Space, and copy operands that do not fit.
 #pragma once
 
 #include <span>
@@ -7,7 +8,7 @@
 
 namespace samebit::cuda {
 
-/// Its strides show it under some shape, to which it may have been broadcast.
+/// The strides are for the shape that the step works in, and are 0 along broadcast axes.
 struct Operand {
   ElementType type;
   Address address;
@@ -18,12 +19,12 @@ struct Operand {
 using Order = Shape;
 
 Order row_major_order(std::size_t rank);
-/// Row-major, but that `axis` is the fastest.
+/// Row-major, except that `axis` is the fastest.
 Order order_with_last(std::size_t rank, std::size_t axis);
-/// That of a value as it lies, unless it repeats elements: then row-major.
+/// The order in which a value lies now, or row-major if it repeats elements.
 Order order_of(Binder& binder, ValueId value);
 
-/// A value as it lies, shown under `shape`.
+/// A value in its present layout, broadcast to `shape`.
 Operand read_under(Binder& binder, ElementType type, ValueId value, const Shape& shape);
 
 Kernel copy_kernel(const Shape& shape, const Operand& source, const Operand& target);
@@ -31,7 +32,7 @@ Kernel copy_kernel(const Shape& shape, const Operand& source, const Operand& tar
 /// A dense copy, in which nothing is broadcast.
 Operand spread(Binder& binder, const Shape& shape, const Order& order, const Operand& operand);
 
-/// `shape` must have at most kMostAxes.
+/// `shape` must have at most kMostAxes axes.
 Space space_of(const Shape& shape);
 
 /// Merges the axes of `shape`, taken in `order`, as far as all operands allow, and gives each its
@@ -40,7 +41,7 @@ Space space_of(const Shape& shape);
 Space merge(Binder& binder, const Shape& shape, const Order& order, std::span<Operand> operands,
             Index run = 1);
 
-/// For an operand whose strides are those along a Space.
+/// Fills in a kernel's `field`. The operand's strides must be those along a Space, as from merge().
 template <class T>
 void point(Pointers& call, Strided<T>& field, const Operand& operand) {
   call.point(field.data, operand.address);

@@ -8,7 +8,7 @@ namespace samebit::cuda {
 namespace {
 
 SlidingAxis sliding_axis(ops::WindowAxis axis) {
-  // These are free to be of any size where they have no effect.
+  // A stride or dilation that has no effect may be too large for 32 bits, so it becomes 1.
   axis.stride = axis.output > 1 ? axis.stride : 1;
   axis.dilation = axis.kernel > 1 ? axis.dilation : 1;
   const SlidingAxis result = {narrow(axis.input),  divisor(axis.output),  divisor(axis.kernel),

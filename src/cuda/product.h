@@ -1,4 +1,5 @@
-// Launches the product kernels, for matrices and convolutions of floats and of bytes.
+// Launches the kernels of kernels/product.cu, for matrix products and convolutions of floats and of
+// bytes. It picks the tile, and splits the depth if there are too few tiles to fill the GPU.
 #pragma once
 
 #include "cuda/chain.h"
@@ -10,11 +11,11 @@ class Product : public Call<ProductArguments> {
  public:
   enum class Kind : std::uint8_t { kFloats, kWindows, kBytes };
 
-  /// The caller then fills in the operands. Terms are words.
+  /// The caller then fills in the operands. For bytes, `term_count` is in words of four.
   Product(const Gpu& gpu, Kind kind, const Shape& batch_shape, Index row_count, Index term_count,
           Index column_count);
 
-  /// The result goes through the chain.
+  /// Emits the product, with `chain` as its tail.
   void emit_into(Binder& binder, const char* name, const Chain& chain, const Chain::Result& result);
 
   /// The result is left in scratch memory, as [parts, batch, rows, columns].
@@ -34,7 +35,7 @@ class Product : public Call<ProductArguments> {
 /// For up to two spatial axes.
 Image image_of(std::span<const ops::WindowAxis> axes, Index channels);
 
-/// The order of an image, and that of a convolution's weights: by term, then filter.
+/// The memory orders of an image, and of a convolution's weights: by term, then filter.
 Order channels_last_order(std::size_t rank);
 Order term_order(std::size_t rank);
 

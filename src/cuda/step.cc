@@ -22,7 +22,7 @@ Memory upload(Gpu& gpu, const Tensor& tensor, const Order& order) {
 }
 
 Memory upload_weights(Claimer& claimer, Gpu& gpu, ValueId constant, const Order& order) {
-  // The orders that steps ask for differ in their fastest axis.
+  // The fastest axis is enough to tell apart the orders that steps ask for.
   const auto held = claimer.packed(constant, kNoValue, order.rank() == 0 ? 0 : order.back(), [&] {
     return upload(gpu, *claimer.index().constant(constant), order);
   });

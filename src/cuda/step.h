@@ -1,4 +1,5 @@
-// What the cuda back end's steps have in common, and the fusions that make them.
+// What the cuda back end's steps have in common: a base class, and the uploading of weights. It
+// also declares the fusions that make the steps, which fusions.cc puts in order.
 #pragma once
 
 #include <optional>
@@ -8,15 +9,15 @@
 
 namespace samebit::cuda {
 
-/// A tensor on the GPU, dense in that order, in memory of its own.
+/// Copies a tensor to new memory on the GPU, dense in `order`.
 Memory upload(Gpu& gpu, const Tensor& tensor, const Order& order);
-/// The same for a constant, of which all of a session's steps share one copy.
+/// As upload(), for a constant. All of a session's steps share one copy.
 Memory upload_weights(Claimer& claimer, Gpu& gpu, ValueId constant, const Order& order);
 
-/// The tensor's elements, dense in that order.
+/// The tensor's elements, dense in `order`, on the host.
 Tensor rearranged(const Tensor& tensor, const Order& order);
 
-/// A step that starts on the GPU. `node` is the first of its claim.
+/// A step that starts on the GPU. `id` is the first node of its claim.
 class GpuStep : public Step {
  public:
   GpuStep(const Claimer& claimer, const Gpu& gpu, NodeId id)
@@ -32,12 +33,12 @@ class GpuStep : public Step {
 
   ElementType type(ValueId value) const { return graph_.values[value].type.element; }
 
-  /// As it lies.
+  /// In its present layout.
   Operand read(Binder& binder, ValueId value) const {
     return read_under(binder, type(value), value, binder.shape(value));
   }
 
-  /// Dense, in that order.
+  /// Dense in `order`, from a copy if need be.
   Operand read(Binder& binder, ValueId value, const Order& order) const;
 
   const Gpu& gpu_;

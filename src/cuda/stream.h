@@ -26,7 +26,7 @@ class Stream final : public Queue {
  private:
   struct Recording {
     std::weak_ptr<const void> identity;
-    /// Null after the first time.
+    /// Null until the same work is submitted a second time.
     std::shared_ptr<CUgraphExec_st> graph;
   };
 

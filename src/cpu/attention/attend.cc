@@ -17,18 +17,17 @@ namespace {
 
 using numerics::kDotBlock;
 
-/// Each packed key and value comes from a far cache once for this many queries, whose scores stay
-/// in the L2 cache up to a few thousand keys.
+/// The queries of a block share one fetch of each packed key and value from a far cache. This many
+/// rows of scores stay in the L2 cache up to a few thousand keys.
 constexpr Index kMostBlockRows = 24;
 
-/// Scores pass through their adjustments and the softmax about this many at a time, in the L1
-/// cache.
+/// Scores go through adjustments and softmax about this many at a time, to stay in the L1 cache.
 constexpr Index kGroupSize = 2048;
 
 /// Keys that are not kept are packed this many vectors at a time: one tile's worth for one query.
 constexpr Index kStreamedVectors = 8;
 
-/// A run can stop between such stretches of keys. A multiple of every panel's width.
+/// The keys between two checks for a stop. A multiple of every panel's width.
 constexpr Index kMostKeysAtOnce = 8192;
 
 constexpr Index kLine = kAlignment / sizeof(float);
@@ -110,14 +109,14 @@ class BoundAttention::Worker {
     return all;
   }
 
-  /// An element of the current matrix.
+  /// Points to an element of the matrix that the current block belongs to.
   template <class T = const float>
   T* find(const Matrices& matrices, Index row, Index column) const {
     return frame_.at<T>(matrices.address) + offset_of(matrix_, bound_.batch_, matrices.strides) +
            row * matrices.row_stride() + column * matrices.column_stride();
   }
 
-  /// An operand's rows, from one of the block's on.
+  /// An adjustment's operand, from row `row` of the block on.
   Rows rows_of(const std::optional<Matrices>& operand, Index row, Index column) const {
     if (!operand) {
       return {scores(row) + column, bound_.score_stride_};
@@ -129,7 +128,7 @@ class BoundAttention::Worker {
             operand->column_stride() == 0};
   }
 
-  /// Scores whole panels of keys.
+  /// Multiplies the block's queries by the keys in `seen`, rounded out to whole panels.
   void score(KeyRange seen) {
     const Index width = bound_.kernels_.panel_width;
     const Index size = attention_.key_size;
@@ -193,8 +192,8 @@ class BoundAttention::Worker {
     }
   }
 
-  /// A term with a weight of 0 changes no sum, unless its value is not finite. So queries that see
-  /// different keys share their tiles, and are done again one by one if that has given a NaN.
+  /// Multiplies the weights by the values. A weight of 0 changes no sum unless its value is not
+  /// finite, so queries that see different keys share tiles, and are redone singly after a NaN.
   void weigh(KeyRange seen) {
     const Index stride = attention_.values.row_stride();
     Panels values{find(attention_.values, 0, 0), bound_.kernels_.panel_width, stride, stride};
@@ -235,8 +234,8 @@ class BoundAttention::Worker {
     }
   }
 
-  /// Copies one block of each query's weights, from its `term` on, to among zeros. The first column
-  /// there is for `key`.
+  /// Fills staging_ with zeros, and copies into it one of rule 2's blocks of each query's weights,
+  /// from that query's term `term` on. Column 0 of staging_ stands for `key`.
   void stage(Index first, Index rows, Index term, Index key) const {
     std::fill_n(staging_, rows * kStagingStride, 0.0F);
     for (Index row = 0; row < rows; ++row) {
@@ -287,7 +286,7 @@ BoundAttention::BoundAttention(const Kernels& kernels, Binder& binder, Attention
   lay_out_scratch(binder);
 }
 
-/// Makes the lone queries of heads that share their keys and values the rows of one matrix.
+/// With one query for each head, heads that share keys and values become the rows of one matrix.
 void BoundAttention::gather_heads() {
   const std::size_t axis = attention_.rows.rank() - 2;
   const auto gather = [&](Strides& strides) { std::swap(strides[axis], strides[axis + 1]); };

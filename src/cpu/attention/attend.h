@@ -1,5 +1,5 @@
 // Attention by blocks of queries, which decomposed attention and the attention operators share. A
-// block's scores are made, adjusted, turned into weights and used up while they are in the caches.
+// block's scores are made, adjusted, softmaxed and multiplied by the values while they are cached.
 #pragma once
 
 #include <optional>
@@ -28,29 +28,29 @@ struct Adjustment {
   Primitive operation = Primitive::kAdd;
   std::optional<Matrices> first;
   std::optional<Matrices> second;
-  /// If given, there is no operation: `second` replaces the scores whose flag is `when`.
+  /// If given, this is a Where instead: `second` replaces the scores whose flag equals `when`.
   std::optional<Matrices> flags;
   bool when = true;
 };
 
 struct Attention {
-  /// The batch axes, and then the number of queries. None is 0.
+  /// The batch axes, and then the number of queries. No length is 0.
   Shape rows;
   Index key_count = 0;
   Index key_size = 0;
   /// Not 0.
   Index value_size = 0;
-  /// By query and element, with columns that lie side by side.
+  /// Both are [query, element], with a column stride of 1.
   Matrices queries;
   Matrices result;
-  /// By element and key, and by key and element, at any strides.
+  /// [element, key] and [key, element], at any strides.
   Matrices keys;
   Matrices values;
 
   float scale = 1;
-  /// By query and key, with a column stride of 0 or 1.
+  /// Their operands are [query, key], with a column stride of 0 or 1.
   std::vector<Adjustment> adjustments;
-  /// For each query, a score that joins the softmax after the last key, and has no value.
+  /// For each query, an extra score that joins the softmax after the last key, but weighs no value.
   std::optional<Matrices> sinks;
   Zeroing zeroing = Zeroing::kNone;
 };
@@ -80,11 +80,11 @@ class BoundAttention {
   Shape batch_;
   Index block_rows_ = 0;
   Index blocks_ = 0;
-  /// Only one block reads each matrix of keys and values, so a packed copy is not worth keeping.
+  /// Only one block reads each head, so keys are packed a few at a time and not kept.
   bool streams_ = false;
   bool packs_values_ = false;
 
-  /// In floats. A thread's part of the scratch memory starts with its scores.
+  /// All in floats. Each thread's scratch memory starts with its scores.
   Index score_stride_ = 0;
   Index head_offset_ = 0;
   Index keys_offset_ = 0;

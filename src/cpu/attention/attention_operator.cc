@@ -1,5 +1,5 @@
-// Attention of both domains, MultiHeadAttention and GroupQueryAttention, from the spec that each
-// gives of itself.
+// Attention (ONNX's and com.microsoft's), MultiHeadAttention and GroupQueryAttention. Each operator
+// describes its inputs as an ops::AttentionSpec, so one step serves them all.
 
 #include "ops/attention/attention_operator.h"
 
@@ -18,7 +18,7 @@ using ops::kElementAxis;
 using ops::kHeadAxis;
 using ops::kTokenAxis;
 
-/// The inputs with which com.microsoft's Attention projects its first.
+/// The weights and the bias with which com.microsoft's Attention projects input 0.
 constexpr std::size_t kWeights = 1;
 constexpr std::size_t kProjectionBias = 2;
 
@@ -81,7 +81,7 @@ class BoundOperator {
   }
 
  private:
-  /// The biases that an input of flags stands for.
+  /// A mask of flags, which each run turns into biases for the scores.
   struct Flags {
     std::size_t input;
     float filter;
@@ -104,7 +104,7 @@ class BoundOperator {
     }
   }
 
-  /// The batch axes are the sequence, the head of keys, and the heads of queries that share it.
+  /// Splits the head axis in two: the key head, and the query heads that share it.
   Matrices grouped(Address address, const Strides& heads) const {
     return {address,
             {heads[kBatchAxis], heads[kHeadAxis] * group_, heads[kHeadAxis], heads[kTokenAxis],
@@ -136,7 +136,7 @@ class BoundOperator {
     return attention;
   }
 
-  /// Heads that are to be transposed and merged lie as merged ones do.
+  /// Writes each token's heads side by side, so that a later Transpose and Reshape need no copy.
   Matrices write_result(Binder& binder, ValueId result) const {
     const Strides heads = ops::heads_strides(ops::merged_shape(spec_.result()), spec_.result());
     if (spec_.merges_heads) {
@@ -178,7 +178,7 @@ class BoundOperator {
     });
   }
 
-  /// Threads share the heads of keys as they will for attention itself.
+  /// Threads split the key heads as they will for attention itself, which then finds them cached.
   void prepare_parts(const Frame& frame) const {
     const Index work = group_ * parts_[ops::kQueries].work() + parts_[ops::kKeys].work() +
                        parts_[ops::kValues].work();

@@ -1,5 +1,5 @@
-// The queries, keys and values of an attention operator, made ready for BoundAttention: biased,
-// rotated, rounded and joined to their past. A part that needs none of that is read where it lies.
+// One of an attention operator's queries, keys or values (an ops::Part), made ready for
+// BoundAttention: biased, rotated, rounded and joined to its past. Otherwise it is read in place.
 #pragma once
 
 #include <optional>
@@ -47,7 +47,7 @@ class BoundPart {
   std::optional<HalfFormat> rounding_;
 };
 
-/// The address `count` floats further on, or no place if this is none.
+/// The address `count` floats further on. A null address stays null.
 inline Address after_floats(Address address, Index count) {
   return {address.buffer, address.offset + count * Index{sizeof(float)}};
 }

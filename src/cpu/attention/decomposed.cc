@@ -20,7 +20,7 @@ Matrices read_matrices(Binder& binder, ValueId value, const Shape& shape) {
           ops::broadcast_strides(binder.shape(value), binder.strides(value), shape)};
 }
 
-/// The same, from a copy unless its columns lie side by side, or are one and `may_repeat`.
+/// As read_matrices(), but from a copy unless the column stride is 1, or is 0 and `may_repeat`.
 Matrices read_rows(Binder& binder, ValueId value, const Shape& shape, bool may_repeat) {
   const Index step =
       ops::broadcast_strides(binder.shape(value), binder.strides(value), shape).back();
@@ -118,7 +118,7 @@ class DecomposedAttentionStep final : public Step {
     for (const ScoreAdjustment& step : pattern_.adjustments) {
       attention.adjustments.push_back(adjustment(binder, step, stack(queries, keys)));
     }
-    // A Transpose here puts each token's heads side by side, for a Reshape to merge.
+    // Writes each token's heads side by side, so that the Transpose and its Reshape need no copy.
     Shape order = Shape::filled(rank, 0);
     std::iota(order.begin(), order.end(), 0);
     if (is_transposed_ && rank > 2) {
@@ -149,7 +149,7 @@ class DecomposedAttentionStep final : public Step {
   const Node& weighing_;
   /// The result's only reader is a Transpose.
   bool is_transposed_;
-  /// For shapes that make the nodes something other than attention.
+  /// The same nodes as separate steps, for shapes with which is_attention() fails.
   std::vector<Claim> parts_;
   float scale_ = 1;
 };

@@ -65,7 +65,7 @@ void rotate(const Rotation& given, Index heads, Index size, const float* input, 
   }
 }
 
-/// A sum with 2^13 times a number's power of two has float16's last place, and so rounds to it.
+/// Adding 2^13 times x's power of two leaves float16's last place as the sum's, and so rounds x.
 HWY_INLINE Floats round_to_float16(Floats x) {
   const Floats magnitude = Lanes::abs(x);
   const Floats power =

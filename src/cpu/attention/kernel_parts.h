@@ -1,4 +1,5 @@
-// The files that fill the table of attention kernels.
+// Declares how softmax_kernel.cc and heads_kernel.cc add their functions to one target's
+// AttentionKernels, which product_kernel.cc puts together.
 #pragma once
 
 #include "cpu/attention/kernels.h"

@@ -1,11 +1,12 @@
-// Softmax and attention.
+// The table of kernels for Softmax and attention: the softmax itself, attention's two products,
+// masking, rotary embedding, and rounding for a half-precision cache.
 #pragma once
 
 #include "cpu/kernels.h"
 
 namespace samebit::cpu {
 
-/// The rows that get weights of +0, where Softmax's definition gives NaN.
+/// Which rows get weights of +0 instead of the NaN that Softmax's definition gives.
 enum class Zeroing : std::uint8_t { kNone, kFullyMasked, kAllNan };
 
 /// A matrix whose rows, or columns, are turned into weights. The output may be the input.
@@ -15,16 +16,16 @@ struct Scores {
   /// Neither is 0.
   Index rows;
   Index columns;
-  /// Between the rows of both.
+  /// Between rows, in both the input and the output.
   Index stride;
-  /// Only along rows.
+  /// Only softmax_rows() applies this.
   Zeroing zeroing = Zeroing::kNone;
   /// If given, the result is LogSoftmax's, and the output must not be the input.
   float (*logarithm)(float) = nullptr;
 };
 
-/// The right-hand matrix of a product, as panels of `panel_width` columns. Unlike those of a
-/// ProductBlock, they can describe a matrix where it lies. Whole vectors of each row are read.
+/// The right-hand matrix of a product, as panels of `panel_width` columns. Unlike ProductBlock::b,
+/// this has strides, so it can describe an unpacked matrix. Whole vectors of each row are read.
 struct Panels {
   const float* data;
   Index panel_stride;

@@ -1,4 +1,5 @@
-// The keys or the values of one head, as the panels that attention's products read.
+// The keys or the values of one head, packed into the panels that attention's products read.
+// Packing is lazy, so that a causal block packs no keys beyond those that it sees.
 #pragma once
 
 #include <algorithm>
@@ -10,8 +11,7 @@
 
 namespace samebit::cpu {
 
-/// A matrix that is packed only as far as it is needed. Each panel has all its rows together, so a
-/// chain may start at any of them.
+/// Each panel has all its rows together, so a block of rule 2 may start at any row.
 class PackedMatrix {
  public:
   /// `packed` has room for size() floats.
@@ -36,14 +36,14 @@ class PackedMatrix {
     }
   }
 
-  /// All rows of some columns. Both limits are those of panels.
+  /// Packs all rows of the columns before `end`. Both limits must be at the edges of panels.
   Panels columns(Index begin, Index end) {
     pack(0, rows_, packed_columns_, end);
     packed_columns_ = std::max(packed_columns_, end);
     return panels(begin);
   }
 
-  /// Packs all columns of the rows before `end`. A matrix is used in this way or the other.
+  /// Packs all columns of the rows before `end`. Do not mix with columns() on one matrix.
   void pack_rows(Index end) {
     pack(packed_rows_, end, 0, columns_);
     packed_rows_ = std::max(packed_rows_, end);

@@ -1,6 +1,6 @@
-// The two products of attention, and the masking between them. Both factors are activations and
-// the chains are short, so unlike the tile for weights, this one reads its right-hand matrix at any
-// stride, and does little before and after its loop.
+// The two products of attention, and the masking between them. The tile has the shape of the one in
+// product/product_kernel.cc. But both factors are activations and the sums are short, so this one
+// reads its right-hand matrix at any stride, and does little before and after its loop.
 
 #include <cstddef>
 #include <utility>
@@ -10,10 +10,10 @@
 namespace samebit::cpu::SAMEBIT_TARGET {
 namespace {
 
-/// Two FMA units of latency 4 need this many chains, so a tile of few rows spans several panels.
+/// Two FMA units of latency 4 need this many sums, so a tile of few rows spans several panels.
 constexpr int kFewestChains = 8;
 
-/// Some columns of a product. They lie in whole panels, or in one.
+/// The columns of one tile. They are several whole panels, or lie within one.
 struct Band {
   Index column;
   const float* b;

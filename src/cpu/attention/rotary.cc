@@ -1,4 +1,4 @@
-// RotaryEmbedding.
+// RotaryEmbedding on float32, with the kernel that rotates the attention operators' heads.
 
 #include "ops/attention/rotary.h"
 
@@ -9,7 +9,7 @@
 namespace samebit::cpu {
 namespace {
 
-/// In nanoseconds.
+/// Nanoseconds for an element.
 constexpr double kRotationCost = 0.15;
 
 class RotaryStep final : public Step {

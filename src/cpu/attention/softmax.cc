@@ -1,5 +1,5 @@
-// Softmax and LogSoftmax. Their rows run along the lanes if they lie so and are long enough to fill
-// them. Otherwise each lane has a row of its own.
+// Softmax and LogSoftmax. Vectors run along a softmax's row if it is contiguous and long enough to
+// fill them. Otherwise each lane has a row of its own.
 
 #include "ops/reduce/softmax.h"
 
@@ -67,7 +67,7 @@ class SoftmaxStep final : public Step {
                 });
   }
 
-  /// With these strides, the tensor is a stack of matrices whose `width` columns are its rows.
+  /// With these strides, the tensor is a stack of matrices of `width` columns, each one softmax.
   void bind_columns(Binder& binder, const Strides& strides, const RowLayout& layout,
                     Index width) const {
     const Address input = binder.read(node_.inputs[0], strides);

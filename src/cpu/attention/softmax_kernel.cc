@@ -1,5 +1,5 @@
-// Softmax and LogSoftmax, along the rows of a matrix or down its columns. Whatever a NaN does to a
-// maximum, it makes the total NaN, and with it every output.
+// Softmax and LogSoftmax, along the rows of a matrix or down its columns. The hardware's maximum
+// will do: whatever it makes of a NaN, that NaN reaches the total, and so every output of its row.
 
 #include "cpu/attention/kernel_parts.h"
 #include "cpu/simd/sum.h"
@@ -125,7 +125,7 @@ class ColumnBand {
   }
 
  private:
-  /// For the arrays here, which have room for whole vectors.
+  /// Calls `body(column)` for whole vectors, which this class's own arrays have room for.
   template <class Body>
   HWY_INLINE void for_columns(const Body& body) const {
     for (Index column = 0; column < scores_.columns; column += lanes()) {
@@ -154,7 +154,7 @@ class ColumnBand {
     });
   }
 
-  /// Rule 3, less its additions of partial sums that have no elements.
+  /// Stores and sums one block of rule 3, skipping the partial sums that get no element.
   HWY_INLINE void weigh_block(Index first, Index end) {
     float partials[kSumPartials][kBandWidth];
     const float* const input = scores_.input;

@@ -93,13 +93,13 @@ class BlockwiseStep final : public Step {
   }
   Index panels_size() const { return kDotBlock * panels_->width(); }
 
-  /// Calls `body(rows, first_panel, last_panel, worker)` for parts that cover the product.
+  /// Shares the product among threads, as calls of `body(rows, first_panel, end_panel, worker)`.
   template <class Body>
   void for_parts(const PanelRows& all, ThreadTeam& threads, const Body& body) const {
     const Index panels = panels_->count();
     const Index panels_at_once = kColumnsAtOnce / panels_->width();
     const Index bands = divide_rounding_up(all.count, kRowsAtOnce);
-    // Whole tiles of both kinds.
+    // 12 rows are whole tiles for both the float kernel (6 rows) and the integer one (4).
     const Index band_rows = round_up<Index>(divide_rounding_up(all.count, bands), 12);
     const double cost =
         estimate_nanoseconds({std::min(band_rows, all.count), panels_->width(), format_.depth});

@@ -1,4 +1,4 @@
-// Blockwise weights as the floats (q - zero_point) * scale.
+// MatMulNBits with float activations. Each weight becomes the float (q - zero_point) * scale.
 
 #include <utility>
 
@@ -11,7 +11,7 @@ namespace {
 
 using numerics::kDotBlock;
 
-/// The terms of a block of rule 2 that share their scales.
+/// The terms that lie in one block of rule 2 and in one quantization block, and so share scales.
 struct Run {
   Index block;
   Index terms;
@@ -94,7 +94,7 @@ struct HalfWords {
   }
 };
 
-/// Adds a run's terms to the chains, whose vectors travel as a pack to stay in registers.
+/// Adds a run's terms to the sums, which are a parameter pack so that they stay in registers.
 template <int kBits, bool kSharesCentres, int... kVector, class... Chains>
 HWY_INLINE void add_run(const Run& run, const float* a, const float* centres, Chains&... chains) {
   using Halves = HalfWords<kBits>;
@@ -122,7 +122,7 @@ HWY_INLINE void add_run(const Run& run, const float* a, const float* centres, Ch
   }
 }
 
-/// For each place in a half word, a line of offset + zero_point.
+/// Writes the centres: for each weight in a half word, a line of offset + zero_point.
 template <int kBits>
 HWY_INLINE void find_centres(const BlockwisePanel& panel, Index block, float* centres) {
   for (Index column = 0; column < panel_width(); column += lanes()) {

@@ -83,9 +83,8 @@ HWY_FLATTEN void quantize_row(const float* input, Index depth, Index block_size,
   }
 }
 
-// Slot `kSlot` is vector kSlot % kVectors of row kSlot / kVectors. Only the integer sums of one
-// block are in registers, as a pack of parameters; the float chains are visited once for each
-// block.
+// Slots are numbered as in simd/tile.h. Only the integer sums of one quantization block are in
+// registers. The float sums lie in memory, since they are updated just once for each block.
 template <int kBits, int kVectors, int... kSlot>
 struct NibbleTile {
   static constexpr int kDigitBits = kBits < 4 ? kBits : 4;
@@ -118,7 +117,7 @@ struct NibbleTile {
     ((sums = Lanes::shift_left(widen_partial(sums), digit * kDigitBits)), ...);
   }
 
-  /// Sets the sums to those of p * q over a block.
+  /// Sets the sums to those of activation * weight over one block, before zero points.
   template <class... Sums>
   static HWY_INLINE void multiply_block(const Word* weights, Index block_size, const Word* a,
                                         Index a_stride, Sums&... sums) {
@@ -198,7 +197,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const BlockwisePanel& source, const
   }
 }
 
-/// Four rows share the work of unpacking a plane, and leave registers for doing it.
+/// The tile has four rows: they share the work of unpacking a plane, and leave registers for it.
 template <int kBits>
 void multiply_quantized(const BlockwisePanel& panel, const PanelRows& rows) {
   constexpr int kRows = 4;

@@ -1,4 +1,5 @@
-// What the kernels for blockwise weights share: finding things in a BlockwisePanel.
+// What the two kernel files for MatMulNBits share: finding weights and zero points in a
+// BlockwisePanel, prefetching, and storing a row of results.
 #pragma once
 
 #include "base/address.h"
@@ -24,7 +25,7 @@ HWY_INLINE Index block_stride(const BlockwisePanel& panel) {
   return (1 + panel.block_size / kWeightsPerWord<kBits>)*panel_width();
 }
 
-/// Number `index` of those in each lane.
+/// Extracts the kBits-wide number `index` from each lane's word.
 template <int kBits>
 HWY_INLINE Integers unpack(Integers words, Index index) {
   return Lanes::bit_and(Lanes::shift_right(words, static_cast<int>(index) * kBits),
@@ -47,7 +48,7 @@ HWY_INLINE void prefetch_after(const Word* line) {
   prefetch_range(address_of(line) + kDistance, panel_width() * Index{sizeof(Word)});
 }
 
-/// Takes one row's totals through the epilogue to their place.
+/// Applies the epilogue to one row's totals, and stores them.
 HWY_INLINE void finish_row(const BlockwisePanel& panel, const PanelRows& rows, Index row,
                            const float* totals) {
   float* output = rows.c + row * rows.c_stride + panel.first_column;

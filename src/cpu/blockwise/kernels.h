@@ -1,17 +1,17 @@
-// Products with weights that are quantized in blocks. The weights stay as narrow as they are in the
-// model, and are only transposed a word at a time, so that a lane holds one column.
+// The table of kernels for MatMulNBits, whose weights are quantized in blocks. They stay as narrow
+// as in the model, and are only transposed a word at a time, so that a lane holds one column.
 #pragma once
 
 #include "cpu/kernels.h"
 
 namespace samebit::cpu {
 
-/// A panel of weights is this many vectors wide: enough chains to hide the latency of an FMA.
+/// A panel's width in vectors: enough independent sums to hide the latency of an FMA.
 inline constexpr int kBlockwiseVectors = 4;
 
 inline constexpr int kBitsPerWord = 32;
 
-/// Adjacent columns of the weights. Each line of it has a word for every column of a full panel.
+/// Adjacent columns of the weights, as lines. A line has one word for each column of a full panel.
 struct BlockwisePanel {
   Index depth;
   Index block_size;
@@ -19,7 +19,7 @@ struct BlockwisePanel {
   Index columns;
   /// For each block, a line of scales and then the lines of its weights.
   const Word* blocks;
-  /// Lines of floats, or of numbers packed as the weights are. Null for the middle of the range.
+  /// Lines of floats, or of integers packed as the weights are. If null, all are 2^(bits - 1).
   const Word* zero_points;
   bool has_float_zero_points;
 };
@@ -39,12 +39,12 @@ struct PanelRows {
   const Epilogue* epilogue;
 };
 
-/// For weights of one width.
+/// For weights of one number of bits.
 struct PanelKernels {
-  /// Writes terms of the panel as ProductBlock::b. They start at a block of rule 2.
+  /// Writes some terms as floats, laid out as ProductBlock::b. `first_term` starts a rule 2 block.
   void (*dequantize)(const BlockwisePanel& panel, Index first_term, Index terms, float* panels);
-  /// Dequantizes in registers, anew for each row. The depth fills whole words, and zero points are
-  /// not floats.
+  /// Dequantizes in registers, anew for each row. The depth must fill whole words, and the zero
+  /// points must not be floats.
   void (*multiply_floats)(const BlockwisePanel& panel, const PanelRows& rows);
 
   void (*quantize_row)(const float* input, Index depth, Index block_size, Word* output);

@@ -25,8 +25,8 @@ struct Columns {
   Index stride;
   Index count;
 
-  /// Writes `bytes` bytes of each column, from `offset` on, down lines of `width` words. The same
-  /// share of the next columns is prefetched, since so many streams defeat the hardware.
+  /// Writes `bytes` bytes of each column, from `offset` on, down lines of `width` words. It also
+  /// prefetches as much of the next panel's columns, since so many streams defeat the hardware.
   void transpose(Index offset, Index bytes, Word* lines, Index width) const {
     prefetch_range(address_of(data) + (stride + offset) * count, bytes * count);
     for (Index byte = 0; byte < bytes; byte += kWordBytes, lines += width) {

@@ -1,4 +1,5 @@
 // MatMulNBits' weights, scales and zero points, packed as the panels that its kernels read.
+// BlockwisePanel in kernels.h describes the layout.
 #pragma once
 
 #include <memory>
@@ -12,8 +13,7 @@ class BlockwiseWeights {
  public:
   using Format = ops::MatMulNBits::Format;
 
-  /// Whether the tensors have the sizes that the format calls for, and that is not empty.
-  /// `zero_points` may be null.
+  /// Whether the format is not empty and the tensors have its sizes. `zero_points` may be null.
   static bool can_pack(const Format& format, const Tensor& weights, const Tensor& scales,
                        const Tensor* zero_points);
 
@@ -28,19 +28,18 @@ class BlockwiseWeights {
 
   BlockwisePanel operator[](Index index) const;
 
-  /// These write the tensors again that the panels were made from.
   void unpack_weights(Tensor& weights) const;
   void unpack_scales(Tensor& scales) const;
 
  private:
-  /// For a tensor that has `bytes` bytes in each block of a column, from that line of the block on.
+  /// Restores a tensor that has `bytes` bytes in each block of a column, from line `first_line` on.
   void unpack(Index first_line, Index bytes, Tensor& tensor) const;
 
   Format format_;
   Index width_;
   Index count_;
   bool has_float_zero_points_;
-  /// Of one panel.
+  /// The lines in one panel.
   Index block_lines_;
   Index zero_point_lines_;
   std::shared_ptr<Word> words_;

@@ -43,7 +43,7 @@ ConvLayout choose_layout(const Node& node, const ops::Conv& conv, const Shape& s
           ? layout.filters == 1 || (layout.groups > 1 && layout.filters <= kSmallGroup)
           : layout.groups > 1 && is_undilated && layout.channels > 0 &&
                 std::max(layout.channels, layout.filters) <= kSmallGroup;
-  // The depthwise kernel has one chain and skips padded taps, which is right if 0 * weight is 0.
+  // The depthwise kernel sums one block of rule 2, and skips padded taps: 0 * weight must be 0.
   if (has_small_groups && shape.rank() <= 4 &&
       layout.taps * layout.channels <= numerics::kDotBlock && elements() != nullptr &&
       is_finite(*elements())) {
@@ -55,8 +55,8 @@ ConvLayout choose_layout(const Node& node, const ops::Conv& conv, const Shape& s
   return layout;
 }
 
-/// For weights that are known only in a run, where an unused tap rules Winograd's method out. The
-/// weights that it packs are the larger, so both methods can pack theirs in the same place.
+/// For weights that are known only in a run, which checks whether an all-zero tap rules out
+/// Winograd's method. Winograd's packed weights are the larger, so both methods use that space.
 ConvKernel conv_by_winograd_or_product(Binder& binder, BoundConv conv) {
   const Address weights = conv.given_weights;
   const Index count = conv.layout.filters * conv.layout.channels * conv.layout.taps;
@@ -130,7 +130,7 @@ class ConvStep final : public Step {
   const Kernels& kernels_;
   const Node& node_;
   const ops::Conv& conv_;
-  /// Null unless they are constant.
+  /// Null unless the weights are constant.
   std::shared_ptr<const ConvWeights> weights_;
   Chain tail_;
 };

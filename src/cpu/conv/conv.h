@@ -1,4 +1,5 @@
-// What the methods of a convolution have in common once its shapes are known.
+// A float convolution whose shapes are known, and the three methods that can compute it: a matrix
+// product, a depthwise kernel, and Winograd's. conv.cc chooses among them.
 #pragma once
 
 #include <optional>
@@ -9,7 +10,7 @@
 namespace samebit::cpu {
 
 struct BoundConv {
-  /// Comes first in each run.
+  /// Packs weights that are not constant. A kernel calls this before weights_in().
   void pack_if_needed(const Frame& frame) const {
     if (weights == nullptr && layout.channels > 0) {
       layout.pack(kernels, frame.at<float>(given_weights), frame.at<Word>(weights_address));
@@ -20,7 +21,7 @@ struct BoundConv {
     return weights == nullptr ? frame.at<Word>(weights_address) : weights;
   }
 
-  /// By the direct method, whichever is used.
+  /// Counted as for the direct sum, even if Winograd's method is used.
   double flops() const {
     return 2.0 * static_cast<double>(pixels * layout.groups * layout.filters) *
            static_cast<double>(layout.channels * layout.taps);
@@ -28,13 +29,13 @@ struct BoundConv {
 
   const Kernels& kernels;
   ConvLayout layout;
-  /// Without their data. With three spatial axes, these are the last two and `z` is the first.
+  /// `data` is null. With three spatial axes, this describes the last two and `z` the first.
   Images images;
   std::optional<Slide> z;
-  /// Of the output, through the batch.
+  /// The output's pixels, over the whole batch.
   Index pixels;
   Address input;
-  /// Packed. If null, they are packed in each run, from the first address to the second.
+  /// Packed. If null, each run packs them from `given_weights` into `weights_address`.
   const Word* weights;
   Address given_weights;
   Address weights_address;
@@ -47,7 +48,6 @@ struct ConvKernel {
   Kernel kernel;
 };
 
-// One for each method.
 ConvKernel conv_by_product(Binder& binder, BoundConv conv);
 ConvKernel conv_by_lanes(Binder& binder, BoundConv conv);
 ConvKernel conv_by_winograd(Binder& binder, BoundConv conv);

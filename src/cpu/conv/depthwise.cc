@@ -13,7 +13,7 @@
 namespace samebit::cpu {
 namespace {
 
-/// For each group's filters in a spread pixel, the input channel that they hold.
+/// For each run of one group's filters in a spread pixel, the input channel that it repeats.
 std::vector<std::int32_t> spread_channels(const ConvLayout& layout) {
   std::vector<std::int32_t> sources;
   for (Index channel = 0; channel < layout.channels; ++channel) {

@@ -1,5 +1,5 @@
 // Depthwise convolution. Channels lie along the lanes, and neighbouring pixels are the rows of a
-// tile, which so loads each weight once for all of them.
+// tile, so that each weight is loaded once for all of them.
 
 #include <cstddef>
 #include <utility>
@@ -10,9 +10,9 @@
 namespace samebit::cpu::SAMEBIT_TARGET {
 namespace {
 
-/// Neighbouring output pixels whose windows have the same taps on the input.
+/// Neighbouring output pixels whose windows all have the same taps inside the input.
 struct Stretch {
-  /// The first such tap of the first pixel. They mean nothing if there is none.
+  /// At the first such tap of the first pixel. Both pointers are meaningless if `lines` is 0.
   const float* input;
   const float* weights;
   Index lines;
@@ -111,7 +111,7 @@ struct SlidingTile {
   }
 };
 
-/// Lower tiles have too few chains in one vector of channels.
+/// With fewer pixels, a tile one vector wide has too few sums to hide the latency of an FMA.
 constexpr Index kFewestSlidingPixels = 4;
 
 template <std::size_t kStep>

@@ -1,4 +1,5 @@
-// One target's entries of ImageKernels, which this folder's kernel files define.
+// Declares the functions that this folder's kernel files define, so that table_kernel.cc can
+// collect them into one target's ImageKernels.
 #pragma once
 
 #include <type_traits>

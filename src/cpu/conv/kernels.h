@@ -1,5 +1,5 @@
-// Kernels on channels-last images. Pixels count through the batch, and in an epilogue a row is a
-// pixel.
+// The table of kernels on channels-last images: depthwise convolution, pooling, ConvTranspose's
+// sums and Winograd's transforms. Pixels are numbered over the batch; an epilogue's row is a pixel.
 #pragma once
 
 #include "cpu/kernels.h"
@@ -15,8 +15,7 @@ struct TapTable {
   const Index* offsets;
 };
 
-/// The contributions to the pixels of a transposed convolution. Each is a run of `filters` in
-/// each of the groups.
+/// What ConvTranspose adds up for its output pixels. A contribution is `filters` floats per group.
 struct TapSums {
   const float* data;
   Index image_stride;
@@ -47,7 +46,7 @@ struct ImageKernels {
 
   // Winograd's transforms. A transformed tile has 16 elements, each in a plane of its own.
 
-  /// `taps` has nine rows of `width`, in whole vectors, for each channel. A plane gets one.
+  /// For each channel, turns nine rows of `width` filters (whole vectors) into a row in each plane.
   void (*transform_weights)(const float* taps, Index channels, Index width, float* target,
                             Index plane_stride);
   /// A plane gets a row of channels for each tile. `zeros` is a pixel of padding.

@@ -8,7 +8,7 @@ namespace {
 
 /// The taps of one output pixel that fall on the input.
 struct Patch {
-  /// At the first such tap. It means nothing if there is none.
+  /// The offset of the first such tap, if there is one.
   Index input;
   Index lines;
   Index taps;
@@ -22,7 +22,7 @@ struct Job {
   float* output;
 };
 
-/// One result for each of kVector, of `count` channels each, from `channel` on.
+/// Pools a vector of `count` channels for each kVector, from `channel` on.
 template <bool kIsMaximum, Index... kVector, class... Results>
 HWY_INLINE void reduce_patch(const Job& job, const Patch& patch, Index channel, Index count,
                              Results... results) {
@@ -68,7 +68,7 @@ void pool_pixels(const Job job, bool counts_padding, Index first_pixel, Index pi
     patch.divisor =
         static_cast<float>(counts_padding ? padded_taps(y, cursor.y) * padded_taps(x, cursor.x)
                                           : patch.lines * patch.taps);
-    // Four chains at once hide most of the latency and share the loops' overhead.
+    // Four vectors at once hide most of the latency and share the loops' overhead.
     Index channel = 0;
     for (; channel + 4 * lanes() <= channels; channel += 4 * lanes()) {
       reduce_patch<kIsMaximum, 0, 1, 2, 3>(job, patch, channel, lanes(), start, start, start,

@@ -102,7 +102,7 @@ class ProductKernel {
 
   BoundConv conv_;
   bool gathers_;
-  /// For each worker.
+  /// In floats, for each worker.
   Index patches_size_;
   Address patches_;
 };

@@ -1,6 +1,6 @@
-// The first convolution of an audio model: one channel in, many out. With a row for each filter,
-// the signal's windows are the right-hand matrix as they lie, and the result has each channel in
-// one run. The usual method would spend most of its time transposing its result into that form.
+// The first convolution of an audio model: one channel in, many out. The weights are the left-hand
+// matrix, with a row for each filter, and the signal's windows the right-hand one. So the result is
+// row-major, where the usual method would spend most of its time transposing from channels-last.
 
 #include <algorithm>
 #include <utility>

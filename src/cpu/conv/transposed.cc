@@ -1,5 +1,5 @@
-// ConvTranspose with constant weights and up to two spatial axes. A product makes what each input
-// pixel gives through each tap, and each output pixel then adds up those that fall on it.
+// ConvTranspose with constant weights and up to two spatial axes. A product computes each input
+// pixel's contribution through each tap, and each output pixel then adds up those that fall on it.
 
 #include "ops/conv/conv_transpose.h"
 
@@ -117,8 +117,8 @@ class ConvTransposeStep final : public Step {
   }
 
  private:
-  /// Each output pixel has one contribution. A run of input pixels so gives a run of whole pixels
-  /// in each of a few output rows, and its product is copied there while it is in the cache.
+  /// For windows that tile the output, so that each output pixel has one contribution. The product
+  /// of some adjacent input pixels is copied to its few output rows while it is still in the cache.
   void bind_tiling(Binder& binder, const Images& window, const RowLayout& input_rows,
                    const RowLayout& rows) const {
     constexpr Index kFloatsInCache = 16'384;
@@ -172,7 +172,7 @@ class ConvTransposeStep final : public Step {
     const Index groups = op_.groups();
     const Index taps = window.y.kernel * window.x.kernel;
     const Index filters = rows.columns / groups;
-    // A row of contributions goes by group, tap and filter.
+    // An input pixel's contributions are ordered by group, then tap, then filter.
     const Index width = taps * rows.columns;
     const AxisTaps down(window.y, window.x.output * width, window.x.kernel * filters);
     const AxisTaps across(window.x, width, filters);

@@ -15,14 +15,14 @@ namespace {
 
 using numerics::kDotBlock;
 
-/// A divisor of kDotBlock times nine taps, so that no piece splits a kernel or spans two blocks.
+/// 16 channels of nine taps, so that no piece splits a 3×3 kernel or spans two blocks of rule 2.
 constexpr Index kPieceRows = 144;
 
 const void* after(const void* floats, Index count) {
   return static_cast<const std::byte*>(floats) + count * sizeof(float);
 }
 
-/// Some weights of one panel of filters, in the order in which a filter stores them.
+/// Some rows of one panel of filters, still in the model's order: by channel, then tap.
 struct Piece {
   const float* rows;
   Index first_row;

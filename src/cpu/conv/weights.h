@@ -1,4 +1,5 @@
-// The three ways in which a convolution is computed, and the layout of the weights for each.
+// Packs a float convolution's weights, in the layout that its method reads. A tap is one position
+// of the kernel, and a term is one channel at one tap.
 #pragma once
 
 #include <cstdint>
@@ -37,7 +38,7 @@ struct ConvLayout {
 
   ConvMethod method = ConvMethod::kProduct;
   Index groups = 0;
-  /// Of one group.
+  /// Both counts are per group.
   Index filters = 0;
   Index channels = 0;
   Index taps = 0;

@@ -11,14 +11,14 @@ namespace samebit::cpu {
 
 Slide slide_of(const ops::WindowAxis& axis);
 
-/// Images without their data. One spatial axis is treated as two, of which the first has length 1.
+/// Leaves `data` null. One spatial axis is treated as two, of which the first has length 1.
 Images images_of(std::span<const ops::WindowAxis> axes, Index channels);
 
-/// A row for each pixel.
+/// The channels-last layout: a row of channels for each pixel.
 RowLayout pixel_rows(const Shape& shape);
 
-/// Shares out the pixels of an output among threads. `body` stores some, which are then completed.
-/// `taps` says about how many terms make one element.
+/// Shares an output's pixels among threads. `body` stores a range of them, to which the rest of the
+/// tail is then applied. `taps`, about how many terms make one element, estimates the cost.
 void for_pixels(const Kernels& kernels, const Frame& frame, const FusedOutput& output, Index pixels,
                 Index channels, Index taps, FunctionRef<void(Index first, Index count)> body);
 

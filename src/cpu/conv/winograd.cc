@@ -112,7 +112,7 @@ class WinogradKernel {
     }
   }
 
-  /// Completes the pixels of some tiles, a stretch of one row at a time.
+  /// Applies the rest of the tail to the pixels of some tiles, one output row at a time.
   void complete(const Frame& frame, Index tile, Index last_tile, Index filter,
                 Index filters) const {
     const Index height = conv_.images.y.output;
@@ -137,7 +137,7 @@ class WinogradKernel {
   Cuts shares_{};
   Index input_plane_ = 0;
   Index product_plane_ = 0;
-  /// For each worker.
+  /// In floats, for each worker.
   Index scratch_size_ = 0;
   Address scratch_;
 };

@@ -37,8 +37,8 @@ HWY_INLINE void transform_row(const float* const* upper, const float* const* low
   });
 }
 
-/// A tile brings two new pixels in each of its rows. Given the first, this fetches those of a later
-/// tile. Without it, the transform of a large image spends most of its time waiting for them.
+/// Each tile reads two new pixels in each of its rows. Given the first, this prefetches those of a
+/// later tile. Otherwise the transform of a large image spends most of its time waiting for memory.
 HWY_INLINE void prefetch_later_tile(const float* pixel, Index pixel_stride) {
   constexpr Index kTilesAhead = 3;
   const Index bytes = 2 * pixel_stride * Index{sizeof(float)};

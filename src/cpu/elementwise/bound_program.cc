@@ -23,7 +23,7 @@ bool is_clamp_bound(float number) {
 
 BoundProgram::BoundProgram(std::span<const Instruction> program, bool starts_in_output,
                            FunctionRef<std::size_t(const Instruction::Operand&)> add_tensor) {
-  // For each place, the instruction whose result is in it.
+  // For each block, the instruction whose result it holds.
   std::array<std::optional<Index>, kMostOpenResults> holders;
   if (starts_in_output) {
     holders[0] = -1;

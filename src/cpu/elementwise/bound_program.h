@@ -1,6 +1,5 @@
-// An elementwise program bound to places in memory. All of its instructions pass over one block in
-// the L1 cache, and then over the next, so any program costs little more than a kernel written for
-// it.
+// An elementwise program bound to places in memory. All its instructions pass over one block in the
+// L1 cache, then over the next, so it costs little more than a kernel written for it would.
 #pragma once
 
 #include <cstddef>
@@ -28,7 +27,7 @@ class BoundProgram {
 
   std::size_t size() const { return calls_.size(); }
 
-  /// `tensor` gives the rows of the operand of that number that match the output's.
+  /// `tensor(n)` gives the rows, matching the output's, of the operand that `add_tensor` called n.
   void apply(const Kernels& kernels, FunctionRef<Rows(std::size_t)> tensor, Index rows,
              Index columns, float* output, Index stride) const;
 
@@ -48,15 +47,15 @@ class BoundProgram {
     Source first;
     Source second;
     std::size_t place;
-    /// If not 0, the call applies `affine` to `first`, and has used up so many of its four steps.
+    /// If not 0, the call applies `affine` to `first`. This counts the Affine's operations up to
+    /// the last one in use, so only later ones can still be merged in.
     int affine_steps = 0;
     Affine affine;
   };
 
-  /// The call as an Affine if it is one step of that, and else unchanged.
+  /// Rewrites a Mul, Add, Max or Min with a number as an Affine. Returns other calls unchanged.
   static Call as_affine(Call call);
-  /// Makes `next` part of the last call, whose result only it reads, if the two fit an
-  /// Affine.
+  /// Merges `next` into the last call, whose result only `next` reads, if both fit one Affine.
   bool merge(const Call& next);
 
   std::vector<Call> calls_;
@@ -65,7 +64,6 @@ class BoundProgram {
 /// Whether a number can be a bound of an Epilogue or an Affine.
 bool is_clamp_bound(float number);
 
-/// Rows from a row and a column on.
 inline Rows shifted(const Rows& rows, Index row, Index column) {
   return {rows.data + row * rows.stride + (rows.repeats ? 0 : column), rows.stride, rows.repeats};
 }

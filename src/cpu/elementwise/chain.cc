@@ -6,7 +6,7 @@
 namespace samebit::cpu {
 namespace {
 
-/// Longer runs are cut into several chains, so that no search in one need be clever.
+/// Longer runs are cut into several chains, so that linear searches through a program stay cheap.
 constexpr ProgramLimits kLimits{.length = 48};
 
 class ChainStep final : public Step {

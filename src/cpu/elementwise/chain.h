@@ -1,8 +1,8 @@
 // Runs an elementwise program on the CPU, as a step of its own or as the tail of a heavy step.
 //
-// A tail is applied in up to three parts. The heavy kernel does what fits an Epilogue in registers.
-// The rest passes over each region of the result while that is in the cache. Instructions that
-// change the shape, or whose operands lie badly, get passes over memory of their own.
+// The heavy kernel applies the start of a tail, its Epilogue, in registers. The rest passes over
+// each region of the result while that is in the cache. Instructions that change the shape, or
+// whose operands cannot be read as rows, get passes over memory of their own.
 #pragma once
 
 #include <cstddef>
@@ -13,11 +13,11 @@
 
 namespace samebit::cpu {
 
-/// A tensor with these strides as Rows, without their data, that match `layout` element for
-/// element. Absent if its strides do not allow that.
+/// Views a tensor with these strides as Rows that match `layout` element for element. Their `data`
+/// is left null. Absent if the strides do not allow such a view.
 std::optional<Rows> as_rows(const Shape& shape, const Strides& strides, const RowLayout& layout);
 
-/// Rows whose data a frame gives or, for a step's own weights, that have their data already.
+/// Rows at an address in each run's frame. Without an address, `rows` already points to its data.
 struct BoundRows {
   Address address;
   Rows rows;
@@ -43,9 +43,9 @@ struct BoundOutput {
   }
 };
 
-/// An output with further instructions after its epilogue.
+/// An output whose tail goes on after the epilogue, with a program that is applied to each region.
 struct FusedOutput : BoundOutput {
-  /// Applies those instructions to results that are stored, and best still in the cache.
+  /// Applies `rest` to a region that has been stored, and is best still in the cache.
   void complete(const Kernels& kernels, const Frame& frame, const Region& region) const;
 
   BoundProgram rest;
@@ -55,7 +55,7 @@ struct FusedOutput : BoundOutput {
 
 class Chain {
  public:
-  /// The tail of the last of `nodes`, to which it adds those that it takes.
+  /// Makes the tail of the last of `nodes`, and appends the elementwise nodes that it takes.
   Chain(const Claimer& claimer, const Kernels& kernels, std::vector<NodeId>& nodes);
   Chain(const Kernels& kernels, Program program)
       : kernels_(kernels), program_(std::move(program)) {}
@@ -63,17 +63,17 @@ class Chain {
   /// For a kernel that computes `result` in `layout`, and adds `bias` to it if that is not null.
   BoundOutput bind_output(Binder& binder, ValueId result, const RowLayout& layout,
                           const float* bias = nullptr) const;
-  /// The same for a kernel that calls FusedOutput::complete on all that it stores.
+  /// As bind_output(), for a kernel that calls FusedOutput::complete() on all that it stores.
   FusedOutput bind_fused_output(Binder& binder, ValueId result, const RowLayout& layout) const;
 
-  /// The same for one that applies no epilogue.
+  /// As bind_fused_output(), for a kernel that applies no epilogue.
   FusedOutput bind_plain_output(Binder& binder, ValueId result, const RowLayout& layout) const;
 
   /// Emits the passes for the instructions from `first` on.
   void bind_rest(Binder& binder, std::size_t first) const;
 
  private:
-  /// Returns all but the address.
+  /// Fits as much of the tail as it can into an epilogue. Leaves the output's address unset.
   BoundOutput bind_epilogue(Binder& binder, ValueId result, const RowLayout& layout,
                             const float* bias) const;
   FusedOutput bind_in_cache(Binder& binder, ValueId result, const RowLayout& layout,
@@ -83,7 +83,7 @@ class Chain {
   Program program_;
 };
 
-/// An operand as it lies now, without its strides.
+/// Reads an operand in its present layout. The caller fills in `stride` and `repeats`.
 BoundRows read_operand(Binder& binder, const Instruction::Operand& operand);
 
 }  // namespace samebit::cpu

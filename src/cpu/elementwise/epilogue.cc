@@ -9,8 +9,7 @@
 namespace samebit::cpu {
 namespace {
 
-/// The operand of a commutative instruction that is not the previous result, if just one of them
-/// is.
+/// If exactly one operand is the previous instruction's result, returns the other; else null.
 const Instruction::Operand* other_operand(const Instruction& instruction) {
   if ((instruction.first.distance == 1) == (instruction.second.distance == 1)) {
     return nullptr;
@@ -18,7 +17,7 @@ const Instruction::Operand* other_operand(const Instruction& instruction) {
   return instruction.first.distance == 1 ? &instruction.second : &instruction.first;
 }
 
-/// Whether bind_rows() can show the operand in the layout.
+/// Whether bind_rows() can give the operand as rows of `layout`, in place or from a copy.
 bool has_rows(Binder& binder, const Instruction::Operand& operand, const Shape& shape,
               const RowLayout& layout) {
   return operand.is_number() || (!operand.is_by_channel && binder.shape(operand.value) == shape) ||

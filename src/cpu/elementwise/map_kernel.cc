@@ -1,5 +1,4 @@
-// One elementwise operation over a block of rows. A chain of them passes over a block that stays in
-// the L1 cache, so that any chain costs little more than a kernel written for it would.
+// Applies one primitive to a block of rows. BoundProgram makes a program out of these calls.
 
 #include "cpu/simd/common.h"
 #include "numerics/math_lanes.h"
@@ -75,7 +74,7 @@ HWY_INLINE Floats parametric_relu(Floats x, Floats slope) {
   return Lanes::select(Lanes::less(x, Lanes::splat(0)), Lanes::mul(slope, x), x);
 }
 
-/// Two vectors at a time give a long function's chain of dependent steps something to overlap with.
+/// Takes two vectors at a time, so that the latencies of a long function such as exp overlap.
 template <auto kOperation>
 void map_unary(const Block block) {
   for (Index row = 0; row < block.rows; ++row) {
@@ -95,7 +94,7 @@ void map_unary(const Block block) {
   }
 }
 
-/// To even. From 2^23 on every float is whole, and below it a sum with 2^23 is.
+/// Rounds ties to even. Every float from 2^23 on is whole, so adding 2^23 rounds a smaller one.
 HWY_INLINE Floats nearest_whole(Floats x) {
   const Floats rounder = Lanes::splat(0x1p23F);
   const Floats rounded = Lanes::sub(Lanes::add(Lanes::abs(x), rounder), rounder);
@@ -162,8 +161,8 @@ void map_block(Primitive operation, const Block& block) {
 constexpr Index kShortRow = 64;
 constexpr Index kJoinedRows = 8;
 
-/// For short rows that follow each other, and all have the same second operand: one number for each
-/// channel, say. Copies of that operand let several rows pass for one.
+/// For short, adjacent rows that share their second operand, such as one number for each channel.
+/// With that operand repeated kJoinedRows times, so many rows can be treated as one long row.
 void map_joined_rows(Primitive operation, const Block& block) {
   const Index length = kJoinedRows * block.columns;
   float copies[kJoinedRows * kShortRow];

@@ -11,14 +11,14 @@
 namespace samebit::cpu {
 namespace {
 
-/// Instructions whose outputs have one shape. Only the last one's is stored.
+/// One pass over memory, for instructions with one output shape. Only the last result is stored.
 class Pass {
  public:
   Pass(Binder& binder, std::span<const Instruction> program)
       : shape_(binder.shape(program.back().output)) {
     const Shape order = choose_order(binder, program);
     const Strides layout = strides_in_order(shape_, order);
-    // The operands are read first: one of them may be an earlier result in the same value.
+    // Reads are bound before the write: an operand may be what an earlier pass wrote to this value.
     sources_.push_back({});
     strides_.push_back(layout);
     bound_ = BoundProgram(program, false, [&](const Instruction::Operand& operand) {
@@ -85,7 +85,7 @@ class Pass {
     return axes_by_falling_stride(shape_, row_major_strides(shape_));
   }
 
-  /// Returns the operand's place among the sources.
+  /// Returns the operand's index in sources_. It is copied if its innermost stride is not 0 or 1.
   std::size_t add_source(Binder& binder, const Instruction::Operand& operand, const Shape& order) {
     Strides strides = strides_under(binder, operand, shape_);
     if (const Index step = innermost_step(strides, order); step == 0 || step == 1) {
@@ -113,7 +113,7 @@ class Pass {
   }
 
   Shape shape_;
-  /// The output's axes in memory order, merged where possible, are these, the rows and the columns.
+  /// The output's axes, in memory order and merged where possible, are outer_, rows_ and columns_.
   Shape outer_;
   Index rows_ = 1;
   Index columns_ = 1;

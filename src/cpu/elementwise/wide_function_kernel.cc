@@ -11,7 +11,7 @@ namespace {
 /// A fixed count lets the compiler vectorise without a second loop for the rest.
 constexpr Index kChunk = 32;
 
-/// A function's formula gives NaN for the arguments that it does not cover.
+/// `result` if `is_ordinary`, and else NaN, which makes apply_to_row() call the definition.
 HWY_INLINE float only_if(bool is_ordinary, double result) {
   const auto bits = __builtin_bit_cast(std::uint32_t, static_cast<float>(result));
   return __builtin_bit_cast(float, bits | (static_cast<std::uint32_t>(is_ordinary) - 1));

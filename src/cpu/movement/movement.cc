@@ -1,5 +1,5 @@
 // Concat, Pad and the Gather of one slice. Unlike their definitions, these steps read their inputs
-// as they lie, and keep an image channels-last.
+// in any layout, and keep an image channels-last.
 
 #include <utility>
 #include <vector>

@@ -18,7 +18,7 @@ bool should_share_columns(const Cuts& rows, const Cuts& columns, Index depth, In
 }  // namespace
 
 Region RegionGrid::at(Index index) const {
-  // The most common grid of all, in recurrent layers, is too small to bear the divisions.
+  // Recurrent layers make many tiny products of one region, where the divisions below would show.
   if (count() == 1) {
     return {0, rows.length, 0, columns.length};
   }

@@ -26,7 +26,7 @@ struct Cuts {
 /// The regions of a result that has `groups` sets of columns side by side.
 struct RegionGrid {
   Cuts rows;
-  /// Those of one group.
+  /// Within one group.
   Cuts columns;
   Index groups = 1;
   /// A rough time for one thread, from which to judge how many are worth using.
@@ -45,9 +45,9 @@ struct RegionGrid {
 using RegionSink = FunctionRef<void(const Region&)>;
 inline constexpr auto kIgnoreRegion = [](const Region&) {};
 
-/// `make_kernel(worker)` gives a function that computes and stores one region. It is called for a
-/// run of neighbouring regions, and so may keep what they share. Without `threads`, all is done on
-/// the calling thread as worker 0.
+/// `make_kernel(worker)` gives a function that computes and stores one region. One such function
+/// serves a range of neighbouring regions, and so may keep what they share. Without `threads`, all
+/// is done on the calling thread as worker 0.
 template <class MakeKernel>
 void compute_regions(const RegionGrid& grid, ThreadTeam* threads, const MakeKernel& make_kernel,
                      RegionSink finished) {

@@ -1,5 +1,5 @@
 // Einsum on float32: each pair of operands is a stack of matrix products. An operand is read in
-// place if strides can show it as such a stack, and the last product is the output as it lies.
+// place if strides can describe it as such a stack, and the last product writes the output itself.
 
 #include "ops/linear/einsum.h"
 
@@ -60,8 +60,8 @@ std::optional<std::vector<Pairing>> find_pairings(const Binding& binding,
   return select(left, binding.output, false).empty() ? std::optional(pairs) : std::nullopt;
 }
 
-/// Gathers the work of one node. It becomes a single kernel, since its scratch memory passes from
-/// each part to the next.
+/// Collects the copies and products of one node. They are emitted as a single kernel, because they
+/// hand results on in scratch memory, which lasts only for one kernel.
 class Planner {
  public:
   Planner(const Kernels& kernels, const Binding& binding, Binder& binder)

@@ -78,7 +78,7 @@ class MatMulStep final : public Step {
   }
 
  private:
-  /// The left operand with its depth along the rows, and all else down them.
+  /// The layout in which each row of the left operand holds its terms, and all other axes are rows.
   RowLayout left_layout(Binder& binder) const {
     const Shape& shape = binder.shape(a_.value);
     return rows_along(shape, a_.depth_axis(shape.rank()), a_.depth_axis(shape.rank()) + 1);

@@ -17,7 +17,6 @@ struct Source {
   }
 };
 
-/// `count` columns of a row.
 HWY_INLINE Floats load_columns(const Source& source, Index row, Index column, Index count) {
   if (source.column_stride == 1 && count == lanes()) {
     return load_misaligned(source.at(row, column));
@@ -118,7 +117,7 @@ void gather_patches(const Images& source, Index first_pixel, Index pixels, Index
   const Index first_line = first_term / terms_per_line;
   const Index last_line = (first_term + terms - 1) / terms_per_line + 1;
   const bool taps_are_adjacent = x.dilation == 1 && images.channels == images.pixel_stride;
-  // As in the first layer of a network, where the runs are too short to bear any overhead.
+  // A fast path for a network's first layer, where the copies are too short for PatchWriter.
   const bool takes_whole_lines = taps_are_adjacent && terms == y.kernel * terms_per_line;
   PixelCursor cursor(images, first_pixel);
   for (Index pixel = 0; pixel < pixels; ++pixel, cursor.advance(1)) {

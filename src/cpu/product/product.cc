@@ -18,9 +18,8 @@ using numerics::kDotBlock;
 /// them and that block of the left-hand rows within half a megabyte.
 constexpr Index kMostRegionColumns = 512;
 
-/// A region should take half of the L2 cache, which is a megabyte or more on CPUs with AVX-512, and
-/// often half that on others. But each region widens float16 weights anew, so those have tall
-/// regions.
+/// A region should take half of the L2 cache: a megabyte or more with AVX-512, and often half that
+/// elsewhere. But each region widens float16 weights anew, so those always get tall regions.
 Index most_region_rows(const Kernels& kernels, const Product& product) {
   return kernels.lanes >= 16 || product.has_half_weights ? kMostRegionRows : kMostRegionRows / 2;
 }
@@ -158,17 +157,17 @@ void multiply(const Kernels& kernels, const Product& product, LeftSource left, T
                   .groups = product.groups,
                   .nanoseconds = nanoseconds * static_cast<double>(product.groups)};
   const Index team = threads == nullptr ? 1 : threads->useful_threads(grid.nanoseconds);
-  // With several groups, all of them pass over one band of rows while it is in the cache.
+  // Several groups keep the default order, so they all read the same rows while those are cached.
   if (product.groups == 1) {
     grid.share_among(team, product.depth);
   }
 
-  // Recurrent layers make many products that are too small to bear a check each.
+  // Recurrent layers make many products that are too small to afford a check_stop() each.
   const bool is_long = grid.nanoseconds > StopMeter::kWorkBetweenChecks;
   const auto compute = [&](int worker, const Region& region) {
     const Index group = product.groups == 1 ? 0 : region.column / product.columns;
     const Index column = region.column - group * product.columns;
-    // After the last column comes the first, for the next rows.
+    // `first` wraps around, so that the last region of some rows prefetches for the next rows.
     const auto panels_at = [&](Index term, Index first) {
       const Index weights = packed_size(kernels, group * product.depth + term, product.columns) +
                             first % product.columns * std::min(kDotBlock, product.depth - term);

@@ -17,8 +17,8 @@ Index packed_size(const Kernels& kernels, Index depth, Index columns);
 void pack_floats(const Kernels& kernels, const void* source, Index row_stride, Index column_stride,
                  Index depth, Index columns, Word* packed);
 
-/// The same in half the room, if every element is exactly a float16 and the target can convert
-/// those. Otherwise null. The source must be dense.
+/// As pack_floats(), but into float16. Null unless every element is exactly a float16 and the
+/// target can convert float16. The source must be dense.
 std::shared_ptr<Word> pack_halves(const Kernels& kernels, const void* source, Index row_stride,
                                   Index column_stride, Index depth, Index columns);
 
@@ -30,13 +30,11 @@ void for_packed_rows(const Kernels& kernels, Index depth, Index columns,
 /// Copies adjacent words to places that lie `stride` words apart.
 void scatter_words(const void* words, Index count, void* target, Index stride);
 
-/// These undo pack_floats() and pack_halves().
 void unpack_floats(const Kernels& kernels, const Word* packed, Index depth, Index columns,
                    float* target, Index row_stride, Index column_stride);
 void unpack_halves(const Kernels& kernels, const Word* packed, Index depth, Index columns,
                    float* target, Index row_stride, Index column_stride);
 
-/// Room for packed weights.
 std::shared_ptr<Word> allocate_words(Index count);
 
 struct Product {
@@ -53,8 +51,8 @@ struct Product {
   Index first_column = 0;
   /// Whether `packed_b` is from pack_halves().
   bool has_half_weights = false;
-  /// For a grouped convolution: so many products of this size, whose results lie side by side and
-  /// whose packed matrices follow each other.
+  /// For a grouped convolution, the number of products of this size. Their results lie side by
+  /// side, and their packed matrices follow each other.
   Index groups = 1;
 
   double flops() const {
@@ -65,10 +63,9 @@ struct Product {
 /// A rough time for one thread, from which to judge how many are worth using.
 double estimate_nanoseconds(const Product& product);
 
-/// What each product of a batch takes beside that, however small it is.
+/// The fixed cost of each product in a batch, on top of estimate_nanoseconds().
 inline constexpr double kNanosecondsToStart = 50;
 
-/// No region has more rows than this.
 inline constexpr Index kMostRegionRows = 144;
 
 /// Some rows of the left-hand matrix, from some term on.
@@ -77,16 +74,16 @@ struct LeftRows {
   Index stride;
 };
 
-/// Gives a rectangle of one group's left-hand matrix, whose columns are the terms. It need last
-/// only until that worker's next call.
+/// Gives a rectangle of one group's left-hand matrix, whose columns are the terms. The rows need
+/// stay valid only until the same worker's next call.
 using LeftSource = FunctionRef<LeftRows(const Region& wanted, Index group, int worker)>;
 
-/// Computes the product. Without `threads`, on the calling thread as worker 0. `finished` is
-/// told of each region by its place among the epilogue's rows and columns.
+/// Without `threads`, runs on the calling thread as worker 0. `finished` is called for each stored
+/// region, with its position offset by Product::first_row and first_column.
 void multiply(const Kernels& kernels, const Product& product, LeftSource left, ThreadTeam* threads,
               RegionSink finished = kIgnoreRegion);
 
-/// The same for a left-hand matrix that lies in memory.
+/// For a left-hand matrix that is already in memory.
 void multiply(const Kernels& kernels, const Product& product, LeftRows left, ThreadTeam* threads,
               RegionSink finished = kIgnoreRegion);
 

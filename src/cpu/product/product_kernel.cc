@@ -1,4 +1,4 @@
-// Products of float matrices, a register tile at a time.
+// Products of float matrices, a register tile at a time. simd/common.h explains the tile's shape.
 
 #include <type_traits>
 
@@ -11,7 +11,7 @@ namespace {
 
 constexpr Index kFloatSize = sizeof(float);
 
-/// As many panels as this are used together, and stay in the L1 cache while the rows pass by.
+/// A group is the panels that fit this many bytes. It stays in the L1 cache while the rows pass by.
 constexpr Index kGroupBytes = 16'384;
 
 /// A group is no narrower than this, even if its panels then overflow that cache. Fetching the
@@ -49,7 +49,7 @@ struct ProductTile {
   }
 
 #if HWY_ARCH_ARM_A64
-  /// Four terms of each row lie in one register. With 24 sums, that leaves two for b in turn.
+  /// One register holds four terms of a row of a. With 24 sums and 6 rows, two are left for b.
   template <std::size_t... kRow, class... Sums>
   static HWY_INLINE void take_four_terms(const float* a, Index a_stride, const float* b,
                                          Index depth, std::index_sequence<kRow...> /*rows*/,
@@ -84,7 +84,7 @@ struct ProductTile {
     const auto* a = reinterpret_cast<const float*>(block.a) + place.row * a_stride;
     const auto* b = reinterpret_cast<const Weight*>(block.b) + place.column * depth;
     float* c = reinterpret_cast<float*>(block.c) + place.row * block.c_stride + place.column;
-    // The totals of the tile below this one.
+    // Prefetches the totals of the tile below this one.
 #pragma GCC unroll 8
     for (Index row = Shape::kRows; row < 2 * Shape::kRows; ++row) {
       for (Index column = 0; column < kVectors * lanes(); column += kCacheLineBytes / kFloatSize) {
@@ -99,7 +99,7 @@ struct ProductTile {
       b += least(kVectors, kPanelVectors) * lanes();
       ++a;
     };
-    // Unrolled, the RISC-V loop has Clang 19 load ahead into registers that it does not have.
+    // If this is unrolled on RISC-V, Clang 19 moves loads up and runs out of registers.
     const Index unrolled = HWY_TARGET == HWY_RVV ? 0 : depth / 4 * 4;
     for (Index rest = depth - unrolled; rest > 0; --rest) {
       take_term();

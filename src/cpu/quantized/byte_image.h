@@ -15,8 +15,8 @@ namespace samebit::cpu {
 
 class ByteImage {
  public:
-  /// The input is copied only if it has padding, is signed, or if kernels read beyond the end of a
-  /// pixel, which they may by less than kMostVectorBytes.
+  /// The input is copied only if it needs padding, is signed, or `reads_beyond_pixels`. That says
+  /// that the kernel reads past the end of a pixel, which it may by less than kMostVectorBytes.
   ByteImage(Binder& binder, ValueId value, ElementType type, std::span<const ops::WindowAxis> axes,
             bool reads_beyond_pixels);
 
@@ -24,7 +24,7 @@ class ByteImage {
   /// From a window's origin to each of its taps, in row-major order.
   const std::vector<Index>& tap_offsets() const { return tap_offsets_; }
 
-  /// The image's first byte. `padding` is unsigned.
+  /// Makes the copy if one is needed, and returns the image. `padding` is an unsigned byte.
   const std::uint8_t* prepare(const Frame& frame, std::uint8_t padding) const;
 
   /// Writes the origins of `count` windows, which go in row-major order through the batch.
@@ -36,7 +36,7 @@ class ByteImage {
   std::uint8_t flip_;
   Address source_;
   Strides source_strides_;
-  /// No place if the source is read as it lies.
+  /// A null address if the source is read in place.
   Address copy_;
   Strides strides_;
   Index size_ = 0;

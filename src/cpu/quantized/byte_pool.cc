@@ -30,7 +30,7 @@ class BytePoolStep final : public Step {
                           channels % kMostVectorBytes != 0);
     const Address output = binder.write(output_, rows_along(binder.shape(output_), 1, 2).strides);
     binder.emit("int8 pool", 0, [=, this](const Frame& frame) {
-      // Padding is the lowest value, which is also what a window of nothing else gives.
+      // Pads with the lowest byte, which is also the result for a window that is all padding.
       const std::uint8_t* bytes = image.prepare(frame, 0);
       const std::vector<Index>& taps = image.tap_offsets();
       const double cost = 2 + 0.02 * static_cast<double>(channels * std::ssize(taps));
@@ -63,7 +63,7 @@ bool is_plain_pool(const Claimer& claimer, NodeId id) {
   return has_modest_padding(claimer.node(id), Shape(kernel));
 }
 
-/// Whether every byte comes back as it was. Both conversions then keep bytes in order.
+/// Whether every byte survives both conversions. Pooling the bytes then equals pooling the floats.
 bool is_round_trip(const IntegerKernels& kernels, Dequantization there, Quantization back) {
   constexpr Index kCount = 256;
   std::array<std::uint8_t, kCount> bytes{};

@@ -19,15 +19,14 @@ HWY_INLINE void quantize_vector(Floats x, const Quantization& to, std::uint8_t* 
 }
 
 /// Quantizes from an estimate of the quotient, which spares the division. An estimate gives the
-/// same byte unless it lies within its error of a tie, and only then is the vector worked out
-/// exactly.
+/// right byte unless it is within its error of a tie; only then is the vector computed exactly.
 ///
-/// The estimate includes origin(), which puts it between 512 and 1024. Its low 14 bits are then the
-/// distance above a point just below a tie, and the byte comes next.
+/// The estimate includes origin(), which puts it between 512 and 1024. Its low 14 bits are then its
+/// distance above a point just below a tie, and the next 8 bits are the byte.
 class Estimates {
  public:
-  /// No term of the quotient is larger than `reach`, where it matters. The definition and an
-  /// estimate together round at most ten numbers of that size, and four below 1024.
+  /// `reach` bounds each term of a quotient that does not saturate. The definition and an estimate
+  /// together round at most ten numbers of that size, and four below 1024.
   Estimates(const Quantization& to, float reach) : to_(to) {
     const float error = (10 * reach + 4 * 1024) * 0x1p-24F;
     // With no bits to test, every vector counts as near a tie.

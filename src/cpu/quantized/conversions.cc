@@ -37,7 +37,7 @@ void bind_conversion(Binder& binder, const char* name,
   });
 }
 
-/// A QuantizeLinear, with the clamps before it.
+/// A QuantizeLinear. Within a QuantizedSumStep, it includes any Relu and Clip before it.
 struct QuantizeStep final : Step {
   QuantizeStep(const IntegerKernels& table, ValueId input, const ByteConversion& conversion)
       : kernels(table),
@@ -190,7 +190,7 @@ std::optional<Claim> claim_conversion(Claimer& claimer, const Kernels& kernels, 
     return Claim{{id},
                  std::make_unique<DequantizeStep>(*kernels.integer, conversion, node.outputs[0])};
   }
-  // Clamps are left to the chain that they are in.
+  // A Relu or Clip before the QuantizeLinear is not taken: it stays in its chain or tail.
   if (const std::optional<Match> found =
           node.op_type == "QuantizeLinear"
               ? match(claimer, id, patterns::quantized(patterns::any_value()))

@@ -17,10 +17,10 @@
 namespace samebit::cpu {
 namespace {
 
-/// The zero points of the input, which are known only when it is.
+/// The zero points of the input, which are known only in a run.
 class RowZeros {
  public:
-  /// They are one number, a vector with one for each row, or shaped as a matrix with a depth of 1.
+  /// `value` is one number, a vector with one for each row, or shaped as `input` with a depth of 1.
   RowZeros(Binder& binder, ValueId value, ElementType type, const Shape& input)
       : flip_(flip_of(type)) {
     if (value == kNoValue) {
@@ -39,7 +39,7 @@ class RowZeros {
     return (zeros == nullptr ? 0 : zeros[offset_of(row, rows_, strides_)]) ^ flip_;
   }
 
-  /// Sets those of a region's rows in `offsets`, with `zeros` as their room.
+  /// Puts the zero points of a region's rows in `offsets`. `zeros` is room for one for each row.
   void list(const Frame& frame, const SumRegion& region, std::int32_t* zeros,
             SumOffsets& offsets) const {
     if (rows_.rank() == 0) {
@@ -60,7 +60,6 @@ class RowZeros {
   Strides strides_;
 };
 
-/// A product whose shapes are known.
 struct BoundProduct {
   const Kernels& kernels;
   const IntegerWeights& weights;
@@ -76,8 +75,8 @@ struct BoundProduct {
   Address peaks;
 };
 
-/// The driver's kernel. It locates a band of rows once for all of its columns, and finds the
-/// largest activations once for each group.
+/// Computes regions for the driver. Successive regions with the same rows share the windows'
+/// origins, and within one group also the peaks and the row sums.
 class RegionKernel {
  public:
   // NOLINTNEXTLINE(*-member-init): each array is written before it is read.
@@ -127,7 +126,7 @@ class RegionKernel {
   const std::uint8_t* bytes_;
   std::uint8_t* peaks_;
   SumOffsets offsets_;
-  /// Those of the last region.
+  /// The first row and the group of the previous region.
   Index row_ = -1;
   Index group_ = -1;
 };

@@ -17,7 +17,7 @@ struct RegionOutput {
   enum class Kind : std::uint8_t { kSums, kFloats, kBytes };
 
   Kind kind;
-  /// For bytes, only its address, scale and bias count.
+  /// For kBytes, only the address, scale and bias of this are used.
   FusedOutput target;
   Index columns;
   Quantization quantization{};
@@ -27,17 +27,17 @@ struct RegionOutput {
 
 class IntegerTail {
  public:
-  /// Follows the last of `nodes`, and adds to them. That product's result has `columns` columns,
-  /// along the axis that `spatial_rank` others follow.
+  /// Makes the tail of the product that ends `nodes`, and appends the nodes that it takes. The
+  /// product has `columns` columns, along the axis that comes before its last `spatial_rank` axes.
   IntegerTail(const Claimer& claimer, const Kernels& kernels, std::vector<NodeId>& nodes,
               Index columns, std::size_t spatial_rank);
 
   /// SumOffsets::bias.
   const std::int32_t* integer_bias() const { return integer_bias_.data(); }
 
-  /// Comes before the product's kernel is emitted.
+  /// Call this before emitting the product's kernel.
   RegionOutput bind_output(Binder& binder) const;
-  /// Comes after, and emits whatever that output left undone.
+  /// Call this afterwards. It emits kernels for the nodes that `output` does not cover.
   void bind_rest(Binder& binder, const RegionOutput& output) const;
 
  private:
@@ -49,7 +49,7 @@ class IntegerTail {
   std::size_t spatial_rank_;
   std::vector<std::int32_t> integer_bias_;
   IntegerProductTail found_;
-  /// Is there if the sums become floats, and are not quantized again.
+  /// Present if the sums become floats, and are not quantized again.
   std::optional<Chain> chain_;
 };
 

@@ -17,7 +17,7 @@ constexpr std::uint32_t kEachByte = 0x01010101;
 /// Where a word's terms lie among the weights of a column.
 struct WordSource {
   std::array<Index, kBytesPerWord> offsets{};
-  /// Has the bits of the bytes that are terms, and not padding.
+  /// 0xFF in each byte that is a term, and 0 in padding.
   std::uint32_t mask = 0;
 };
 
@@ -146,7 +146,7 @@ IntegerWeights::IntegerWeights(const Kernels& kernels, const FilterLayout& layou
   }
 }
 
-/// These few weights are widened, and so can have their zero points taken off here.
+/// Depthwise weights are few, so they are widened to int32, with their zero points taken off.
 void IntegerWeights::pack_depthwise(const std::uint8_t* source, std::uint8_t flip) {
   const Index size = layout_.taps * layout_.groups + kSlack;
   words_ = allocate_bytes(size * sizeof(std::int32_t));

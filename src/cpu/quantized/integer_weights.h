@@ -1,4 +1,5 @@
-// The constant weights of MatMulInteger and ConvInteger, packed for the kernels at one byte each.
+// The constant weights of MatMulInteger and ConvInteger, packed into panels of signed bytes, with
+// the column sums and zero points that correct a product's sums.
 #pragma once
 
 #include <cstdint>
@@ -15,13 +16,13 @@ namespace samebit::cpu {
 /// The sizes of a product, and where its weights lie. A matrix has one group and one tap.
 struct FilterLayout {
   Index groups;
-  /// Both in one group.
+  /// Both counts are per group.
   Index columns;
   Index channels;
   Index taps;
   /// How many taps lie end to end in the input, so that a word can reach from one into the next.
   Index adjacent_taps;
-  /// In the weights. Taps are 1 apart.
+  /// Strides in the model's weights, where taps are 1 apart.
   Index column_stride;
   Index channel_stride;
 
@@ -40,7 +41,7 @@ class IntegerWeights {
   IntegerWeights(const Kernels& kernels, const FilterLayout& layout, const Tensor& weights,
                  const Tensor* zero_points);
 
-  /// Writes the weights again. Not for depthwise ones.
+  /// Restores the model's weights. Not for depthwise ones.
   void unpack(Tensor& weights) const;
 
   const FilterLayout& layout() const { return layout_; }
@@ -60,7 +61,7 @@ class IntegerWeights {
 
   /// Adds the products for a region, which lies within one group unless the weights are depthwise.
   void add_products(const Patches& patches, const SumRegion& region) const;
-  /// Only with column zeros. Overwrites the region.
+  /// Sums each row's bytes, which column zero points need. Uses the region's sums as scratch.
   void sum_rows(const Patches& patches, const SumRegion& region, std::int32_t* row_sums) const;
 
  private:
@@ -73,7 +74,7 @@ class IntegerWeights {
   FilterLayout layout_{};
   /// The panels' words, and then their limits.
   std::shared_ptr<std::byte> words_;
-  /// By group. With column zeros, one more follows that has a 1 for each term.
+  /// In order of group. With column zero points, a last panel of ones follows, for sum_rows().
   std::vector<Panel> panels_;
   std::vector<std::int32_t> column_sums_;
   std::vector<std::int32_t> column_zeros_;

@@ -1,7 +1,7 @@
-// Products of 8-bit integers, and conversions to and from them.
+// The table of kernels for 8-bit products and pooling, and for conversions to and from bytes.
 //
-// A product is of unsigned bytes by signed weights, four terms to a word on every target. Its exact
-// sums are collected in a region, which stays in the L1 cache until they are finished and stored.
+// A product multiplies unsigned bytes by signed weights, four terms to a word on every target. Its
+// exact sums are collected in a region, which stays in the L1 cache until they are stored.
 #pragma once
 
 #include "cpu/kernels.h"
@@ -16,17 +16,17 @@ inline constexpr Index kBytesPerWord = 4;
 /// No kernel's vector is longer, so none reads further than this beyond the bytes that it needs.
 inline constexpr Index kMostVectorBytes = 64;
 
-/// A product's depth is cut into blocks of words, each with a byte for each run that halving makes
-/// of it: byte 1 is for the whole block, and bytes 2i and 2i + 1 for the halves of run i. The
-/// weights' bytes are limits, and the activations' are peaks. See bounds_kernel.cc.
+/// For bounds_kernel.cc, the depth is cut into blocks of words. Halving a block again and again
+/// gives a tree of runs: run 1 is the block, and runs 2i and 2i + 1 are the halves of run i. Each
+/// run has a byte in Panel::limits and in Patches::peaks.
 inline constexpr Index kBlockWords = 8;
 inline constexpr Index kBlockBounds = 2 * kBlockWords;
 
-/// A region is 18 KB. Its rows and columns are whole tiles on every target.
+/// A region's sums take 18 KB. Its columns are whole panels on every target.
 inline constexpr Index kRegionRows = 72;
 inline constexpr Index kRegionColumns = 64;
 
-/// Part of a product's result, in rows of kRegionColumns sums.
+/// A region of a product's result, in rows of kRegionColumns sums.
 struct SumRegion {
   std::int32_t* sums;
   Index first_row;
@@ -35,8 +35,8 @@ struct SumRegion {
   Index columns;
 };
 
-/// Rows of bytes, read in place. Piece p of row r starts at rows[r] + shift + offsets[p]. To a
-/// product a piece is a word, and to a window it is the channels of one tap.
+/// Rows of bytes, read in place. Piece p of row r starts at rows[r] + shift + offsets[p]. In a
+/// product a piece is a word; in pooling and depthwise convolution it is the channels of one tap.
 struct Patches {
   const std::uint8_t* const* rows;
   Index shift;
@@ -69,7 +69,7 @@ struct Panel {
   const std::uint8_t* limits;
 };
 
-/// QuantizeLinear to either kind of byte. `low` and `high` bound the quotient.
+/// QuantizeLinear to int8 or uint8. `low` and `high` bound x / scale.
 struct Quantization {
   float scale;
   float low;
@@ -77,8 +77,7 @@ struct Quantization {
   std::int32_t zero_point;
 };
 
-/// DequantizeLinear of bytes that are unsigned once they are xored with `flip`. So is the zero
-/// point.
+/// DequantizeLinear. Bytes are xored with `flip` to be unsigned; `zero_point` is unsigned already.
 struct Dequantization {
   float scale;
   std::int32_t zero_point;
@@ -91,8 +90,8 @@ struct Extremes {
 };
 
 struct IntegerKernels {
-  /// These two write nothing on a target that has no use for bounds. The patches' words are
-  /// adjacent in memory in groups of the given size.
+  /// These two write nothing except on AVX2, the only target that uses limits and peaks. Each
+  /// `adjacent_words` pieces of the patches are contiguous in memory.
   void (*find_limits)(const ByteWord* weights, Index depth, Index vectors, std::uint8_t* limits);
   void (*find_peaks)(const Patches& patches, Index rows, Index adjacent_words, std::uint8_t* peaks);
   void (*sum_columns)(const Panel& panel, Index depth, std::int32_t* sums);
@@ -100,8 +99,8 @@ struct IntegerKernels {
   void (*start_sums)(const SumOffsets& offsets, const SumRegion& region);
   /// Adds to `rows` rows of a region, from the column at `sums` on.
   void (*add_panel)(const Patches& patches, Index rows, const Panel& panel, std::int32_t* sums);
-  /// Column c takes byte c of each piece. `weights` has a row for each piece, of 16-bit numbers.
-  /// The patches have rows up to the next multiple of four.
+  /// Column c takes byte c of each piece. `weights` has a row for each piece, and each fits 16
+  /// bits. `patches.rows` must be valid up to the next multiple of four rows.
   void (*add_depthwise)(const Patches& patches, const std::int32_t* weights, Index stride,
                         const SumRegion& region);
   /// These two are given the start of the whole result, and the length of its rows.
@@ -115,7 +114,7 @@ struct IntegerKernels {
   void (*largest_bytes)(const Patches& patches, Index rows, Index channels, std::uint8_t flip,
                         std::uint8_t* output);
 
-  /// Of zero and the numbers in the input.
+  /// The range of the input, widened to include 0. NaN is ignored.
   Extremes (*find_extremes)(const float* input, Index length);
   void (*quantize)(const float* input, Index length, Quantization quantization,
                    std::uint8_t* output);

@@ -1,5 +1,5 @@
-// Products of bytes, a register tile at a time. Integer sums are exact in any order, so the words
-// of a panel are sorted by the fastest method that is exact for them.
+// Products of bytes, a register tile at a time. Integer sums are exact in any order, so on AVX2 a
+// panel's words are sorted into runs, and each takes the fastest method that is exact for it.
 
 #include <cstddef>
 #include <utility>
@@ -10,13 +10,13 @@
 namespace samebit::cpu::SAMEBIT_TARGET {
 namespace {
 
-/// The words that are sorted at a time. On AVX2 their weights fill half of the L1 cache.
+/// The words of depth in one Chunk. On AVX2 their weights fill half of the L1 cache.
 constexpr Index kChunkWords = 256;
 
 /// Smaller tiles are rare, and not worth a copy of their code for each length of run.
 constexpr std::size_t kFewestUnrolledSums = 10;
 
-/// Runs of one length, by their first words.
+/// Runs of `length` words of the depth, each given by its first word.
 struct Runs {
   const std::int32_t* starts;
   Index count;
@@ -47,7 +47,7 @@ struct AnyWeights {
 #else
 /// Products that are exact for any weights.
 struct AnyWeights {
-  /// Widening takes registers of its own.
+  /// Below AVX-512, fewer rows leave registers for the operands, and for widening them if need be.
   static constexpr int kRows = HWY_TARGET <= HWY_AVX3 ? 6 : (kHasByteProducts ? 5 : 4);
   static constexpr bool kHasShortSums = false;
   static HWY_INLINE Integers add(Integers a, Integers b, Integers sum) {
@@ -59,7 +59,7 @@ struct AnyWeights {
 #if HWY_TARGET == HWY_AVX2
 // 6 rows by 2 vectors fill 16 registers: 12 sums, 2 of weights, 1 of a row and 1 for a product.
 
-/// Runs of one word.
+/// For single words whose products fit 16 bits. They are widened at once.
 struct SafePairs {
   static constexpr int kRows = 6;
   static constexpr bool kHasShortSums = false;
@@ -68,7 +68,7 @@ struct SafePairs {
   }
 };
 
-/// Longer runs. The registers hold short sums, which are added to the region after each run.
+/// For longer runs. The registers hold 16-bit sums, which are added to the region after each run.
 struct SafeRuns {
   static constexpr int kRows = 6;
   static constexpr bool kHasShortSums = true;
@@ -91,8 +91,7 @@ HWY_INLINE void prefetch_and_advance(std::uintptr_t& address, Index step) {
   address += step;
 }
 
-// Sum `kSlot` is vector kSlot % kVectors of row kSlot / kVectors. The sums travel as a pack of
-// parameters, since an array would not stay in registers with GCC nor compile on RISC-V.
+// The sums are a parameter pack, with slots numbered as in simd/tile.h.
 template <class Method, int kVectors, std::size_t... kSlot>
 struct Tile {
   static void run(const TileOperands& tile) {

@@ -1,7 +1,7 @@
-// What the steps on 8-bit tensors share.
+// Turns a model's quantization parameters into those that the 8-bit kernels take.
 //
-// Their kernels take unsigned activations and signed weights. Flipping the top bit of the other
-// kind of byte shifts it by 128, and its zero point is shifted with it.
+// The kernels take unsigned activations and signed weights. A byte of the other signedness has its
+// top bit flipped, which shifts it by 128, and its zero point is shifted with it.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ namespace samebit::cpu {
 
 inline constexpr std::uint8_t kTopBit = 0x80;
 
-/// What makes bytes of this type unsigned.
+/// The xor mask that makes bytes of this type unsigned.
 constexpr std::uint8_t flip_of(ElementType type) {
   return type == ElementType::kInt8 ? kTopBit : 0;
 }

@@ -1,4 +1,4 @@
-// The integer kernels' table, the start of a region's sums, and windows that keep channels apart.
+// The integer kernels' table, and its small entries: zero points, depthwise convolution, MaxPool.
 
 #include "cpu/simd/bytes.h"
 

@@ -1,11 +1,12 @@
-// The cells of recurrent layers, with their default activations.
+// The table of kernels for the cells of RNN, LSTM and GRU, with their default activations. A cell
+// kernel turns one time step's matrix products into the next state.
 #pragma once
 
 #include "cpu/kernels.h"
 
 namespace samebit::cpu {
 
-/// Adjacent units of one sequence at one step. Every pointer is to the first of those units.
+/// Adjacent hidden units of one sequence at one time step. Each pointer is to the first of them.
 struct Cells {
   Index units;
   /// For each gate, dot(x, W) + Wb, and Rb or null. Gates are `gate_stride` apart.
@@ -22,14 +23,14 @@ struct Cells {
 
 using CellKernel = void (*)(const Cells& cells);
 
-/// Unless it says otherwise, each takes all the layer's gates and outputs the next hidden state.
+/// Except for the last two, each takes all the layer's gates and outputs the next hidden state.
 struct RecurrentKernels {
   CellKernel rnn;
   CellKernel lstm;
   /// With linear_before_reset.
   CellKernel gru;
-  /// Without it, the first takes the gates z and r and outputs r * h. The second takes the
-  /// candidate, whose product is with that.
+  /// A GRU without linear_before_reset has two phases. gru_gates takes the gates z and r, and
+  /// outputs r * h. gru_candidate takes the candidate gate, for which R is multiplied by r * h.
   CellKernel gru_gates;
   CellKernel gru_candidate;
 };

@@ -1,6 +1,5 @@
-// LSTM, GRU and RNN with the usual cells and constant weights. The input's share of the gates is
-// one product for all steps. A step is then a small product and a cell kernel for each group of
-// units.
+// LSTM, GRU and RNN with the usual cells and constant weights. One product applies W to all time
+// steps. Each time step is then a small product with R and a cell kernel for each group of units.
 
 #include <algorithm>
 #include <utility>
@@ -19,10 +18,10 @@ namespace {
 
 using enum ops::Recurrent::Input;
 
-/// The sequences that pass a group of units together.
+/// A band is up to this many sequences of the batch, which are multiplied by a group together.
 constexpr Index kBandRows = 48;
 
-/// Everything that lies in a frame is asked for with its steps first, then directions, then batch.
+/// The node's tensors, laid out by time step, then direction, then batch, whatever its `layout`.
 struct Operands {
   Index steps;
   Index batch;
@@ -34,7 +33,7 @@ struct Operands {
   Address y;
   Address last_hidden;
   Address last_cell;
-  /// For each direction, four states and then the input's share of every step's gates.
+  /// For each direction, Pass's four state arrays, and then dot(x, W) + Wb for every time step.
   Address states;
   /// For each direction and thread, the products of one band with one group.
   Address products;
@@ -124,7 +123,7 @@ class Pass {
     }
   }
 
-  /// A sequence that is not running keeps its state, and gives zeros.
+  /// A sequence that has ended, or not yet begun, keeps its state and outputs zeros.
   void end_step(Index step) {
     const Index size = layer_.size;
     auto* y = frame_.at<float>(operands_.y);
@@ -144,8 +143,8 @@ class Pass {
     std::swap(hidden_, next_);
   }
 
-  // A thread has the same groups at every step, and takes them in the opposite order to last time.
-  // Weights that do not all fit its cache are then still found there in part.
+  // A thread has the same groups at every time step, and reverses their order each time. So if
+  // their weights do not all fit its cache, it starts with those that are still there.
   void run_phase(std::size_t index, Index step, Index turn) const {
     const Phase& phase = layer_.phases[index];
     const std::vector<UnitGroup>& groups = weights_.groups[index];
@@ -267,7 +266,7 @@ class RecurrentStep final : public Step {
           ops::expect_sequence_lengths({lengths, lengths + batch}, steps);
         });
       }
-      // A direction for each thread needs no meeting after every step, but can occupy only two.
+      // A thread for each direction needs no barrier after each time step, but uses only two.
       const bool shares_steps = frame.threads.useful_threads(step_cost) > directions;
       frame.threads.for_ranges(directions,
                                shares_steps ? 0 : step_cost * static_cast<double>(steps),

@@ -10,7 +10,7 @@
 namespace samebit::cpu {
 namespace {
 
-/// A group's columns fill whole tiles of this many vectors, which a single row needs for speed.
+/// A group's columns fill whole single-row tiles: this is kSingleRowVectors of simd/tile.h.
 constexpr Index kTileVectors = 8;
 
 const std::byte* row_of(const Tensor& weights, Index direction, Index row) {

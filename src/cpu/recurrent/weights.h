@@ -11,7 +11,7 @@
 
 namespace samebit::cpu {
 
-/// Adjacent gates whose products are with the same vector, and the kernel that takes them.
+/// Adjacent gates for which R is multiplied by the same vector, and the cell kernel that follows.
 struct Phase {
   Index first_gate;
   Index gates;
@@ -32,7 +32,7 @@ struct RecurrentWeights {
   /// The groups of each phase, which point into `recurrent`.
   std::vector<std::vector<UnitGroup>> groups;
   std::shared_ptr<Word> recurrent;
-  /// Then every product of R with a state of zeros is +0.
+  /// Whether R is finite. If so, its product with a state of zeros is +0, and is skipped.
   bool is_finite = true;
 };
 
@@ -40,7 +40,6 @@ struct RecurrentWeights {
 RecurrentWeights pack_recurrent(const Kernels& kernels, std::span<const Phase> phases,
                                 const Tensor& w, const Tensor& r, Index direction);
 
-/// These write one direction of W and of R again.
 void unpack_input(const Kernels& kernels, const RecurrentWeights& weights, Index direction,
                   Tensor& w);
 void unpack_recurrent(const Kernels& kernels, std::span<const Phase> phases,

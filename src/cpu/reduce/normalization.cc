@@ -39,7 +39,7 @@ struct Normalization {
   bool spans_later_axes = false;
 };
 
-/// The scale and the bias are the first instructions of its tail.
+/// Layer or RMS normalisation. Its scale and bias are the first instructions of its tail.
 class LayerStep final : public Step {
  public:
   LayerStep(const Kernels& kernels, Normalization normalization, Chain tail)
@@ -75,7 +75,7 @@ class LayerStep final : public Step {
   Chain tail_;
 };
 
-/// It has no tail, since the sum is an output too.
+/// Adds a skip connection, and normalises. It has no tail, since the sum is an output too.
 class SkipStep final : public Step {
  public:
   SkipStep(const Kernels& kernels, const Node& node, const Skip& op)

@@ -1,5 +1,5 @@
-// A row's mean, its deviation and its results each wait for the one before, through a fold, a
-// division and a root. So each is found for several rows before the next, and the waits overlap.
+// Normalises rows. The mean, the deviation and the results each wait for the one before, through a
+// sum of lanes, a division and a root. So each is found for several rows, whose waits overlap.
 
 #include "cpu/reduce/normalization_kernels.h"
 

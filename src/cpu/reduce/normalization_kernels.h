@@ -1,11 +1,12 @@
-// Normalisation of rows: by mean and variance, or by root mean square.
+// The kernel that normalises rows, by mean and variance or by root mean square. It serves layer,
+// RMS, skip, group and instance normalisation.
 #pragma once
 
 #include "cpu/kernels.h"
 
 namespace samebit::cpu {
 
-/// What becomes of d, given deviation = sqrt(sum(d * d) / n + epsilon).
+/// How x is normalised, where deviation = sqrt(sum(d * d) / n + epsilon).
 enum class Standardising : std::uint8_t {
   /// d / deviation, with d = x - mean.
   kCentred,
@@ -30,8 +31,8 @@ struct NormalizedRows {
   Rows skip;
   float* sum = nullptr;
 
-  /// If not 0, the epilogue's rows are channels of `channel_length` elements, and a row here is a
-  /// group of them. They start again after this many.
+  /// For group normalisation; else 0. A row is then a group of channels, each of `channel_length`
+  /// elements, and the epilogue has one row for each of an image's `channels`.
   Index channels = 0;
   Index channel_length = 0;
 };

@@ -75,7 +75,7 @@ void sum(const Lines& lines, float* results) {
   (lines.element_stride == 1 ? sum_along<kFold> : sum_across<kFold>)(lines, results);
 }
 
-/// A minimum is the opposite of the opposites' maximum. NaN wins either.
+/// A minimum is found as -max(-x). NaN wins in both directions.
 template <bool kWantsLargest>
 HWY_INLINE Floats oriented(Floats x) {
   return kWantsLargest ? x : Lanes::negate(x);
@@ -181,7 +181,7 @@ void locate(bool wants_largest, const Lines& lines, std::int64_t* places) {
   }
 }
 
-/// Here NaN is the highest number, and so the last of the smallest.
+/// In TopK, NaN is the highest number, so it comes last when the smallest are wanted.
 Index collect(bool wants_largest, const float* line, Index first, Index last, Candidate bar,
               Candidate* candidates) {
   const auto bar_key = static_cast<std::int32_t>(bar >> 32);

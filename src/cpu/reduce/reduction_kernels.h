@@ -1,4 +1,5 @@
-// Kernels that reduce lines of floats to their sums, their extrema or the places of those.
+// The table of kernels for reductions, ArgMax, ArgMin and TopK. They work on lines: a line is the
+// elements that make one result, and a place is an index within a line.
 #pragma once
 
 #include <cstdint>
@@ -30,8 +31,8 @@ enum class Fold : std::uint8_t {
   kMinimum,
 };
 
-/// An element's rank in TopK in the upper half, and its place, inverted, in the lower. So the
-/// better of two is the greater number.
+/// An element for TopK: its sort key in the upper 32 bits, and its inverted place in the lower. So
+/// the better of two is the greater number.
 using Candidate = std::int64_t;
 inline constexpr Candidate kWorstCandidate = INT64_MIN;
 
@@ -40,8 +41,8 @@ struct ReductionKernels {
   void (*fold)(Fold fold, const Lines& lines, float* results);
   /// ArgMax or ArgMin, which take the first of equals.
   void (*locate)(bool wants_largest, const Lines& lines, std::int64_t* places);
-  /// Writes those elements from `first` up to `last` that beat `bar`, an earlier one. Returns their
-  /// number. `candidates` must have room for them all.
+  /// Writes the elements from `first` up to `last` that beat `bar`, a candidate from earlier in the
+  /// line. Returns their number. `candidates` must have room for the whole range.
   Index (*collect)(bool wants_largest, const float* line, Index first, Index last, Candidate bar,
                    Candidate* candidates);
 };

@@ -24,20 +24,20 @@ using ops::Reduction;
 constexpr Index kShortestAlong = 16;
 /// Fewer neighbouring lines would leave most lanes idle.
 constexpr Index kFewestAcross = 8;
-/// Threads that share neighbouring lines part at a cache line.
+/// Threads split neighbouring lines at multiples of this, so that they share no cache line.
 constexpr Index kLinesInCacheLine = kAlignment / sizeof(float);
 
-/// A tensor as evenly spaced runs of lines.
+/// A tensor as runs of evenly spaced lines, with one run for each position in `outer`.
 struct Runs {
   /// The axes in memory order, slowest first. The results follow it.
   Shape order;
   Shape outer;
   Strides outer_strides;
-  /// A whole run, without its data.
+  /// One whole run. Its `data` is null.
   Lines lines;
 };
 
-/// Absent unless one stride leads through a line.
+/// Absent unless the reduced axes merge into one, with a single stride.
 std::optional<Runs> find_runs(const Shape& shape, const Strides& strides,
                               const std::vector<bool>& reduced) {
   const Shape order = axes_by_falling_stride(shape, strides);
@@ -66,7 +66,7 @@ std::optional<Runs> find_runs(const Shape& shape, const Strides& strides,
               {nullptr, others.back(), other_strides.back(), line[0], line_strides[0]}};
 }
 
-/// Calls a kernel for the bands of all runs, with the place of each band's first result.
+/// Cuts the runs into bands of at most kMostLines lines, and calls a kernel for each band.
 struct BoundLines {
   Runs runs;
   Address input;
@@ -239,7 +239,7 @@ class LocateStep final : public Step {
   const ops::ArgExtremum& extremum_;
 };
 
-/// A product is taken in order, which leaves nothing to a kernel.
+/// ReduceProd multiplies strictly in order, so it is left to its definition.
 std::optional<Reduction> reduction_of(const Claimer& claimer, NodeId id) {
   if (const auto* reduce = claimer.float_operator<ops::Reduce>(id);
       reduce != nullptr && reduce->reduction() != Reduction::kProduct) {

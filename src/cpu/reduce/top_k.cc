@@ -1,5 +1,5 @@
-// TopK on float32. A kernel passes over the elements that cannot beat the k best so far, and the
-// few others are ranked as integers.
+// TopK on float32. A kernel skips the elements that cannot beat the k best so far, and the few
+// others are ranked as integers.
 
 #include "ops/indexing/top_k.h"
 

@@ -69,8 +69,8 @@ HWY_INLINE Integers add_byte_products(Integers a, Integers b, Integers sum) {
 
 #if HWY_TARGET == HWY_AVX2
 // Short sums: each half of a lane adds up the products of its own two bytes in 16 bits, which is
-// exact only within the bounds of bounds_kernel.cc. These are volatile assembly because GCC
-// 12 would otherwise move all of a tile's multiplications before its additions, and spill them.
+// exact only within the limits of quantized/bounds_kernel.cc. These are volatile assembly, or GCC
+// 12 would move all of a tile's multiplications before its additions, and spill them.
 
 HWY_INLINE Integers start_short_sums(Integers a, Integers b) {
   Integers sums;
@@ -86,7 +86,7 @@ HWY_INLINE Integers add_to_short_sums(Integers a, Integers b, Integers sums) {
   return sums;
 }
 
-/// These stay in memory, since a tile has no register to spare.
+/// Read from memory at each use, since a tile has no register to spare.
 alignas(32) constexpr std::int16_t kShortOnes[16] = {1, 1, 1, 1, 1, 1, 1, 1,
                                                      1, 1, 1, 1, 1, 1, 1, 1};
 
@@ -98,7 +98,7 @@ HWY_INLINE Integers add_short_sums(Integers sums, Integers total) {
   return total;
 }
 
-/// The same for totals in memory.
+/// As add_short_sums(), for totals in memory.
 HWY_INLINE void flush_short_sums(Integers sums, std::int32_t* totals) {
   asm volatile("vpmaddwd %2, %1, %1; vpaddd %0, %1, %1; vmovdqu %1, %0"
                : "+m"(*reinterpret_cast<__m256i_u*>(totals)), "+x"(sums.raw)

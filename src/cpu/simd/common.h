@@ -1,4 +1,5 @@
-// What the kernel files share: the epilogue, and the functions that fill the table.
+// What all *_kernel.cc files share: the functions that fill a target's table, the size of the
+// register tile, the epilogue on one vector, and the geometry of sliding windows.
 #pragma once
 
 #include "cpu/simd/simd.h"
@@ -21,9 +22,9 @@ const ImageKernels* image_kernels();
 void map_wide(Primitive operation, const Rows& first, const Rows& second, Index rows, Index columns,
               float* output, Index stride);
 
-/// A tile of 6 rows by 4 vectors has 24 accumulators, which with 4 vectors of b and one of a fill
-/// 32 registers; with 16 registers it is 6 by 2. Either keeps two FMA units of latency 4 busy, and
-/// needs fewer loads than FMAs.
+/// A tile of 6 rows by 4 vectors has 24 accumulators, which with 4 vectors of b and one of a take
+/// 29 of 32 registers; with 16 registers it is 6 by 2. Either keeps two FMA units of latency 4
+/// busy, and needs fewer loads than FMAs.
 inline constexpr int kTileRows = 6;
 inline constexpr int kPanelVectors = kHas32Registers ? 4 : 2;
 
@@ -39,8 +40,7 @@ HWY_INLINE Floats load(const Rows& rows, Index row, Index column, Index count) {
   return rows.repeats ? Lanes::splat(*start) : load(start + column, count);
 }
 
-// Max, Min and Clip, for bounds that are neither NaN nor -0. A -0 against a low bound of +0 gives
-// +0.
+// Max, Min and Clip, for bounds that are neither NaN nor -0. A low bound of +0 turns -0 into +0.
 HWY_INLINE Floats at_least(Floats x, Floats low) {
   return Lanes::select(Lanes::less_equal(x, low), low, x);
 }
@@ -51,7 +51,7 @@ HWY_INLINE Floats clamp(Floats x, Floats low, Floats high) {
   return at_most(at_least(x, low), high);
 }
 
-/// The same for an x that is not -0 where the low bound is +0.
+/// A faster clamp(). If `low` is +0, x must not be -0.
 HWY_INLINE Floats clamp_without_negative_zero(Floats x, Floats low, Floats high) {
   // If either operand is NaN, x86 gives the second.
   return HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR ? smaller(high, larger(low, x))
@@ -105,7 +105,7 @@ struct PixelCursor {
         y(pixel / width % height),
         x(pixel % width) {}
 
-  /// No further than to the start of the next row.
+  /// Must not go beyond the start of the next row.
   HWY_INLINE void advance(Index pixels) {
     x += pixels;
     if (x == width) {

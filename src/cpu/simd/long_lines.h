@@ -1,5 +1,5 @@
-// Lets a run stop in the middle of one line. The threads stop between lines, but a line that is
-// reduced or normalised may hold a whole tensor.
+// Lets a run be stopped in the middle of a line: the elements that one reduction, softmax or
+// normalisation covers. for_ranges() checks only between lines, but one may be a whole tensor.
 #pragma once
 
 #include "cpu/simd/common.h"
@@ -17,10 +17,10 @@ namespace samebit::cpu::SAMEBIT_TARGET {
 /// The elements of a line between two checks. A multiple of rule 3's block.
 constexpr Index kStretch = 1 << 16;
 
-/// The same for a loop down the rows of a band of columns.
+/// The rows between two checks, in a loop that goes down several columns at once.
 constexpr Index kStretchOfRows = 1 << 10;
 
-/// Checks at every positive multiple of `kEvery`.
+/// Calls check_stop() if `place` is a positive multiple of `kEvery`, which is a power of two.
 template <Index kEvery>
 HWY_INLINE void check_stop_at(Index place) {
   if (HWY_UNLIKELY((place & (kEvery - 1)) == 0 && place > 0)) {
@@ -28,7 +28,7 @@ HWY_INLINE void check_stop_at(Index place) {
   }
 }
 
-/// As for_vectors, for a line of any length.
+/// As for_vectors(), but calls check_stop() after every kStretch elements.
 template <class Body>
 HWY_INLINE void for_line(Index length, const Body& body) {
   Index index = 0;

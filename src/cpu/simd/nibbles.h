@@ -6,8 +6,8 @@
 
 namespace samebit::cpu::SAMEBIT_TARGET {
 
-/// The vector itself, computed here and as written. Otherwise GCC regroups integer operations into
-/// forms that take more instructions, or more registers than x86 has.
+/// Returns the vector, but makes the compiler compute it here and as written. Otherwise GCC
+/// regroups integer operations, and then needs more instructions, or more registers than x86 has.
 HWY_INLINE Integers pinned(Integers vector) {
 #if HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR
   asm volatile("" : "+v"(vector.raw));

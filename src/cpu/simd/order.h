@@ -1,5 +1,5 @@
-// Floats as integers in the same order. Comparing those takes one cycle, and gives the same result
-// on every target, for NaN and signed zeros too.
+// Maps floats to integer keys that have the same order, for maxima, ArgMax and TopK. Comparing keys
+// takes one cycle, and gives the same result on every target, for NaN and signed zeros too.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ HWY_INLINE Integers order_key(Floats x) {
   return reflect_negatives(Lanes::bits(Lanes::select(Lanes::is_nan(x), nan, x)));
 }
 
-/// The same, but -0 ties with +0.
+/// As order_key(), but -0 ties with +0.
 HWY_INLINE Integers sort_key(Floats x) {
   return order_key(Lanes::add(x, Lanes::splat(0)));
 }
@@ -47,12 +47,10 @@ HWY_INLINE bool any_above(Integers a, Integers b) {
   return !hn::AllFalse(IntTag(), hn::Gt(a, b));
 }
 
-/// In each lane, `yes` if a > b, and else `no`.
 HWY_INLINE Integers if_above(Integers a, Integers b, Integers yes, Integers no) {
   return hn::IfThenElse(hn::Gt(a, b), yes, no);
 }
 
-/// 0, 1, 2 and so on.
 HWY_INLINE Integers lane_numbers() {
   return hn::Iota(IntTag(), 0);
 }

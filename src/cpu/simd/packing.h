@@ -1,4 +1,5 @@
-// Loads from any address, and transposition in registers. They only move bits.
+// Loads from misaligned addresses, and transposition in registers, for the kernel that packs a
+// product's operands. They only move bits, so they serve any four-byte elements.
 #pragma once
 
 #include "cpu/simd/simd.h"

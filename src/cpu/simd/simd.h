@@ -158,7 +158,7 @@ struct Lanes {
   }
 };
 
-/// The larger and the smaller, for callers to whom it is all one what comes of NaN and of 0 and -0.
+/// The hardware's maximum and minimum. Their result for NaN, or for 0 and -0, differs by target.
 HWY_INLINE Floats larger(Floats a, Floats b) {
   return hn::Max(a, b);
 }
@@ -206,7 +206,7 @@ HWY_INLINE Floats gather(const float* source, std::int32_t stride, Index count) 
   return hn::MaskedGatherIndex(hn::FirstN(FloatTag(), count), FloatTag(), source, offsets);
 }
 
-// Only where the hardware does it, which rounds as IEEE 754 says.
+// Whether the target has instructions that convert float16. Those round as IEEE 754 says.
 #define SAMEBIT_CONVERTS_HALVES ((HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || HWY_ARCH_ARM_A64)
 
 #if SAMEBIT_CONVERTS_HALVES

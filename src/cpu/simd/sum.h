@@ -1,4 +1,5 @@
-// Rule 3's sum, a vector at a time.
+// The sum of rule 3 in docs/numerics.md, a vector at a time. Reductions, Softmax and normalisation
+// use it for elements that are adjacent in memory.
 #pragma once
 
 #include "cpu/simd/long_lines.h"

@@ -1,7 +1,7 @@
-// A tile is a few rows by a few vectors of a result, held in registers. A lane of it is one
-// output's chain, so its shape and the width of the vectors cannot affect any bits (rule 2).
+// A tile is a few rows by a few vectors of a result, held in registers. Each lane is one output's
+// fma chain, so neither the tile's shape nor the vectors' width can affect any bits (rule 2).
 //
-// Its accumulators travel as a pack of parameters, since an array would not stay in registers with
+// The accumulators are passed as a parameter pack, since an array would not stay in registers with
 // GCC nor compile on RISC-V. Number `slot` is vector slot % kVectors of row slot / kVectors.
 #pragma once
 
@@ -12,7 +12,7 @@
 
 namespace samebit::cpu::SAMEBIT_TARGET {
 
-/// A single row has too few chains in one panel to hide the latency of an FMA.
+/// A tile of one row spans several panels: two FMA units of latency 4 need 8 accumulators.
 inline constexpr int kSingleRowVectors = 8;
 
 /// Where a tile lies in the result.
@@ -36,7 +36,7 @@ struct TileShape {
     return kIsPartial && slot % kVectors == kVectors - 1 ? place.last_count : lanes();
   }
 
-  /// finish() with each of its branches taken once, for totals of rule 2, which are never -0.
+  /// As finish(), but branches once for the whole tile. The sums are rule 2's, and so never -0.
   template <class... Sums>
   static HWY_INLINE void finish_totals(const Epilogue& epilogue, const TilePlace& place,
                                        Sums&... sums) {
@@ -79,7 +79,7 @@ struct TileShape {
   }
 };
 
-/// The instances of a kernel's tile, a template with TileShape's parameters and a function `run`.
+/// Picks the instance of `Tile` for a shape. `Tile` has TileShape's parameters and a static `run`.
 template <template <int, bool, std::size_t...> class Tile>
 class Tiles {
   using Function = decltype(&Tile<1, false, 0>::run);

@@ -6,7 +6,7 @@
 
 #include "numerics/primitive.h"
 
-/// One line for each kernel gives its entry point, its number on the host, and its stand-in.
+/// Each line makes a kernel's entry point, its number on the host, and its emulation in the tests.
 #define SAMEBIT_CUDA_KERNELS(X)             \
   X(copy_elements, CopyArguments)           \
   X(gather_slices, GatherArguments)         \
@@ -75,8 +75,7 @@ struct Source {
 
 struct TailInstruction {
   Primitive operation;
-  /// Where the last result is saved before this one replaces it; negative if nothing later needs
-  /// it.
+  /// Where to save the previous result before this one replaces it; negative if it is not needed.
   std::int8_t save_place;
   Source first;
   Source second;
@@ -96,8 +95,8 @@ struct Tail {
   Strided<const float> tensors[kMostTensors];
 };
 
-/// Fills the output in rows of `columns`, a quad to a thread. It starts from the sum of `parts`
-/// dense tensors of `size` elements, in order.
+/// Fills the output in rows of `columns`, a quad to a thread. The tail starts from the sum, in
+/// order, of `parts` dense tensors of `size` elements. A chain has none; a split product several.
 struct MapArguments {
   int quads;
   int columns;
@@ -131,7 +130,7 @@ struct GatherArguments {
 
 enum class NumberType : std::uint8_t { kBool, kInt8, kUInt8, kInt32, kInt64, kFloat32 };
 
-/// Each is the operator of that name, on the types that the host lets through.
+/// Each is the ONNX operator of that name, on the types that cuda/numbers.cc accepts.
 enum class NumberOperation : std::uint8_t {
   kCast,
   kWhere,
@@ -194,14 +193,14 @@ struct Image {
   Divisor channels;
 };
 
-/// What a row of the left operand or a column of the right one adds to a product of bytes.
+/// What result_of() needs of a left row or a right column to take a byte product's zero points off.
 struct ByteLine {
   int zero_point;
   /// Of a row's bytes, or of a column's bytes less its zero point.
   int sum;
 };
 
-/// The shape of a block's part of a product.
+/// The square of a product's result that one block of threads computes.
 template <int kSide>
 struct ProductTile {
   /// Terms that are in shared memory at a time.
@@ -230,7 +229,7 @@ struct ProductArguments {
   Strided<const char> b;
   int a_row_stride;
   int b_row_stride;
-  /// In a convolution, `a` is this, and its rows are windows.
+  /// In a convolution, `a` points to an image of this shape, and each row is one of its windows.
   Image image;
   Global<const ByteLine> row_lines;
   Global<const ByteLine> column_lines;
@@ -292,7 +291,7 @@ struct RowArguments {
     kSumOfSquares,
     kSumOfMagnitudes,
     kNorm,
-    // These give a whole row.
+    // These give a whole row, and those above one number for each row.
     kSoftmax,
     kStandardise,
     kStandardiseUncentred,

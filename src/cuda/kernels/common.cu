@@ -6,7 +6,7 @@
 namespace samebit::cuda {
 
 #ifdef __CUDACC__
-// The tests' stand-in for a GPU has its own form of these two.
+// The tests' emulation of a GPU has its own version of these two.
 template <class T>
 __device__ __forceinline__ T* pointer_to(Global<T> data) {
   // With __cvta_global_to_generic here, nvcc 13.0 never finishes.
@@ -50,7 +50,7 @@ __device__ __forceinline__ float infinity() {
   return __int_as_float(0x7F800000);
 }
 
-// Rule 6. The GPU's own instructions drop NaN.
+// As rule 6 says: NaN propagates, and -0 is below +0. The GPU's own instructions drop NaN.
 
 __device__ __forceinline__ float maximum(float a, float b) {
   return is_nan(a) || a > b || (a == b && __float_as_int(b) < 0) ? a : b;
@@ -90,7 +90,7 @@ __device__ __forceinline__ T fold_warp(T value, const Fold& fold) {
   return value;
 }
 
-/// Returns the remainder, and leaves the quotient in `index`.
+/// Divides `index` by `base` in place, and returns the remainder.
 __device__ __forceinline__ int take_digit(int& index, const Divisor& base) {
   const auto whole = static_cast<unsigned>(index);
   index = static_cast<int>((__umulhi(whole, base.multiplier) + whole) >> base.shift);
@@ -194,7 +194,7 @@ __device__ __forceinline__ int tap_offset(const Image& image, const Corner& corn
   return ((corner.image * image.y.input + y) * image.x.input + x) * image.channels.value;
 }
 
-/// The same for a term of a convolution without groups.
+/// The offset of one term's input, in a convolution without groups; negative in the padding.
 __device__ __forceinline__ int term_offset(const Image& image, const Corner& corner, int term) {
   const int channel = take_digit(term, image.channels);
   const int column = take_digit(term, image.x.kernel);

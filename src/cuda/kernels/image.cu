@@ -28,7 +28,7 @@ struct WinogradTile {
   }
 };
 
-// The steps of docs/numerics.md, in place.
+// Winograd's inputs(d) and outputs(m) of docs/numerics.md, in place.
 
 __device__ __forceinline__ void input_steps(Quad<float>& d0, Quad<float>& d1, Quad<float>& d2,
                                             Quad<float>& d3) {

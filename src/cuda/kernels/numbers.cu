@@ -1,5 +1,4 @@
-// Primitive operators whose operands are not all float32: what masks and quantization are made
-// of.
+// Elementwise operators on mixed types, which masks and quantization are made of.
 #pragma once
 
 #include "cuda/kernels/common.cu"

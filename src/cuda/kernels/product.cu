@@ -42,7 +42,7 @@ struct MatrixRow {
   }
 };
 
-/// The same, where that is a window of an image.
+/// A row of the left operand that is a window of an image.
 struct WindowRow {
   Corner corner;
 
@@ -99,7 +99,7 @@ class ProductBlock {
     begin_ = index * given.part_depth;
     end_ = least(begin_ + given.part_depth, given.depth);
 
-    // Beyond the edges a block repeats the last row, and drops what it makes of that.
+    // Beyond the last row a block reads that row again, and discards the results.
     const Word* a = words_of(given.a) + matrix.offset_in(given.a);
 #pragma unroll
     for (int square = 0; square < kSquares; ++square) {
@@ -223,8 +223,7 @@ class ProductBlock {
     }
   }
 
-  /// A real loop, which shared memory allows and registers would not, so the tail's code is there
-  /// once.
+  /// Not unrolled, so that the tail's code appears once. Totals in registers would not allow that.
   __device__ __forceinline__ void finish_totals() const {
 #pragma unroll 1
     for (int slot = 0; slot < kSlots; ++slot) {
@@ -243,7 +242,7 @@ class ProductBlock {
   int top_;
   int left_;
   int output_matrix_;
-  /// The terms of this block's part.
+  /// The terms that this block sums.
   int begin_;
   int end_;
   Row rows_[kSquares];

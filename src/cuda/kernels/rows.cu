@@ -8,7 +8,7 @@ namespace samebit::cuda {
 
 static_assert(numerics::kSumPartials == kWarpThreads);
 
-/// All lanes get each result.
+/// One row, which a whole warp reduces. Every lane gets the result of each function.
 struct WarpRow {
   const float* start;
   int length;

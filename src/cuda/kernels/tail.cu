@@ -50,14 +50,14 @@ __device__ __forceinline__ Quad<float> operate(Primitive operation, const Quad<f
         const double wide = x;
         return static_cast<float>(wide * wide * wide);
       });
-    default:  // See has_kernel().
+    default:  // Ruled out by has_kernel() in cuda/chain.cc.
       __trap();
       return a;
   }
 }
 
-/// Takes the first `count` results to the output, from its element `index` on. They must lie
-/// within one run of its fastest axis.
+/// Applies the tail to the first `count` results, and stores them from the output's element `index`
+/// on. They must not cross the end of the fastest axis of `tail.space`.
 __device__ __forceinline__ void finish(const Tail& tail, int index, int count, Quad<float> last) {
   if (tail.length > 0) {
     const Position position(tail.space, index);
