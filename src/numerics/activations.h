@@ -1,6 +1,5 @@
-// The formulas of activation functions, for float and double, wherever an operator applies one.
-// Every step is rounded on its own. Where exporters decompose a function, these are that graph's
-// steps.
+// The formulas of activation functions, for float and double. Every step is rounded on its own.
+// Where exporters decompose a function, the steps here are those of the exported graph.
 #pragma once
 
 #include <cmath>

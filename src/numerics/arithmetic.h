@@ -1,5 +1,5 @@
-// Rules 1, 5 and 6 for single numbers: arithmetic that means the same for every element type on
-// every machine. Integers wrap; minimum and maximum propagate NaN and order -0 below +0.
+// Arithmetic on single numbers of any type, by rules 1, 5 and 6 of docs/numerics.md. Integers wrap;
+// minimum and maximum propagate NaN and order -0 below +0.
 #pragma once
 
 #include <cmath>
@@ -61,7 +61,7 @@ T absolute(T x) {
   }
 }
 
-/// The maximum and the minimum of no values: infinities, or the ends of an integer type.
+/// Where a search for a maximum or a minimum starts: infinities, or the ends of an integer type.
 template <class T>
 inline constexpr T kLowest =
     std::is_floating_point_v<T> ? static_cast<T>(-std::numeric_limits<T>::infinity())

@@ -56,7 +56,7 @@ constexpr Nans<Bits> nans_of(const FloatFormat& format) {
   return {static_cast<Bits>(largest_number(format)), static_cast<Bits>(format.nan)};
 }
 
-/// Calls `function` with the Nans of a type that has more than one.
+/// Calls `function` with the type's Nans, unless the type has at most one pattern for NaN.
 template <class Function>
 void with_nans(ElementType type, const Function& function) {
   switch (type) {

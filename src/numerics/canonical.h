@@ -6,7 +6,6 @@
 
 namespace samebit::numerics {
 
-/// Whether the tensor holds a NaN that canonicalize_nans would change.
 bool has_noncanonical_nan(const Tensor& tensor);
 
 /// Gives every NaN, in either part of a complex number too, its type's canonical pattern. Nothing

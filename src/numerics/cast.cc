@@ -17,7 +17,6 @@ namespace {
 
 using enum ElementType;
 
-/// Null unless the type is a row of the table in convert.h.
 const FloatFormat* format_of(ElementType type) {
   switch (type) {
     case kFloat16:

@@ -1,5 +1,5 @@
-// Converts runs of elements between any two real element types, by the rules of ONNX's Cast and of
-// convert.h. Strings and complex numbers are not handled here.
+// Converts arrays between any two real element types, by the rules of ONNX's Cast and of convert.h.
+// Strings and complex numbers are not handled here.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,7 @@ struct CastOptions {
   RoundMode round_mode = RoundMode::kUp;
 };
 
-/// Both runs must be aligned, and must not overlap.
+/// `source` and `target` must be aligned, and must not overlap.
 void cast_elements(ElementType from, const void* source, ElementType to, void* target,
                    std::int64_t count, const CastOptions& options = {});
 

@@ -1,5 +1,5 @@
 // Conversions between number formats. Each rounds once, to nearest even, and gives one answer for
-// every input, NaN and overflow included. The small floats of ONNX are rows of one table.
+// every input, NaN and overflow included. A FloatFormat describes one of ONNX's small float types.
 #pragma once
 
 #include <bit>
@@ -44,7 +44,7 @@ inline constexpr FloatFormat kFloat8E5M2Format = {0x80, 2,    15,
                                                   0x7B, 0x7E, FloatFormat::kInfinityAndNan};
 inline constexpr FloatFormat kFloat8E5M2FnuzFormat = {0x80, 2,    16,
                                                       0x7F, 0x80, FloatFormat::kNanForMinusZero};
-/// It has no NaN. ONNX's test data turns NaN into -0.
+/// This format has no NaN. ONNX's test data turns NaN into -0.
 inline constexpr FloatFormat kFloat4E2M1Format = {0x8, 1, 1, 0x7, 0x8, FloatFormat::kFiniteOnly};
 
 /// The highest positive code that is not NaN.
@@ -92,7 +92,7 @@ constexpr std::uint16_t encode(const FloatFormat& format, Float value, bool satu
   if (magnitude > std::bit_cast<Bits>(std::numeric_limits<Float>::infinity())) {
     return format.nan;
   }
-  // Lower the exponent field to the format's. What it cannot give up, the significand does.
+  // Rebias the exponent. If the result is subnormal, the significand is shifted right instead.
   const int field =
       magnitude >> kMantissaBits == 0 ? 1 : static_cast<int>(magnitude >> kMantissaBits);
   const int excess = kBias - format.bias;
@@ -114,8 +114,8 @@ constexpr std::uint16_t encode(const FloatFormat& format, Float value, bool satu
   return static_cast<std::uint16_t>(bits != magnitude && has_sign ? code | format.sign_bit : code);
 }
 
-/// A double that rounds to any format of at most 51 bits, in any direction, as `value` does: where
-/// bits are cut, the last one kept is set.
+/// `value` as a double, whose last bit is set if any bits were cut off. Rounding that double to a
+/// format of at most 51 bits, in any direction, gives what rounding `value` directly would.
 double round_to_odd(std::uint64_t value);
 double round_to_odd(std::int64_t value);
 

@@ -1,4 +1,5 @@
-// Rule 2: the one order in which every dot product takes its terms.
+// The dot product that all definitions use (rule 2 of docs/numerics.md). Terms go in ascending
+// order into fma chains of kDotBlock terms each, and the chains' sums are added in order.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@
 
 namespace samebit::numerics {
 
-/// Takes terms one at a time, in ascending order.
+/// A dot product that is given its terms one at a time.
 template <class T>
 class Dot {
  public:

@@ -131,7 +131,7 @@ bool is_integer(double y) {
   return std::floor(y) == y;
 }
 
-/// |pow(x, y)| where IEEE 754 prescribes it. Otherwise x and y are finite and not zero.
+/// |pow(x, y)| in IEEE 754's special cases. If absent, x and y are finite and not zero.
 std::optional<double> special_pow(double x, double y) {
   const double base = std::fabs(x);
   if (y == 0 || x == 1 || (base == 1 && std::isinf(y))) {

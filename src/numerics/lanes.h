@@ -1,6 +1,6 @@
-// The steps from which the float32 math functions are built, one number at a time. Each is exact
-// or correctly rounded. A vector target offers a struct with the same members, so a function
-// written against them has one source and one result.
+// The exact or correctly rounded operations from which math_lanes.h builds its functions, for one
+// number at a time. The cpu and cuda back ends each have a `Lanes` struct with the same members, so
+// a function that is a template on that struct has one source and one result.
 #pragma once
 
 #include <bit>
@@ -19,7 +19,6 @@ struct ScalarLanes {
   static Float sub(Float a, Float b) { return a - b; }
   static Float mul(Float a, Float b) { return a * b; }
   static Float div(Float a, Float b) { return a / b; }
-  /// a * b + c, rounded once.
   static Float fma(Float a, Float b, Float c) { return std::fma(a, b, c); }
   static Float sqrt(Float a) { return std::sqrt(a); }
   static Float abs(Float a) { return std::fabs(a); }

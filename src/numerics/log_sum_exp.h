@@ -1,4 +1,5 @@
-// The steps that Softmax, LogSoftmax and ReduceLogSumExp share. A row is anything with operator[].
+// The steps that Softmax, LogSoftmax and ReduceLogSumExp share. Each subtracts the largest element
+// of a row before exp, which then cannot overflow. A row is anything with operator[].
 #pragma once
 
 #include <cstdint>
@@ -20,7 +21,7 @@ T largest_of(const Row& row, std::int64_t length) {
   return largest;
 }
 
-/// The exponential of an element less its row's largest.
+/// exp(shifted), where `shifted` is an element minus the largest of its row.
 inline float softmax_weight(float shifted) {
   return exp_nonpositive(shifted);
 }

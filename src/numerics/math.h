@@ -11,14 +11,12 @@ double exp(double x);
 /// For x <= 0 or NaN only: +0 below -87, and otherwise exp(x).
 float exp_nonpositive(float x);
 
-/// e^x - 1, accurate near 0.
 float expm1(float x);
 double expm1(double x);
 
 float log(float x);
 double log(double x);
 
-/// log(1 + x), accurate near 0.
 float log1p(float x);
 double log1p(double x);
 
@@ -28,7 +26,6 @@ double tanh(double x);
 float erf(float x);
 double erf(double x);
 
-/// 1 / (1 + e^-x).
 float sigmoid(float x);
 double sigmoid(double x);
 

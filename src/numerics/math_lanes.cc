@@ -1,4 +1,4 @@
-// The scalar form of the functions in math_lanes.h.
+// The functions of math_lanes.h, for one number at a time.
 #include "numerics/math_lanes.h"
 
 #include "numerics/math.h"

@@ -1,6 +1,6 @@
-// The float32 functions of the hot loops, written once over a lanes policy (see lanes.h) so that
-// scalar, vector and GPU code share one source and one result. Each is within 3 ULP for every
-// argument and gives NaN for NaN. tests/accuracy/fit.py fits the coefficients.
+// The float32 functions of the hot loops. Each is a template on a struct L of basic operations (see
+// lanes.h), so scalar, vector and GPU code share one source and one result. Each is within 3 ULP
+// for every argument and gives NaN for NaN. tests/accuracy/fit.py fits the coefficients.
 #pragma once
 
 #include "numerics/lanes.h"

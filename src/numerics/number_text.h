@@ -1,4 +1,5 @@
-// Numbers as text and back, with one spelling on every machine and in every locale.
+// Converts numbers to text and back, for Cast and CastMap. The results are the same on every
+// machine and in every locale.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
-// The constants that fix the order of additions in rules 2 and 3. Changing one changes output
-// bits, and so takes a new numerics version.
+// The constants that fix the order of additions in rules 2 and 3 of docs/numerics.md. Changing one
+// changes output bits, and so needs a new numerics version, kVersion.
 #pragma once
 
 #include <cstdint>

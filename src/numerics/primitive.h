@@ -6,7 +6,7 @@
 
 namespace samebit {
 
-/// Each is the float32 definition of the operator of that name.
+/// Each has the bits of the operator of that name, in float32.
 enum class Primitive : std::uint8_t {
   kAdd,
   kSub,

@@ -69,7 +69,7 @@ double software_fma(double a, double b, double c) {
   Scaled sum = {first.digits * second.digits, first.exponent + second.exponent,
                 first.is_negative != second.is_negative};
   Scaled other = Scaled::of(c);
-  // The larger gets 126 bits. Where the smaller then loses any, at most one bit cancels.
+  // The larger addend gets 126 bits. If the smaller then loses any, at most one bit cancels.
   const int common = std::max(sum.exponent + sum.width(), other.exponent + other.width()) - 126;
   sum.rescale(common);
   other.rescale(common);
@@ -92,7 +92,7 @@ double software_fma(double a, double b, double c) {
 }  // namespace samebit::numerics
 
 #if defined(__MINGW32__) && defined(__x86_64__)
-// MinGW's own round more than once. The linker sends their callers here.
+// MinGW's fma and fmaf round more than once, so the linker sends their callers here.
 extern "C" float __wrap_fmaf(float a, float b, float c) {
   static const bool has_instruction = samebit::cpu_features().avx2;
   if (!has_instruction) {

@@ -1,4 +1,5 @@
-// a * b + c with one rounding, to nearest, for a CPU and a C library that both lack it.
+// a * b + c with one rounding, to nearest, for a CPU without the instruction. MinGW builds use it,
+// because their C library's fma rounds more than once.
 #pragma once
 
 namespace samebit::numerics {

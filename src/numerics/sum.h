@@ -1,4 +1,5 @@
-// Rule 3: the one order in which every sum along axes takes its elements.
+// The sum that reductions, Softmax and normalisations use (rule 3 of docs/numerics.md). Its fixed
+// order of additions, through interleaved partial sums, suits vectors of any width.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// The tangent, the hyperbolic functions and the inverses of both kinds, under the terms of math.h.
+// tan, the hyperbolic functions and the inverse functions, with the guarantees that math.h states.
 // Each float32 result is the float64 one, rounded.
 #pragma once
 

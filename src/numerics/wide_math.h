@@ -1,6 +1,6 @@
-// The float32 functions that work in float64 and round once, for their ordinary arguments. They
-// have no branches and are always inlined, so a kernel's loop over one of them vectorises, and
-// scalar and vector code share one source. Their error before that rounding is below 2^-43.
+// The float64 cores of float32 log, pow, sin and cos, for "ordinary" arguments: callers handle the
+// special and the huge ones. They have no branches and are always inlined, so scalar code and
+// kernels' vectorised loops share one source. Their error is below 2^-43.
 #pragma once
 
 #include <cstdint>
@@ -42,7 +42,7 @@ template <class... Coefficients>
                                 2.0 / 7, 2.0 / 5, 2.0 / 3, 2.0);
 }
 
-/// No float32 lies beyond e to the power of plus or minus this.
+/// Past plus or minus this x, e^x is far outside the range of float32.
 inline constexpr double kOrdinaryExponent = 200;
 
 /// For |x| <= kOrdinaryExponent.

@@ -1,4 +1,5 @@
-// The operators that come with samebit. Each folder beside this file holds one subject's.
+// Makes the registry of all operators that come with samebit. Each folder beside this file holds
+// the operators of one subject, but for `core`, which has what they are written with.
 #pragma once
 
 #include "ops/core/registry.h"

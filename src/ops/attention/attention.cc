@@ -30,7 +30,7 @@ std::int64_t window_size(Setup& setup, std::string_view name) {
   return size;
 }
 
-/// How many of `keys` a mask covers. One of a single column broadcasts.
+/// How many of `keys` a mask covers. A mask with a single column broadcasts to all.
 std::int64_t keys_covered(const Shape& mask, std::int64_t keys) {
   return mask.rank() == 0 || mask.back() == 1 ? keys : std::min(mask.back(), keys);
 }
@@ -139,7 +139,7 @@ class Attention : public AttentionOperator {
   ElementType declared_values_;
 };
 
-/// It is dynamic because only such operators can run subgraphs.
+/// A DynamicOperator, although its shapes are plain, because only those can run subgraphs.
 class FlexAttention : public DynamicOperator {
  public:
   explicit FlexAttention(Setup& setup) : options_{.scale = setup.find<float>("scale")} {

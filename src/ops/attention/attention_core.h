@@ -11,11 +11,11 @@
 
 namespace samebit::ops {
 
-/// The part of one batch entry that is not padding.
+/// Which queries and keys of one batch entry are real, and not padding.
 struct SequenceExtent {
-  /// Later queries see no key.
+  /// Queries from this index on are padding, and see no key.
   std::int64_t query_count = 0;
-  /// Where the first query stands among the keys. It may be negative.
+  /// The key index at which the first query stands, for causal limits and windows. May be negative.
   std::int64_t first_position = 0;
   /// Keys from `begin_key` up to, but without, `end_key` may be seen.
   std::int64_t begin_key = 0;
@@ -28,7 +28,7 @@ struct AttentionOptions {
 
   /// If absent, default_scale().
   std::optional<float> scale;
-  /// If positive, scores are squeezed to within this of 0.
+  /// If positive, each score becomes tanh(score / softcap) * softcap.
   float softcap = 0;
   /// How many keys a query sees before and after its own position. Causal attention has none after.
   std::int64_t keys_before = kUnbounded;
@@ -48,13 +48,13 @@ struct KeyRange {
 
 struct ScoreBias {
   Tensor tensor;
-  /// Shows it as (batch, head, query, key). It need not reach past any `end_key`.
+  /// Reads `tensor` as (batch, head, query, key). Keys past `end_key` are never read.
   View view;
 };
 
 struct AttentionProblem {
   AttentionOptions options;
-  /// Heads that score_shape() accepted. All tensors here have one type, float32 or float64.
+  /// Each is (batch, head, token, element). All tensors here have one type, float32 or float64.
   Tensor queries;
   Tensor keys;
   Tensor values;
@@ -72,10 +72,9 @@ T default_scale(std::int64_t head_size);
 /// The attribute `scale` of an operator in which 0 asks for the default.
 std::optional<float> nonzero_scale(Setup& setup);
 
-/// (batch, head, query, key). Throws unless the three shapes of heads fit each other.
+/// (batch, head, query, key). Throws unless the three shapes fit each other.
 Shape score_shape(const Shape& queries, const Shape& keys, const Shape& values);
 
-/// The shape of the heads that attention gives.
 Shape result_shape(const Shape& queries, const Shape& values);
 
 /// Throws unless the input called `name` broadcasts to the scores.
@@ -85,7 +84,7 @@ void expect_bias(const Shape& bias, const Shape& scores, std::string_view name);
 KeyRange visible_keys(const AttentionOptions& options, const SequenceExtent& extent,
                       std::int64_t token);
 
-/// The weighted values, as heads.
+/// The result of attention, as (batch, head, query, element).
 Tensor attend(const AttentionProblem& problem, ThreadTeam& threads);
 
 /// Every score at one stage. A key that is not seen has `unseen` at kBiased, and +0 at kWeight.

@@ -1,5 +1,6 @@
-// The attention operators differ only in where their operands lie, and in what hides a key. Each
-// describes that as a spec, from which follow its shape rule, its definition and a back end's step.
+// The base of Attention and of com.microsoft's attention operators. They differ only in where their
+// operands lie, and in what hides a key. Each describes that in an AttentionSpec, from which the
+// shape rule, the definition and the back ends all work. heads.h says what "heads" are.
 #pragma once
 
 #include <array>
@@ -16,48 +17,48 @@ namespace samebit::ops {
 
 enum Part : std::size_t { kQueries, kKeys, kValues };
 
-/// The place of an input or output that no node has.
+/// An index of an input or output that no node has.
 inline constexpr std::size_t kAbsent = Setup::kAnyNumber;
 
-/// The heads of one part, as they lie in an input. Input 0 stands for its projection, if it has
-/// one.
+/// Where the queries, keys or values lie in an input. If the operator projects(), input 0 stands
+/// for the result of that projection.
 struct PartSource {
   std::size_t input = 0;
   Shape shape;
   View view;
-  /// Where its biases start in the spec's `part_biases`, if it has any.
+  /// Where their biases start in the input AttentionSpec::part_biases, if they have any.
   std::optional<std::int64_t> first_bias;
 };
 
-/// Each sequence's past tokens, then its fresh ones, and then zeros.
+/// A key or value cache. For each sequence it holds the past tokens, the new ones, and then zeros.
 struct Cache {
-  /// An input and an output, either of which the node may lack.
+  /// The indices of an input and of an output, either of which the node may lack.
   std::size_t past = kAbsent;
   std::size_t present = kAbsent;
   /// Tokens are rounded to this type.
   ElementType declared = ElementType::kFloat32;
-  /// If the past and the present each hold two caches, which of them this is.
+  /// If one tensor holds both caches along its first axis, the index of this one there.
   std::optional<std::int64_t> half;
-  /// As heads.
+  /// (batch, head, token, element) of the present cache.
   Shape shape;
   std::int64_t past_capacity = 0;
 
   Shape past_shape() const;
-  /// Where the cache starts in the past or the present, in which it has these heads.
+  /// The cache's offset in the past or the present tensor, given its shape there.
   std::int64_t start(const Shape& heads) const { return half.value_or(0) * heads.element_count(); }
 };
 
 /// An input that is added to the scores.
 struct BiasSource {
   std::size_t input;
-  /// Shows it as (batch, head, query, key).
+  /// Reads the input as (batch, head, query, key).
   View view;
-  /// If given, the input holds flags, and this is the bias of those that are not positive.
+  /// If given, the input is a mask: a positive element adds +0, and any other adds this.
   std::optional<float> filter;
 };
 
 struct RotarySource {
-  /// Two inputs. The sines come after the cosines, and the node may lack the positions.
+  /// Indices of inputs. The sines come after the cosines, and the node may lack the positions.
   std::size_t cosines;
   std::size_t positions;
   bool is_interleaved;
@@ -67,28 +68,28 @@ struct AttentionSpec {
   AttentionOptions options;
   std::array<PartSource, 3> parts;
   std::size_t part_biases = kAbsent;
-  /// Turns the queries and the fresh keys.
+  /// Rotary embedding of the queries and the new keys.
   std::optional<RotarySource> rotary;
   Cache keys;
   Cache values;
   /// (batch, head, query, key). The caches may have room for more keys.
   Shape scores;
   std::vector<BiasSource> biases;
-  /// Sinks are this input if the node has it, and else 0.
+  /// If set, there are AttentionProblem::sinks: this input if the node has it, and else zeros.
   std::optional<std::size_t> sinks;
-  /// The result is (batch, token, head * element), and not heads.
+  /// The result is (batch, token, head * element), and not (batch, head, token, element).
   bool merges_heads = true;
 
   const Shape& queries() const { return parts[kQueries].shape; }
   Shape result() const { return result_shape(queries(), values.shape); }
 
-  /// Gives the caches and the scores their shapes, for the node's past, if any, and the parts.
+  /// Sets the shapes of the caches and the scores, from `parts` and any past that the node has.
   void append_parts(const Shapes& shapes);
 };
 
 struct Sequence {
   SequenceExtent extent;
-  /// The tokens that its caches take from the past and from the parts.
+  /// How many tokens the caches take from the past, and how many from this run's keys and values.
   std::int64_t past_count = 0;
   std::int64_t fresh_count = 0;
 };
@@ -97,17 +98,18 @@ struct Sequence {
 class AttentionOperator : public Operator {
  public:
   void infer(Shapes& shapes) const override;
-  /// It finds any fault in the sequences or the positions before it projects or writes anything.
+  /// Finds any fault in the lengths or the positions before it projects or writes anything.
   void run(Context& context) const final;
 
-  /// Checks the shapes too.
+  /// Describes the node for these shapes. Throws if they do not fit it.
   virtual AttentionSpec spec(const Shapes& shapes) const = 0;
-  /// One batch entry. Throws if an input gives it a length that cannot be.
+  /// The lengths of batch entry `index`. Throws if an input gives it an impossible one.
   virtual Sequence sequence(const Context& context, const AttentionSpec& spec,
                             std::int64_t index) const = 0;
-  /// Whether it works in float32 on floats and flags, and keeps its scores to itself.
+  /// Whether kernels can run the node: it works in float32, any mask is float32 or a mask of flags,
+  /// and the scores are not an output.
   virtual bool is_plain() const { return !scores_ && working_type_ == ElementType::kFloat32; }
-  /// Whether its parts lie in the product of inputs 0 and 1, plus input 2.
+  /// Whether the queries, keys and values are cut from input 0 times input 1, plus input 2.
   virtual bool projects() const { return false; }
 
  protected:
@@ -127,10 +129,9 @@ class AttentionOperator : public Operator {
   std::optional<ScoreOutput> scores_;
 };
 
-/// A part that fills an input of rank 3 or 4, which holds these heads.
+/// Queries, keys or values that fill a whole input of rank 3 or 4, and have the shape `heads`.
 PartSource whole_part(const Shapes& shapes, std::size_t input, const Shape& heads);
 
-/// An input that broadcasts to the scores.
 BiasSource broadcast_bias(std::size_t input, const Shape& shape,
                           std::optional<float> filter = std::nullopt);
 

@@ -1,5 +1,5 @@
-// Attention works on dense tensors of shape (batch, head, token, element), which are called heads.
-// This file takes them out of the layouts that operators use, puts them back, and fills caches.
+// The attention code calls a dense tensor of shape (batch, head, token, element) "heads". This file
+// takes heads out of the layouts that operators use, puts them back, and fills caches.
 #pragma once
 
 #include <cstddef>
@@ -18,26 +18,24 @@ enum HeadAxis : std::size_t { kBatchAxis, kHeadAxis, kTokenAxis, kElementAxis };
 /// An attribute that counts heads. It is 0 if absent and not required.
 std::int64_t head_count(Setup& setup, std::string_view name, bool is_required = true);
 
-/// These throw unless the input called `name` has that rank or shape.
 void expect_rank(const Shape& shape, std::size_t rank, std::string_view name);
 void expect_shape(const Shape& shape, const Shape& expected, std::string_view name);
 
 /// The shape of the heads in an input of shape (batch, token, `count` * element).
 Shape split_shape(const Shape& shape, std::int64_t count, std::string_view name);
 
-/// The same, but an input of rank 4 is heads already. A `count` of 0 is not known.
+/// As split_shape(), but an input of rank 4 is heads already, and a `count` of 0 then fits any.
 Shape heads_shape(const Shape& shape, std::int64_t count, std::string_view name);
 
 /// (batch, token, head * element).
 Shape merged_shape(const Shape& heads);
 
-/// Shows a tensor whose first axes are batch and token as heads that lie `head_stride` apart.
+/// Strides that read a tensor of (batch, token, ...) as heads that lie `head_stride` apart.
 Strides token_major_strides(const Shape& shape, std::int64_t head_stride);
 
-/// Shows a tensor of rank 3 or 4 as the heads that heads_shape() found in it.
+/// Strides that read a tensor of rank 3 or 4 as the heads that heads_shape() found in it.
 Strides heads_strides(const Shape& shape, const Shape& heads);
 
-/// Copies heads out of a tensor.
 Tensor take_heads(const Tensor& tensor, const Shape& heads, const View& view, ThreadTeam& threads);
 
 /// The heads of an input that heads_shape() accepted. They may share its elements.

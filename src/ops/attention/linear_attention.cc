@@ -132,7 +132,7 @@ class LinearAttention : public Operator {
     std::int64_t value;
   };
 
-  /// A token, counted through the whole batch, and a head of the state.
+  /// A token, counted through the whole batch, and one of the state's heads.
   struct Step {
     std::int64_t token;
     std::int64_t head;

@@ -22,7 +22,7 @@ class MultiHeadOperator : public AttentionOperator {
   /// The indices are those of the mask and of the attention bias.
   MultiHeadOperator(Setup& setup, std::size_t mask, std::size_t bias);
 
-  /// Completes a spec that has its parts and says where its caches are.
+  /// Adds the options, the attention bias and the mask to a spec that has its `parts` and caches.
   AttentionSpec completed(const Shapes& shapes, AttentionSpec spec) const;
   std::int64_t heads() const { return head_count_; }
 

@@ -66,7 +66,7 @@ class MultiHeadAttention : public MultiHeadOperator {
   };
   enum Output : std::size_t { kResult, kPresentKey, kPresentValue, kScores };
 
-  /// One of the `count` parts in an input of shape (batch, token, head, part, element).
+  /// Queries, keys or values: index `place` on axis 3 of (batch, token, head, `count`, element).
   PartSource packed_part(const Shapes& shapes, Input input, std::int64_t place, std::int64_t count,
                          std::string_view name) const {
     const Shape& shape = shapes.input(input);

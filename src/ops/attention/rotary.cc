@@ -45,7 +45,7 @@ class MicrosoftRotaryEmbedding : public RotaryEmbedding {
  public:
   explicit MicrosoftRotaryEmbedding(Setup& setup) : RotaryEmbedding(setup, kCosines, kPositions) {
     setup.expect_inputs(4);
-    // It only lets a sequence be longer than the tables, as any may be here.
+    // This attribute only lets a sequence be longer than the tables, which samebit always allows.
     setup.ignore("is_packed_batching");
     if (const float scale = setup.real("scale", 1); scale != 1) {
       fail(ErrorCode::kUnsupported, "attribute 'scale' is {}, but only 1 is supported", scale);

@@ -9,7 +9,7 @@
 
 namespace samebit::ops {
 
-/// What the two domains' operators share: their attributes, and all but the order of their inputs.
+/// The base of ONNX's and com.microsoft's RotaryEmbedding, which order their inputs differently.
 class RotaryEmbedding : public Operator {
  public:
   void infer(Shapes& shapes) const final;
@@ -41,15 +41,14 @@ class RotaryEmbedding : public Operator {
   bool is_interleaved_;
 };
 
-/// Throws unless tables of this many rows have one for the position.
 void expect_position(std::int64_t position, std::int64_t rows);
 
 /// Throws unless both tables have one shape, (position, pair), with no more pairs than a head has.
 void expect_rotary_tables(const Shape& cosines, const Shape& sines, std::int64_t head_size);
 
-/// Float32 heads with one pair of their first elements turned for each column of the tables.
-/// `positions` has a row of the tables for each batch entry and token.
-/// A pair is two neighbours if `is_interleaved`, and else one element from each half.
+/// A copy of float32 `heads`, with one pair of elements turned for each column of the tables.
+/// `positions` has a row of the tables for each batch entry and token. A pair is two neighbours if
+/// `is_interleaved`, and else one element from each half of the leading elements that turn.
 Tensor rotate(const Tensor& heads, const Tensor& cosines, const Tensor& sines,
               std::span<const std::int64_t> positions, bool is_interleaved);
 

@@ -38,7 +38,7 @@ class SelfAttention : public MultiHeadOperator {
   static constexpr std::size_t kWeights = 1;
   static constexpr std::size_t kBias = 2;
 
-  /// Where the inputs lie that the two operators number differently.
+  /// The indices of the inputs that the two operators number differently.
   struct Places {
     /// An input that has the output's type.
     std::size_t model_float;
@@ -47,7 +47,7 @@ class SelfAttention : public MultiHeadOperator {
     std::size_t score_bias;
   };
 
-  /// `widths` is empty, or has the number of columns that each part takes of the weights.
+  /// `widths` is empty, or has how many columns of the weights make the queries, keys and values.
   SelfAttention(Setup& setup, const Places& places, Ints widths)
       : MultiHeadOperator(setup, places.mask, places.score_bias),
         widths_(std::move(widths)),
@@ -177,7 +177,7 @@ class QAttention : public SelfAttention {
   }
 
  private:
-  /// How many inputs after its operand each comes.
+  /// The index of a scale or of a zero point, less that of its operand.
   static constexpr std::size_t kScale = 3;
   static constexpr std::size_t kZeroPoint = 6;
 

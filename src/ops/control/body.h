@@ -14,16 +14,15 @@ namespace samebit::ops {
 class Body {
  public:
   Body() = default;
-  /// Lowers the attribute 'body' for these inputs. Where it declares one as optional, it may be
-  /// given the content.
+  /// Lowers the attribute 'body' for inputs of these types. An input that the body declares as an
+  /// optional may be given as that optional's content.
   Body(Setup& setup, std::vector<Type> input_types);
 
   const std::vector<Type>& input_types() const { return input_types_; }
   const std::vector<Type>& output_types() const { return lowered_.output_types; }
 
-  /// Throws unless the body has this many outputs.
   void expect_outputs(std::size_t count) const;
-  /// Throws unless the output is a tensor.
+  /// The element type of an output. Throws unless the output is a tensor.
   ElementType tensor_output(std::size_t output) const;
   /// Throws unless the output can be the next iteration's input.
   void expect_carried(std::size_t output, std::size_t input) const;
@@ -35,7 +34,7 @@ class Body {
   /// looked up in `input_shapes`, the shapes that the inputs would have had. An unknown one is 0.
   Shape declared_shape(std::size_t output, std::span<const Shape> input_shapes) const;
 
-  /// Errors name the iteration.
+  /// Runs the body once. `iteration` is only for error messages.
   std::vector<Value> run(Context& context, std::int64_t iteration, std::vector<Value> inputs) const;
 
   /// The tensors that the iterations gave for an output, along a new axis.

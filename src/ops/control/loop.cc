@@ -18,9 +18,9 @@ bool is_true(const Tensor& condition) {
   return condition.elements<bool>()[0];
 }
 
-// The node's inputs are the count, the condition and the carried values. The body's are the same,
-// with the iteration in place of the count. Its outputs are the condition and then the node's: the
-// carried values and the scan outputs.
+// The node's inputs are the count, the condition and the carried values. The body's inputs have the
+// iteration number in place of the count. The body's outputs are the condition and then the node's
+// outputs: the carried values and the scan outputs.
 class Loop : public DynamicOperator {
  public:
   explicit Loop(Setup& setup) {
@@ -70,7 +70,7 @@ class Loop : public DynamicOperator {
       for (std::size_t scan = 0; scan < scans.size(); ++scan) {
         scans[scan].push_back(std::move(state[1 + carried_count_ + scan].tensor()));
       }
-      // The slices may all share their elements.
+      // Checks the size of the lists themselves, since the slices may all share their elements.
       expect_memory(static_cast<double>(2 * sizeof(Tensor) * scans.size()) *
                     static_cast<double>(iteration));
       state.resize(1 + carried_count_);

@@ -25,7 +25,7 @@ Ints entries(Setup& setup, std::string_view name, std::size_t count) {
   return values;
 }
 
-/// The same, where 1 means backward.
+/// As entries(), for an attribute in which 0 means forward and 1 backward.
 Ints directions(Setup& setup, std::string_view name, std::size_t count) {
   Ints values = entries(setup, name, count);
   if (std::ranges::any_of(values, [](std::int64_t value) { return value != 0 && value != 1; })) {
@@ -35,7 +35,7 @@ Ints directions(Setup& setup, std::string_view name, std::size_t count) {
   return values;
 }
 
-/// What both forms share. The inputs from `first_input` on are the states and then the scan inputs.
+/// Scan, at opset 8 and later. From `first_input` on come the states and then the scan inputs.
 class Scanning : public DynamicOperator {
  protected:
   struct Source {
@@ -152,7 +152,7 @@ class Scan : public Scanning {
  private:
   Tensor empty_scan(std::size_t output, std::int64_t axis, std::span<const Shape> shapes) const {
     const Shape slice = body().declared_shape(output, shapes);
-    // A body that declares no shape seems to give scalars, which have no other axis to be put on.
+    // A body that declares no shape counts as giving scalars, so the only axis is 0.
     const std::size_t place = slice.rank() == 0 ? 0 : resolve_axis(axis, slice.rank() + 1);
     return {body().tensor_output(output), with_axis(slice, place, 0)};
   }

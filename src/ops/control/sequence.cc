@@ -1,6 +1,5 @@
-// The operators that make, read and change sequences. A new sequence shares its tensors' elements
-// with the old one, and is the old one if nothing else reads that, so a Loop appends in linear
-// time.
+// The operators that make, read and change sequences. Sequences share their tensors' elements. One
+// that nothing else reads is changed in place, so a Loop appends in linear time.
 
 #include <utility>
 

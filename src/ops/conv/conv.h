@@ -16,7 +16,7 @@ namespace samebit::ops {
 inline constexpr std::array<std::string_view, 6> kConvAttributes = {
     "auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"};
 
-/// What Conv and ConvInteger share: the attributes, and the shapes of the first two inputs.
+/// The base of Conv and ConvInteger: their attributes, and the shape rule for the first two inputs.
 class Convolution : public Operator {
  public:
   void infer(Shapes& shapes) const override;
@@ -49,7 +49,7 @@ class Conv : public Convolution {
 
   /// Whether a node with these weights is defined by ops/conv/winograd.h instead.
   bool uses_winograd(const Tensor& weights) const;
-  /// Whether it is for some float32 weights of this shape.
+  /// Whether uses_winograd() holds for some float32 weights of this shape.
   bool may_use_winograd(const Shape& weights) const;
 };
 
@@ -64,7 +64,6 @@ class ConvInteger : public Convolution {
   void run(Context& context) const override;
 };
 
-/// Throws unless the bias has one number for each filter.
 void expect_conv_bias(const Shape& bias, const Shape& weights);
 
 /// A shape under which a scale or a zero point broadcasts to the weights. Throws unless it holds

@@ -94,7 +94,7 @@ class Col2Im : public Operator {
     return window_.axes(image, block);
   }
 
-  /// `sums` has the output's shape, and a last axis for the parts of a number.
+  /// `sums` has the output's shape, and a last axis of 2 for complex numbers or 1 for real ones.
   void add_blocks(Context& context, const Tensor& columns, Tensor& sums) const {
     const Shape& shape = context.output(0).shape();
     const std::int64_t parts = sums.shape().back();

@@ -1,5 +1,5 @@
-// The convolution that undoes a sliding window. An output starts at +0 and adds, by ascending tap,
-// one dot product over the channels for each input pixel that reaches it. A bias is added last.
+// ConvTranspose. An output starts at +0 and adds, by ascending kernel position, one dot product
+// over the channels for each input pixel that reaches it. A bias is added last.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// Pools: the largest or the mean element of each window, channel by channel.
+// MaxPool and AveragePool: the largest or the mean element of each window, channel by channel.
+// Pool, their base and LpPool's, has the window's attributes and the shape rule.
 #pragma once
 
 #include <vector>
@@ -21,7 +22,7 @@ class Pool : public Operator {
   Window window_;
 };
 
-/// Padding takes no part, so a window of nothing else gives the lowest value, and index -1.
+/// Padding is ignored, so a window of only padding gives the lowest value, and index -1.
 class MaxPool : public Pool {
  public:
   explicit MaxPool(Setup& setup);

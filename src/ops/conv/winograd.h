@@ -1,6 +1,6 @@
-// Winograd's F(2×2, 3×3), which is the definition of the convolutions that it suits: it makes four
-// outputs with 16 multiplications in place of 36, and rounds differently. docs/numerics.md has the
-// steps.
+// Winograd's F(2×2, 3×3) makes four outputs with 16 multiplications in place of 36. It rounds
+// differently from the direct sum, so it is itself the definition of the convolutions that it
+// suits. Rule 2 of docs/numerics.md says which those are, and gives the steps.
 #pragma once
 
 #include <span>
@@ -14,8 +14,8 @@ namespace samebit::ops {
 /// With fewer channels or filters, the transforms cost what the products save.
 inline constexpr std::int64_t kLeastWinogradChannels = 16;
 
-/// Whether one of the nine taps is zero for all channels and filters. The method would let the
-/// pixels under that tap change the result, by rounding. The weights may be misaligned.
+/// Whether one of the nine taps is zero for all channels and filters. Winograd's method would let
+/// the pixels under that tap change the result, by rounding. The weights may be misaligned.
 bool has_unused_tap(const void* weights, std::int64_t count);
 
 /// The transformed weights, by filter, element of the tile, and channel.

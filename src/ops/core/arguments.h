@@ -14,13 +14,12 @@ namespace samebit::ops {
 /// places, must be whole numbers.
 Ints integer_list(const Tensor& tensor, std::string_view name);
 
-/// The same, but throws if one is negative.
+/// As integer_list(), but throws if an element is negative.
 Shape length_list(const Tensor& tensor, std::string_view name);
 
-/// Throws unless the shape, of whatever rank, holds exactly one element.
 void expect_one_element(const Shape& shape, std::string_view name);
 
-/// Throws unless the input called `name` is a vector with one element for each of `rows` rows.
+/// Throws unless `shape` is [rows].
 void expect_one_for_each_row(const Shape& shape, std::int64_t rows, std::string_view name);
 
 }  // namespace samebit::ops

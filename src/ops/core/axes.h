@@ -1,4 +1,5 @@
-// Axis arithmetic that many operators share, and reading of small integer arguments.
+// Helpers for the attributes and inputs that name axes: resolving negative ones, checking lists of
+// them, and seeing a shape as (outer, length, inner) around them.
 #pragma once
 
 #include <cstddef>
@@ -19,7 +20,6 @@ std::vector<bool> mark_axes(const Ints& axes, std::size_t rank);
 /// The elements of an int32 or int64 tensor.
 Ints to_integers(const Tensor& tensor);
 
-/// 0, 1, 2 and so on, below `count`.
 Ints counting_to(std::int64_t count);
 
 /// A shape seen as three axes: those before a range of axes, the range, and those after it.

@@ -1,4 +1,5 @@
-// NumPy's broadcasting, for every operator and kernel that has it.
+// NumPy's broadcasting, for operators and kernels: the shape that two shapes broadcast to, and the
+// strides that repeat a tensor to fill that shape.
 #pragma once
 
 #include <optional>
@@ -10,16 +11,16 @@ namespace samebit::ops {
 /// The shape that both broadcast to. Absent if there is none.
 std::optional<Shape> try_broadcast(const Shape& first, const Shape& second);
 
-/// The same, but throws if there is none.
+/// As try_broadcast(), but throws if there is no such shape.
 Shape broadcast(const Shape& first, const Shape& second);
 
 /// Whether `shape` broadcasts to `target` without making it larger.
 bool broadcasts_to(const Shape& shape, const Shape& target);
 
-/// Strides that show a tensor under the shape `target`, to which it must broadcast.
+/// Strides that read a tensor as if it had the shape `target`, to which it must broadcast.
 Strides broadcast_strides(const Shape& shape, const Strides& strides, const Shape& target);
 
-/// The same for a row-major tensor.
+/// For a row-major tensor.
 Strides broadcast_strides(const Shape& shape, const Shape& target);
 
 }  // namespace samebit::ops

@@ -1,4 +1,5 @@
-// What an operator sees when its shape rule or its definition runs.
+// The arguments of an operator's two functions. Its shape rule, infer(), gets Shapes. Its
+// definition, run(), gets a Context, which has the tensors and the engine's Services.
 #pragma once
 
 #include <cstddef>
@@ -14,30 +15,30 @@
 
 namespace samebit::ops {
 
-/// What, beside its own seed and the index of an element, decides a random node's numbers (rule 9).
+/// What the run contributes to a random node's numbers (rule 9 of docs/numerics.md).
 struct Randomness {
   std::uint64_t session_seed = 0;
   std::uint64_t run_index = 0;
-  /// Stands for the node's place in the source model, and the iterations of the loops around it.
+  /// A hash of the node's position in the source model and the iterations of the loops around it.
   std::uint64_t place = 0;
 };
 
-/// What a run offers a definition beyond its inputs and outputs.
+/// What the engine offers a definition beyond its inputs and outputs.
 class Services : public Interface {
  public:
   virtual ThreadTeam& threads() = 0;
   virtual Randomness randomness() = 0;
-  /// Runs a subgraph that Setup::subgraph lowered. Its captures are supplied here.
+  /// Runs a subgraph that Setup::subgraph lowered. The engine adds the outer values that it reads.
   virtual std::vector<Value> run_subgraph(std::size_t index, std::vector<Value> inputs) = 0;
 
-  // These two pass values on without copying them. They are for a node that is never folded: one
-  // with a subgraph, or with an input that is no tensor.
+  // The next two avoid copying values. Constant folding does not offer them, so they are only for
+  // nodes that it never folds: those with a subgraph, or with an input that is not a tensor.
 
   /// An input for the operator to change: the value itself if nothing else will read it, and else
   /// a copy. The operator must neither read that input nor fail afterwards.
   virtual Value take_input(std::size_t /*index*/) { throw std::logic_error("no input to take"); }
-  /// Runs a subgraph that has no inputs, for a node that then runs no other. The results last as
-  /// long as the context.
+  /// As run_subgraph(), for If: the subgraph has no inputs, and the node runs no other after it.
+  /// The results last as long as the Context.
   virtual std::span<Value> run_branch(std::size_t /*index*/) {
     throw std::logic_error("no branch");
   }
@@ -46,7 +47,7 @@ class Services : public Interface {
 /// Input shapes for a shape rule to read, and output shapes for it to set.
 class Shapes {
  public:
-  /// A left-out input is null. Only shape arguments need have elements.
+  /// A left-out input is null. Only those that Setup::shape_argument named need have elements.
   Shapes(std::span<const Value* const> inputs, std::span<Shape> outputs)
       : inputs_(inputs), outputs_(outputs) {}
 
@@ -76,7 +77,7 @@ class Shapes {
 /// aligned, and no output overlaps an input unless Setup::updates_in_place has allowed it.
 class Context {
  public:
-  /// A left-out input is null, and a left-out output is none.
+  /// A left-out input is a null pointer, and a left-out output is a Value that is_none().
   Context(std::span<const Value* const> inputs, std::span<Value> outputs,
           std::span<Shape> output_shapes, Services& services)
       : inputs_(inputs), outputs_(outputs), shapes_(inputs, output_shapes), services_(services) {}

@@ -14,8 +14,9 @@
 
 namespace samebit::ops {
 
-/// The nodes that replace one with a single output, which the last of them gives. They meet
-/// half-precision values as float32, and are not upgraded, so each must be in its newest form.
+/// Collects the parts that replace one node, the "whole". The whole has a single output, which the
+/// last part gives. Parts see half-precision values as float32. They are not upgraded, so each must
+/// be written as its operator's newest opset has it.
 class PartBuilder {
  public:
   struct Part {
@@ -40,8 +41,8 @@ class PartBuilder {
               int opset = kOpset);
   std::vector<ValueId> add_with_outputs(std::size_t count, std::string_view op_type,
                                         std::vector<ValueId> inputs);
-  /// Adds a node of an operator that no model can name, for what standard ones cannot say without
-  /// knowing ranks.
+  /// Adds a node of the internal operator Op, which is not in the registry. This is for what
+  /// standard operators cannot express while ranks are unknown.
   template <class Op>
   ValueId add_own(std::string_view op_type, std::vector<ValueId> inputs,
                   Attributes attributes = {}) {
@@ -52,7 +53,7 @@ class PartBuilder {
     };
     return output;
   }
-  /// A view of `value` with one axis moved. Either place may count from the end. A vector stays.
+  /// A view of `value` with one axis moved. Negative axes count from the end. No-op for a vector.
   ValueId move_axis(ValueId value, std::int64_t from, std::int64_t to);
 
   /// For lowering: the parts, of which the last writes `output`.
@@ -69,15 +70,15 @@ class PartBuilder {
   std::vector<Part> parts_;
 };
 
-/// What an operator that is registered as an expansion works with. As a constructor would, it reads
-/// its attributes, checks its inputs and gives its output a type through setup().
+/// The argument of a function that is registered to expand an operator. Like an operator's
+/// constructor, that function reads attributes, checks inputs and types the output through setup().
 class Expansion : public PartBuilder {
  public:
   Expansion(Graph& graph, const Node& node, Setup& setup)
       : PartBuilder(graph, node), setup_(setup) {}
 
   Setup& setup() { return setup_; }
-  /// Those of the named attributes that the node has, for a part to read.
+  /// Copies the named attributes that the node has, to give to a part, and marks them as read.
   Attributes pass_on(std::span<const std::string_view> names);
   Attributes pass_on(std::initializer_list<std::string_view> names) {
     return pass_on(std::span(names.begin(), names.end()));

@@ -25,7 +25,7 @@ class Expression {
 
   /// One of the node's inputs, which broadcasts to its output.
   static Expression input(std::size_t index);
-  /// An input, or numbers of the operator's own, with one element for each place along axis 1.
+  /// An input or a list of constants, with one element for each channel (axis 1 of the output).
   static Expression by_channel(std::size_t input);
   static Expression by_channel(std::vector<float> numbers);
   /// In Operator::tail(), what the operator's kernel has computed so far.

@@ -7,8 +7,8 @@
 
 namespace samebit::ops {
 
-/// For each of these qualified names that is left out on purpose, a new line that says why and
-/// gives the remedy. Empty if there is none.
+/// Text to append to an error about unsupported operators: for each of `names` that is left out on
+/// purpose, a line with the reason and the remedy. Empty if there is none.
 std::string explain_left_out(std::span<const std::string> names);
 
 }  // namespace samebit::ops

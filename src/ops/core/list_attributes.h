@@ -17,11 +17,11 @@ struct ListName {
   ElementType type = ElementType::kUndefined;
 };
 
-/// The one of these attributes that is given, as an aligned tensor of rank one, or Tensor() if
-/// none is. An empty list yields to another. Throws if two have elements.
+/// Whichever of these attributes the node has, as an aligned tensor of rank one, or else Tensor().
+/// An empty list counts only if no other has elements. Throws if two have elements.
 Tensor find_list(Setup& setup, std::initializer_list<ListName> names);
 
-/// The same, but throws if none is given.
+/// As find_list(), but throws if the node has none of them.
 Tensor required_list(Setup& setup, std::initializer_list<ListName> names);
 
 /// The elements of a tensor of real numbers; none for Tensor().
@@ -30,7 +30,6 @@ std::vector<double> to_doubles(const Tensor& tensor);
 /// An attribute of floats. Empty if absent.
 std::vector<double> reals(Setup& setup, std::string_view name);
 
-/// Throws unless the attribute `name`, which has `length` elements, should have that many.
 void expect_length(std::string_view name, std::size_t length, std::size_t expected);
 
 }  // namespace samebit::ops

@@ -29,11 +29,11 @@ class Operator : public Interface {
   virtual void run(Context& context) const = 0;
 
   /// An elementwise operator's formula, for a node whose output is float32. With it, back ends run
-  /// the node on vectors and fuse it with its neighbours.
+  /// the node on vectors and fuse it with its neighbours. Without one, they run the definition.
   virtual Expression program(const KnownInputs& /*inputs*/) const { return {}; }
 
-  /// The elementwise steps with which a heavier operator ends, such as adding a bias, as a formula
-  /// of Expression::result(). Its kernels leave these out, and back ends fuse them like any node.
+  /// The elementwise operations that end a heavy operator, such as adding a bias, as a formula of
+  /// Expression::result(). Back ends fuse these with the nodes that follow. run() includes them.
   virtual Expression tail(const KnownInputs& /*inputs*/) const { return {}; }
 };
 
@@ -44,12 +44,12 @@ class DynamicOperator : public Operator {
   void infer(Shapes& /*shapes*/) const final {}
 };
 
-/// An operator whose outputs are elements of its first input, picked by strides. The planner
-/// moves nothing for it, and its definition follows from view().
+/// An operator whose outputs are elements of its first input, picked by strides. A plan changes
+/// only strides for it where it can, and its definition copies what view() describes.
 class ViewOperator : public Operator {
  public:
-  /// Where an output's elements lie if the first input has `strides`. `shapes` has been through
-  /// infer(). Absent if no strides can say so, which must not happen for row-major ones.
+  /// Where an output's elements lie if the first input has `strides`. infer() has filled `shapes`.
+  /// Absent if no strides can describe the output, which must not happen for a row-major input.
   virtual std::optional<View> view(const Shapes& shapes, std::size_t output,
                                    const Strides& strides) const = 0;
 

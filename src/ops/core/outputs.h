@@ -1,4 +1,5 @@
-// For definitions that must compute an output on the way to another, whether or not it is wanted.
+// For a definition that needs an optional output as an intermediate result, and so must compute it
+// even if the node leaves it out.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +8,6 @@
 
 namespace samebit::ops {
 
-/// The node's output if it has it, and else a new tensor to stand in for it.
 inline Tensor output_or_scratch(Context& context, std::size_t index, ElementType type,
                                 const Shape& shape) {
   return context.has_output(index) ? context.output(index) : Tensor(type, shape);

@@ -1,4 +1,5 @@
-// The table of operators. One entry serves all of an operator's opsets and element types.
+// The table from an operator's name to the code that lowering calls for its nodes: a constructor,
+// or an expansion into other nodes. One entry serves all opsets and element types.
 #pragma once
 
 #include <functional>
@@ -19,11 +20,11 @@ class Registry {
  public:
   using Factory = std::function<std::unique_ptr<Operator>(Setup&)>;
 
-  /// Its functions may hold state, such as the library that an operator comes from.
+  /// The functions may hold state, such as the library that a custom operator comes from.
   struct Entry {
     Factory create;
     std::function<void(Upgrade&)> upgrade;
-    /// Set instead of the other two.
+    /// An entry has either this, or `create` and perhaps `upgrade`.
     std::function<void(Expansion&)> expand;
   };
 
@@ -59,7 +60,6 @@ class Registry {
   /// Every operator's name, as add() took it, sorted.
   std::vector<std::string> names() const;
 
-  /// Null if there is no such operator.
   const Entry* find(const Node& node) const;
 
  private:

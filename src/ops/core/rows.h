@@ -1,4 +1,5 @@
-// Shares among threads the rows of a tensor, where a row runs along a range of axes.
+// Applies a function to each row of a tensor, on several threads. A row is the elements along a
+// range of axes, such as those that one Softmax normalises together.
 #pragma once
 
 #include <cstdint>

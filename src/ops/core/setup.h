@@ -1,5 +1,5 @@
-// What an operator sees of its node at load time: attributes and types. Whatever it cannot run,
-// it must refuse here.
+// What an operator's constructor sees of its node at load time: attributes and types, but no
+// shapes. The constructor must refuse here whatever the operator cannot run.
 #pragma once
 
 #include <cstddef>
@@ -18,13 +18,13 @@
 
 namespace samebit::ops {
 
-/// What lowering and the planner must know about a node.
+/// What a constructor has declared about its node through Setup, for lowering and compiling.
 struct Traits {
   /// The inputs whose elements the shape rule reads.
   std::vector<std::size_t> shape_arguments;
   /// The definition reads its inputs' shapes and not their elements.
   bool reads_only_shapes = false;
-  /// Half-precision inputs reach the definition in their own type, and so rounded.
+  /// Half-precision inputs are rounded to their own type, and not passed as float32 carriers.
   bool takes_halves = false;
   /// The results differ from run to run, so the node is never folded.
   bool is_random = false;
@@ -48,8 +48,8 @@ class Setup {
   using SubgraphLowerer = FunctionRef<SubgraphInfo(std::string_view, std::span<const Type>)>;
   static constexpr std::size_t kAnyNumber = std::numeric_limits<std::size_t>::max();
 
-  /// Both lists have an entry for each of the node's inputs. They differ where lowering has widened
-  /// a half-precision input.
+  /// Both lists have an entry for each input. They differ where a float32 carrier stands in for an
+  /// input that the model declares as float16 or bfloat16.
   Setup(const Node& node, std::span<const Type> input_types, std::span<const Type> declared_types,
         SubgraphLowerer lower_subgraph);
 
@@ -79,7 +79,7 @@ class Setup {
   const Ints& integers(std::string_view name);
   /// An attribute that holds a TensorProto.DataType. Absent if it is missing or 0.
   std::optional<ElementType> element_type(std::string_view name, TypeSet allowed);
-  /// The place of a string attribute in `choices`, as an enumerator. The first is the default.
+  /// The index of a string attribute's value in `choices`, as an Enum. The first is the default.
   template <class Enum>
   Enum choice(std::string_view name, std::initializer_list<std::string_view> choices) {
     return static_cast<Enum>(choice_index(name, choices));
@@ -101,7 +101,7 @@ class Setup {
   /// The element type of a tensor input, which must be among `allowed`.
   ElementType input(std::size_t index, TypeSet allowed = TypeSet::all()) const;
   /// A tensor input's element type in the model, which may be a half type where input() is float32.
-  /// No shape may depend on it, since nodes that differ only in this share their bindings.
+  /// No shape may depend on it: nodes that differ only in this share their shape rule's results.
   ElementType declared_input(std::size_t index) const { return declared_types_[index].element; }
   /// The check of input(), for an input that may be left out.
   void optional_input(std::size_t index, TypeSet allowed) const;

@@ -95,7 +95,7 @@ Shape joined_shape(std::size_t count, FunctionRef<const Shape&(std::size_t)> sha
   return joined;
 }
 
-// Seen as matrices that are cut before the axis, the parts lie side by side in the output.
+// With the axes before `axis` as rows, the tensors are matrices that lie side by side.
 void join_into(std::size_t count, FunctionRef<const Tensor&(std::size_t)> part, std::size_t axis,
                Tensor& output, ThreadTeam& threads) {
   if (output.size() == 0) {

@@ -1,4 +1,5 @@
-// Cuts tensors apart and joins them along an axis, for elements of any type.
+// Cuts tensors apart and joins them along an axis, for elements of any type. Concat, the loops and
+// the sequence operators are built from these copies and shape rules.
 #pragma once
 
 #include <cstddef>
@@ -19,27 +20,27 @@ Shape without_axis(const Shape& shape, std::size_t axis);
 /// Makes every element zero, false or the empty string.
 void fill_with_zeros(Tensor& tensor);
 
-/// Copies all of `source` to `target`, which has as many elements.
+/// Copies `source` to `target`, which has as many elements. Does nothing if they are one memory.
 void copy_tensor(const Tensor& source, Tensor& target, ThreadTeam& threads);
 
-/// A copy of `count` places along `axis`, from `first`.
+/// A copy of `count` slices along `axis`, from index `first` on.
 Tensor cut(const Tensor& tensor, std::size_t axis, std::int64_t first, std::int64_t count,
            ThreadTeam& threads);
 
-/// A copy of one place along `axis`, without that axis.
+/// A copy of the slice at index `place` along `axis`, without that axis.
 Tensor slice_at(const Tensor& tensor, std::size_t axis, std::int64_t place, ThreadTeam& threads);
 
-/// The shape rule for joining one or more parts along an axis that the first has. Messages call
-/// each part a `noun`.
+/// The shape of `count` tensors joined along `axis`. There must be at least one, and the first must
+/// have that axis. Error messages call each tensor a `noun`, such as "input".
 Shape joined_shape(std::size_t count, FunctionRef<const Shape&(std::size_t)> shape_of,
                    std::size_t axis, std::string_view noun);
 
-/// Fills `output` with the parts, one after another along `axis`. A part of length one on that axis
-/// need not have the axis.
+/// Fills `output` with the tensors `part(0)` to `part(count - 1)`, one after another along `axis`.
+/// A tensor of length one on that axis need not have the axis.
 void join_into(std::size_t count, FunctionRef<const Tensor&(std::size_t)> part, std::size_t axis,
                Tensor& output, ThreadTeam& threads);
 
-/// One or more parts of one shape, along a new axis. Messages call each part a `noun`.
+/// Joins one or more tensors of one shape along a new axis. `noun` is as for joined_shape().
 Tensor stack(std::span<const Tensor> parts, std::size_t axis, std::string_view noun,
              ThreadTeam& threads);
 

@@ -1,5 +1,5 @@
-// Rewrites a node of an old opset in its operator's newest form, during lowering, so that
-// definitions and back ends know only that form.
+// Rewrites a node of an old opset as the newest opset would have it, such as by turning an
+// attribute into an input. Lowering does this, so definitions and back ends see only the result.
 #pragma once
 
 #include <cstddef>
@@ -22,9 +22,8 @@ class Upgrade {
 
   Upgrade(Node& node, std::span<const Type> input_types) : node_(node), input_types_(input_types) {}
 
-  /// Its attributes may be changed, and its inputs dropped. Its opset stays as the model has it.
+  /// The node's attributes may be changed, and its inputs dropped. Its opset stays the model's.
   Node& node() { return node_; }
-  /// Throws unless the input is a tensor.
   ElementType input_type(std::size_t index) const;
 
   /// Turns an attribute of integers, if it is there, into an int64 input of rank one.

@@ -10,7 +10,7 @@
 namespace samebit::ops {
 namespace {
 
-/// With kernels, strides, dilations and pads no larger, no position overflows 64 bits.
+/// The bound on kernels, strides, dilations and pads that keeps every position within 64 bits.
 constexpr std::int64_t kLargestSetting = std::numeric_limits<std::int32_t>::max();
 
 void check_range(std::string_view what, const Shape& values, std::int64_t least) {

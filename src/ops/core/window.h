@@ -15,8 +15,8 @@
 
 namespace samebit::ops {
 
-/// One spatial axis. Tap t of output o lies at input position o * stride + t * dilation -
-/// pad_begin. Neither pad is negative. In ceil mode the last window may reach beyond `pad_end`.
+/// One spatial axis. A tap is one position of the kernel: tap t of output o reads the input at o *
+/// stride + t * dilation - pad_begin. No pad is negative. Ceil mode may read beyond `pad_end`.
 struct WindowAxis {
   std::int64_t input;
   std::int64_t output;
@@ -42,8 +42,8 @@ class Window {
   /// kernel and the input do not fit together.
   std::vector<WindowAxis> axes(const Shape& input, const Shape& kernel) const;
 
-  /// The axes of the window whose output would be `input`: each `input` member is a length of the
-  /// transposed operator's result. Either list may be empty.
+  /// For ConvTranspose and MaxUnpool: the axes of the forward window that would give `input`. So
+  /// WindowAxis::input is a length of the transposed operator's result. Either list may be empty.
   std::vector<WindowAxis> transposed_axes(const Shape& input, const Shape& kernel,
                                           const Ints& output_padding,
                                           const Ints& output_shape) const;
@@ -76,8 +76,8 @@ std::int64_t channel_size(const Shape& shape);
 Shape window_output_shape(std::int64_t batch, std::int64_t channels,
                           std::span<const WindowAxis> axes);
 
-/// A tap of a window that falls on the input and not on padding. Both members are row-major
-/// places: one in the kernel, and one in a channel of the input.
+/// A tap that falls on the input and not on padding. Both members are row-major indices: one into
+/// the kernel, and one into a channel of the input.
 struct Tap {
   std::int64_t kernel;
   std::int64_t input;
@@ -85,7 +85,7 @@ struct Tap {
 
 /// The window that makes one output position.
 struct Placement {
-  /// Its row-major place in a channel of the output.
+  /// The position's row-major index in a channel of the output.
   std::int64_t output;
   /// In row-major order.
   std::vector<Tap> taps;
@@ -93,14 +93,14 @@ struct Placement {
   std::int64_t padded_tap_count;
 };
 
-/// Shares out among threads `count` items of work for every window, such as its channels. Each
-/// call of `body` gets a range of one window's items. `tap_cost` is in nanoseconds per item.
+/// Calls `body` on several threads for every window, with a range of that window's `count` items of
+/// work, such as its channels. `tap_cost` is in nanoseconds for one tap of one item.
 void for_each_window(
     std::span<const WindowAxis> axes, std::int64_t count, double tap_cost, ThreadTeam& threads,
     FunctionRef<void(const Placement&, std::int64_t begin, std::int64_t end)> body);
 
-/// The same for the transposed operator. A Placement's `output` is a position that windows slide
-/// over, and each Tap's `input` is the window that covers it with that tap.
+/// As for_each_window(), for a transposed operator. Placement::output is a position in that
+/// operator's result, and each Tap's `input` is the input position that reaches it by that tap.
 void for_each_covered_position(
     std::span<const WindowAxis> axes, std::int64_t count, double tap_cost, ThreadTeam& threads,
     FunctionRef<void(const Placement&, std::int64_t begin, std::int64_t end)> body);

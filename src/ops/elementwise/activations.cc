@@ -15,7 +15,7 @@
 namespace samebit::ops {
 namespace {
 
-// Each program takes the steps of its function in numerics/activations.h.
+// Each program() must take the same steps as its function in numerics/activations.h.
 
 Expression hard_sigmoid(const Expression& x, float alpha, float beta) {
   return min(max(x * alpha + beta, 0), 1);

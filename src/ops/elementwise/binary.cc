@@ -30,7 +30,7 @@ struct Mul : ElementFunction {
   }
 };
 
-/// Throws if it is zero. Says whether it is -1, by which C++ cannot divide the lowest integer.
+/// Throws for a divisor of 0. Says whether it is -1, by which C++ cannot divide the lowest integer.
 template <class T>
 bool check_divisor_for_minus_one(T divisor) {
   if (divisor == 0) {

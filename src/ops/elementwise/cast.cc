@@ -97,7 +97,7 @@ Cast::Cast(Setup& setup) : options_(saturation_options(setup)) {
     fail(ErrorCode::kInvalidModel, "attribute 'to' must name an element type");
   }
   setup.set_output(0, *to);
-  // A float8 type is not among these, since its infinities may saturate.
+  // A Cast from float8 to the same type may saturate infinities, so it does not count.
   changes_nothing_ = from == *to && (kIntegerTypes | TypeSet{kFloat32, kFloat64}).contains(from);
 }
 

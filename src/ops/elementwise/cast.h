@@ -1,4 +1,5 @@
-// Cast: the same values in another element type. Lowering turns CastLike into this form too.
+// Cast: the same values in another element type. CastLike is upgraded to a Cast too. The
+// conversions themselves are in numerics/cast.h and numerics/number_text.h.
 #pragma once
 
 #include "numerics/cast.h"
@@ -16,8 +17,8 @@ class Cast : public Operator {
   void run(Context& context) const override;
   Expression program(const KnownInputs& inputs) const override;
 
-  /// What can stand in for a Cast that changes nothing, as one from a half type to float32 does
-  /// once it is lowered. Null for any other.
+  /// If the Cast changes nothing, an identity view to use in its place, and else null. A Cast from
+  /// a half type to float32 is such a one, since it reads the float32 carrier.
   const ViewOperator* as_view() const;
 
  private:

@@ -10,7 +10,7 @@
 namespace samebit::ops {
 namespace {
 
-/// Shows one element as a dense run of copies, so that typed loops need no form for broadcasting.
+/// Makes a dense run of copies of one element, so that the typed loops need not broadcast.
 class Repeater {
  public:
   static constexpr std::int64_t kMostCopies = 256;

@@ -1,5 +1,5 @@
-// Operators that apply one function to each element, or to each pair after broadcasting. The walk
-// over shapes exists once and knows no types; what is typed is a single loop over dense runs.
+// Operators that apply one function to each element, or to each pair after broadcasting. Only the
+// loop over a dense Run is compiled for each type; for_each_run() walks the shapes for all types.
 #pragma once
 
 #include <array>
@@ -58,8 +58,8 @@ void map_pairs(const Tensor& first, const Tensor& second, Tensor& output, Thread
   });
 }
 
-/// The base of the function objects that Unary and Binary take. One may hide any of these members.
-/// One that Unary takes may also have `Expression program(const Expression& x) const`.
+/// The base of the function objects that Unary and Binary take, which may redefine any of these
+/// members. A function object for Unary may also have `Expression program(const Expression& x)`.
 struct ElementFunction {
   static constexpr TypeSet kTypes = kNumberTypes;
   static constexpr double kCost = kCheapElement;
@@ -69,7 +69,7 @@ struct ElementFunction {
   void read_attributes(Setup& /*setup*/) {}
 };
 
-/// A function of floats from numerics/math.h, which names each for both precisions.
+/// A function from src/numerics, given as its float and its double overload.
 template <float (*kSingle)(float), double (*kDouble)(double)>
 struct MathFunction : ElementFunction {
   static constexpr TypeSet kTypes = kFloatTypes;
@@ -99,7 +99,7 @@ class ShapePreserving : public Operator {
 template <class Function>
 class Unary : public ShapePreserving {
  public:
-  /// `primitive` is for a function that is one of the back ends' own.
+  /// `primitive` is given if the function is exactly one Primitive.
   explicit Unary(Setup& setup, std::optional<Primitive> primitive = {}) : primitive_(primitive) {
     setup.expect_inputs(1);
     const ElementType type = setup.input(0, Function::kTypes);

@@ -9,7 +9,7 @@
 namespace samebit::ops {
 namespace {
 
-/// Gives B, once its shape is found to be the second input. Mul alone would broadcast.
+/// Passes B on, after checking that it has the shape of A, which is input 1. Mul would broadcast.
 class MatchGate : public ReshapingOperator {
  public:
   explicit MatchGate(Setup& setup) {

@@ -14,7 +14,6 @@
 namespace samebit::ops {
 namespace {
 
-/// The type of 64 bits that holds every T.
 template <class T>
 using Widened =
     std::conditional_t<std::is_floating_point_v<T>, double,

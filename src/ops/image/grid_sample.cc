@@ -130,8 +130,8 @@ class GridSample : public Operator {
     std::int64_t output_size;
   };
 
-  /// weighted_sum() for a whole group, whose channels share the work on each tap. It is kept out of
-  /// line, where its few variables all fit in registers.
+  /// weighted_sum() for kGroupChannels channels at once, which share the work on each tap. It is
+  /// kept out of line, where its few variables all fit in registers.
   template <class T>
   [[gnu::noinline]] static void weigh_group(const Patch patch, const T* source, T* target) {
     for (std::int64_t point = 0; point < patch.points; ++point) {
@@ -172,7 +172,7 @@ class GridSample : public Operator {
     });
   }
 
-  /// A few channels take a run of points at a time, since channels may lie a cache's size apart.
+  /// Visits a few channels and a run of points at a time, as channels may lie a cache's size apart.
   template <class Body>
   void for_each_patch(Context& context, const Body& body) const {
     constexpr std::int64_t kRunLength = 256;

@@ -26,14 +26,14 @@ inline double filter_radius(Interpolation mode) {
 /// The weight that a linear or cubic filter gives an element at a signed distance.
 double filter_weight(Interpolation mode, double distance, double cubic_coefficient);
 
-/// Numbers as float32 or float64, with one more axis for the parts of each: two if it is complex,
-/// and otherwise one. Unless they are integers, the result borrows the tensor's elements.
+/// The tensor as float32 or float64, with a new last axis of 2 for complex numbers or 1 for real
+/// ones. Integers are converted to float64; for other types the result shares the tensor's memory.
 Tensor as_reals(const Tensor& tensor);
 
-/// Where to compute the as_reals() of `output`: its own elements, or new ones if it holds integers.
+/// A tensor to compute as_reals(output) in: the output's own memory, or new memory for integers.
 Tensor reals_for(Tensor& output);
 
-/// An element, and its share in a result.
+/// An element's index, and its weight in a result.
 struct Contribution {
   std::int64_t place;
   double weight;
@@ -48,7 +48,7 @@ T weighted_sum(std::span<const Contribution> taps, const T* array, std::int64_t 
   return total;
 }
 
-/// The elements that make the value at one point of a row-major array.
+/// The elements and weights that interpolate a row-major array at one point, built axis by axis.
 class Stencil {
  public:
   /// What lies outside the array. The last two mirror it, at the outer edge or at the centre of
@@ -71,7 +71,7 @@ class Stencil {
   }
 
  private:
-  /// The index that stands for one which may lie outside, or -1 for a zero.
+  /// Maps an index that may lie outside the axis to one inside it, or to -1 for a zero.
   std::int64_t fold(std::int64_t index, std::int64_t length) const;
 
   Interpolation mode_;

@@ -31,7 +31,7 @@ void pick(const ResizeTable& table, std::int64_t inner, const Element* source, E
   }
 }
 
-/// The same for weighted sums. Each weight is rounded to T.
+/// As pick(), for the linear and cubic modes. Each weight is rounded to T.
 template <class T>
 void blend(const ResizeTable& table, std::int64_t inner, const T* source, T* target,
            std::int64_t begin, std::int64_t end) {

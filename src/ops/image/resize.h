@@ -1,4 +1,5 @@
-// Resize and Upsample, one axis at a time, each from a table of its outputs' taps.
+// Resize and Upsample. They resize one axis at a time, from a table that lists the input elements
+// and weights of each output along that axis. resize_axes.h makes the tables.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +20,6 @@ class Resampler {
   void apply(ElementType type, const AxisSplit& split, const void* source, void* target,
              ThreadTeam& threads) const;
 
-  /// The outputs that take the extrapolation value instead.
   std::span<const std::int64_t> outside() const { return table_.outside; }
 
  private:

@@ -84,7 +84,7 @@ bool is_unchanged(const ResizeAxis& axis) {
          axis.crop_start == 0 && axis.crop_end == 1;
 }
 
-/// Shrinking comes first, so that no intermediate is larger than both the input and the output.
+/// Sorts the axes. Shrinking comes first, so no intermediate is larger than both input and output.
 /// Within either kind, the last axis, which is slowest to resize, gets the fewest elements.
 std::int64_t turn_of(const ResizeAxis& axis, std::size_t rank) {
   return static_cast<std::int64_t>(axis.output < axis.input ? axis.index : 2 * rank - axis.index);
@@ -191,8 +191,7 @@ std::vector<ResizeAxis> ResizeGeometry::axes(const Shapes& shapes) const {
   } else if (is_given(shapes, kSizes)) {
     apply_sizes(shapes.argument(kSizes), result);
   }
-  // PyTorch copies an image whose size stays the same, whatever the scales, but only in these
-  // modes.
+  // In these modes, PyTorch copies an image whose size stays the same, whatever the scales.
   const bool may_copy =
       (mode_ == Interpolation::kLinear || (mode_ == Interpolation::kNearest && rank == 4)) &&
       (transformation_ == Transformation::kHalfPixel ||
@@ -277,7 +276,7 @@ void ResizeGeometry::append_filter(const ResizeAxis& axis, double position,
   const std::size_t first_tap = taps.size();
   const auto last = static_cast<std::int64_t>(std::floor(position + radius));
   if (first_tap == 0) {
-    // Growing a long list moves it, which cannot be stopped.
+    // Reserves once, because a run cannot be stopped while a long vector reallocates.
     const double each = std::min(2 * radius + 1, static_cast<double>(axis.input));
     taps.reserve(
         static_cast<std::size_t>(std::min(each * static_cast<double>(axis.output), 0x1p26)));

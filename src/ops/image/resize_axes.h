@@ -36,14 +36,14 @@ struct ResizeTable {
 
 class ResizeGeometry {
  public:
-  /// `is_upsample` selects the form of Upsample and of Resize at opset 10.
+  /// `is_upsample` selects the attributes and inputs of Upsample, which Resize has at opset 10.
   ResizeGeometry(Setup& setup, bool is_upsample);
 
   Interpolation mode() const { return mode_; }
-  /// Only then can an output lie outside the input.
+  /// Whether the mode is tf_crop_and_resize, in which alone an output can lie outside the input.
   bool crops() const { return transformation_ == Transformation::kCrop; }
 
-  /// In the order in which they are resized. Throws if the arguments do not fit the input.
+  /// The axes that change, in the order of resizing. Throws if the arguments do not fit the input.
   std::vector<ResizeAxis> axes(const Shapes& shapes) const;
 
   /// For an axis whose input is not empty.

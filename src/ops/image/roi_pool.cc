@@ -17,7 +17,7 @@
 namespace samebit::ops {
 namespace {
 
-/// Along one axis of a region. It bounds the time that a wild coordinate can take.
+/// The most samples along one axis of a region. It bounds the time that a wild coordinate can take.
 constexpr double kMostSamples = 1 << 24;
 
 /// What the two operators share: an input (batch, channels, height, width), a matrix of regions,
@@ -51,7 +51,6 @@ class RoiPool : public Operator {
 
   float scale() const { return scale_; }
 
-  /// Calls `body(region)` for all of them, on several threads.
   static void for_each_region(Context& context, FunctionRef<void(std::int64_t)> body) {
     const Tensor& output = context.output(0);
     const std::int64_t regions = output.shape()[0];

@@ -33,7 +33,7 @@ class Gather : public Gathering {
   }
 };
 
-/// Its arguments are copies, which its stores cannot alias.
+/// Takes its arguments by value, so the compiler knows that the stores cannot change them.
 template <class Element>
 void gather_row(const Element* row, std::int64_t column_stride, std::int64_t index_stride,
                 const Indices indices, std::int64_t first, std::int64_t width, Element* target) {

@@ -1,4 +1,5 @@
-// What Gather and GatherElements share: their attribute and their types.
+// The base of Gather and GatherElements, with their attribute `axis` and their type checks. Back
+// ends use it to find the axis of a node that they claim.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,5 @@
-// Reads tensors of indices, with their checks, for the operators that gather and scatter.
+// Reads tensors of indices for the operators that gather and scatter. Negative indices count from
+// the end, and one that is out of range is an error that names it.
 #pragma once
 
 #include <cstddef>
@@ -47,14 +48,14 @@ void gather_slices(const Tensor& data, std::size_t axis, const Tensor& indices, 
 /// A new tensor of the slices at `places` along `axis`.
 Tensor take(const Tensor& data, std::size_t axis, const Ints& places, ThreadTeam& threads);
 
-/// The shape rule of indices that each stand for one element, and replace its place on `axis`.
+/// Checks the shapes for GatherElements and ScatterElements, where an index picks one element.
 void check_element_indices(const Shape& data, const Shape& indices, std::size_t axis);
 
-/// The shape of all the slices that are named by tuples, which lie along the last axis of
-/// `indices`. The first `batch_rank` axes of both are shared.
+/// For GatherND and ScatterND: the shape of all the slices that the tuples along the last axis of
+/// `indices` name. The first `batch_rank` axes of `data` and `indices` are shared.
 Shape shape_of_tuple_slices(const Shape& data, const Shape& indices, std::size_t batch_rank);
 
-/// Where each of those slices starts in `data`, in elements.
+/// Where the slice that each tuple names starts in `data`, in elements.
 Ints offsets_of_tuples(const Shape& data, const Tensor& indices, std::size_t batch_rank);
 
 }  // namespace samebit::ops

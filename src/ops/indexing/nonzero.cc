@@ -1,5 +1,4 @@
-// NonZero, which lists where a tensor is not zero, and Compress, which keeps the slices where a
-// condition is not.
+// NonZero lists where a tensor is not zero. Compress keeps the slices where a condition is true.
 
 #include <optional>
 #include <string>

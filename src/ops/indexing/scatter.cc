@@ -47,7 +47,7 @@ struct Updates {
   const Ints& offsets;
   Tensor& output;
 
-  /// The slices' numbers, with those that have one target together and in their own order.
+  /// The slices' indices, sorted by offset. Those with equal offsets keep their order.
   Ints order_by_offset() const {
     Ints order = counting_to(std::ssize(offsets));
     StopMeter meter;
@@ -87,7 +87,7 @@ void reduce_numbers(Reduction reduction, const Updates& updates) {
 }
 
 // A fused complex product would change bits, and a vectoriser may make one even where contraction
-// is off. They cannot see through the volatile products.
+// is off. The products are volatile to prevent that.
 template <class T>
 void reduce_complex(Reduction reduction, const Updates& updates) {
   using Complex = std::array<T, 2>;

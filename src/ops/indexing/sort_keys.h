@@ -9,8 +9,7 @@
 
 namespace samebit::ops {
 
-/// Writes the key of every `stride`th element from `first`. `type` is an integer type, float32 or
-/// float64.
+/// Writes the key of every `stride`th element from `first`, for integers, float32 or float64.
 void write_sort_keys(ElementType type, const void* first, std::int64_t stride,
                      std::span<std::uint64_t> keys);
 

@@ -46,7 +46,7 @@ void select_lowest(std::span<const std::uint64_t> keys, std::uint64_t flip, std:
   std::sort(best.begin(), best.end(), order);
 }
 
-/// The input's row and the outputs' both have this `stride`.
+/// `stride` is that of a row, in the input and in both outputs.
 void write_row(const std::vector<Candidate>& best, const void* source, std::int64_t first,
                std::int64_t stride, Context& context) {
   if (context.has_output(0)) {

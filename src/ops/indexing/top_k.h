@@ -1,4 +1,5 @@
-// TopK: the k largest or smallest elements along an axis, in order, and their indices.
+// TopK: the k largest or smallest elements along an axis, and their indices. The results are always
+// sorted, ties go to the lowest index, and NaN counts as the largest number.
 #pragma once
 
 #include <cstddef>

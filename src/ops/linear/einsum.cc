@@ -25,7 +25,6 @@ Binding apply_to(const einsum::Equation& equation, const Shapes& shapes) {
   return {equation, inputs};
 }
 
-/// A tensor with a label for each axis.
 struct Operand {
   Tensor tensor;
   Labels labels;

@@ -1,4 +1,5 @@
-// Einsum's equations, and the part that each of their labels plays in a contraction.
+// Parses Einsum's equations and matches them to shapes. It also sorts the labels of two operands
+// into the axes of a matrix product, for the definition and the back ends alike.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +17,7 @@ namespace samebit::ops::einsum {
 using Label = std::int64_t;
 using Labels = std::vector<Label>;
 
-/// Those of `labels` that `others` has, or else those that it lacks.
+/// The `labels` that are also in `others` if `shared`, and else those that are not.
 Labels select(Labels labels, const Labels& others, bool shared);
 Labels joined(Labels first, const Labels& second);
 
@@ -25,12 +26,11 @@ struct Equation {
   std::string output;
 };
 
-/// Throws if the text is no equation.
 Equation parse(std::string text);
 
 /// The labels of two operands, as the axes of a stack of matrix products.
 struct Pairing {
-  /// Each operand must lack the labels that neither the other one nor `wanted` has.
+  /// A label that only one operand has must be `wanted`: the caller has summed out any others.
   Pairing(const Labels& left, const Labels& right, const Labels& wanted);
 
   Labels batch;
@@ -43,7 +43,7 @@ struct Pairing {
 
 /// An equation, applied to shapes.
 struct Binding {
-  /// Throws if they do not fit it.
+  /// Throws if the shapes do not fit the equation.
   Binding(const Equation& equation, std::span<const Shape> shapes);
 
   Shape shape_of(const Labels& labels) const;

@@ -126,7 +126,7 @@ class MatMulInteger : public Operator {
  private:
   static constexpr std::size_t kLeft = 0;
   static constexpr std::size_t kRight = 1;
-  /// How many inputs after its operand a zero point comes.
+  /// The index of a zero point, less that of its operand.
   static constexpr std::size_t kZeroPoint = 2;
 
   static Shape zero_point_shape(const Shapes& shapes, std::size_t operand) {

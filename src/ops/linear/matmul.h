@@ -1,4 +1,5 @@
-// Matrix products. Each element of one is a dot product by rule 2.
+// MatMul, MatMulInteger and Gemm, and the shape arithmetic that other products share with them.
+// Each element of a product is one dot product by rule 2 of docs/numerics.md.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +19,6 @@ struct MatMulShapes {
   Shape output;
 };
 
-/// Throws if the two cannot be multiplied.
 MatMulShapes matmul_shapes(const Shape& a, const Shape& b);
 
 /// For each axis of `batch`, the distance in elements between the matrices of a row-major operand.
@@ -36,7 +36,7 @@ enum class Side : std::uint8_t { kLeft, kRight };
 /// or if it would vary along the summed axis.
 Shape per_line_shape(const Shape& given, const Shape& operand, Side side, std::string_view name);
 
-/// 8-bit integers less their zero point, in 32 bits. That broadcasts to them, or is Tensor() for 0.
+/// `bytes - zero_point`, as int32. The zero point broadcasts to `bytes`, or is Tensor() for 0.
 Tensor centred(const Tensor& bytes, const Tensor& zero_point, ThreadTeam& threads);
 
 /// (alpha * dot) + (beta * c), with each step rounded. When beta is 0, c is not read.

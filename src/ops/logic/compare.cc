@@ -20,7 +20,7 @@ struct Equal : Comparison<std::equal_to<>> {
       kNumberTypes | TypeSet{ElementType::kBool, ElementType::kString};
 
   using Comparison::operator();
-  /// By halves, which SSE2 can compare.
+  /// Compares in 32-bit halves, since SSE2 has no comparison of 64 bits.
   bool operator()(std::int64_t a, std::int64_t b) const {
     const auto difference = static_cast<std::uint64_t>(a ^ b);
     return static_cast<std::uint32_t>(difference | difference >> 32U) == 0;

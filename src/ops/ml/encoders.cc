@@ -42,7 +42,7 @@ struct Table {
   Tensor values;
 };
 
-/// The older operators hold strings and integers, and map whichever they are given to the other.
+/// CategoryMapper and opset 1's LabelEncoder map strings to integers or back, by the input's type.
 Table directed_table(const Setup& setup, const Tensor& strings, const Tensor& integers) {
   return setup.input(0, {kString, kInt64}) == kString ? Table{strings, integers}
                                                       : Table{integers, strings};

@@ -1,5 +1,5 @@
-// Decision trees in the one form that TreeEnsemble, TreeEnsembleClassifier and
-// TreeEnsembleRegressor all run, and the readers of ONNX's two encodings of them.
+// The one representation of decision trees that TreeEnsemble, TreeEnsembleClassifier and
+// TreeEnsembleRegressor all run, and the readers of ONNX's two encodings of trees.
 #pragma once
 
 #include <array>
@@ -12,19 +12,19 @@
 
 namespace samebit::ops {
 
-/// Once a reader has returned one, every index in it is in range and every walk ends at a leaf.
+/// In a Forest that a reader has returned, every index is in range and every walk ends at a leaf.
 struct Forest {
   /// In the order of TreeEnsemble's codes.
   enum class Aggregate : std::uint8_t { kAverage, kSum, kMin, kMax };
 
-  /// How a feature compares with a threshold. A member of a set is equal, and any other is below.
+  /// How a feature compares with a threshold. Against a set, members are kEqual and others kBelow.
   enum Outcome : std::uint8_t { kEqual, kBelow, kAbove, kNan };
 
   /// The index of a branch, or, if negative, -1 minus the index of a leaf.
   using Link = std::int32_t;
 
   struct Branch {
-    /// Never NaN. For kMember, an index into `sets`.
+    /// Never NaN. If `tests_membership`, an index into `sets`.
     double threshold;
     std::int32_t feature;
     /// Where to go if the test fails, and if it holds.
@@ -52,16 +52,16 @@ struct Forest {
   /// Whether every test is feature <= threshold, and fails for NaN.
   bool is_plain = true;
 
-  /// Combines the votes of the leaves that each of some rows reaches, in the order of the trees. A
-  /// target without a vote gets 0. Rows of `input` and `scores` cover `features_used` and
-  /// `targets_used`.
+  /// For `rows` rows from `first_row` on, combines the votes of the leaves that the row reaches, in
+  /// the order of the trees. A target without a vote gets 0. A row of `input` must have at least
+  /// `features_used` elements, and a row of `scores` at least `targets_used`.
   void score(const Tensor& input, std::int64_t first_row, std::int64_t rows, Aggregate aggregate,
              std::span<double> scores) const;
 
-  /// They change no sum, since that starts at +0.
+  /// Votes of zero change no sum, since a sum starts at +0.
   void drop_zero_votes();
 
-  /// Leaves each leaf at most the vote that the model lists first.
+  /// Drops all of each leaf's votes but the one that the model lists first.
   void keep_first_votes();
 };
 

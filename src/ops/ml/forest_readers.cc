@@ -73,7 +73,7 @@ Ints nan_column(Setup& setup, std::size_t length) {
   return setup.integers(kName).empty() ? Ints(length) : column(setup, kName, length);
 }
 
-/// Takes away branches that nothing links to until none is left, or only cycles and their heirs.
+/// Removes branches without a parent, again and again. Any that remain lie in or below a cycle.
 void refuse_cycles(const std::vector<Forest::Branch>& branches) {
   std::vector<std::int64_t> parents(branches.size());
   for (const Forest::Branch& branch : branches) {
@@ -155,7 +155,7 @@ Test test_named(const std::string& name) {
   return static_cast<Test>(index);
 }
 
-/// Where each node of the older encoding has gone.
+/// Finds a node of the older encoding in the Forest, by its tree id and node id.
 class LinksById {
  public:
   LinksById(const Ints& trees, const Ints& nodes, const std::vector<Link>& links) {
@@ -199,7 +199,7 @@ class LinksById {
   std::size_t origin_ = 0;
 };
 
-/// Sorts the votes by leaf, keeping their order. One at a branch can never count, and is dropped.
+/// Sorts the votes by leaf, keeping their order. A vote at a branch never counts, and is dropped.
 void read_votes(Setup& setup, const std::string& prefix, LinksById& links, std::size_t leaf_count,
                 Forest& forest) {
   const Ints& trees = setup.integers(prefix + "treeids");

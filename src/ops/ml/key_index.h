@@ -1,4 +1,5 @@
-// Finds strings or numbers in a list of keys, for the operators that map categories and tokens.
+// A hash table from strings or numbers to their positions in a list of keys, for the operators that
+// map categories and tokens, such as LabelEncoder and TfIdfVectorizer.
 #pragma once
 
 #include <cstdint>

@@ -41,7 +41,7 @@ class LinearClassifier : public Predictor {
         intercepts_(reals(setup, "intercepts")),
         weights_(setup, "coefficients",
                  class_count() == 2 && intercepts_.size() < 2 ? 1 : class_count()) {
-    // It tells how the model was trained, and post_transform already tells what follows from that.
+    // This attribute says how the model was trained. Only post_transform affects the scores.
     setup.ignore("multi_class");
     if (!intercepts_.empty()) {
       expect_length("intercepts", intercepts_.size(), weights_.rows());

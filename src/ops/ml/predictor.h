@@ -34,7 +34,7 @@ class BatchPredictor : public Operator {
  protected:
   /// A regressor, whose only output is its scores.
   BatchPredictor(Setup& setup, PostTransform transform, ElementType score_type);
-  /// A regressor with the usual attribute and types.
+  /// A regressor with float32 scores and a string attribute `post_transform`.
   explicit BatchPredictor(Setup& setup);
   /// A classifier. Its labels are in `classlabels_strings` or in the attribute named here.
   BatchPredictor(Setup& setup, std::string_view integer_labels);
@@ -43,8 +43,8 @@ class BatchPredictor : public Operator {
   virtual std::int64_t score_count(std::int64_t width) const = 0;
   /// Roughly how many nanoseconds a row takes.
   virtual double row_cost() const = 0;
-  /// Fills in the scores before the transform, for a row from `first_row` on for each of `classes`.
-  /// A classifier also fills in the indices of their classes.
+  /// Scores `classes.size()` rows, from `first_row` on, without the post_transform. A classifier
+  /// also writes the index of each row's class to `classes`.
   virtual void predict_rows(const Tensor& input, std::int64_t first_row, std::span<double> scores,
                             std::span<std::size_t> classes) const = 0;
 

@@ -131,8 +131,8 @@ class TreeClassifier : public BatchPredictor {
   }
 
  private:
-  /// Converters give a model of two classes a single score, which speaks for the second class
-  /// whichever id it is filed under. A forest's is a probability, and a boosted model's a margin.
+  /// Converters give a model of two classes a single score, which is the second class's whichever
+  /// class id it has. A random forest's score is a probability, and a boosted model's a margin.
   enum class Scoring : std::uint8_t { kScoreForEachClass, kProbability, kMargin };
 
   Scoring choose_scoring() const {

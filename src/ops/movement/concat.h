@@ -1,4 +1,5 @@
-// Concat: tensors joined along an axis.
+// Concat: tensors of any one element type, joined along an axis. The shape rule and the copying are
+// those of ops/core/slices.h.
 #pragma once
 
 #include <cstddef>

@@ -35,7 +35,7 @@ class Pad : public Operator {
   std::vector<Copy> copies(const Shape& input, const Tensor& pads, const Tensor* axes,
                            const Strides& input_strides, const Strides& output_strides) const;
 
-  /// Makes them. `constant` is null for zeros.
+  /// Carries out the copies. `constant` is null for zeros.
   static void write(const std::vector<Copy>& copies, ElementType type, const void* input,
                     const void* constant, void* output, ThreadTeam& threads);
 

@@ -50,7 +50,7 @@ class Tile : public Operator {
     shapes.set_output(0, std::move(output));
   }
 
-  /// Each axis of the output is seen as two: which repeat, and where in it.
+  /// Sees each axis of the output as two: the number of the repeat, and the index within it.
   void run(Context& context) const override {
     const Tensor& input = context.input(0);
     Tensor& output = context.output(0);

@@ -32,8 +32,7 @@ void add(const Tensor& first, const Tensor& second, Tensor& sum, ThreadTeam& thr
                  [&]<class T>() { map_pairs<T>(first, second, sum, threads, std::plus<T>()); });
 }
 
-/// BERT's first layer: the embeddings of word, position and segment, added in that order and
-/// normalised.
+/// BERT's first layer: the normalised sum of embeddings, (word + position) + segment.
 class EmbedLayerNormalization : public Operator {
  public:
   explicit EmbedLayerNormalization(Setup& setup)

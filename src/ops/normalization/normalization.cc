@@ -223,7 +223,7 @@ class BatchNormalization : public Operator {
   float epsilon_;
   float momentum_;
   bool is_training_ = false;
-  /// Otherwise every element of a sample has statistics of its own.
+  /// If false, every element of a sample has statistics of its own.
   bool is_per_channel_ = true;
 };
 

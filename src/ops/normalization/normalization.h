@@ -1,4 +1,5 @@
-// Layer normalisation, with exactly the bits of the graph that exporters decompose it into.
+// LayerNormalization, which has exactly the bits of the graph that exporters decompose it into, and
+// the relatives of it that back ends have kernels for.
 #pragma once
 
 #include <cstddef>

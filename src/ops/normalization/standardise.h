@@ -1,5 +1,5 @@
-// The two halves of layer normalisation, from which its relatives are built too. Tensors are
-// float32 or float64, all of one type.
+// The two halves of layer normalisation, standardise() and scale_and_shift(), from which its
+// relatives are built too. Tensors are float32 or float64, all of one type.
 #pragma once
 
 #include <cstddef>

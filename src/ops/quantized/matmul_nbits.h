@@ -8,7 +8,7 @@
 
 namespace samebit::ops {
 
-/// Number `index` of those that are packed into bytes, `bits` bits each, lowest bits first.
+/// Reads number `index` from bytes that pack numbers of `bits` bits each, lowest bits first.
 inline int unpack_bits(const std::uint8_t* bytes, std::int64_t index, std::int64_t bits) {
   const auto bit = static_cast<std::uint64_t>(index * bits);
   return (bytes[bit / 8] >> (bit % 8)) & ((1 << bits) - 1);
@@ -17,7 +17,7 @@ inline int unpack_bits(const std::uint8_t* bytes, std::int64_t index, std::int64
 /// The attribute 'bits', which is 2, 4 or 8.
 std::int64_t read_bits(Setup& setup);
 
-/// Throws unless the attribute 'block_size' has a value that is a power of two, and at least 16.
+/// Throws unless the attribute 'block_size' is a power of two, and at least 16.
 void expect_block_size(std::int64_t block_size);
 
 /// MatMul with the weights (q - zero_point) * scale, and then the bias. If quantizes_activations(),
@@ -31,11 +31,11 @@ class MatMulNBits : public Operator {
     std::int64_t columns;
     std::int64_t bits;
     std::int64_t block_size;
-    /// The number in one column. The last may be short, and is stored at full length.
+    /// The number of blocks in one column. The last may be short, and is stored at full length.
     std::int64_t blocks;
 
     std::int64_t block_bytes() const { return block_size / 8 * bits; }
-    /// For one column's packed zero points.
+    /// The size of one column's packed zero points.
     std::int64_t zero_point_bytes() const { return (blocks * bits + 7) / 8; }
   };
 

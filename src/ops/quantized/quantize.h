@@ -17,7 +17,7 @@ namespace samebit::ops {
 /// The last three arguments and the result are integers of at most 16 bits.
 template <class T>
 T quantize_quotient(T quotient, T zero_point, T lowest, T highest) {
-  // A sum this large has no fraction. Unlike std::nearbyint, this is inline on every target.
+  // Adding this rounds to an integer. Unlike std::nearbyint, that is inline on every target.
   constexpr T kRounder = T{1.5} / std::numeric_limits<T>::epsilon();
   const T number = std::isnan(quotient) ? 0 : quotient;
   const T bounded = std::min(std::max(number, lowest - zero_point), highest - zero_point);
@@ -38,8 +38,7 @@ inline QuantizationParameters dynamic_parameters(float minimum, float maximum) {
   return {scale, static_cast<std::uint8_t>(quantize_quotient<float>(-lowest / scale, 0, 0, 255))};
 }
 
-/// DynamicQuantizeLinear's definition. `output` is as long as `input`, or empty if it is not
-/// wanted.
+/// DynamicQuantizeLinear's definition. `output` is as long as `input`, or empty if not wanted.
 QuantizationParameters quantize_dynamically(std::span<const float> input,
                                             std::span<std::uint8_t> output);
 

@@ -1,5 +1,5 @@
-// The parts that define every product of 8-bit operands: float(exact integer sum) * (the product of
-// the scales). QLinear operators and models with DequantizeLinear nodes share it, and so agree.
+// Expands a product of 8-bit operands into float(exact integer sum) * (the product of the scales).
+// QLinear operators and products of DequantizeLinear nodes both lower to this, and so agree.
 #pragma once
 
 #include <string_view>
@@ -8,7 +8,7 @@
 
 namespace samebit::ops {
 
-/// The zero point may be left out.
+/// A quantized operand. The zero point may be kNoValue.
 struct Quantized {
   ValueId value;
   ValueId scale;
@@ -42,7 +42,7 @@ ValueId add_scaled_matmul(PartBuilder& parts, const Quantized& a, const Quantize
 ValueId add_scaled_conv(PartBuilder& parts, const Quantized& x, const Quantized& w,
                         const ProductBias& bias, const Attributes& attributes);
 
-/// The value as a scalar. A run fails, saying `name`, unless it has one element.
+/// Reshapes `value` to a scalar. A run fails, saying `name`, unless `value` has one element.
 ValueId add_one_number(PartBuilder& parts, ValueId value, std::string_view name);
 
 }  // namespace samebit::ops

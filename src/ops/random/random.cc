@@ -58,7 +58,7 @@ class Uniform {
 
   double operator()(const numerics::RandomStream& stream, std::int64_t index) const {
     const double value = low_ + (high_ - low_) * stream.uniform(index);
-    // Models count on the interval's open end, as in log(1 - u).
+    // Models rely on never getting `high`, as in log(1 - u).
     return rounded(value, type_) == rounded(high_, type_) ? low_ : value;
   }
 

@@ -1,4 +1,5 @@
-// The base of the operators that draw random numbers (rule 9).
+// The base of the operators that draw random numbers. It gives each node a stream that depends on
+// its seed, its place in the model and the run (rule 9 of docs/numerics.md).
 #pragma once
 
 #include <cstdint>

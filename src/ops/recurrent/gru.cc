@@ -1,5 +1,5 @@
-// GRU and the simple RNN. As in LSTM, the input and the recurrent products are separate chains, so
-// that a fast back end can compute the first for all steps at once.
+// GRU and the simple RNN. As in LSTM, the input and the state have separate dot products, so that a
+// fast back end can compute the input's for all time steps at once.
 
 #include <cstdint>
 #include <initializer_list>

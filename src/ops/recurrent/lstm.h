@@ -1,5 +1,5 @@
-// Long short-term memory. The input and the recurrent products are separate chains, so that a fast
-// back end can compute the first for all steps at once.
+// LSTM, and the cell that DynamicQuantizeLSTM shares with it. The input and the state have separate
+// dot products, so that a fast back end can compute the input's for all time steps at once.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +29,7 @@ class LstmCell : public Recurrent {
 
   bool couples_input_and_forget() const { return couples_input_and_forget_; }
 
-  /// Outside lstm.cc, for float only.
+  /// Other files than lstm.cc can call this only with float.
   template <class T>
   void run_sequence(Context& context, const Sequence& sequence, Products<T> multiply) const;
 

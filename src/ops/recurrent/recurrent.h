@@ -30,7 +30,6 @@ struct Activation {
     kSoftplus,
   };
 
-  /// For float and double.
   template <class T>
   T operator()(T x) const;
 
@@ -46,14 +45,15 @@ struct RecurrentSizes {
   std::int64_t hidden;
 };
 
-/// Throws unless each is from 0 to `steps`.
+/// Throws unless each length is from 0 to `steps`.
 void expect_sequence_lengths(std::span<const std::int32_t> lengths, std::int64_t steps);
 
 class Recurrent : public Operator {
  public:
   enum Input : std::uint8_t { kX, kW, kR, kBias, kSequenceLengths, kInitialHidden };
 
-  /// The cells with default activations and no clip, peepholes, input_forget or quantized weights.
+  /// The cells that back ends have kernels for: those with default activations, and no clip,
+  /// peepholes, input_forget or quantized weights.
   enum class UsualCell : std::uint8_t { kNone, kRnn, kLstm, kGru, kGruResettingLast };
 
   void infer(Shapes& shapes) const override;
@@ -76,7 +76,7 @@ class Recurrent : public Operator {
     /// Where its first step lies in X, and how far on the next one does.
     std::int64_t input_offset;
     std::int64_t input_stride;
-    /// The same for Y.
+    /// Likewise in Y.
     std::int64_t output_offset;
     std::int64_t output_stride;
     /// Where it lies in the initial and final states.

@@ -1,4 +1,5 @@
-// The pieces of a recurrent operator's tensors that belong to one direction or to one sequence.
+// Helpers for the definitions of LSTM, GRU and RNN. They find one direction's weights, read one
+// sequence's initial state, and write a state to an output that the node may lack.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 
 namespace samebit::ops {
 
-/// One direction's part of an input whose first axis is the direction. Null if it is left out.
+/// One direction's slice of an input whose first axis is the direction. Null if it is left out.
 template <class T>
 const T* part_of(const Context& context, std::size_t input, std::int64_t direction) {
   if (!context.has_input(input)) {

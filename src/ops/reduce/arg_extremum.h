@@ -1,4 +1,5 @@
-// ArgMax and ArgMin. Both point at a NaN if there is one, and for both -0 ties with +0.
+// ArgMax and ArgMin: the index of the largest or smallest element along an axis. Both point at a
+// NaN if there is one, and for both -0 ties with +0. The code is in reduce.cc.
 #pragma once
 
 #include <cstddef>

@@ -15,8 +15,8 @@
 namespace samebit::ops {
 namespace {
 
-/// Makes each of `length` slices of `y` but the first from the one before, and from the slice of
-/// `x` that lies `lead` elements after that one.
+/// Given the first of `length` slices of `y`, which lie `step` apart, makes each of the others by
+/// combining the one before it with the slice of `x` that lies `lead` elements after that one.
 template <class T, class Combine>
 void continue_scan(const T* x, std::int64_t lead, T* y, std::int64_t step, std::int64_t length,
                    std::int64_t width, Combine combine) {
@@ -74,7 +74,7 @@ class Cumulative : public Operator {
     return resolve_axis(to_integers(shapes.argument(1))[0], shapes.input(0).rank());
   }
 
-  /// Neighbouring rows advance together, a band at a time, so that memory is read in order.
+  /// Up to kBand neighbouring rows, a band, advance together, so that memory is read in order.
   template <class T, class Combine>
   void scan(const Tensor& input, const AxisSplit& rows, T identity, Combine combine,
             Context& context) const {

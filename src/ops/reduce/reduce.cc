@@ -84,7 +84,6 @@ T mean(std::span<const T> row) {
   }
 }
 
-/// The square root, rounded down.
 std::uint64_t integer_root(std::uint64_t square) {
   std::uint64_t root = 0;
   for (std::uint64_t bit = std::uint64_t{1} << 31; bit != 0; bit /= 2) {

@@ -24,7 +24,6 @@ enum class Reduction : std::uint8_t {
   kLogSumExp,
 };
 
-/// Floats, and integers of at least 32 bits.
 inline constexpr TypeSet kSummableTypes =
     kFloatTypes | kIndexTypes | TypeSet{ElementType::kUInt32, ElementType::kUInt64};
 
@@ -37,7 +36,6 @@ void dispatch_summable(ElementType type, const Function& function) {
 void reduce(Reduction reduction, const Tensor& input, const std::vector<bool>& reduced,
             Tensor& output, ThreadTeam& threads);
 
-/// The shape of that output.
 Shape reduced_shape(const Shape& input, const std::vector<bool>& reduced, bool keeps_dimensions);
 
 class Reduce : public Operator {

@@ -1,4 +1,5 @@
-// Softmax, which gives exponentials that sum to one along an axis, and LogSoftmax and Hardmax.
+// Softmax, LogSoftmax and Hardmax, which each turn a row of scores into a row of results. Attention
+// and the losses use the functions at the end. Rule 3 of docs/numerics.md has Softmax's formula.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +11,7 @@
 
 namespace samebit::ops {
 
-/// What the three operators share: their attribute, and what it means.
+/// The base of the three operators, which says from the attribute `axis` what a row is.
 class ScoreOperator : public Operator {
  public:
   explicit ScoreOperator(Setup& setup);
@@ -34,11 +35,10 @@ class Softmax : public ScoreOperator {
   void run(Context& context) const override;
 };
 
-/// One row, which is not empty. `output` may be `input`. T is float or double.
+/// Softmax of one row, which is not empty. `output` may be `input`. T is float or double.
 template <class T>
 void softmax_row(std::int64_t length, std::int64_t stride, const T* input, T* output);
 
-/// LogSoftmax's definition.
 void log_softmax(const Tensor& input, const AxisSplit& rows, Tensor& output, ThreadTeam& threads);
 
 }  // namespace samebit::ops

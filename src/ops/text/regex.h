@@ -19,7 +19,7 @@ class Regex {
     /// Goes on both with the next instruction and with the one that is `argument` away.
     kFork,
     kJump,
-    // The others go on only at certain places in the text.
+    // The rest are assertions, which let a path go on only at certain places in the text.
     kTextStart,
     kTextEnd,
     kLineStart,

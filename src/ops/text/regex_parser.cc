@@ -32,7 +32,7 @@ struct Repetition {
   std::optional<int> most;
 };
 
-/// Takes a number without leading zeros off the front. One above kMaxCount stands for all higher.
+/// Takes a number without leading zeros off the front. Any above kMaxCount gives kMaxCount + 1.
 std::optional<int> take_count(std::u32string_view& text) {
   const std::size_t digits = std::min(text.find_first_not_of(U"0123456789"), text.size());
   if (digits == 0 || (digits > 1 && text.front() == '0')) {
@@ -183,7 +183,7 @@ class Parser {
     scanner_.skip(length + 1);
   }
 
-  /// Returns the ':' or ')' that ends them.
+  /// Reads flags such as "i-s", and returns the ':' or ')' that ends them.
   char32_t take_flags(Flags& flags) {
     bool value = true;
     for (char32_t previous = 0;;) {

@@ -1,5 +1,5 @@
-// Code points, their cases and sets of them, by Unicode 14.0.0 on every machine and in every
-// locale.
+// Code points, their cases and sets of them, for the operators on text. They follow Unicode 14.0.0
+// on every machine and in every locale.
 #pragma once
 
 #include <optional>
