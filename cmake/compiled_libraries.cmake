@@ -1,13 +1,21 @@
 # zlib and utf8proc, the two dependencies that are compiled. Defines samebit_libraries.
 
 # Their functions get names of their own, since a program that links samebit may have other versions.
-file(STRINGS "${dependency_folder}/include/utf8proc/utf8proc.h" names REGEX "^UTF8PROC_DLLEXPORT .*\\(")
-string(REGEX MATCHALL "utf8proc_[A-Za-z0-9_]+\\(" names "${names}")
-list(TRANSFORM names REPLACE "(.+)\\(" "#define \\1 samebit_\\1\n")
-list(JOIN names "" names)
+function(samebit_rename variable header pattern)
+  file(READ "${dependency_folder}/include/${header}" text)
+  string(REGEX MATCHALL "${pattern}" names "${text}")
+  list(TRANSFORM names REPLACE "${pattern}" "#define \\1 samebit_\\1\n")
+  list(REMOVE_DUPLICATES names)
+  string(APPEND ${variable} ${names})
+  set(${variable} "${${variable}}" PARENT_SCOPE)
+endfunction()
+set(utf8proc_names "#define UTF8PROC_STATIC\n#define utf8proc_utf8class samebit_utf8proc_utf8class\n")
+samebit_rename(utf8proc_names utf8proc/utf8proc.h "[ *](utf8proc_[A-Za-z0-9_]+)\\(")
+# Z_PREFIX gives all but one of zlib's names a z_, to which ours is then added.
+set(zlib_names "#define Z_PREFIX\n#define ZLIB_CONST\n#define z_errmsg samebit_z_errmsg\n")
+samebit_rename(zlib_names zlib/zconf.h "define [a-z_][A-Za-z0-9_]+ +(z_[a-z_][A-Za-z0-9_]*)\n")
+
 set(renamed "${PROJECT_BINARY_DIR}/renamed")
-set(utf8proc_names "#define UTF8PROC_STATIC\n#define utf8proc_utf8class samebit_utf8proc_utf8class\n${names}")
-set(zlib_names "#define Z_PREFIX\n#define ZLIB_CONST\n")
 foreach(library utf8proc zlib)
   file(CONFIGURE OUTPUT "${renamed}/${library}.h"
     CONTENT "${${library}_names}#include <${library}/${library}.h>\n")

@@ -29,6 +29,30 @@ TEST(Claims, LeaveOutOfAttentionWhatNeedsMoreThanTheLatestScores) {
   }
 }
 
+TEST(Claims, LeaveOutOfAttentionScoresThatAreReadTwice) {
+  for (const std::string op_type : {"Sigmoid", "Identity"}) {
+    Sketch sketch;
+    const std::string scores =
+        sketch.node("MatMul", {sketch.input(ramp({1, 3, 4})), sketch.input(ramp({1, 4, 3}))});
+    const std::string gated = sketch.node("Mul", {scores, sketch.node(op_type, {scores})});
+    sketch.output(
+        sketch.node("MatMul", {sketch.node("Softmax", {gated}), sketch.input(ramp({1, 3, 4}))}));
+    run_everywhere(sketch);
+  }
+}
+
+TEST(Claims, DoNotTryEveryPathThroughNodesThatBranchAndMeet) {
+  Sketch sketch;
+  std::string a =
+      sketch.node("MatMul", {sketch.input(ramp({1, 3, 3})), sketch.input(ramp({1, 3, 3}))});
+  std::string b = sketch.input(ramp({1, 3, 3}));
+  for (int layer = 0; layer < 40; ++layer) {
+    a = sketch.node("Add", {a, std::exchange(b, sketch.node("Sub", {a, b}))});
+  }
+  sketch.output(a);
+  run_everywhere(sketch);
+}
+
 TEST(Claims, PackTheKeysAndValuesOfAttentionAnewInEachRun) {
   Sketch sketch;
   // Results of other nodes lie at the same address in every run.

@@ -4,11 +4,12 @@
 #include <bit>
 #include <string>
 
+#include "base/job.h"
 #include "fuse/program.h"
 
 namespace samebit {
 
-struct Pattern::Part {
+struct Pattern::Term {
   enum class Kind : std::uint8_t { kValue, kNode, kEither, kRepeated };
 
   Kind kind;
@@ -25,11 +26,11 @@ struct Pattern::Part {
 
 namespace {
 
-using Part = Pattern::Part;
+using Term = Pattern::Term;
 using NodeInputs = std::optional<std::vector<ValueId>>;
 
-Pattern pattern_of(Part part) {
-  return {std::make_shared<const Part>(std::move(part))};
+Pattern pattern_of(Term term) {
+  return {std::make_shared<const Term>(std::move(term))};
 }
 
 /// Works forwards from the first node, and backtracks. Each function makes one choice and calls
@@ -40,7 +41,7 @@ class Matcher {
 
   std::optional<Match> run(const Pattern& pattern) {
     std::optional<Match> found;
-    visit(*pattern.part, [&] { return (found = finish()).has_value(); });
+    visit(*pattern.term, [&] { return (found = finish()).has_value(); });
     return found;
   }
 
@@ -50,20 +51,20 @@ class Matcher {
   /// Bounds the depth of the recursion.
   static constexpr int kMostRepeats = 32;
 
-  /// What a part stands for: a value, or whatever another part does.
+  /// What a term stands for: a value, or whatever another term does.
   struct Choice {
-    const Part* part;
-    const Part* same_as = nullptr;
+    const Term* term;
+    const Term* same_as = nullptr;
     ValueId value = kNoValue;
     /// The value's producer, if the match computes it.
     NodeId node = kNoNode;
   };
 
-  /// Has no value while the part is still open.
-  Choice resolve(const Part* part) const {
-    const auto choice = std::ranges::find(choices_, part, &Choice::part);
+  /// Has no value while the term is still open.
+  Choice resolve(const Term* term) const {
+    const auto choice = std::ranges::find(choices_, term, &Choice::term);
     if (choice == choices_.end()) {
-      return {part};
+      return {term};
     }
     return choice->same_as == nullptr ? *choice : resolve(choice->same_as);
   }
@@ -78,97 +79,107 @@ class Matcher {
   bool is_taken(NodeId id) const {
     return id != kNoNode && std::ranges::count(choices_, id, &Choice::node) != 0;
   }
+  /// Whether only nodes of the match read the value.
+  bool is_hidden(ValueId value) const {
+    return std::ranges::all_of(claimer_.index().readers(value),
+                               [&](NodeId id) { return is_taken(id); });
+  }
   NodeId producer(ValueId value) const { return claimer_.index().graph().values[value].producer; }
 
-  /// Finds the nodes of a part. A value stays open until a node that reads it is found.
-  bool visit(const Part& part, Next next) {
-    if (part.kind == Part::Kind::kValue ||
-        std::ranges::count(choices_, &part, &Choice::part) != 0) {
+  /// Finds the nodes of a term. A value stays open until a node that reads it is found.
+  bool visit(const Term& term, Next next) {
+    if (term.kind == Term::Kind::kValue ||
+        std::ranges::count(choices_, &term, &Choice::term) != 0) {
       return next();
     }
-    if (part.kind == Part::Kind::kEither) {
-      return std::ranges::any_of(part.operands, [&](const Pattern& alternative) {
-        return visit(*alternative.part,
-                     [&] { return choose({&part, alternative.part.get()}, next); });
+    if (term.kind == Term::Kind::kEither) {
+      return std::ranges::any_of(term.operands, [&](const Pattern& alternative) {
+        return visit(*alternative.term,
+                     [&] { return choose({&term, alternative.term.get()}, next); });
       });
     }
-    return visit_all(part.operands, [&] {
-      return part.kind == Part::Kind::kNode ? find_node(part, next)
-                                            : repeat(part, part.operands[0], 0, next);
+    return visit_all(term.operands, [&] {
+      return term.kind == Term::Kind::kNode ? find_node(term, next)
+                                            : repeat(term, term.operands[0], 0, next);
     });
   }
 
-  bool visit_all(std::span<const Pattern> parts, Next next) {
-    return parts.empty() ? next()
-                         : visit(*parts[0].part, [&] { return visit_all(parts.subspan(1), next); });
+  bool visit_all(std::span<const Pattern> terms, Next next) {
+    return terms.empty() ? next()
+                         : visit(*terms[0].term, [&] { return visit_all(terms.subspan(1), next); });
   }
 
-  bool repeat(const Part& part, const Pattern& so_far, int count, Next next) {
-    const Pattern longer = part.step(so_far);
-    return (count < kMostRepeats &&
-            visit(
-                *longer.part, [&] { return repeat(part, longer, count + 1, next); })) ||
-           choose({&part, so_far.part.get()}, next);
+  bool repeat(const Term& term, const Pattern& so_far, int count, Next next) {
+    const Pattern longer = term.step(so_far);
+    // Each step must use up the value before it. That also keeps the search linear.
+    const auto go_on = [&] {
+      const Choice before = resolve(so_far.term.get());
+      return (before.node == kNoNode || is_hidden(before.value)) &&
+             repeat(term, longer, count + 1, next);
+    };
+    return (count < kMostRepeats && visit(*longer.term, go_on)) ||
+           choose({&term, so_far.term.get()}, next);
   }
 
   /// A node is among the readers of an operand that the match computes. Without such an operand it
   /// is the first node or else, on a side branch, stays open like a value.
-  bool find_node(const Part& part, Next next) {
-    for (const Pattern& operand : part.operands) {
-      if (const Choice known = resolve(operand.part.get()); known.node != kNoNode) {
+  bool find_node(const Term& term, Next next) {
+    for (const Pattern& operand : term.operands) {
+      if (const Choice known = resolve(operand.term.get()); known.node != kNoNode) {
         const std::vector<NodeId>& readers = claimer_.index().readers(known.value);
         // A node that reads the value twice is listed twice, and is tried once.
         NodeId tried = kNoNode;
         return std::ranges::any_of(readers, [&](NodeId reader) {
-          return std::exchange(tried, reader) != reader && take(part, reader, known.value, next);
+          return std::exchange(tried, reader) != reader && take(term, reader, known.value, next);
         });
       }
     }
-    return is_taken(first_) ? next() : take(part, first_, kNoValue, next);
+    return is_taken(first_) ? next() : take(term, first_, kNoValue, next);
   }
 
-  bool take(const Part& part, NodeId id, ValueId known, Next next) {
+  bool take(const Term& term, NodeId id, ValueId known, Next next) {
+    check_stop();
     NodeInputs inputs =
-        claimer_.is_free(id) && !is_taken(id) ? part.inputs_of(claimer_, id, known) : std::nullopt;
+        claimer_.is_free(id) && !is_taken(id) ? term.inputs_of(claimer_, id, known) : std::nullopt;
     if (!inputs || claimer_.node(id).output(0) == kNoValue) {
       return false;
     }
     const auto in_this_order = [&] {
-      return choose({&part, nullptr, claimer_.node(id).outputs[0], id},
-                    [&] { return unify(part.operands, *inputs, next); });
+      return choose({&term, nullptr, claimer_.node(id).outputs[0], id},
+                    [&] { return unify(term.operands, *inputs, next); });
     };
     if (in_this_order()) {
       return true;
     }
     std::ranges::reverse(*inputs);
-    return part.is_commutative && inputs->front() != inputs->back() && in_this_order();
+    return term.is_commutative && inputs->front() != inputs->back() && in_this_order();
   }
 
-  /// Makes each of the parts stand for the value in its place.
-  bool unify(std::span<const Pattern> parts, std::span<const ValueId> values, Next next) {
-    if (parts.empty() || values.empty() || values[0] == kNoValue) {
-      return parts.empty() && next();
+  /// Makes each of the terms stand for the value in its place.
+  bool unify(std::span<const Pattern> terms, std::span<const ValueId> values, Next next) {
+    if (terms.empty() || values.empty() || values[0] == kNoValue) {
+      return terms.empty() && next();
     }
     const ValueId value = values[0];
-    const auto rest = [&] { return unify(parts.subspan(1), values.subspan(1), next); };
-    const Choice choice = resolve(parts[0].part.get());
-    const Part& part = *choice.part;
+    const auto rest = [&] { return unify(terms.subspan(1), values.subspan(1), next); };
+    const Choice choice = resolve(terms[0].term.get());
+    const Term& term = *choice.term;
     if (choice.value != kNoValue) {
       return choice.value == value && rest();
     }
-    if (part.kind == Part::Kind::kNode) {
-      return take(part, producer(value), kNoValue,
-                  [&] { return resolve(&part).value == value && rest(); });
+    if (term.kind == Term::Kind::kNode) {
+      return take(term, producer(value), kNoValue,
+                  [&] { return resolve(&term).value == value && rest(); });
     }
-    return !is_taken(producer(value)) && (!part.test || part.test(claimer_, value)) &&
-           choose({&part, nullptr, value}, rest);
+    return !is_taken(producer(value)) && (!term.test || term.test(claimer_, value)) &&
+           choose({&term, nullptr, value}, rest);
   }
 
   /// Absent if anything outside the match needs a result that a fused step would not store.
   std::optional<Match> finish() const {
     Match found;
     for (const Choice& choice : choices_) {
-      found.values.emplace_back(choice.part, resolve(choice.part).value);
+      found.values.emplace_back(choice.term, resolve(choice.term).value);
       if (choice.node != kNoNode) {
         found.nodes.push_back(choice.node);
       } else if (choice.value != kNoValue && is_taken(producer(choice.value))) {
@@ -182,9 +193,7 @@ class Matcher {
     found.output = claimer_.node(found.nodes.back()).outputs[0];
     for (const NodeId id : std::span(found.nodes).first(found.nodes.size() - 1)) {
       for (const ValueId output : claimer_.node(id).outputs) {
-        if (output != kNoValue &&
-            !std::ranges::all_of(claimer_.index().readers(output),
-                                 [&](NodeId reader) { return is_taken(reader); })) {
+        if (output != kNoValue && !is_hidden(output)) {
           return std::nullopt;
         }
       }
@@ -205,7 +214,7 @@ Pattern primitive(Primitive operation, std::vector<Pattern> operands) {
     }
     return std::vector{program[0].first.value, program[0].second.value};
   };
-  return pattern_of({Part::Kind::kNode, std::move(operands), inputs_of,
+  return pattern_of({Term::Kind::kNode, std::move(operands), inputs_of,
                      operation == Primitive::kAdd || operation == Primitive::kMul});
 }
 
@@ -213,7 +222,7 @@ Pattern primitive(Primitive operation, std::vector<Pattern> operands) {
 
 ValueId Match::value(const Pattern& pattern) const {
   const auto found =
-      std::ranges::find(values, pattern.part.get(), &decltype(values)::value_type::first);
+      std::ranges::find(values, pattern.term.get(), &decltype(values)::value_type::first);
   return found == values.end() ? kNoValue : found->second;
 }
 
@@ -224,7 +233,7 @@ std::optional<Match> match(const Claimer& claimer, NodeId first, const Pattern& 
 namespace patterns {
 
 Pattern any_value(ValueTest test) {
-  return pattern_of({.kind = Part::Kind::kValue, .test = std::move(test)});
+  return pattern_of({.kind = Term::Kind::kValue, .test = std::move(test)});
 }
 
 Pattern scalar(std::optional<float> number) {
@@ -236,7 +245,7 @@ Pattern scalar(std::optional<float> number) {
 }
 
 Pattern op(NodeTest test, std::vector<Pattern> inputs) {
-  return pattern_of({Part::Kind::kNode, std::move(inputs),
+  return pattern_of({Term::Kind::kNode, std::move(inputs),
                      [test = std::move(test)](const Claimer& claimer, NodeId id, ValueId) {
                        return test(claimer, id) ? NodeInputs(claimer.node(id).inputs)
                                                 : std::nullopt;
@@ -250,13 +259,13 @@ Pattern op(std::string_view op_type, std::vector<Pattern> inputs) {
 }
 
 Pattern commutative_op(NodeTest test, const Pattern& first, const Pattern& second) {
-  Part part = *op(std::move(test), {first, second}).part;
-  part.is_commutative = true;
-  return pattern_of(std::move(part));
+  Term term = *op(std::move(test), {first, second}).term;
+  term.is_commutative = true;
+  return pattern_of(std::move(term));
 }
 
 Pattern reader_of(const Pattern& input, std::function<bool(const Claimer&, NodeId, ValueId)> test) {
-  return pattern_of({Part::Kind::kNode,
+  return pattern_of({Term::Kind::kNode,
                      {input},
                      [test = std::move(test)](const Claimer& claimer, NodeId id, ValueId known) {
                        return known != kNoValue && test(claimer, id, known)
@@ -266,7 +275,7 @@ Pattern reader_of(const Pattern& input, std::function<bool(const Claimer&, NodeI
 }
 
 Pattern repeated(const Pattern& start, std::function<Pattern(const Pattern&)> step) {
-  return pattern_of({.kind = Part::Kind::kRepeated, .operands = {start}, .step = std::move(step)});
+  return pattern_of({.kind = Term::Kind::kRepeated, .operands = {start}, .step = std::move(step)});
 }
 
 Pattern sqrt(const Pattern& operand) {
@@ -276,7 +285,7 @@ Pattern sqrt(const Pattern& operand) {
 }  // namespace patterns
 
 Pattern operator|(const Pattern& first, const Pattern& second) {
-  return pattern_of({Part::Kind::kEither, {first, second}});
+  return pattern_of({Term::Kind::kEither, {first, second}});
 }
 
 Pattern operator+(const Pattern& first, const Pattern& second) {

@@ -19,8 +19,8 @@
 namespace samebit {
 
 struct Pattern {
-  struct Part;
-  std::shared_ptr<const Part> part;
+  struct Term;
+  std::shared_ptr<const Term> term;
 };
 
 struct Match {
@@ -28,7 +28,7 @@ struct Match {
   std::vector<NodeId> nodes;
   /// The last node's first output.
   ValueId output;
-  std::vector<std::pair<const Pattern::Part*, ValueId>> values;
+  std::vector<std::pair<const Pattern::Term*, ValueId>> values;
 
   /// What a part of the pattern stands for, or kNoValue if the match took another alternative.
   ValueId value(const Pattern& pattern) const;
@@ -58,6 +58,7 @@ Pattern commutative_op(NodeTest test, const Pattern& first, const Pattern& secon
 Pattern reader_of(const Pattern& input, std::function<bool(const Claimer&, NodeId, ValueId)> test);
 
 /// step(step(...(start))), with as many steps as fit, which may be none.
+/// Only a step itself may read the value that it is applied to.
 Pattern repeated(const Pattern& start, std::function<Pattern(const Pattern&)> step);
 
 Pattern sqrt(const Pattern& operand);

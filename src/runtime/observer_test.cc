@@ -33,6 +33,25 @@ TEST(Observer, SeesAndReplacesTheNodesInsideALoop) {
   EXPECT_TRUE(same_tensor(results.at(0).tensor(), floats({}, {16384})));
 }
 
+TEST(Observer, CannotMakeALoopStackValuesOfTwoTypes) {
+  Sketch body(Sketch::kDefaultOpset, "body");
+  body.input(int64s({}, {0}));
+  body.output(body.input(bools({}, {true})));
+  const std::string state = body.input(floats({}, {0}));
+  body.output(body.node("Neg", {state}));
+  body.output(state);
+  Sketch sketch;
+  const std::vector<std::string> inputs = {sketch.input(int64s({}, {2})), "",
+                                           sketch.input(floats({}, {1}))};
+  sketch.output(sketch.node_with_outputs(2, "Loop", inputs, {{"body", body.subgraph()}})[1]);
+  const Model model = sketch.model();
+  ObservedGraph graph(model.graph, {});
+  const auto widen = [](const Node&, const ValueList&) { return ValueList{doubles({}, {1})}; };
+  const ValueList operands = {int64s({}, {2}), Value(), floats({}, {1})};
+  EXPECT_TRUE(contains(error_of([&] { graph.observe(model.graph.nodes[0], operands, widen); }),
+                       "cannot be stacked"));
+}
+
 TEST(Observer, ComputesANodeWithTheWeightsThatItIsGiven) {
   Sketch sketch;
   const Tensor x = floats({1, 2}, {1, 2});

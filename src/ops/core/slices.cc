@@ -116,6 +116,10 @@ Tensor stack(std::span<const Tensor> parts, std::size_t axis, std::string_view n
              ThreadTeam& threads) {
   const Shape& shape = parts.front().shape();
   for (std::size_t index = 1; index < parts.size(); ++index) {
+    // The types can differ only where an observer has replaced a result.
+    if (parts[index].type() != parts.front().type()) {
+      fail(ErrorCode::kRunFailed, "{} and {} cannot be stacked", parts.front(), parts[index]);
+    }
     if (parts[index].shape() != shape) {
       fail(ErrorCode::kRunFailed,
            "{} 0 has the shape {} and {} {} has {}, but they must be the same to be stacked", noun,
