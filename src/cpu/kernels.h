@@ -35,6 +35,7 @@ struct Epilogue {
 
 /// Four bytes of a matrix: a float, or several narrow integers.
 using Word = std::int32_t;
+inline constexpr Index kBytesPerWord = sizeof(Word);
 
 /// c += a·b for some rows and columns of a product, over one of rule 2's blocks of terms.
 struct ProductBlock {

@@ -105,7 +105,7 @@ class ConvStep final : public WindowStep {
       const bool is_pointwise = std::ranges::all_of(axes, [](const ops::WindowAxis& axis) {
         return axis.kernel == 1 && axis.stride == 1 && axis.pad_begin + axis.pad_end == 0;
       });
-      Product product(gpu_, is_pointwise ? Product::Kind::kFloats : Product::Kind::kWindows, {},
+      Product product(gpu_, is_pointwise ? Product::Kind::kFloats : Product::Kind::kConvolution, {},
                       windows.pixels, terms, windows.filters);
       product.image = windows.image;
       point_at_operands(binder, product, windows.input);

@@ -9,7 +9,7 @@ namespace samebit::cuda {
 
 class Product : public Call<ProductArguments> {
  public:
-  enum class Kind : std::uint8_t { kFloats, kWindows, kBytes };
+  enum class Kind : std::uint8_t { kFloats, kConvolution, kBytes };
 
   /// The caller then fills in the operands. For bytes, `term_count` is in words of four.
   Product(const Gpu& gpu, Kind kind, const Shape& batch_shape, Index row_count, Index term_count,

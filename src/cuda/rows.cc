@@ -12,7 +12,7 @@
 namespace samebit::cuda {
 namespace {
 
-struct RowRule {
+struct RowOperation {
   RowArguments::Kind kind;
   const char* name;
   /// Which of the input's axes a row runs along.
@@ -28,7 +28,7 @@ std::vector<bool> axes_between(std::size_t first, std::size_t last, std::size_t 
   return axes;
 }
 
-std::optional<RowRule> reduction_rule(const ops::Reduce& reduce, const Node& node) {
+std::optional<RowOperation> reduction_operation(const ops::Reduce& reduce, const Node& node) {
   using enum ops::Reduction;
   constexpr std::array kKinds = {std::pair(kSum, RowArguments::kSum),
                                  std::pair(kMean, RowArguments::kMean),
@@ -39,15 +39,15 @@ std::optional<RowRule> reduction_rule(const ops::Reduce& reduce, const Node& nod
                                  std::pair(kSumSquare, RowArguments::kSumOfSquares)};
   for (const auto& [reduction, kind] : kKinds) {
     if (reduction == reduce.reduction()) {
-      return RowRule{kind, "reduction", [&](Binder& binder, std::size_t rank) {
-                       return reduce.reduced_axes(rank, binder.argument(node.input(1)));
-                     }};
+      return RowOperation{kind, "reduction", [&](Binder& binder, std::size_t rank) {
+                            return reduce.reduced_axes(rank, binder.argument(node.input(1)));
+                          }};
     }
   }
   return std::nullopt;
 }
 
-RowRule normalization_rule(const ops::RowNormalization& normalization) {
+RowOperation normalization_operation(const ops::RowNormalization& normalization) {
   return {normalization.centring() == ops::Centring::kMean ? RowArguments::kStandardise
                                                            : RowArguments::kStandardiseUncentred,
           "normalization",
@@ -57,34 +57,36 @@ RowRule normalization_rule(const ops::RowNormalization& normalization) {
           normalization.epsilon()};
 }
 
-std::optional<RowRule> rule_for(const Claimer& claimer, NodeId id) {
+std::optional<RowOperation> row_operation(const Claimer& claimer, NodeId id) {
   const Node& node = claimer.node(id);
   if (const auto* reduce = claimer.float_operator<ops::Reduce>(id)) {
-    return reduction_rule(*reduce, node);
+    return reduction_operation(*reduce, node);
   }
   if (const bool is_mean = claimer.is(id, "GlobalAveragePool");
       is_mean || claimer.is(id, "GlobalMaxPool")) {
-    return RowRule{is_mean ? RowArguments::kMean : RowArguments::kMaximum, "reduction",
-                   [](Binder&, std::size_t rank) { return axes_between(2, rank, rank); }};
+    return RowOperation{is_mean ? RowArguments::kMean : RowArguments::kMaximum, "reduction",
+                        [](Binder&, std::size_t rank) { return axes_between(2, rank, rank); }};
   }
   if (const auto* softmax = claimer.float_operator<ops::Softmax>(id)) {
-    return RowRule{RowArguments::kSoftmax, "softmax", [softmax](Binder&, std::size_t rank) {
-                     const auto [first, last] = softmax->row_axes(rank);
-                     return axes_between(first, last, rank);
-                   }};
+    return RowOperation{RowArguments::kSoftmax, "softmax", [softmax](Binder&, std::size_t rank) {
+                          const auto [first, last] = softmax->row_axes(rank);
+                          return axes_between(first, last, rank);
+                        }};
   }
   if (const auto* normalization = claimer.float_operator<ops::RowNormalization>(id);
       normalization != nullptr && node.output(1) == kNoValue && node.output(2) == kNoValue &&
       claimer.index().type(node.inputs[0]) == ElementType::kFloat32) {
-    return normalization_rule(*normalization);
+    return normalization_operation(*normalization);
   }
   return std::nullopt;
 }
 
 class RowStep final : public GpuStep {
  public:
-  RowStep(const Claimer& claimer, Gpu& gpu, std::vector<NodeId>& nodes, RowRule rule)
-      : GpuStep(claimer, gpu, nodes[0]), rule_(std::move(rule)), chain_(claimer, gpu, nodes) {}
+  RowStep(const Claimer& claimer, Gpu& gpu, std::vector<NodeId>& nodes, RowOperation operation)
+      : GpuStep(claimer, gpu, nodes[0]),
+        operation_(std::move(operation)),
+        chain_(claimer, gpu, nodes) {}
 
  private:
   /// Some of the input's axes, merged.
@@ -92,18 +94,15 @@ class RowStep final : public GpuStep {
     Shape lengths;
     Strides strides;
 
-    Axes(const Shape& shape, const Operand& input, const Order& axes) {
-      for (const Index axis : axes) {
-        lengths.push_back(shape[axis]);
-        strides.push_back(input.strides[axis]);
-      }
+    Axes(const Shape& shape, const Operand& input, const Order& axes)
+        : lengths(permuted(shape, axes)), strides(permuted(input.strides, axes)) {
       merge_axes(lengths, {&strides, 1});
     }
   };
 
   void bind_on_gpu(Binder& binder) const override {
     const Shape& shape = binder.shape(node_.inputs[0]);
-    const std::vector<bool> is_along = rule_.axes(binder, shape.rank());
+    const std::vector<bool> is_along = operation_.axes(binder, shape.rank());
     Order across;
     Order along;
     for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
@@ -123,39 +122,40 @@ class RowStep final : public GpuStep {
 
     Call<RowArguments> call;
     // A sum along no axis keeps -0, as a maximum does.
-    const bool adds = rule_.kind == RowArguments::kSum || rule_.kind == RowArguments::kMean;
-    call.kind = adds && along.rank() == 0 ? RowArguments::kMaximum : rule_.kind;
+    const bool adds =
+        operation_.kind == RowArguments::kSum || operation_.kind == RowArguments::kMean;
+    call.kind = adds && along.rank() == 0 ? RowArguments::kMaximum : operation_.kind;
     call.rows = narrow(rows.lengths.element_count());
     call.length = narrow(row.lengths.element_count());
     if (adds && call.length == 0) {
       call.kind = RowArguments::kSum;  // The mean of nothing is 0 too.
     }
     call.stride = narrow(row.strides[0]);
-    call.epsilon = rule_.epsilon;
+    call.epsilon = operation_.epsilon;
     call.space = space_of(rows.lengths);
     point(call, call.input, {input.type, input.address, rows.strides});
     narrow(shape.element_count());
     const ValueId output = node_.outputs[0];
     chain_.emit(binder,
-                rule_.kind >= RowArguments::kSoftmax
+                operation_.kind >= RowArguments::kSoftmax
                     ? Chain::Result{output, order, call.length}
                     : Chain::Result{output, row_major_order(binder.shape(output).rank()), 1},
-                call, rule_.name, entry::reduce_rows, Index{call.rows} * kWarpThreads);
+                call, operation_.name, entry::reduce_rows, Index{call.rows} * kWarpThreads);
   }
 
-  RowRule rule_;
+  RowOperation operation_;
   Chain chain_;
 };
 
 }  // namespace
 
 std::optional<Claim> claim_rows(Claimer& claimer, Gpu& gpu, NodeId id) {
-  std::optional<RowRule> rule = rule_for(claimer, id);
-  if (!rule) {
+  std::optional<RowOperation> operation = row_operation(claimer, id);
+  if (!operation) {
     return std::nullopt;
   }
   Claim claim{{id}};
-  claim.step = std::make_unique<RowStep>(claimer, gpu, claim.nodes, std::move(*rule));
+  claim.step = std::make_unique<RowStep>(claimer, gpu, claim.nodes, std::move(*operation));
   return claim;
 }
 

@@ -30,7 +30,6 @@ constexpr Index kStreamedVectors = 8;
 /// The keys between two checks for a stop. A multiple of every panel's width.
 constexpr Index kMostKeysAtOnce = 8192;
 
-constexpr Index kLine = kAlignment / sizeof(float);
 constexpr Index kStagingStride = kDotBlock + kMostBlockRows;
 
 /// What a thread has packed. It lies in the thread's scratch memory, and lasts from one of its
@@ -203,9 +202,9 @@ class BoundAttention::Worker {
       values = values_.panels(0);
     }
     weigh_rows(0, rows_, values);
-    if (is_ragged_ && kernels_.has_nan(find(attention_.result, first_row_, 0), rows_,
-                                       attention_.value_size, attention_.result.row_stride())) {
-      for (Index row = 0; row < rows_; ++row) {
+    for (Index row = 0; is_ragged_ && row < rows_; ++row) {
+      if (bound_.kernels_.has_nan(find(attention_.result, first_row_ + row, 0),
+                                  attention_.value_size)) {
         weigh_rows(row, 1, values);
       }
     }
@@ -308,11 +307,10 @@ void BoundAttention::gather_heads() {
 
 void BoundAttention::lay_out_scratch(Binder& binder) {
   const Index keys = attention_.key_count;
-  // An odd number of cache lines keeps the rows of a tile in different sets.
-  score_stride_ = (divide_rounding_up(keys + 1, kLine) | 1) * kLine;
+  score_stride_ = odd_lines(keys + 1);
   scratch_stride_ = block_rows_ * score_stride_;
   const auto take = [&](Index size) {
-    return std::exchange(scratch_stride_, scratch_stride_ + round_up(size, kLine));
+    return std::exchange(scratch_stride_, scratch_stride_ + round_up(size, kLineFloats));
   };
   head_offset_ = take(sizeof(PackedHead) / sizeof(float));
   keys_offset_ = take(PackedMatrix::size(kernels_, attention_.key_size,
@@ -332,7 +330,8 @@ double BoundAttention::flops() const {
 void BoundAttention::run(const Frame& frame, VisibleKeys visible) const {
   // Packing the keys takes about as long as four more queries would.
   constexpr double kNanosecondsPerTerm = 0.03;
-  const Index terms = attention_.key_count * (attention_.key_size + attention_.value_size + kLine);
+  const Index terms =
+      attention_.key_count * (attention_.key_size + attention_.value_size + kLineFloats);
   const double cost = kNanosecondsPerTerm * static_cast<double>((block_rows_ + 4) * terms);
   const auto scratch_of = [&](int thread) {
     return frame.at<float>(scratch_) + thread * scratch_stride_;

@@ -7,21 +7,10 @@
 
 #include "base/function_ref.h"
 #include "cpu/attention/kernels.h"
+#include "cpu/product/product.h"
 #include "ops/attention/attention_core.h"
-#include "plan/backend.h"
 
 namespace samebit::cpu {
-
-/// A stack of matrices, with a stride for each batch axis, for the rows and for the columns.
-/// Without an address, every element is `number`.
-struct Matrices {
-  Address address;
-  Strides strides;
-  float number = 0;
-
-  Index row_stride() const { return strides[strides.rank() - 2]; }
-  Index column_stride() const { return strides.back(); }
-};
 
 /// One elementwise operation on the scores. An operand that is absent is the scores themselves.
 struct Adjustment {

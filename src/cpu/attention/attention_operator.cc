@@ -8,7 +8,7 @@
 
 #include "cpu/attention/bound_part.h"
 #include "cpu/fusions.h"
-#include "cpu/product/product.h"
+#include "cpu/product/matmul.h"
 
 namespace samebit::cpu {
 namespace {
@@ -31,7 +31,7 @@ struct ClaimedOperator {
   NodeId id;
   const ops::AttentionOperator& op;
   /// Packed, if the operator projects its input.
-  std::shared_ptr<const Word> weights;
+  std::shared_ptr<const MatrixWeights> weights;
 };
 
 class BoundOperator {
@@ -47,8 +47,11 @@ class BoundOperator {
     positions_ = binder.scratch(queries[kBatchAxis] * tokens_ * sizeof(Index));
     if (claimed.weights) {
       const Shape& weights = inputs_.shape(kWeights);
-      projection_ = {queries[kBatchAxis] * tokens_, weights[1], weights[0],
-                     claimed.weights.get(),         nullptr,    weights[1]};
+      projection_ = {.rows = queries[kBatchAxis] * tokens_,
+                     .columns = weights[1],
+                     .depth = weights[0],
+                     .packed_b = claimed.weights->packed.get(),
+                     .c_stride = weights[1]};
       projected_ = binder.scratch(projection_.rows * projection_.columns * sizeof(float));
     }
     bind_parts(binder);
@@ -156,9 +159,8 @@ class BoundOperator {
         address = binder.scratch(inputs_.shape(bias.input).element_count() * sizeof(float));
         flags_ = {bias.input, *bias.filter, address};
       }
-      all.push_back({Primitive::kAdd,
-                     {},
-                     grouped(after_floats(address, bias.view.offset), bias.view.strides)});
+      all.push_back(
+          {Primitive::kAdd, {}, grouped(advanced(address, bias.view.offset), bias.view.strides)});
     }
     return all;
   }
@@ -228,32 +230,6 @@ class AttentionOperatorStep final : public Step {
   ClaimedOperator claimed_;
 };
 
-struct ProjectionWeights {
-  std::shared_ptr<Word> packed;
-};
-
-/// Null unless the weights are a constant matrix.
-std::shared_ptr<const Word> pack_projection(Claimer& claimer, const Kernels& kernels,
-                                            ValueId value) {
-  const Tensor* weights = claimer.index().outline(value);
-  if (weights == nullptr || weights->rank() != 2 || weights->type() != ElementType::kFloat32) {
-    return nullptr;
-  }
-  const Index depth = weights->shape()[0];
-  const Index columns = weights->shape()[1];
-  const auto shared = claimer.packed(value, kNoValue, 0, [&] {
-    ProjectionWeights projection{allocate_words(packed_size(kernels, depth, columns))};
-    pack_floats(kernels, claimer.index().constant(value)->data(), columns, 1, depth, columns,
-                projection.packed.get());
-    return projection;
-  });
-  claimer.replace(value, [=, &kernels](Tensor& original) {
-    unpack_floats(kernels, shared->packed.get(), depth, columns, original.elements<float>().data(),
-                  columns, 1);
-  });
-  return {shared, shared->packed.get()};
-}
-
 }  // namespace
 
 std::optional<Claim> claim_attention_operator(Claimer& claimer, const Kernels& kernels, NodeId id) {
@@ -264,11 +240,14 @@ std::optional<Claim> claim_attention_operator(Claimer& claimer, const Kernels& k
   ClaimedOperator claimed{kernels, claimer.index().graph(), id, *op};
   Claim claim{{id}};
   if (op->projects()) {
-    claimed.weights = pack_projection(claimer, kernels, claimer.node(id).inputs[kWeights]);
-    if (!claimed.weights) {
+    const ValueId value = claimer.node(id).inputs[kWeights];
+    const Tensor* weights = claimer.index().outline(value);
+    if (weights == nullptr || weights->rank() != 2 || weights->type() != ElementType::kFloat32) {
       return std::nullopt;
     }
-    claim.packed_weights = {claimer.node(id).inputs[kWeights]};
+    claimed.weights =
+        pack_matrix(claimer, kernels, value, /*is_transposed=*/false, /*allows_halves=*/false);
+    claim.packed_weights = {value};
   }
   claim.step = std::make_unique<AttentionOperatorStep>(std::move(claimed));
   return claim;

@@ -12,9 +12,9 @@ BoundPart::BoundPart(const Kernels& kernels, Binder& binder, const ops::Attentio
   const Shape& shape = is_cached_ ? cache.shape : own.shape;
   size_ = shape[ops::kElementAxis];
   capacity_ = shape[ops::kTokenAxis];
-  source_ = {after_floats(source, own.view.offset), own.view.strides};
+  source_ = {advanced(source, own.view.offset), own.view.strides};
   if (own.first_bias) {
-    biases_ = after_floats(inputs.address(spec.part_biases), *own.first_bias);
+    biases_ = advanced(inputs.address(spec.part_biases), *own.first_bias);
   }
   if (spec.rotary && part != ops::kValues) {
     cosines_ = inputs.address(spec.rotary->cosines);
@@ -24,7 +24,7 @@ BoundPart::BoundPart(const Kernels& kernels, Binder& binder, const ops::Attentio
   }
   if (is_cached_) {
     const Shape past = cache.past_shape();
-    past_ = {after_floats(inputs.address(cache.past), cache.start(past)), row_major_strides(past)};
+    past_ = {advanced(inputs.address(cache.past), cache.start(past)), row_major_strides(past)};
     if (cache.declared != ElementType::kFloat32) {
       rounding_ =
           cache.declared == ElementType::kFloat16 ? HalfFormat::kFloat16 : HalfFormat::kBFloat16;
@@ -32,7 +32,7 @@ BoundPart::BoundPart(const Kernels& kernels, Binder& binder, const ops::Attentio
   }
   const bool has_past = is_cached_ && (cache.past_capacity > 0 || shape != own.shape);
   if (present.buffer >= 0) {
-    target_ = {after_floats(present, cache.start(shape)), row_major_strides(shape)};
+    target_ = {advanced(present, cache.start(shape)), row_major_strides(shape)};
   } else if (has_past || own.first_bias || pairs_ > 0 || rounding_) {
     target_ = {binder.scratch(shape.element_count() * sizeof(float)), row_major_strides(shape)};
   } else {

@@ -6,6 +6,7 @@
 
 #include "cpu/attention/attend.h"
 #include "cpu/bound_inputs.h"
+#include "cpu/step.h"
 #include "ops/attention/attention_operator.h"
 
 namespace samebit::cpu {
@@ -46,10 +47,5 @@ class BoundPart {
   bool is_interleaved_ = false;
   std::optional<HalfFormat> rounding_;
 };
-
-/// The address `count` floats further on. A null address stays null.
-inline Address after_floats(Address address, Index count) {
-  return {address.buffer, address.offset + count * Index{sizeof(float)}};
-}
 
 }  // namespace samebit::cpu

@@ -39,7 +39,7 @@ class DecomposedAttentionStep final : public Step {
         scoring_(claimer.node(pattern_.nodes.front())),
         weighing_(claimer.node(pattern_.nodes.back())),
         is_transposed_(claimer.is(claimer.index().sole_reader(weighing_.outputs[0]), "Transpose")),
-        parts_(claimer.try_among(
+        fallback_(claimer.try_among(
             pattern_.nodes, with_kernels(kernels, {claim_matmul, claim_softmax, claim_chain}))) {
     // The first product applies a constant scale as it stores the scores.
     if (std::vector<ScoreAdjustment>& steps = pattern_.adjustments;
@@ -57,7 +57,7 @@ class DecomposedAttentionStep final : public Step {
 
   void bind(Binder& binder) const override {
     if (!is_attention(binder)) {
-      bind_parts(binder);
+      bind_fallback(binder);
       return;
     }
     const BoundAttention attention(kernels_, binder, describe(binder));
@@ -79,16 +79,16 @@ class DecomposedAttentionStep final : public Step {
                scores.rank();
   }
 
-  void bind_parts(Binder& binder) const {
-    for (const Claim& part : parts_) {
-      const Shape& shape = binder.shape(graph_.nodes[part.nodes.back()].outputs[0]);
+  void bind_fallback(Binder& binder) const {
+    for (const Claim& claim : fallback_) {
+      const Shape& shape = binder.shape(graph_.nodes[claim.nodes.back()].outputs[0]);
       if (shape.element_count() == 0) {
         continue;
       }
-      if (part.step) {
-        part.step->bind(binder);
+      if (claim.step) {
+        claim.step->bind(binder);
       } else {
-        bind_definition(graph_, part.nodes.back(), {&shape, 1}, binder);
+        bind_definition(graph_, claim.nodes.back(), {&shape, 1}, binder);
       }
     }
   }
@@ -150,7 +150,7 @@ class DecomposedAttentionStep final : public Step {
   /// The result's only reader is a Transpose.
   bool is_transposed_;
   /// The same nodes as separate steps, for shapes with which is_attention() fails.
-  std::vector<Claim> parts_;
+  std::vector<Claim> fallback_;
   float scale_ = 1;
 };
 

@@ -35,7 +35,7 @@ struct Panels {
 };
 
 /// c = (c + a·b) * scale, where each element of a·b is one fma chain.
-struct Chains {
+struct StridedProduct {
   Index rows;
   Index columns;
   Index depth;
@@ -72,11 +72,10 @@ struct AttentionKernels {
   void (*softmax_rows)(const Scores& scores);
   void (*softmax_columns)(const Scores& scores);
 
-  void (*multiply)(const Chains& chains);
+  void (*multiply)(const StridedProduct& product);
   /// Replaces the scores whose flag is `when`.
   void (*replace)(const FlagRows& flags, bool when, const Rows& replacements, Index rows,
                   Index columns, float* scores, Index stride);
-  bool (*has_nan)(const float* data, Index rows, Index columns, Index stride);
 
   /// Writes `heads` heads of `size` elements. The output may be the input.
   void (*rotate)(const Rotation& rotation, Index heads, Index size, const float* input,

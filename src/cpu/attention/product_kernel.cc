@@ -11,7 +11,7 @@ namespace samebit::cpu::SAMEBIT_TARGET {
 namespace {
 
 /// Two FMA units of latency 4 need this many sums, so a tile of few rows spans several panels.
-constexpr int kFewestChains = 8;
+constexpr int kFewestSums = 8;
 
 /// The columns of one tile. They are several whole panels, or lie within one.
 struct Band {
@@ -24,13 +24,13 @@ struct Band {
 
 // Accumulator `kSlot` is vector kSlot % kVectors of row kSlot / kVectors.
 template <int kVectors, std::size_t... kSlot>
-struct ChainTile {
+struct StridedTile {
   static constexpr Index kRows = sizeof...(kSlot) / kVectors;
 
   /// Computes `count` tiles, one below the other.
-  static void run(const Chains& chains, const Band& band, Index first_row, Index count) {
+  static void run(const StridedProduct& product, const Band& band, Index first_row, Index count) {
     for (Index tile = 0; tile < count; ++tile) {
-      accumulate(chains, band, first_row + tile * kRows,
+      accumulate(product, band, first_row + tile * kRows,
                  (static_cast<void>(kSlot), Lanes::splat(0))...);
     }
   }
@@ -39,15 +39,15 @@ struct ChainTile {
   static constexpr Index vector(std::size_t slot) { return static_cast<Index>(slot % kVectors); }
 
   template <class... Sums>
-  static HWY_INLINE void accumulate(const Chains& chains, const Band& band, Index first_row,
-                                    Sums... sums) {
-    const Index a_stride = chains.a_stride;
+  static HWY_INLINE void accumulate(const StridedProduct& product, const Band& band,
+                                    Index first_row, Sums... sums) {
+    const Index a_stride = product.a_stride;
     const Index b_stride = band.b_stride;
-    const Index panel_stride = chains.b.panel_stride;
-    const float* a = chains.a + first_row * a_stride;
-    const float* b = band.b + chains.first_term * b_stride;
+    const Index panel_stride = product.b.panel_stride;
+    const float* a = product.a + first_row * a_stride;
+    const float* b = band.b + product.first_term * b_stride;
     HWY_UNROLL(4)
-    for (Index left = chains.depth; left > 0; --left) {
+    for (Index left = product.depth; left > 0; --left) {
       ((sums = Lanes::fma(Lanes::splat(a[row(kSlot) * a_stride]),
                           load(b + vector(kSlot) / kPanelVectors * panel_stride +
                                vector(kSlot) % kPanelVectors * lanes()),
@@ -57,48 +57,48 @@ struct ChainTile {
       b += b_stride;
     }
     if (band.last_count == lanes()) {
-      complete(chains, first_row, band.column, lanes(), sums...);
+      complete(product, first_row, band.column, lanes(), sums...);
     } else {
-      complete(chains, first_row, band.column, band.last_count, sums...);
+      complete(product, first_row, band.column, band.last_count, sums...);
     }
   }
 
   template <class... Sums>
-  static HWY_INLINE void complete(const Chains& chains, Index first_row, Index column,
+  static HWY_INLINE void complete(const StridedProduct& product, Index first_row, Index column,
                                   Index last_count, Sums... sums) {
-    const Index stride = chains.c_stride;
-    float* const c = chains.c + first_row * stride + column;
+    const Index stride = product.c_stride;
+    float* const c = product.c + first_row * stride + column;
     const auto place = [=](std::size_t slot) {
       return c + row(slot) * stride + vector(slot) * lanes();
     };
     const auto count = [=](std::size_t slot) {
       return vector(slot) == kVectors - 1 ? last_count : lanes();
     };
-    if (chains.is_first) {
+    if (product.is_first) {
       ((sums = Lanes::add(Lanes::splat(0), sums)), ...);
     } else {
       ((sums = Lanes::add(load(place(kSlot), count(kSlot)), sums)), ...);
     }
-    const Floats scale = Lanes::splat(chains.scale);
+    const Floats scale = Lanes::splat(product.scale);
     (store(Lanes::mul(sums, scale), place(kSlot), count(kSlot)), ...);
   }
 };
 
-using ChainTileFunction = void (*)(const Chains&, const Band&, Index, Index);
+using StridedTileFunction = void (*)(const StridedProduct&, const Band&, Index, Index);
 
 template <int kVectors, std::size_t... kSlot>
-constexpr ChainTileFunction tile_of(std::index_sequence<kSlot...> /*slots*/) {
-  return ChainTile<kVectors, kSlot...>::run;
+constexpr StridedTileFunction tile_of(std::index_sequence<kSlot...> /*slots*/) {
+  return StridedTile<kVectors, kSlot...>::run;
 }
 
 template <int kRows, int kVectors>
-constexpr ChainTileFunction kTile =
+constexpr StridedTileFunction kTile =
     tile_of<kVectors>(std::make_index_sequence<std::size_t{kRows} * kVectors>());
 
 template <std::size_t... kShape>
-HWY_INLINE ChainTileFunction find_tile(Index rows, Index vectors,
-                                       std::index_sequence<kShape...> /*shapes*/) {
-  static constexpr ChainTileFunction kTiles[] = {
+HWY_INLINE StridedTileFunction find_tile(Index rows, Index vectors,
+                                         std::index_sequence<kShape...> /*shapes*/) {
+  static constexpr StridedTileFunction kTiles[] = {
       kTile<kShape / kPanelVectors + 1, kShape % kPanelVectors + 1>...};
   return kTiles[(rows - 1) * kPanelVectors + vectors - 1];
 }
@@ -109,44 +109,44 @@ HWY_INLINE const float* panel_at(const Panels& panels, Index column) {
 
 /// Computes as many bands of `kVectors` as fit from `column` on, and returns where they end.
 template <int kRows, int kVectors>
-HWY_INLINE Index multiply_wide(const Chains& chains, Index column) {
-  for (; chains.rows == kRows && column + kVectors * lanes() <= chains.columns;
+HWY_INLINE Index multiply_wide(const StridedProduct& product, Index column) {
+  for (; product.rows == kRows && column + kVectors * lanes() <= product.columns;
        column += kVectors * lanes()) {
     kTile<kRows, kVectors>(
-        chains, {column, panel_at(chains.b, column), chains.b.row_stride, lanes()}, 0, 1);
+        product, {column, panel_at(product.b, column), product.b.row_stride, lanes()}, 0, 1);
   }
   return column;
 }
 
-void multiply(const Chains& chains) {
-  Index column = multiply_wide<1, kFewestChains>(chains, 0);
-  column = multiply_wide<1, kFewestChains / 2>(chains, column);
-  column = multiply_wide<2, kFewestChains / 2>(chains, column);
+void multiply(const StridedProduct& product) {
+  Index column = multiply_wide<1, kFewestSums>(product, 0);
+  column = multiply_wide<1, kFewestSums / 2>(product, column);
+  column = multiply_wide<2, kFewestSums / 2>(product, column);
 
   // Two tiles of four rows are faster than one of six and one of two.
-  const Index spare = chains.rows % kTileRows;
-  const bool borrows = chains.rows > kTileRows && spare > 0 && spare < kTileRows - 2;
-  const Index full_tiles = chains.rows / kTileRows - (borrows ? 1 : 0);
-  const Index rest = chains.rows - full_tiles * kTileRows;
+  const Index spare = product.rows % kTileRows;
+  const bool borrows = product.rows > kTileRows && spare > 0 && spare < kTileRows - 2;
+  const Index full_tiles = product.rows / kTileRows - (borrows ? 1 : 0);
+  const Index rest = product.rows - full_tiles * kTileRows;
   const Index last_rows = borrows ? rest / 2 : rest;
 
   const Index width = kPanelVectors * lanes();
-  for (; column < chains.columns; column += width) {
-    const Index columns = least(width, chains.columns - column);
+  for (; column < product.columns; column += width) {
+    const Index columns = least(width, product.columns - column);
     const Index vectors = (columns + lanes() - 1) / lanes();
-    const Band band{column, panel_at(chains.b, column),
-                    columns == width ? chains.b.row_stride : chains.b.last_row_stride,
+    const Band band{column, panel_at(product.b, column),
+                    columns == width ? product.b.row_stride : product.b.last_row_stride,
                     columns - (vectors - 1) * lanes()};
     const auto run = [&](Index first_row, Index rows, Index count) {
       if (rows * count > 0) {
         find_tile(rows, vectors,
                   std::make_index_sequence<std::size_t{kTileRows} * kPanelVectors>())(
-            chains, band, first_row, count);
+            product, band, first_row, count);
       }
     };
     run(0, kTileRows, full_tiles);
-    run(chains.rows - rest, rest - last_rows, 1);
-    run(chains.rows - last_rows, last_rows, 1);
+    run(product.rows - rest, rest - last_rows, 1);
+    run(product.rows - last_rows, last_rows, 1);
   }
 }
 
@@ -170,21 +170,10 @@ void replace(const FlagRows& flag_rows, bool when, const Rows& replacement_rows,
   }
 }
 
-bool has_nan(const float* data, Index rows, Index columns, Index stride) {
-  Lanes::Mask found = Lanes::is_nan(Lanes::splat(0));
-  for (Index row = 0; row < rows; ++row) {
-    for_vectors(columns, [&](Index index, Index count) {
-      found = hn::Or(found, Lanes::is_nan(load(data + row * stride + index, count)));
-    });
-  }
-  return !hn::AllFalse(FloatTag(), found);
-}
-
 AttentionKernels make_table() {
   AttentionKernels kernels{};
   kernels.multiply = multiply;
   kernels.replace = replace;
-  kernels.has_nan = has_nan;
   install_softmax(kernels);
   install_heads(kernels);
   return kernels;

@@ -4,7 +4,7 @@
 
 #include "cpu/attention/kernels.h"
 #include "cpu/bound_inputs.h"
-#include "cpu/fusions.h"
+#include "cpu/step.h"
 
 namespace samebit::cpu {
 namespace {
@@ -12,11 +12,9 @@ namespace {
 /// Nanoseconds for an element.
 constexpr double kRotationCost = 0.15;
 
-class RotaryStep final : public Step {
+class RotaryStep final : public NodeStep<ops::RotaryEmbedding> {
  public:
-  RotaryStep(const Claimer& claimer, const Kernels& kernels, NodeId id,
-             const ops::RotaryEmbedding& op)
-      : kernels_(*kernels.attention), graph_(claimer.index().graph()), id_(id), op_(op) {}
+  using NodeStep::NodeStep;
 
   void bind(Binder& binder) const override {
     const BoundInputs inputs(graph_, id_, binder);
@@ -26,7 +24,7 @@ class RotaryStep final : public Step {
     const Index count = tokens.element_count();
     const Strides strides = ops::heads_strides(inputs.shape(0), heads);
     const Address table_rows = binder.scratch(count * sizeof(Index));
-    const Address output = binder.write_row_major(graph_.nodes[id_].outputs[0]);
+    const Address output = binder.write_row_major(node_.outputs[0]);
 
     binder.emit("rotary embedding", 0, [=, this](const Frame& frame) {
       const std::span positions(frame.at<Index>(table_rows), count);
@@ -43,30 +41,23 @@ class RotaryStep final : public Step {
         for (Index token = begin; token < end; ++token) {
           const Index row = positions[token] * pairs;
           const Index start = offset_of(token, tokens, token_strides);
-          kernels_.rotate({cosines + row, sines + row, pairs, op_.is_interleaved()},
-                          heads[ops::kHeadAxis], heads.back(),
-                          frame.at<float>(inputs.address(0)) + start, head_stride,
-                          frame.at<float>(output) + start, head_stride);
+          kernels_.attention->rotate({cosines + row, sines + row, pairs, op_.is_interleaved()},
+                                     heads[ops::kHeadAxis], heads.back(),
+                                     frame.at<float>(inputs.address(0)) + start, head_stride,
+                                     frame.at<float>(output) + start, head_stride);
         }
       });
     });
   }
-
- private:
-  const AttentionKernels& kernels_;
-  const LoweredGraph& graph_;
-  NodeId id_;
-  const ops::RotaryEmbedding& op_;
 };
 
 }  // namespace
 
 std::optional<Claim> claim_rotary_embedding(Claimer& claimer, const Kernels& kernels, NodeId id) {
-  const auto* op = claimer.float_operator<ops::RotaryEmbedding>(id);
-  if (op == nullptr) {
+  if (claimer.float_operator<ops::RotaryEmbedding>(id) == nullptr) {
     return std::nullopt;
   }
-  return Claim{{id}, std::make_unique<RotaryStep>(claimer, kernels, id, *op)};
+  return Claim{{id}, std::make_unique<RotaryStep>(claimer, kernels, id)};
 }
 
 }  // namespace samebit::cpu

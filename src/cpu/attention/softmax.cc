@@ -8,7 +8,7 @@
 
 #include "base/memory.h"
 #include "cpu/attention/kernels.h"
-#include "cpu/fusions.h"
+#include "cpu/step.h"
 #include "fuse/layout.h"
 #include "numerics/math.h"
 
@@ -25,11 +25,11 @@ constexpr Index kShortRow = 8;
 /// Threads share columns in pieces of this many.
 constexpr Index kPieceWidth = 256;
 
-class SoftmaxStep final : public Step {
+class SoftmaxStep final : public NodeStep<ops::ScoreOperator> {
  public:
-  SoftmaxStep(const Kernels& kernels, const Node& node, const ops::ScoreOperator& op)
-      : kernels_(*kernels.attention), node_(node), op_(op) {
-    if (node.op_type == "LogSoftmax") {
+  SoftmaxStep(const Claimer& claimer, const Kernels& kernels, NodeId id)
+      : NodeStep(claimer, kernels, id) {
+    if (node_.op_type == "LogSoftmax") {
       logarithm_ = numerics::log;
     }
   }
@@ -56,15 +56,15 @@ class SoftmaxStep final : public Step {
   void bind_rows(Binder& binder, const RowLayout& layout) const {
     const Address input = binder.read(node_.inputs[0], layout.strides);
     const Address output = binder.write(node_.outputs[0], layout.strides);
-    binder.emit("softmax", 0,
-                [=, this, rows = layout.rows, length = layout.columns](const Frame& frame) {
-                  const double cost = kRowCost + kElementCost * static_cast<double>(length);
-                  frame.threads.for_ranges(rows, cost, [&](Index begin, Index end, int) {
-                    kernels_.softmax_rows({frame.at<float>(input) + begin * length,
-                                           frame.at<float>(output) + begin * length, end - begin,
-                                           length, length, Zeroing::kNone, logarithm_});
-                  });
-                });
+    binder.emit(
+        "softmax", 0, [=, this, rows = layout.rows, length = layout.columns](const Frame& frame) {
+          const double cost = kRowCost + kElementCost * static_cast<double>(length);
+          frame.threads.for_ranges(rows, cost, [&](Index begin, Index end, int) {
+            kernels_.attention->softmax_rows({frame.at<float>(input) + begin * length,
+                                              frame.at<float>(output) + begin * length, end - begin,
+                                              length, length, Zeroing::kNone, logarithm_});
+          });
+        });
   }
 
   /// With these strides, the tensor is a stack of matrices of `width` columns, each one softmax.
@@ -81,17 +81,14 @@ class SoftmaxStep final : public Step {
         for (Index piece = begin; piece < end; ++piece) {
           const Index column = piece % across * kPieceWidth;
           const Index start = piece / across * length * width + column;
-          kernels_.softmax_columns({frame.at<float>(input) + start, frame.at<float>(output) + start,
-                                    length, std::min(kPieceWidth, width - column), width,
-                                    Zeroing::kNone, logarithm_});
+          kernels_.attention->softmax_columns(
+              {frame.at<float>(input) + start, frame.at<float>(output) + start, length,
+               std::min(kPieceWidth, width - column), width, Zeroing::kNone, logarithm_});
         }
       });
     });
   }
 
-  const AttentionKernels& kernels_;
-  const Node& node_;
-  const ops::ScoreOperator& op_;
   float (*logarithm_)(float) = nullptr;
 };
 
@@ -101,9 +98,7 @@ std::optional<Claim> claim_softmax(Claimer& claimer, const Kernels& kernels, Nod
   if (!claimer.is(id, "Softmax") && !claimer.is(id, "LogSoftmax")) {
     return std::nullopt;
   }
-  return Claim{{id},
-               std::make_unique<SoftmaxStep>(kernels, claimer.node(id),
-                                             *claimer.float_operator<ops::ScoreOperator>(id))};
+  return Claim{{id}, std::make_unique<SoftmaxStep>(claimer, kernels, id)};
 }
 
 }  // namespace samebit::cpu

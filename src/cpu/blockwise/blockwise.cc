@@ -8,9 +8,8 @@
 
 #include "base/memory.h"
 #include "cpu/blockwise/weights.h"
-#include "cpu/elementwise/chain.h"
-#include "cpu/fusions.h"
 #include "cpu/product/product.h"
+#include "cpu/step.h"
 #include "numerics/order.h"
 
 namespace samebit::cpu {
@@ -34,19 +33,15 @@ const PanelKernels& kernels_for(const BlockwiseKernels& kernels, Index bits) {
   return bits == 4 ? kernels.four_bits : kernels.eight_bits;
 }
 
-class BlockwiseStep final : public Step {
+class BlockwiseStep final : public StepWithTail<ops::MatMulNBits> {
  public:
-  BlockwiseStep(const Kernels& kernels, const Node& node, const ops::MatMulNBits& op,
-                std::shared_ptr<const BlockwiseWeights> panels, std::optional<Tensor> bias,
-                Chain tail)
-      : kernels_(kernels),
-        panel_kernels_(kernels_for(*kernels.blockwise, op.format().bits)),
-        node_(node),
-        format_(op.format()),
-        quantizes_(op.quantizes_activations()),
+  BlockwiseStep(const Claimer& claimer, const Kernels& kernels, std::vector<NodeId>& nodes,
+                std::shared_ptr<const BlockwiseWeights> panels, std::optional<Tensor> bias)
+      : StepWithTail(claimer, kernels, nodes),
+        panel_kernels_(kernels_for(*kernels.blockwise, op_.format().bits)),
+        format_(op_.format()),
         panels_(std::move(panels)),
-        bias_(std::move(bias)),
-        tail_(std::move(tail)) {}
+        bias_(std::move(bias)) {}
 
   void bind(Binder& binder) const override {
     const ValueId result = node_.outputs[0];
@@ -65,7 +60,7 @@ class BlockwiseStep final : public Step {
                                       frame.at<float>(output.address), format_.columns, &epilogue});
                   });
     };
-    if (quantizes_) {
+    if (op_.quantizes_activations()) {
       const Address quantized = binder.scratch(rows * quantized_row_words() * sizeof(Word));
       emit("blockwise integer product", [=, this](const Frame& frame, const PanelRows& all) {
         multiply_quantized(all, frame.at<Word>(quantized), frame.threads);
@@ -78,24 +73,24 @@ class BlockwiseStep final : public Step {
     } else {
       const Address panels = binder.scratch(binder.thread_count() * panels_size() * sizeof(float));
       emit("blockwise gemm", [=, this](const Frame& frame, const PanelRows& all) {
-        for_parts(
-            all, frame.threads, [&](const PanelRows& part, Index begin, Index end, int worker) {
-              multiply_panels(part, begin, end, frame.at<float>(panels) + worker * panels_size());
+        for_regions(
+            all, frame.threads, [&](const PanelRows& band, Index begin, Index end, int worker) {
+              multiply_panels(band, begin, end, frame.at<float>(panels) + worker * panels_size());
             });
       });
     }
-    tail_.bind_rest(binder, output.length);
+    tail_.bind_rest(binder, output.applied_instructions);
   }
 
  private:
   Index quantized_row_words() const {
-    return format_.blocks * (kBlockHeaderWords + format_.block_size / Index{sizeof(Word)});
+    return format_.blocks * (kBlockHeaderWords + format_.block_size / kBytesPerWord);
   }
   Index panels_size() const { return kDotBlock * panels_->width(); }
 
   /// Shares the product among threads, as calls of `body(rows, first_panel, end_panel, worker)`.
   template <class Body>
-  void for_parts(const PanelRows& all, ThreadTeam& threads, const Body& body) const {
+  void for_regions(const PanelRows& all, ThreadTeam& threads, const Body& body) const {
     const Index panels = panels_->count();
     const Index panels_at_once = kColumnsAtOnce / panels_->width();
     const Index bands = divide_rounding_up(all.count, kRowsAtOnce);
@@ -118,7 +113,7 @@ class BlockwiseStep final : public Step {
 
   void multiply_panels(void (*kernel)(const BlockwisePanel&, const PanelRows&),
                        const PanelRows& all, ThreadTeam& threads) const {
-    for_parts(all, threads, [&](const PanelRows& rows, Index begin, Index end, int /*worker*/) {
+    for_regions(all, threads, [&](const PanelRows& rows, Index begin, Index end, int /*worker*/) {
       for (Index index = begin; index < end; ++index) {
         kernel((*panels_)[index], rows);
       }
@@ -165,14 +160,10 @@ class BlockwiseStep final : public Step {
     }
   }
 
-  const Kernels& kernels_;
   const PanelKernels& panel_kernels_;
-  const Node& node_;
   BlockwiseWeights::Format format_;
-  bool quantizes_;
   std::shared_ptr<const BlockwiseWeights> panels_;
   std::optional<Tensor> bias_;
-  Chain tail_;
 };
 
 /// Packed once for all the nodes that read the same constants in the same way.
@@ -226,10 +217,9 @@ std::optional<Claim> claim_blockwise(Claimer& claimer, const Kernels& kernels, N
   }
   auto panels = share_panels(claimer, kernels, node, format);
   const Tensor* bias = claimer.index().constant(node.input(kBias));
-  claim.step =
-      std::make_unique<BlockwiseStep>(kernels, node, *op, std::move(panels),
-                                      bias == nullptr ? std::nullopt : std::optional(bias->clone()),
-                                      Chain(claimer, kernels, claim.nodes));
+  claim.step = std::make_unique<BlockwiseStep>(
+      claimer, kernels, claim.nodes, std::move(panels),
+      bias == nullptr ? std::nullopt : std::optional(bias->clone()));
   return claim;
 }
 

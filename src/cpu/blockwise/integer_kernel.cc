@@ -14,7 +14,6 @@ namespace {
 
 using numerics::kDotBlock;
 
-constexpr Index kBytesPerWord = sizeof(Word);
 constexpr float kLargestByte = 127;
 
 template <int kBits>

@@ -10,8 +10,6 @@
 namespace samebit::cpu {
 namespace {
 
-constexpr Index kWordBytes = sizeof(Word);
-
 /// Keeps a block's integer sum within 32 bits.
 constexpr Index kLargestBlock = 1 << 16;
 
@@ -29,18 +27,19 @@ struct Columns {
   /// prefetches as much of the next panel's columns, since so many streams defeat the hardware.
   void transpose(Index offset, Index bytes, Word* lines, Index width) const {
     prefetch_range(address_of(data) + (stride + offset) * count, bytes * count);
-    for (Index byte = 0; byte < bytes; byte += kWordBytes, lines += width) {
+    for (Index byte = 0; byte < bytes; byte += kBytesPerWord, lines += width) {
       const std::byte* source = data + offset + byte;
-      if (byte + kWordBytes <= bytes && count == width) {
+      if (byte + kBytesPerWord <= bytes && count == width) {
 #pragma GCC unroll 4
         for (Index column = 0; column < width; ++column) {
-          std::memcpy(lines + column, source + column * stride, kWordBytes);
+          std::memcpy(lines + column, source + column * stride, kBytesPerWord);
         }
         continue;
       }
       std::fill_n(lines, width, 0);
       for (Index column = 0; column < count; ++column) {
-        std::memcpy(lines + column, source + column * stride, std::min(kWordBytes, bytes - byte));
+        std::memcpy(lines + column, source + column * stride,
+                    std::min(kBytesPerWord, bytes - byte));
       }
     }
   }
@@ -68,12 +67,12 @@ BlockwiseWeights::BlockwiseWeights(const Kernels& kernels, const Format& format,
       width_(kBlockwiseVectors * kernels.lanes),
       count_(divide_rounding_up(format.columns, width_)),
       has_float_zero_points_(are_floats(zero_points)),
-      block_lines_(format.blocks * (1 + format.block_bytes() / kWordBytes)),
+      block_lines_(format.blocks * (1 + format.block_bytes() / kBytesPerWord)),
       zero_point_lines_(
           zero_points == nullptr
               ? 0
               : divide_rounding_up(static_cast<Index>(zero_points->byte_size()) / format.columns,
-                                   kWordBytes)),
+                                   kBytesPerWord)),
       words_(allocate_words(count_ * (zero_point_lines_ + block_lines_) * width_)) {
   Word* line = words_.get();
   for (Index first = 0; first < format.columns; first += width_) {
@@ -85,7 +84,7 @@ BlockwiseWeights::BlockwiseWeights(const Kernels& kernels, const Format& format,
     };
     const auto append = [&](const Columns& columns, Index part, Index bytes) {
       columns.transpose(part * bytes, bytes, line, width_);
-      line += divide_rounding_up(bytes, kWordBytes) * width_;
+      line += divide_rounding_up(bytes, kBytesPerWord) * width_;
     };
     if (zero_points != nullptr) {
       const Columns points = columns_of(*zero_points);
@@ -126,8 +125,9 @@ void BlockwiseWeights::unpack(Index first_line, Index bytes, Tensor& tensor) con
     const Word* blocks = (*this)[column / width_].blocks + column % width_;
     for (Index block = 0; block < format_.blocks; ++block) {
       const Word* word = blocks + (block * (block_lines_ / format_.blocks) + first_line) * width_;
-      for (Index byte = 0; byte < bytes; byte += kWordBytes, word += width_, target += kWordBytes) {
-        std::memcpy(target, word, kWordBytes);
+      for (Index byte = 0; byte < bytes;
+           byte += kBytesPerWord, word += width_, target += kBytesPerWord) {
+        std::memcpy(target, word, kBytesPerWord);
       }
     }
   }

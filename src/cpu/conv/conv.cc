@@ -7,8 +7,8 @@
 #include <cstring>
 #include <utility>
 
-#include "cpu/fusions.h"
 #include "cpu/product/product.h"
+#include "cpu/step.h"
 #include "numerics/order.h"
 #include "ops/conv/conv.h"
 #include "ops/conv/winograd.h"
@@ -71,7 +71,7 @@ ConvKernel conv_by_winograd_or_product(Binder& binder, BoundConv conv) {
 
 ConvKernel bind_method(Binder& binder, BoundConv conv) {
   if (conv.layout.method == ConvMethod::kDepthwise) {
-    return conv_by_lanes(binder, std::move(conv));
+    return conv_by_depthwise(binder, std::move(conv));
   }
   if (conv.layout.method == ConvMethod::kProduct) {
     return conv_by_product(binder, std::move(conv));
@@ -85,24 +85,20 @@ struct ConvWeights {
   std::shared_ptr<Word> packed;
 };
 
-class ConvStep final : public Step {
+class ConvStep final : public StepWithTail<ops::Conv> {
  public:
-  ConvStep(const Kernels& kernels, const Node& node, const ops::Conv& conv,
-           std::shared_ptr<const ConvWeights> weights, Chain tail)
-      : kernels_(kernels),
-        node_(node),
-        conv_(conv),
-        weights_(std::move(weights)),
-        tail_(std::move(tail)) {}
+  ConvStep(const Claimer& claimer, const Kernels& kernels, std::vector<NodeId>& nodes,
+           std::shared_ptr<const ConvWeights> weights)
+      : StepWithTail(claimer, kernels, nodes), weights_(std::move(weights)) {}
 
   void bind(Binder& binder) const override {
     const Shape shape = binder.shape(node_.inputs[0]);
     const Shape weight_shape = binder.shape(node_.inputs[1]);
-    const std::vector<ops::WindowAxis> axes = conv_.window(shape, weight_shape);
+    const std::vector<ops::WindowAxis> axes = op_.window(shape, weight_shape);
     const RowLayout rows = pixel_rows(binder.shape(node_.outputs[0]));
-    const ConvLayout layout =
-        weights_ ? weights_->layout
-                 : choose_layout(node_, conv_, weight_shape, [] { return nullptr; });
+    const ConvLayout layout = weights_
+                                  ? weights_->layout
+                                  : choose_layout(node_, op_, weight_shape, [] { return nullptr; });
     const bool has_three_axes = axes.size() == kMostSpatialAxes;
     BoundConv conv{.kernels = kernels_,
                    .layout = layout,
@@ -119,7 +115,7 @@ class ConvStep final : public Step {
       conv.weights_address = binder.scratch(layout.size(kernels_) * sizeof(Word));
     }
     conv.output = tail_.bind_fused_output(binder, node_.outputs[0], rows);
-    const std::size_t applied = conv.output.length;
+    const std::size_t applied = conv.output.applied_instructions;
     const double flops = conv.flops();
     ConvKernel method = bind_method(binder, std::move(conv));
     binder.emit(method.name, flops, std::move(method.kernel));
@@ -127,12 +123,8 @@ class ConvStep final : public Step {
   }
 
  private:
-  const Kernels& kernels_;
-  const Node& node_;
-  const ops::Conv& conv_;
   /// Null unless the weights are constant.
   std::shared_ptr<const ConvWeights> weights_;
-  Chain tail_;
 };
 
 }  // namespace
@@ -172,8 +164,7 @@ std::optional<Claim> claim_conv(Claimer& claimer, const Kernels& kernels, NodeId
                                                std::move(unpack));
     claim.packed_weights = {node.inputs[1]};
   }
-  claim.step = std::make_unique<ConvStep>(kernels, node, *conv, std::move(packed),
-                                          Chain(claimer, kernels, claim.nodes));
+  claim.step = std::make_unique<ConvStep>(claimer, kernels, claim.nodes, std::move(packed));
   return claim;
 }
 

@@ -49,7 +49,7 @@ struct ConvKernel {
 };
 
 ConvKernel conv_by_product(Binder& binder, BoundConv conv);
-ConvKernel conv_by_lanes(Binder& binder, BoundConv conv);
+ConvKernel conv_by_depthwise(Binder& binder, BoundConv conv);
 ConvKernel conv_by_winograd(Binder& binder, BoundConv conv);
 
 }  // namespace samebit::cpu

@@ -98,7 +98,7 @@ class DepthwiseKernel {
 
 }  // namespace
 
-ConvKernel conv_by_lanes(Binder& binder, BoundConv conv) {
+ConvKernel conv_by_depthwise(Binder& binder, BoundConv conv) {
   return {"depthwise", DepthwiseKernel(binder, std::move(conv))};
 }
 

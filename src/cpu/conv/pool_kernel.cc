@@ -16,7 +16,7 @@ struct Patch {
   float divisor;
 };
 
-struct Job {
+struct PoolOperands {
   Images images;
   Epilogue epilogue;
   float* output;
@@ -24,10 +24,10 @@ struct Job {
 
 /// Pools a vector of `count` channels for each kVector, from `channel` on.
 template <bool kIsMaximum, Index... kVector, class... Results>
-HWY_INLINE void reduce_patch(const Job& job, const Patch& patch, Index channel, Index count,
-                             Results... results) {
+HWY_INLINE void reduce_patch(const PoolOperands& operands, const Patch& patch, Index channel,
+                             Index count, Results... results) {
   constexpr auto kTake = kIsMaximum ? Lanes::maximum : Lanes::add;
-  const Images& images = job.images;
+  const Images& images = operands.images;
   const Index tap_stride = images.x.dilation * images.channels;
   const Index line_stride = images.y.dilation * images.x.input * images.channels;
   for (Index line = 0; line < patch.lines; ++line) {
@@ -40,8 +40,9 @@ HWY_INLINE void reduce_patch(const Job& job, const Patch& patch, Index channel, 
   if constexpr (!kIsMaximum) {
     ((results = Lanes::div(results, Lanes::splat(patch.divisor))), ...);
   }
-  float* output = job.output + patch.pixel * images.channels + channel;
-  ((results = finish(job.epilogue, patch.pixel, channel + kVector * lanes(), count, results)), ...);
+  float* output = operands.output + patch.pixel * images.channels + channel;
+  ((results = finish(operands.epilogue, patch.pixel, channel + kVector * lanes(), count, results)),
+   ...);
   (store(results, output + kVector * lanes(), count), ...);
 }
 
@@ -53,12 +54,13 @@ HWY_INLINE Index padded_taps(Slide slide, Index output) {
 }
 
 template <bool kIsMaximum>
-void pool_pixels(const Job job, bool counts_padding, Index first_pixel, Index pixels) {
-  const Slide& y = job.images.y;
-  const Slide& x = job.images.x;
-  const Index channels = job.images.channels;
+void pool_pixels(const PoolOperands operands, bool counts_padding, Index first_pixel,
+                 Index pixels) {
+  const Slide& y = operands.images.y;
+  const Slide& x = operands.images.x;
+  const Index channels = operands.images.channels;
   const Floats start = Lanes::splat(kIsMaximum ? -__builtin_inff() : 0);
-  PixelCursor cursor(job.images, first_pixel);
+  PixelCursor cursor(operands.images, first_pixel);
   for (Index pixel = first_pixel; pixel < first_pixel + pixels; ++pixel, cursor.advance(1)) {
     const Taps down = taps_at(y, cursor.y);
     const Taps across = taps_at(x, cursor.x);
@@ -71,11 +73,12 @@ void pool_pixels(const Job job, bool counts_padding, Index first_pixel, Index pi
     // Four vectors at once hide most of the latency and share the loops' overhead.
     Index channel = 0;
     for (; channel + 4 * lanes() <= channels; channel += 4 * lanes()) {
-      reduce_patch<kIsMaximum, 0, 1, 2, 3>(job, patch, channel, lanes(), start, start, start,
+      reduce_patch<kIsMaximum, 0, 1, 2, 3>(operands, patch, channel, lanes(), start, start, start,
                                            start);
     }
     for (; channel < channels; channel += lanes()) {
-      reduce_patch<kIsMaximum, 0>(job, patch, channel, least(lanes(), channels - channel), start);
+      reduce_patch<kIsMaximum, 0>(operands, patch, channel, least(lanes(), channels - channel),
+                                  start);
     }
   }
 }
@@ -84,11 +87,11 @@ void pool_pixels(const Job job, bool counts_padding, Index first_pixel, Index pi
 
 void pool(Pooling pooling, const Images& images, const Epilogue& epilogue, Index first_pixel,
           Index pixels, float* output) {
-  const Job job{images, epilogue, output};
+  const PoolOperands operands{images, epilogue, output};
   if (pooling == Pooling::kMaximum) {
-    pool_pixels<true>(job, false, first_pixel, pixels);
+    pool_pixels<true>(operands, false, first_pixel, pixels);
   } else {
-    pool_pixels<false>(job, pooling == Pooling::kAverageWithPadding, first_pixel, pixels);
+    pool_pixels<false>(operands, pooling == Pooling::kAverageWithPadding, first_pixel, pixels);
   }
 }
 

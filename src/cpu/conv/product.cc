@@ -4,19 +4,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/memory.h"
 #include "cpu/conv/conv.h"
 #include "cpu/product/product.h"
 #include "numerics/order.h"
 
 namespace samebit::cpu {
 namespace {
-
-/// Gathered rows start on cache lines, an odd number apart so that they fall into different sets.
-constexpr Index patch_stride(Index terms) {
-  constexpr Index kLine = kAlignment / sizeof(float);
-  return round_up(terms, kLine) | kLine;
-}
 
 bool is_pointwise(const Slide& slide) {
   return slide.kernel == 1 && slide.stride == 1 && slide.input == slide.output;
@@ -25,7 +18,7 @@ bool is_pointwise(const Slide& slide) {
 /// Patches with three spatial axes, from one plane of the input for each tap along the first.
 void gather_in_three_axes(const Kernels& kernels, const Images& images, const Slide& z,
                           const Region& wanted, float* rows) {
-  const Index stride = patch_stride(wanted.columns);
+  const Index stride = odd_lines(wanted.columns);
   const Index plane_pixels = images.y.output * images.x.output;
   const Index plane_terms = images.y.kernel * images.x.kernel * images.channels;
   const Index plane_size = images.y.input * images.x.input * images.pixel_stride;
@@ -57,7 +50,7 @@ class ProductKernel {
         gathers_(conv_.layout.channels > 0 &&
                  !(is_pointwise(conv_.images.y) && is_pointwise(conv_.images.x) &&
                    (!conv_.z || is_pointwise(*conv_.z)))),
-        patches_size_(std::min(conv_.pixels, kMostRegionRows) * patch_stride(numerics::kDotBlock)),
+        patches_size_(std::min(conv_.pixels, kMostRegionRows) * odd_lines(numerics::kDotBlock)),
         patches_(gathers_ ? binder.scratch(binder.thread_count() * patches_size_ * sizeof(float))
                           : Address()) {}
 
@@ -95,9 +88,9 @@ class ProductKernel {
       gather_in_three_axes(conv_.kernels, images, *conv_.z, wanted, gathered);
     } else {
       conv_.kernels.gather_patches(images, wanted.row, wanted.rows, wanted.column, wanted.columns,
-                                   gathered, patch_stride(wanted.columns));
+                                   gathered, odd_lines(wanted.columns));
     }
-    return {gathered, patch_stride(wanted.columns)};
+    return {gathered, odd_lines(wanted.columns)};
   }
 
   BoundConv conv_;

@@ -6,18 +6,18 @@
 #include <utility>
 
 #include "base/elements.h"
-#include "cpu/fusions.h"
+#include "cpu/step.h"
 #include "fuse/layout.h"
 
 namespace samebit::cpu {
 namespace {
 
-class ResizeStep final : public Step {
+class ResizeStep final : public NodeStep<ops::Resize> {
  public:
-  ResizeStep(const Node& node, const ops::Resize& op, ElementType type)
-      : node_(node), op_(op), type_(type) {}
+  using NodeStep::NodeStep;
 
   void bind(Binder& binder) const override {
+    const ElementType type = type_of(node_.inputs[0]);
     Shape shape = binder.shape(node_.inputs[0]);
     const Shape order = axes_by_falling_stride(shape, binder.strides(node_.inputs[0]));
     Address source = binder.read(node_.inputs[0], strides_in_order(shape, order));
@@ -25,12 +25,12 @@ class ResizeStep final : public Step {
 
     if (axes.empty()) {
       const Address target = binder.write(node_.outputs[0], strides_in_order(shape, order));
-      binder.emit("copy", 0, [=, type = type_, count = shape.element_count()](const Frame& frame) {
+      binder.emit("copy", 0, [=, count = shape.element_count()](const Frame& frame) {
         copy_elements(type, frame.at<std::byte>(source), count, frame.at<std::byte>(target));
       });
       return;
     }
-    std::vector<Pass> passes;
+    std::vector<AxisResize> resizes;
     for (const ops::ResizeAxis& axis : axes) {
       const auto place = static_cast<std::size_t>(
           std::ranges::find(order, static_cast<Index>(axis.index)) - order.begin());
@@ -38,19 +38,19 @@ class ResizeStep final : public Step {
       shape[axis.index] = axis.output;
       const Address target = &axis == &axes.back()
                                  ? binder.write(node_.outputs[0], strides_in_order(shape, order))
-                                 : binder.scratch(shape.element_count() * size_of(type_));
-      passes.push_back({{op_.geometry(), axis}, split, std::exchange(source, target), target});
+                                 : binder.scratch(shape.element_count() * size_of(type));
+      resizes.push_back({{op_.geometry(), axis}, split, std::exchange(source, target), target});
     }
-    binder.emit("resize", 0, [type = type_, passes = std::move(passes)](const Frame& frame) {
-      for (const Pass& pass : passes) {
-        pass.resampler.apply(type, pass.split, frame.at<std::byte>(pass.source),
-                             frame.at<std::byte>(pass.target), frame.threads);
+    binder.emit("resize", 0, [type, resizes = std::move(resizes)](const Frame& frame) {
+      for (const AxisResize& resize : resizes) {
+        resize.resampler.apply(type, resize.split, frame.at<std::byte>(resize.source),
+                               frame.at<std::byte>(resize.target), frame.threads);
       }
     });
   }
 
  private:
-  struct Pass {
+  struct AxisResize {
     ops::Resampler resampler;
     ops::AxisSplit split;
     Address source;
@@ -68,15 +68,11 @@ class ResizeStep final : public Step {
     }
     return op_.geometry().axes(ops::Shapes(inputs, {}));
   }
-
-  const Node& node_;
-  const ops::Resize& op_;
-  ElementType type_;
 };
 
 }  // namespace
 
-std::optional<Claim> claim_resize(Claimer& claimer, const Kernels& /*kernels*/, NodeId id) {
+std::optional<Claim> claim_resize(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const Node& node = claimer.node(id);
   const auto* op = claimer.index().graph().operator_as<ops::Resize>(id);
   if (op == nullptr || op->geometry().crops()) {
@@ -86,7 +82,7 @@ std::optional<Claim> claim_resize(Claimer& claimer, const Kernels& /*kernels*/, 
   if (op->geometry().mode() != ops::Interpolation::kNearest && !kFloatTypes.contains(type)) {
     return std::nullopt;
   }
-  return Claim{{id}, std::make_unique<ResizeStep>(node, *op, type)};
+  return Claim{{id}, std::make_unique<ResizeStep>(claimer, kernels, id)};
 }
 
 }  // namespace samebit::cpu

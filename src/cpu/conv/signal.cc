@@ -3,11 +3,9 @@
 // row-major, where the usual method would spend most of its time transposing from channels-last.
 
 #include <algorithm>
-#include <utility>
 
-#include "cpu/conv/conv.h"
-#include "cpu/fusions.h"
-#include "cpu/product/product.h"
+#include "cpu/product/matmul.h"
+#include "cpu/step.h"
 #include "ops/conv/conv.h"
 
 namespace samebit::cpu {
@@ -17,47 +15,25 @@ namespace {
 constexpr Index kMostSignalTaps = 32;
 constexpr Index kFewestSignalFilters = 16;
 
-class SignalConvStep final : public Step {
+class SignalConvStep final : public StepWithTail<ops::Conv> {
  public:
-  SignalConvStep(const Kernels& kernels, const Node& node, const ops::Conv& conv, Chain tail)
-      : kernels_(kernels), node_(node), conv_(conv), tail_(std::move(tail)) {}
+  using StepWithTail::StepWithTail;
 
   void bind(Binder& binder) const override {
     const Shape shape = binder.shape(node_.inputs[0]);
     const Shape weight_shape = binder.shape(node_.inputs[1]);
-    const ops::WindowAxis axis = conv_.window(shape, weight_shape)[0];
-    const Product sizes{.rows = weight_shape[0], .columns = axis.output, .depth = axis.kernel};
-    const Address input = binder.read_row_major(node_.inputs[0]);
-    const Address weights = binder.read_row_major(node_.inputs[1]);
-    const Address windows =
-        binder.scratch(packed_size(kernels_, sizes.depth, sizes.columns) * sizeof(Word));
-    const FusedOutput output = tail_.bind_fused_output(
-        binder, node_.outputs[0], rows_along(binder.shape(node_.outputs[0]), 2, 3));
-    const Index batch = shape[0];
-    binder.emit(
-        "signal conv", sizes.flops() * static_cast<double>(batch), [=, this](const Frame& frame) {
-          Product product = sizes;
-          product.packed_b = frame.at<Word>(windows);
-          product.c_stride = sizes.columns;
-          product.epilogue = output.epilogue(frame);
-          for (Index signal = 0; signal < batch; ++signal) {
-            pack_floats(kernels_, frame.at<float>(input) + signal * axis.input, axis.dilation,
-                        axis.stride, sizes.depth, sizes.columns, frame.at<Word>(windows));
-            product.first_row = signal * sizes.rows;
-            product.c = frame.at<float>(output.address) + product.first_row * sizes.columns;
-            multiply(kernels_, product, LeftRows{frame.at<float>(weights), sizes.depth},
-                     &frame.threads,
-                     [&](const Region& region) { output.complete(kernels_, frame, region); });
-          }
-        });
-    tail_.bind_rest(binder, output.length);
+    const ops::WindowAxis axis = op_.window(shape, weight_shape)[0];
+    const BatchedProduct products{
+        .batch = {shape[0]},
+        .sizes = {.rows = weight_shape[0], .columns = axis.output, .depth = axis.kernel},
+        .a = {binder.read_row_major(node_.inputs[1]), {0, axis.kernel, 1}},
+        .b = {binder.read_row_major(node_.inputs[0]), {axis.input, axis.dilation, axis.stride}},
+        .output = tail_.bind_fused_output(binder, node_.outputs[0],
+                                          rows_along(binder.shape(node_.outputs[0]), 2, 3)),
+        .may_share_batch = false};
+    binder.emit("signal conv", products.flops(), bind_batched(kernels_, binder, products));
+    tail_.bind_rest(binder, products.output.applied_instructions);
   }
-
- private:
-  const Kernels& kernels_;
-  const Node& node_;
-  const ops::Conv& conv_;
-  Chain tail_;
 };
 
 bool has_no_padding(const Node& node) {
@@ -82,14 +58,13 @@ std::optional<Claim> claim_signal_conv(Claimer& claimer, const Kernels& kernels,
     return std::nullopt;
   }
   Claim claim{{id}};
-  Chain tail(claimer, kernels, claim.nodes);
+  claim.step = std::make_unique<SignalConvStep>(claimer, kernels, claim.nodes);
   // Another convolution would want the result channels-last.
   const auto is_conv = [&](NodeId reader) { return claimer.is(reader, "Conv"); };
   if (std::ranges::any_of(claimer.index().readers(claimer.node(claim.nodes.back()).outputs[0]),
                           is_conv)) {
     return std::nullopt;
   }
-  claim.step = std::make_unique<SignalConvStep>(kernels, node, *conv, std::move(tail));
   return claim;
 }
 

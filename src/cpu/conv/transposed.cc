@@ -12,8 +12,8 @@
 #include "base/plane_copy.h"
 #include "cpu/conv/kernels.h"
 #include "cpu/conv/window.h"
-#include "cpu/fusions.h"
 #include "cpu/product/product.h"
+#include "cpu/step.h"
 
 namespace samebit::cpu {
 namespace {
@@ -94,15 +94,11 @@ bool tiles_output(const Slide& slide) {
          slide.output > 0 && slide.input == slide.output * slide.kernel;
 }
 
-class ConvTransposeStep final : public Step {
+class ConvTransposeStep final : public StepWithTail<ops::ConvTranspose> {
  public:
-  ConvTransposeStep(const Kernels& kernels, const Node& node, const ops::ConvTranspose& op,
-                    std::shared_ptr<const TransposedWeights> weights, Chain tail)
-      : kernels_(kernels),
-        node_(node),
-        op_(op),
-        weights_(std::move(weights)),
-        tail_(std::move(tail)) {}
+  ConvTransposeStep(const Claimer& claimer, const Kernels& kernels, std::vector<NodeId>& nodes,
+                    std::shared_ptr<const TransposedWeights> weights)
+      : StepWithTail(claimer, kernels, nodes), weights_(std::move(weights)) {}
 
   void bind(Binder& binder) const override {
     const Shape shape = binder.shape(node_.inputs[0]);
@@ -164,7 +160,7 @@ class ConvTransposeStep final : public Step {
         }
       });
     });
-    tail_.bind_rest(binder, output.length);
+    tail_.bind_rest(binder, output.applied_instructions);
   }
 
   void bind_sums(Binder& binder, const Images& window, const RowLayout& input_rows,
@@ -208,14 +204,10 @@ class ConvTransposeStep final : public Step {
           });
     };
     binder.emit("transposed conv", first_group.flops() * static_cast<double>(groups), kernel);
-    tail_.bind_rest(binder, output.length);
+    tail_.bind_rest(binder, output.applied_instructions);
   }
 
-  const Kernels& kernels_;
-  const Node& node_;
-  const ops::ConvTranspose& op_;
   std::shared_ptr<const TransposedWeights> weights_;
-  Chain tail_;
 };
 
 }  // namespace
@@ -235,8 +227,8 @@ std::optional<Claim> claim_conv_transpose(Claimer& claimer, const Kernels& kerne
   claimer.replace(node.inputs[1], [&kernels, packed, op](Tensor& original) {
     unpack_weights(kernels, *packed, op->groups(), original);
   });
-  claim.step = std::make_unique<ConvTransposeStep>(kernels, node, *op, std::move(packed),
-                                                   Chain(claimer, kernels, claim.nodes));
+  claim.step =
+      std::make_unique<ConvTransposeStep>(claimer, kernels, claim.nodes, std::move(packed));
   return claim;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/job.h"
 #include "base/memory.h"
+#include "base/strides.h"
 #include "cpu/conv/kernels.h"
 #include "cpu/product/product.h"
 #include "numerics/order.h"
@@ -17,10 +18,6 @@ using numerics::kDotBlock;
 
 /// 16 channels of nine taps, so that no piece splits a 3×3 kernel or spans two blocks of rule 2.
 constexpr Index kPieceRows = 144;
-
-const void* after(const void* floats, Index count) {
-  return static_cast<const std::byte*>(floats) + count * sizeof(float);
-}
 
 /// Some rows of one panel of filters, still in the model's order: by channel, then tap.
 struct Piece {
@@ -49,8 +46,8 @@ void for_weight_pieces(const Kernels& kernels, const void* weights, Index filter
       check_stop();
       const Piece piece{rows.data(), row, std::min(kPieceRows, depth - row), filter,
                         round_up(count, kernels.lanes)};
-      kernels.pack_floats(after(weights, filter * depth + row), 1, depth, piece.row_count, count,
-                          rows.data());
+      kernels.pack_floats(advance(weights, ElementType::kFloat32, filter * depth + row), 1, depth,
+                          piece.row_count, count, rows.data());
       body(piece);
     }
   }
@@ -100,7 +97,8 @@ void pack_winograd(const Kernels& kernels, const ConvLayout& layout, const void*
     const Index filters = std::min(kWinogradFilters, layout.filters - first);
     auto* run = reinterpret_cast<float*>(packed) + first * channels * kWinogradElements;
     for_weight_pieces(
-        kernels, after(weights, first * depth), filters, depth, [&](const Piece& piece) {
+        kernels, advance(weights, ElementType::kFloat32, first * depth), filters, depth,
+        [&](const Piece& piece) {
           kernels.image->transform_weights(
               piece.rows, piece.row_count / layout.taps, piece.width,
               run + piece.place_of(kernels, piece.first_row / layout.taps, channels, filters),
@@ -133,7 +131,8 @@ void ConvLayout::pack(const Kernels& kernels, const void* weights, Word* packed)
     pack_winograd(kernels, *this, weights, packed);
   } else {
     for (Index group = 0; group < groups; ++group) {
-      pack_group(kernels, *this, after(weights, group * filters * channels * taps),
+      pack_group(kernels, *this,
+                 advance(weights, ElementType::kFloat32, group * filters * channels * taps),
                  packed + group * (size(kernels) / groups));
     }
   }

@@ -19,12 +19,6 @@ Index most_tiles(const ConvLayout& layout) {
   return layout.channels * layout.filters <= 4096 ? 24 : 60;
 }
 
-/// Planes lie an odd number of cache lines apart, so that they fall into different sets.
-Index plane_stride(Index floats) {
-  constexpr Index kLine = kAlignment / sizeof(float);
-  return round_up(floats, kLine) | kLine;
-}
-
 class WinogradKernel {
  public:
   WinogradKernel(Binder& binder, BoundConv conv)
@@ -43,10 +37,10 @@ class WinogradKernel {
     } else {
       batches_.count = std::min(round_up(batches_.count, workers), batches_.units());
     }
-    input_plane_ = plane_stride(batches_.longest() * conv_.layout.channels);
-    product_plane_ = plane_stride(batches_.longest() * kWinogradFilters);
+    input_plane_ = odd_lines(batches_.longest() * conv_.layout.channels);
+    product_plane_ = odd_lines(batches_.longest() * kWinogradFilters);
     scratch_size_ =
-        kWinogradElements * (input_plane_ + product_plane_) + plane_stride(conv_.layout.channels);
+        kWinogradElements * (input_plane_ + product_plane_) + odd_lines(conv_.layout.channels);
     scratch_ = binder.scratch(workers * scratch_size_ * sizeof(float));
   }
 

@@ -36,7 +36,7 @@ struct BoundOutput {
   BoundRows addend;
   Epilogue clamp;
   /// How many instructions of the tail are applied by the time that the kernel ends.
-  std::size_t length = 0;
+  std::size_t applied_instructions = 0;
 
   Epilogue epilogue(const Frame& frame) const {
     return {scale.in(frame), bias.in(frame), addend.in(frame), clamp.clamps, clamp.low, clamp.high};

@@ -37,6 +37,10 @@ BoundRows bind_rows(Binder& binder, const Instruction::Operand& operand, const S
   return {binder.read(operand.value, layout.strides), {nullptr, layout.columns, false}};
 }
 
+ValueId result_after(const Program& tail, std::size_t instructions, ValueId head) {
+  return instructions == 0 ? head : tail[instructions - 1].output;
+}
+
 }  // namespace
 
 BoundOutput Chain::bind_epilogue(Binder& binder, ValueId result, const RowLayout& layout,
@@ -50,7 +54,7 @@ BoundOutput Chain::bind_epilogue(Binder& binder, ValueId result, const RowLayout
   // The next instruction's other operand, if the instruction is this operation, keeps the shape,
   // and is the last to read the result so far.
   const auto next = [&](Primitive operation) -> const Instruction::Operand* {
-    const std::size_t index = output.length;
+    const std::size_t index = output.applied_instructions;
     const bool fits = index < program_.size() && program_[index].operation == operation &&
                       binder.shape(program_[index].output) == shape &&
                       !is_read(program_, static_cast<Index>(index) - 1, index + 1);
@@ -60,7 +64,7 @@ BoundOutput Chain::bind_epilogue(Binder& binder, ValueId result, const RowLayout
     const Instruction::Operand* operand = next(operation);
     if (operand != nullptr && has_rows(binder, *operand, shape, layout)) {
       target = bind_rows(binder, *operand, shape, layout);
-      ++output.length;
+      ++output.applied_instructions;
     }
   };
   const auto absorb_bound = [&](Primitive operation, float& target) {
@@ -69,7 +73,7 @@ BoundOutput Chain::bind_epilogue(Binder& binder, ValueId result, const RowLayout
         operand->number >= output.clamp.low) {
       output.clamp.clamps = true;
       target = operand->number;
-      ++output.length;
+      ++output.applied_instructions;
     }
   };
   if (bias == nullptr) {
@@ -85,8 +89,8 @@ BoundOutput Chain::bind_epilogue(Binder& binder, ValueId result, const RowLayout
 BoundOutput Chain::bind_output(Binder& binder, ValueId result, const RowLayout& layout,
                                const float* bias) const {
   BoundOutput output = bind_epilogue(binder, result, layout, bias);
-  output.address = binder.write(output.length == 0 ? result : program_[output.length - 1].output,
-                                layout.strides);
+  output.address =
+      binder.write(result_after(program_, output.applied_instructions, result), layout.strides);
   return output;
 }
 
@@ -103,7 +107,7 @@ FusedOutput Chain::bind_plain_output(Binder& binder, ValueId result,
 FusedOutput Chain::bind_in_cache(Binder& binder, ValueId result, const RowLayout& layout,
                                  FusedOutput output) const {
   const Shape shape = binder.shape(result);
-  const std::span rest = std::span(program_).subspan(output.length);
+  const std::span rest = std::span(program_).subspan(output.applied_instructions);
   const auto fits = [&](const Instruction::Operand& operand) {
     return operand.distance != 0 || has_rows(binder, operand, shape, layout);
   };
@@ -116,10 +120,10 @@ FusedOutput Chain::bind_in_cache(Binder& binder, ValueId result, const RowLayout
       return output.tensors.size() - 1;
     });
     output.stride = layout.columns;
-    output.length = program_.size();
+    output.applied_instructions = program_.size();
   }
-  output.address = binder.write(output.length == 0 ? result : program_[output.length - 1].output,
-                                layout.strides);
+  output.address =
+      binder.write(result_after(program_, output.applied_instructions, result), layout.strides);
   return output;
 }
 

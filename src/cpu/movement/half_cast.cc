@@ -1,37 +1,31 @@
 // Cast between float32 and float16, on targets that have instructions for it.
 
-#include "cpu/fusions.h"
+#include "cpu/step.h"
 #include "ops/elementwise/cast.h"
 
 namespace samebit::cpu {
 namespace {
 
-class HalfCastStep final : public Step {
+class HalfCastStep final : public NodeStep<> {
  public:
-  HalfCastStep(const GraphIndex& index, const Node& node, Conversion convert)
-      : input_(node.inputs[0]),
-        output_(node.outputs[0]),
-        input_size_(size_of(index.type(input_))),
-        output_size_(size_of(index.type(output_))),
-        convert_(convert) {}
+  HalfCastStep(const Claimer& claimer, const Kernels& kernels, NodeId id, Conversion convert)
+      : NodeStep(claimer, kernels, id), convert_(convert) {}
 
   void bind(Binder& binder) const override {
-    const Index count = binder.shape(output_).element_count();
-    const Address input = binder.read_row_major(input_);
-    const Address output = binder.write_row_major(output_);
+    const Index count = binder.shape(node_.outputs[0]).element_count();
+    const Address input = binder.read_row_major(node_.inputs[0]);
+    const Address output = binder.write_row_major(node_.outputs[0]);
+    const std::size_t input_size = size_of(type_of(node_.inputs[0]));
+    const std::size_t output_size = size_of(type_of(node_.outputs[0]));
     binder.emit("half cast", 0, [=, this](const Frame& frame) {
       frame.threads.for_ranges(count, 0.08, [&](Index begin, Index end, int /*worker*/) {
-        convert_(frame.at<std::byte>(input) + begin * input_size_, end - begin,
-                 frame.at<std::byte>(output) + begin * output_size_);
+        convert_(frame.at<std::byte>(input) + begin * input_size, end - begin,
+                 frame.at<std::byte>(output) + begin * output_size);
       });
     });
   }
 
  private:
-  ValueId input_;
-  ValueId output_;
-  std::size_t input_size_;
-  std::size_t output_size_;
   Conversion convert_;
 };
 
@@ -55,7 +49,7 @@ std::optional<Claim> claim_half_cast(Claimer& claimer, const Kernels& kernels, N
   if (convert == nullptr) {
     return std::nullopt;
   }
-  return Claim{{id}, std::make_unique<HalfCastStep>(claimer.index(), node, convert)};
+  return Claim{{id}, std::make_unique<HalfCastStep>(claimer, kernels, id, convert)};
 }
 
 }  // namespace samebit::cpu

@@ -6,10 +6,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/memory.h"
-#include "cpu/fusions.h"
-#include "cpu/product/product.h"
-#include "plan/definition_step.h"
+#include "cpu/product/matmul.h"
+#include "cpu/step.h"
 
 namespace samebit::cpu {
 namespace {
@@ -32,13 +30,6 @@ struct Operand {
   Strides along(const Labels& wanted) const {
     return ops::einsum::strides_along(wanted, labels, shape, strides);
   }
-};
-
-struct EinsumStack {
-  Address address;
-  Strides batch_strides;
-  Index row_stride;
-  Index column_stride;
 };
 
 /// How the pairs are contracted. Absent if an operand is first summed by itself, or if the products
@@ -91,42 +82,14 @@ class Planner {
   }
 
   void contract(const Operand& left, const Operand& right, const Pairing& pair, Address result) {
-    const EinsumStack a = stack(left, pair.batch, pair.rows, pair.summed, true);
-    const EinsumStack b = stack(right, pair.batch, pair.summed, pair.columns, false);
-    const Shape batch = binding_.shape_of(pair.batch);
-    const Index count = batch.element_count();
-    Product sizes{binding_.count(pair.rows), binding_.count(pair.columns),
-                  binding_.count(pair.summed)};
-    sizes.c_stride = sizes.columns;
-    flops_ += sizes.flops() * static_cast<double>(count);
-
-    // Threads take whole matrices if there are enough to go round, and else share each one.
-    const Index threads = binder_.thread_count();
-    const bool shares_batch = count % threads == 0 || count >= 4 * threads;
-    const Index room =
-        round_up<Index>(packed_size(kernels_, sizes.depth, sizes.columns), kAlignment);
-    const Address panels = binder_.scratch(room * (shares_batch ? threads : 1) * sizeof(Word));
-    parts_.emplace_back([=, &kernels = kernels_](const Frame& frame) {
-      const auto compute = [&](Index begin, Index end, int worker) {
-        Word* const packed = frame.at<Word>(panels) + worker * room;
-        Product product = sizes;
-        product.packed_b = packed;
-        for (Index index = begin; index < end; ++index) {
-          pack_floats(kernels,
-                      frame.at<float>(b.address) + offset_of(index, batch, b.batch_strides),
-                      b.row_stride, b.column_stride, sizes.depth, sizes.columns, packed);
-          product.c = frame.at<float>(result) + index * sizes.rows * sizes.columns;
-          const LeftRows rows{frame.at<float>(a.address) + offset_of(index, batch, a.batch_strides),
-                              a.row_stride};
-          multiply(kernels, product, rows, shares_batch ? nullptr : &frame.threads);
-        }
-      };
-      if (shares_batch) {
-        frame.threads.for_ranges(count, kNanosecondsToStart + estimate_nanoseconds(sizes), compute);
-      } else {
-        compute(0, count, 0);
-      }
-    });
+    BatchedProduct products{.batch = binding_.shape_of(pair.batch),
+                            .sizes = {binding_.count(pair.rows), binding_.count(pair.columns),
+                                      binding_.count(pair.summed)},
+                            .a = stack(left, pair.batch, pair.rows, pair.summed, true),
+                            .b = stack(right, pair.batch, pair.summed, pair.columns, false)};
+    products.output.address = result;
+    flops_ += products.flops();
+    parts_.push_back(bind_batched(kernels_, binder_, products));
   }
 
   void emit() && {
@@ -139,8 +102,8 @@ class Planner {
 
  private:
   /// The operand as matrices, after copying it if need be.
-  EinsumStack stack(const Operand& operand, const Labels& batch, const Labels& rows,
-                    const Labels& columns, bool needs_dense_rows) {
+  Matrices stack(const Operand& operand, const Labels& batch, const Labels& rows,
+                 const Labels& columns, bool needs_dense_rows) {
     const auto stride_through = [&](const Labels& labels) -> std::optional<Index> {
       Shape shape = binding_.shape_of(labels);
       Strides strides = operand.along(labels);
@@ -150,11 +113,15 @@ class Planner {
     const std::optional<Index> row_stride = stride_through(rows);
     const std::optional<Index> column_stride = stride_through(columns);
     if (row_stride && column_stride && (*column_stride == 1 || !needs_dense_rows)) {
-      return {operand.address, operand.along(batch), *row_stride, *column_stride};
+      Strides strides = operand.along(batch);
+      strides.append({*row_stride, *column_stride});
+      return {operand.address, strides};
     }
     const Operand dense = temporary(joined(joined(batch, rows), columns));
     copy(operand, dense);
-    return {dense.address, dense.along(batch), binding_.count(columns), 1};
+    Strides strides = dense.along(batch);
+    strides.append({binding_.count(columns), 1});
+    return {dense.address, strides};
   }
 
   const Kernels& kernels_;
@@ -164,25 +131,23 @@ class Planner {
   double flops_ = 0;
 };
 
-class EinsumStep final : public Step {
+class EinsumStep final : public NodeStep<ops::Einsum> {
  public:
-  EinsumStep(const Claimer& claimer, const Kernels& kernels, NodeId id, const ops::Einsum& einsum)
-      : kernels_(kernels), graph_(claimer.index().graph()), id_(id), einsum_(einsum) {}
+  using NodeStep::NodeStep;
 
   void bind(Binder& binder) const override {
-    const Node& node = graph_.nodes[id_];
-    const ValueId output = node.outputs[0];
-    std::vector<Shape> shapes(node.inputs.size());
-    std::ranges::transform(node.inputs, shapes.begin(),
+    const ValueId output = node_.outputs[0];
+    std::vector<Shape> shapes(node_.inputs.size());
+    std::ranges::transform(node_.inputs, shapes.begin(),
                            [&](ValueId input) { return binder.shape(input); });
-    const Binding binding(einsum_.equation(), shapes);
+    const Binding binding(op_.equation(), shapes);
     const std::optional<std::vector<Pairing>> pairs = find_pairings(binding, shapes);
     if (!pairs) {
-      return bind_definition(graph_, id_, {&binder.shape(output), 1}, binder);
+      return bind_as_defined(binder);
     }
     const auto input = [&](std::size_t index) {
-      return Operand{binder.read(node.inputs[index]), binding.inputs[index], shapes[index],
-                     binder.strides(node.inputs[index])};
+      return Operand{binder.read(node_.inputs[index]), binding.inputs[index], shapes[index],
+                     binder.strides(node_.inputs[index])};
     };
     Planner planner(kernels_, binding, binder);
     Operand left = input(0);
@@ -198,22 +163,15 @@ class EinsumStep final : public Step {
     }
     std::move(planner).emit();
   }
-
- private:
-  const Kernels& kernels_;
-  const LoweredGraph& graph_;
-  NodeId id_;
-  const ops::Einsum& einsum_;
 };
 
 }  // namespace
 
 std::optional<Claim> claim_einsum(Claimer& claimer, const Kernels& kernels, NodeId id) {
-  const auto* einsum = claimer.float_operator<ops::Einsum>(id);
-  if (einsum == nullptr) {
+  if (claimer.float_operator<ops::Einsum>(id) == nullptr) {
     return std::nullopt;
   }
-  return Claim{{id}, std::make_unique<EinsumStep>(claimer, kernels, id, *einsum)};
+  return Claim{{id}, std::make_unique<EinsumStep>(claimer, kernels, id)};
 }
 
 }  // namespace samebit::cpu

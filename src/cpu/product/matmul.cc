@@ -1,14 +1,13 @@
 // MatMul and Gemm on float32.
 
-#include "ops/linear/matmul.h"
+#include "cpu/product/matmul.h"
 
 #include <utility>
 
 #include "base/memory.h"
-#include "cpu/elementwise/chain.h"
 #include "cpu/fusions.h"
-#include "cpu/product/product.h"
 #include "ops/core/broadcast.h"
+#include "ops/linear/matmul.h"
 
 namespace samebit::cpu {
 namespace {
@@ -20,8 +19,11 @@ struct Stack {
 
   Index row_stride() const { return strides[strides.rank() - 2]; }
   Index column_stride() const { return strides.back(); }
-  Strides batch_strides(const Shape& batch) const {
-    return ops::broadcast_strides(shape.slice(0, shape.rank() - 2), strides, batch);
+
+  Matrices broadcast(Address address, const Shape& batch) const {
+    Strides steps = ops::broadcast_strides(shape.slice(0, shape.rank() - 2), strides, batch);
+    steps.append({row_stride(), column_stride()});
+    return {address, steps};
   }
 };
 
@@ -48,11 +50,6 @@ struct Factor {
   }
 };
 
-struct MatrixWeights {
-  std::shared_ptr<const Word> packed;
-  bool are_halves = false;
-};
-
 class MatMulStep final : public Step {
  public:
   MatMulStep(const Kernels& kernels, Factor a, Factor b, ValueId result,
@@ -72,9 +69,9 @@ class MatMulStep final : public Step {
     if (weights_) {
       bind_with_weights(binder, layout, output);
     } else {
-      bind_batch(binder, layout, output);
+      bind_batch(binder, output);
     }
-    tail_.bind_rest(binder, output.length);
+    tail_.bind_rest(binder, output.applied_instructions);
   }
 
  private:
@@ -109,8 +106,7 @@ class MatMulStep final : public Step {
                 });
   }
 
-  /// Each right-hand matrix is packed as it is needed, from whatever layout it has.
-  void bind_batch(Binder& binder, const RowLayout& layout, const FusedOutput& output) const {
+  void bind_batch(Binder& binder, const FusedOutput& output) const {
     const Shape& a_shape = binder.shape(a_.value);
     const bool is_in_place = a_.stack(a_shape, binder.strides(a_.value)).column_stride() == 1;
     const Strides a_strides = is_in_place ? binder.strides(a_.value) : left_layout(binder).strides;
@@ -120,51 +116,12 @@ class MatMulStep final : public Step {
     const Stack a = a_.stack(a_shape, a_strides);
     const Stack b = b_.stack(binder.shape(b_.value), binder.strides(b_.value));
     const ops::MatMulShapes shapes = ops::matmul_shapes(a.shape, b.shape);
-    const Strides a_batch = a.batch_strides(shapes.batch);
-    const Strides b_batch = b.batch_strides(shapes.batch);
-    const Index count = shapes.batch.element_count();
-    const Product sizes{shapes.rows, shapes.columns, shapes.depth,
-                        nullptr,     nullptr,        layout.columns};
-
-    // Threads take whole matrices if there are enough to go round, and else share each one.
-    const Index threads = binder.thread_count();
-    const bool shares_batch = count % threads == 0 || count >= 4 * threads;
-    const Index panels_size =
-        round_up<Index>(packed_size(kernels_, sizes.depth, sizes.columns), kAlignment);
-    const Address panels =
-        binder.scratch(panels_size * (shares_batch ? threads : 1) * sizeof(Word));
-
-    binder.emit(
-        "batched gemm", sizes.flops() * static_cast<double>(count), [=, this](const Frame& frame) {
-          const auto compute = [&](Index begin, Index end, int worker) {
-            Product product = sizes;
-            product.epilogue = output.epilogue(frame);
-            Word* packed = frame.at<Word>(panels) + worker * panels_size;
-            product.packed_b = packed;
-            const float* packed_from = nullptr;
-            for (Index index = begin; index < end; ++index) {
-              const float* right =
-                  frame.at<float>(b_address) + offset_of(index, shapes.batch, b_batch);
-              if (std::exchange(packed_from, right) != right) {
-                pack_floats(kernels_, right, b.row_stride(), b.column_stride(), sizes.depth,
-                            sizes.columns, packed);
-              }
-              product.first_row = index * sizes.rows;
-              product.c = frame.at<float>(output.address) + product.first_row * sizes.columns;
-              const LeftRows left{
-                  frame.at<float>(a_address) + offset_of(index, shapes.batch, a_batch),
-                  a.row_stride()};
-              multiply(kernels_, product, left, shares_batch ? nullptr : &frame.threads,
-                       [&](const Region& region) { output.complete(kernels_, frame, region); });
-            }
-          };
-          if (shares_batch) {
-            frame.threads.for_ranges(count, kNanosecondsToStart + estimate_nanoseconds(sizes),
-                                     compute);
-          } else {
-            compute(0, count, 0);
-          }
-        });
+    const BatchedProduct products{shapes.batch,
+                                  {shapes.rows, shapes.columns, shapes.depth},
+                                  a.broadcast(a_address, shapes.batch),
+                                  b.broadcast(b_address, shapes.batch),
+                                  output};
+    binder.emit("batched gemm", products.flops(), bind_batched(kernels_, binder, products));
   }
 
   const Kernels& kernels_;
@@ -176,27 +133,78 @@ class MatMulStep final : public Step {
   Chain tail_;
 };
 
-MatrixWeights pack_weights(const Kernels& kernels, const Factor& factor, const Tensor& weights) {
-  const Stack b = factor.stack(weights.shape(), row_major_strides(weights.shape()));
-  if (std::shared_ptr<Word> halves = pack_halves(kernels, weights.data(), b.row_stride(),
-                                                 b.column_stride(), b.shape[0], b.shape[1])) {
-    return {std::move(halves), true};
-  }
-  std::shared_ptr<Word> packed = allocate_words(packed_size(kernels, b.shape[0], b.shape[1]));
-  pack_floats(kernels, weights.data(), b.row_stride(), b.column_stride(), b.shape[0], b.shape[1],
-              packed.get());
-  return {std::move(packed), false};
-}
-
-void unpack_weights(const Kernels& kernels, const Factor& factor, const MatrixWeights& weights,
-                    Tensor& original) {
-  const Stack b = factor.stack(original.shape(), row_major_strides(original.shape()));
-  (weights.are_halves ? unpack_halves : unpack_floats)(
-      kernels, weights.packed.get(), b.shape[0], b.shape[1], original.elements<float>().data(),
-      b.row_stride(), b.column_stride());
-}
-
 }  // namespace
+
+std::shared_ptr<const MatrixWeights> pack_matrix(Claimer& claimer, const Kernels& kernels,
+                                                 ValueId value, bool is_transposed,
+                                                 bool allows_halves) {
+  const Shape& shape = claimer.index().outline(value)->shape();
+  const Stack b = Factor{value, false, is_transposed}.stack(shape, row_major_strides(shape));
+  const Index depth = b.shape[0];
+  const Index columns = b.shape[1];
+  const auto pack = [=, &kernels](const Tensor& given) {
+    if (std::shared_ptr<Word> halves = allows_halves
+                                           ? pack_halves(kernels, given.data(), b.row_stride(),
+                                                         b.column_stride(), depth, columns)
+                                           : nullptr) {
+      return MatrixWeights{std::move(halves), true};
+    }
+    std::shared_ptr<Word> packed = allocate_words(packed_size(kernels, depth, columns));
+    pack_floats(kernels, given.data(), b.row_stride(), b.column_stride(), depth, columns,
+                packed.get());
+    return MatrixWeights{std::move(packed), false};
+  };
+  const auto unpack = [=, &kernels](const MatrixWeights& held, Tensor& original) {
+    (held.are_halves ? unpack_halves : unpack_floats)(kernels, held.packed.get(), depth, columns,
+                                                      original.elements<float>().data(),
+                                                      b.row_stride(), b.column_stride());
+  };
+  const Index variant = (is_transposed ? 1 : 0) + (allows_halves ? 2 : 0);
+  return claimer.packed_later<MatrixWeights>(value, kNoValue, variant, pack, unpack);
+}
+
+Kernel bind_batched(const Kernels& kernels, Binder& binder, const BatchedProduct& products) {
+  // The fixed cost of each product, on top of estimate_nanoseconds().
+  constexpr double kNanosecondsToStart = 50;
+  const Index count = products.batch.element_count();
+  const Index threads = binder.thread_count();
+  const bool shares_batch =
+      products.may_share_batch && (count % threads == 0 || count >= 4 * threads);
+  const Index room = round_up<Index>(
+      packed_size(kernels, products.sizes.depth, products.sizes.columns), kAlignment);
+  const Address panels = binder.scratch(room * (shares_batch ? threads : 1) * sizeof(Word));
+  return [=, &kernels](const Frame& frame) {
+    const FusedOutput& output = products.output;
+    const auto matrix = [&](const Matrices& stack, Index index) {
+      return frame.at<float>(stack.address) + offset_of(index, products.batch, stack.strides);
+    };
+    const auto compute = [&](Index begin, Index end, int worker) {
+      Word* const packed = frame.at<Word>(panels) + worker * room;
+      Product product = products.sizes;
+      product.packed_b = packed;
+      product.c_stride = product.columns;
+      product.epilogue = output.epilogue(frame);
+      const float* packed_from = nullptr;
+      for (Index index = begin; index < end; ++index) {
+        if (const float* b = matrix(products.b, index); std::exchange(packed_from, b) != b) {
+          pack_floats(kernels, b, products.b.row_stride(), products.b.column_stride(),
+                      product.depth, product.columns, packed);
+        }
+        product.first_row = index * product.rows;
+        product.c = frame.at<float>(output.address) + product.first_row * product.columns;
+        multiply(kernels, product, LeftRows{matrix(products.a, index), products.a.row_stride()},
+                 shares_batch ? nullptr : &frame.threads,
+                 [&](const Region& region) { output.complete(kernels, frame, region); });
+      }
+    };
+    if (shares_batch) {
+      frame.threads.for_ranges(count, kNanosecondsToStart + estimate_nanoseconds(products.sizes),
+                               compute);
+    } else {
+      compute(0, count, 0);
+    }
+  };
+}
 
 std::optional<Claim> claim_matmul(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const Node& node = claimer.node(id);
@@ -212,10 +220,7 @@ std::optional<Claim> claim_matmul(Claimer& claimer, const Kernels& kernels, Node
   std::shared_ptr<const MatrixWeights> weights;
   if (const Tensor* constant = claimer.index().outline(b.value);
       constant != nullptr && constant->rank() == 2) {
-    weights =
-        claimer.packed_later<MatrixWeights>(b.value, kNoValue, b.is_transposed ? 1 : 0,
-                                            std::bind_front(pack_weights, std::cref(kernels), b),
-                                            std::bind_front(unpack_weights, std::cref(kernels), b));
+    weights = pack_matrix(claimer, kernels, b.value, b.is_transposed, /*allows_halves=*/true);
     claim.packed_weights = {node.inputs[1]};
   }
   claim.step = std::make_unique<MatMulStep>(kernels, a, b, result, std::move(weights),

@@ -6,8 +6,27 @@
 
 #include "cpu/kernels.h"
 #include "cpu/product/driver.h"
+#include "plan/backend.h"
 
 namespace samebit::cpu {
+
+/// A stack of matrices, with a stride for each batch axis, for the rows and for the columns.
+/// Without an address, every element is `number`.
+struct Matrices {
+  Address address;
+  Strides strides;
+  float number = 0;
+
+  Index row_stride() const { return strides[strides.rank() - 2]; }
+  Index column_stride() const { return strides.back(); }
+};
+
+inline constexpr Index kLineFloats = kAlignment / sizeof(float);
+
+/// Rounds up to an odd number of cache lines. Rows that lie so far apart fall into different sets.
+constexpr Index odd_lines(Index floats) {
+  return round_up(floats, kLineFloats) | kLineFloats;
+}
 
 /// The words that a right-hand matrix takes once it is packed: for each block of its depth, the
 /// panels that ProductBlock::b describes.
@@ -62,9 +81,6 @@ struct Product {
 
 /// A rough time for one thread, from which to judge how many are worth using.
 double estimate_nanoseconds(const Product& product);
-
-/// The fixed cost of each product in a batch, on top of estimate_nanoseconds().
-inline constexpr double kNanosecondsToStart = 50;
 
 inline constexpr Index kMostRegionRows = 144;
 

@@ -15,7 +15,7 @@ using ShortTag = hn::Repartition<std::int16_t, IntTag>;
 using Shorts = hn::Vec<ShortTag>;
 
 /// `weights` has `vectors` vectors for each of `words` words.
-void find_block_limits(const ByteWord* weights, Index words, Index vectors, std::uint8_t* limits) {
+void find_block_limits(const Word* weights, Index words, Index vectors, std::uint8_t* limits) {
   const hn::Repartition<std::int8_t, IntTag> tag;
   const auto ones = hn::Set(hn::RebindToUnsigned<decltype(tag)>(), 1);
   Shorts largest[kBlockBounds] = {};
@@ -60,7 +60,7 @@ void find_block_limits(const ByteWord* weights, Index words, Index vectors, std:
   }
 }
 
-void find_limits(const ByteWord* weights, Index depth, Index vectors, std::uint8_t* limits) {
+void find_limits(const Word* weights, Index depth, Index vectors, std::uint8_t* limits) {
   for (Index first = 0; first < depth; first += kBlockWords) {
     find_block_limits(weights + first * vectors * lanes(), least(kBlockWords, depth - first),
                       vectors, limits + first / kBlockWords * kBlockBounds);
@@ -107,7 +107,7 @@ void find_peaks(const Patches& patches, Index rows, Index adjacent_words, std::u
   }
 }
 #else
-void find_limits(const ByteWord* /*weights*/, Index /*depth*/, Index /*vectors*/,
+void find_limits(const Word* /*weights*/, Index /*depth*/, Index /*vectors*/,
                  std::uint8_t* /*limits*/) {}
 
 void find_peaks(const Patches& /*patches*/, Index /*rows*/, Index /*adjacent_words*/,

@@ -4,29 +4,26 @@
 #include <array>
 #include <numeric>
 
-#include "cpu/fusions.h"
 #include "cpu/quantized/byte_image.h"
 #include "cpu/quantized/quantized.h"
+#include "cpu/step.h"
 #include "fuse/layout.h"
 #include "ops/conv/pool.h"
 
 namespace samebit::cpu {
 namespace {
 
-class BytePoolStep final : public Step {
+class BytePoolStep final : public NodeStep<ops::MaxPool> {
  public:
-  BytePoolStep(const Claimer& claimer, const Kernels& kernels, const ops::MaxPool& pool,
-               ValueId input, ValueId output)
-      : kernels_(*kernels.integer),
-        pool_(pool),
-        input_(input),
-        output_(output),
-        type_(claimer.index().type(input)) {}
+  BytePoolStep(const Claimer& claimer, const Kernels& kernels, NodeId pool, ValueId input,
+               ValueId output)
+      : NodeStep(claimer, kernels, pool), input_(input), output_(output) {}
 
   void bind(Binder& binder) const override {
     const Shape& shape = binder.shape(input_);
+    const ElementType type = type_of(input_);
     const Index channels = shape[1];
-    const ByteImage image(binder, input_, type_, pool_.window(shape),
+    const ByteImage image(binder, input_, type, op_.window(shape),
                           channels % kMostVectorBytes != 0);
     const Address output = binder.write(output_, rows_along(binder.shape(output_), 1, 2).strides);
     binder.emit("int8 pool", 0, [=, this](const Frame& frame) {
@@ -39,19 +36,17 @@ class BytePoolStep final : public Step {
         for (Index first = begin; first < end; first += kRegionRows) {
           const Index rows = std::min(kRegionRows, end - first);
           image.locate(bytes, first, rows, origins.data());
-          kernels_.largest_bytes({origins.data(), 0, taps.data(), std::ssize(taps)}, rows, channels,
-                                 flip_of(type_), frame.at<std::uint8_t>(output) + first * channels);
+          kernels_.integer->largest_bytes({origins.data(), 0, taps.data(), std::ssize(taps)}, rows,
+                                          channels, flip_of(type),
+                                          frame.at<std::uint8_t>(output) + first * channels);
         }
       });
     });
   }
 
  private:
-  const IntegerKernels& kernels_;
-  const ops::MaxPool& pool_;
   ValueId input_;
   ValueId output_;
-  ElementType type_;
 };
 
 /// Whether the node is a free MaxPool without indices.
@@ -79,8 +74,7 @@ bool is_round_trip(const IntegerKernels& kernels, Dequantization there, Quantiza
 
 std::optional<Claim> claim_byte_pool(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const auto step = [&](NodeId pool, ValueId input, ValueId output) {
-    return std::make_unique<BytePoolStep>(
-        claimer, kernels, *claimer.index().graph().operator_as<ops::MaxPool>(pool), input, output);
+    return std::make_unique<BytePoolStep>(claimer, kernels, pool, input, output);
   };
   const Node& node = claimer.node(id);
   if (is_plain_pool(claimer, id) && kByteTypes.contains(claimer.index().type(node.inputs[0]))) {

@@ -5,11 +5,10 @@
 #include <span>
 
 #include "base/fork.h"
-#include "cpu/fusions.h"
 #include "cpu/quantized/quantized.h"
+#include "cpu/step.h"
 #include "fuse/layout.h"
 #include "ops/quantized/quantize.h"
-#include "plan/definition_step.h"
 
 namespace samebit::cpu {
 namespace {
@@ -121,10 +120,9 @@ class QuantizedSumStep final : public Step {
   QuantizeStep result_;
 };
 
-class DynamicQuantizeStep final : public Step {
+class DynamicQuantizeStep final : public NodeStep<> {
  public:
-  DynamicQuantizeStep(const IntegerKernels& kernels, const Node& node)
-      : kernels_(kernels), node_(node) {}
+  using NodeStep::NodeStep;
 
   void bind(Binder& binder) const override {
     const Index size = binder.shape(node_.inputs[0]).element_count();
@@ -144,9 +142,9 @@ class DynamicQuantizeStep final : public Step {
       *frame.at<std::uint8_t>(zero_point) = parameters.zero_point;
       const auto zero = static_cast<float>(parameters.zero_point);
       frame.threads.for_ranges(size, kCost, [&](Index begin, Index end, int) {
-        kernels_.quantize(frame.at<float>(x) + begin, end - begin,
-                          {parameters.scale, -zero, 255 - zero, parameters.zero_point},
-                          frame.at<std::uint8_t>(y) + begin);
+        kernels_.integer->quantize(frame.at<float>(x) + begin, end - begin,
+                                   {parameters.scale, -zero, 255 - zero, parameters.zero_point},
+                                   frame.at<std::uint8_t>(y) + begin);
       });
     });
   }
@@ -159,16 +157,13 @@ class DynamicQuantizeStep final : public Step {
     };
     std::ranges::fill(by_worker, Extremes{0, 0});
     frame.threads.for_ranges(std::ssize(input), kCost, [&](Index begin, Index end, int worker) {
-      widen(by_worker[worker], kernels_.find_extremes(input.data() + begin, end - begin));
+      widen(by_worker[worker], kernels_.integer->find_extremes(input.data() + begin, end - begin));
     });
     for (const Extremes range : by_worker) {
       widen(by_worker[0], range);
     }
     return by_worker[0];
   }
-
-  const IntegerKernels& kernels_;
-  const Node& node_;
 };
 
 }  // namespace
@@ -201,7 +196,7 @@ std::optional<Claim> claim_conversion(Claimer& claimer, const Kernels& kernels, 
   }
   if (claimer.is_of_any_type(id, "DynamicQuantizeLinear") && node.outputs.size() == 3 &&
       std::ranges::count(node.outputs, kNoValue) == 0) {
-    return Claim{{id}, std::make_unique<DynamicQuantizeStep>(*kernels.integer, node)};
+    return Claim{{id}, std::make_unique<DynamicQuantizeStep>(claimer, kernels, id)};
   }
   return std::nullopt;
 }

@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "base/memory.h"
-#include "cpu/fusions.h"
 #include "cpu/product/driver.h"
 #include "cpu/quantized/byte_image.h"
 #include "cpu/quantized/integer_tail.h"
 #include "cpu/quantized/integer_weights.h"
+#include "cpu/step.h"
 #include "ops/conv/conv.h"
 #include "ops/core/broadcast.h"
 
@@ -154,19 +154,18 @@ void multiply_bytes(const BoundProduct& product, const Frame& frame) {
       });
 }
 
-class IntegerProductStep final : public Step {
+class IntegerProductStep final : public NodeStep<> {
  public:
   IntegerProductStep(const Claimer& claimer, const Kernels& kernels, NodeId id,
                      std::shared_ptr<const IntegerWeights> weights, IntegerTail tail)
-      : kernels_(kernels),
-        node_(claimer.node(id)),
-        conv_(claimer.index().graph().operator_as<ops::ConvInteger>(id)),
-        type_(claimer.index().type(node_.inputs[0])),
+      : NodeStep(claimer, kernels, id),
+        conv_(graph_.operator_as<ops::ConvInteger>(id)),
         weights_(std::move(weights)),
         tail_(std::move(tail)) {}
 
   void bind(Binder& binder) const override {
     const Shape& shape = binder.shape(node_.inputs[0]);
+    const ElementType type = type_of(node_.inputs[0]);
     const FilterLayout& layout = weights_->layout();
     const std::vector<ops::WindowAxis> axes =
         conv_ == nullptr ? std::vector<ops::WindowAxis>()
@@ -174,14 +173,14 @@ class IntegerProductStep final : public Step {
     const bool reads_beyond_pixels = layout.is_depthwise()
                                          ? layout.groups % (kMostVectorBytes / kBytesPerWord) != 0
                                          : layout.segment() % kBytesPerWord != 0;
-    const ByteImage image(binder, node_.inputs[0], type_, axes, reads_beyond_pixels);
+    const ByteImage image(binder, node_.inputs[0], type, axes, reads_beyond_pixels);
     const RegionOutput output = tail_.bind_output(binder);
     const auto peaks_size = round_up<Index>(weights_->bounds_size(), kAlignment);
     BoundProduct product{.kernels = kernels_,
                          .weights = *weights_,
                          .bias = tail_.integer_bias(),
                          .image = image,
-                         .row_zeros = RowZeros(binder, node_.input(2), type_, shape),
+                         .row_zeros = RowZeros(binder, node_.input(2), type, shape),
                          .output = output,
                          .offsets = weights_->piece_offsets(image.tap_offsets()),
                          .grid = integer_grid(layout, image.windows()),
@@ -197,11 +196,8 @@ class IntegerProductStep final : public Step {
   }
 
  private:
-  const Kernels& kernels_;
-  const Node& node_;
   /// Null for a matrix product.
   const ops::ConvInteger* conv_;
-  ElementType type_;
   std::shared_ptr<const IntegerWeights> weights_;
   IntegerTail tail_;
 };

@@ -89,7 +89,7 @@ RegionOutput IntegerTail::bind_output(Binder& binder) const {
 
 void IntegerTail::bind_rest(Binder& binder, const RegionOutput& output) const {
   if (chain_) {
-    chain_->bind_rest(binder, output.target.length);
+    chain_->bind_rest(binder, output.target.applied_instructions);
   } else if (output.kind == RegionOutput::Kind::kSums) {
     // A scale or a bias that is not by column leaves the nodes after the sums to their definitions.
     for (const NodeId id : found_.nodes) {

@@ -53,7 +53,7 @@ class PanelWriter {
 
   const std::vector<WordSource>& sources() const { return sources_; }
 
-  void write(const std::uint8_t* weights, Index columns, ByteWord* panel) {
+  void write(const std::uint8_t* weights, Index columns, Word* panel) {
     const Index width = round_up(columns, kernels_.lanes);
     const Index stride = column_stride_;
     if (columns < width) {
@@ -75,7 +75,7 @@ class PanelWriter {
 
  private:
   /// Transposing whole words first lets the loop over the columns use vectors.
-  void gather_transposed(Index columns, Index width, ByteWord* panel) const {
+  void gather_transposed(Index columns, Index width, Word* panel) const {
     const auto word_at = [words = transposed_.data(), width](std::uint64_t offset, Index column) {
       return words[offset / kBytesPerWord * width + column] >> (offset % kBytesPerWord * 8);
     };
@@ -90,7 +90,7 @@ class PanelWriter {
 
   /// The low bits of `byte_at(offset, column)` are the weight at that offset in that column.
   template <class ByteAt>
-  void gather_bytes(Index columns, Index width, ByteWord* panel, ByteAt byte_at) const {
+  void gather_bytes(Index columns, Index width, Word* panel, ByteAt byte_at) const {
     gather(columns, width, panel, [=](const WordSource& source, Index column) {
       const auto at = [&](unsigned index) {
         return (byte_at(source.offsets[index], column) & 0xFFU) << (8 * index);
@@ -100,11 +100,11 @@ class PanelWriter {
   }
 
   template <class WordAt>
-  void gather(Index columns, Index width, ByteWord* panel, WordAt word_at) const {
+  void gather(Index columns, Index width, Word* panel, WordAt word_at) const {
     const std::uint32_t flips = flips_;
     for (const WordSource source : sources_) {
       for (Index column = 0; column < columns; ++column) {
-        panel[column] = static_cast<ByteWord>((word_at(source, column) ^ flips) & source.mask);
+        panel[column] = static_cast<Word>((word_at(source, column) ^ flips) & source.mask);
       }
       panel += width;
     }
@@ -170,7 +170,7 @@ void IntegerWeights::pack_panels(const Kernels& kernels, const std::uint8_t* sou
   const Index panel_count = layout_.groups * divide_rounding_up(layout_.columns, panel_width_) + 1;
   words_ = allocate_bytes(word_count * kBytesPerWord + panel_count * bounds_size());
   PanelWriter writer(kernels, layout_, flip);
-  auto* words = reinterpret_cast<ByteWord*>(words_.get());
+  auto* words = reinterpret_cast<Word*>(words_.get());
   auto* limits = reinterpret_cast<std::uint8_t*>(words + word_count);
   const auto close_panel = [&](Index vectors) {
     kernels_->find_limits(words, depth, vectors, limits);

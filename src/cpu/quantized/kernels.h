@@ -8,11 +8,6 @@
 
 namespace samebit::cpu {
 
-/// Four terms of one row or column.
-using ByteWord = std::int32_t;
-
-inline constexpr Index kBytesPerWord = 4;
-
 /// No kernel's vector is longer, so none reads further than this beyond the bytes that it needs.
 inline constexpr Index kMostVectorBytes = 64;
 
@@ -63,7 +58,7 @@ struct SumOffsets {
 /// The weights of a few vectors of columns.
 struct Panel {
   /// For each word of the depth, `vectors` vectors.
-  const ByteWord* words;
+  const Word* words;
   Index vectors;
   /// For each run, the largest peak with which its products add up exactly in 16 bits.
   const std::uint8_t* limits;
@@ -92,7 +87,7 @@ struct Extremes {
 struct IntegerKernels {
   /// These two write nothing except on AVX2, the only target that uses limits and peaks. Each
   /// `adjacent_words` pieces of the patches are contiguous in memory.
-  void (*find_limits)(const ByteWord* weights, Index depth, Index vectors, std::uint8_t* limits);
+  void (*find_limits)(const Word* weights, Index depth, Index vectors, std::uint8_t* limits);
   void (*find_peaks)(const Patches& patches, Index rows, Index adjacent_words, std::uint8_t* peaks);
   void (*sum_columns)(const Panel& panel, Index depth, std::int32_t* sums);
 

@@ -25,7 +25,7 @@ struct Runs {
 
 struct TileOperands {
   Patches patches;
-  const ByteWord* weights;
+  const Word* weights;
   std::int32_t* sums;
   Runs runs;
   /// For each word, the tile prefetches from here and moves on by the step.
@@ -81,7 +81,7 @@ struct SafeRuns {
 #endif
 
 HWY_INLINE Integers splat_word(const std::uint8_t* bytes) {
-  ByteWord word = 0;
+  Word word = 0;
   __builtin_memcpy(&word, bytes, sizeof(word));
   return Lanes::splat_int(word);
 }
@@ -118,7 +118,7 @@ struct Tile {
 
   template <bool kStarts, class... Sums>
   static HWY_INLINE void take_word(const std::uint8_t* const* rows, Index offset,
-                                   const ByteWord* weights, Sums&... sums) {
+                                   const Word* weights, Sums&... sums) {
     if constexpr (kStarts) {
       ((sums = Method::start(splat_word(rows[kSlot] + offset), load(weights + column(kSlot)))),
        ...);
@@ -139,7 +139,7 @@ struct Tile {
     const Index upcoming_step = tile.upcoming_step;
     for (const std::int32_t* start = runs.starts; start != runs.starts + runs.count; ++start) {
       const Index* const offsets = tile.patches.offsets + *start;
-      const ByteWord* const weights = tile.weights + *start * (kVectors * lanes());
+      const Word* const weights = tile.weights + *start * (kVectors * lanes());
       take_word<Method::kHasShortSums>(rows, offsets[0], weights, sums...);
       if constexpr (kLength == 0) {
         prefetch_and_advance(upcoming, upcoming_step);

@@ -7,9 +7,9 @@
 #include "base/memory.h"
 #include "base/stoppable.h"
 #include "cpu/bound_inputs.h"
-#include "cpu/fusions.h"
 #include "cpu/product/product.h"
 #include "cpu/recurrent/weights.h"
+#include "cpu/step.h"
 #include "fuse/layout.h"
 #include "ops/recurrent/lstm.h"
 
@@ -33,7 +33,7 @@ struct Operands {
   Address y;
   Address last_hidden;
   Address last_cell;
-  /// For each direction, Pass's four state arrays, and then dot(x, W) + Wb for every time step.
+  /// For each DirectionRun, its four state arrays, and then dot(x, W) + Wb for every time step.
   Address states;
   /// For each direction and thread, the products of one band with one group.
   Address products;
@@ -58,9 +58,9 @@ struct Layer {
 };
 
 /// One direction of one run.
-class Pass {
+class DirectionRun {
  public:
-  Pass(const Layer& layer, const Operands& operands, Index direction, const Frame& frame)
+  DirectionRun(const Layer& layer, const Operands& operands, Index direction, const Frame& frame)
       : layer_(layer),
         operands_(operands),
         weights_((*layer.weights)[direction]),
@@ -215,10 +215,10 @@ class Pass {
   float* from_input_;
 };
 
-class RecurrentStep final : public Step {
+class RecurrentStep final : public NodeStep<> {
  public:
-  RecurrentStep(const LoweredGraph& graph, NodeId id, Layer layer)
-      : graph_(graph), id_(id), node_(graph.nodes[id]), layer_(std::move(layer)) {}
+  RecurrentStep(const Claimer& claimer, NodeId id, Layer layer)
+      : NodeStep(claimer, layer.kernels, id), layer_(std::move(layer)) {}
 
   void bind(Binder& binder) const override {
     const Shape& shape = binder.shape(node_.inputs[kX]);
@@ -272,16 +272,13 @@ class RecurrentStep final : public Step {
                                shares_steps ? 0 : step_cost * static_cast<double>(steps),
                                [&](Index begin, Index end, int /*worker*/) {
                                  for (Index direction = begin; direction < end; ++direction) {
-                                   Pass(layer_, operands, direction, frame).run();
+                                   DirectionRun(layer_, operands, direction, frame).run();
                                  }
                                });
     });
   }
 
  private:
-  const LoweredGraph& graph_;
-  NodeId id_;
-  const Node& node_;
   Layer layer_;
 };
 
@@ -342,7 +339,7 @@ std::optional<Claim> claim_recurrent(Claimer& claimer, const Kernels& kernels, N
   });
   Layer layer{kernels, *op, phases, std::move(weights), w->shape()[2], r->shape()[2]};
   return Claim{{id},
-               std::make_unique<RecurrentStep>(claimer.index().graph(), id, std::move(layer)),
+               std::make_unique<RecurrentStep>(claimer, id, std::move(layer)),
                {node.inputs[kW], node.inputs[kR]}};
 }
 

@@ -5,9 +5,8 @@
 
 #include <utility>
 
-#include "cpu/elementwise/chain.h"
-#include "cpu/fusions.h"
 #include "cpu/reduce/normalization_kernels.h"
+#include "cpu/step.h"
 #include "fuse/normalization_pattern.h"
 #include "ops/core/axes.h"
 #include "ops/core/broadcast.h"
@@ -66,7 +65,7 @@ class LayerStep final : public Step {
                      frame.at<float>(output.address), output.epilogue(frame)},
                     rows, frame.threads);
         });
-    tail_.bind_rest(binder, output.length);
+    tail_.bind_rest(binder, output.applied_instructions);
   }
 
  private:
@@ -76,10 +75,9 @@ class LayerStep final : public Step {
 };
 
 /// Adds a skip connection, and normalises. It has no tail, since the sum is an output too.
-class SkipStep final : public Step {
+class SkipStep final : public NodeStep<Skip> {
  public:
-  SkipStep(const Kernels& kernels, const Node& node, const Skip& op)
-      : kernels_(kernels), node_(node), op_(op) {}
+  using NodeStep::NodeStep;
 
   void bind(Binder& binder) const override {
     const auto read = [&](std::size_t input) {
@@ -125,25 +123,17 @@ class SkipStep final : public Step {
                 layout.rows, frame.threads);
     });
   }
-
- private:
-  const Kernels& kernels_;
-  const Node& node_;
-  const Skip& op_;
 };
 
 /// GroupNormalization, and InstanceNormalization with its group for each channel.
-class GroupStep final : public Step {
+class GroupStep final : public NodeStep<> {
  public:
-  GroupStep(const Kernels& kernels, const Node& node)
-      : kernels_(kernels),
-        node_(node),
-        epsilon_(node.attributes.find<float>("epsilon").value_or(1e-5F)),
-        groups_(node.attributes.find<std::int64_t>("num_groups")) {}
+  using NodeStep::NodeStep;
 
   void bind(Binder& binder) const override {
     const Shape& shape = binder.shape(node_.inputs[0]);
-    const Index rows = shape[0] * groups_.value_or(shape[1]);
+    const float epsilon = node_.attributes.find<float>("epsilon").value_or(1e-5F);
+    const Index rows = shape[0] * node_.attributes.find<Index>("num_groups").value_or(shape[1]);
     const Index elements = shape.element_count();
     // Before opset 21, a whole group counts as one channel.
     const Index channels = binder.shape(node_.inputs[1])[0];
@@ -155,7 +145,7 @@ class GroupStep final : public Step {
     binder.emit("group normalization", 0, [=, this](const Frame& frame) {
       normalize(kernels_,
                 {.method = Standardising::kCentred,
-                 .epsilon = epsilon_,
+                 .epsilon = epsilon,
                  .length = elements / rows,
                  .input = frame.at<float>(input),
                  .output = frame.at<float>(output),
@@ -166,12 +156,6 @@ class GroupStep final : public Step {
                 rows, frame.threads);
     });
   }
-
- private:
-  const Kernels& kernels_;
-  const Node& node_;
-  float epsilon_;
-  std::optional<Index> groups_;
 };
 
 /// Whether the node gives its normalised input, and nobody reads its outputs 1 and 2.
@@ -187,11 +171,10 @@ bool needs_no_statistics(const Claimer& claimer, const Node& node) {
 std::optional<Claim> claim_normalization(Claimer& claimer, const Kernels& kernels, NodeId id) {
   const Node& node = claimer.node(id);
   if (claimer.is(id, "InstanceNormalization") || claimer.is(id, "GroupNormalization")) {
-    return Claim{{id}, std::make_unique<GroupStep>(kernels, node)};
+    return Claim{{id}, std::make_unique<GroupStep>(claimer, kernels, id)};
   }
-  if (const auto* skip = claimer.float_operator<Skip>(id);
-      skip != nullptr && needs_no_statistics(claimer, node)) {
-    return Claim{{id}, std::make_unique<SkipStep>(kernels, node, *skip)};
+  if (claimer.float_operator<Skip>(id) != nullptr && needs_no_statistics(claimer, node)) {
+    return Claim{{id}, std::make_unique<SkipStep>(claimer, kernels, id)};
   }
   Claim claim{{id}};
   Normalization normalization;

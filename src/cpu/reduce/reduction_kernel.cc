@@ -92,9 +92,9 @@ void extremum(const Lines lines, float* results) {
       const float* elements = lines.data + line * lines.line_stride;
       Integers keys = Lanes::splat_int(kNoKey);
       for_line(lines.length, [&](Index index, Index count) {
-        keys = higher(keys, first_keys(count, keys_at(elements + index, count)));
+        keys = larger_integers(keys, first_keys(count, keys_at(elements + index, count)));
       });
-      best[line] = highest_lane(keys);
+      best[line] = largest_integer_lane(keys);
     }
   } else {
     for (Index place = 0; place < lines.length; ++place) {
@@ -102,7 +102,7 @@ void extremum(const Lines lines, float* results) {
       const float* elements = lines.data + place * lines.element_stride;
       for_vectors(lines.count, [&](Index line, Index count) {
         const Integers keys = keys_at(elements + line, count);
-        store(place == 0 ? keys : higher(load(best + line), keys), best + line);
+        store(place == 0 ? keys : larger_integers(load(best + line), keys), best + line);
       });
     }
   }
@@ -143,11 +143,11 @@ void locate_along(const Lines lines, std::int64_t* places) {
       const Integers keys =
           first_keys(count, sort_key(oriented<kWantsLargest>(load(elements + index, count))));
       starts = if_above(keys, best, splat_place(index), starts);
-      best = higher(best, keys);
+      best = larger_integers(best, keys);
     });
-    places[line] =
-        lowest_lane(if_above(Lanes::splat_int(highest_lane(best)), best, splat_place(INT32_MAX),
-                             Lanes::add_int(starts, lane_numbers())));
+    places[line] = smallest_integer_lane(if_above(Lanes::splat_int(largest_integer_lane(best)),
+                                                  best, splat_place(INT32_MAX),
+                                                  Lanes::add_int(starts, lane_numbers())));
   }
 }
 
@@ -165,7 +165,7 @@ void locate_across(const Lines lines, std::int64_t* places) {
       const Integers keys = sort_key(oriented<kWantsLargest>(load(elements + line, count)));
       const Integers earlier = load(best + line);
       store(if_above(keys, earlier, splat_place(place), load(found + line)), found + line);
-      store(higher(earlier, keys), best + line);
+      store(larger_integers(earlier, keys), best + line);
     });
   }
   for (Index line = 0; line < lines.count; ++line) {

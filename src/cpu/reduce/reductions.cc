@@ -7,13 +7,12 @@
 #include <limits>
 
 #include "base/memory.h"
-#include "cpu/fusions.h"
 #include "cpu/reduce/reduction_kernels.h"
+#include "cpu/step.h"
 #include "fuse/layout.h"
 #include "numerics/math.h"
 #include "ops/reduce/arg_extremum.h"
 #include "ops/reduce/reduce.h"
-#include "plan/definition_step.h"
 
 namespace samebit::cpu {
 namespace {
@@ -170,73 +169,55 @@ void reduce(const ReductionKernels& kernels, Reduction reduction, const Lines& l
   }
 }
 
-class ReduceStep final : public Step {
+class ReduceStep final : public NodeStep<> {
  public:
   ReduceStep(const Claimer& claimer, const Kernels& kernels, NodeId id, Reduction reduction)
-      : kernels_(*kernels.reduction),
-        graph_(claimer.index().graph()),
-        id_(id),
-        reduction_(reduction) {}
+      : NodeStep(claimer, kernels, id), reduction_(reduction) {}
 
   void bind(Binder& binder) const override {
-    const Node& node = graph_.nodes[id_];
-    const std::optional<BoundLines> bound = bind_lines(binder, node, reduced_axes(binder, node));
+    const std::optional<BoundLines> bound = bind_lines(binder, node_, reduced_axes(binder));
     if (!bound) {
-      return bind_definition(graph_, id_, {&binder.shape(node.outputs[0]), 1}, binder);
+      return bind_as_defined(binder);
     }
     const double cost = reduction_ == Reduction::kLogSumExp ? 0.6 : 0.07;
     binder.emit("reduce", 0, [cost, this, lines = *bound](const Frame& frame) {
       lines.for_bands(frame, cost, [&](const Lines& band, Index first) {
-        reduce(kernels_, reduction_, band, frame.at<float>(lines.output) + first);
+        reduce(*kernels_.reduction, reduction_, band, frame.at<float>(lines.output) + first);
       });
     });
   }
 
  private:
-  std::vector<bool> reduced_axes(Binder& binder, const Node& node) const {
-    const std::size_t rank = binder.shape(node.inputs[0]).rank();
+  std::vector<bool> reduced_axes(Binder& binder) const {
+    const std::size_t rank = binder.shape(node_.inputs[0]).rank();
     if (const auto* reduce = graph_.operator_as<ops::Reduce>(id_)) {
-      return reduce->reduced_axes(rank, binder.argument(node.input(1)));
+      return reduce->reduced_axes(rank, binder.argument(node_.input(1)));
     }
     std::vector<bool> spatial(rank, true);
     spatial[0] = spatial[1] = false;
     return spatial;
   }
 
-  const ReductionKernels& kernels_;
-  const LoweredGraph& graph_;
-  NodeId id_;
   Reduction reduction_;
 };
 
-class LocateStep final : public Step {
+class LocateStep final : public NodeStep<ops::ArgExtremum> {
  public:
-  LocateStep(const Claimer& claimer, const Kernels& kernels, NodeId id,
-             const ops::ArgExtremum& extremum)
-      : kernels_(*kernels.reduction),
-        graph_(claimer.index().graph()),
-        id_(id),
-        extremum_(extremum) {}
+  using NodeStep::NodeStep;
 
   void bind(Binder& binder) const override {
-    const Node& node = graph_.nodes[id_];
     const std::optional<BoundLines> bound =
-        bind_lines(binder, node, extremum_.reduced_axes(binder.shape(node.inputs[0]).rank()));
+        bind_lines(binder, node_, op_.reduced_axes(binder.shape(node_.inputs[0]).rank()));
     if (!bound) {
-      return bind_definition(graph_, id_, {&binder.shape(node.outputs[0]), 1}, binder);
+      return bind_as_defined(binder);
     }
     binder.emit("locate", 0, [this, lines = *bound](const Frame& frame) {
       lines.for_bands(frame, 0.15, [&](const Lines& band, Index first) {
-        kernels_.locate(extremum_.is_maximum(), band, frame.at<std::int64_t>(lines.output) + first);
+        kernels_.reduction->locate(op_.is_maximum(), band,
+                                   frame.at<std::int64_t>(lines.output) + first);
       });
     });
   }
-
- private:
-  const ReductionKernels& kernels_;
-  const LoweredGraph& graph_;
-  NodeId id_;
-  const ops::ArgExtremum& extremum_;
 };
 
 /// ReduceProd multiplies strictly in order, so it is left to its definition.
@@ -260,7 +241,7 @@ std::optional<Claim> claim_reduction(Claimer& claimer, const Kernels& kernels, N
   if (const auto* extremum = claimer.index().graph().operator_as<ops::ArgExtremum>(id);
       extremum != nullptr && !extremum->selects_last() &&
       claimer.index().type(claimer.node(id).inputs[0]) == ElementType::kFloat32) {
-    return Claim{{id}, std::make_unique<LocateStep>(claimer, kernels, id, *extremum)};
+    return Claim{{id}, std::make_unique<LocateStep>(claimer, kernels, id)};
   }
   return std::nullopt;
 }

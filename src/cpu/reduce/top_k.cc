@@ -4,16 +4,14 @@
 #include "ops/indexing/top_k.h"
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <limits>
 
 #include "base/memory.h"
 #include "base/stoppable.h"
-#include "cpu/fusions.h"
 #include "cpu/reduce/reduction_kernels.h"
+#include "cpu/step.h"
 #include "fuse/layout.h"
-#include "plan/definition_step.h"
 
 namespace samebit::cpu {
 namespace {
@@ -63,25 +61,23 @@ void rank_line(const ReductionKernels& kernels, bool wants_largest, const float*
   }
 }
 
-class TopKStep final : public Step {
+class TopKStep final : public NodeStep<ops::TopK> {
  public:
-  TopKStep(const Claimer& claimer, const Kernels& kernels, NodeId id, const ops::TopK& top_k)
-      : kernels_(*kernels.reduction), graph_(claimer.index().graph()), id_(id), top_k_(top_k) {}
+  using NodeStep::NodeStep;
 
   void bind(Binder& binder) const override {
-    const Node& node = graph_.nodes[id_];
-    const Shape& shape = binder.shape(node.outputs[0]);
-    const std::size_t axis = top_k_.axis_of(shape);
-    const RowLayout lines = rows_along(binder.shape(node.inputs[0]), axis, axis + 1);
+    const Shape& shape = binder.shape(node_.outputs[0]);
+    const std::size_t axis = op_.axis_of(shape);
+    const RowLayout lines = rows_along(binder.shape(node_.inputs[0]), axis, axis + 1);
     const Index length = lines.columns;
     if (length > std::numeric_limits<std::int32_t>::max()) {
-      return bind_definition(graph_, id_, std::array{shape, shape}, binder);
+      return bind_as_defined(binder);
     }
     const Index k = shape[axis];
     const Strides strides = rows_along(shape, axis, axis + 1).strides;
-    const Address input = binder.read(node.inputs[0], lines.strides);
-    const Address values = binder.write(node.outputs[0], strides);
-    const Address indices = binder.write(node.outputs[1], strides);
+    const Address input = binder.read(node_.inputs[0], lines.strides);
+    const Address values = binder.write(node_.outputs[0], strides);
+    const Address indices = binder.write(node_.outputs[1], strides);
     const Index room = round_up<Index>(length, kAlignment);
     const Address scratch = binder.scratch(binder.thread_count() * room * sizeof(Candidate));
     binder.emit("top k", 0, [=, this, count = lines.rows](const Frame& frame) {
@@ -89,7 +85,7 @@ class TopKStep final : public Step {
         Candidate* const best = frame.at<Candidate>(scratch) + worker * room;
         for (Index row = begin; row < end; ++row) {
           const float* line = frame.at<float>(input) + row * length;
-          rank_line(kernels_, top_k_.wants_largest(), line, length, k, best);
+          rank_line(*kernels_.reduction, op_.wants_largest(), line, length, k, best);
           for (const Index rank : stoppable(k)) {
             const std::uint32_t place = ~static_cast<std::uint32_t>(best[rank]);
             frame.at<float>(values)[row * k + rank] = line[place];
@@ -100,12 +96,6 @@ class TopKStep final : public Step {
       frame.threads.for_ranges(count, static_cast<double>(length + 100 * k) / 5, rank_lines);
     });
   }
-
- private:
-  const ReductionKernels& kernels_;
-  const LoweredGraph& graph_;
-  NodeId id_;
-  const ops::TopK& top_k_;
 };
 
 }  // namespace
@@ -117,7 +107,7 @@ std::optional<Claim> claim_top_k(Claimer& claimer, const Kernels& kernels, NodeI
       node.output(0) == kNoValue || node.output(1) == kNoValue) {
     return std::nullopt;
   }
-  return Claim{{id}, std::make_unique<TopKStep>(claimer, kernels, id, *top_k)};
+  return Claim{{id}, std::make_unique<TopKStep>(claimer, kernels, id)};
 }
 
 }  // namespace samebit::cpu

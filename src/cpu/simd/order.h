@@ -34,13 +34,7 @@ HWY_INLINE Floats from_order_key(Integers key) {
 HWY_INLINE Integers complement(Integers a) {
   return hn::Not(a);
 }
-HWY_INLINE Integers higher(Integers a, Integers b) {
-  return hn::Max(a, b);
-}
-HWY_INLINE std::int32_t highest_lane(Integers a) {
-  return hn::ReduceMax(IntTag(), a);
-}
-HWY_INLINE std::int32_t lowest_lane(Integers a) {
+HWY_INLINE std::int32_t smallest_integer_lane(Integers a) {
   return hn::ReduceMin(IntTag(), a);
 }
 HWY_INLINE bool any_above(Integers a, Integers b) {
