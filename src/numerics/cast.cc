@@ -17,27 +17,6 @@ namespace {
 
 using enum ElementType;
 
-const FloatFormat* format_of(ElementType type) {
-  switch (type) {
-    case kFloat16:
-      return &kFloat16Format;
-    case kBFloat16:
-      return &kBFloat16Format;
-    case kFloat8E4M3FN:
-      return &kFloat8E4M3FnFormat;
-    case kFloat8E4M3FNUZ:
-      return &kFloat8E4M3FnuzFormat;
-    case kFloat8E5M2:
-      return &kFloat8E5M2Format;
-    case kFloat8E5M2FNUZ:
-      return &kFloat8E5M2FnuzFormat;
-    case kFloat4E2M1:
-      return &kFloat4E2M1Format;
-    default:
-      return nullptr;
-  }
-}
-
 constexpr TypeSet kSubByteIntegers = {kInt4, kUInt4, kInt2, kUInt2};
 
 int sub_byte_mask(ElementType type) {
@@ -198,6 +177,27 @@ void cast_run(ElementType from, ElementType to, const Run& run, const CastOption
 
 }  // namespace
 
+const FloatFormat* format_of(ElementType type) {
+  switch (type) {
+    case kFloat16:
+      return &kFloat16Format;
+    case kBFloat16:
+      return &kBFloat16Format;
+    case kFloat8E4M3FN:
+      return &kFloat8E4M3FnFormat;
+    case kFloat8E4M3FNUZ:
+      return &kFloat8E4M3FnuzFormat;
+    case kFloat8E5M2:
+      return &kFloat8E5M2Format;
+    case kFloat8E5M2FNUZ:
+      return &kFloat8E5M2FnuzFormat;
+    case kFloat4E2M1:
+      return &kFloat4E2M1Format;
+    default:
+      return nullptr;
+  }
+}
+
 void cast_elements(ElementType from, const void* source, ElementType to, void* target,
                    std::int64_t count, const CastOptions& options) {
   for_pieces(count, [&](std::int64_t begin, std::int64_t end) {
@@ -206,12 +206,16 @@ void cast_elements(ElementType from, const void* source, ElementType to, void* t
   });
 }
 
+void cast_into(const Tensor& source, Tensor& target, const CastOptions& options) {
+  cast_elements(source.type(), source.data(), target.type(), target.data(), source.size(), options);
+}
+
 Tensor cast(const Tensor& tensor, ElementType to, const CastOptions& options) {
   if (tensor.type() == to) {
     return tensor;
   }
   Tensor result(to, tensor.shape());
-  cast_elements(tensor.type(), tensor.data(), to, result.data(), tensor.size(), options);
+  cast_into(tensor, result, options);
   return result;
 }
 

@@ -21,15 +21,6 @@ ElementType working_type(const Setup& setup, std::optional<ElementType> precisio
   return is_wide ? ElementType::kFloat64 : ElementType::kFloat32;
 }
 
-std::int64_t window_size(Setup& setup, std::string_view name) {
-  const std::int64_t size = setup.integer(name, AttentionOptions::kUnbounded);
-  if (size < AttentionOptions::kUnbounded) {
-    fail(ErrorCode::kInvalidModel, "attribute {} is {}, but must be at least -1", quote(name),
-         size);
-  }
-  return size;
-}
-
 /// How many of `keys` a mask covers. A mask with a single column broadcasts to all.
 std::int64_t keys_covered(const Shape& mask, std::int64_t keys) {
   return mask.rank() == 0 || mask.back() == 1 ? keys : std::min(mask.back(), keys);
@@ -50,24 +41,22 @@ class Attention : public AttentionOperator {
     setup.optional_input(kPastKey, {key_type});
     setup.optional_input(kPastValue, {value_type});
     setup.optional_input(kKeyLengths, {ElementType::kInt64});
-    if (setup.has_input(kPastKey) != setup.has_input(kPastValue)) {
-      fail(ErrorCode::kInvalidModel, "past_key and past_value must be given together");
-    }
+    setup.expect_together(kPastKey, kPastValue, "past_key and past_value");
     if (setup.has_input(kPastKey) && setup.has_input(kKeyLengths)) {
       fail(ErrorCode::kInvalidModel, "nonpad_kv_seqlen cannot be given with past_key");
     }
     if (setup.opset() >= 25) {
-      options_.keys_before = window_size(setup, "left_window_size");
-      options_.keys_after = window_size(setup, "right_window_size");
+      constexpr std::int64_t kUnbounded = AttentionOptions::kUnbounded;
+      options_.keys_before =
+          setup.integer_within("left_window_size", {.least = kUnbounded}, kUnbounded);
+      options_.keys_after =
+          setup.integer_within("right_window_size", {.least = kUnbounded}, kUnbounded);
     }
     if (setup.flag("is_causal")) {
       options_.keys_after = 0;
     }
-    const std::int64_t mode = setup.integer("qk_matmul_output_mode", 0);
-    if (mode < 0 || mode > static_cast<std::int64_t>(ScoreStage::kWeight)) {
-      fail(ErrorCode::kInvalidModel,
-           "attribute 'qk_matmul_output_mode' is {}, but must be from 0 to 3", mode);
-    }
+    const std::int64_t mode = setup.integer_within("qk_matmul_output_mode",
+                                                   {0, static_cast<int>(ScoreStage::kWeight)}, 0);
     if (setup.has_output(kScores)) {
       set_score_output({kScores, static_cast<ScoreStage>(mode)});
     }
@@ -94,15 +83,13 @@ class Attention : public AttentionOperator {
     if (shapes.has_input(kMask)) {
       Shape covered = spec.scores;
       covered.back() = keys_covered(shapes.input(kMask), covered.back());
-      expect_bias(shapes.input(kMask), covered, "attn_mask");
+      expect_broadcasts_to(shapes.input(kMask), covered, "attn_mask", "the scores'");
       spec.biases.push_back(broadcast_bias(kMask, shapes.input(kMask)));
       if (mask_type_ == ElementType::kBool) {
         spec.biases.back().filter = numerics::kLowest<float>;
       }
     }
-    if (shapes.has_input(kKeyLengths)) {
-      expect_shape(shapes.input(kKeyLengths), {spec.scores[kBatchAxis]}, "nonpad_kv_seqlen");
-    }
+    expect_shape(shapes, kKeyLengths, {spec.scores[kBatchAxis]}, "nonpad_kv_seqlen");
     return spec;
   }
 
@@ -112,11 +99,7 @@ class Attention : public AttentionOperator {
     SequenceExtent& extent = sequence.extent;
     if (context.has_input(kKeyLengths)) {
       const std::int64_t length = context.input(kKeyLengths).elements<std::int64_t>()[index];
-      if (length < 0 || length > extent.end_key) {
-        fail(ErrorCode::kRunFailed, "nonpad_kv_seqlen[{}] is {}, but must be from 0 to {}", index,
-             length, extent.end_key);
-      }
-      extent.end_key = length;
+      extent.end_key = checked_length(length, extent.end_key, "nonpad_kv_seqlen", index);
       extent.first_position = length - extent.query_count;
     }
     if (context.has_input(kMask)) {
@@ -144,9 +127,7 @@ class FlexAttention : public DynamicOperator {
  public:
   explicit FlexAttention(Setup& setup) : options_{.scale = setup.find<float>("scale")} {
     setup.expect_inputs(3);
-    const ElementType type = setup.input(kQuery, kFloatTypes);
-    setup.input(kKey, {type});
-    setup.input(kValue, {type});
+    const ElementType type = setup.common_type(kFloatTypes);
     const std::optional<ElementType> precision =
         setup.element_type("softmax_precision", kFloatTypes);
     working_type_ = working_type(setup, precision);

@@ -6,7 +6,6 @@
 #include "base/stoppable.h"
 #include "numerics/dot.h"
 #include "numerics/math.h"
-#include "ops/core/broadcast.h"
 #include "ops/reduce/softmax.h"
 
 namespace samebit::ops {
@@ -170,13 +169,6 @@ Shape score_shape(const Shape& queries, const Shape& keys, const Shape& values) 
 
 Shape result_shape(const Shape& queries, const Shape& values) {
   return {queries[kBatchAxis], queries[kHeadAxis], queries[kTokenAxis], values[kElementAxis]};
-}
-
-void expect_bias(const Shape& bias, const Shape& scores, std::string_view name) {
-  if (!broadcasts_to(bias, scores)) {
-    fail(ErrorCode::kRunFailed, "{} has shape {}, which does not broadcast to the scores' {}", name,
-         bias, scores);
-  }
 }
 
 KeyRange visible_keys(const AttentionOptions& options, const SequenceExtent& extent,

@@ -77,9 +77,6 @@ Shape score_shape(const Shape& queries, const Shape& keys, const Shape& values);
 
 Shape result_shape(const Shape& queries, const Shape& values);
 
-/// Throws unless the input called `name` broadcasts to the scores.
-void expect_bias(const Shape& bias, const Shape& scores, std::string_view name);
-
 /// The keys that a sequence's query sees. If there are none, the range is from 0 to 0.
 KeyRange visible_keys(const AttentionOptions& options, const SequenceExtent& extent,
                       std::int64_t token);

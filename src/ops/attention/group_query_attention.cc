@@ -8,7 +8,6 @@
 #include "ops/attention/attention_operator.h"
 #include "ops/attention/rotary.h"
 #include "ops/core/arguments.h"
-#include "ops/core/axes.h"
 #include "ops/core/registry.h"
 
 namespace samebit::ops {
@@ -60,22 +59,16 @@ void refuse_unsupported(Setup& setup) {
 void check_inputs(Setup& setup) {
   setup.expect_inputs(1, kInputCount);
   const ElementType type = setup.input(kQuery, kNarrowFloatTypes);
-  for (const Input index :
-       {kKey, kValue, kPastKey, kPastValue, kCosines, kSines, kAttentionBias, kSinks}) {
-    setup.optional_input(index, {type});
-  }
+  setup.optional_inputs(
+      {kKey, kValue, kPastKey, kPastValue, kCosines, kSines, kAttentionBias, kSinks}, {type});
   setup.input(kLastPositions, {ElementType::kInt32});
   setup.input(kTotalLength, {ElementType::kInt32});
   setup.shape_argument(kTotalLength);
   setup.optional_input(kPositions, {ElementType::kInt64});
   setup.optional_input(kQueryCounts, {ElementType::kInt32});
-  for (const auto& [first, names] :
-       {std::pair(kKey, "key and value"), std::pair(kPastKey, "past_key and past_value"),
-        std::pair(kCosines, "cos_cache and sin_cache")}) {
-    if (setup.has_input(first) != setup.has_input(first + 1)) {
-      fail(ErrorCode::kInvalidModel, "{} must be given together", names);
-    }
-  }
+  setup.expect_together(kKey, kValue, "key and value");
+  setup.expect_together(kPastKey, kPastValue, "past_key and past_value");
+  setup.expect_together(kCosines, kSines, "cos_cache and sin_cache");
 }
 
 class GroupQueryAttention : public AttentionOperator {
@@ -126,14 +119,10 @@ class GroupQueryAttention : public AttentionOperator {
     if (shapes.input(kLastPositions).element_count() != batch) {
       expect_shape(shapes.input(kLastPositions), {batch}, "seqlens_k");
     }
-    if (shapes.has_input(kQueryCounts)) {
-      expect_shape(shapes.input(kQueryCounts), {batch}, "query_seqlens");
-    }
+    expect_shape(shapes, kQueryCounts, {batch}, "query_seqlens");
     if (rotates_) {
       expect_rotary_tables(shapes.input(kCosines), shapes.input(kSines), queries.back());
-      if (shapes.has_input(kPositions)) {
-        expect_shape(shapes.input(kPositions), {batch, queries[kTokenAxis]}, "position_ids");
-      }
+      expect_shape(shapes, kPositions, {batch, queries[kTokenAxis]}, "position_ids");
       spec.rotary = {kCosines, kPositions, is_interleaved_};
     }
     if (shapes.has_input(kAttentionBias)) {
@@ -142,12 +131,10 @@ class GroupQueryAttention : public AttentionOperator {
       expect_rank(bias, 4, "attention_bias");
       Shape scores = spec.scores;
       scores.back() = std::max(scores.back(), bias.back());
-      expect_bias(bias, scores, "attention_bias");
+      expect_broadcasts_to(bias, scores, "attention_bias", "the scores'");
       spec.biases.push_back(broadcast_bias(kAttentionBias, bias));
     }
-    if (shapes.has_input(kSinks)) {
-      expect_shape(shapes.input(kSinks), {query_heads_}, "head_sink");
-    }
+    expect_shape(shapes, kSinks, {query_heads_}, "head_sink");
     if (shapes.has_input(kSinks) || is_smooth_) {
       spec.sinks = kSinks;
     }
@@ -167,11 +154,7 @@ class GroupQueryAttention : public AttentionOperator {
     extent.query_count = std::min(extent.query_count, extent.end_key);
     if (context.has_input(kQueryCounts)) {
       const std::int64_t count = context.input(kQueryCounts).elements<std::int32_t>()[index];
-      if (count < 0 || count > extent.query_count) {
-        fail(ErrorCode::kRunFailed, "query_seqlens[{}] is {}, but must be from 0 to {}", index,
-             count, extent.query_count);
-      }
-      extent.query_count = count;
+      extent.query_count = checked_length(count, extent.query_count, "query_seqlens", index);
     }
     extent.first_position = extent.end_key - extent.query_count;
     sequence.fresh_count = std::min(sequence.fresh_count, extent.query_count);
@@ -212,8 +195,8 @@ class GroupQueryAttention : public AttentionOperator {
   /// The scores have total_sequence_length keys, and a cache keeps any room that it has to spare.
   static void measure_caches(const Shapes& shapes, AttentionSpec& spec) {
     spec.append_parts(shapes);
-    expect_one_element(shapes.input(kTotalLength), "total_sequence_length");
-    const std::int64_t total = to_integers(shapes.argument(kTotalLength))[0];
+    const auto total =
+        only_element<std::int64_t>(shapes.argument(kTotalLength), "total_sequence_length");
     if (const std::int64_t fresh = spec.parts[kKeys].shape[kTokenAxis]; total < fresh) {
       fail(ErrorCode::kRunFailed, "total_sequence_length is {}, but there are {} new tokens", total,
            fresh);

@@ -100,7 +100,7 @@ TEST(GroupQueryAttention, RefusesWrongLengthsAndWhatItLeavesOut) {
       {kName, 1, one_head(), prompt(5, counts({1, 1})), "seqlens_k has shape [2]"},
       {kName, 1, one_head(), prompt(6, counts({1})), "but there are 2 new tokens"},
       {kName, 1, one_head(), prompt(16, counts({1})), "needs 1 past tokens, but past_key holds 0"},
-      {kName, 1, one_head(), prompt(16, counts({3})), "query_seqlens[0] is 3"},
+      {kName, 1, one_head(), prompt(16, counts({3})), "element 0 of query_seqlens is 3"},
       {kName, 1, one_head(), prompt(2, {}), "key and value must be given together"},
       {kName, 1, one_head({{"do_rotary", 1}}), prompt(), "do_rotary needs cos_cache"},
       {kName, 1, one_head(), prompt(12, one), "a quantized cache is not supported"},

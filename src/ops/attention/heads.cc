@@ -11,8 +11,7 @@ namespace samebit::ops {
 namespace {
 
 void round_in_place(std::span<float> elements, ElementType declared) {
-  const numerics::FloatFormat& format =
-      declared == ElementType::kFloat16 ? numerics::kFloat16Format : numerics::kBFloat16Format;
+  const numerics::FloatFormat& format = *numerics::format_of(declared);
   for (float& element : stoppable(elements)) {
     element = numerics::decode(format, numerics::encode(format, element));
   }
@@ -22,26 +21,8 @@ void round_in_place(std::span<float> elements, ElementType declared) {
 
 std::int64_t head_count(Setup& setup, std::string_view name, bool is_required) {
   constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max();
-  const std::int64_t least = is_required ? 1 : 0;
-  const std::int64_t count =
-      is_required ? setup.required<std::int64_t>(name) : setup.integer(name, 0);
-  if (count < least || count > kMost) {
-    fail(ErrorCode::kInvalidModel, "attribute {} is {}, but must be from 1 to {}", quote(name),
-         count, kMost);
-  }
-  return count;
-}
-
-void expect_rank(const Shape& shape, std::size_t rank, std::string_view name) {
-  if (shape.rank() != rank) {
-    fail(ErrorCode::kRunFailed, "{} has shape {}, but must have rank {}", name, shape, rank);
-  }
-}
-
-void expect_shape(const Shape& shape, const Shape& expected, std::string_view name) {
-  if (shape != expected) {
-    fail(ErrorCode::kRunFailed, "{} has shape {}, but must have shape {}", name, shape, expected);
-  }
+  return is_required ? setup.integer_within(name, {1, kMost})
+                     : setup.integer_within(name, {0, kMost}, 0);
 }
 
 Shape split_shape(const Shape& shape, std::int64_t count, std::string_view name) {

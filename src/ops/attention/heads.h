@@ -6,20 +6,15 @@
 #include <cstdint>
 #include <string_view>
 
+#include "ops/core/arguments.h"
 #include "ops/core/operator.h"
 
 namespace samebit::ops {
-
-/// The types of the attention operators that have no float64 version.
-inline constexpr TypeSet kNarrowFloatTypes = kHalfTypes | TypeSet{ElementType::kFloat32};
 
 enum HeadAxis : std::size_t { kBatchAxis, kHeadAxis, kTokenAxis, kElementAxis };
 
 /// An attribute that counts heads. It is 0 if absent and not required.
 std::int64_t head_count(Setup& setup, std::string_view name, bool is_required = true);
-
-void expect_rank(const Shape& shape, std::size_t rank, std::string_view name);
-void expect_shape(const Shape& shape, const Shape& expected, std::string_view name);
 
 /// The shape of the heads in an input of shape (batch, token, `count` * element).
 Shape split_shape(const Shape& shape, std::int64_t count, std::string_view name);

@@ -25,9 +25,7 @@ class LinearAttention : public Operator {
     setup.ignore("chunk_size");
     setup.expect_inputs(3, 6);
     const ElementType type = setup.input(kQuery, kNarrowFloatTypes);
-    for (const Input index : {kKey, kValue, kDecay, kRate}) {
-      setup.optional_input(index, {type});
-    }
+    setup.optional_inputs({kKey, kValue, kDecay, kRate}, {type});
     const Rule rule =
         setup.choice<Rule>("update_rule", {"gated_delta", "gated", "delta", "linear"});
     expect_for_rule(setup, kDecay, "decay", rule == Rule::kGatedDelta || rule == Rule::kGated);
@@ -64,9 +62,7 @@ class LinearAttention : public Operator {
     expect_shape(shapes.input(kValue), {batch, tokens, shapes.input(kValue).back()}, "value");
     const Shape state = {batch, state_heads_, keys.back(), values.back()};
     state.element_count();  // It is held even if it is no output.
-    if (shapes.has_input(kPastState)) {
-      expect_shape(shapes.input(kPastState), state, "past_state");
-    }
+    expect_shape(shapes, kPastState, state, "past_state");
     const auto expect_gate = [&](Input index, std::string_view name, std::int64_t other_width) {
       const Shape per_head = {batch, tokens, state_heads_};
       const Shape other = {batch, tokens, other_width};
@@ -205,15 +201,9 @@ class CausalConvWithState : public Operator {
  public:
   explicit CausalConvWithState(Setup& setup)
       : applies_silu_(setup.choice<int>("activation", {"none", "silu", "swish"}) != 0),
-        dilation_(setup.opset() < 29 ? 1 : setup.integer("dilation", 1)) {
-    if (dilation_ < 1) {
-      fail(ErrorCode::kInvalidModel, "attribute 'dilation' is {}, but must be positive", dilation_);
-    }
+        dilation_(setup.opset() < 29 ? 1 : setup.integer_within("dilation", {.least = 1}, 1)) {
     setup.expect_inputs(2, 4);
-    const ElementType type = setup.input(kInput, kNarrowFloatTypes);
-    for (const Input index : {kWeight, kBias, kPastState}) {
-      setup.optional_input(index, {type});
-    }
+    const ElementType type = setup.common_type(kNarrowFloatTypes);
     declared_ = setup.declared_input(kInput);
     setup.set_output(kResult, type);
     setup.set_output(kPresentState, type);
@@ -227,12 +217,8 @@ class CausalConvWithState : public Operator {
     expect_shape(weight, {input[1], 1, std::max<std::int64_t>(weight[2], 1)}, "weight");
     const Shape state = {input[0], input[1],
                          Shape{weight[2] - 1, weight[2] == 1 ? 1 : dilation_}.element_count()};
-    if (shapes.has_input(kBias)) {
-      expect_shape(shapes.input(kBias), {input[1]}, "bias");
-    }
-    if (shapes.has_input(kPastState)) {
-      expect_shape(shapes.input(kPastState), state, "past_state");
-    }
+    expect_shape(shapes, kBias, {input[1]}, "bias");
+    expect_shape(shapes, kPastState, state, "past_state");
     shapes.set_output(kResult, input);
     shapes.set_output(kPresentState, state);
   }

@@ -97,9 +97,9 @@ TEST(CausalConvWithState, ContinuesFromItsState) {
        1e-6},
   });
   expect_errors({
-      {name, 29, {{"dilation", 0}}, {filter, filter}, "'dilation' is 0, but must be positive"},
+      {name, 29, {{"dilation", 0}}, {filter, filter}, "'dilation' is 0, but must be at least 1"},
       {name, 27, {}, {filter, line({})}, "weight has shape [1, 1, 0]"},
-      {name, 27, {}, {filter, filter, {}, filter}, "must have shape [1, 1, 2]"},
+      {name, 27, {}, {filter, filter, {}, filter}, "must have [1, 1, 2]"},
       {name, 27, {{"activation", "relu"}}, {filter, filter}, "must be one of none, silu, swish"},
   });
 }

@@ -59,7 +59,7 @@ AttentionSpec MultiHeadOperator::completed(const Shapes& shapes, AttentionSpec s
   spec.options = options_;
   spec.append_parts(shapes);
   if (shapes.has_input(bias_)) {
-    expect_bias(shapes.input(bias_), spec.scores, "attention_bias");
+    expect_broadcasts_to(shapes.input(bias_), spec.scores, "attention_bias", "the scores'");
     spec.biases.push_back(broadcast_bias(bias_, shapes.input(bias_)));
   }
   if (shapes.has_input(mask_)) {
@@ -86,11 +86,7 @@ Sequence MultiHeadOperator::sequence(const Context& context, const AttentionSpec
   }
   const std::span<const std::int32_t> bounds = context.input(mask_).elements<std::int32_t>();
   const auto bound = [&](std::int64_t place) {
-    if (bounds[place] < 0 || bounds[place] > keys) {
-      fail(ErrorCode::kRunFailed, "element {} of the mask is {}, but must be from 0 to {}", place,
-           bounds[place], keys);
-    }
-    return bounds[place];
+    return checked_length(bounds[place], keys, "the mask", place);
   };
   const std::int64_t batch = spec.scores[kBatchAxis];
   extent.end_key = bound(index);

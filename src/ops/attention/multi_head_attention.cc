@@ -14,15 +14,12 @@ class MultiHeadAttention : public MultiHeadOperator {
       fail(ErrorCode::kUnsupported, "past_sequence_length and cache_indirection are not supported");
     }
     const ElementType type = setup.input(kQuery, kNarrowFloatTypes);
-    for (const Input index : {kKey, kValue, kProjectionBias, kScoreBias, kPastKey, kPastValue}) {
-      setup.optional_input(index, {type});
-    }
+    setup.optional_inputs({kKey, kValue, kProjectionBias, kScoreBias, kPastKey, kPastValue},
+                          {type});
     if (setup.has_input(kValue) && !setup.has_input(kKey)) {
       fail(ErrorCode::kInvalidModel, "value cannot be given without key");
     }
-    if (setup.has_input(kPastKey) != setup.has_input(kPastValue)) {
-      fail(ErrorCode::kInvalidModel, "past_key and past_value must be given together");
-    }
+    setup.expect_together(kPastKey, kPastValue, "past_key and past_value");
     declared_ = setup.declared_input(kQuery);
     if (setup.has_output(kScores)) {
       set_score_output({kScores, ScoreStage::kBiased});

@@ -19,9 +19,7 @@ class SelfAttention : public MultiHeadOperator {
     AttentionSpec spec = {.parts = parts(shapes),
                           .keys = {past_, kPresent, declared_, 0},
                           .values = {past_, kPresent, declared_, 1}};
-    if (shapes.has_input(kBias)) {
-      expect_shape(shapes.input(kBias), {shapes.input(kWeights)[1]}, "bias");
-    }
+    expect_shape(shapes, kBias, {shapes.input(kWeights)[1]}, "bias");
     if (shapes.has_input(past_)) {
       const Shape& past = shapes.input(past_);
       const Shape& keys = spec.parts[kKeys].shape;
@@ -58,9 +56,7 @@ class SelfAttention : public MultiHeadOperator {
       }
     }
     const ElementType type = setup.input(places.model_float, kNarrowFloatTypes);
-    for (const std::size_t index : {kBias, places.past, places.score_bias}) {
-      setup.optional_input(index, {type});
-    }
+    setup.optional_inputs({kBias, places.past, places.score_bias}, {type});
     check_widths(setup);
     declared_ = setup.declared_input(places.model_float);
     setup.set_output(kResult, type);

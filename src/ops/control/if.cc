@@ -37,10 +37,9 @@ class If : public DynamicOperator {
   }
 
   void run(Context& context) const override {
-    const Tensor& condition = context.input(0);
-    expect_one_element(condition.shape(), "cond");
+    const bool condition = only_element<bool>(context.input(0), "cond");
     const std::span<Value> results =
-        context.services().run_branch(condition.elements<bool>()[0] ? then_index_ : else_index_);
+        context.services().run_branch(condition ? then_index_ : else_index_);
     for (std::size_t index = 0; index < results.size(); ++index) {
       context.set_output(index, std::move(results[index]));
     }

@@ -13,11 +13,6 @@
 namespace samebit::ops {
 namespace {
 
-bool is_true(const Tensor& condition) {
-  expect_one_element(condition.shape(), "cond");
-  return condition.elements<bool>()[0];
-}
-
 // The node's inputs are the count, the condition and the carried values. The body's inputs have the
 // iteration number in place of the count. The body's outputs are the condition and then the node's
 // outputs: the carried values and the scan outputs.
@@ -50,12 +45,9 @@ class Loop : public DynamicOperator {
   }
 
   void run(Context& context) const override {
-    std::int64_t count = std::numeric_limits<std::int64_t>::max();
-    if (context.has_input(kCount)) {
-      expect_one_element(context.input(kCount).shape(), "M");
-      count = context.input(kCount).elements<std::int64_t>()[0];
-    }
-    bool goes_on = !context.has_input(kCondition) || is_true(context.input(kCondition));
+    const std::int64_t count = optional_element<std::int64_t>(context, kCount, "M")
+                                   .value_or(std::numeric_limits<std::int64_t>::max());
+    bool goes_on = optional_element<bool>(context, kCondition, "cond").value_or(true);
 
     // Between iterations, this is laid out as the body's outputs are, without the scan outputs.
     std::vector<Value> state = {Tensor::of<bool>(body_.single_element_shape(kCondition), {true})};
@@ -74,7 +66,7 @@ class Loop : public DynamicOperator {
       expect_memory(static_cast<double>(2 * sizeof(Tensor) * scans.size()) *
                     static_cast<double>(iteration));
       state.resize(1 + carried_count_);
-      goes_on = is_true(state[0].tensor());
+      goes_on = only_element<bool>(state[0].tensor(), "cond");
     }
 
     for (std::size_t index = 0; index < carried_count_; ++index) {

@@ -7,6 +7,7 @@
 
 #include "base/stoppable.h"
 #include "ops/control/body.h"
+#include "ops/core/arguments.h"
 #include "ops/core/axes.h"
 #include "ops/core/registry.h"
 #include "ops/core/slices.h"
@@ -50,11 +51,8 @@ class Scanning : public DynamicOperator {
     for (std::size_t index = first_input; index < setup.input_count(); ++index) {
       types.push_back(Type::tensor(setup.input(index)));
     }
-    const auto source_count = setup.required<std::int64_t>("num_scan_inputs");
-    if (source_count < 1 || source_count > std::ssize(types)) {
-      fail(ErrorCode::kInvalidModel, "attribute 'num_scan_inputs' is {}, but must be from 1 to {}",
-           source_count, types.size());
-    }
+    const std::int64_t source_count =
+        setup.integer_within("num_scan_inputs", {1, std::ssize(types)});
     state_count_ = types.size() - source_count;
     if (setup.output_count() < state_count_) {
       fail(ErrorCode::kInvalidModel, "it has {} states, but only {} outputs", state_count_,
@@ -226,10 +224,7 @@ class BatchedScan : public Scanning {
              shape, leading);
       }
     }
-    if (context.has_input(kLengths) && context.input(kLengths).shape() != last.slice(0, 1)) {
-      fail(ErrorCode::kRunFailed, "'sequence_lens' has the shape {}, but must have [{}]",
-           context.input(kLengths).shape(), last[0]);
-    }
+    expect_shape(context.shapes(), kLengths, {last[0]}, "'sequence_lens'");
     return last.slice(0, 2);
   }
 
@@ -238,11 +233,7 @@ class BatchedScan : public Scanning {
       return longest;
     }
     const std::int64_t length = context.input(kLengths).elements<std::int64_t>()[row];
-    if (length < 0 || length > longest) {
-      fail(ErrorCode::kRunFailed, "element {} of 'sequence_lens' is {}, but must be from 0 to {}",
-           row, length, longest);
-    }
-    return length;
+    return checked_length(length, longest, "'sequence_lens'", row);
   }
 
   /// `slices` has an entry for each row and step, which is no tensor after the end of a row.

@@ -123,7 +123,7 @@ TEST(Scan, RefusesInputsAndAttributesThatDisagree) {
        {Tensor(), counting({3}), data},
        "input 1 has the shape [3], which must start with [2]",
        2},
-      {"Scan", 8, summing(), {list({1}), row, data}, "has the shape [1], but must have [2]", 2},
+      {"Scan", 8, summing(), {list({1}), row, data}, "has shape [1], but must have [2]", 2},
       {"Scan", 8, summing(), {list({1, 4}), row, data}, "is 4, but must be from 0 to 3", 2},
   });
 }

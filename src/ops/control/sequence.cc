@@ -31,11 +31,8 @@ const Type& item_type(const Setup& setup) {
 std::int64_t resolve_position(const Context& context, std::size_t index, bool allows_end) {
   const std::int64_t length = std::ssize(context.input_value(0).sequence());
   const std::int64_t last = allows_end ? length : length - 1;
-  std::int64_t position = last;
-  if (context.has_input(index)) {
-    expect_one_element(context.input(index).shape(), "position");
-    position = to_integers(context.input(index))[0];
-  }
+  const std::int64_t position =
+      optional_element<std::int64_t>(context, index, "position").value_or(last);
   if (position < -length || position > last) {
     fail(ErrorCode::kRunFailed, "position {} is out of range for a sequence of {}", position,
          length);
@@ -59,11 +56,8 @@ class SequenceConstruct : public DynamicOperator {
  public:
   explicit SequenceConstruct(Setup& setup) {
     setup.takes_halves();
-    const ElementType type = setup.input(0);
-    for (std::size_t index = 1; index < setup.input_count(); ++index) {
-      setup.input(index, {type});
-    }
-    setup.set_output(0, sequence_of(type));
+    setup.expect_inputs(setup.input_count());
+    setup.set_output(0, sequence_of(setup.common_type()));
   }
 
   void run(Context& context) const override {
@@ -178,13 +172,7 @@ class SplitToSequence : public DynamicOperator {
   static Ints part_lengths(const Context& context, std::int64_t total) {
     const Shape split = context.has_input(1) ? length_list(context.input(1), "split") : Shape{1};
     if (context.has_input(1) && context.input(1).rank() == 1) {
-      std::int64_t rest = total;
-      for (const std::int64_t length : split) {
-        rest = length > rest ? -1 : rest - length;
-      }
-      if (rest != 0) {
-        fail(ErrorCode::kRunFailed, "'split' is {}, but must add up to {}", split, total);
-      }
+      expect_split(split, total);
       return {split.begin(), split.end()};
     }
     if (split[0] == 0) {

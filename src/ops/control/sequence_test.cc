@@ -75,7 +75,7 @@ TEST(Sequence, RefusesPositionsOutOfRangeAndItemsThatDoNotFit) {
        11,
        {},
        {counting({4}), list({kHighest, kHighest, 6})},
-       "must add up to 4"},
+       "must add up to the axis's length, 4"},
   });
 }
 

@@ -5,31 +5,23 @@
 #include "ops/conv/winograd.h"
 #include "ops/core/arguments.h"
 #include "ops/core/registry.h"
+#include "ops/core/slices.h"
 #include "ops/linear/matmul.h"
 
 namespace samebit::ops {
 namespace {
 
-/// The weights with each filter's elements in the order of their terms: channels last.
-Tensor in_term_order(const Tensor& weights, ThreadTeam& threads) {
-  const Shape& shape = weights.shape();
-  Tensor ordered(weights.type(), shape);
-  if (weights.size() > 0) {
-    copy_strided(weights.type(), shape, weights.data(), row_major_strides(shape), ordered.data(),
-                 channels_last_strides(shape), threads);
-  }
-  return ordered;
-}
-
 template <class T>
 void convolve(const Convolution& convolution, const Tensor& x, const Tensor& w, const T* bias,
               Context& context) {
   const std::vector<WindowAxis> axes = convolution.window(x.shape(), w.shape());
-  const Tensor weights = in_term_order(w, context.threads());
   const Shape& output_shape = context.output(0).shape();
-  const std::int64_t filters = weights.shape()[0];
+  const std::int64_t filters = w.shape()[0];
   const std::int64_t group_filters = filters / convolution.groups();
-  const std::int64_t group_channels = weights.shape()[1];
+  const std::int64_t group_channels = w.shape()[1];
+  // Channels last, which puts each filter's elements in the order of their terms.
+  const Tensor weights = transposed(w.reshaped({filters, group_channels, channel_size(w.shape())}),
+                                    {0, 2, 1}, context.threads());
   const std::int64_t terms = weights.size() / filters;
   const std::int64_t input_size = channel_size(x.shape());
   const std::int64_t output_size = channel_size(output_shape);
@@ -59,14 +51,6 @@ void convolve(const Convolution& convolution, const Tensor& x, const Tensor& w, 
                   context.threads(), compute);
 }
 
-void expect_filters(const Shape& weights) {
-  if (weights.rank() < 3) {
-    fail(ErrorCode::kRunFailed,
-         "the weights have shape {}, but need filters, channels and at least one more axis",
-         weights);
-  }
-}
-
 }  // namespace
 
 void expect_conv_bias(const Shape& bias, const Shape& weights) {
@@ -93,7 +77,7 @@ Shape per_filter_shape(const Shape& given, const Shape& weights, std::string_vie
 }
 
 Convolution::Convolution(Setup& setup)
-    : window_(setup, false), groups_(read_group_count(setup, "group")) {}
+    : window_(setup, false), groups_(setup.integer_within("group", {.least = 1}, 1)) {}
 
 std::vector<WindowAxis> Convolution::window(const Shape& input, const Shape& weights) const {
   return window_.axes(input, window_.kernel_of(weights));
@@ -117,10 +101,7 @@ void Convolution::infer(Shapes& shapes) const {
 
 Conv::Conv(Setup& setup) : Convolution(setup) {
   setup.expect_inputs(2, 3);
-  const ElementType type = setup.input(0, kFloatTypes);
-  setup.input(1, {type});
-  setup.optional_input(2, {type});
-  setup.set_output(0, type);
+  setup.set_output(0, setup.common_type(kFloatTypes));
 }
 
 void Conv::infer(Shapes& shapes) const {
@@ -136,8 +117,9 @@ bool Conv::uses_winograd(const Tensor& weights) const {
 }
 
 bool Conv::may_use_winograd(const Shape& weights) const {
-  return weights.rank() == 4 && weights[2] == 3 && weights[3] == 3 && groups() == 1 && is_dense() &&
-         weights[0] >= kLeastWinogradChannels && weights[1] >= kLeastWinogradChannels;
+  return weights.rank() == 4 && weights[2] == 3 && weights[3] == 3 && groups() == 1 &&
+         has_unit_steps() && weights[0] >= kLeastWinogradChannels &&
+         weights[1] >= kLeastWinogradChannels;
 }
 
 void Conv::run(Context& context) const {
@@ -145,13 +127,11 @@ void Conv::run(Context& context) const {
   const Tensor& weights = context.input(1);
   if (uses_winograd(weights)) {
     convolve_by_winograd(window(input.shape(), weights.shape()), input, weights,
-                         context.has_input(2) ? context.input(2).elements<float>().data() : nullptr,
-                         context.output(0), context.threads());
+                         elements_or_null<float>(context, 2), context.output(0), context.threads());
     return;
   }
   dispatch_float(input.type(), [&]<class T>() {
-    const T* bias = context.has_input(2) ? context.input(2).elements<T>().data() : nullptr;
-    convolve(*this, input, weights, bias, context);
+    convolve(*this, input, weights, elements_or_null<T>(context, 2), context);
   });
 }
 

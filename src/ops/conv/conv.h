@@ -28,7 +28,7 @@ class Convolution : public Operator {
   explicit Convolution(Setup& setup);
 
   /// Whether all strides and dilations are 1.
-  bool is_dense() const { return window_.is_dense(); }
+  bool has_unit_steps() const { return window_.has_unit_steps(); }
 
  private:
   Window window_;

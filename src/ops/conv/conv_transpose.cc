@@ -11,6 +11,7 @@
 #include "numerics/dot.h"
 #include "ops/core/arguments.h"
 #include "ops/core/registry.h"
+#include "ops/core/slices.h"
 #include "ops/image/interpolation.h"
 
 namespace samebit::ops {
@@ -23,18 +24,6 @@ Shape image_shape(std::int64_t batch, std::int64_t channels, std::span<const Win
     shape.push_back(axis.input);
   }
   return shape;
-}
-
-/// The elements of `tensor`, seen as `shape` of rank three, with the axes put in `order`.
-Tensor rearranged(const Tensor& tensor, const Shape& shape, const Shape& order,
-                  ThreadTeam& threads) {
-  Tensor result(tensor.type(), permuted(shape, order));
-  if (result.size() > 0) {
-    copy_strided(tensor.type(), result.shape(), tensor.data(),
-                 permuted(row_major_strides(shape), order), result.data(),
-                 row_major_strides(result.shape()), threads);
-  }
-  return result;
 }
 
 class Col2Im : public Operator {
@@ -73,7 +62,7 @@ class Col2Im : public Operator {
     shape.push_back(1);
     Tensor sums(ElementType::kInt64, shape);
     add_blocks(context, numerics::cast(input, sums.type()), sums);
-    numerics::cast_elements(sums.type(), sums.data(), output.type(), output.data(), sums.size());
+    numerics::cast_into(sums, output);
   }
 
  private:
@@ -97,7 +86,7 @@ class Col2Im : public Operator {
   /// `sums` has the output's shape, and a last axis of 2 for complex numbers or 1 for real ones.
   void add_blocks(Context& context, const Tensor& columns, Tensor& sums) const {
     const Shape& shape = context.output(0).shape();
-    const std::int64_t parts = sums.shape().back();
+    const std::int64_t components = sums.shape().back();
     const std::int64_t image_size = channel_size(shape);
     const std::int64_t blocks = columns.shape()[2];
     const std::int64_t block_size = columns.shape()[1] / shape[1];
@@ -106,13 +95,13 @@ class Col2Im : public Operator {
       T* target = sums.elements<T>().data();
       const auto compute = [&](const Placement& place, std::int64_t begin, std::int64_t end) {
         for (std::int64_t plane = begin; plane < end; ++plane) {
-          for (std::int64_t part = 0; part < parts; ++part) {
+          for (std::int64_t component = 0; component < components; ++component) {
             T total = 0;
             for (const Tap& tap : place.taps) {
               const std::int64_t index = (plane * block_size + tap.kernel) * blocks + tap.input;
-              total = numerics::add(total, source[index * parts + part]);
+              total = numerics::add(total, source[index * components + component]);
             }
-            target[(plane * image_size + place.output) * parts + part] = total;
+            target[(plane * image_size + place.output) * components + component] = total;
           }
         }
       };
@@ -178,14 +167,11 @@ class MaxUnpool : public Operator {
 
 ConvTranspose::ConvTranspose(Setup& setup)
     : window_(setup, false),
-      groups_(read_group_count(setup, "group")),
+      groups_(setup.integer_within("group", {.least = 1}, 1)),
       output_padding_(setup.integers("output_padding")),
       output_shape_(setup.integers("output_shape")) {
   setup.expect_inputs(2, 3);
-  const ElementType type = setup.input(0, kFloatTypes);
-  setup.input(1, {type});
-  setup.optional_input(2, {type});
-  setup.set_output(0, type);
+  setup.set_output(0, setup.common_type(kFloatTypes));
 }
 
 void ConvTranspose::infer(Shapes& shapes) const {
@@ -226,14 +212,15 @@ void ConvTranspose::convolve(Context& context) const {
   const std::int64_t input_size = channel_size(input_shape);
   const std::int64_t output_size = channel_size(context.output(0).shape());
   // With channels last in both, the terms of each product are neighbours.
-  const Tensor pixels = rearranged(context.input(0), {input_shape[0], channels, input_size},
-                                   {0, 2, 1}, context.threads());
-  const Tensor weights =
-      rearranged(context.input(1), {channels, group_filters, channel_size(weight_shape)}, {2, 1, 0},
+  const Tensor pixels =
+      transposed(context.input(0).reshaped({input_shape[0], channels, input_size}), {0, 2, 1},
                  context.threads());
+  const Tensor weights =
+      transposed(context.input(1).reshaped({channels, group_filters, channel_size(weight_shape)}),
+                 {2, 1, 0}, context.threads());
   const T* pixel = pixels.elements<T>().data();
   const T* weight = weights.elements<T>().data();
-  const T* bias = context.has_input(2) ? context.input(2).elements<T>().data() : nullptr;
+  const T* bias = elements_or_null<T>(context, 2);
   T* output = context.output(0).elements<T>().data();
 
   const auto compute = [&](const Placement& place, std::int64_t begin, std::int64_t end) {

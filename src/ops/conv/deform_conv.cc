@@ -3,11 +3,11 @@
 
 #include <cstdint>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "base/stoppable.h"
 #include "numerics/dot.h"
+#include "ops/core/arguments.h"
 #include "ops/core/registry.h"
 #include "ops/core/window.h"
 #include "ops/image/interpolation.h"
@@ -16,11 +16,6 @@ namespace samebit::ops {
 namespace {
 
 enum Input : std::uint8_t { kImage, kWeights, kOffsets, kBias, kMask };
-
-template <class T>
-const T* elements_or_null(const Context& context, std::size_t input) {
-  return context.has_input(input) ? context.input(input).elements<T>().data() : nullptr;
-}
 
 /// Reads the values under one window, for all channels.
 template <class T>
@@ -88,14 +83,10 @@ class DeformConv : public Operator {
  public:
   explicit DeformConv(Setup& setup)
       : window_(setup, false),
-        groups_(read_group_count(setup, "group")),
-        offset_groups_(read_group_count(setup, "offset_group")) {
+        groups_(setup.integer_within("group", {.least = 1}, 1)),
+        offset_groups_(setup.integer_within("offset_group", {.least = 1}, 1)) {
     setup.expect_inputs(3, 5);
-    const ElementType type = setup.input(kImage, kFloatTypes);
-    for (const Input input : {kWeights, kOffsets, kBias, kMask}) {
-      setup.optional_input(input, {type});
-    }
-    setup.set_output(0, type);
+    setup.set_output(0, setup.common_type(kFloatTypes));
   }
 
   void infer(Shapes& shapes) const override {
@@ -108,17 +99,11 @@ class DeformConv : public Operator {
            "the input {} and the weights {} do not divide into {} groups and {} offset groups",
            input, weights, groups_, offset_groups_);
     }
-    const auto expect = [&](Input index, std::string_view name, const Shape& shape) {
-      if (shapes.has_input(index) && shapes.input(index) != shape) {
-        fail(ErrorCode::kRunFailed, "'{}' has shape {}, but must have {}", name,
-             shapes.input(index), shape);
-      }
-    };
     const std::int64_t taps = Shape{offset_groups_, channel_size(weights)}.element_count();
     const std::int64_t offsets = Shape{taps, std::ssize(axes)}.element_count();
-    expect(kOffsets, "offset", window_output_shape(input[0], offsets, axes));
-    expect(kMask, "mask", window_output_shape(input[0], taps, axes));
-    expect(kBias, "B", {weights[0]});
+    expect_shape(shapes, kOffsets, window_output_shape(input[0], offsets, axes), "'offset'");
+    expect_shape(shapes, kMask, window_output_shape(input[0], taps, axes), "'mask'");
+    expect_shape(shapes, kBias, {weights[0]}, "'B'");
     shapes.set_output(0, window_output_shape(input[0], weights[0], axes));
   }
 

@@ -56,13 +56,8 @@ class LpPool : public Pool {
   }
 
   void run(Context& context) const override {
-    const Tensor& input = context.input(0);
-    const Shape& shape = input.shape();
-    const std::int64_t input_size = channel_size(shape);
-    const std::int64_t output_size = channel_size(context.output(0).shape());
-    dispatch_float(input.type(), [&]<class T>() {
-      const T* elements = input.elements<T>().data();
-      T* output = context.output(0).elements<T>().data();
+    fold_windows(context, kTermCost, [this]<class T>(const T* plane, const Placement& placed) {
+      const auto element = [&](std::int64_t tap) { return plane[placed.taps[tap].input]; };
       const auto in_order = [](std::int64_t count, const auto& term) {
         T total = 0;
         for (const std::int64_t index : stoppable(count)) {
@@ -70,16 +65,7 @@ class LpPool : public Pool {
         }
         return total;
       };
-      const auto compute = [&](const Placement& placed, std::int64_t begin, std::int64_t end) {
-        for (std::int64_t plane = begin; plane < end; ++plane) {
-          const auto element = [&](std::int64_t tap) {
-            return elements[plane * input_size + placed.taps[tap].input];
-          };
-          output[plane * output_size + placed.output] =
-              norm(static_cast<T>(power_), std::ssize(placed.taps), element, in_order);
-        }
-      };
-      for_each_window(window(shape), shape[0] * shape[1], kTermCost, context.threads(), compute);
+      return norm(static_cast<T>(power_), std::ssize(placed.taps), element, in_order);
     });
   }
 
@@ -87,23 +73,9 @@ class LpPool : public Pool {
   double power_;
 };
 
-class GlobalLpPool : public Operator {
+class GlobalLpPool : public GlobalPool {
  public:
-  explicit GlobalLpPool(Setup& setup) : power_(read_power(setup)) {
-    setup.expect_inputs(1);
-    setup.set_output(0, setup.input(0, kFloatTypes));
-  }
-
-  void infer(Shapes& shapes) const override {
-    const Shape& input = shapes.input(0);
-    if (input.rank() < 2) {
-      fail(ErrorCode::kRunFailed, "the input has shape {}, but needs a batch and a channel axis",
-           input);
-    }
-    Shape output = input.slice(0, 2);
-    output.append(Shape::filled(input.rank() - 2, 1));
-    shapes.set_output(0, output);
-  }
+  explicit GlobalLpPool(Setup& setup) : GlobalPool(setup), power_(read_power(setup)) {}
 
   void run(Context& context) const override {
     const Tensor& input = context.input(0);

@@ -6,6 +6,7 @@
 
 #include "base/stoppable.h"
 #include "numerics/arithmetic.h"
+#include "ops/core/axes.h"
 #include "ops/core/registry.h"
 #include "ops/reduce/reduce.h"
 
@@ -45,17 +46,18 @@ std::int64_t column_major(std::int64_t place, std::span<const WindowAxis> axes) 
   return result;
 }
 
-/// A reduction over all spatial axes.
-class GlobalPool : public Operator {
- public:
-  GlobalPool(Setup& setup, Reduction reduction) : reduction_(reduction) {
-    setup.expect_inputs(1);
-    setup.set_output(0, setup.input(0, kFloatTypes));
-  }
+std::vector<bool> spatial_axes(const Shape& input) {
+  channels_of(input);
+  std::vector<bool> axes(input.rank(), true);
+  axes[0] = false;
+  axes[1] = false;
+  return axes;
+}
 
-  void infer(Shapes& shapes) const override {
-    shapes.set_output(0, reduced_shape(shapes.input(0), spatial_axes(shapes.input(0)), true));
-  }
+/// A reduction over all spatial axes.
+class GlobalReduction : public GlobalPool {
+ public:
+  GlobalReduction(Setup& setup, Reduction reduction) : GlobalPool(setup), reduction_(reduction) {}
 
   void run(Context& context) const override {
     const Tensor& input = context.input(0);
@@ -63,17 +65,6 @@ class GlobalPool : public Operator {
   }
 
  private:
-  static std::vector<bool> spatial_axes(const Shape& input) {
-    if (input.rank() < 2) {
-      fail(ErrorCode::kRunFailed, "the input has shape {}, but needs a batch and a channel axis",
-           input);
-    }
-    std::vector<bool> axes(input.rank(), true);
-    axes[0] = false;
-    axes[1] = false;
-    return axes;
-  }
-
   Reduction reduction_;
 };
 
@@ -144,32 +135,29 @@ AveragePool::AveragePool(Setup& setup)
 }
 
 void AveragePool::run(Context& context) const {
-  const Tensor& input = context.input(0);
-  const Shape& shape = input.shape();
-  const std::int64_t input_size = channel_size(shape);
-  const std::int64_t output_size = channel_size(context.output(0).shape());
-  dispatch_float(input.type(), [&]<class T>() {
-    const T* elements = input.elements<T>().data();
-    T* output = context.output(0).elements<T>().data();
-    const auto compute = [&](const Placement& placed, std::int64_t begin, std::int64_t end) {
-      const std::int64_t count =
-          counts_padding_ ? placed.padded_tap_count : std::ssize(placed.taps);
-      for (std::int64_t plane = begin; plane < end; ++plane) {
-        T total = 0;
-        for (const Tap& tap : stoppable(placed.taps)) {
-          total += elements[plane * input_size + tap.input];
-        }
-        output[plane * output_size + placed.output] = total / static_cast<T>(count);
-      }
-    };
-    for_each_window(window(shape), shape[0] * shape[1], kTapCost, context.threads(), compute);
+  fold_windows(context, kTapCost, [this]<class T>(const T* plane, const Placement& placed) {
+    T total = 0;
+    for (const Tap& tap : stoppable(placed.taps)) {
+      total += plane[tap.input];
+    }
+    const std::int64_t count = counts_padding_ ? placed.padded_tap_count : std::ssize(placed.taps);
+    return total / static_cast<T>(count);
   });
+}
+
+GlobalPool::GlobalPool(Setup& setup) {
+  setup.expect_inputs(1);
+  setup.set_output(0, setup.input(0, kFloatTypes));
+}
+
+void GlobalPool::infer(Shapes& shapes) const {
+  shapes.set_output(0, reduced_shape(shapes.input(0), spatial_axes(shapes.input(0)), true));
 }
 
 void register_pool(Registry& registry) {
   registry.add<AveragePool>("AveragePool");
-  registry.add<GlobalPool, Reduction::kMean>("GlobalAveragePool");
-  registry.add<GlobalPool, Reduction::kMax>("GlobalMaxPool");
+  registry.add<GlobalReduction, Reduction::kMean>("GlobalAveragePool");
+  registry.add<GlobalReduction, Reduction::kMax>("GlobalMaxPool");
   registry.add<MaxPool>("MaxPool");
 }
 

@@ -1,5 +1,6 @@
 // MaxPool and AveragePool: the largest or the mean element of each window, channel by channel.
-// Pool, their base and LpPool's, has the window's attributes and the shape rule.
+// Pool, their base and LpPool's, has the window's attributes and the shape rule. GlobalPool is the
+// base of the pools whose window is a whole channel.
 #pragma once
 
 #include <vector>
@@ -17,6 +18,26 @@ class Pool : public Operator {
 
  protected:
   explicit Pool(Setup& setup);
+
+  /// For floats: sets each output to `fold(its channel of the input, its window)`. `tap_cost` is as
+  /// for for_each_window().
+  template <class Fold>
+  void fold_windows(Context& context, double tap_cost, const Fold& fold) const {
+    const Tensor& input = context.input(0);
+    const Shape& shape = input.shape();
+    const std::int64_t input_size = channel_size(shape);
+    const std::int64_t output_size = channel_size(context.output(0).shape());
+    dispatch_float(input.type(), [&]<class T>() {
+      const T* elements = input.elements<T>().data();
+      T* output = context.output(0).elements<T>().data();
+      const auto compute = [&](const Placement& placed, std::int64_t begin, std::int64_t end) {
+        for (std::int64_t plane = begin; plane < end; ++plane) {
+          output[plane * output_size + placed.output] = fold(elements + plane * input_size, placed);
+        }
+      };
+      for_each_window(window(shape), shape[0] * shape[1], tap_cost, context.threads(), compute);
+    });
+  }
 
  private:
   Window window_;
@@ -43,6 +64,12 @@ class AveragePool : public Pool {
 
  private:
   bool counts_padding_;
+};
+
+class GlobalPool : public Operator {
+ public:
+  explicit GlobalPool(Setup& setup);
+  void infer(Shapes& shapes) const final;
 };
 
 }  // namespace samebit::ops

@@ -5,6 +5,7 @@
 
 #include "base/type_set.h"
 #include "ops/core/axes.h"
+#include "ops/core/broadcast.h"
 
 namespace samebit::ops {
 
@@ -36,16 +37,65 @@ Shape length_list(const Tensor& tensor, std::string_view name) {
   return lengths;
 }
 
+void expect_split(const Shape& lengths, std::int64_t total) {
+  std::int64_t left = total;
+  for (const std::int64_t length : lengths) {
+    left = length > left ? -1 : left - length;
+  }
+  if (left != 0) {
+    fail(ErrorCode::kRunFailed, "'split' is {}, but must add up to the axis's length, {}", lengths,
+         total);
+  }
+}
+
+std::int64_t checked_length(std::int64_t length, std::int64_t most, std::string_view what,
+                            std::int64_t index) {
+  if (length < 0 || length > most) {
+    fail(ErrorCode::kRunFailed, "element {} of {} is {}, but must be from 0 to {}", index, what,
+         length, most);
+  }
+  return length;
+}
+
 void expect_one_element(const Shape& shape, std::string_view name) {
   if (shape.element_count() != 1) {
     fail(ErrorCode::kRunFailed, "'{}' must have one element, but has the shape {}", name, shape);
   }
 }
 
-void expect_one_for_each_row(const Shape& shape, std::int64_t rows, std::string_view name) {
-  if (shape != Shape{rows}) {
-    fail(ErrorCode::kRunFailed, "'{}' has the shape {}, but must have [{}]", name, shape, rows);
+void expect_rank(const Shape& shape, std::size_t rank, std::string_view what) {
+  if (shape.rank() != rank) {
+    fail(ErrorCode::kRunFailed, "{} has shape {}, but must have rank {}", what, shape, rank);
   }
+}
+
+void expect_shape(const Shape& shape, const Shape& expected, std::string_view what) {
+  if (shape != expected) {
+    fail(ErrorCode::kRunFailed, "{} has shape {}, but must have {}", what, shape, expected);
+  }
+}
+
+void expect_shape(const Shapes& shapes, std::size_t input, const Shape& expected,
+                  std::string_view what) {
+  if (shapes.has_input(input)) {
+    expect_shape(shapes.input(input), expected, what);
+  }
+}
+
+void expect_broadcasts_to(const Shape& shape, const Shape& target, std::string_view what,
+                          std::string_view whose) {
+  if (!broadcasts_to(shape, target)) {
+    fail(ErrorCode::kRunFailed, "{} has shape {}, which does not broadcast to {}, {}", what, shape,
+         whose, target);
+  }
+}
+
+std::int64_t integer_at_least(std::int64_t least, const Tensor& tensor, std::string_view name) {
+  const auto value = only_element<std::int64_t>(tensor, name);
+  if (value < least) {
+    fail(ErrorCode::kRunFailed, "'{}' is {}, but must be at least {}", name, value, least);
+  }
+  return value;
 }
 
 }  // namespace samebit::ops

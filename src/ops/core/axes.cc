@@ -42,6 +42,14 @@ Ints counting_to(std::int64_t count) {
   return numbers;
 }
 
+std::int64_t channels_of(const Shape& input) {
+  if (input.rank() < 2) {
+    fail(ErrorCode::kRunFailed, "the input has shape {}, but needs a batch and a channel axis",
+         input);
+  }
+  return input[1];
+}
+
 AxisSplit split_at(const Shape& shape, std::size_t first, std::size_t last) {
   return {shape.slice(0, first).element_count(), shape.slice(first, last).element_count(),
           shape.slice(last, shape.rank()).element_count()};

@@ -22,6 +22,14 @@ Ints to_integers(const Tensor& tensor);
 
 Ints counting_to(std::int64_t count);
 
+/// How many blocks cover a length. Unlike divide_rounding_up(), it cannot overflow.
+inline std::int64_t block_count(std::int64_t length, std::int64_t block_size) {
+  return length / block_size + (length % block_size != 0 ? 1 : 0);
+}
+
+/// The length of axis 1 of a shape (batch, channels, ...). Throws if there is no such axis.
+std::int64_t channels_of(const Shape& input);
+
 /// A shape seen as three axes: those before a range of axes, the range, and those after it.
 struct AxisSplit {
   std::int64_t outer;

@@ -37,6 +37,12 @@ class Operator : public Interface {
   virtual Expression tail(const KnownInputs& /*inputs*/) const { return {}; }
 };
 
+/// An operator whose output has the shape of its first input.
+class ShapePreserving : public Operator {
+ public:
+  void infer(Shapes& shapes) const override { shapes.set_output(0, shapes.input(0)); }
+};
+
 /// An operator whose output shapes are known only once it has run, or whose values are not
 /// tensors. Its definition calls Context::set_output.
 class DynamicOperator : public Operator {
@@ -61,6 +67,12 @@ class ReshapingOperator : public ViewOperator {
  public:
   std::optional<View> view(const Shapes& shapes, std::size_t output,
                            const Strides& strides) const final;
+};
+
+/// A view of the first input as it is.
+class TensorIdentity : public ReshapingOperator {
+ public:
+  void infer(Shapes& shapes) const override { shapes.set_output(0, shapes.input(0)); }
 };
 
 }  // namespace samebit::ops

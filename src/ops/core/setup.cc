@@ -24,6 +24,18 @@ std::int64_t Setup::integer(std::string_view name, std::int64_t fallback) {
   return find<std::int64_t>(name).value_or(fallback);
 }
 
+std::int64_t Setup::integer_within(std::string_view name, IntegerBounds bounds,
+                                   std::optional<std::int64_t> fallback) {
+  const std::int64_t value = fallback ? integer(name, *fallback) : required<std::int64_t>(name);
+  if (value < bounds.least || value > bounds.most) {
+    const bool has_most = bounds.most != std::numeric_limits<std::int64_t>::max();
+    fail(ErrorCode::kInvalidModel, "attribute {} is {}, but must be {}", quote(name), value,
+         has_most ? message("from {} to {}", bounds.least, bounds.most)
+                  : message("at least {}", bounds.least));
+  }
+  return value;
+}
+
 bool Setup::flag(std::string_view name, bool fallback) {
   return integer(name, fallback ? 1 : 0) != 0;
 }
@@ -108,6 +120,26 @@ ElementType Setup::input(std::size_t index, TypeSet allowed) const {
 void Setup::optional_input(std::size_t index, TypeSet allowed) const {
   if (has_input(index)) {
     input(index, allowed);
+  }
+}
+
+void Setup::optional_inputs(std::initializer_list<std::size_t> indices, TypeSet allowed) const {
+  for (const std::size_t index : indices) {
+    optional_input(index, allowed);
+  }
+}
+
+ElementType Setup::common_type(TypeSet allowed) const {
+  const ElementType type = input(0, allowed);
+  for (std::size_t index = 1; index < input_count(); ++index) {
+    optional_input(index, {type});
+  }
+  return type;
+}
+
+void Setup::expect_together(std::size_t first, std::size_t second, std::string_view names) const {
+  if (has_input(first) != has_input(second)) {
+    fail(ErrorCode::kInvalidModel, "{} must be given together", names);
   }
 }
 

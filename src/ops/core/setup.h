@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +18,18 @@
 #include "graph/graph.h"
 
 namespace samebit::ops {
+
+/// The types of the operators that have no float64 version.
+inline constexpr TypeSet kNarrowFloatTypes = kHalfTypes | TypeSet{ElementType::kFloat32};
+/// The 8-bit floats that have a sign, so not float8e8m0.
+inline constexpr TypeSet kFloat8Types = {ElementType::kFloat8E4M3FN, ElementType::kFloat8E4M3FNUZ,
+                                         ElementType::kFloat8E5M2, ElementType::kFloat8E5M2FNUZ};
+
+/// The least and the greatest value that an integer may have.
+struct IntegerBounds {
+  std::int64_t least;
+  std::int64_t most = std::numeric_limits<std::int64_t>::max();
+};
 
 /// What a constructor has declared about its node through Setup, for lowering and compiling.
 struct Traits {
@@ -73,6 +86,9 @@ class Setup {
     return *value;
   }
   std::int64_t integer(std::string_view name, std::int64_t fallback);
+  /// Throws if the attribute is out of bounds, or if it is absent and there is no `fallback`.
+  std::int64_t integer_within(std::string_view name, IntegerBounds bounds,
+                              std::optional<std::int64_t> fallback = std::nullopt);
   bool flag(std::string_view name, bool fallback = false);
   float real(std::string_view name, float fallback);
   /// Empty if absent.
@@ -105,6 +121,11 @@ class Setup {
   ElementType declared_input(std::size_t index) const { return declared_types_[index].element; }
   /// The check of input(), for an input that may be left out.
   void optional_input(std::size_t index, TypeSet allowed) const;
+  void optional_inputs(std::initializer_list<std::size_t> indices, TypeSet allowed) const;
+  /// The element type of input 0, which must be among `allowed`, and which all given inputs share.
+  ElementType common_type(TypeSet allowed = TypeSet::all()) const;
+  /// Throws if only one of two inputs is given. `names` is such as "key and value".
+  void expect_together(std::size_t first, std::size_t second, std::string_view names) const;
   /// Says that the shape rule reads the elements of this input, if it is given.
   void shape_argument(std::size_t index, TypeSet allowed = kIndexTypes);
   void reads_only_shapes() { traits_.reads_only_shapes = true; }

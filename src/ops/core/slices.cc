@@ -54,6 +54,18 @@ void copy_tensor(const Tensor& source, Tensor& target, ThreadTeam& threads) {
   }
 }
 
+Tensor transposed(const Tensor& tensor, const Shape& order, ThreadTeam& threads) {
+  const Shape shape = permuted(tensor.shape(), order);
+  const Strides strides = permuted(row_major_strides(tensor.shape()), order);
+  const Strides dense = row_major_strides(shape);
+  if (same_layout(shape, strides, dense)) {
+    return tensor.reshaped(shape);
+  }
+  Tensor result(tensor.type(), shape);
+  copy_strided(tensor.type(), shape, tensor.data(), strides, result.data(), dense, threads);
+  return result;
+}
+
 Tensor cut(const Tensor& tensor, std::size_t axis, std::int64_t first, std::int64_t count,
            ThreadTeam& threads) {
   Shape shape = tensor.shape();

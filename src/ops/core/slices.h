@@ -23,6 +23,9 @@ void fill_with_zeros(Tensor& tensor);
 /// Copies `source` to `target`, which has as many elements. Does nothing if they are one memory.
 void copy_tensor(const Tensor& source, Tensor& target, ThreadTeam& threads);
 
+/// The tensor with its axes put in `order`. It shares the tensor's elements if none has to move.
+Tensor transposed(const Tensor& tensor, const Shape& order, ThreadTeam& threads);
+
 /// A copy of `count` slices along `axis`, from index `first` on.
 Tensor cut(const Tensor& tensor, std::size_t axis, std::int64_t first, std::int64_t count,
            ThreadTeam& threads);

@@ -214,17 +214,13 @@ std::vector<WindowAxis> Window::transposed_axes(const Shape& input, const Shape&
   return result;
 }
 
-bool Window::is_dense() const {
+bool Window::has_unit_steps() const {
   const auto is_one = [](std::int64_t step) { return step == 1; };
   return std::ranges::all_of(strides_, is_one) && std::ranges::all_of(dilations_, is_one);
 }
 
 Shape Window::kernel_of(const Shape& weights) const {
-  if (weights.rank() < 3) {
-    fail(ErrorCode::kRunFailed,
-         "the weights have shape {}, but need filters, channels and at least one more axis",
-         weights);
-  }
+  expect_filters(weights);
   Shape kernel = weights.slice(2, weights.rank());
   if (kernel_shape_.rank() > 0 && kernel_shape_ != kernel) {
     fail(ErrorCode::kRunFailed, "attribute 'kernel_shape' is {}, but the weights have shape {}",
@@ -255,13 +251,12 @@ void Window::place(WindowAxis& axis, std::size_t index) const {
   }
 }
 
-std::int64_t read_group_count(Setup& setup, std::string_view attribute) {
-  const std::int64_t count = setup.integer(attribute, 1);
-  if (count < 1) {
-    fail(ErrorCode::kInvalidModel, "attribute {} is {}, but must be positive", quote(attribute),
-         count);
+void expect_filters(const Shape& weights) {
+  if (weights.rank() < 3) {
+    fail(ErrorCode::kRunFailed,
+         "the weights have shape {}, but need filters, channels and at least one more axis",
+         weights);
   }
-  return count;
 }
 
 std::int64_t channel_size(const Shape& shape) {

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "base/function_ref.h"
@@ -36,7 +35,7 @@ class Window {
   const Shape& kernel_shape() const { return kernel_shape_; }
 
   /// Whether all strides and dilations are 1.
-  bool is_dense() const;
+  bool has_unit_steps() const;
 
   /// One entry for each axis of `input` after batch and channels. Throws if the attributes, the
   /// kernel and the input do not fit together.
@@ -66,8 +65,8 @@ class Window {
   Ints pads_;
 };
 
-/// A positive attribute that is 1 by default.
-std::int64_t read_group_count(Setup& setup, std::string_view attribute);
+/// Throws unless a convolution's weights have filters, channels and at least one more axis.
+void expect_filters(const Shape& weights);
 
 /// The number of elements in one channel of a shape (batch, channels, spatial...).
 std::int64_t channel_size(const Shape& shape);

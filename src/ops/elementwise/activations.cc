@@ -7,7 +7,7 @@
 
 #include "numerics/activations.h"
 #include "numerics/convert.h"
-#include "ops/core/broadcast.h"
+#include "ops/core/arguments.h"
 #include "ops/core/registry.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/reduce/reduce.h"
@@ -35,8 +35,13 @@ struct Relu : ElementFunction {
   static Expression program(const Expression& x) { return max(x, 0); }
 };
 
+/// A function of floats with the attribute `alpha`. Unless it reads that itself, the default is 1.
 struct CheapActivation : ElementFunction {
   static constexpr TypeSet kTypes = kFloatTypes;
+
+  void read_attributes(Setup& setup) { alpha = setup.real("alpha", 1); }
+
+  float alpha = 0;
 };
 
 struct CostlyActivation : CheapActivation {
@@ -51,20 +56,14 @@ struct LeakyRelu : CheapActivation {
     return numerics::leaky_relu<T>(x, alpha);
   }
   Expression program(const Expression& x) const { return {Primitive::kPRelu, x, alpha}; }
-
-  float alpha = 0;
 };
 
 /// Unlike the recurrent operators' function of this name, it gives 0 at alpha itself.
 struct ThresholdedRelu : CheapActivation {
-  void read_attributes(Setup& setup) { alpha = setup.real("alpha", 1); }
-
   template <class T>
   T operator()(T x) const {
     return x > alpha ? x : 0;
   }
-
-  float alpha = 0;
 };
 
 struct HardSigmoid : CheapActivation {
@@ -79,7 +78,6 @@ struct HardSigmoid : CheapActivation {
   }
   Expression program(const Expression& x) const { return hard_sigmoid(x, alpha, beta); }
 
-  float alpha = 0;
   float beta = 0;
 };
 
@@ -101,25 +99,17 @@ struct Mish : MathFunction<numerics::mish, numerics::mish> {
 };
 
 struct Elu : CostlyActivation {
-  void read_attributes(Setup& setup) { alpha = setup.real("alpha", 1); }
-
   template <class T>
   T operator()(T x) const {
     return numerics::elu<T>(x, alpha);
   }
-
-  float alpha = 0;
 };
 
 struct Celu : CostlyActivation {
-  void read_attributes(Setup& setup) { alpha = setup.real("alpha", 1); }
-
   template <class T>
   T operator()(T x) const {
     return numerics::celu<T>(x, alpha);
   }
-
-  float alpha = 0;
 };
 
 struct Selu : CostlyActivation {
@@ -133,20 +123,15 @@ struct Selu : CostlyActivation {
     return gamma * numerics::elu<T>(x, alpha);
   }
 
-  float alpha = 0;
   float gamma = 0;
 };
 
 struct Swish : CostlyActivation {
-  void read_attributes(Setup& setup) { alpha = setup.real("alpha", 1); }
-
   template <class T>
   T operator()(T x) const {
     return numerics::swish<T>(x, alpha);
   }
   Expression program(const Expression& x) const { return x * sigmoid(x * alpha); }
-
-  float alpha = 0;
 };
 
 struct QuickGelu : Swish {
@@ -187,15 +172,11 @@ class PRelu : public Operator {
  public:
   explicit PRelu(Setup& setup) : is_per_channel_(setup.opset() < 7) {
     setup.expect_inputs(2);
-    setup.set_output(0, setup.input(1, {setup.input(0, kSummableTypes)}));
+    setup.set_output(0, setup.common_type(kSummableTypes));
   }
 
   void infer(Shapes& shapes) const override {
-    if (!broadcasts_to(slope_shape(shapes), shapes.input(0))) {
-      fail(ErrorCode::kRunFailed,
-           "the slope has shape {}, which does not broadcast to the input's, {}", shapes.input(1),
-           shapes.input(0));
-    }
+    expect_broadcasts_to(slope_shape(shapes), shapes.input(0), "the slope", "the input's");
     shapes.set_output(0, shapes.input(0));
   }
 
@@ -241,9 +222,7 @@ class Gelu : public Operator {
   Gelu(Setup& setup, Method method, std::size_t required_inputs, std::size_t most_inputs)
       : method_(method) {
     setup.expect_inputs(required_inputs, most_inputs);
-    const ElementType type = setup.input(0, kFloatTypes);
-    setup.optional_input(1, {type});
-    setup.set_output(0, type);
+    setup.set_output(0, setup.common_type(kFloatTypes));
   }
 
   void infer(Shapes& shapes) const override {
@@ -294,17 +273,13 @@ class Clip : public Operator {
 
   explicit Clip(Setup& setup) {
     setup.expect_inputs(1, 3);
-    const ElementType type = setup.input(0, kNumberTypes);
-    setup.optional_input(kLow, {type});
-    setup.optional_input(kHigh, {type});
-    setup.set_output(0, type);
+    setup.set_output(0, setup.common_type(kNumberTypes));
   }
 
   void infer(Shapes& shapes) const override {
     for (const std::size_t bound : {kLow, kHigh}) {
-      if (shapes.has_input(bound) && shapes.input(bound).element_count() != 1) {
-        fail(ErrorCode::kRunFailed, "{} has shape {}, but must be a single number",
-             bound == kLow ? "min" : "max", shapes.input(bound));
+      if (shapes.has_input(bound)) {
+        expect_one_element(shapes.input(bound), bound == kLow ? "min" : "max");
       }
     }
     shapes.set_output(0, shapes.input(0));

@@ -58,8 +58,8 @@ TEST(Clip, TakesItsBoundsFromInputsOrOldAttributes) {
 TEST(Clip, RefusesBoundsThatAreNotOneNumberOfTheInputsType) {
   const Tensor input = floats({2}, {1, 2});
   expect_errors({
-      {"Clip", 13, {}, {input, input}, "min has shape [2], but must be a single number"},
-      {"Clip", 13, {}, {input, Tensor(), floats({0}, {})}, "max has shape [0]"},
+      {"Clip", 13, {}, {input, input}, "'min' must have one element, but has the shape [2]"},
+      {"Clip", 13, {}, {input, Tensor(), floats({0}, {})}, "'max' must have one element"},
       {"Clip", 13, {}, {input, list({1})}, "input 1 is int64, but must be float32"},
       {"Clip", 13, {{"min", 0.0F}}, {input}, "attribute 'min' is not known at opset 13"},
   });

@@ -58,11 +58,6 @@ void read_text(std::span<const std::string> texts, Tensor& output,
   }
 }
 
-class Unchanged final : public ReshapingOperator {
- public:
-  void infer(Shapes& shapes) const override { shapes.set_output(0, shapes.input(0)); }
-};
-
 class CastLike : public Cast {
  public:
   using Cast::Cast;
@@ -108,7 +103,7 @@ Expression Cast::program(const KnownInputs& inputs) const {
 }
 
 const ViewOperator* Cast::as_view() const {
-  return changes_nothing_ ? &made_once([] { return Unchanged(); }) : nullptr;
+  return changes_nothing_ ? &made_once([] { return TensorIdentity(); }) : nullptr;
 }
 
 void Cast::upgrade(Upgrade& upgrade) {
@@ -128,10 +123,6 @@ void Cast::upgrade(Upgrade& upgrade) {
     }
     node.attributes.set("to", static_cast<std::int64_t>(found - kNames.begin()));
   }
-}
-
-void Cast::infer(Shapes& shapes) const {
-  shapes.set_output(0, shapes.input(0));
 }
 
 void Cast::run(Context& context) const {

@@ -8,12 +8,11 @@
 
 namespace samebit::ops {
 
-class Cast : public Operator {
+class Cast : public ShapePreserving {
  public:
   explicit Cast(Setup& setup);
   /// Before opset 6, `to` is the name of a type rather than its number.
   static void upgrade(Upgrade& upgrade);
-  void infer(Shapes& shapes) const override;
   void run(Context& context) const override;
   Expression program(const KnownInputs& inputs) const override;
 

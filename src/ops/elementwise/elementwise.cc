@@ -46,7 +46,7 @@ class Repeater {
 class Walk {
  public:
   Walk(std::span<const Tensor* const> inputs, Tensor& output)
-      : inputs_(inputs), output_(output), shape_(output.shape()), longest_run_(output.size()) {
+      : inputs_(inputs), output_(output), shape_(output.shape()), longest_span_(output.size()) {
     for (std::size_t index = 0; index < inputs.size(); ++index) {
       strides_[index] = broadcast_strides(inputs[index]->shape(), shape_);
       element_sizes_[index] = size_of(inputs[index]->type());
@@ -56,34 +56,35 @@ class Walk {
       if (strides_[index].back() == 0) {
         // A string cannot be repeated by copying its bytes.
         const bool is_string = inputs[index]->type() == ElementType::kString;
-        longest_run_ = std::min(longest_run_, is_string ? 1 : Repeater::kMostCopies);
+        longest_span_ = std::min(longest_span_, is_string ? 1 : Repeater::kMostCopies);
       }
     }
   }
 
-  void visit(std::int64_t begin, std::int64_t end, FunctionRef<void(const Run&)> loop) const {
+  void visit(std::int64_t begin, std::int64_t end,
+             FunctionRef<void(const ElementSpan&)> loop) const {
     Cursor cursor = cursor_at(begin);
-    std::array<Repeater, Run::kMostInputs> repeaters;
-    Run run{};
-    for (std::int64_t next = begin; next < end; next += run.count) {
-      run.count = std::min({end - next, shape_.back() - cursor.position.back(), longest_run_});
-      run.output = advance(output_.data(), output_.type(), next);
+    std::array<Repeater, ElementSpan::kMostInputs> repeaters;
+    ElementSpan span{};
+    for (std::int64_t next = begin; next < end; next += span.count) {
+      span.count = std::min({end - next, shape_.back() - cursor.position.back(), longest_span_});
+      span.output = advance(output_.data(), output_.type(), next);
       for (std::size_t index = 0; index < inputs_.size(); ++index) {
         const std::size_t size = element_sizes_[index];
         const void* first =
             static_cast<const std::byte*>(inputs_[index]->data()) + cursor.offsets[index] * size;
-        run.inputs[index] =
-            strides_[index].back() == 0 ? repeaters[index].repeat(first, size, run.count) : first;
+        span.inputs[index] =
+            strides_[index].back() == 0 ? repeaters[index].repeat(first, size, span.count) : first;
       }
-      loop(run);
-      move(cursor, run.count);
+      loop(span);
+      move(cursor, span.count);
     }
   }
 
  private:
   struct Cursor {
     Shape position;
-    std::array<std::int64_t, Run::kMostInputs> offsets{};
+    std::array<std::int64_t, ElementSpan::kMostInputs> offsets{};
   };
 
   Cursor cursor_at(std::int64_t place) const {
@@ -114,26 +115,26 @@ class Walk {
   std::span<const Tensor* const> inputs_;
   Tensor& output_;
   Shape shape_;
-  std::int64_t longest_run_;
-  std::array<Strides, Run::kMostInputs> strides_;
-  std::array<std::size_t, Run::kMostInputs> element_sizes_{};
+  std::int64_t longest_span_;
+  std::array<Strides, ElementSpan::kMostInputs> strides_;
+  std::array<std::size_t, ElementSpan::kMostInputs> element_sizes_{};
 };
 
 }  // namespace
 
-void for_each_run(std::initializer_list<const Tensor*> inputs, Tensor& output, ThreadTeam& threads,
-                  double cost, FunctionRef<void(const Run&)> loop) {
+void for_each_span(std::initializer_list<const Tensor*> inputs, Tensor& output, ThreadTeam& threads,
+                   double cost, FunctionRef<void(const ElementSpan&)> loop) {
   const std::int64_t size = output.size();
   if (size == 0) {
     return;
   }
   if (std::ranges::all_of(inputs, [&](const Tensor* input) { return input->size() == size; })) {
     threads.for_ranges(size, cost, [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
-      Run run{end - begin, {}, advance(output.data(), output.type(), begin)};
-      std::ranges::transform(inputs, run.inputs.begin(), [&](const Tensor* input) {
+      ElementSpan span{end - begin, {}, advance(output.data(), output.type(), begin)};
+      std::ranges::transform(inputs, span.inputs.begin(), [&](const Tensor* input) {
         return advance(input->data(), input->type(), begin);
       });
-      loop(run);
+      loop(span);
     });
     return;
   }
@@ -141,10 +142,6 @@ void for_each_run(std::initializer_list<const Tensor*> inputs, Tensor& output, T
   threads.for_ranges(size, cost, [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
     walk.visit(begin, end, loop);
   });
-}
-
-void ShapePreserving::infer(Shapes& shapes) const {
-  shapes.set_output(0, shapes.input(0));
 }
 
 Broadcasting::Broadcasting(Setup& setup) {

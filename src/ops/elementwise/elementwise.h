@@ -1,5 +1,5 @@
 // Operators that apply one function to each element, or to each pair after broadcasting. Only the
-// loop over a dense Run is compiled for each type; for_each_run() walks the shapes for all types.
+// loop over an ElementSpan is compiled for each type; for_each_span() walks the shapes for all.
 #pragma once
 
 #include <array>
@@ -18,7 +18,7 @@ inline constexpr double kCheapElement = 0.5;
 inline constexpr double kCostlyElement = 10;
 
 /// `count` neighbouring elements of the output, and as many of each input.
-struct Run {
+struct ElementSpan {
   static constexpr std::size_t kMostInputs = 3;
 
   std::int64_t count;
@@ -26,19 +26,19 @@ struct Run {
   void* output;
 };
 
-/// Calls `loop` for runs that cover `output`, to whose shape the inputs must broadcast. The output
+/// Calls `loop` for spans that cover `output`, to whose shape the inputs must broadcast. The output
 /// may itself be one of the inputs.
-void for_each_run(std::initializer_list<const Tensor*> inputs, Tensor& output, ThreadTeam& threads,
-                  double cost, FunctionRef<void(const Run&)> loop);
+void for_each_span(std::initializer_list<const Tensor*> inputs, Tensor& output, ThreadTeam& threads,
+                   double cost, FunctionRef<void(const ElementSpan&)> loop);
 
 /// output = function(input). The function returns the output's element type.
 template <class T, class Function>
 void map_elements(const Tensor& input, Tensor& output, ThreadTeam& threads, Function function,
                   double cost = kCheapElement) {
-  for_each_run({&input}, output, threads, cost, [function](const Run& run) {
-    const auto* x = static_cast<const T*>(run.inputs[0]);
-    auto* y = static_cast<decltype(function(*x))*>(run.output);
-    for (std::int64_t index = 0, count = run.count; index < count; ++index) {
+  for_each_span({&input}, output, threads, cost, [function](const ElementSpan& span) {
+    const auto* x = static_cast<const T*>(span.inputs[0]);
+    auto* y = static_cast<decltype(function(*x))*>(span.output);
+    for (std::int64_t index = 0, count = span.count; index < count; ++index) {
       y[index] = function(x[index]);
     }
   });
@@ -48,11 +48,11 @@ void map_elements(const Tensor& input, Tensor& output, ThreadTeam& threads, Func
 template <class First, class Second = First, class Function>
 void map_pairs(const Tensor& first, const Tensor& second, Tensor& output, ThreadTeam& threads,
                Function function, double cost = kCheapElement) {
-  for_each_run({&first, &second}, output, threads, cost, [function](const Run& run) {
-    const auto* a = static_cast<const First*>(run.inputs[0]);
-    const auto* b = static_cast<const Second*>(run.inputs[1]);
-    auto* y = static_cast<decltype(function(*a, *b))*>(run.output);
-    for (std::int64_t index = 0, count = run.count; index < count; ++index) {
+  for_each_span({&first, &second}, output, threads, cost, [function](const ElementSpan& span) {
+    const auto* a = static_cast<const First*>(span.inputs[0]);
+    const auto* b = static_cast<const Second*>(span.inputs[1]);
+    auto* y = static_cast<decltype(function(*a, *b))*>(span.output);
+    for (std::int64_t index = 0, count = span.count; index < count; ++index) {
       y[index] = function(a[index], b[index]);
     }
   });
@@ -89,12 +89,6 @@ void dispatch_for(ElementType type, const Body& body) {
     }
   });
 }
-
-/// An operator whose output has the shape of its first input.
-class ShapePreserving : public Operator {
- public:
-  void infer(Shapes& shapes) const override;
-};
 
 template <class Function>
 class Unary : public ShapePreserving {
@@ -152,8 +146,7 @@ class Binary : public Broadcasting {
  public:
   explicit Binary(Setup& setup, std::optional<Primitive> primitive = {})
       : Broadcasting(setup), primitive_(primitive) {
-    const ElementType type = setup.input(0, Function::kTypes);
-    setup.input(1, {type});
+    const ElementType type = setup.common_type(Function::kTypes);
     setup.set_output(0, Function::kIsPredicate ? ElementType::kBool : type);
     function_.read_attributes(setup);
   }

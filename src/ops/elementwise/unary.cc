@@ -77,8 +77,7 @@ class IsInf : public ShapePreserving {
       : detects_negative_(setup.flag("detect_negative", true)),
         detects_positive_(setup.flag("detect_positive", true)) {
     setup.expect_inputs(1);
-    setup.input(0, kFloatTypes | TypeSet{ElementType::kFloat8E4M3FN, ElementType::kFloat8E4M3FNUZ,
-                                         ElementType::kFloat8E5M2, ElementType::kFloat8E5M2FNUZ});
+    setup.input(0, kFloatTypes | kFloat8Types);
     setup.set_output(0, ElementType::kBool);
   }
 

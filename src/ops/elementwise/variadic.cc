@@ -35,11 +35,8 @@ template <class Function>
 class Variadic : public Operator {
  public:
   explicit Variadic(Setup& setup, std::optional<Primitive> primitive = {}) : primitive_(primitive) {
-    const ElementType type = setup.input(0, Function::kTypes);
-    for (std::size_t index = 1; index < setup.input_count(); ++index) {
-      setup.input(index, {type});
-    }
-    setup.set_output(0, type);
+    setup.expect_inputs(setup.input_count());
+    setup.set_output(0, setup.common_type(Function::kTypes));
   }
 
   void infer(Shapes& shapes) const override { shapes.set_output(0, broadcast_inputs(shapes)); }

@@ -74,26 +74,27 @@ class GridSample : public Operator {
     }
     const Tensor reals = as_reals(input);
     Tensor result = reals_for(output);
-    const std::int64_t parts = result.shape().back();
+    const std::int64_t components = result.shape().back();
     dispatch_float(reals.type(), [&]<class T>() {
       const T* source = reals.elements<T>().data();
       T* target = result.elements<T>().data();
       for_each_patch(context, [&](const Patch& patch) {
-        if (parts == 1 && patch.channels == kGroupChannels) {
+        if (components == 1 && patch.channels == kGroupChannels) {
           weigh_group(patch, source, target);
           return;
         }
         patch.for_each([&](Taps taps, std::int64_t from, std::int64_t to) {
-          for (std::int64_t part = 0; part < parts; ++part) {
-            target[to * parts + part] =
-                taps.empty() ? 0 : weighted_sum(taps, source + from * parts + part, parts);
+          for (std::int64_t component = 0; component < components; ++component) {
+            target[to * components + component] =
+                taps.empty()
+                    ? 0
+                    : weighted_sum(taps, source + from * components + component, components);
           }
         });
       });
     });
     if (kIntegerTypes.contains(output.type())) {
-      numerics::cast_elements(result.type(), result.data(), output.type(), output.data(),
-                              output.size());
+      numerics::cast_into(result, output);
     }
   }
 

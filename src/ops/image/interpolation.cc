@@ -13,7 +13,7 @@ namespace {
 /// Further out, a float64 has no fraction, and neighbours could not be told apart.
 constexpr double kFurthestCoordinate = 0x1p52;
 
-Shape with_parts(const Tensor& tensor) {
+Shape with_components(const Tensor& tensor) {
   Shape shape = tensor.shape();
   shape.push_back(kComplexTypes.contains(tensor.type()) ? 2 : 1);
   return shape;
@@ -43,17 +43,18 @@ double filter_weight(Interpolation mode, double distance, double cubic_coefficie
 
 Tensor as_reals(const Tensor& tensor) {
   if (kIntegerTypes.contains(tensor.type())) {
-    return numerics::cast(tensor, ElementType::kFloat64).reshaped(with_parts(tensor));
+    return numerics::cast(tensor, ElementType::kFloat64).reshaped(with_components(tensor));
   }
   const bool is_single =
       tensor.type() == ElementType::kFloat32 || tensor.type() == ElementType::kComplex64;
   return Tensor::borrow(is_single ? ElementType::kFloat32 : ElementType::kFloat64,
-                        with_parts(tensor), tensor.data());
+                        with_components(tensor), tensor.data());
 }
 
 Tensor reals_for(Tensor& output) {
-  return kIntegerTypes.contains(output.type()) ? Tensor(ElementType::kFloat64, with_parts(output))
-                                               : as_reals(output);
+  return kIntegerTypes.contains(output.type())
+             ? Tensor(ElementType::kFloat64, with_components(output))
+             : as_reals(output);
 }
 
 std::int64_t Stencil::fold(std::int64_t index, std::int64_t length) const {

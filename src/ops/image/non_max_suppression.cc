@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "base/stoppable.h"
@@ -87,23 +86,11 @@ Ints select_boxes(std::span<const Box> boxes, const float* scores, const Limits&
   return selected;
 }
 
-template <class T>
-std::optional<T> setting(const Context& context, std::size_t input, std::string_view name) {
-  if (!context.has_input(input)) {
-    return std::nullopt;
-  }
-  expect_one_element(context.input(input).shape(), name);
-  return context.input(input).elements<T>()[0];
-}
-
 class NonMaxSuppression : public DynamicOperator {
  public:
   explicit NonMaxSuppression(Setup& setup) : has_centres_(setup.flag("center_point_box")) {
     setup.expect_inputs(2, 5);
-    const TypeSet floats = kFloatTypes - TypeSet{ElementType::kFloat64};
-    for (const std::size_t input : {0, 1, 3, 4}) {
-      setup.optional_input(input, floats);
-    }
+    setup.optional_inputs({0, 1, 3, 4}, kNarrowFloatTypes);
     setup.optional_input(2, {ElementType::kInt64});
     setup.set_output(0, ElementType::kInt64);
   }
@@ -117,9 +104,10 @@ class NonMaxSuppression : public DynamicOperator {
            "[batch, classes, boxes]",
            box_shape, shape);
     }
-    const Limits limits{setting<std::int64_t>(context, 2, "max_output_boxes_per_class").value_or(0),
-                        setting<float>(context, 3, "iou_threshold").value_or(0),
-                        setting<float>(context, 4, "score_threshold")};
+    const Limits limits{
+        optional_element<std::int64_t>(context, 2, "max_output_boxes_per_class").value_or(0),
+        optional_element<float>(context, 3, "iou_threshold").value_or(0),
+        optional_element<float>(context, 4, "score_threshold")};
     if (!(limits.overlap >= 0 && limits.overlap <= 1)) {
       fail(ErrorCode::kRunFailed, "'iou_threshold' is {}, but must lie between 0 and 1",
            limits.overlap);

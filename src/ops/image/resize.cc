@@ -75,9 +75,8 @@ void blend(const ResizeTable& table, std::int64_t inner, const T* source, T* tar
 Tensor element_for(float value, ElementType type) {
   Tensor element(type, {});
   if (kComplexTypes.contains(type)) {
-    Tensor parts = reals_for(element);
-    const Tensor given = Tensor::of<float>({2}, {value, 0});
-    numerics::cast_elements(given.type(), given.data(), parts.type(), parts.data(), 2);
+    Tensor components = reals_for(element);
+    numerics::cast_into(Tensor::of<float>({2}, {value, 0}), components);
   } else if (type != ElementType::kString) {
     numerics::cast_elements(ElementType::kFloat32, &value, type, element.data(), 1);
   }
@@ -153,8 +152,7 @@ void Resize::run(Context& context) const {
     for (double& value : stoppable(result.elements<double>())) {
       value = std::nearbyint(value);
     }
-    numerics::cast_elements(result.type(), result.data(), output.type(), output.data(),
-                            output.size());
+    numerics::cast_into(result, output);
   }
   for (std::size_t index = 0; index < axes.size(); ++index) {
     extrapolate(axes[index].index, resamplers[index].outside(), output);

@@ -79,11 +79,8 @@ class GatherElements : public Gathering {
 
 class GatherNd : public Operator {
  public:
-  explicit GatherNd(Setup& setup) : batch_rank_(setup.integer("batch_dims", 0)) {
-    if (batch_rank_ < 0) {
-      fail(ErrorCode::kInvalidModel, "attribute 'batch_dims' is {}, but must not be negative",
-           batch_rank_);
-    }
+  explicit GatherNd(Setup& setup)
+      : batch_rank_(setup.integer_within("batch_dims", {.least = 0}, 0)) {
     setup.expect_inputs(2);
     setup.input(1, kIndexTypes);
     setup.set_output(0, setup.input(0));

@@ -96,7 +96,7 @@ TEST(GatherND, PicksSlicesByTuplesWithinEachBatch) {
        {data, int64s({1, 1}, {0})},
        "are [2] in 'data', but [1]"},
       {"GatherND", 13, {{"batch_dims", 1}}, {data, list({0, 0})}, "both need more than 1"},
-      {"GatherND", 13, {{"batch_dims", -1}}, {data, list({0})}, "must not be negative"},
+      {"GatherND", 13, {{"batch_dims", -1}}, {data, list({0})}, "must be at least 0"},
   });
 }
 

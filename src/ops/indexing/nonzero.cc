@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/stoppable.h"
+#include "ops/core/arguments.h"
 #include "ops/core/axes.h"
 #include "ops/core/registry.h"
 #include "ops/indexing/indices.h"
@@ -32,12 +33,13 @@ Ints places_where(std::int64_t size, const IsSet& is_set) {
   return places;
 }
 
-/// Each element is `kParts` of type T.
-template <class T, int kParts = 1>
+/// Each element is `kComponents` of type T.
+template <class T, int kComponents = 1>
 Ints nonzero_places_as(const Tensor& tensor) {
-  const auto* const parts = static_cast<const T*>(tensor.data());
+  const auto* const components = static_cast<const T*>(tensor.data());
   return places_where(tensor.size(), [=](std::int64_t place) {
-    return parts[place * kParts] != T{} || parts[place * kParts + kParts - 1] != T{};
+    return components[place * kComponents] != T{} ||
+           components[place * kComponents + kComponents - 1] != T{};
   });
 }
 
@@ -71,8 +73,8 @@ class NonZero : public DynamicOperator {
  public:
   explicit NonZero(Setup& setup) {
     setup.expect_inputs(1);
-    setup.input(0, kNumberTypes | TypeSet{ElementType::kBool, ElementType::kString,
-                                          ElementType::kComplex64, ElementType::kComplex128});
+    setup.input(0,
+                kNumberTypes | kComplexTypes | TypeSet{ElementType::kBool, ElementType::kString});
     setup.set_output(0, ElementType::kInt64);
   }
 
@@ -111,10 +113,7 @@ class Compress : public DynamicOperator {
   void run(Context& context) const override {
     const Tensor& input = context.input(0);
     const Tensor& condition = context.input(1);
-    if (condition.rank() != 1) {
-      fail(ErrorCode::kRunFailed, "'condition' must have rank 1, but has the shape {}",
-           condition.shape());
-    }
+    expect_rank(condition.shape(), 1, "'condition'");
     const Tensor data = axis_ ? input : input.reshaped({input.size()});
     const std::size_t axis = resolve_axis(axis_.value_or(0), data.rank());
     const Ints places = nonzero_places(condition);

@@ -44,7 +44,11 @@ TEST(Compress, KeepsTheSlicesWhoseConditionIsTrue) {
        {{"axis", 0}},
        {data, bools({true, true, true})},
        "element 2 of 'condition' is true, but there are only 2"},
-      {"Compress", 11, {}, {data, Tensor::of<bool>({}, {true})}, "'condition' must have rank 1"},
+      {"Compress",
+       11,
+       {},
+       {data, Tensor::of<bool>({}, {true})},
+       "'condition' has shape [], but must have rank 1"},
   });
 }
 

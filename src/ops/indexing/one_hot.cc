@@ -25,15 +25,8 @@ class OneHot : public Operator {
   }
 
   void infer(Shapes& shapes) const override {
-    expect_one_element(shapes.input(1), "depth");
-    const std::int64_t depth =
-        to_integers(numerics::cast(shapes.argument(1), ElementType::kInt64))[0];
-    if (depth < 0) {
-      fail(ErrorCode::kRunFailed, "'depth' is {}, but must not be negative", depth);
-    }
-    if (shapes.input(2) != Shape{2}) {
-      fail(ErrorCode::kRunFailed, "'values' has the shape {}, but must have [2]", shapes.input(2));
-    }
+    const std::int64_t depth = integer_at_least(0, shapes.argument(1), "depth");
+    expect_shape(shapes.input(2), {2}, "'values'");
     const Shape& indices = shapes.input(0);
     shapes.set_output(0, with_axis(indices, resolve_axis(axis_, indices.rank() + 1), depth));
   }
@@ -82,9 +75,7 @@ class EyeLike : public Operator {
   }
 
   void infer(Shapes& shapes) const override {
-    if (shapes.input(0).rank() != 2) {
-      fail(ErrorCode::kRunFailed, "the input has rank {}, but must have 2", shapes.input(0).rank());
-    }
+    expect_rank(shapes.input(0), 2, "the input");
     shapes.set_output(0, shapes.input(0));
   }
 

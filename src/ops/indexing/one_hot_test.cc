@@ -28,7 +28,7 @@ TEST(OneHot, MarksIndicesInRangeAlongANewAxis) {
   expect_errors({
       {"OneHot", 11, {}, {list({0}), list({-1}), values}, "'depth' is -1"},
       {"OneHot", 11, {}, {list({0}), list({}), values}, "'depth' must have one element"},
-      {"OneHot", 11, {}, {list({0}), depth, counting({1})}, "'values' has the shape [1]"},
+      {"OneHot", 11, {}, {list({0}), depth, counting({1})}, "'values' has shape [1]"},
       {"OneHot", 11, {{"axis", 2}}, {list({0}), depth, values}, "axis 2 is out of range"},
   });
 }
@@ -45,7 +45,7 @@ TEST(EyeLike, PutsOnesOnAnyDiagonal) {
       {"EyeLike", 22, {{"dtype", 10}}, {counting({1, 2})}, {halves}},
       {"EyeLike", 22, {}, {halves}, {halves}},
   });
-  expect_errors({{"EyeLike", 22, {}, {counting({2})}, "has rank 1, but must have 2"}});
+  expect_errors({{"EyeLike", 22, {}, {counting({2})}, "has shape [2], but must have rank 2"}});
 }
 
 }  // namespace

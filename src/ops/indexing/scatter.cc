@@ -14,6 +14,7 @@
 #include "base/job.h"
 #include "base/stoppable.h"
 #include "numerics/arithmetic.h"
+#include "ops/core/arguments.h"
 #include "ops/core/axes.h"
 #include "ops/core/registry.h"
 #include "ops/core/slices.h"
@@ -22,19 +23,19 @@
 namespace samebit::ops {
 namespace {
 
-enum class Reduction : std::uint8_t { kNone, kAdd, kMultiply, kMaximum, kMinimum, kMean };
+enum class Combination : std::uint8_t { kNone, kAdd, kMultiply, kMaximum, kMinimum, kMean };
 
-TypeSet types_for(Reduction reduction) {
+TypeSet types_for(Combination combination) {
   const TypeSet real = kNumberTypes | TypeSet{ElementType::kBool};
   const TypeSet ordered = real | TypeSet{ElementType::kString};
-  switch (reduction) {
-    case Reduction::kNone:
+  switch (combination) {
+    case Combination::kNone:
       return TypeSet::all();
-    case Reduction::kAdd:
+    case Combination::kAdd:
       return ordered | kComplexTypes;
-    case Reduction::kMultiply:
+    case Combination::kMultiply:
       return real | kComplexTypes;
-    case Reduction::kMean:
+    case Combination::kMean:
       return kNumberTypes;
     default:
       return ordered;
@@ -73,13 +74,13 @@ struct Updates {
 };
 
 template <class T>
-void reduce_numbers(Reduction reduction, const Updates& updates) {
-  switch (reduction) {
-    case Reduction::kAdd:
+void combine_numbers(Combination combination, const Updates& updates) {
+  switch (combination) {
+    case Combination::kAdd:
       return updates.apply<T>([](T a, T b) { return numerics::add(a, b); });
-    case Reduction::kMultiply:
+    case Combination::kMultiply:
       return updates.apply<T>([](T a, T b) { return numerics::multiply(a, b); });
-    case Reduction::kMaximum:
+    case Combination::kMaximum:
       return updates.apply<T>([](T a, T b) { return numerics::maximum(a, b); });
     default:
       return updates.apply<T>([](T a, T b) { return numerics::minimum(a, b); });
@@ -89,10 +90,10 @@ void reduce_numbers(Reduction reduction, const Updates& updates) {
 // A fused complex product would change bits, and a vectoriser may make one even where contraction
 // is off. The products are volatile to prevent that.
 template <class T>
-void reduce_complex(Reduction reduction, const Updates& updates) {
+void combine_complex(Combination combination, const Updates& updates) {
   using Complex = std::array<T, 2>;
   updates.apply<Complex>([=](const Complex& a, const Complex& b) -> Complex {
-    if (reduction == Reduction::kAdd) {
+    if (combination == Combination::kAdd) {
       return {a[0] + b[0], a[1] + b[1]};
     }
     const volatile T real_real = a[0] * b[0];
@@ -157,31 +158,31 @@ void average(const Updates& updates) {
   }
 }
 
-void reduce(Reduction reduction, const Updates& updates) {
+void combine_updates(Combination combination, const Updates& updates) {
   const ElementType type = updates.output.type();
-  if (reduction == Reduction::kNone) {
+  if (combination == Combination::kNone) {
     dispatch_by_size(type, [&]<class Element>() {
       updates.apply<Element>([](const Element&, const Element& update) { return update; });
     });
-  } else if (reduction == Reduction::kMean) {
+  } else if (combination == Combination::kMean) {
     dispatch_number(type, [&]<class T>() { average<T>(updates); });
   } else if (type == ElementType::kBool) {
-    const bool is_or = reduction == Reduction::kAdd || reduction == Reduction::kMaximum;
-    reduce_numbers<std::uint8_t>(is_or ? Reduction::kMaximum : Reduction::kMinimum, updates);
+    const bool is_or = combination == Combination::kAdd || combination == Combination::kMaximum;
+    combine_numbers<std::uint8_t>(is_or ? Combination::kMaximum : Combination::kMinimum, updates);
   } else if (type == ElementType::kString) {
     updates.apply<std::string>([=](const std::string& a, const std::string& b) {
       count_text(a.size() + b.size());
-      if (reduction == Reduction::kAdd) {
+      if (combination == Combination::kAdd) {
         return a + b;
       }
-      return reduction == Reduction::kMaximum ? std::max(a, b) : std::min(a, b);
+      return combination == Combination::kMaximum ? std::max(a, b) : std::min(a, b);
     });
   } else if (type == ElementType::kComplex64) {
-    reduce_complex<float>(reduction, updates);
+    combine_complex<float>(combination, updates);
   } else if (type == ElementType::kComplex128) {
-    reduce_complex<double>(reduction, updates);
+    combine_complex<double>(combination, updates);
   } else {
-    dispatch_number(type, [&]<class T>() { reduce_numbers<T>(reduction, updates); });
+    dispatch_number(type, [&]<class T>() { combine_numbers<T>(combination, updates); });
   }
 }
 
@@ -189,10 +190,10 @@ void reduce(Reduction reduction, const Updates& updates) {
 class Scattering : public Operator {
  public:
   explicit Scattering(Setup& setup)
-      : reduction_(
-            setup.choice<Reduction>("reduction", {"none", "add", "mul", "max", "min", "mean"})) {
+      : combination_(
+            setup.choice<Combination>("reduction", {"none", "add", "mul", "max", "min", "mean"})) {
     setup.expect_inputs(3);
-    const ElementType type = setup.input(0, types_for(reduction_));
+    const ElementType type = setup.input(0, types_for(combination_));
     setup.input(1, kIndexTypes);
     setup.input(2, {type});
     setup.set_output(0, type);
@@ -200,11 +201,7 @@ class Scattering : public Operator {
   }
 
   void infer(Shapes& shapes) const final {
-    const Shape wanted = shape_of_updates(shapes.input(0), shapes.input(1));
-    if (shapes.input(2) != wanted) {
-      fail(ErrorCode::kRunFailed, "'updates' has the shape {}, but must have {}", shapes.input(2),
-           wanted);
-    }
+    expect_shape(shapes.input(2), shape_of_updates(shapes.input(0), shapes.input(1)), "'updates'");
     shapes.set_output(0, shapes.input(0));
   }
 
@@ -213,7 +210,7 @@ class Scattering : public Operator {
     copy_tensor(data, context.output(0), context.threads());
     if (context.input(2).size() > 0) {
       const Ints offsets = offsets_of(data.shape(), context.input(1), context.threads());
-      reduce(reduction_, {context.input(2), offsets, context.output(0)});
+      combine_updates(combination_, {context.input(2), offsets, context.output(0)});
     }
   }
 
@@ -221,7 +218,7 @@ class Scattering : public Operator {
   virtual Shape shape_of_updates(const Shape& data, const Shape& indices) const = 0;
   virtual Ints offsets_of(const Shape& data, const Tensor& indices, ThreadTeam& threads) const = 0;
 
-  Reduction reduction_;
+  Combination combination_;
 };
 
 class ScatterElements : public Scattering {

@@ -123,7 +123,7 @@ TEST(Scatter, RefusesIndicesAndUpdatesThatDoNotFit) {
        18,
        {},
        {data, list({0}), counting({2})},
-       "'updates' has the shape [2], but must have [3]"},
+       "'updates' has shape [2], but must have [3]"},
       {"ScatterND",
        18,
        {},

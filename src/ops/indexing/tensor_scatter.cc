@@ -35,9 +35,7 @@ class TensorScatter : public Operator {
            "'update' has the shape {}, which may differ from {} only by being shorter on axis {}",
            update, cache, axis);
     }
-    if (shapes.has_input(2)) {
-      expect_one_for_each_row(shapes.input(2), cache[0], "write_indices");
-    }
+    expect_shape(shapes, 2, {cache[0]}, "'write_indices'");
     shapes.set_output(0, cache);
   }
 

@@ -94,8 +94,7 @@ std::size_t TopK::axis_of(const Shape& input) const {
 void TopK::infer(Shapes& shapes) const {
   Shape shape = shapes.input(0);
   const std::size_t axis = axis_of(shape);
-  expect_one_element(shapes.input(1), "K");
-  const std::int64_t k = to_integers(shapes.argument(1))[0];
+  const auto k = only_element<std::int64_t>(shapes.argument(1), "K");
   if (k < 0 || k > shape[axis]) {
     fail(ErrorCode::kRunFailed, "k is {}, but must be from 0 to {}, the length of axis {}", k,
          shape[axis], axis);

@@ -122,10 +122,8 @@ class Unique : public DynamicOperator {
   explicit Unique(Setup& setup)
       : axis_(setup.find<std::int64_t>("axis")), is_sorted_(setup.flag("sorted", true)) {
     setup.expect_inputs(1);
-    setup.set_output(
-        0,
-        setup.input(0, kNumberTypes | TypeSet{ElementType::kBool, ElementType::kString,
-                                              ElementType::kComplex64, ElementType::kComplex128}));
+    setup.set_output(0, setup.input(0, kNumberTypes | kComplexTypes |
+                                           TypeSet{ElementType::kBool, ElementType::kString}));
     for (std::size_t index = 1; index <= 3; ++index) {
       setup.set_output(index, ElementType::kInt64);
     }

@@ -120,11 +120,8 @@ Einsum::Einsum(Setup& setup) : equation_(einsum::parse(setup.required<std::strin
     fail(ErrorCode::kInvalidModel, "it has {} inputs, but its equation has {}", setup.input_count(),
          equation_.inputs.size());
   }
-  const ElementType type = setup.input(0, kNumberTypes);
-  for (std::size_t index = 1; index < setup.input_count(); ++index) {
-    setup.input(index, {type});
-  }
-  setup.set_output(0, type);
+  setup.expect_inputs(setup.input_count());
+  setup.set_output(0, setup.common_type(kNumberTypes));
 }
 
 void Einsum::infer(Shapes& shapes) const {

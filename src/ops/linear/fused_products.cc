@@ -13,11 +13,7 @@ namespace {
 /// Checks the inputs, which all have the output's type.
 void expect_floats(Setup& setup, std::size_t most) {
   setup.expect_inputs(2, most);
-  const ElementType type = setup.input(0, kFloatTypes);
-  for (std::size_t index = 1; index < most; ++index) {
-    setup.optional_input(index, {type});
-  }
-  setup.set_output(0, type);
+  setup.set_output(0, setup.common_type(kFloatTypes));
 }
 
 /// Empty if the node has no activation.

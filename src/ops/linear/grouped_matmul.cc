@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "numerics/dot.h"
+#include "ops/core/arguments.h"
 #include "ops/core/axes.h"
 #include "ops/core/registry.h"
 
@@ -40,11 +41,7 @@ class GroupedMatMul : public Operator {
       fail(ErrorCode::kRunFailed, "'group_indices' has {} rows, but 'input' has {}", indices[0],
            input[0]);
     }
-    if (const Shape bias = {weights[0], columns};
-        shapes.has_input(kBias) && shapes.input(kBias) != bias) {
-      fail(ErrorCode::kRunFailed, "'bias' has shape {}, but must have {}", shapes.input(kBias),
-           bias);
-    }
+    expect_shape(shapes, kBias, {weights[0], columns}, "'bias'");
     shapes.set_output(0, {input[0], indices[1], columns});
   }
 
@@ -76,7 +73,7 @@ class GroupedMatMul : public Operator {
     const std::int64_t term_stride = is_transposed_ ? 1 : columns;
     const T* input = context.input(kInput).elements<T>().data();
     const T* weights = context.input(kWeights).elements<T>().data();
-    const T* bias = context.has_input(kBias) ? context.input(kBias).elements<T>().data() : nullptr;
+    const T* bias = elements_or_null<T>(context, kBias);
     T* y = output.elements<T>().data();
     const auto fill = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
       for (std::int64_t index = begin; index < end; ++index) {

@@ -9,20 +9,14 @@
 #include "base/stoppable.h"
 #include "numerics/convert.h"
 #include "numerics/dot.h"
+#include "ops/core/arguments.h"
 #include "ops/core/broadcast.h"
 #include "ops/core/registry.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/reduce/reduce.h"
 
 namespace samebit::ops {
 namespace {
-
-constexpr TypeSet kProductTypes =
-    kFloatTypes | kIndexTypes | TypeSet{ElementType::kUInt32, ElementType::kUInt64};
-
-template <class Function>
-void dispatch_product(ElementType type, const Function& function) {
-  dispatch<float, double, std::int32_t, std::int64_t, std::uint32_t, std::uint64_t>(type, function);
-}
 
 Shape batch_of(const Shape& operand) {
   return operand.rank() > 2 ? operand.slice(0, operand.rank() - 2) : Shape();
@@ -77,7 +71,7 @@ void multiply(const MatMulShapes& shapes, const Lines& rows, const Lines& column
   const double cost = 10 + 2 * static_cast<double>(shapes.depth);
   threads.for_ranges(
       output.size(), cost, [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
-        dispatch_product(output.type(), [&]<class T>() {
+        dispatch_summable(output.type(), [&]<class T>() {
           multiply_range(shapes, rows, columns, output.elements<T>().data(), begin, end);
         });
       });
@@ -87,7 +81,7 @@ class MatMul : public Operator {
  public:
   explicit MatMul(Setup& setup) {
     setup.expect_inputs(2);
-    setup.set_output(0, setup.input(1, {setup.input(0, kProductTypes)}));
+    setup.set_output(0, setup.common_type(kSummableTypes));
   }
 
   void infer(Shapes& shapes) const override {
@@ -272,17 +266,13 @@ Gemm::Gemm(Setup& setup)
     setup.ignore("broadcast");
   }
   setup.expect_inputs(2, 3);
-  const ElementType type = setup.input(0, kProductTypes);
-  setup.input(1, {type});
-  setup.optional_input(2, {type});
-  setup.set_output(0, type);
+  setup.set_output(0, setup.common_type(kSummableTypes));
 }
 
 void Gemm::infer(Shapes& shapes) const {
   Shape output = gemm_shapes(*this, shapes.input(0), shapes.input(1)).output;
-  if (shapes.has_input(2) && !broadcasts_to(shapes.input(2), output)) {
-    fail(ErrorCode::kRunFailed, "C has shape {}, which does not broadcast to the product's, {}",
-         shapes.input(2), output);
+  if (shapes.has_input(2)) {
+    expect_broadcasts_to(shapes.input(2), output, "C", "the product's");
   }
   shapes.set_output(0, std::move(output));
 }
@@ -300,7 +290,7 @@ void Gemm::run(Context& context) const {
   const MatMulShapes shapes = gemm_shapes(*this, a.shape(), b.shape());
   multiply(shapes, Lines(a, shapes, shapes.rows, !transposes_a_),
            Lines(b, shapes, shapes.columns, transposes_b_), output, context.threads());
-  dispatch_product(output.type(), [&]<class T>() {
+  dispatch_summable(output.type(), [&]<class T>() {
     if (context.has_input(2) && beta_ != 0) {
       map_pairs<T>(output, context.input(2), output, context.threads(),
                    [this](T product, T c) { return scale_and_add(alpha_, product, beta_, c); });

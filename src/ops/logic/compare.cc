@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "numerics/cast.h"
 #include "numerics/convert.h"
 #include "ops/core/registry.h"
 #include "ops/elementwise/elementwise.h"
@@ -27,35 +28,19 @@ struct Equal : Comparison<std::equal_to<>> {
   }
 };
 
-/// Null for a type that is not one of the 8-bit floats that IsNaN takes.
-const numerics::FloatFormat* float8_format(ElementType type) {
-  switch (type) {
-    case ElementType::kFloat8E4M3FN:
-      return &numerics::kFloat8E4M3FnFormat;
-    case ElementType::kFloat8E4M3FNUZ:
-      return &numerics::kFloat8E4M3FnuzFormat;
-    case ElementType::kFloat8E5M2:
-      return &numerics::kFloat8E5M2Format;
-    case ElementType::kFloat8E5M2FNUZ:
-      return &numerics::kFloat8E5M2FnuzFormat;
-    default:
-      return nullptr;
-  }
-}
-
 class IsNan : public ShapePreserving {
  public:
   explicit IsNan(Setup& setup) {
     setup.expect_inputs(1);
-    setup.input(0, kFloatTypes | TypeSet{ElementType::kFloat8E4M3FN, ElementType::kFloat8E4M3FNUZ,
-                                         ElementType::kFloat8E5M2, ElementType::kFloat8E5M2FNUZ});
+    setup.input(0, kFloatTypes | kFloat8Types);
     setup.set_output(0, ElementType::kBool);
   }
 
   void run(Context& context) const override {
     const Tensor& input = context.input(0);
     Tensor& output = context.output(0);
-    if (const numerics::FloatFormat* format = float8_format(input.type())) {
+    if (kFloat8Types.contains(input.type())) {
+      const numerics::FloatFormat* format = numerics::format_of(input.type());
       map_elements<std::uint8_t>(input, output, context.threads(), [format](std::uint8_t code) {
         return numerics::is_nan(*format, code);
       });

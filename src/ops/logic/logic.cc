@@ -1,10 +1,9 @@
 // Operators on truth values: And, Or, Xor, Not, and Where, which chooses by them.
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <string>
 
+#include "base/elements.h"
 #include "ops/core/registry.h"
 #include "ops/elementwise/elementwise.h"
 
@@ -45,31 +44,13 @@ class Not : public ShapePreserving {
 };
 
 template <class Element>
-void choose(const Run& run) {
-  const auto* condition = static_cast<const Truth*>(run.inputs[0]);
-  const auto* if_true = static_cast<const Element*>(run.inputs[1]);
-  const auto* if_false = static_cast<const Element*>(run.inputs[2]);
-  auto* output = static_cast<Element*>(run.output);
-  for (std::int64_t index = 0, count = run.count; index < count; ++index) {
+void choose(const ElementSpan& span) {
+  const auto* condition = static_cast<const Truth*>(span.inputs[0]);
+  const auto* if_true = static_cast<const Element*>(span.inputs[1]);
+  const auto* if_false = static_cast<const Element*>(span.inputs[2]);
+  auto* output = static_cast<Element*>(span.output);
+  for (std::int64_t index = 0, count = span.count; index < count; ++index) {
     output[index] = (condition[index] != 0 ? if_true : if_false)[index];
-  }
-}
-
-auto chooser(ElementType type) {
-  if (type == ElementType::kString) {
-    return choose<std::string>;
-  }
-  switch (size_of(type)) {
-    case 1:
-      return choose<std::array<std::byte, 1>>;
-    case 2:
-      return choose<std::array<std::byte, 2>>;
-    case 4:
-      return choose<std::array<std::byte, 4>>;
-    case 8:
-      return choose<std::array<std::byte, 8>>;
-    default:
-      return choose<std::array<std::byte, 16>>;
   }
 }
 
@@ -85,8 +66,10 @@ class Where : public Operator {
 
   void run(Context& context) const override {
     Tensor& output = context.output(0);
-    for_each_run({&context.input(0), &context.input(1), &context.input(2)}, output,
-                 context.threads(), 2 * kCheapElement, chooser(output.type()));
+    dispatch_by_size(output.type(), [&]<class Element>() {
+      for_each_span({&context.input(0), &context.input(1), &context.input(2)}, output,
+                    context.threads(), 2 * kCheapElement, &choose<Element>);
+    });
   }
 };
 

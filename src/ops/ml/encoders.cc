@@ -8,6 +8,7 @@
 #include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "numerics/number_text.h"
+#include "ops/core/axes.h"
 #include "ops/core/list_attributes.h"
 #include "ops/core/registry.h"
 #include "ops/ml/key_index.h"
@@ -57,10 +58,7 @@ Table category_table(Setup& setup) {
 Table label_table(Setup& setup) {
   if (setup.opset() == 1) {
     const Tensor strings = required_list(setup, {{"classes_strings", kString}});
-    Tensor positions(kInt64, strings.shape());
-    std::ranges::generate(positions.elements<std::int64_t>(),
-                          [next = std::int64_t{0}]() mutable { return next++; });
-    return directed_table(setup, strings, positions);
+    return directed_table(setup, strings, Tensor::of(strings.shape(), counting_to(strings.size())));
   }
   return {required_list(setup, {{"keys_strings", kString},
                                 {"keys_int64s", kInt64},
@@ -90,7 +88,7 @@ Tensor read_fallback(Setup& setup, ElementType type) {
   return numerics::cast(kFloatTypes.contains(type) ? single(real) : single(integer), type);
 }
 
-class Encoder : public Operator {
+class Encoder : public ShapePreserving {
  public:
   Encoder(Setup& setup, Table (*read_table)(Setup&))
       : table_(checked(setup, read_table(setup))),
@@ -98,8 +96,6 @@ class Encoder : public Operator {
         fallback_(read_fallback(setup, table_.values.type())) {
     setup.set_output(0, table_.values.type());
   }
-
-  void infer(Shapes& shapes) const override { shapes.set_output(0, shapes.input(0)); }
 
   void run(Context& context) const override {
     select(index_.find(context.input(0)), table_.values, fallback_, context.output(0));

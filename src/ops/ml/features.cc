@@ -4,23 +4,18 @@
 #include <cmath>
 #include <utility>
 
-#include "base/elements.h"
 #include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "numerics/sum.h"
 #include "ops/core/list_attributes.h"
 #include "ops/core/registry.h"
+#include "ops/indexing/indices.h"
 #include "ops/ml/predictor.h"
 
 namespace samebit::ops {
 namespace {
 
 using enum ElementType;
-
-template <class Function>
-void dispatch_feature(ElementType type, const Function& function) {
-  dispatch<float, double, std::int32_t, std::int64_t>(type, function);
-}
 
 /// A list must have one value, or one for each index of the last axis.
 void expect_per_feature(std::string_view name, std::int64_t length, const Shape& shape) {
@@ -163,14 +158,12 @@ class Normalizer : public Operator {
   Norm norm_;
 };
 
-class Binarizer : public Operator {
+class Binarizer : public ShapePreserving {
  public:
   explicit Binarizer(Setup& setup) : threshold_(setup.real("threshold", 0)) {
     setup.expect_inputs(1);
     setup.set_output(0, setup.input(0, kFeatureTypes));
   }
-
-  void infer(Shapes& shapes) const override { shapes.set_output(0, shapes.input(0)); }
 
   void run(Context& context) const override {
     dispatch_feature(context.input(0).type(), [&]<class T>() {
@@ -223,17 +216,7 @@ class ArrayFeatureExtractor : public Operator {
         fail(ErrorCode::kRunFailed, "index {} is out of range for {} features", index, width);
       }
     }
-    dispatch_by_size(input.type(), [&]<class Element>() {
-      const auto* source = static_cast<const Element*>(input.data());
-      auto* target = static_cast<Element*>(context.output(0).data());
-      StopMeter meter;
-      for (std::int64_t start = 0; start < input.size(); start += width) {
-        meter.add(std::ssize(indices));
-        for (const std::int64_t index : stoppable(indices)) {
-          *target++ = source[start + index];
-        }
-      }
-    });
+    gather_slices(input, input.rank() - 1, context.input(1), context.output(0), context.threads());
   }
 };
 

@@ -8,6 +8,7 @@
 
 #include "base/stoppable.h"
 #include "numerics/arithmetic.h"
+#include "ops/ml/predictor.h"
 
 namespace samebit::ops {
 namespace {
@@ -60,26 +61,16 @@ void descend(const Branch* branches, const T* features, std::int64_t width, std:
 void descend(const Forest& forest, const Tensor& input, std::int64_t first_row,
              std::span<Walk> walks) {
   const std::int64_t width = input.shape().back();
-  const auto descend_as = [&]<class T>(T /*type*/) {
+  dispatch_feature(input.type(), [&]<class T>() {
     const T* features = input.elements<T>().data() + first_row * width;
-    if (forest.is_plain) {
+    if (forest.tests_only_at_most) {
       descend(forest.branches.data(), features, width, walks,
               [](const Branch& branch, double value) { return value <= branch.threshold; });
     } else {
       descend(forest.branches.data(), features, width, walks,
               [&](const Branch& branch, double value) { return holds(forest, branch, value); });
     }
-  };
-  switch (input.type()) {
-    case ElementType::kFloat32:
-      return descend_as(float{});
-    case ElementType::kFloat64:
-      return descend_as(double{});
-    case ElementType::kInt32:
-      return descend_as(std::int32_t{});
-    default:
-      return descend_as(std::int64_t{});
-  }
+  });
 }
 
 /// Calls `count(row, vote)` for the votes of each row in their order. All rows pass one tree before

@@ -50,7 +50,7 @@ struct Forest {
   std::int64_t features_used = 0;
   std::int64_t targets_used = 0;
   /// Whether every test is feature <= threshold, and fails for NaN.
-  bool is_plain = true;
+  bool tests_only_at_most = true;
 
   /// For `rows` rows from `first_row` on, combines the votes of the leaves that the row reaches, in
   /// the order of the trees. A target without a vote gets 0. A row of `input` must have at least

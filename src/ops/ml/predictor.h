@@ -14,6 +14,11 @@ namespace samebit::ops {
 inline constexpr TypeSet kFeatureTypes = {ElementType::kFloat32, ElementType::kFloat64,
                                           ElementType::kInt32, ElementType::kInt64};
 
+template <class Function>
+void dispatch_feature(ElementType type, const Function& function) {
+  dispatch<float, double, std::int32_t, std::int64_t>(type, function);
+}
+
 struct FeatureRows {
   std::int64_t count;
   std::int64_t width;

@@ -10,9 +10,9 @@
 namespace samebit::ops {
 namespace {
 
-class Kernel {
+class SvmKernel {
  public:
-  explicit Kernel(Setup& setup)
+  explicit SvmKernel(Setup& setup)
       : type_(setup.choice<Type>("kernel_type", {"LINEAR", "POLY", "RBF", "SIGMOID"})) {
     const std::vector<double> parameters = reals(setup, "kernel_params");
     if (!parameters.empty()) {
@@ -96,7 +96,7 @@ class SvmRegressor : public Predictor {
     return 0;
   }
 
-  Kernel kernel_;
+  SvmKernel kernel_;
   bool is_one_class_;
   LinearWeights weights_;
   std::vector<double> intercepts_;
@@ -219,7 +219,7 @@ class PairwiseSvm : public Predictor {
     return std::ranges::max_element(votes) - votes.begin();
   }
 
-  Kernel kernel_;
+  SvmKernel kernel_;
   /// Class i has the support vectors from `starts_[i]` up to `starts_[i + 1]`.
   Ints starts_;
   LinearWeights vectors_;

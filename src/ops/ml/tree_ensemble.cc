@@ -13,12 +13,8 @@ using Aggregate = Forest::Aggregate;
 
 template <class Enum>
 Enum read_code(Setup& setup, std::string_view name, Enum fallback, Enum last) {
-  const std::int64_t code = setup.integer(name, static_cast<int>(fallback));
-  if (code < 0 || code > static_cast<int>(last)) {
-    fail(ErrorCode::kInvalidModel, "attribute {} is {}, but must be from 0 to {}", quote(name),
-         code, static_cast<int>(last));
-  }
-  return static_cast<Enum>(code);
+  return static_cast<Enum>(
+      setup.integer_within(name, {0, static_cast<int>(last)}, static_cast<int>(fallback)));
 }
 
 void expect_targets(const Forest& forest, std::int64_t count) {

@@ -1,5 +1,6 @@
 // DepthToSpace and SpaceToDepth: square blocks of pixels, moved out of and into the channels.
 
+#include "ops/core/arguments.h"
 #include "ops/core/registry.h"
 
 namespace samebit::ops {
@@ -22,20 +23,15 @@ class Blocks : public Operator {
  public:
   Blocks(Setup& setup, bool widens)
       : widens_(widens),
-        side_(setup.required<std::int64_t>("blocksize")),
+        side_(setup.integer_within("blocksize", {.least = 1})),
         mode_(setup.choice<Mode>("mode", {"DCR", "CRD"})) {
-    if (side_ < 1) {
-      fail(ErrorCode::kInvalidModel, "attribute 'blocksize' is {}, but must be positive", side_);
-    }
     setup.expect_inputs(1);
     setup.set_output(0, setup.input(0));
   }
 
   void infer(Shapes& shapes) const override {
     const Shape& input = shapes.input(0);
-    if (input.rank() != 4) {
-      fail(ErrorCode::kRunFailed, "the input has rank {}, but must have 4", input.rank());
-    }
+    expect_rank(input, 4, "the input");
     Shape output = input;
     for (std::size_t axis = 1; axis < 4; ++axis) {
       const std::int64_t factor = axis == 1 ? scaled(side_, side_) : side_;

@@ -22,9 +22,13 @@ TEST(Blocks, MoveBetweenChannelsAndPixels) {
        {deep},
        "axis 1 has length 8, but blocks of 4 need a multiple of 16"},
       {"SpaceToDepth", 13, {{"blocksize", 2}}, {deep}, "axis 2 has length 1"},
-      {"SpaceToDepth", 13, {{"blocksize", 0}}, {deep}, "must be positive"},
+      {"SpaceToDepth", 13, {{"blocksize", 0}}, {deep}, "must be at least 1"},
       {"DepthToSpace", 13, {{"blocksize", kHighest}}, {deep}, "more than 2^63"},
-      {"DepthToSpace", 13, {{"blocksize", 1}}, {counting({2})}, "has rank 1, but must have 4"},
+      {"DepthToSpace",
+       13,
+       {{"blocksize", 1}},
+       {counting({2})},
+       "has shape [2], but must have rank 4"},
   });
 }
 

@@ -1,7 +1,6 @@
 // CenterCropPad: the middle of a tensor, cropped or padded with zeros to given lengths.
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 
 #include "ops/core/arguments.h"
@@ -22,9 +21,7 @@ class CenterCropPad : public Operator {
 
   void infer(Shapes& shapes) const override {
     Shape shape = shapes.input(0);
-    Ints all_axes(shape.rank());
-    std::iota(all_axes.begin(), all_axes.end(), 0);
-    const Ints& axes = axes_ ? *axes_ : all_axes;
+    const Ints axes = axes_.value_or(counting_to(static_cast<std::int64_t>(shape.rank())));
     mark_axes(axes, shape.rank());
     const Shape lengths = length_list(shapes.argument(1), "shape");
     if (lengths.rank() != axes.size()) {

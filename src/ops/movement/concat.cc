@@ -8,11 +8,8 @@ namespace samebit::ops {
 
 Concat::Concat(Setup& setup)
     : axis_(setup.opset() < 4 ? setup.integer("axis", 1) : setup.required<std::int64_t>("axis")) {
-  const ElementType type = setup.input(0);
-  for (std::size_t index = 1; index < setup.input_count(); ++index) {
-    setup.input(index, {type});
-  }
-  setup.set_output(0, type);
+  setup.expect_inputs(setup.input_count());
+  setup.set_output(0, setup.common_type());
 }
 
 std::size_t Concat::axis_of(const Shape& shape) const {

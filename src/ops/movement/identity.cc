@@ -7,11 +7,6 @@
 namespace samebit::ops {
 namespace {
 
-class TensorIdentity : public ReshapingOperator {
- public:
-  void infer(Shapes& shapes) const override { shapes.set_output(0, shapes.input(0)); }
-};
-
 class ValueIdentity : public DynamicOperator {
  public:
   void run(Context& context) const override {

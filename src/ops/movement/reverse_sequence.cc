@@ -28,7 +28,7 @@ class ReverseSequence : public Operator {
     if (input.rank() < 2) {
       fail(ErrorCode::kRunFailed, "the input has rank {}, but needs at least 2", input.rank());
     }
-    expect_one_for_each_row(shapes.input(1), input[batch_axis_], "sequence_lens");
+    expect_shape(shapes.input(1), {input[batch_axis_]}, "'sequence_lens'");
     shapes.set_output(0, input);
   }
 
@@ -40,11 +40,7 @@ class ReverseSequence : public Operator {
     const std::int64_t step_stride = strides[time_axis_];
     const ElementType type = input.type();
     for (const std::int64_t row : stoppable(std::ssize(lengths), 100 + steps * strides[1])) {
-      const std::int64_t length = lengths[row];
-      if (length < 0 || length > steps) {
-        fail(ErrorCode::kRunFailed, "element {} of 'sequence_lens' is {}, but must be from 0 to {}",
-             row, length, steps);
-      }
+      const std::int64_t length = checked_length(lengths[row], steps, "'sequence_lens'", row);
       const auto copy_steps = [&](std::int64_t count, std::int64_t from, std::int64_t direction,
                                   std::int64_t to) {
         if (count > 0) {

@@ -23,7 +23,7 @@ TEST(ReverseSequence, ReversesTheStartOfEachRow) {
        10,
        {},
        {counting({2, 1}), list({1, 1})},
-       "has the shape [2], but must have [1]"},
+       "has shape [2], but must have [1]"},
       {"ReverseSequence", 10, {}, {counting({2}), list({1})}, "needs at least 2"},
       {"ReverseSequence",
        10,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 #include <utility>
 
 #include "base/memory.h"
@@ -99,10 +98,8 @@ class Slice : public ViewOperator {
     const Ints ends = matching_list(kEnds, "ends");
     const Ints steps =
         shapes.has_input(kSteps) ? matching_list(kSteps, "steps") : Ints(starts.size(), 1);
-    Ints axes = shapes.has_input(kAxes) ? matching_list(kAxes, "axes") : Ints(starts.size());
-    if (!shapes.has_input(kAxes)) {
-      std::iota(axes.begin(), axes.end(), 0);
-    }
+    const Ints axes =
+        shapes.has_input(kAxes) ? matching_list(kAxes, "axes") : counting_to(std::ssize(starts));
     const Shape& input = shapes.input(0);
     mark_axes(axes, input.rank());
     for (std::size_t index = 0; index < axes.size(); ++index) {
@@ -175,14 +172,7 @@ class Split : public ViewOperator {
     if (std::cmp_not_equal(lengths.rank(), part_count_)) {
       fail(ErrorCode::kRunFailed, "'split' is {}, but there are {} outputs", lengths, part_count_);
     }
-    std::int64_t left = length;
-    for (const std::int64_t part : lengths) {
-      left = part > left ? -1 : left - part;
-    }
-    if (left != 0) {
-      fail(ErrorCode::kRunFailed, "'split' is {}, but must add up to the axis's length, {}",
-           lengths, length);
-    }
+    expect_split(lengths, length);
     return lengths;
   }
 

@@ -1,8 +1,8 @@
 // Transpose: the axes in another order.
 
 #include <algorithm>
-#include <numeric>
 
+#include "ops/core/axes.h"
 #include "ops/core/registry.h"
 
 namespace samebit::ops {
@@ -15,8 +15,7 @@ class Transpose : public ViewOperator {
     setup.set_output(0, setup.input(0));
     if (const std::optional<Ints> order = setup.find<Ints>("perm")) {
       order_ = Shape(*order);
-      Ints axes(order->size());
-      std::iota(axes.begin(), axes.end(), 0);
+      const Ints axes = counting_to(std::ssize(*order));
       if (!std::ranges::is_permutation(*order, axes)) {
         fail(ErrorCode::kInvalidModel, "attribute 'perm' is {}, but must name 0 to {} once each",
              *order_, axes.back());

@@ -18,14 +18,6 @@
 namespace samebit::ops {
 namespace {
 
-std::int64_t channels_of(const Shape& input) {
-  if (input.rank() < 2) {
-    fail(ErrorCode::kRunFailed, "the input has shape {}, but needs a batch and a channel axis",
-         input);
-  }
-  return input[1];
-}
-
 enum class Grouping : std::uint8_t { kEachChannel, kByAttribute };
 
 /// InstanceNormalization is the case in which each channel is a group.
@@ -33,16 +25,9 @@ class GroupNormalization : public Operator {
  public:
   GroupNormalization(Setup& setup, Grouping grouping) : epsilon_(setup.real("epsilon", 1e-5F)) {
     setup.expect_inputs(3);
-    const ElementType type = setup.input(0, kFloatTypes);
-    setup.input(1, {type});
-    setup.input(2, {type});
-    setup.set_output(0, type);
+    setup.set_output(0, setup.common_type(kFloatTypes));
     if (grouping == Grouping::kByAttribute) {
-      groups_ = setup.required<std::int64_t>("num_groups");
-      if (*groups_ < 1) {
-        fail(ErrorCode::kInvalidModel, "attribute 'num_groups' is {}, but must be at least 1",
-             *groups_);
-      }
+      groups_ = setup.integer_within("num_groups", {.least = 1});
       scales_by_group_ = setup.opset() < 21;
       setup.element_type("stash_type", kFloatTypes);
     }
@@ -87,10 +72,7 @@ class LocalResponseNormalization : public Operator {
       : alpha_(setup.real("alpha", 1e-4F)),
         beta_(setup.real("beta", 0.75F)),
         bias_(setup.real("bias", 1)),
-        size_(setup.required<std::int64_t>("size")) {
-    if (size_ < 1) {
-      fail(ErrorCode::kInvalidModel, "attribute 'size' is {}, but must be at least 1", size_);
-    }
+        size_(setup.integer_within("size", {.least = 1})) {
     setup.expect_inputs(1);
     setup.set_output(0, setup.input(0, kFloatTypes));
   }
@@ -140,11 +122,7 @@ Tensor reduce_keeping_axes(Reduction reduction, const Tensor& input,
 class LpNormalization : public Operator {
  public:
   explicit LpNormalization(Setup& setup) : axis_(setup.integer("axis", -1)) {
-    const std::int64_t order = setup.integer("p", 2);
-    if (order != 1 && order != 2) {
-      fail(ErrorCode::kInvalidModel, "attribute 'p' is {}, but must be 1 or 2", order);
-    }
-    norm_ = order == 1 ? Reduction::kL1 : Reduction::kL2;
+    norm_ = setup.integer_within("p", {1, 2}, 2) == 1 ? Reduction::kL1 : Reduction::kL2;
     setup.expect_inputs(1);
     setup.set_output(0, setup.input(0, kFloatTypes));
   }

@@ -70,7 +70,7 @@ TEST(ChannelNormalization, RefusesWhatItCannotRun) {
       {"InstanceNormalization", 22, {}, {x, two, x}, "the bias has shape [1, 2]"},
       {"InstanceNormalization", 22, {}, {two, two, two}, "needs a batch and a channel axis"},
       {"LRN", 13, {{"size", 0}}, {x}, "'size' is 0"},
-      {"LpNormalization", 22, {{"p", 3}}, {x}, "'p' is 3, but must be 1 or 2"},
+      {"LpNormalization", 22, {{"p", 3}}, {x}, "'p' is 3, but must be from 1 to 2"},
       {"MeanVarianceNormalization", 13, {}, {x}, "axis 2 is out of range for rank 2"},
   });
 }

@@ -6,11 +6,13 @@
 #include <string_view>
 
 #include "base/stoppable.h"
+#include "ops/core/arguments.h"
 #include "ops/core/axes.h"
-#include "ops/core/broadcast.h"
 #include "ops/core/outputs.h"
 #include "ops/core/registry.h"
+#include "ops/core/slices.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/indexing/indices.h"
 #include "ops/normalization/normalization.h"
 #include "ops/normalization/standardise.h"
 
@@ -18,14 +20,6 @@ namespace samebit::ops {
 namespace {
 
 constexpr float kDefaultEpsilon = 1e-12F;
-
-void expect_shape(const Shapes& shapes, std::size_t input, std::string_view name,
-                  const Shape& expected) {
-  if (shapes.has_input(input) && shapes.input(input) != expected) {
-    fail(ErrorCode::kRunFailed, "'{}' has shape {}, but must have {}", name, shapes.input(input),
-         expected);
-  }
-}
 
 void add(const Tensor& first, const Tensor& second, Tensor& sum, ThreadTeam& threads) {
   dispatch_float(sum.type(),
@@ -44,12 +38,8 @@ class EmbedLayerNormalization : public Operator {
       setup.input(index, {type});
     }
     setup.optional_input(kSegments, {type});
-    for (const Input index : {kWordIds, kSegmentIds, kMask, kPositionIds}) {
-      setup.optional_input(index, {ElementType::kInt32});
-    }
-    if (setup.has_input(kSegmentIds) != setup.has_input(kSegments)) {
-      fail(ErrorCode::kInvalidModel, "'segment_ids' and 'segment_embedding' must come together");
-    }
+    setup.optional_inputs({kWordIds, kSegmentIds, kMask, kPositionIds}, {ElementType::kInt32});
+    setup.expect_together(kSegmentIds, kSegments, "'segment_ids' and 'segment_embedding'");
     setup.set_output(0, type);
     setup.set_output(kMaskIndex, ElementType::kInt32);
     setup.set_output(kSum, type);
@@ -71,12 +61,12 @@ class EmbedLayerNormalization : public Operator {
              table == kPositions ? "position" : "segment", shapes.input(table), hidden);
       }
     }
-    expect_shape(shapes, kSegmentIds, "segment_ids", ids);
-    expect_shape(shapes, kGamma, "gamma", {hidden});
-    expect_shape(shapes, kBeta, "beta", {hidden});
-    expect_shape(shapes, kMask, "mask", ids);
+    expect_shape(shapes, kSegmentIds, ids, "'segment_ids'");
+    expect_shape(shapes, kGamma, {hidden}, "'gamma'");
+    expect_shape(shapes, kBeta, {hidden}, "'beta'");
+    expect_shape(shapes, kMask, ids, "'mask'");
     if (shapes.has_input(kPositionIds) && shapes.input(kPositionIds) != Shape{1, ids[1]}) {
-      expect_shape(shapes, kPositionIds, "position_ids", ids);
+      expect_shape(shapes, kPositionIds, ids, "'position_ids'");
     }
     shapes.set_output(0, {ids[0], ids[1], hidden});
     shapes.set_output(kMaskIndex, {ids[0]});
@@ -89,13 +79,14 @@ class EmbedLayerNormalization : public Operator {
     Tensor output =
         output_or_scratch(context, 0, context.input(kWords).type(), context.shapes().output(0));
     Tensor sum = context.has_output(kSum) ? context.output(kSum) : output;
-    const Tensor positions =
-        context.has_input(kPositionIds) ? context.input(kPositionIds) : count_to(ids.shape()[1]);
-    add(look_up(context.input(kWords), ids, "word"),
-        look_up(context.input(kPositions), positions, "position"), sum, threads);
+    const std::int64_t length = ids.shape()[1];
+    const Tensor positions = context.has_input(kPositionIds)
+                                 ? context.input(kPositionIds)
+                                 : Tensor::of({length}, counting_to(length));
+    add(look_up(context, kWords, ids, "word"), look_up(context, kPositions, positions, "position"),
+        sum, threads);
     if (context.has_input(kSegments)) {
-      add(sum, look_up(context.input(kSegments), context.input(kSegmentIds), "segment"), sum,
-          threads);
+      add(sum, look_up(context, kSegments, context.input(kSegmentIds), "segment"), sum, threads);
     }
     standardise(sum, ids.size(), Centring::kMean, epsilon_, output, threads);
     scale_and_shift(output, context.input(kGamma), &context.input(kBeta), threads);
@@ -118,29 +109,19 @@ class EmbedLayerNormalization : public Operator {
   };
   enum Output : std::uint8_t { kMaskIndex = 1, kSum };
 
-  static Tensor count_to(std::int64_t length) {
-    Tensor positions(ElementType::kInt64, {length});
-    std::int64_t next = 0;
-    std::ranges::generate(positions.elements<std::int64_t>(), [&] { return next++; });
-    return positions;
-  }
-
-  static Tensor look_up(const Tensor& table, const Tensor& ids, std::string_view kind) {
-    Shape shape = ids.shape();
-    shape.push_back(table.shape()[1]);
-    Tensor rows(table.type(), shape);
-    const auto row_bytes = shape.back() * static_cast<std::int64_t>(size_of(table.type()));
-    auto* next = static_cast<std::byte*>(rows.data());
+  /// Unlike Gather's indices, the ids do not count from the end.
+  static Tensor look_up(Context& context, Input embedding, const Tensor& ids,
+                        std::string_view kind) {
+    const Tensor& table = context.input(embedding);
     const Ints listed = to_integers(ids);
-    for (const std::int64_t id : stoppable(listed, shape.back())) {
+    for (const std::int64_t id : stoppable(listed)) {
       if (id < 0 || id >= table.shape()[0]) {
         fail(ErrorCode::kRunFailed, "{} {} is out of range for an embedding of {} rows", kind, id,
              table.shape()[0]);
       }
-      next = std::copy_n(static_cast<const std::byte*>(table.data()) + id * row_bytes, row_bytes,
-                         next);
     }
-    return rows;
+    return take(table, 0, listed, context.threads())
+        .reshaped(with_axis(ids.shape(), ids.rank(), table.shape()[1]));
   }
 
   static void count_unmasked(Context& context) {
@@ -162,10 +143,7 @@ class EmbedLayerNormalization : public Operator {
 SkipNormalization::SkipNormalization(Setup& setup, Centring centring)
     : centring_(centring), epsilon_(setup.real("epsilon", kDefaultEpsilon)) {
   setup.expect_inputs(3, bias_input() + 1);
-  const ElementType type = setup.input(0, kFloatTypes);
-  for (std::size_t index = kSkip; index <= bias_input(); ++index) {
-    setup.optional_input(index, {type});
-  }
+  const ElementType type = setup.common_type(kFloatTypes);
   setup.set_output(0, type);
   setup.set_output(kMean, ElementType::kFloat32);
   setup.set_output(kInverseDeviation, ElementType::kFloat32);
@@ -175,14 +153,11 @@ SkipNormalization::SkipNormalization(Setup& setup, Centring centring)
 void SkipNormalization::infer(Shapes& shapes) const {
   const Shape& input = shapes.input(0);
   const std::size_t last = resolve_axis(-1, input.rank());
-  if (!broadcasts_to(shapes.input(kSkip), input)) {
-    fail(ErrorCode::kRunFailed, "'skip' has shape {}, which does not broadcast to the input's, {}",
-         shapes.input(kSkip), input);
-  }
-  expect_shape(shapes, kGamma, "gamma", {input.back()});
-  expect_shape(shapes, bias_input(), "bias", {input.back()});
+  expect_broadcasts_to(shapes.input(kSkip), input, "'skip'", "the input's");
+  expect_shape(shapes, kGamma, {input.back()}, "'gamma'");
+  expect_shape(shapes, bias_input(), {input.back()}, "'bias'");
   if (centring_ == Centring::kMean) {
-    expect_shape(shapes, kBeta, "beta", {input.back()});
+    expect_shape(shapes, kBeta, {input.back()}, "'beta'");
   }
   shapes.set_output(0, input);
   shapes.set_output(kMean, statistics_shape(input, last));

@@ -103,7 +103,7 @@ TEST(FusedNormalization, RefusesShapesAndIdsThatDoNotFit) {
        {},
        {int32s({1, 2}, {0, 0}), none, table, table, none, two, two},
        "position 1 is out of range for an embedding of 1 rows"},
-      {kEmbed, 1, {}, {id, id, table, table, none, two, two}, "must come together"},
+      {kEmbed, 1, {}, {id, id, table, table, none, two, two}, "must be given together"},
       {kEmbed, 1, {}, {id, none, table, two, none, two, two}, "must have rows of 2"},
   });
 }

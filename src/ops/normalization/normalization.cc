@@ -6,8 +6,8 @@
 
 #include "base/stoppable.h"
 #include "numerics/cast.h"
+#include "ops/core/arguments.h"
 #include "ops/core/axes.h"
-#include "ops/core/broadcast.h"
 #include "ops/core/outputs.h"
 #include "ops/core/registry.h"
 #include "ops/elementwise/elementwise.h"
@@ -40,14 +40,6 @@ T load(const Tensor& tensor, std::int64_t index) {
                                                                : tensor.elements<double>()[index]);
 }
 
-/// `index` is 1 for the scale and 2 for the bias.
-void expect_broadcasts_to_input(const Shapes& shapes, std::size_t index) {
-  if (shapes.has_input(index) && !broadcasts_to(shapes.input(index), shapes.input(0))) {
-    fail(ErrorCode::kRunFailed, "the {} has shape {}, which does not broadcast to the input's, {}",
-         index == 1 ? "scale" : "bias", shapes.input(index), shapes.input(0));
-  }
-}
-
 /// Layer normalisation without a mean or a bias. The output has the type of the scale. Under the
 /// name SimplifiedLayerNormalization, it may give the inverse deviations too.
 class RmsNormalization : public RowNormalization {
@@ -64,7 +56,7 @@ class RmsNormalization : public RowNormalization {
 
   void infer(Shapes& shapes) const override {
     const Shape& input = shapes.input(0);
-    expect_broadcasts_to_input(shapes, 1);
+    expect_broadcasts_to(shapes.input(1), input, "the scale", "the input's");
     shapes.set_output(0, input);
     shapes.set_output(1, statistics_shape(input, resolve_axis(axis(), input.rank())));
   }
@@ -78,8 +70,7 @@ class RmsNormalization : public RowNormalization {
     const RowStatistics statistics = standardise_rows(input, standard, context.threads());
     store_statistic(statistics.inverse_deviations, context, 1);
     if (converts) {
-      numerics::cast_elements(input.type(), standard.data(), output.type(), output.data(),
-                              output.size());
+      numerics::cast_into(standard, output);
     }
     scale_and_shift(output, scale, nullptr, context.threads());
   }
@@ -237,9 +228,7 @@ RowStatistics RowNormalization::standardise_rows(const Tensor& input, Tensor& ou
 
 LayerNormalization::LayerNormalization(Setup& setup) : RowNormalization(setup, Centring::kMean) {
   setup.expect_inputs(2, 3);
-  const ElementType type = setup.input(0, kFloatTypes);
-  setup.input(1, {type});
-  setup.optional_input(2, {type});
+  const ElementType type = setup.common_type(kFloatTypes);
   const ElementType statistics_type =
       setup.element_type("stash_type", kFloatTypes - TypeSet{ElementType::kFloat16})
           .value_or(ElementType::kFloat32);
@@ -251,8 +240,10 @@ LayerNormalization::LayerNormalization(Setup& setup) : RowNormalization(setup, C
 void LayerNormalization::infer(Shapes& shapes) const {
   const Shape& input = shapes.input(0);
   const Shape statistics = statistics_shape(input, resolve_axis(axis(), input.rank()));
-  expect_broadcasts_to_input(shapes, 1);
-  expect_broadcasts_to_input(shapes, 2);
+  expect_broadcasts_to(shapes.input(1), input, "the scale", "the input's");
+  if (shapes.has_input(2)) {
+    expect_broadcasts_to(shapes.input(2), input, "the bias", "the input's");
+  }
   shapes.set_output(0, input);
   shapes.set_output(1, statistics);
   shapes.set_output(2, statistics);

@@ -71,10 +71,8 @@ Shape statistics_shape(const Shape& input, std::size_t first) {
 }
 
 void store_statistic(const Tensor& statistic, Context& context, std::size_t output) {
-  if (context.has_output(output) && statistic.size() > 0) {
-    Tensor& target = context.output(output);
-    numerics::cast_elements(statistic.type(), statistic.data(), target.type(), target.data(),
-                            statistic.size());
+  if (context.has_output(output)) {
+    numerics::cast_into(statistic, context.output(output));
   }
 }
 

@@ -20,9 +20,7 @@ namespace {
 
 using enum ElementType;
 
-constexpr TypeSet kBlockScaleTypes = kHalfTypes | TypeSet{kFloat32};
-constexpr TypeSet kSmallFloatTypes = {kFloat8E4M3FN, kFloat8E4M3FNUZ, kFloat8E5M2, kFloat8E5M2FNUZ,
-                                      kFloat4E2M1};
+constexpr TypeSet kSmallFloatTypes = kFloat8Types | TypeSet{kFloat4E2M1};
 
 /// The number that each byte stands for, in a type whose elements take one byte each.
 std::array<float, 256> numbers_of(ElementType type) {
@@ -58,7 +56,7 @@ class GatherBlockQuantized : public Operator {
     }
     setup.input(kIndices, kIndexTypes);
     setup.optional_input(kZeroPoints, {type});
-    setup.set_output(0, setup.input(kScales, kBlockScaleTypes));
+    setup.set_output(0, setup.input(kScales, kNarrowFloatTypes));
   }
 
   void infer(Shapes& shapes) const override {
@@ -123,7 +121,7 @@ class GatherBlockQuantized : public Operator {
 
   Shape blocks_of(Shape data) const {
     std::int64_t& length = data[resolve_axis(quantize_axis_, data.rank())];
-    length = block_size_ == 0 ? 1 : length / block_size_ + (length % block_size_ != 0 ? 1 : 0);
+    length = block_size_ == 0 ? 1 : block_count(length, block_size_);
     return data;
   }
 
@@ -139,7 +137,7 @@ class GatherBlockQuantized : public Operator {
            block_size_, axis, data, blocks);
     }
     Shape packed = blocks;
-    packed.back() = blocks.back() / (8 / bits_) + (blocks.back() % (8 / bits_) != 0 ? 1 : 0);
+    packed.back() = block_count(blocks.back(), 8 / bits_);
     if (shapes.has_input(kZeroPoints) && shapes.input(kZeroPoints) != packed) {
       fail(ErrorCode::kRunFailed, "the zero points have shape {}, but scales of shape {} need {}",
            shapes.input(kZeroPoints), scales, packed);
@@ -196,7 +194,7 @@ class DequantizeBnb4 : public Operator {
   void infer(Shapes& shapes) const override {
     const std::int64_t count = shape_.element_count();
     const auto expect = [&](std::size_t input, std::string_view name, std::int64_t share) {
-      const std::int64_t needed = count / share + (count % share != 0 ? 1 : 0);
+      const std::int64_t needed = block_count(count, share);
       if (shapes.input(input).element_count() != needed) {
         fail(ErrorCode::kRunFailed, "{} has shape {}, but weights of shape {} need [{}]", name,
              shapes.input(input), shape_, needed);
@@ -229,7 +227,7 @@ void expand_bnb4(Expansion& node) {
   setup.expect_inputs(3);
   setup.ignore("training_mode");
   setup.input(1, {kUInt8});
-  setup.set_output(0, setup.input(2, {setup.input(0, kBlockScaleTypes)}));
+  setup.set_output(0, setup.input(2, {setup.input(0, kNarrowFloatTypes)}));
   const ValueId weights =
       node.add_own<DequantizeBnb4>("DequantizeBnb4", {node.input(1), node.input(2)},
                                    node.pass_on({"K", "N", "block_size", "quant_type"}));

@@ -8,6 +8,7 @@
 
 #include "base/stoppable.h"
 #include "numerics/dot.h"
+#include "ops/core/axes.h"
 #include "ops/core/registry.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/linear/matmul.h"
@@ -22,15 +23,10 @@ using Format = MatMulNBits::Format;
 constexpr float kLargestActivation = 127;
 
 Format read_format(Setup& setup) {
-  Format format{setup.required<std::int64_t>("K"), setup.required<std::int64_t>("N"),
+  Format format{setup.integer_within("K", {.least = 0}), setup.integer_within("N", {.least = 0}),
                 read_bits(setup), setup.required<std::int64_t>("block_size")};
-  if (format.depth < 0 || format.columns < 0) {
-    fail(ErrorCode::kInvalidModel, "attributes 'K' and 'N' are {} and {}, but must not be negative",
-         format.depth, format.columns);
-  }
   expect_block_size(format.block_size);
-  format.blocks =
-      format.depth / format.block_size + (format.depth % format.block_size != 0 ? 1 : 0);
+  format.blocks = block_count(format.depth, format.block_size);
   return format;
 }
 
@@ -210,7 +206,7 @@ MatMulNBits::MatMulNBits(Setup& setup)
          "'weight_prepacked'");
   }
   setup.expect_inputs(3, 6);
-  const ElementType type = setup.input(kA, kHalfTypes | TypeSet{ElementType::kFloat32});
+  const ElementType type = setup.input(kA, kNarrowFloatTypes);
   setup.input(kWeights, {ElementType::kUInt8});
   setup.input(kScales, {type});
   setup.optional_input(kZeroPoints, {ElementType::kUInt8, type});

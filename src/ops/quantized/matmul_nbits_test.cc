@@ -121,7 +121,7 @@ TEST(MatMulNBits, ChecksEverySize) {
   const Tensor one = floats({1}, {1});
   expect_errors({
       {kNBits, 1, format(2, 1, 3), {a, b, one}, "'bits' is 3, but must be 2, 4 or 8"},
-      {kNBits, 1, format(-2, 1, 4), {a, b, one}, "must not be negative"},
+      {kNBits, 1, format(-2, 1, 4), {a, b, one}, "must be at least 0"},
       {kNBits, 1, {{"K", 2}, {"N", 1}, {"block_size", 24}}, {a, b, one}, "must be a power of two"},
       {kNBits, 1, format(3, 1, 4), {a, b, one}, "cannot multiply [1, 2] by [3, 1]"},
       {kNBits,

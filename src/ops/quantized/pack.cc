@@ -4,7 +4,6 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
-#include <optional>
 
 #include "base/stoppable.h"
 #include "ops/core/arguments.h"
@@ -27,25 +26,16 @@ struct Grouping {
   int width() const { return static_cast<int>(std::bit_width(range - 1)); }
 };
 
-std::int64_t attribute_within(std::int64_t value, const char* name, std::int64_t least,
-                              std::int64_t most) {
-  if (value < least || value > most) {
-    fail(ErrorCode::kInvalidModel, "attribute {} is {}, but must be from {} to {}", quote(name),
-         value, least, most);
-  }
-  return value;
-}
-
 Grouping read_grouping(Setup& setup) {
-  const std::optional<std::int64_t> bits = setup.find<std::int64_t>("bits");
-  const std::optional<std::int64_t> radix = setup.find<std::int64_t>("radix");
-  const std::optional<std::int64_t> size = setup.find<std::int64_t>("group_size");
+  const auto has = [&](std::string_view name) {
+    return setup.find<std::int64_t>(name).has_value();
+  };
   Grouping grouping;
-  if (bits && !radix && !size) {
-    grouping.radix = std::uint64_t{1} << attribute_within(*bits, "bits", 1, 8);
-  } else if (!bits && radix && size) {
-    grouping.radix = attribute_within(*radix, "radix", 2, 256);
-    grouping.size = attribute_within(*size, "group_size", 1, 62);
+  if (has("bits") && !has("radix") && !has("group_size")) {
+    grouping.radix = std::uint64_t{1} << setup.integer_within("bits", {1, 8});
+  } else if (!has("bits") && has("radix") && has("group_size")) {
+    grouping.radix = setup.integer_within("radix", {2, 256});
+    grouping.size = setup.integer_within("group_size", {1, 62});
   } else {
     fail(ErrorCode::kInvalidModel,
          "it needs either the attribute 'bits', or both 'radix' and 'group_size'");
@@ -133,7 +123,7 @@ class Packing : public Operator {
   std::int64_t words_for(std::int64_t codes) const {
     const std::uint64_t word_bits = 8 * size_of(word_type_);
     const std::uint64_t width = grouping_.width();
-    const std::uint64_t groups = codes / grouping_.size + (codes % grouping_.size == 0 ? 0 : 1);
+    const std::uint64_t groups = block_count(codes, grouping_.size);
     const std::uint64_t words =
         groups / word_bits * width + (groups % word_bits * width + word_bits - 1) / word_bits;
     if (words > kLargest) {
@@ -199,11 +189,7 @@ class Unpack : public Packing {
   }
 
   void infer(Shapes& shapes) const override {
-    expect_one_element(shapes.input(1), "count");
-    const std::int64_t count = to_integers(shapes.argument(1))[0];
-    if (count < 0) {
-      fail(ErrorCode::kRunFailed, "'count' is {}, but must not be negative", count);
-    }
+    const std::int64_t count = integer_at_least(0, shapes.argument(1), "count");
     Shape shape = shapes.input(0);
     const std::size_t axis = axis_of(shape);
     if (shape[axis] != words_for(count)) {

@@ -59,7 +59,7 @@ TEST(Pack, ChecksAttributesLengthsAndCodes) {
       {"Pack", 29, ternary, {byte}, "holds 243, but codes must be below 3"},
       {"Unpack", 29, ternary, {byte, int64s({}, {5})}, "a group holds 243"},
       {"Unpack", 29, ternary, {byte, int64s({}, {6})}, "6 codes take 2 words"},
-      {"Unpack", 29, ternary, {byte, int64s({}, {-1})}, "must not be negative"},
+      {"Unpack", 29, ternary, {byte, int64s({}, {-1})}, "must be at least 0"},
       {"Unpack",
        29,
        {{"radix", 256}, {"group_size", 5}},

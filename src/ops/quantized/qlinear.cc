@@ -12,14 +12,11 @@ namespace {
 
 using enum ElementType;
 
-constexpr TypeSet kScaleTypes = kHalfTypes | TypeSet{kFloat32};
-constexpr TypeSet kFloat8Types = {kFloat8E4M3FN, kFloat8E4M3FNUZ, kFloat8E5M2, kFloat8E5M2FNUZ};
-
 /// The inputs from `first` on: a tensor, its scale and its zero point.
 Quantized operand(Expansion& node, std::size_t first, TypeSet types = kByteTypes) {
   Setup& setup = node.setup();
   setup.optional_input(first + 2, {setup.input(first, types)});
-  setup.input(first + 1, kScaleTypes);
+  setup.input(first + 1, kNarrowFloatTypes);
   return {node.input(first), node.input(first + 1), node.input(first + 2)};
 }
 
@@ -31,7 +28,7 @@ ValueId dequantized(Expansion& node, std::size_t first, TypeSet types = kByteTyp
 
 /// Makes the node's output, with the scale at input `scale` and the zero point after it.
 void quantize(Expansion& node, ValueId value, std::size_t scale, ElementType type) {
-  node.setup().input(scale, kScaleTypes);
+  node.setup().input(scale, kNarrowFloatTypes);
   node.setup().optional_input(scale + 1, {type});
   node.setup().set_output(0, type);
   node.add("QuantizeLinear",
@@ -161,7 +158,7 @@ void expand_matmul_to_float(Expansion& node) {
   setup.expect_inputs(4, 7);
   setup.optional_input(4, {setup.input(0, kByteTypes)});
   setup.optional_input(5, {setup.input(1, kByteTypes)});
-  const ElementType type = setup.input(3, {setup.input(2, kScaleTypes)});
+  const ElementType type = setup.input(3, {setup.input(2, kNarrowFloatTypes)});
   setup.optional_input(6, {type});
   setup.set_output(0, type);
   add_scaled_matmul(node, {node.input(0), node.input(2), node.input(4)},

@@ -12,11 +12,10 @@ namespace {
 
 using enum ElementType;
 using numerics::cast;
+using numerics::cast_into;
 
-constexpr TypeSet kRealTypes = kHalfTypes | TypeSet{kFloat32};
-constexpr TypeSet kQuantizedTypes = {
-    kInt8,  kUInt8,        kInt16,          kUInt16,     kInt4,           kUInt4,     kInt2,
-    kUInt2, kFloat8E4M3FN, kFloat8E4M3FNUZ, kFloat8E5M2, kFloat8E5M2FNUZ, kFloat4E2M1};
+constexpr TypeSet kQuantizedTypes =
+    kByteTypes | kFloat8Types | TypeSet{kInt16, kUInt16, kInt4, kUInt4, kInt2, kUInt2, kFloat4E2M1};
 
 struct Range {
   int lowest;
@@ -78,20 +77,12 @@ Tensor zero_points_as(const Context& context) {
   return zeros;
 }
 
-void cast_into(const Tensor& source, Tensor& target, const numerics::CastOptions& options = {}) {
-  numerics::cast_elements(source.type(), source.data(), target.type(), target.data(), source.size(),
-                          options);
-}
-
 }  // namespace
 
 ScaledOperator::ScaledOperator(Setup& setup)
-    : axis_(setup.integer("axis", 1)), block_size_(setup.integer("block_size", 0)) {
+    : axis_(setup.integer("axis", 1)),
+      block_size_(setup.integer_within("block_size", {.least = 0}, 0)) {
   setup.expect_inputs(2, 3);
-  if (block_size_ < 0) {
-    fail(ErrorCode::kInvalidModel, "attribute 'block_size' is {}, but must not be negative",
-         block_size_);
-  }
 }
 
 ScaledOperator::Granularity ScaledOperator::granularity(const Shape& input,
@@ -110,7 +101,7 @@ ScaledOperator::Granularity ScaledOperator::granularity(const Shape& input,
     return {outer, length, inner, 1, 0, 1, 0};
   }
   Shape blocks = input;
-  blocks[axis] = length / block_size_ + (length % block_size_ != 0 ? 1 : 0);
+  blocks[axis] = block_count(length, block_size_);
   if (scale != blocks) {
     fail(ErrorCode::kRunFailed,
          "the scale has shape {}, but blocks of {} along axis {} of {} need {}", scale, block_size_,
@@ -134,8 +125,8 @@ void ScaledOperator::infer(Shapes& shapes) const {
 
 QuantizeLinear::QuantizeLinear(Setup& setup)
     : ScaledOperator(setup), options_(saturation_options(setup)) {
-  const ElementType input = setup.input(0, kRealTypes | TypeSet{kInt32});
-  const ElementType scale = setup.input(1, kRealTypes | TypeSet{kInt32, kFloat8E8M0});
+  const ElementType input = setup.input(0, kNarrowFloatTypes | TypeSet{kInt32});
+  const ElementType scale = setup.input(1, kNarrowFloatTypes | TypeSet{kInt32, kFloat8E8M0});
   precision_ = setup.element_type("precision", kFloatTypes)
                    .value_or(input == kInt32 || scale == kInt32 ? kFloat64 : kFloat32);
   std::optional<ElementType> output = setup.element_type("output_dtype", kQuantizedTypes);
@@ -174,8 +165,8 @@ void QuantizeLinear::run(Context& context) const {
 
 DequantizeLinear::DequantizeLinear(Setup& setup) : ScaledOperator(setup) {
   setup.optional_input(2, {setup.input(0, kQuantizedTypes | TypeSet{kInt32})});
-  const ElementType scale = setup.input(1, kRealTypes | TypeSet{kFloat8E8M0});
-  const std::optional<ElementType> output = setup.element_type("output_dtype", kRealTypes);
+  const ElementType scale = setup.input(1, kNarrowFloatTypes | TypeSet{kFloat8E8M0});
+  const std::optional<ElementType> output = setup.element_type("output_dtype", kNarrowFloatTypes);
   if (!output && scale == kFloat8E8M0) {
     fail(ErrorCode::kInvalidModel, "a {} scale needs the attribute 'output_dtype'", scale);
   }

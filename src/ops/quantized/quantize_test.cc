@@ -177,7 +177,7 @@ TEST(Quantization, RefusesWhatItCannotRun) {
       {kQuantize, 13, {}, {input, pair}, "[2], but must be a scalar, or [3] to match axis 1"},
       {kQuantize, 13, {{"axis", 2}}, {input, pair}, "axis 2 is out of range for rank 2"},
       {kQuantize, 21, {{"block_size", 2}}, {input, pair}, "along axis 1 of [1, 3] need [1, 2]"},
-      {kQuantize, 21, {{"block_size", -1}}, {input, pair}, "must not be negative"},
+      {kQuantize, 21, {{"block_size", -1}}, {input, pair}, "must be at least 0"},
       {kQuantize, 13, {}, {input, scalar(1), bytes({2}, {0, 0})}, "the zero point has shape [2]"},
       {kQuantize,
        21,

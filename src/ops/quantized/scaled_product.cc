@@ -84,10 +84,8 @@ class ProductScale : public Operator {
       expect_gemm_ranks(a, b, takes_any_rank_);
     }
     const Shape output = matmul_shapes(a, b).output;
-    if (shapes.has_input(kBias) && !broadcasts_to(shapes.input(kBias), output)) {
-      fail(ErrorCode::kRunFailed,
-           "the bias has shape {}, which does not broadcast to the product's, {}",
-           shapes.input(kBias), output);
+    if (shapes.has_input(kBias)) {
+      expect_broadcasts_to(shapes.input(kBias), output, "the bias", "the product's");
     }
     Shape left = per_line_shape(shapes.input(0), a, Side::kLeft, "a_scale");
     Shape right = per_line_shape(shapes.input(1), b, Side::kRight, "b_scale");

@@ -59,8 +59,8 @@ class RandomDropout : public RandomOperator {
   void run(Context& context) const override {
     Tensor output = context.input(0);
     Tensor mask(ElementType::kBool, output.shape());
-    const double ratio = scalar(context, kRatio, "ratio", ratio_);
-    if (scalar(context, kTrainingMode, "training_mode", 1) != 0) {
+    const double ratio = optional_element<double>(context, kRatio, "ratio").value_or(ratio_);
+    if (optional_element<bool>(context, kTrainingMode, "training_mode").value_or(true)) {
       output = drop(context, ratio, mask.elements<bool>());
     } else {
       keep_all(mask);
@@ -70,15 +70,6 @@ class RandomDropout : public RandomOperator {
   }
 
  private:
-  static double scalar(const Context& context, std::size_t index, std::string_view name,
-                       double fallback) {
-    if (!context.has_input(index)) {
-      return fallback;
-    }
-    expect_one_element(context.input(index).shape(), name);
-    return numerics::cast(context.input(index), ElementType::kFloat64).elements<double>()[0];
-  }
-
   Tensor drop(Context& context, double ratio, std::span<bool> mask) const {
     if (std::isnan(ratio) || ratio < 0 || ratio >= 1) {
       fail(ErrorCode::kRunFailed, "'ratio' is {}, but must be at least 0 and less than 1", ratio);
@@ -108,9 +99,7 @@ class RandomDropout : public RandomOperator {
 };
 
 std::unique_ptr<Operator> create_dropout(Setup& setup) {
-  constexpr TypeSet kTypes =
-      kFloatTypes | TypeSet{ElementType::kFloat8E4M3FN, ElementType::kFloat8E4M3FNUZ,
-                            ElementType::kFloat8E5M2, ElementType::kFloat8E5M2FNUZ};
+  constexpr TypeSet kTypes = kFloatTypes | kFloat8Types;
   const int opset = setup.opset();
   setup.expect_inputs(1, opset < 12 ? 1 : 3);
   const ElementType type = setup.input(0, opset < 22 ? kFloatTypes : kTypes);

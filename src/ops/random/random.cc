@@ -10,6 +10,7 @@
 #include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "numerics/log_sum_exp.h"
+#include "ops/core/arguments.h"
 #include "ops/core/registry.h"
 
 namespace samebit::ops {
@@ -44,8 +45,7 @@ Tensor generate(ElementType type, const Shape& shape, ThreadTeam& threads,
 /// The nearest number of a float type.
 double rounded(double value, ElementType type) {
   if (kHalfTypes.contains(type)) {
-    const numerics::FloatFormat& format =
-        type == ElementType::kFloat16 ? numerics::kFloat16Format : numerics::kBFloat16Format;
+    const numerics::FloatFormat& format = *numerics::format_of(type);
     return numerics::decode(format, numerics::encode(format, value));
   }
   return type == ElementType::kFloat32 ? static_cast<float>(value) : value;
@@ -150,11 +150,7 @@ class Multinomial : public RandomOperator {
   explicit Multinomial(Setup& setup)
       : RandomOperator(setup, read_seed(setup)),
         type_(setup.element_type("dtype", kIndexTypes).value_or(ElementType::kInt32)),
-        samples_(setup.integer("sample_size", 1)) {
-    if (samples_ < 0) {
-      fail(ErrorCode::kInvalidModel, "attribute 'sample_size' is {}, but must be at least 0",
-           samples_);
-    }
+        samples_(setup.integer_within("sample_size", {.least = 0}, 1)) {
     setup.expect_inputs(1);
     setup.input(0, kFloatTypes);
     setup.set_output(0, type_);
@@ -162,9 +158,7 @@ class Multinomial : public RandomOperator {
 
   void run(Context& context) const override {
     const Tensor scores = numerics::cast(context.input(0), ElementType::kFloat64);
-    if (scores.rank() != 2) {
-      fail(ErrorCode::kRunFailed, "the input has shape {}, but must have rank 2", scores.shape());
-    }
+    expect_rank(scores.shape(), 2, "the input");
     const numerics::RandomStream numbers = stream(context);
     const std::int64_t classes = scores.shape()[1];
     Tensor output(ElementType::kInt64, {scores.shape()[0], samples_});

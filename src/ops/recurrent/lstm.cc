@@ -5,6 +5,7 @@
 
 #include "base/stoppable.h"
 #include "numerics/dot.h"
+#include "ops/core/arguments.h"
 #include "ops/core/registry.h"
 #include "ops/recurrent/recurrent_parts.h"
 
@@ -40,8 +41,8 @@ LstmCell::LstmCell(Setup& setup, bool has_quantized_weights)
 void LstmCell::infer(Shapes& shapes) const {
   Recurrent::infer(shapes);
   const RecurrentSizes size = sizes(shapes);
-  expect_shape(shapes, kInitialCell, "initial_c", state_shape(size));
-  expect_shape(shapes, kPeepholes, "P", {directions(), kPeepholeGates * size.hidden});
+  expect_shape(shapes, kInitialCell, state_shape(size), "initial_c");
+  expect_shape(shapes, kPeepholes, {directions(), kPeepholeGates * size.hidden}, "P");
   shapes.set_output(2, state_shape(size));
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/stoppable.h"
 #include "numerics/dot.h"
+#include "ops/core/arguments.h"
 #include "ops/core/registry.h"
 #include "ops/linear/matmul.h"
 #include "ops/quantized/quantize.h"
@@ -84,8 +85,8 @@ class DynamicQuantizeLstm : public LstmCell {
       const bool is_per_unit = shapes.input(scale).rank() > 1;
       const Shape shape =
           is_per_unit ? Shape{directions(), shapes.input(kR)[2]} : Shape{directions()};
-      expect_shape(shapes, scale, name, shape);
-      expect_shape(shapes, scale + 1, zero_name, shape);
+      expect_shape(shapes, scale, shape, name);
+      expect_shape(shapes, scale + 1, shape, zero_name);
     };
     check(kWScale, "W_scale", "W_zero_point");
     check(kRScale, "R_scale", "R_zero_point");

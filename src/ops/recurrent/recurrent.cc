@@ -8,6 +8,7 @@
 
 #include "base/stoppable.h"
 #include "numerics/activations.h"
+#include "ops/core/arguments.h"
 #include "ops/core/slices.h"
 
 namespace samebit::ops {
@@ -175,15 +176,6 @@ Shape Recurrent::state_shape(const RecurrentSizes& sizes) const {
                          : Shape{directions(), sizes.batch, sizes.hidden};
 }
 
-void Recurrent::expect_shape(const Shapes& shapes, std::size_t input, std::string_view name,
-                             const Shape& shape) {
-  if (shapes.has_input(input) && shapes.input(input) != shape) {
-    fail(ErrorCode::kRunFailed,
-         "{} has shape {}, but with X of shape {} and R of shape {} must have {}", name,
-         shapes.input(input), shapes.input(kX), shapes.input(kR), shape);
-  }
-}
-
 void Recurrent::infer(Shapes& shapes) const {
   if (shapes.input(kX).rank() != 3 || shapes.input(kR).rank() != 3) {
     fail(ErrorCode::kRunFailed, "X has shape {} and R has shape {}, but both must have rank 3",
@@ -199,11 +191,11 @@ void Recurrent::infer(Shapes& shapes) const {
     return has_quantized_weights_ ? Shape{directions(), terms, units}
                                   : Shape{directions(), units, terms};
   };
-  expect_shape(shapes, kR, "R", weight_shape(size.hidden));
-  expect_shape(shapes, kW, "W", weight_shape(size.input));
-  expect_shape(shapes, kBias, "B", {directions(), 2 * units});
-  expect_shape(shapes, kSequenceLengths, "sequence_lens", {size.batch});
-  expect_shape(shapes, kInitialHidden, "initial_h", state_shape(size));
+  expect_shape(shapes, kR, weight_shape(size.hidden), "R");
+  expect_shape(shapes, kW, weight_shape(size.input), "W");
+  expect_shape(shapes, kBias, {directions(), 2 * units}, "B");
+  expect_shape(shapes, kSequenceLengths, {size.batch}, "sequence_lens");
+  expect_shape(shapes, kInitialHidden, state_shape(size), "initial_h");
   shapes.set_output(0, is_batch_major_ ? Shape{size.batch, size.steps, directions(), size.hidden}
                                        : Shape{size.steps, directions(), size.batch, size.hidden});
   shapes.set_output(1, state_shape(size));

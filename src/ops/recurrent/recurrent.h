@@ -7,7 +7,6 @@
 #include <initializer_list>
 #include <optional>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "ops/core/operator.h"
@@ -89,9 +88,6 @@ class Recurrent : public Operator {
             bool has_quantized_weights = false);
 
   Shape state_shape(const RecurrentSizes& sizes) const;
-  /// Throws if the input is given and has another shape.
-  static void expect_shape(const Shapes& shapes, std::size_t input, std::string_view name,
-                           const Shape& shape);
 
   /// Zeroes Y, and then calls `body` for all sequences, on several threads.
   void for_each_sequence(Context& context, FunctionRef<void(const Sequence&)> body) const;

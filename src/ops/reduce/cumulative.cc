@@ -70,8 +70,8 @@ class Cumulative : public Operator {
 
  private:
   static std::size_t axis(const Shapes& shapes) {
-    expect_one_element(shapes.input(1), "axis");
-    return resolve_axis(to_integers(shapes.argument(1))[0], shapes.input(0).rank());
+    return resolve_axis(only_element<std::int64_t>(shapes.argument(1), "axis"),
+                        shapes.input(0).rank());
   }
 
   /// Up to kBand neighbouring rows, a band, advance together, so that memory is read in order.

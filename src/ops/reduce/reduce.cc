@@ -32,15 +32,7 @@ Tensor as_rows(const Tensor& input, const std::vector<bool>& reduced, ThreadTeam
       }
     }
   }
-  const Shape shape = permuted(input.shape(), order);
-  const Strides strides = permuted(row_major_strides(input.shape()), order);
-  const Strides dense = row_major_strides(shape);
-  if (input.size() == 0 || same_layout(shape, strides, dense)) {
-    return input;
-  }
-  Tensor rows(input.type(), shape);
-  copy_strided(input.type(), shape, input.data(), strides, rows.data(), dense, threads);
-  return rows;
+  return transposed(input, order, threads);
 }
 
 /// Sets each element of `output` to `fold` of its row.

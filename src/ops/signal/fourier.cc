@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <string_view>
 #include <vector>
 
 #include "base/stoppable.h"
@@ -17,25 +16,13 @@ namespace {
 
 using Line = std::vector<Complex>;
 
-std::int64_t integer_argument(const Shapes& shapes, std::size_t input, std::string_view name) {
-  expect_one_element(shapes.input(input), name);
-  return to_integers(shapes.argument(input))[0];
-}
-
-std::int64_t positive_argument(const Shapes& shapes, std::size_t input, std::string_view name) {
-  const std::int64_t value = integer_argument(shapes, input, name);
-  if (value < 1) {
-    fail(ErrorCode::kRunFailed, "'{}' is {}, but must be positive", name, value);
-  }
-  return value;
-}
-
-/// Where the numbers of one line lie in a tensor. A number has one part if real, and otherwise two.
+/// Where the numbers of one line lie in a tensor. A real number has one component, and a complex
+/// number two.
 struct Samples {
   std::int64_t first;
   std::int64_t stride;
   std::int64_t count;
-  std::int64_t parts;
+  std::int64_t components;
 };
 
 void read(const Tensor& tensor, const Samples& run, Line& line) {
@@ -43,8 +30,8 @@ void read(const Tensor& tensor, const Samples& run, Line& line) {
     const T* elements = tensor.elements<T>().data();
     for_pieces(run.count, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t index = begin; index < end; ++index) {
-        const T* number = elements + (run.first + index * run.stride) * run.parts;
-        line[index] = {number[0], run.parts == 2 ? number[1] : 0};
+        const T* number = elements + (run.first + index * run.stride) * run.components;
+        line[index] = {number[0], run.components == 2 ? number[1] : 0};
       }
     });
   });
@@ -55,10 +42,10 @@ void write(const Line& line, const Samples& run, Tensor& tensor) {
     T* elements = tensor.elements<T>().data();
     for_pieces(run.count, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t index = begin; index < end; ++index) {
-        T* number = elements + (run.first + index * run.stride) * run.parts;
+        T* number = elements + (run.first + index * run.stride) * run.components;
         // Adding +0 hides which sign the algorithm gave a zero.
         number[0] = static_cast<T>(line[index].real + 0.0);
-        if (run.parts == 2) {
+        if (run.components == 2) {
           number[1] = static_cast<T>(line[index].imaginary + 0.0);
         }
       }
@@ -161,8 +148,9 @@ class Dft : public Operator {
 
  private:
   std::size_t axis(const Shapes& shapes) const {
-    const std::int64_t given =
-        shapes.has_input(2) ? integer_argument(shapes, 2, "axis") : default_axis_;
+    const std::int64_t given = shapes.has_input(2)
+                                   ? only_element<std::int64_t>(shapes.argument(2), "axis")
+                                   : default_axis_;
     const std::size_t resolved = resolve_axis(given, shapes.input(0).rank());
     if (resolved + 1 == shapes.input(0).rank()) {
       fail(ErrorCode::kRunFailed, "'axis' is {}, but the last axis holds the parts of a number",
@@ -173,7 +161,7 @@ class Dft : public Operator {
 
   std::int64_t length(const Shapes& shapes) const {
     if (shapes.has_input(1)) {
-      return positive_argument(shapes, 1, "dft_length");
+      return integer_at_least(1, shapes.argument(1), "dft_length");
     }
     const std::int64_t given = shapes.input(0)[axis(shapes)];
     return is_onesided_ && is_inverse_ && given > 0 ? 2 * (given - 1) : given;
@@ -210,7 +198,7 @@ class Stft : public Operator {
       fail(ErrorCode::kRunFailed, "a frame has {} samples, but must have from 1 to the signal's {}",
            length, signal[1]);
     }
-    const std::int64_t step = positive_argument(shapes, kStep, "frame_step");
+    const std::int64_t step = integer_at_least(1, shapes.argument(kStep), "frame_step");
     shapes.set_output(
         0, {signal[0], (signal[1] - length) / step + 1, is_onesided_ ? length / 2 + 1 : length, 2});
   }
@@ -219,17 +207,17 @@ class Stft : public Operator {
     const Tensor& signal = context.input(kSignal);
     Tensor& output = context.output(0);
     const std::int64_t length = frame_length(context.shapes());
-    const std::int64_t step = positive_argument(context.shapes(), kStep, "frame_step");
+    const std::int64_t step = integer_at_least(1, context.input(kStep), "frame_step");
     const std::int64_t frames = output.shape()[1];
     const std::int64_t bins = output.shape()[2];
-    const std::int64_t parts = signal.rank() == 3 ? signal.shape()[2] : 1;
+    const std::int64_t components = signal.rank() == 3 ? signal.shape()[2] : 1;
     Line window(context.has_input(kWindow) ? length : 0);
     if (!window.empty()) {
       read(context.input(kWindow), {0, 1, length, 1}, window);
     }
     const auto load = [&](std::int64_t frame, Line& line) {
       const std::int64_t first = frame / frames * signal.shape()[1] + frame % frames * step;
-      read(signal, {first, 1, length, parts}, line);
+      read(signal, {first, 1, length, components}, line);
       for (std::size_t index = 0; index < window.size(); ++index) {
         line[index].real *= window[index].real;
         line[index].imaginary *= window[index].real;
@@ -246,7 +234,7 @@ class Stft : public Operator {
 
   static std::int64_t frame_length(const Shapes& shapes) {
     if (shapes.has_input(kLength)) {
-      return positive_argument(shapes, kLength, "frame_length");
+      return integer_at_least(1, shapes.argument(kLength), "frame_length");
     }
     return shapes.has_input(kWindow) ? shapes.input(kWindow).element_count()
                                      : shapes.input(kSignal)[1];

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstdint>
 #include <span>
-#include <string_view>
 
 #include "base/stoppable.h"
 #include "numerics/cast.h"
@@ -28,23 +27,9 @@ constexpr CosineSum kHann = {0.5, 0.5, 0};
 constexpr CosineSum kHamming = {25.0 / 46, 21.0 / 46, 0};
 constexpr CosineSum kBlackman = {0.42, 0.5, 0.08};
 
-std::int64_t integer_from(std::int64_t least, const Tensor& tensor, std::string_view name) {
-  expect_one_element(tensor.shape(), name);
-  const std::int64_t value = to_integers(tensor)[0];
-  if (value < least) {
-    fail(ErrorCode::kRunFailed, "'{}' is {}, but must be at least {}", name, value, least);
-  }
-  return value;
-}
-
 void set_output_type(Setup& setup) {
   setup.set_output(
       0, setup.element_type("output_datatype", kNumberTypes).value_or(ElementType::kFloat32));
-}
-
-void store(const Tensor& values, Tensor& output) {
-  numerics::cast_elements(values.type(), values.data(), output.type(), output.data(),
-                          output.size());
 }
 
 class CosineWindow : public Operator {
@@ -59,7 +44,7 @@ class CosineWindow : public Operator {
   }
 
   void infer(Shapes& shapes) const override {
-    shapes.set_output(0, {integer_from(0, shapes.argument(0), "size")});
+    shapes.set_output(0, {integer_at_least(0, shapes.argument(0), "size")});
   }
 
   void run(Context& context) const override {
@@ -69,7 +54,7 @@ class CosineWindow : public Operator {
     for (const std::int64_t index : stoppable(window.size())) {
       values[index] = period == 0 ? 1 : value_at(index, period);
     }
-    store(window, context.output(0));
+    numerics::cast_into(window, context.output(0));
   }
 
  private:
@@ -105,19 +90,19 @@ class MelWeightMatrix : public Operator {
   }
 
   void infer(Shapes& shapes) const override {
-    shapes.set_output(0, {integer_from(0, shapes.argument(kLength), "dft_length") / 2 + 1,
-                          integer_from(0, shapes.argument(kBands), "num_mel_bins")});
+    shapes.set_output(0, {integer_at_least(0, shapes.argument(kLength), "dft_length") / 2 + 1,
+                          integer_at_least(0, shapes.argument(kBands), "num_mel_bins")});
   }
 
   void run(Context& context) const override {
-    const double lower = frequency(context.input(kLower), "lower_edge_hertz");
-    const double upper = frequency(context.input(kUpper), "upper_edge_hertz");
+    const auto lower = only_element<double>(context.input(kLower), "lower_edge_hertz");
+    const auto upper = only_element<double>(context.input(kUpper), "upper_edge_hertz");
     if (lower < 0 || upper < lower || !std::isfinite(lower + upper)) {
       fail(ErrorCode::kRunFailed,
            "the edges are {} and {} Hz, but must be finite, in order and not negative", lower,
            upper);
     }
-    const auto rate = static_cast<double>(integer_from(1, context.input(kRate), "sample_rate"));
+    const auto rate = static_cast<double>(integer_at_least(1, context.input(kRate), "sample_rate"));
     const auto length = static_cast<double>(to_integers(context.input(kLength))[0]);
     Tensor matrix(ElementType::kFloat64, context.output(0).shape());
     const std::span<double> weights = matrix.elements<double>();
@@ -137,16 +122,11 @@ class MelWeightMatrix : public Operator {
         weights[bin * bands + band] = triangle(static_cast<double>(bin), left, peak, right);
       }
     }
-    store(matrix, context.output(0));
+    numerics::cast_into(matrix, context.output(0));
   }
 
  private:
   enum Input : std::uint8_t { kBands, kLength, kRate, kLower, kUpper };
-
-  static double frequency(const Tensor& tensor, std::string_view name) {
-    expect_one_element(tensor.shape(), name);
-    return numerics::cast(tensor, ElementType::kFloat64).elements<double>()[0];
-  }
 
   static double triangle(double x, double left, double peak, double right) {
     if (x == peak) {

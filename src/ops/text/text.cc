@@ -162,15 +162,13 @@ class StringNormalizer : public DynamicOperator {
   std::set<std::string> stop_words_;
 };
 
-class RegexFullMatch : public Operator {
+class RegexFullMatch : public ShapePreserving {
  public:
   explicit RegexFullMatch(Setup& setup) : regex_(setup.find<std::string>("pattern").value_or("")) {
     setup.expect_inputs(1);
     setup.input(0, {kString});
     setup.set_output(0, ElementType::kBool);
   }
-
-  void infer(Shapes& shapes) const override { shapes.set_output(0, shapes.input(0)); }
 
   void run(Context& context) const override {
     const std::span<const std::string> input = context.input(0).elements<std::string>();

@@ -39,15 +39,6 @@ class GramTree {
   Ints grams_ = {kAbsent};
 };
 
-std::int64_t at_least(Setup& setup, std::string_view name, std::int64_t least) {
-  const auto value = setup.required<std::int64_t>(name);
-  if (value < least) {
-    fail(ErrorCode::kInvalidModel, "attribute {} is {}, but must be at least {}", quote(name),
-         value, least);
-  }
-  return value;
-}
-
 class TfIdfVectorizer : public Operator {
  public:
   explicit TfIdfVectorizer(Setup& setup)
@@ -78,9 +69,9 @@ class TfIdfVectorizer : public Operator {
 
   TfIdfVectorizer(Setup& setup, const Tensor& pool)
       : mode_(setup.choice<Mode>("mode", {"TF", "IDF", "TFIDF"})),
-        shortest_(at_least(setup, "min_gram_length", 1)),
-        longest_(at_least(setup, "max_gram_length", shortest_)),
-        most_skips_(at_least(setup, "max_skip_count", 0)),
+        shortest_(setup.integer_within("min_gram_length", {.least = 1})),
+        longest_(setup.integer_within("max_gram_length", {.least = shortest_})),
+        most_skips_(setup.integer_within("max_skip_count", {.least = 0})),
         columns_(setup.required<Ints>("ngram_indexes")),
         weights_(setup.find<std::vector<float>>("weights").value_or(std::vector<float>())),
         token_numbers_(pool) {
