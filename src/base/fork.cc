@@ -78,7 +78,7 @@ void ForkSafeMutex::unlock() {
   --locks_wanted;
 }
 
-bool ForkSafeMutex::is_any_held() {
+bool ForkSafeMutex::is_held_by_this_thread() {
   return locks_held > 0;
 }
 

@@ -42,7 +42,7 @@ class ForkSafeMutex {
   void unlock();
 
   /// Whether the calling thread holds any ForkSafeMutex.
-  static bool is_any_held();
+  static bool is_held_by_this_thread();
 
  private:
   std::mutex mutex_;

@@ -58,6 +58,10 @@ std::string quote(std::string_view text) {
   return "'" + escaped(text) + "'";
 }
 
+std::string show_count(std::uint64_t count, std::string_view noun) {
+  return message("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string join(std::span<const std::string> parts, std::string_view separator) {
   std::string result;
   for (std::size_t index = 0; index < parts.size(); ++index) {

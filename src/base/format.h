@@ -4,6 +4,7 @@
 
 #include <fmt/base.h>
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -61,5 +62,8 @@ std::string escaped(std::string_view text);
 std::string quote(std::string_view text);
 
 std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
+
+/// Such as "1 node" or "2 nodes".
+std::string show_count(std::uint64_t count, std::string_view noun);
 
 }  // namespace samebit

@@ -61,7 +61,7 @@ bool Job::has_reason_to_stop() {
   if (!next_question_) {
     next_question_ = now + kTimeBetweenQuestions;
   }
-  if (now < *next_question_ || ForkSafeMutex::is_any_held()) {
+  if (now < *next_question_ || ForkSafeMutex::is_held_by_this_thread()) {
     return false;
   }
   const Time asked = std::chrono::steady_clock::now();

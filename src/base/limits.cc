@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <charconv>
 
 #include "base/fork.h"
 #include "base/format.h"
+#include "base/parse.h"
 #include "base/system.h"
 
 namespace samebit {
@@ -62,13 +62,12 @@ std::uint64_t parse_amount(std::string_view text) {
   constexpr std::string_view kUnits = "KMGT";
   const std::size_t unit = text.empty() ? std::string_view::npos : kUnits.find(text.back());
   const unsigned shift = unit == std::string_view::npos ? 0 : 10 * (unit + 1);
-  const char* end = text.data() + text.size() - (shift == 0 ? 0 : 1);
-  std::uint64_t number = 0;
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc() || stop != end || number > kVast >> shift) {
+  const auto number =
+      parse_number<std::uint64_t>(text.substr(0, text.size() - (shift == 0 ? 0 : 1)));
+  if (!number || *number > kVast >> shift) {
     fail(ErrorCode::kInvalidArgument, "{} is not an amount such as 500, 64K or 2G", quote(text));
   }
-  return number << shift;
+  return *number << shift;
 }
 
 struct LimitValues : std::array<std::atomic<std::uint64_t>, kLimitRules.size()> {

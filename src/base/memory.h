@@ -8,6 +8,8 @@
 
 namespace samebit {
 
+class Value;
+
 /// A cache line, and the widest vector that a kernel loads.
 inline constexpr std::size_t kAlignment = 64;
 
@@ -26,6 +28,9 @@ void expect_memory(double size);
 /// mapped file and callers' inputs may lie anywhere, and pass through here before they are read.
 Tensor aligned(const Tensor& tensor);
 bool is_aligned(const Tensor& tensor);
+
+/// A deep copy. An ordinary copy of a Value shares its tensors' elements.
+Value copy_of(const Value& value);
 
 template <class Integer>
 constexpr Integer divide_rounding_up(Integer value, Integer divisor) {

@@ -11,6 +11,9 @@ namespace samebit {
 /// Writes the pieces one after another. The file appears, or replaces an older one, only once all
 /// of it is on disk. Throws ErrorCode::kIo, naming the file.
 void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces);
+inline void write_file(const std::filesystem::path& path, std::string_view bytes) {
+  write_file(path, std::span(&bytes, 1));
+}
 
 /// While one lives, write_file() refuses to replace a file that its thread has read meanwhile.
 class InputGuard {

@@ -1,6 +1,10 @@
 #include "samebit/value.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "base/format.h"
+#include "base/memory.h"
 #include "samebit/model_info.h"
 
 namespace samebit {
@@ -39,6 +43,18 @@ const Value::Map& Value::map() const {
 
 Value::Map& Value::map() {
   return expect<Map>(content_, *this, "a map");
+}
+
+Value copy_of(const Value& value) {
+  if (value.is_map()) {
+    return Value(Value::Map{value.map().keys.clone(), value.map().values.clone()});
+  }
+  if (value.is_sequence()) {
+    Value::Sequence items;
+    std::ranges::transform(value.sequence(), std::back_inserter(items), copy_of);
+    return Value(std::move(items));
+  }
+  return value.is_tensor() ? value.tensor().clone() : value;
 }
 
 std::string to_string(const Type& type) {

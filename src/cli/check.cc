@@ -3,7 +3,6 @@
 
 #include "base/format.h"
 #include "cli/command.h"
-#include "cli/presentation.h"
 #include "cli/progress.h"
 #include "cli/samples.h"
 #include "diff/repair.h"
@@ -52,7 +51,7 @@ class Check : public Command {
     }
     const diagnose::Repair repair = diagnose::repair(model, diagnosis, cause_, nodes_);
     formats::save_model(formats::serialize_model(repair.model), output_);
-    report.json["repaired"] = Json(repair.nodes);
+    report.json["repaired"] = repair.nodes;
     report.text = message("repaired {} at {}, in {}\n", cause_,
                           show_count(repair.nodes.size(), "node"), quote(output_));
     return report;

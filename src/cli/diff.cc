@@ -68,7 +68,7 @@ class Diff : public Command {
     }
     if (!reproducers_.empty()) {
       const std::vector<std::string> folders = write_reproducers(reproducers_, diagnosis);
-      report.json["reproducers"] = Json(folders);
+      report.json["reproducers"] = folders;
       report.text += message("Reproducers: {} in {}.\n", folders.size(), quote(reproducers_));
     }
     return report;

@@ -32,10 +32,8 @@ class Info : public Command {
   Report execute() override {
     const std::optional<std::string> library = find_ort_library();
     std::vector<std::string> settings;
-    Json values = Json::object();
     for (const auto& [name, value] : limits()) {
       settings.push_back(message("{}={}", name, value));
-      values[name] = value;
     }
     return {.text = message("version:     {}\nnumerics:    {}\ntarget:      {}\ntargets:     {}\n"
                             "back ends:   {}\nlimits:      {}\nort library: {}\n",
@@ -45,9 +43,9 @@ class Info : public Command {
             .json = Json::object({{"version", version()},
                                   {"numerics", numerics_version()},
                                   {"target", default_target()},
-                                  {"targets", Json(targets())},
-                                  {"backends", Json(backends())},
-                                  {"limits", values},
+                                  {"targets", targets()},
+                                  {"backends", backends()},
+                                  {"limits", limits()},
                                   {"zlib", true},
                                   {"ort_library", library ? Json(*library) : Json()}})};
   }

@@ -32,12 +32,8 @@ std::string list_inputs(const Session& session) {
 }
 
 [[noreturn]] void reject_name(std::string_view name, const Session& session) {
-  std::vector<std::string> names;
-  for (const ValueInfo& input : session.inputs()) {
-    names.push_back(input.name);
-  }
   fail(ErrorCode::kInvalidArgument, "the model has no input {}{}; {}", quote(name),
-       suggest_name(name, names), list_inputs(session));
+       suggest_name(name, names_of(session.inputs())), list_inputs(session));
 }
 
 Value read_literal_or_file(const std::string& text, const ValueInfo& input,

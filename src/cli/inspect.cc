@@ -6,7 +6,6 @@
 #include "cli/options.h"
 #include "cli/presentation.h"
 #include "cli/progress.h"
-#include "formats/data/test_case.h"
 #include "formats/model/onnx.h"
 #include "inspect/summary.h"
 
@@ -15,7 +14,7 @@ namespace {
 
 using diagnose::GraphSummary;
 
-std::string_view canonical_domain(const std::string& domain) {
+std::string_view display_domain(const std::string& domain) {
   return domain.empty() ? std::string_view("ai.onnx") : domain;
 }
 
@@ -36,7 +35,7 @@ std::string show_header(const Model& model, const GraphSummary& summary) {
   const ModelMetadata& metadata = model.metadata;
   std::vector<std::string> opsets;
   for (const auto& [domain, version] : metadata.opsets) {
-    opsets.push_back(message("{} {}", escaped(canonical_domain(domain)), version));
+    opsets.push_back(message("{} {}", escaped(display_domain(domain)), version));
   }
   std::vector<Row> rows = {
       {"IR version", std::to_string(metadata.ir_version)},
@@ -82,35 +81,26 @@ Json values_to_json(const std::vector<ValueInfo>& values) {
   return list;
 }
 
-template <class Map>
-Json map_to_json(const Map& map) {
-  Json object = Json::object();
-  for (const auto& [key, value] : map) {
-    object[key] = value;
-  }
-  return object;
-}
-
-Json to_json(const ModelMetadata& metadata, const formats::Signature& signature,
+Json to_json(const ModelMetadata& metadata, const Signature& signature,
              const GraphSummary& summary) {
   Json opsets = Json::object();
   for (const auto& [domain, version] : metadata.opsets) {
-    opsets[canonical_domain(domain)] = version;
+    opsets[display_domain(domain)] = version;
   }
   return Json::object({
       {"ir_version", metadata.ir_version},
       {"opsets", opsets},
       {"producer_name", metadata.producer_name},
       {"producer_version", metadata.producer_version},
-      {"metadata", map_to_json(metadata.properties)},
+      {"metadata", metadata.properties},
       {"inputs", values_to_json(signature.inputs)},
       {"optional_inputs", values_to_json(signature.optional_inputs)},
       {"outputs", values_to_json(signature.outputs)},
       {"nodes", summary.nodes},
       {"weights", summary.weights},
       {"weight_bytes", summary.weight_bytes},
-      {"operators", map_to_json(summary.operators)},
-      {"unsupported", Json(summary.unknown_operators)},
+      {"operators", summary.operators},
+      {"unsupported", summary.unknown_operators},
       {"obstacle", summary.obstacle ? Json(*summary.obstacle) : Json()},
   });
 }
@@ -129,7 +119,7 @@ class Inspect : public Command {
     const Progress progress("reading " + quote(path_.filename().string()));
     // It reads no weights, so a model may be larger than the memory.
     const Model model = formats::read_model(path_, /*copies_files=*/false);
-    const formats::Signature signature = formats::signature_of(model.graph);
+    const Signature signature = signature_of(model.graph);
     const GraphSummary summary = diagnose::summarize(model.graph);
     std::string text = show_header(model, summary);
     text += show_values("inputs", signature.inputs);

@@ -15,15 +15,10 @@ namespace {
 
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
-  commands.push_back(run_command());
-  commands.push_back(test_command());
-  commands.push_back(inspect_command());
-  commands.push_back(bench_command());
-  commands.push_back(trace_command());
-  commands.push_back(diff_command());
-  commands.push_back(check_command());
-  commands.push_back(selftest_command());
-  commands.push_back(info_command());
+  for (const auto make : {run_command, test_command, inspect_command, bench_command, trace_command,
+                          diff_command, check_command, selftest_command, info_command}) {
+    commands.push_back(make());
+  }
   return commands;
 }
 
@@ -64,7 +59,7 @@ ExitStatus print_report(Report report, bool as_json) {
   }
   // The help has no JSON form.
   if (as_json && report.json.is_object()) {
-    report.json["notes"] = Json(report.notes);
+    report.json["notes"] = report.notes;
     report.text = to_line(report.json) + "\n";
   }
   if (!print(stdout, report.text)) {

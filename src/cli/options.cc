@@ -1,18 +1,17 @@
 #include "cli/options.h"
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 
 #include "base/format.h"
+#include "base/parse.h"
 #include "cli/inputs.h"
 #include "formats/data/value_file.h"
 #include "inspect/random_input.h"
+#include "runtime/backends.h"
 
 namespace samebit::cli {
 namespace {
-
-constexpr std::uint64_t kMostThreads = 1024;
 
 bool is_given(const std::vector<NamedValue>& inputs, const std::string& name) {
   return std::ranges::count(inputs, name, &NamedValue::name) != 0;
@@ -21,14 +20,12 @@ bool is_given(const std::vector<NamedValue>& inputs, const std::string& name) {
 }  // namespace
 
 std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
-  std::uint64_t count = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, count);
-  if (error != std::errc() || stop != end || count < least || count > most) {
+  const auto count = parse_number<std::uint64_t>(text);
+  if (!count || *count < least || *count > most) {
     fail(ErrorCode::kInvalidArgument, "{} is not a whole number from {} to {}", quote(text), least,
          most);
   }
-  return count;
+  return *count;
 }
 
 Option model_option(std::filesystem::path& model) {
@@ -37,27 +34,17 @@ Option model_option(std::filesystem::path& model) {
 
 void add_session_options(SessionOptions& session, std::vector<Option>& options) {
   options.push_back({"--threads", "N", "Threads to use; 0, the default, is one for each CPU",
-                     [&](const std::string& count) {
-                       session.threads = static_cast<int>(parse_count(count, 0, kMostThreads));
-                     }});
+                     count_into(session.threads, 0, kMostThreads)});
   options.push_back({"--backend", "NAME",
                      "One of cpu, reference and cuda; default " + session.backend,
                      [&](const std::string& name) { session.backend = name; }});
   options.push_back({"--device-id", "N", "Which GPU the cuda back end uses; default 0",
-                     [&](const std::string& id) {
-                       session.device_id =
-                           static_cast<int>(parse_count(id, 0, std::numeric_limits<int>::max()));
-                     }});
-  options.push_back(
-      {"--gpu-mem-limit", "BYTES", "The most that it takes there; by default no limit",
-       [&](const std::string& size) {
-         session.gpu_mem_limit = parse_count(size, 0, std::numeric_limits<std::uint64_t>::max());
-       }});
+                     count_into(session.device_id)});
+  options.push_back({"--gpu-mem-limit", "BYTES",
+                     "The most that it takes there; by default no limit",
+                     count_into(session.gpu_mem_limit)});
   options.push_back({"--seed", "N", "The seed of random inputs and operators; default 0",
-                     [&](const std::string& seed) {
-                       session.seed =
-                           parse_count(seed, 0, std::numeric_limits<std::uint64_t>::max());
-                     }});
+                     count_into(session.seed)});
   options.push_back({"--map-files", "", "Map the model's files, which must then not change",
                      [&](const std::string&) { session.copy_files = false; }});
   options.push_back({"--copy-files", "", "Read them into memory, which is the default",

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -15,6 +16,15 @@ namespace samebit::cli {
 
 /// Throws unless the text is a decimal number from `least` to `most`.
 std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most);
+
+/// An Option::take that stores such a number in `target`.
+template <class Number>
+auto count_into(Number& target, std::uint64_t least = 0,
+                std::uint64_t most = std::numeric_limits<Number>::max()) {
+  return [&target, least, most](const std::string& text) {
+    target = static_cast<Number>(parse_count(text, least, most));
+  };
+}
 
 Option model_option(std::filesystem::path& model);
 

@@ -70,16 +70,11 @@ std::optional<Statistics> measure(const Tensor& tensor) {
   return statistics;
 }
 
-std::string show_element(const Tensor& tensor, std::int64_t index) {
-  const std::string text = formats::text_at(tensor, index);
-  return tensor.type() == ElementType::kString ? quote(text) : text;
-}
-
 /// One line for each innermost list.
 std::string show_lists(const Tensor& tensor, std::size_t axis, const std::string& indent,
                        std::int64_t& next) {
   if (axis == tensor.rank()) {
-    return show_element(tensor, next++);
+    return formats::quoted_text_at(tensor, next++);
   }
   std::vector<std::string> items;
   for (std::int64_t index = 0; index < tensor.shape()[axis]; ++index) {
@@ -95,12 +90,12 @@ std::string show_tensor(const Tensor& tensor, const std::string& indent) {
   }
   std::string text;
   for (; next < std::min(kFirstShown, tensor.size()); ++next) {
-    text += show_element(tensor, next) + ", ";
+    text += formats::quoted_text_at(tensor, next) + ", ";
   }
   text = text.empty() ? "" : message("{}{}...\n", indent, text);
   if (const std::optional<Statistics> statistics = measure(tensor)) {
     const auto extreme = [&](std::int64_t index) {
-      return message("{} at {}", show_element(tensor, index),
+      return message("{} at {}", formats::quoted_text_at(tensor, index),
                      formats::coordinates_of(index, tensor.shape()));
     };
     text += message("{}min {}, max {}, mean {:.6g}{}\n", indent, extreme(statistics->least),
@@ -130,7 +125,7 @@ std::string show(const std::string& label, const Value& value, const std::string
 
 void add_tensor(const Tensor& tensor, Json& json) {
   json["type"] = name_of(tensor.type());
-  json["shape"] = Json(tensor.shape());
+  json["shape"] = tensor.shape();
   if (is_small(tensor)) {
     json["values"] = formats::tensor_to_json(tensor);
   }
@@ -183,10 +178,6 @@ std::string show_bytes(std::uint64_t bytes) {
     }
   }
   return text;
-}
-
-std::string show_count(std::uint64_t count, std::string_view noun) {
-  return message("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string show_table(const std::vector<Row>& rows, std::size_t numeric_columns) {

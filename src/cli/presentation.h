@@ -20,9 +20,6 @@ formats::Json value_to_json(const NamedValue& named);
 /// Such as "1.5 MiB".
 std::string show_bytes(std::uint64_t bytes);
 
-/// Such as "1 node" or "2 nodes".
-std::string show_count(std::uint64_t count, std::string_view noun);
-
 using Row = std::vector<std::string>;
 
 /// Indented lines with aligned columns, of which the first `numeric_columns` are set to the right.

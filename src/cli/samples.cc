@@ -12,9 +12,8 @@ std::vector<Option> Samples::options() {
   std::erase_if(options, [](const Option& option) {
     return option.name == "--tensor" || option.name == "--output";
   });
-  options.push_back(
-      {"--samples", "N", "Random inputs for this many runs; default 1",
-       [this](const std::string& text) { count_ = parse_count(text, 1, kMostSamples); }});
+  options.push_back({"--samples", "N", "Random inputs for this many runs; default 1",
+                     count_into(count_, 1, kMostSamples)});
   return options;
 }
 

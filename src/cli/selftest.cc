@@ -3,7 +3,6 @@
 
 #include "base/format.h"
 #include "cli/command.h"
-#include "cli/presentation.h"
 #include "cli/progress.h"
 #include "samebit/session.h"
 

@@ -45,12 +45,6 @@ bool has_name(const formats::TestCase& test_case, const std::string& name) {
   return folder == name || folder == "test_" + name;
 }
 
-auto count_up_to(int most, int& count) {
-  return [most, &count](const std::string& text) {
-    count = static_cast<int>(parse_count(text, 1, most));
-  };
-}
-
 class Test : public Command {
  public:
   Help help() const override {
@@ -72,11 +66,11 @@ class Test : public Command {
          }},
         {"-n,--name", "NAME", "Run only the case in a folder of this name, with or without test_",
          [this](const std::string& name) { names_.push_back(name); }, true},
-        {"-j,--jobs", "N", "Cases to run at once; default 1", count_up_to(kMostAtOnce, jobs_)},
+        {"-j,--jobs", "N", "Cases to run at once; default 1", count_into(jobs_, 1, kMostAtOnce)},
         {"-c,--concurrent", "N", "Runs of one case to do at once; default 1",
-         count_up_to(kMostAtOnce, settings_.concurrent_runs)},
+         count_into(settings_.concurrent_runs, 1, kMostAtOnce)},
         {"-r,--repeat", "N", "Runs of each data set, which must give the same bits; default 1",
-         count_up_to(kMostRepeats, settings_.repeats)},
+         count_into(settings_.repeats, 1, kMostRepeats)},
         {"-e,--provider", "NAME", "Another name for --backend",
          [this](const std::string& name) { settings_.session.backend = name; }},
         {"-o,--optimization", "N", "Has no effect, since no optimisation changes a result",
@@ -107,9 +101,9 @@ class Test : public Command {
       }
       results.push_back(Json::object({{"name", label_of(test_case)},
                                       {"status", kVerdicts.at(rank).name},
-                                      {"problems", Json(result.problems)},
-                                      {"notes", Json(result.notes)},
-                                      {"fingerprints", Json(result.fingerprints)}}));
+                                      {"problems", result.problems},
+                                      {"notes", result.notes},
+                                      {"fingerprints", result.fingerprints}}));
     }
     const auto [passed, failed, errors] = counts;
     report.text += message("{} passed, {} failed, {} could not run\n", passed, failed, errors);

@@ -1,7 +1,6 @@
 // samebit trace: records runs in one file, for `diff` to compare elsewhere.
 #include "base/format.h"
 #include "cli/command.h"
-#include "cli/presentation.h"
 #include "cli/progress.h"
 #include "cli/samples.h"
 #include "diff/side.h"

@@ -256,8 +256,7 @@ std::optional<Saturation> find_saturation(const Tensor& a, const Tensor& b) {
 
 std::optional<Tensor> find_negative_fractions(const Site& site, const ValueList& operands,
                                               const Calculator& calculator) {
-  if (!site.is("Div") || site.node->opset < 7 ||
-      !is_tensor_of(operands[0], {kInt8, kInt16, kInt32, kInt64})) {
+  if (!site.is("Div") || site.node->opset < 7 || !is_tensor_of(operands[0], kSignedTypes)) {
     return std::nullopt;
   }
   // The two kinds of remainder differ exactly there.
@@ -275,10 +274,10 @@ std::vector<std::int64_t> find_out_of_range(const Site& site, const ValueList& o
       site.is("Cast")
           ? static_cast<ElementType>(site.node->attributes.find<std::int64_t>("to").value())
           : operands[1].tensor().type();
-  const bool is_signed = TypeSet{kInt8, kInt16, kInt32, kInt64}.contains(target);
-  if (!is_signed && !TypeSet{kUInt8, kUInt16, kUInt32, kUInt64}.contains(target)) {
+  if (!kIntegerTypes.contains(target)) {
     return {};
   }
+  const bool is_signed = kSignedTypes.contains(target);
   const double end =
       std::ldexp(1, static_cast<int>(formats::bit_width(target)) - (is_signed ? 1 : 0));
   std::vector<std::int64_t> places;

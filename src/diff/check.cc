@@ -83,10 +83,7 @@ class Checker {
 
   /// With no inputs, only nodes of constants run.
   void look_at_run(const Inputs& inputs) {
-    Values values;
-    for (const auto& [name, value] : inputs) {
-      values[name] = value;
-    }
+    Values values = by_name(inputs);
     std::vector<NodeId> nodes(graph_.nodes.size());
     std::iota(nodes.begin(), nodes.end(), 0);
     calculator_.walk(graph_, nodes, values, [&](const Site& site, const ValueList& operands) {

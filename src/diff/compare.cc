@@ -1,12 +1,11 @@
 #include "diff/compare.h"
 
 #include <cmath>
-#include <cstring>
 #include <limits>
 
 #include "base/format.h"
 #include "base/memory.h"
-#include "base/strides.h"
+#include "diff/gap.h"
 #include "formats/elements.h"
 
 namespace samebit::diagnose {
@@ -15,15 +14,11 @@ namespace {
 /// How far apart two elements are, if they do not agree.
 std::optional<double> disagreement(const Tensor& actual, const Tensor& expected, std::int64_t index,
                                    Tolerance tolerance) {
-  const ElementType type = actual.type();
-  if (type == ElementType::kString) {
-    const bool same =
-        actual.elements<std::string>()[index] == expected.elements<std::string>()[index];
-    return same ? std::nullopt : std::optional(1.0);
-  }
-  if (std::memcmp(advance(actual.data(), type, index), advance(expected.data(), type, index),
-                  size_of(type)) == 0) {
+  if (same_element(actual, expected, index)) {
     return std::nullopt;
+  }
+  if (actual.type() == ElementType::kString) {
+    return 1;
   }
   const double got = formats::number_at(actual, index);
   const double wanted = formats::number_at(expected, index);
@@ -35,12 +30,7 @@ std::optional<double> disagreement(const Tensor& actual, const Tensor& expected,
   }
   const double distance = std::abs(got - wanted);
   const bool is_close = distance <= tolerance.absolute + tolerance.relative * std::abs(wanted);
-  return formats::is_float(type) && is_close ? std::nullopt : std::optional(distance);
-}
-
-std::string show(const Tensor& tensor, std::int64_t index) {
-  const std::string text = formats::text_at(tensor, index);
-  return tensor.type() == ElementType::kString ? quote(text) : text;
+  return formats::is_float(actual.type()) && is_close ? std::nullopt : std::optional(distance);
 }
 
 std::optional<std::string> compare_elements(const Tensor& actual, const Tensor& expected,
@@ -64,8 +54,8 @@ std::optional<std::string> compare_elements(const Tensor& actual, const Tensor& 
       message(" beyond atol {} and rtol {}", tolerance.absolute, tolerance.relative);
   return message("{} of {} elements differ{}; the worst, at {}, is {} instead of {}", count,
                  actual.size(), formats::is_float(actual.type()) ? limit : "",
-                 formats::coordinates_of(worst, actual.shape()), show(actual, worst),
-                 show(expected, worst));
+                 formats::coordinates_of(worst, actual.shape()),
+                 formats::quoted_text_at(actual, worst), formats::quoted_text_at(expected, worst));
 }
 
 std::optional<std::string> in_part(std::string_view part, std::optional<std::string> difference) {

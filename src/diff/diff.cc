@@ -11,14 +11,6 @@
 namespace samebit::diagnose {
 namespace {
 
-Values by_name(const Inputs& inputs) {
-  Values values;
-  for (const auto& [name, value] : inputs) {
-    values[name] = value;
-  }
-  return values;
-}
-
 std::vector<Inputs> settle_samples(std::span<const Side> sides, std::vector<Inputs> samples) {
   for (const Side& side : sides) {
     if (side.record) {
@@ -73,8 +65,7 @@ class Tally {
       row.rounding_ulps = gap.is_zero() ? row.rounding_ulps
                                         : std::max(row.rounding_ulps.value_or(0),
                                                    std::isinf(gap.ulps) ? 0 : gap.ulps);
-      for (const ValueId output : graph_.nodes[id].outputs) {
-        const std::string& name = output == kNoValue ? "" : graph_.values[output].name;
+      for (const std::string& name : graph_.names_of(graph_.nodes[id].outputs)) {
         if (base.tensors.contains(name) && theirs.tensors.contains(name)) {
           row.total = std::max(
               row.total, measure_gap(base.tensors.at(name), theirs.tensors.at(name)).relative);
@@ -84,8 +75,7 @@ class Tally {
   }
 
   void add_outputs(const Recording& base, const Recording& theirs, std::size_t sample) {
-    for (const ValueId output : graph_.outputs) {
-      const std::string& name = graph_.values[output].name;
+    for (const std::string& name : graph_.names_of(graph_.outputs)) {
       const Value* first = find_output(base, name);
       const Value* second = find_output(theirs, name);
       if (first != nullptr && second != nullptr) {

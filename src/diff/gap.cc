@@ -65,14 +65,6 @@ double typical_size(const Numbers& numbers) {
   return std::sqrt(squares / static_cast<double>(numbers.tensor().size()));
 }
 
-bool same_element(const Tensor& a, const Tensor& b, std::int64_t index) {
-  if (a.type() == ElementType::kString) {
-    return a.elements<std::string>()[index] == b.elements<std::string>()[index];
-  }
-  return std::memcmp(advance(a.data(), a.type(), index), advance(b.data(), b.type(), index),
-                     size_of(a.type())) == 0;
-}
-
 Gap measure_elements(const Numbers& ours, const Numbers& theirs, double least_unit) {
   const ElementType type = theirs.tensor().type();
   const bool is_text = type == ElementType::kString;
@@ -113,6 +105,14 @@ Gap measure_elements(const Numbers& ours, const Numbers& theirs, double least_un
 }
 
 }  // namespace
+
+bool same_element(const Tensor& a, const Tensor& b, std::int64_t index) {
+  if (a.type() == ElementType::kString) {
+    return a.elements<std::string>()[index] == b.elements<std::string>()[index];
+  }
+  return std::memcmp(advance(a.data(), a.type(), index), advance(b.data(), b.type(), index),
+                     size_of(a.type())) == 0;
+}
 
 Gap measure_gap(const Value& ours, const Value& theirs, double least_unit) {
   if (!ours.is_tensor() || !theirs.is_tensor()) {

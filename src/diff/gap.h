@@ -34,6 +34,9 @@ struct Gap {
   bool is_zero() const { return differing == 0 && mismatch.empty(); }
 };
 
+/// Whether two tensors of one type have the same bits, or the same text, at this place.
+bool same_element(const Tensor& a, const Tensor& b, std::int64_t index);
+
 /// Relative errors are over at least `least_unit`, for functions whose error is absolute. Values
 /// that are not tensors have no gap. If `ours` is float64, `theirs` may be any float, and sets the
 /// size of a ULP.

@@ -59,16 +59,15 @@ class Judge {
   Site site_of(NodeId id) const { return {&graph_, &graph_.nodes[id]}; }
 
   std::vector<std::string> output_names(NodeId id) const {
-    std::vector<std::string> names = spec_of(graph_, graph_.nodes[id]).outputs;
+    std::vector<std::string> names = graph_.names_of(graph_.nodes[id].outputs);
     std::erase(names, "");
     return names;
   }
 
   Values with_inputs(Values values) const {
-    for (const auto& [name, value] : ours_.inputs) {
-      values[name] = value;
-    }
-    return values;
+    Values all = by_name(ours_.inputs);
+    all.merge(values);
+    return all;
   }
 
   /// Adds a node's results to `values`. False if it cannot run on them, as after a wrong shape.
@@ -154,10 +153,7 @@ class Judge {
   /// Whether `theirs` is really another output of this node or, for a graph output, of the graph.
   std::optional<Finding> find_swap(NodeId id, const std::string& name, const Value& theirs) const {
     std::vector<std::string> others = output_names(id);
-    std::vector<std::string> outputs;
-    for (const ValueId output : graph_.outputs) {
-      outputs.push_back(graph_.values[output].name);
-    }
+    const std::vector<std::string> outputs = graph_.names_of(graph_.outputs);
     if (std::ranges::count(outputs, name) != 0) {
       others.insert(others.end(), outputs.begin(), outputs.end());
     }
@@ -179,7 +175,7 @@ class Judge {
 
   /// With only fingerprints, a node is judged while its inputs are known to be the other side's.
   void compare_summaries(const Recording& theirs) {
-    Values values = with_inputs({});
+    Values values = by_name(ours_.inputs);
     for (NodeId id = 0; std::cmp_less(id, graph_.nodes.size()); ++id) {
       progress_(id, graph_.nodes.size(), "comparing " + escaped(site_of(id).name()));
       if (!needed_[id] || !advance(id, values)) {

@@ -127,8 +127,7 @@ void write_page(const std::filesystem::path& path, const Diagnosis& diagnosis) {
   for (const Finding& finding : diagnosis.findings) {
     page += section(finding, diagnosis);
   }
-  const std::string_view bytes = page;
-  write_file(path, {&bytes, 1});
+  write_file(path, page);
 }
 
 }  // namespace samebit::diagnose

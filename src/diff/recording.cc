@@ -36,7 +36,7 @@ class TraceWriter {
     const Summary summary = summarize_tensor(tensor);
     Json json = Json::object({{"name", name},
                               {"type", name_of(tensor.type())},
-                              {"shape", Json(tensor.shape())},
+                              {"shape", tensor.shape()},
                               {"fingerprint", summary.fingerprint},
                               {"min", summary.least},
                               {"max", summary.greatest},
@@ -196,16 +196,14 @@ void write_trace(const std::filesystem::path& path, const Trace& trace, bool has
   TraceWriter writer;
   Json samples = Json::array();
   for (const Recording& recording : trace.samples) {
-    Values inputs;
     for (const auto& [name, value] : recording.inputs) {
       if (!value.is_tensor() && !value.is_none()) {
         fail(ErrorCode::kUnsupported, "a trace holds only tensors, and input {} is {}", quote(name),
              value);
       }
-      inputs[name] = value;
     }
     samples.push_back(
-        Json::object({{"inputs", writer.add_list(inputs, true)},
+        Json::object({{"inputs", writer.add_list(by_name(recording.inputs), true)},
                       {"tensors", writer.add_list(recording.tensors, !hashes_only)},
                       {"usual_outputs", writer.add_list(recording.usual_outputs, !hashes_only)}}));
   }

@@ -43,11 +43,9 @@ class Rewriter {
     }
     for (std::size_t id = 0; id < graph.nodes.size(); ++id) {
       const Site site = {&graph, &graph.nodes[id], path};
-      for (const auto& [name, attribute] : site.node->attributes) {
-        if (const auto* body = std::get_if<Subgraph>(&attribute)) {
-          specs[id].attributes.set(
-              name, rewrite(**body, message("{}/{}/", site.name(), name)).finish_subgraph());
-        }
+      for (const auto& [name, body] : site.node->attributes.subgraphs()) {
+        specs[id].attributes.set(
+            name, rewrite(*body, message("{}/{}/", site.name(), name)).finish_subgraph());
       }
       if (wanted_.contains(site.name())) {
         cause_ == Cause::kFloorDivision ? round_down(site, id, specs)

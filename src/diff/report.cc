@@ -18,10 +18,6 @@ bool is_check(const Diagnosis& diagnosis) {
   return diagnosis.theirs.empty();
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return message("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::vector<Cause> causes_in_order(const Diagnosis& diagnosis) {
   std::vector<Cause> causes;
   for (const Finding& finding : diagnosis.findings) {
@@ -35,7 +31,7 @@ std::vector<Cause> causes_in_order(const Diagnosis& diagnosis) {
 Json gap_to_json(const Gap& gap) {
   Json worst = Json::array();
   for (const auto& [place, ours, theirs] : gap.worst) {
-    worst.push_back(Json::object({{"index", Json(place)}, {"ours", ours}, {"theirs", theirs}}));
+    worst.push_back(Json::object({{"index", place}, {"ours", ours}, {"theirs", theirs}}));
   }
   return Json::object({{"differing", gap.differing},
                        {"elements", gap.count},
@@ -81,9 +77,9 @@ Model with_declared_outputs(const Reproducer& reproducer) {
 std::string verdict_of(const Diagnosis& diagnosis) {
   std::vector<std::string> parts;
   for (const Cause cause : causes_in_order(diagnosis)) {
-    parts.push_back(
-        message("{} at {}", name_of(cause),
-                counted(std::ranges::count(diagnosis.findings, cause, &Finding::cause), "node")));
+    parts.push_back(message(
+        "{} at {}", name_of(cause),
+        show_count(std::ranges::count(diagnosis.findings, cause, &Finding::cause), "node")));
   }
   if (is_check(diagnosis)) {
     return parts.empty()
@@ -103,14 +99,14 @@ std::vector<std::string> remarks_on(const Diagnosis& diagnosis) {
   if (diagnosis.rounded_nodes > 0) {
     lines.push_back(
         message("Rounding: {} of {} differ{}.", diagnosis.rounded_nodes,
-                counted(diagnosis.nodes.size(), "compared node"),
+                show_count(diagnosis.nodes.size(), "compared node"),
                 diagnosis.largest_rounding_ulps == 0
                     ? ""
                     : message(", by at most {:.3g} ULP", diagnosis.largest_rounding_ulps)));
   }
   for (const OutputEffect& output : diagnosis.outputs) {
     const std::string tops =
-        message("; the top element moves in {}", counted(output.changed_tops, "row"));
+        message("; the top element moves in {}", show_count(output.changed_tops, "row"));
     lines.push_back(message("Output {}{}: {}{}.", quote(output.name),
                             diagnosis.samples > 1 ? message(" of sample {}", output.sample) : "",
                             output.gap, output.changed_tops > 0 ? tops : ""));

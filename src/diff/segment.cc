@@ -83,19 +83,17 @@ bool Segment::is_random() const {
   bool found = false;
   for (const NodeId id : nodes_) {
     found = found || draws({&graph_, &graph_.nodes[id]});
-    for (const auto& [name, attribute] : graph_.nodes[id].attributes) {
-      if (const auto* body = std::get_if<Subgraph>(&attribute)) {
-        for_each_site(**body, [&](const Site& inner) { found = found || draws(inner); });
-      }
+    for (const auto& [name, body] : graph_.nodes[id].attributes.subgraphs()) {
+      for_each_site(*body, [&](const Site& inner) { found = found || draws(inner); });
     }
   }
   return found;
 }
 
-std::optional<Value> Segment::compute(const std::string& name, const NodeFunction& step,
+std::optional<Value> Segment::compute(const std::string& name, const NodeFunction& run_node,
                                       Values inputs) const {
   try {
-    calculator_.walk(graph_, nodes_, inputs, step);
+    calculator_.walk(graph_, nodes_, inputs, run_node);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -167,14 +165,14 @@ std::optional<std::pair<std::vector<Finding>, Value>> Segment::find_replay(
       trials.emplace_back(suspects);
     }
     for (const std::span<const Visit* const> trial : trials) {
-      const auto step = [&](const Site& site, const ValueList& operands) {
+      const auto run_node = [&](const Site& site, const ValueList& operands) {
         const bool is_tried =
             std::ranges::any_of(trial, [&](const Visit* x) { return x->site.node == site.node; });
         const std::optional<ValueList> results =
             is_tried ? replay.run(site, operands) : std::nullopt;
         return results ? *results : calculator_.run(site, operands);
       };
-      if (const std::optional<Value> result = compute(name, step, inputs_);
+      if (const std::optional<Value> result = compute(name, run_node, inputs_);
           result && fits(*result)) {
         std::vector<Finding> findings;
         for (const Visit* visit : trial) {
@@ -203,11 +201,11 @@ bool Segment::is_ill_conditioned(const std::string& name, const Value& ours, con
   Gap noise =
       truth ? measure_result(last(), ours, numerics::cast(truth->tensor(), ours.tensor().type()))
             : Gap();
-  const NodeFunction step = [&](const Site& site, const ValueList& operands) {
+  const NodeFunction run_node = [&](const Site& site, const ValueList& operands) {
     return calculator_.run(site, operands);
   };
   for (const int direction : {0, 1, -1}) {
-    if (const std::optional<Value> moved = compute(name, step, nudged(inputs_, direction))) {
+    if (const std::optional<Value> moved = compute(name, run_node, nudged(inputs_, direction))) {
       const Gap effect = measure_result(last(), ours, *moved);
       noise.relative = std::max(noise.relative, effect.relative);
       noise.absolute = std::max(noise.absolute, effect.absolute);
@@ -246,16 +244,13 @@ std::vector<Finding> Segment::search_subgraphs(const std::string& name,
                                                const OrtRuntime& runtime) const {
   std::vector<Finding> findings;
   std::map<const Node*, int> visits;
-  const auto step = [&](const Site& site, const ValueList& operands) {
+  const auto run_node = [&](const Site& site, const ValueList& operands) {
     if (site.graph == &graph_ || site.is("Constant") || visits[site.node]++ >= kMostVisits) {
       return calculator_.run(site, operands);
     }
     const auto [alone, outputs] = reproducer_of(site, operands);
     const Recording other = runtime.run(alone.model, alone.inputs);
-    Values known;
-    for (const auto& [input, value] : alone.inputs) {
-      known[input] = value;
-    }
+    const Values known = by_name(alone.inputs);
     for (const auto& [output, value] : outputs) {
       const auto found = other.tensors.find(output);
       if (found == other.tensors.end() ||
@@ -271,7 +266,7 @@ std::vector<Finding> Segment::search_subgraphs(const std::string& name,
     }
     return calculator_.run(site, operands);
   };
-  compute(name, step, inputs_);
+  compute(name, run_node, inputs_);
   return findings;
 }
 

@@ -41,7 +41,7 @@ class Segment {
 
  private:
   /// Absent if a node fails.
-  std::optional<Value> compute(const std::string& name, const NodeFunction& step,
+  std::optional<Value> compute(const std::string& name, const NodeFunction& run_node,
                                Values inputs) const;
   std::optional<Value> compute_precisely(const std::string& name) const;
   bool is_ill_conditioned(const std::string& name, const Value& ours, const Value& theirs,

@@ -41,11 +41,8 @@ Side test_data_side(const fs::path& folder, const Model& model) {
   Side side = {"the test data in " + quote(folder.string())};
   const std::vector<formats::TestCase> cases = formats::find_test_cases(folder);
   for (const fs::path& set : cases.size() == 1 ? cases[0].data_sets : std::vector{folder}) {
-    const formats::TestData data = formats::read_test_data(set, formats::signature_of(model.graph));
-    Recording& recording = side.stored.emplace_back(data.inputs);
-    for (const auto& [name, value] : data.outputs) {
-      recording.tensors[name] = value;
-    }
+    const formats::TestData data = formats::read_test_data(set, signature_of(model.graph));
+    side.stored.push_back({data.inputs, by_name(data.outputs)});
     std::ranges::copy(data.notes, std::back_inserter(side.notes));
   }
   return side;

@@ -111,7 +111,7 @@ void run_data_sets(const Session& session, std::span<const std::filesystem::path
 
 }  // namespace
 
-formats::Signature signature_of(const Session& session) {
+Signature signature_of(const Session& session) {
   return {session.inputs(), session.optional_inputs(), session.outputs()};
 }
 

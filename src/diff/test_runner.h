@@ -36,7 +36,7 @@ struct TestSettings {
   int concurrent_runs = 1;
 };
 
-formats::Signature signature_of(const Session& session);
+Signature signature_of(const Session& session);
 
 /// Errors are reported, not thrown.
 CaseResult run_test_case(const formats::TestCase& test_case, const TestSettings& settings);

@@ -14,39 +14,55 @@ namespace {
 
 constexpr int kApplyOpset = 21;
 
+/// Absent if one of them is neither in `values` nor an initializer.
 std::optional<ValueList> operands_of(const Graph& graph, const Node& node, const Values& values) {
   ValueList operands;
   for (const ValueId id : node.operands()) {
-    const std::optional<Value> value = id == kNoValue ? Value() : find_value(graph, id, values);
-    if (!value) {
+    if (id == kNoValue) {
+      operands.emplace_back();
+    } else if (const auto found = values.find(graph.values[id].name); found != values.end()) {
+      operands.push_back(found->second);
+    } else if (const std::optional<Tensor>& constant = graph.values[id].constant) {
+      operands.emplace_back(aligned(*constant));
+    } else {
       return std::nullopt;
     }
-    operands.push_back(*value);
   }
   return operands;
 }
 
 std::vector<std::string> names_read_by(const NodeSpec& node) {
   std::vector<std::string> names = node.inputs;
-  for (const auto& [name, attribute] : node.attributes) {
-    if (const auto* body = std::get_if<Subgraph>(&attribute)) {
-      for (const ValueId capture : (*body)->captures) {
-        names.push_back((*body)->values[capture].name);
-      }
-    }
+  for (const auto& [name, body] : node.attributes.subgraphs()) {
+    std::ranges::move(body->names_of(body->captures), std::back_inserter(names));
   }
   return names;
 }
 
 void add_opsets(const NodeSpec& node, Model& model) {
   model.metadata.opsets[node.domain] = node.opset;
-  for (const auto& [name, attribute] : node.attributes) {
-    if (const auto* body = std::get_if<Subgraph>(&attribute)) {
-      for_each_site(**body, [&](const Site& inner) {
-        model.metadata.opsets[inner.node->domain] = inner.node->opset;
-      });
-    }
+  for (const auto& [name, body] : node.attributes.subgraphs()) {
+    for_each_site(*body, [&](const Site& inner) {
+      model.metadata.opsets[inner.node->domain] = inner.node->opset;
+    });
   }
+}
+
+Type type_of(const Value& value) {
+  const Type floats = Type::tensor(ElementType::kFloat32);
+  if (value.is_tensor()) {
+    return Type::tensor(value.tensor().type());
+  }
+  if (value.is_map()) {
+    return {Type::Kind::kMap, value.map().keys.type(), {Type::tensor(value.map().values.type())}};
+  }
+  // An empty sequence or optional does not say what it would hold.
+  if (value.is_none()) {
+    return {Type::Kind::kOptional, ElementType::kUndefined, {floats}};
+  }
+  return {Type::Kind::kSequence,
+          ElementType::kUndefined,
+          {value.sequence().empty() ? floats : type_of(value.sequence().front())}};
 }
 
 ValueInfo declaration_of(const std::string& name, const Value& value) {
@@ -68,6 +84,14 @@ Value with_floats_as(const Value& value, TypeSet from, ElementType to) {
 
 }  // namespace
 
+Values by_name(const std::vector<NamedValue>& named) {
+  Values values;
+  for (const auto& [name, value] : named) {
+    values[name] = value;
+  }
+  return values;
+}
+
 std::string Site::name() const {
   const auto output =
       std::ranges::find_if(node->outputs, [](ValueId id) { return id != kNoValue; });
@@ -79,50 +103,22 @@ bool Site::is_any(std::initializer_list<std::string_view> op_types) const {
   return std::ranges::count(op_types, qualified_op_type(*node)) != 0;
 }
 
-std::optional<Value> find_value(const Graph& graph, ValueId id, const Values& values) {
-  const GraphValue& value = graph.values[id];
-  if (const auto found = values.find(value.name); found != values.end()) {
-    return found->second;
-  }
-  return value.constant ? std::optional<Value>(aligned(*value.constant)) : std::nullopt;
-}
-
 void for_each_site(const Graph& graph, const std::function<void(const Site&)>& visit,
                    const std::string& path) {
   for (const Node& node : graph.nodes) {
     const Site site = {&graph, &node, path};
     visit(site);
-    for (const auto& [name, attribute] : node.attributes) {
-      if (const auto* body = std::get_if<Subgraph>(&attribute)) {
-        for_each_site(**body, visit, message("{}/{}/", site.name(), name));
-      }
+    for (const auto& [name, body] : node.attributes.subgraphs()) {
+      for_each_site(*body, visit, message("{}/{}/", site.name(), name));
     }
   }
 }
 
 NodeSpec spec_of(const Graph& graph, const Node& node) {
   NodeSpec spec = {node.op_type, {}, {}, node.attributes, node.opset, node.name, node.domain};
-  const auto name = [&](ValueId id) { return id == kNoValue ? "" : graph.values[id].name; };
-  std::ranges::transform(node.inputs, std::back_inserter(spec.inputs), name);
-  std::ranges::transform(node.outputs, std::back_inserter(spec.outputs), name);
+  spec.inputs = graph.names_of(node.inputs);
+  spec.outputs = graph.names_of(node.outputs);
   return spec;
-}
-
-Type type_of(const Value& value) {
-  const Type floats = Type::tensor(ElementType::kFloat32);
-  if (value.is_tensor()) {
-    return Type::tensor(value.tensor().type());
-  }
-  if (value.is_map()) {
-    return {Type::Kind::kMap, value.map().keys.type(), {Type::tensor(value.map().values.type())}};
-  }
-  // An empty sequence or optional does not say what it would hold.
-  if (value.is_none()) {
-    return {Type::Kind::kOptional, ElementType::kUndefined, {floats}};
-  }
-  return {Type::Kind::kSequence,
-          ElementType::kUndefined,
-          {value.sequence().empty() ? floats : type_of(value.sequence().front())}};
 }
 
 Excerpt excerpt(const Graph& graph, std::span<const NodeSpec> nodes, const Values& values,
@@ -183,7 +179,7 @@ Excerpt excerpt(const Site& site, const ValueList& operands, const Attributes& c
 }
 
 Calculator::Calculator(const Graph& graph, SessionOptions options)
-    : options_(std::move(options)), observed_(graph, options_) {
+    : options_(std::move(options)), observed_(make_observed_graph(graph, options_)) {
   for_each_site(graph, [&](const Site& site) { sites_[site.node] = site; });
 }
 
@@ -198,7 +194,7 @@ void Calculator::walk(const Graph& graph, std::span<const NodeId> nodes, Values&
     if (!operands) {
       continue;
     }
-    const ValueList results = is_control_flow(node) ? observed_.observe(node, *operands, observer)
+    const ValueList results = is_control_flow(node) ? observed_->observe(node, *operands, observer)
                                                     : compute({&graph, &node}, *operands);
     for (std::size_t index = 0; index < node.outputs.size(); ++index) {
       if (node.outputs[index] != kNoValue) {
@@ -211,7 +207,7 @@ void Calculator::walk(const Graph& graph, std::span<const NodeId> nodes, Values&
 ValueList Calculator::run(const Site& site, const ValueList& operands,
                           const Attributes& changes) const {
   if (changes.begin() == changes.end()) {
-    if (std::optional<ValueList> results = observed_.compute(*site.node, operands)) {
+    if (std::optional<ValueList> results = observed_->compute(*site.node, operands)) {
       return std::move(*results);
     }
   }

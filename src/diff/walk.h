@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -16,6 +17,8 @@ namespace samebit::diagnose {
 
 /// The values that are known so far, by name.
 using Values = std::unordered_map<std::string, Value>;
+
+Values by_name(const std::vector<NamedValue>& named);
 
 /// A node, in the main graph or a subgraph.
 struct Site {
@@ -38,11 +41,7 @@ using NodeFunction = std::function<ValueList(const Site&, const ValueList& opera
 void for_each_site(const Graph& graph, const std::function<void(const Site&)>& visit,
                    const std::string& path = "");
 
-/// Absent if the value is neither in `values` nor an initializer.
-std::optional<Value> find_value(const Graph& graph, ValueId id, const Values& values);
-
 NodeSpec spec_of(const Graph& graph, const Node& node);
-Type type_of(const Value& value);
 
 /// Some nodes as a model of their own, with what they read as its inputs.
 struct Excerpt {
@@ -74,11 +73,9 @@ class Calculator {
   Value apply(const std::string& op_type, const ValueList& inputs,
               Attributes attributes = {}) const;
 
-  const SessionOptions& options() const { return options_; }
-
  private:
   SessionOptions options_;
-  mutable ObservedGraph observed_;
+  std::unique_ptr<ObservedGraph> observed_;
   std::unordered_map<const Node*, Site> sites_;
 };
 

@@ -10,33 +10,13 @@
 #include "base/strides.h"
 #include "base/type_set.h"
 #include "formats/source.h"
+#include "numerics/cast.h"
 #include "numerics/convert.h"
 
 namespace samebit::formats {
 namespace {
 
 using enum ElementType;
-
-const numerics::FloatFormat* small_float_format(ElementType type) {
-  switch (type) {
-    case kFloat16:
-      return &numerics::kFloat16Format;
-    case kBFloat16:
-      return &numerics::kBFloat16Format;
-    case kFloat8E4M3FN:
-      return &numerics::kFloat8E4M3FnFormat;
-    case kFloat8E4M3FNUZ:
-      return &numerics::kFloat8E4M3FnuzFormat;
-    case kFloat8E5M2:
-      return &numerics::kFloat8E5M2Format;
-    case kFloat8E5M2FNUZ:
-      return &numerics::kFloat8E5M2FnuzFormat;
-    case kFloat4E2M1:
-      return &numerics::kFloat4E2M1Format;
-    default:
-      return nullptr;
-  }
-}
 
 bool is_signed_integer(ElementType type) {
   return kSignedTypes.contains(type) || type == kInt4 || type == kInt2;
@@ -109,7 +89,7 @@ void parse_float(std::string_view text, Tensor& tensor, std::int64_t index) {
 }  // namespace
 
 bool is_float(ElementType type) {
-  return kFloatTypes.contains(type) || type == kFloat8E8M0 || small_float_format(type) != nullptr;
+  return kFloatTypes.contains(type) || type == kFloat8E8M0 || numerics::format_of(type) != nullptr;
 }
 
 unsigned bit_width(ElementType type) {
@@ -123,7 +103,7 @@ unsigned bit_width(ElementType type) {
 }
 
 Tensor split_complex(const Tensor& tensor) {
-  if (tensor.type() != kComplex64 && tensor.type() != kComplex128) {
+  if (!kComplexTypes.contains(tensor.type())) {
     return tensor;
   }
   Shape shape = tensor.shape();
@@ -143,7 +123,7 @@ double number_at(const Tensor& tensor, std::int64_t index) {
   if (type == kFloat8E8M0) {
     return numerics::decode_e8m0(static_cast<std::uint8_t>(bits_at(tensor, index)));
   }
-  if (const numerics::FloatFormat* format = small_float_format(type)) {
+  if (const numerics::FloatFormat* format = numerics::format_of(type)) {
     return numerics::decode(*format, static_cast<std::uint16_t>(bits_at(tensor, index)));
   }
   return is_signed_integer(type) ? static_cast<double>(signed_at(tensor, index))
@@ -169,12 +149,17 @@ std::string text_at(const Tensor& tensor, std::int64_t index) {
                                  : std::to_string(bits_at(tensor, index));
 }
 
+std::string quoted_text_at(const Tensor& tensor, std::int64_t index) {
+  const std::string text = text_at(tensor, index);
+  return tensor.type() == kString ? quote(text) : text;
+}
+
 bool store_float(Tensor& tensor, std::int64_t index, double value) {
   if (tensor.type() == kFloat32) {
     tensor.elements<float>()[index] = static_cast<float>(value);
   } else if (tensor.type() == kFloat64) {
     tensor.elements<double>()[index] = value;
-  } else if (const numerics::FloatFormat* format = small_float_format(tensor.type())) {
+  } else if (const numerics::FloatFormat* format = numerics::format_of(tensor.type())) {
     store_bits(tensor, index, numerics::encode(*format, value));
     if (format->specials == numerics::FloatFormat::kFiniteOnly) {
       return std::abs(value) <= numerics::decode(*format, format->largest);

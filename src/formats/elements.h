@@ -24,6 +24,8 @@ double number_at(const Tensor& tensor, std::int64_t index);
 
 /// The shortest text that parse_element() reads back as the same value. Strings come unchanged.
 std::string text_at(const Tensor& tensor, std::int64_t index);
+/// As text_at(), for messages: strings are quoted.
+std::string quoted_text_at(const Tensor& tensor, std::int64_t index);
 
 /// Stores the nearest value of a float type. Returns false if `value` is beyond the type's range.
 bool store_float(Tensor& tensor, std::int64_t index, double value);

@@ -18,6 +18,16 @@ void Attributes::erase(std::string_view name) {
   std::erase_if(entries_, [&](const Entry& entry) { return entry.first == name; });
 }
 
+std::vector<std::pair<std::string, Subgraph>> Attributes::subgraphs() const {
+  std::vector<std::pair<std::string, Subgraph>> found;
+  for (const auto& [name, attribute] : entries_) {
+    if (const auto* subgraph = std::get_if<Subgraph>(&attribute)) {
+      found.emplace_back(name, *subgraph);
+    }
+  }
+  return found;
+}
+
 const Attribute* Attributes::lookup(std::string_view name) const {
   const auto entry = std::ranges::find(entries_, name, &Entry::first);
   return entry == entries_.end() ? nullptr : &entry->second;

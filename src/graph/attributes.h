@@ -50,6 +50,9 @@ class Attributes {
     return value == nullptr ? std::nullopt : std::optional<T>(*value);
   }
 
+  /// The attributes that are graphs, with their names.
+  std::vector<std::pair<std::string, Subgraph>> subgraphs() const;
+
   auto begin() const { return entries_.begin(); }
   auto end() const { return entries_.end(); }
 

@@ -56,11 +56,9 @@ void GraphBuilder::add_node(NodeSpec spec) {
   for (const std::string& name : spec.inputs) {
     node.inputs.push_back(name.empty() ? kNoValue : value_named(name));
   }
-  for (const auto& [name, attribute] : node.attributes) {
-    if (const auto* subgraph = std::get_if<Subgraph>(&attribute)) {
-      for (const ValueId capture : (*subgraph)->captures) {
-        node.captures.push_back(value_named((*subgraph)->values[capture].name));
-      }
+  for (const auto& [name, body] : node.attributes.subgraphs()) {
+    for (const ValueId capture : body->captures) {
+      node.captures.push_back(value_named(body->values[capture].name));
     }
   }
   for (const std::string& name : spec.outputs) {

@@ -23,14 +23,6 @@ GraphBuilder builder_of(const std::vector<NodeSpec>& nodes) {
   return builder;
 }
 
-Names names_of(const Graph& graph, const std::vector<ValueId>& values) {
-  Names names;
-  for (const ValueId value : values) {
-    names.push_back(value == kNoValue ? "" : graph.values[value].name);
-  }
-  return names;
-}
-
 /// Each node's output, in the graph's order. Also checks that each value knows its producer.
 Names order_of(const Graph& graph) {
   std::vector<ValueId> outputs;
@@ -38,7 +30,7 @@ Names order_of(const Graph& graph) {
     EXPECT_EQ(graph.values[each.output(0)].producer, std::ssize(outputs));
     outputs.push_back(each.output(0));
   }
-  return names_of(graph, outputs);
+  return graph.names_of(outputs);
 }
 
 std::string fault_of(const std::function<void(GraphBuilder&)>& fill) {
@@ -63,7 +55,7 @@ TEST(GraphBuilder, SortsNodesThatComeBeforeTheirInputs) {
   const Graph graph =
       builder_of({node({"b", "", "b"}, "c"), node({"a"}, "b"), node({}, "a")}).finish();
   EXPECT_EQ(order_of(graph), (Names{"a", "b", "c"}));
-  EXPECT_EQ(names_of(graph, graph.nodes[2].inputs), (Names{"b", "", "b"}));
+  EXPECT_EQ(graph.names_of(graph.nodes[2].inputs), (Names{"b", "", "b"}));
 }
 
 TEST(GraphBuilder, RefusesCycles) {
@@ -111,11 +103,11 @@ TEST(GraphBuilder, PassesCapturesThroughTwoLevels) {
   const Graph outer =
       builder_of({node({}, "output", {{"body", middle}}), node({}, "far")}).finish();
 
-  EXPECT_EQ(names_of(*inner, inner->captures), (Names{"far", "near"}));
-  EXPECT_EQ(names_of(*middle, middle->captures), Names{"far"});
+  EXPECT_EQ(inner->names_of(inner->captures), (Names{"far", "near"}));
+  EXPECT_EQ(middle->names_of(middle->captures), Names{"far"});
   EXPECT_EQ(order_of(*middle), (Names{"near", "result"}));
   EXPECT_EQ(order_of(outer), (Names{"far", "output"}));
-  EXPECT_EQ(names_of(outer, outer.nodes[1].captures), Names{"far"});
+  EXPECT_EQ(outer.names_of(outer.nodes[1].captures), Names{"far"});
   EXPECT_TRUE(testing::contains(fault_of({node({}, "output", {{"body", middle}})}), "needs 'far'"));
 }
 
@@ -123,7 +115,7 @@ TEST(GraphBuilder, CapturesAnOutputThatASubgraphOnlyPassesOn) {
   GraphBuilder builder;
   builder.add_output({"outer"});
   const Subgraph body = std::move(builder).finish_subgraph();
-  EXPECT_EQ(names_of(*body, body->captures), Names{"outer"});
+  EXPECT_EQ(body->names_of(body->captures), Names{"outer"});
 }
 
 }  // namespace

@@ -18,6 +18,46 @@ std::vector<ValueId> Node::reads() const {
   return values;
 }
 
+std::vector<std::string> Graph::names_of(std::span<const ValueId> ids) const {
+  std::vector<std::string> names;
+  for (const ValueId id : ids) {
+    names.push_back(id == kNoValue ? "" : values[id].name);
+  }
+  return names;
+}
+
+std::vector<Type> Graph::types_of(std::span<const ValueId> ids) const {
+  std::vector<Type> types;
+  for (const ValueId id : ids) {
+    types.push_back(id == kNoValue ? Type() : values[id].type);
+  }
+  return types;
+}
+
+Signature signature_of(const Graph& graph) {
+  Signature signature;
+  for (const ValueId input : graph.inputs) {
+    const GraphValue& value = graph.values[input];
+    (value.constant ? signature.optional_inputs : signature.inputs).push_back(value);
+  }
+  for (const ValueId output : graph.outputs) {
+    signature.outputs.push_back(graph.values[output]);
+  }
+  return signature;
+}
+
+std::vector<std::string> names_of(std::span<const ValueInfo> values) {
+  std::vector<std::string> names(values.size());
+  std::ranges::transform(values, names.begin(), &ValueInfo::name);
+  return names;
+}
+
+std::string list_names(std::span<const ValueInfo> values) {
+  std::vector<std::string> names = names_of(values);
+  std::ranges::transform(names, names.begin(), quote);
+  return names.empty() ? "none" : join(names);
+}
+
 std::string qualified_op_type(const Node& node) {
   return node.domain.empty() ? node.op_type : node.domain + "." + node.op_type;
 }

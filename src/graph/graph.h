@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -68,7 +69,25 @@ struct Graph {
   std::vector<ValueId> outputs;
   /// In a subgraph, the values that stand for those of the same name in the enclosing graph.
   std::vector<ValueId> captures;
+
+  /// For kNoValue, these give an empty name and an unknown type.
+  std::vector<std::string> names_of(std::span<const ValueId> ids) const;
+  std::vector<Type> types_of(std::span<const ValueId> ids) const;
 };
+
+/// What a graph takes and gives.
+struct Signature {
+  /// The inputs without an initializer.
+  std::vector<ValueInfo> inputs;
+  std::vector<ValueInfo> optional_inputs;
+  std::vector<ValueInfo> outputs;
+};
+
+Signature signature_of(const Graph& graph);
+
+std::vector<std::string> names_of(std::span<const ValueInfo> values);
+/// Such as "'x', 'mask'", or "none".
+std::string list_names(std::span<const ValueInfo> values);
 
 /// The operator's name, after its domain and a dot unless that is the default one.
 std::string qualified_op_type(const Node& node);

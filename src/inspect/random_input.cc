@@ -1,18 +1,11 @@
 #include "inspect/random_input.h"
 
 #include "base/format.h"
+#include "base/split_mix.h"
 #include "formats/elements.h"
 
 namespace samebit::diagnose {
 namespace {
-
-/// One step of SplitMix64.
-std::uint64_t next_bits(std::uint64_t& state) {
-  state += 0x9E3779B97F4A7C15;
-  std::uint64_t bits = (state ^ (state >> 30U)) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EB;
-  return bits ^ (bits >> 31U);
-}
 
 Shape choose_shape(const std::vector<Dimension>& declared,
                    const std::map<std::string, std::int64_t>& sizes) {
@@ -38,12 +31,12 @@ Value random_input(const ValueInfo& input, const std::map<std::string, std::int6
   }
   std::uint64_t state = seed;
   for (const char letter : input.name) {
-    state = next_bits(state) ^ static_cast<unsigned char>(letter);
+    state = split_mix(state, 0) ^ static_cast<unsigned char>(letter);
   }
   const Tensor tensor(input.type.element, choose_shape(*input.shape, sizes));
   Tensor parts = formats::split_complex(tensor);
   for (std::int64_t index = 0; index < parts.size(); ++index) {
-    const std::uint64_t bits = next_bits(state);
+    const std::uint64_t bits = split_mix(state, index);
     if (formats::is_float(parts.type())) {
       // A multiple of 2^-23, so that no step rounds.
       formats::store_float(parts, index, static_cast<double>(bits >> 40U) * 0x1p-23 - 1);

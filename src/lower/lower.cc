@@ -55,10 +55,8 @@ void collect_unknown(const Graph& graph, const ops::Registry& registry,
     if (registry.find(node) == nullptr) {
       names.insert(qualified_op_type(node));
     }
-    for (const auto& [name, attribute] : node.attributes) {
-      if (const auto* subgraph = std::get_if<Subgraph>(&attribute)) {
-        collect_unknown(**subgraph, registry, names);
-      }
+    for (const auto& [name, body] : node.attributes.subgraphs()) {
+      collect_unknown(*body, registry, names);
     }
   }
 }
@@ -200,10 +198,7 @@ class Lowerer {
     if (!options_.quantizes_activations && qualified_op_type(node) == "com.microsoft.MatMulNBits") {
       node.attributes.erase("accuracy_level");
     }
-    std::vector<Type> types;
-    for (const ValueId input : node.inputs) {
-      types.push_back(input == kNoValue ? Type() : graph_.values[input].type);
-    }
+    std::vector<Type> types = graph_.types_of(node.inputs);
     if (registry_.find(node)->expand != nullptr) {
       read_carriers(node);
       expand(node, types);
@@ -324,10 +319,8 @@ class Lowerer {
     subgraph.body = std::make_shared<LoweredGraph>(
         Lowerer(*body, registry_, options_, input_types, capture_types).lower());
     subgraph.body->source = options_.keeps_nodes_apart ? original.get() : nullptr;
-    ops::SubgraphInfo info{operation.subgraphs.size(), {}};
-    for (const ValueId output : subgraph.body->outputs) {
-      info.output_types.push_back(subgraph.body->values[output].type);
-    }
+    ops::SubgraphInfo info{operation.subgraphs.size(),
+                           subgraph.body->types_of(subgraph.body->outputs)};
     operation.subgraphs.push_back(std::move(subgraph));
     return info;
   }
@@ -358,12 +351,7 @@ LoweredGraph lower(const Graph& source, const ops::Registry& registry,
          user == source.nodes.end() ? "in a subgraph: " : describe_node(source, *user) + ": ",
          unknown.size() == 1 ? "" : "s", join(unknown), explanation);
   }
-  std::vector<Type> input_types;
-  input_types.reserve(source.inputs.size());
-  for (const ValueId input : source.inputs) {
-    input_types.push_back(source.values[input].type);
-  }
-  return Lowerer(source, registry, options, input_types, {}).lower();
+  return Lowerer(source, registry, options, source.types_of(source.inputs), {}).lower();
 }
 
 std::vector<std::string> unknown_operators(const Graph& graph, const ops::Registry& registry) {

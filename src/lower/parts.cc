@@ -23,10 +23,7 @@ void append_parts(LoweredGraph& graph, const ops::Registry& registry, const Node
     if (create == nullptr && (entry == nullptr || entry->create == nullptr)) {
       fail(ErrorCode::kUnsupported, "it needs the unknown operator {}", quote(node.op_type));
     }
-    std::vector<Type> types;
-    for (const ValueId input : node.inputs) {
-      types.push_back(input == kNoValue ? Type() : graph.values[input].type);
-    }
+    const std::vector<Type> types = graph.types_of(node.inputs);
     const auto no_subgraphs = &refuse_subgraph;
     ops::Setup setup(node, types, types, no_subgraphs);
     Operation operation{create == nullptr ? entry->create(setup) : create(setup)};

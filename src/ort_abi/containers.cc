@@ -1,10 +1,11 @@
 // Sequences and maps. What goes into one or comes out of one is copied, so that no value's life
 // depends on another's.
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
-#include "base/copy.h"
+#include "base/elements.h"
+#include "base/memory.h"
+#include "base/strides.h"
 #include "ort_abi/value.h"
 
 namespace samebit::ort {
@@ -14,28 +15,25 @@ namespace {
 constexpr std::size_t kMapParts = 2;
 
 template <class Key>
-void sort_by(std::span<const Key> keys, std::vector<std::size_t>& order) {
-  std::ranges::stable_sort(order, {}, [&](std::size_t index) -> const Key& { return keys[index]; });
+void sort_by(std::span<const Key> keys, std::vector<std::int64_t>& order) {
+  std::ranges::stable_sort(order, {},
+                           [&](std::int64_t index) -> const Key& { return keys[index]; });
 }
 
 /// The keys or the values in the order of the keys, which is ONNX Runtime's.
 Tensor in_key_order(const Tensor& keys, const Tensor& part) {
-  std::vector<std::size_t> order(keys.size());
+  std::vector<std::int64_t> order(keys.size());
   std::iota(order.begin(), order.end(), 0);
   if (keys.type() == ElementType::kString) {
     sort_by(keys.elements<std::string>(), order);
   } else if (keys.type() == ElementType::kInt64) {
     sort_by(keys.elements<std::int64_t>(), order);
   }
-  Tensor sorted(part.type(), part.shape());
-  const std::size_t size = size_of(part.type());
-  for (std::size_t index = 0; index < order.size(); ++index) {
-    if (part.type() == ElementType::kString) {
-      sorted.elements<std::string>()[index] = part.elements<std::string>()[order[index]];
-    } else {
-      std::memcpy(static_cast<std::byte*>(sorted.data()) + index * size,
-                  static_cast<const std::byte*>(part.data()) + order[index] * size, size);
-    }
+  const ElementType type = part.type();
+  Tensor sorted(type, part.shape());
+  for (std::int64_t index = 0; index < keys.size(); ++index) {
+    copy_elements(type, advance(part.data(), type, order[index]), 1,
+                  advance(sorted.data(), type, index));
   }
   return sorted;
 }

@@ -16,7 +16,7 @@ void use_gpu(OrtSessionOptions& options, int device_id, std::uint64_t memory_lim
   options.engine.gpu_mem_limit = memory_limit;
 }
 
-std::uint64_t number_in(const Entries& entries, std::string_view key) {
+std::uint64_t number_in(const ConfigEntries& entries, std::string_view key) {
   const char* text = find_entry(entries, key);
   return text == nullptr ? 0 : parse_entry_number(key, text);
 }

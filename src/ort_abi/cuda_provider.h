@@ -5,7 +5,7 @@
 
 /// All but `device_id` and `gpu_mem_limit` are kept, and have no effect.
 struct OrtCUDAProviderOptionsV2 {
-  samebit::ort::Entries entries;
+  samebit::ConfigEntries entries;
 };
 
 namespace samebit::ort {

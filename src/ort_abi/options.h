@@ -19,7 +19,7 @@ struct OrtSessionOptions {
   std::string saved_model_path;
   /// Sizes for named dimensions.
   std::map<std::string, std::int64_t> sizes;
-  samebit::ort::Entries entries;
+  samebit::ConfigEntries entries;
 };
 
 struct OrtRunOptions {
@@ -29,5 +29,5 @@ struct OrtRunOptions {
   int log_severity = -1;
   int log_verbosity = 0;
   std::string tag;
-  samebit::ort::Entries entries;
+  samebit::ConfigEntries entries;
 };

@@ -31,7 +31,7 @@ void list_pairs(const OrtKeyValuePairs& pairs, const char* const*& keys, const c
 
 }  // namespace
 
-const char* find_entry(const Entries& entries, std::string_view key) {
+const char* find_entry(const ConfigEntries& entries, std::string_view key) {
   const auto entry = entries.find(key);
   return entry == entries.end() ? nullptr : entry->second.c_str();
 }

@@ -60,7 +60,7 @@ class Binder : public Interface {
 
   /// Chooses where the step's next kernels run; it starts on the host. A value that lies on the
   /// other processor is copied over when it is read, and keeps its strides.
-  virtual void move_to(Processor side) = 0;
+  virtual void move_to(Processor processor) = 0;
 
   /// A value in its current layout, which strides() gives.
   virtual Address read(ValueId value) = 0;

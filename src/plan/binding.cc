@@ -57,7 +57,7 @@ class StageBinder final : public Binder {
       bind_step(step, rest[nodes_.size() - 1]);
       rest = rest.subspan(nodes_.size());
     }
-    side_ = Processor::kHost;
+    processor_ = Processor::kHost;
     for (const Port& port : stage_.outputs) {
       export_value(port.value);
     }
@@ -86,21 +86,21 @@ class StageBinder final : public Binder {
 
   int thread_count() override { return threads_.size(); }
 
-  void move_to(Processor side) override { side_ = side; }
+  void move_to(Processor processor) override { processor_ = processor; }
 
   Address read(ValueId value) override {
     const Placement& original = placement_of(value);
-    return for_next_kernel(side_of(original.address) == side_
+    return for_next_kernel(processor_of(original.address) == processor_
                                ? original.address
-                               : provide(value, original.strides, side_));
+                               : provide(value, original.strides, processor_));
   }
 
   Address read(ValueId value, const Strides& strides) override {
-    return for_next_kernel(provide(value, strides, side_));
+    return for_next_kernel(provide(value, strides, processor_));
   }
 
   Address write(ValueId value, const Strides& strides) override {
-    const Address address = add_arena_buffer(byte_size(value), side_);
+    const Address address = add_arena_buffer(byte_size(value), processor_);
     place(value, address, strides);
     return for_next_kernel(address);
   }
@@ -116,7 +116,7 @@ class StageBinder final : public Binder {
   }
 
   Address scratch(std::size_t bytes) override {
-    return for_next_kernel(add_arena_buffer(bytes, side_));
+    return for_next_kernel(add_arena_buffer(bytes, processor_));
   }
 
   Address resident(std::shared_ptr<std::byte> memory) override {
@@ -131,7 +131,7 @@ class StageBinder final : public Binder {
       mark_used(address);
     }
     pending_.clear();
-    binding_.launches.push_back({std::move(kernel), nodes_, name, flops, side_});
+    binding_.launches.push_back({std::move(kernel), nodes_, name, flops, processor_});
   }
 
  private:
@@ -167,15 +167,16 @@ class StageBinder final : public Binder {
     return placements_[first_placements_[value]];
   }
 
-  Processor side_of(Address address) const {
+  Processor processor_of(Address address) const {
     return binding_.buffers[address.buffer].home >= Home::kDeviceArena ? Processor::kDevice
                                                                        : Processor::kHost;
   }
 
-  std::optional<Address> find_placement(ValueId value, const Strides& strides, Processor side) {
+  std::optional<Address> find_placement(ValueId value, const Strides& strides,
+                                        Processor processor) {
     const Placement* placement = &placement_of(value);
     while (!same_layout(shape(value), placement->strides, strides) ||
-           side_of(placement->address) != side) {
+           processor_of(placement->address) != processor) {
       if (placement->next == kNowhere) {
         return std::nullopt;
       }
@@ -184,21 +185,23 @@ class StageBinder final : public Binder {
     return placement->address;
   }
 
-  /// Finds or makes a copy in this layout on this side. In a transfer, the device changes layouts.
-  Address provide(ValueId value, const Strides& strides, Processor side) {
-    if (const std::optional<Address> address = find_placement(value, strides, side)) {
+  /// Finds or makes a copy in this layout on this processor. In a transfer, the device changes
+  /// layouts.
+  Address provide(ValueId value, const Strides& strides, Processor processor) {
+    if (const std::optional<Address> address = find_placement(value, strides, processor)) {
       return *address;
     }
     Placement& original = placement_of(value);
-    const Processor home = side_of(original.address);
-    const bool crosses = side != home && (side == Processor::kHost ||
-                                          same_layout(shape(value), original.strides, strides));
+    const Processor home = processor_of(original.address);
+    const bool crosses =
+        processor != home &&
+        (processor == Processor::kHost || same_layout(shape(value), original.strides, strides));
     Address address;
     if (crosses) {
       address = emit_transfer(value, provide(value, strides, home), strides);
     } else {
-      const Address source = provide(value, original.strides, side);
-      address = add_arena_buffer(byte_size(value), side);
+      const Address source = provide(value, original.strides, processor);
+      address = add_arena_buffer(byte_size(value), processor);
       emit_copy(value, source, address, strides);
     }
     original.next = add_placement({value, original.next, address, strides});
@@ -211,9 +214,9 @@ class StageBinder final : public Binder {
     return {static_cast<std::int32_t>(binding_.buffers.size() - 1), 0};
   }
 
-  Address add_arena_buffer(std::size_t size, Processor side) {
+  Address add_arena_buffer(std::size_t size, Processor processor) {
     const Address address =
-        add_buffer(side == Processor::kHost ? Home::kArena : Home::kDeviceArena, 0);
+        add_buffer(processor == Processor::kHost ? Home::kArena : Home::kDeviceArena, 0);
     lifetimes_.back().size = size;
     return address;
   }
@@ -231,7 +234,7 @@ class StageBinder final : public Binder {
   void emit_copy(ValueId value, Address source, Address target, const Strides& target_strides) {
     mark_used(source);
     const ElementType type = graph_.values[value].type.element;
-    if (side_of(source) == Processor::kDevice) {
+    if (processor_of(source) == Processor::kDevice) {
       binding_.launches.push_back(
           {plan_.device->copy(type, shape(value), source, strides(value), target, target_strides),
            nodes_, "copy", 0, Processor::kDevice});
@@ -245,7 +248,7 @@ class StageBinder final : public Binder {
     binding_.launches.push_back({copy, nodes_, "copy", 0});
   }
 
-  /// Takes all the bytes from the value's lowest element to its highest to the other side.
+  /// Takes all the bytes from the value's lowest element to its highest to the other processor.
   Address emit_transfer(ValueId value, Address source, const Strides& strides) {
     if (const Binding::Buffer buffer = binding_.buffers[source.buffer];
         buffer.home == Home::kConstant) {
@@ -255,7 +258,7 @@ class StageBinder final : public Binder {
     const auto width = static_cast<std::int64_t>(size_of(graph_.values[value].type.element));
     const auto [first, count] = reach_of(shape(value), strides);
     const auto size = static_cast<std::size_t>(count * width);
-    const bool uploads = side_of(source) == Processor::kHost;
+    const bool uploads = processor_of(source) == Processor::kHost;
     const Address target = add_arena_buffer(size, uploads ? Processor::kDevice : Processor::kHost);
     source.offset += first * width;
     mark_used(source);
@@ -292,7 +295,7 @@ class StageBinder final : public Binder {
         std::ranges::all_of(last.outputs, [&](ValueId value) { return is_empty(value); })) {
       return;
     }
-    side_ = Processor::kHost;
+    processor_ = Processor::kHost;
     if (step.step) {
       std::ranges::for_each(last.outputs, [&](ValueId value) { expect_room_for(value); });
       step.step->bind(*this);
@@ -307,7 +310,7 @@ class StageBinder final : public Binder {
     const std::span<Shape> output_shapes = outlines_.output_shapes(node);
     const ops::Shapes shapes(outlines_.operands(node), output_shapes);
     const ValueId input = node.inputs[0];
-    side_ = side_of(placement_of(input).address);
+    processor_ = processor_of(placement_of(input).address);
     const auto element_size =
         static_cast<std::int64_t>(size_of(outlines_.of(input).tensor().type()));
     for (std::size_t index = 0; index < node.outputs.size(); ++index) {
@@ -332,7 +335,7 @@ class StageBinder final : public Binder {
     const Strides row_major = row_major_strides(shape(value));
     binding_.output_shapes.push_back(shape(value));
     nodes_ = std::span(&graph_.values[value].producer, 1);
-    const bool downloads = side_of(placement_of(value).address) == Processor::kDevice;
+    const bool downloads = processor_of(placement_of(value).address) == Processor::kDevice;
     const std::optional<Address> address = downloads
                                                ? provide(value, row_major, Processor::kHost)
                                                : find_placement(value, row_major, Processor::kHost);
@@ -362,7 +365,7 @@ class StageBinder final : public Binder {
   /// The addresses that the next kernel will use.
   std::vector<Address> pending_;
   std::span<const NodeId> nodes_;
-  Processor side_ = Processor::kHost;
+  Processor processor_ = Processor::kHost;
 };
 
 }  // namespace

@@ -29,7 +29,7 @@ struct Binding {
     const char* name;
     double flops;
     /// An upload or a download counts as kHost, since the host waits for it.
-    Processor side = Processor::kHost;
+    Processor processor = Processor::kHost;
   };
 
   /// The index of the first launch that writes one of the stage's outputs.

@@ -51,7 +51,7 @@ class Compiler {
               .device = backend_.device(),
               .constants = constants_still_read(index, claims)};
     cut_into_stages(list_steps(std::move(claims), is_arithmetic), inputs_, outputs_, plan);
-    number_outlines_and_rules(plan);
+    number_outlines_and_nodes(plan);
     for (Stage& stage : plan.stages) {
       if (stage.is_interpreted) {
         for (const LoweredSubgraph& subgraph :

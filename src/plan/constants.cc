@@ -71,13 +71,9 @@ void SharedConstants::take_weights(LoweredGraph& graph) {
     for (const LoweredSubgraph& subgraph : operation.subgraphs) {
       take_weights(*subgraph.body);
     }
-    if (!operation.subgraphs.empty()) {
-      // The attributes hold the subgraphs as the model gave them, with all their weights.
-      for (const Attributes original = node.attributes; const auto& [name, attribute] : original) {
-        if (std::holds_alternative<Subgraph>(attribute)) {
-          node.attributes.erase(name);
-        }
-      }
+    // The attributes hold the subgraphs as the model gave them, with all their weights.
+    for (const auto& [name, body] : node.attributes.subgraphs()) {
+      node.attributes.erase(name);
     }
   }
 }

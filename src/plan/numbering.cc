@@ -73,7 +73,7 @@ class Key {
 };
 
 /// All that decides what a node makes of its inputs.
-Key rule_of(const LoweredGraph& graph, NodeId id, bool is_shape_arithmetic) {
+Key class_of(const LoweredGraph& graph, NodeId id, bool is_shape_arithmetic) {
   const Node& node = graph.nodes[id];
   const ops::Operator& op = *graph.operations[id].op;
   Key key;
@@ -133,9 +133,9 @@ void gather_values(Stage& stage) {
 
 }  // namespace
 
-void number_outlines_and_rules(Plan& plan) {
+void number_outlines_and_nodes(Plan& plan) {
   const LoweredGraph& graph = *plan.graph;
-  std::unordered_map<std::string, std::uint32_t> rules;
+  std::unordered_map<std::string, std::uint32_t> classes;
   std::vector<bool> decides_shapes(graph.values.size());
   for (Stage& stage : plan.stages) {
     if (stage.is_interpreted) {
@@ -144,7 +144,7 @@ void number_outlines_and_rules(Plan& plan) {
     for (const PlannedStep& step : stage.steps) {
       for (const NodeId id : step.nodes) {
         stage.applications.push_back(
-            {id, rule_of(graph, id, step.is_shape_arithmetic).number_among(rules),
+            {id, class_of(graph, id, step.is_shape_arithmetic).number_among(classes),
              graph.nodes[id].inputs, graph.nodes[id].outputs});
         for (const ValueId value : values_needed_to_bind(graph, id, step.is_shape_arithmetic)) {
           decides_shapes[value] = true;

@@ -7,6 +7,6 @@
 namespace samebit {
 
 /// Fills in Plan::outline_numbers, Plan::constant_outlines and each Stage::applications.
-void number_outlines_and_rules(Plan& plan);
+void number_outlines_and_nodes(Plan& plan);
 
 }  // namespace samebit

@@ -6,7 +6,7 @@
 namespace samebit {
 namespace {
 
-constexpr OutlineId kNoForm = ~OutlineId{0};
+constexpr OutlineId kNoOutline = ~OutlineId{0};
 
 }  // namespace
 
@@ -35,9 +35,9 @@ void Outlines::set(ValueId value, const Tensor& outline, bool has_elements) {
 }
 
 void Outlines::apply(const Application& application, bool is_shape_arithmetic) {
-  key_.assign(1, application.rule);
+  key_.assign(1, application.node_class);
   for (const ValueId input : application.inputs) {
-    key_.push_back(input == kNoValue ? kNoForm : numbers_[input]);
+    key_.push_back(input == kNoValue ? kNoOutline : numbers_[input]);
   }
   const auto [entry, is_new] = applied_.try_emplace(key_, results_.size());
   if (is_new && is_shape_arithmetic) {
@@ -106,7 +106,7 @@ void Outlines::infer(const Application& application) {
   for (std::size_t index = 0; index < shapes_.size(); ++index) {
     const ValueId output = application.outputs[index];
     if (output == kNoValue) {
-      results_.push_back(kNoForm);
+      results_.push_back(kNoOutline);
       continue;
     }
     results_.push_back(number_of(plan_.graph->values[output].type.element, shapes_[index]));

@@ -53,7 +53,7 @@ class Outlines {
   std::pmr::deque<Value> outlines_;
   /// Outlines without elements, by their types and dimensions.
   std::pmr::unordered_map<std::pmr::u32string, OutlineId> by_shape_;
-  /// By a rule and its inputs' outlines, where in results_ its outputs' outlines begin.
+  /// By a node class and its inputs' outlines, where in results_ its outputs' outlines begin.
   std::pmr::unordered_map<std::pmr::u32string, std::size_t> applied_;
   std::vector<OutlineId> results_;
   ValueId largest_value_ = kNoValue;

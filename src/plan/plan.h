@@ -33,7 +33,7 @@ using OutlineId = std::uint32_t;
 struct Application {
   NodeId node;
   /// Equal for nodes that give the same outputs from the same inputs: see numbering.h.
-  std::uint32_t rule;
+  std::uint32_t node_class;
   std::span<const ValueId> inputs;
   std::span<const ValueId> outputs;
 };

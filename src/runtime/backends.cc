@@ -12,7 +12,6 @@
 namespace samebit {
 
 SessionOptions resolved(SessionOptions options) {
-  constexpr int kMostThreads = 1024;
   if (std::ranges::count(kBackendNames, options.backend) == 0) {
     fail(ErrorCode::kInvalidArgument, "there is no back end {}; choose one of {}",
          quote(options.backend), join(backends()));

@@ -14,6 +14,8 @@ class Backend;
 /// All the names, including those that this build or machine cannot run.
 inline constexpr std::array<std::string_view, 3> kBackendNames = {"cpu", "reference", "cuda"};
 
+inline constexpr int kMostThreads = 1024;
+
 /// Checks the options, and fills in `target` and `threads`.
 SessionOptions resolved(SessionOptions options);
 

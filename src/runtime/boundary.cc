@@ -103,7 +103,7 @@ Value admit_input(const Value& value, const ValueInfo& declared) {
   return admitted;
 }
 
-void release_output(Value& value, const cpu::Kernels* kernels, ThreadTeam& threads) {
+void hand_over_output(Value& value, const cpu::Kernels* kernels, ThreadTeam& threads) {
   for_each_tensor(value, [&](Tensor& tensor) {
     if (!tensor.is_exclusive()) {
       tensor = tensor.clone();
@@ -153,7 +153,7 @@ void deliver_outputs(std::span<Value> results, std::span<const NamedValue> outpu
     if (result.data() == destination.data()) {
       canonicalize(result, kernels, threads);
     } else {
-      release_output(results[index], kernels, threads);
+      hand_over_output(results[index], kernels, threads);
     }
   }
   for (std::size_t index = 0; index < results.size(); ++index) {

@@ -12,7 +12,7 @@ Value admit_input(const Value& value, const ValueInfo& declared);
 
 /// Makes a result the caller's own: copies shared elements, and gives each NaN one bit pattern
 /// (rule 6). `kernels`, which may be null, speed up the search for NaN.
-void release_output(Value& value, const cpu::Kernels* kernels, ThreadTeam& threads);
+void hand_over_output(Value& value, const cpu::Kernels* kernels, ThreadTeam& threads);
 
 bool has_type(const Value& value, const Type& type);
 
@@ -24,7 +24,7 @@ bool overlaps(const Value& value, const Tensor& tensor);
 Tensor admit_destination(const NamedValue& output, const Type& type,
                          std::span<const Tensor> earlier);
 
-/// As release_output(), and copies each result that is not yet in the caller's tensor into it.
+/// As hand_over_output(), and copies each result that is not yet in the caller's tensor into it.
 /// Throws if a shape does not fit.
 void deliver_outputs(std::span<Value> results, std::span<const NamedValue> outputs,
                      const cpu::Kernels* kernels, ThreadTeam& threads);

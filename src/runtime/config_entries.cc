@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/format.h"
+#include "base/parse.h"
 
 namespace samebit {
 namespace {
@@ -112,13 +112,11 @@ RunOptions RunSettings::start() const {
 }
 
 std::uint64_t parse_entry_number(std::string_view key, std::string_view text) {
-  std::uint64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc() || stop != end) {
+  const auto number = parse_number<std::uint64_t>(text);
+  if (!number) {
     fail(ErrorCode::kInvalidArgument, "{} must be a whole number, not {}", key, quote(text));
   }
-  return number;
+  return *number;
 }
 
 }  // namespace samebit

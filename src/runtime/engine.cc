@@ -18,21 +18,6 @@ namespace {
 /// Bounds the extra plans, which a tool that asks for each tensor in turn would pile up.
 constexpr std::size_t kCachedPlans = 16;
 
-std::vector<std::string> names_of(const std::vector<ValueInfo>& values) {
-  std::vector<std::string> names;
-  names.reserve(values.size());
-  for (const ValueInfo& value : values) {
-    names.push_back(value.name);
-  }
-  return names;
-}
-
-std::string list_names(const std::vector<ValueInfo>& values) {
-  std::vector<std::string> names = names_of(values);
-  std::ranges::transform(names, names.begin(), quote);
-  return names.empty() ? "none" : join(names);
-}
-
 LoweredGraph lower_model(const Model& model, const ops::Registry& registry,
                          const SessionOptions& options) {
   try {
@@ -72,28 +57,21 @@ Engine::Engine(Model model, const SessionOptions& options,
   }
   graph_ = std::make_unique<const LoweredGraph>(std::move(lowered));
   describe_interface();
-  usual_ = build(usual_signature_);
+  usual_ = build(usual_key_);
 }
 
 Engine::~Engine() = default;
 
 void Engine::describe_interface() {
-  for (const ValueId id : graph_->inputs) {
-    const GraphValue& input = graph_->values[id];
-    (input.constant ? optional_inputs_ : inputs_).push_back(static_cast<const ValueInfo&>(input));
-    if (!input.constant) {
-      usual_signature_.first.push_back(id);
-    }
-  }
-  for (const std::vector<ValueInfo>* list : {&inputs_, &optional_inputs_}) {
+  signature_ = signature_of(*graph_);
+  usual_key_ = {graph_->inputs, graph_->outputs};
+  std::erase_if(usual_key_.given,
+                [&](ValueId id) { return graph_->values[id].constant.has_value(); });
+  for (const std::vector<ValueInfo>* list : {&signature_.inputs, &signature_.optional_inputs}) {
     for (const ValueInfo& input : *list) {
       input_places_.emplace(input.name, input_places_.size());
     }
   }
-  for (const ValueId id : graph_->outputs) {
-    outputs_.push_back(static_cast<const ValueInfo&>(graph_->values[id]));
-  }
-  usual_signature_.second = graph_->outputs;
 }
 
 std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs,
@@ -103,7 +81,7 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs,
   Job job(Limit::kRunMilliseconds, options.cancel, options.deadline);
   std::vector<Value> results = compute(inputs, output_names, options, nullptr);
   for (Value& result : results) {
-    release_output(result, kernels_, threads_);
+    hand_over_output(result, kernels_, threads_);
   }
   return results;
 }
@@ -130,11 +108,11 @@ void Engine::run_into(const std::vector<NamedValue>& inputs, const std::vector<N
 std::vector<Value> Engine::compute(const std::vector<NamedValue>& inputs,
                                    const std::vector<std::string>& output_names,
                                    const RunOptions& options, Destinations* destinations) const {
-  const std::size_t output_count = output_names.empty() ? outputs_.size() : output_names.size();
+  const std::size_t output_count = output_names.empty() ? outputs().size() : output_names.size();
   std::vector<Value> values = admit(inputs, output_count);
-  const bool is_usual = values.size() == inputs_.size() &&
+  const bool is_usual = values.size() == signature_.inputs.size() &&
                         (output_names.empty() ||
-                         std::ranges::equal(output_names, outputs_, {}, {}, &ValueInfo::name));
+                         std::ranges::equal(output_names, outputs(), {}, {}, &ValueInfo::name));
   const std::shared_ptr<const Executable> other =
       is_usual ? nullptr : executable_for(inputs, output_names);
   const std::uint64_t run_index =
@@ -193,17 +171,17 @@ std::vector<Value> Engine::run_in_memory(FunctionRef<std::vector<Value>(RunMemor
 
 std::string Engine::history_of(const ShapeError& error, const std::vector<NamedValue>& inputs,
                                const Run& run) const {
-  Signature signature = usual_signature_;
+  PlanKey key = usual_key_;
   for (const NamedValue& input : inputs) {
     if (is_optional(input)) {
-      signature.first.push_back(names_.at(input.name));
+      key.given.push_back(names_.at(input.name));
     }
   }
   const auto run_up_to = [&](const std::vector<ValueId>& wanted) {
-    signature.second = wanted;
+    key.wanted = wanted;
     build_mutex_.lock_or_stop();
     std::unique_lock lock(build_mutex_, std::adopt_lock);
-    const std::shared_ptr<const Executable> executable = build(signature);
+    const std::shared_ptr<const Executable> executable = build(key);
     lock.unlock();
     return executable->run(admit(inputs, wanted.size()), {}, run);
   };
@@ -217,35 +195,37 @@ std::string Engine::history_of(const ShapeError& error, const std::vector<NamedV
 std::vector<Value> Engine::admit(const std::vector<NamedValue>& inputs,
                                  std::size_t output_count) const {
   std::vector<Value> values;
-  values.reserve(
-      std::max({inputs_.size(), inputs.size(), output_count}));  // It will hold those too.
-  values.resize(inputs_.size());
+  // The vector will later hold the outputs.
+  values.reserve(std::max({signature_.inputs.size(), inputs.size(), output_count}));
+  values.resize(signature_.inputs.size());
   for (const auto& [name, value] : inputs) {
     const auto entry = input_places_.find(name);
     if (entry == input_places_.end()) {
       fail(ErrorCode::kInvalidArgument, "the model has no input {}{}; its inputs are {}",
-           quote(name), suggest_name(name, names_of(inputs_)), list_names(inputs_));
+           quote(name), suggest_name(name, names_of(signature_.inputs)),
+           list_names(signature_.inputs));
     }
     const std::size_t place = entry->second;
-    if (place >= inputs_.size()) {
-      values.push_back(admit_input(value, optional_inputs_[place - inputs_.size()]));
+    if (place >= signature_.inputs.size()) {
+      values.push_back(
+          admit_input(value, signature_.optional_inputs[place - signature_.inputs.size()]));
     } else if (values[place].is_none()) {
-      values[place] = admit_input(value, inputs_[place]);
+      values[place] = admit_input(value, signature_.inputs[place]);
     } else {
       reject_repeated_input(name);
     }
   }
-  for (std::size_t place = 0; place < inputs_.size(); ++place) {
-    if (values[place].is_none() && inputs_[place].type.kind != Type::Kind::kOptional) {
+  for (std::size_t place = 0; place < signature_.inputs.size(); ++place) {
+    if (values[place].is_none() && signature_.inputs[place].type.kind != Type::Kind::kOptional) {
       fail(ErrorCode::kInvalidArgument, "input {} is missing; the model expects {}",
-           quote(inputs_[place].name), inputs_[place]);
+           quote(signature_.inputs[place].name), signature_.inputs[place]);
     }
   }
   return values;
 }
 
 bool Engine::is_optional(const NamedValue& input) const {
-  return input_places_.at(input.name) >= inputs_.size();
+  return input_places_.at(input.name) >= signature_.inputs.size();
 }
 
 std::shared_ptr<const Executable> Engine::executable_for(
@@ -278,7 +258,7 @@ std::shared_ptr<const Executable> Engine::executable_for(
       variant.overridden.push_back(input.name);
     }
   }
-  variant.executable = build(signature_of(variant));
+  variant.executable = build(key_of(variant));
   const std::scoped_lock lock(variants_mutex_);
   if (variants_.size() == kCachedPlans) {
     variants_.erase(variants_.begin());
@@ -286,22 +266,22 @@ std::shared_ptr<const Executable> Engine::executable_for(
   return variants_.emplace_back(std::move(variant)).executable;
 }
 
-Engine::Signature Engine::signature_of(const Variant& variant) const {
-  Signature signature = usual_signature_;
+Engine::PlanKey Engine::key_of(const Variant& variant) const {
+  PlanKey key = usual_key_;
   std::unordered_set<std::string_view> seen;
   for (const std::string& name : variant.overridden) {
     if (!seen.insert(name).second) {
       reject_repeated_input(name);
     }
-    signature.first.push_back(names_.at(name));
+    key.given.push_back(names_.at(name));
   }
   if (!variant.output_names.empty()) {
-    signature.second.clear();
+    key.wanted.clear();
   }
   for (const std::string& name : variant.output_names) {
-    signature.second.push_back(find_tensor(name));
+    key.wanted.push_back(find_tensor(name));
   }
-  return signature;
+  return key;
 }
 
 ValueId Engine::find_tensor(const std::string& name) const {
@@ -314,17 +294,16 @@ ValueId Engine::find_tensor(const std::string& name) const {
       }
     }
     fail(ErrorCode::kInvalidArgument, "the model has no tensor {}{}; its outputs are {}",
-         quote(name), suggest_name(name, known), list_names(outputs_));
+         quote(name), suggest_name(name, known), list_names(signature_.outputs));
   }
   return entry->second;
 }
 
-std::shared_ptr<const Executable> Engine::build(const Signature& signature) const {
+std::shared_ptr<const Executable> Engine::build(const PlanKey& key) const {
   if (!backend_) {
-    return make_interpreter(*graph_, signature.first, signature.second);
+    return make_interpreter(*graph_, key.given, key.wanted);
   }
-  return make_executor(
-      compile(*graph_, *constants_, signature.first, signature.second, *backend_, threads_));
+  return make_executor(compile(*graph_, *constants_, key.given, key.wanted, *backend_, threads_));
 }
 
 }  // namespace samebit

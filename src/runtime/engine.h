@@ -7,7 +7,6 @@
 #include <mutex>
 #include <string>
 #include <unordered_map>
-#include <utility>
 #include <vector>
 
 #include "base/fork.h"
@@ -39,9 +38,9 @@ class Engine {
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
-  const std::vector<ValueInfo>& inputs() const { return inputs_; }
-  const std::vector<ValueInfo>& optional_inputs() const { return optional_inputs_; }
-  const std::vector<ValueInfo>& outputs() const { return outputs_; }
+  const std::vector<ValueInfo>& inputs() const { return signature_.inputs; }
+  const std::vector<ValueInfo>& optional_inputs() const { return signature_.optional_inputs; }
+  const std::vector<ValueInfo>& outputs() const { return signature_.outputs; }
   const ModelMetadata& metadata() const { return metadata_; }
   const SessionOptions& options() const { return options_; }
 
@@ -53,7 +52,10 @@ class Engine {
 
  private:
   /// The values that a run gives, and those that it wants.
-  using Signature = std::pair<std::vector<ValueId>, std::vector<ValueId>>;
+  struct PlanKey {
+    std::vector<ValueId> given;
+    std::vector<ValueId> wanted;
+  };
 
   /// A plan for runs that override initializers, or that ask for other than the model's outputs.
   struct Variant {
@@ -63,7 +65,7 @@ class Engine {
   };
 
   void describe_interface();
-  /// The results still need release_output(). `destinations` may be null.
+  /// The results still need hand_over_output(). `destinations` may be null.
   std::vector<Value> compute(const std::vector<NamedValue>& inputs,
                              const std::vector<std::string>& output_names,
                              const RunOptions& options, Destinations* destinations) const;
@@ -81,8 +83,8 @@ class Engine {
   bool is_optional(const NamedValue& input) const;
   std::shared_ptr<const Executable> executable_for(
       const std::vector<NamedValue>& inputs, const std::vector<std::string>& output_names) const;
-  Signature signature_of(const Variant& variant) const;
-  std::shared_ptr<const Executable> build(const Signature& signature) const;
+  PlanKey key_of(const Variant& variant) const;
+  std::shared_ptr<const Executable> build(const PlanKey& key) const;
 
   SessionOptions options_;
   std::shared_ptr<const Environment> environment_;
@@ -92,10 +94,8 @@ class Engine {
   std::unique_ptr<SharedConstants> constants_;
   /// The source graph's values by name.
   std::unordered_map<std::string, ValueId> names_;
-  std::vector<ValueInfo> inputs_;
-  std::vector<ValueInfo> optional_inputs_;
-  std::vector<ValueInfo> outputs_;
-  /// Each input's index in inputs_ followed by optional_inputs_.
+  Signature signature_;
+  /// Each input's index in inputs() followed by optional_inputs().
   std::unordered_map<std::string, std::size_t> input_places_;
   /// Null for the reference back end.
   std::unique_ptr<Backend> backend_;
@@ -106,7 +106,7 @@ class Engine {
   /// The runs so far that did not pin their index.
   mutable std::atomic<std::uint64_t> runs_ = 0;
 
-  Signature usual_signature_;
+  PlanKey usual_key_;
   std::shared_ptr<const Executable> usual_;
   /// Guards constants_ and backend_, for as long as a plan takes to compile.
   mutable ForkSafeMutex build_mutex_;

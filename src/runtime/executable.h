@@ -40,7 +40,7 @@ struct Run {
 
   /// Calls `action`, unless the run is cancelled. If there is a profile, adds `describe()` to it.
   template <class Action, class Describe>
-  void step(const Action& action, const Describe& describe) const {
+  void timed(const Action& action, const Describe& describe) const {
     check_stop();
     if (options.profile == nullptr) {
       action();

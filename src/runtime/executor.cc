@@ -72,20 +72,15 @@ class Executor final : public Executable {
     for (Value& value : workspace->values) {
       run.memory.spares.recycle(value);
     }
-    const std::scoped_lock lock(mutex_);
-    idle_workspaces_.push_back(std::move(workspace));
+    idle_workspaces_.keep(std::move(workspace));
     return outputs;
   }
 
  private:
   std::unique_ptr<Workspace> take_workspace() const {
-    std::unique_lock lock(mutex_);
-    if (!idle_workspaces_.empty()) {
-      std::unique_ptr<Workspace> workspace = std::move(idle_workspaces_.back());
-      idle_workspaces_.pop_back();
-      return workspace;
+    if (std::unique_ptr<Workspace> idle = idle_workspaces_.take()) {
+      return idle;
     }
-    lock.unlock();
     auto workspace = std::make_unique<Workspace>();
     workspace->values.resize(plan_.slot_count);
     for (const Value& value : workspace->values) {
@@ -205,7 +200,7 @@ class Executor final : public Executable {
     }
     const Frame frame{workspace.buffers, run.threads, arenas.queue};
     for (std::span<const Binding::Launch> rest = binding.launches; !rest.empty();) {
-      if (rest[0].side == Processor::kDevice && run.options.profile == nullptr) {
+      if (rest[0].processor == Processor::kDevice && run.options.profile == nullptr) {
         rest = rest.subspan(submit(held, rest, frame));
       } else {
         launch_alone(rest[0], frame, run);
@@ -215,17 +210,17 @@ class Executor final : public Executable {
   }
 
   void launch_alone(const Binding::Launch& next, const Frame& frame, const Run& run) const {
-    run.step(
+    run.timed(
         [&] {
           next.kernel(frame);
-          if (next.side == Processor::kDevice) {
+          if (next.processor == Processor::kDevice) {
             frame.queue->finish();
           }
         },
         [&] {
           ProfileEntry entry = describe_step(graph_, next.nodes, next.name);
           entry.flops = next.flops;
-          entry.device = next.side == Processor::kDevice ? plan_.device->name() : "cpu";
+          entry.device = next.processor == Processor::kDevice ? plan_.device->name() : "cpu";
           return entry;
         });
   }
@@ -234,8 +229,8 @@ class Executor final : public Executable {
   static std::size_t submit(const std::shared_ptr<const Binding>& binding,
                             std::span<const Binding::Launch> rest, const Frame& frame) {
     check_stop();
-    const std::span launches(rest.begin(),
-                             std::ranges::find(rest, Processor::kHost, &Binding::Launch::side));
+    const std::span launches(
+        rest.begin(), std::ranges::find(rest, Processor::kHost, &Binding::Launch::processor));
     frame.queue->submit({binding, launches.data()}, [&] {
       for (const Binding::Launch& next : launches) {
         next.kernel(frame);
@@ -273,7 +268,7 @@ class Executor final : public Executable {
   mutable ForkSafeMutex mutex_;
   /// For each stage, the most recently used first.
   mutable std::vector<std::vector<std::shared_ptr<const Binding>>> bindings_;
-  mutable std::vector<std::unique_ptr<Workspace>> idle_workspaces_;
+  mutable IdleList<Workspace> idle_workspaces_;
 };
 
 }  // namespace

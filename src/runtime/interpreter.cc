@@ -1,19 +1,14 @@
 #include <utility>
 
 #include "base/memory.h"
+#include "base/split_mix.h"
 #include "runtime/executable.h"
 
 namespace samebit {
 namespace {
 
-/// The Randomness::place of the `index`th node, subgraph or call in `place`. Mixes as SplitMix64.
-std::uint64_t place_within(std::uint64_t place, std::uint64_t index) {
-  std::uint64_t mixed = place + (index + 1) * 0x9E3779B97F4A7C15;
-  mixed = (mixed ^ (mixed >> 30U)) * 0xBF58476D1CE4E5B9;
-  mixed = (mixed ^ (mixed >> 27U)) * 0x94D049BB133111EB;
-  return mixed ^ (mixed >> 31U);
-}
-
+/// Each node, each of its subgraphs and each call of one gets a Randomness::place of its own, by
+/// mixing its number into the place around it.
 class NestedServices final : public LeafServices {
  public:
   NestedServices(const Node& node, std::span<const std::unique_ptr<Executable>> bodies,
@@ -23,7 +18,7 @@ class NestedServices final : public LeafServices {
         find_captures_(find_captures),
         memory_(memory),
         run_(run) {
-    run_.randomness.place = place_within(run.randomness.place, node.source);
+    run_.randomness.place = split_mix(run.randomness.place, node.source);
   }
 
   ops::Randomness randomness() override { return run_.randomness; }
@@ -49,7 +44,7 @@ class NestedServices final : public LeafServices {
     check_stop();  // An endless loop may have a body without steps.
     Run inner = run_;
     inner.destinations = nullptr;
-    inner.randomness.place = place_within(place_within(run_.randomness.place, index), calls_++);
+    inner.randomness.place = split_mix(split_mix(run_.randomness.place, index), calls_++);
     return bodies_[index]->run(std::move(inputs), memory_.captures, inner);
   }
 
@@ -204,7 +199,7 @@ void interpret_node(const LoweredGraph& graph, NodeId node,
       memory.results = evaluate(graph, node, memory.operands, services);
     }
   };
-  run.step(compute, [&] { return describe_step(graph, std::span(&node, 1), "definition"); });
+  run.timed(compute, [&] { return describe_step(graph, std::span(&node, 1), "definition"); });
   memory.branch_results.clear();
 }
 

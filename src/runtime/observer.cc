@@ -12,6 +12,7 @@
 #include "runtime/executable.h"
 
 namespace samebit {
+namespace {
 
 /// The lowered nodes of one source node as a graph of their own, ready to run.
 struct SingleNode {
@@ -21,8 +22,6 @@ struct SingleNode {
   SharedConstants constants;
   std::unique_ptr<Executable> executable;
 };
-
-namespace {
 
 /// Operands that stand for initializers become constants, and the others inputs.
 std::unique_ptr<SingleNode> extract(const LoweredGraph& whole, const Node& source,
@@ -69,16 +68,9 @@ std::unique_ptr<SingleNode> extract(const LoweredGraph& whole, const Node& sourc
   return single;
 }
 
-}  // namespace
-
-bool is_control_flow(const Node& node) {
-  return node.domain.empty() &&
-         (node.op_type == "If" || node.op_type == "Loop" || node.op_type == "Scan");
-}
-
-class ObservedGraph::State {
+class NodeRunner final : public ObservedGraph {
  public:
-  State(const Graph& graph, const SessionOptions& options)
+  NodeRunner(const Graph& graph, const SessionOptions& options)
       : options_(resolved(options)),
         environment_(Environment::shared()),
         graph_(lower(
@@ -89,14 +81,14 @@ class ObservedGraph::State {
     list_nodes(graph_);
   }
 
-  ValueList observe(const Node& node, const ValueList& operands, const Observer& observer) {
+  ValueList observe(const Node& node, const ValueList& operands, Observer observer) override {
     const std::unique_ptr<SingleNode> single = extract(*entries_.at(&node).graph, node, operands);
     single->executable =
         make_interpreter(single->graph, single->graph.inputs, single->graph.outputs);
     return run(*single, node, operands, &observer);
   }
 
-  std::optional<ValueList> compute(const Node& node, const ValueList& operands) {
+  std::optional<ValueList> compute(const Node& node, const ValueList& operands) override {
     const auto found = entries_.find(&node);
     if (found == entries_.end()) {
       return std::nullopt;
@@ -168,7 +160,7 @@ class ObservedGraph::State {
       if (node.outputs[index] == kNoValue) {
         results.emplace(results.begin() + static_cast<std::ptrdiff_t>(index));
       }
-      release_output(results[index], nullptr, threads_);
+      hand_over_output(results[index], nullptr, threads_);
     }
     return results;
   }
@@ -182,17 +174,16 @@ class ObservedGraph::State {
   std::unordered_map<const Node*, Entry> entries_;
 };
 
-ObservedGraph::ObservedGraph(const Graph& graph, const SessionOptions& options)
-    : state_(std::make_unique<State>(graph, options)) {}
+}  // namespace
 
-ObservedGraph::~ObservedGraph() = default;
-
-ValueList ObservedGraph::observe(const Node& node, const ValueList& operands, Observer observer) {
-  return state_->observe(node, operands, observer);
+bool is_control_flow(const Node& node) {
+  return node.domain.empty() &&
+         (node.op_type == "If" || node.op_type == "Loop" || node.op_type == "Scan");
 }
 
-std::optional<ValueList> ObservedGraph::compute(const Node& node, const ValueList& operands) {
-  return state_->compute(node, operands);
+std::unique_ptr<ObservedGraph> make_observed_graph(const Graph& graph,
+                                                   const SessionOptions& options) {
+  return std::make_unique<NodeRunner>(graph, options);
 }
 
 }  // namespace samebit

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/function_ref.h"
+#include "base/interface.h"
 #include "graph/graph.h"
 #include "samebit/session.h"
 
@@ -22,25 +23,19 @@ using Observer = FunctionRef<ValueList(const Node& node, const ValueList& operan
 bool is_control_flow(const Node& node);
 
 /// A graph that is lowered once, and whose nodes are then run one at a time, by one thread.
-class ObservedGraph {
+class ObservedGraph : public Interface {
  public:
-  /// The graph must outlive this.
-  ObservedGraph(const Graph& graph, const SessionOptions& options);
-  ~ObservedGraph();
-  ObservedGraph(const ObservedGraph&) = delete;
-  ObservedGraph& operator=(const ObservedGraph&) = delete;
-
   /// Interprets a control-flow node of the graph, with the observer on the nodes inside it.
-  ValueList observe(const Node& node, const ValueList& operands, Observer observer);
+  virtual ValueList observe(const Node& node, const ValueList& operands, Observer observer) = 0;
 
   /// Runs a node on the options' back end. Absent unless the node is in the graph or a subgraph,
   /// and the operands have the types that it was lowered for. Weights are packed again only when
   /// they differ from those of the last call.
-  std::optional<ValueList> compute(const Node& node, const ValueList& operands);
-
- private:
-  class State;
-  std::unique_ptr<State> state_;
+  virtual std::optional<ValueList> compute(const Node& node, const ValueList& operands) = 0;
 };
+
+/// The graph must outlive the result.
+std::unique_ptr<ObservedGraph> make_observed_graph(const Graph& graph,
+                                                   const SessionOptions& options);
 
 }  // namespace samebit

@@ -1,7 +1,6 @@
 #include "runtime/run_memory.h"
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
 #include "base/pages.h"
@@ -29,26 +28,6 @@ Queue& RunMemory::queue(Device& device) {
     queue_ = device.make_queue();
   }
   return *queue_;
-}
-
-std::unique_ptr<RunMemory> IdleRunMemory::take() {
-  const std::scoped_lock lock(mutex_);
-  if (idle_.empty()) {
-    return nullptr;
-  }
-  std::unique_ptr<RunMemory> memory = std::move(idle_.back());
-  idle_.pop_back();
-  return memory;
-}
-
-void IdleRunMemory::keep(std::unique_ptr<RunMemory> memory) {
-  const std::scoped_lock lock(mutex_);
-  idle_.push_back(std::move(memory));
-}
-
-void IdleRunMemory::release() {
-  const std::scoped_lock lock(mutex_);
-  idle_.clear();
 }
 
 }  // namespace samebit

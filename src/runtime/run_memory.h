@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <memory>
+#include <mutex>
+#include <utility>
 #include <vector>
 
 #include "base/fork.h"
@@ -32,16 +34,38 @@ class RunMemory {
   std::unique_ptr<Queue> queue_;
 };
 
-/// The memory of the runs that have ended. Any thread may use it.
-class IdleRunMemory {
+/// What runs that have ended leave for later ones. Any thread may use it.
+template <class T>
+class IdleList {
  public:
-  std::unique_ptr<RunMemory> take();
-  void keep(std::unique_ptr<RunMemory> memory);
-  void release();
+  /// Null if there is none.
+  std::unique_ptr<T> take() {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty()) {
+      return nullptr;
+    }
+    std::unique_ptr<T> last = std::move(idle_.back());
+    idle_.pop_back();
+    return last;
+  }
+
+  void keep(std::unique_ptr<T> idle) {
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(idle));
+  }
+
+  void release() {
+    const std::scoped_lock lock(mutex_);
+    idle_.clear();
+  }
 
  private:
   ForkSafeMutex mutex_;
-  std::vector<std::unique_ptr<RunMemory>> idle_;
+  std::vector<std::unique_ptr<T>> idle_;
+};
+
+class IdleRunMemory : public IdleList<RunMemory> {
+ private:
   IdleMemoryOwner owner_{[this] { release(); }};
 };
 

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "base/copy.h"
+#include "base/memory.h"
 #include "base/output_file.h"
 #include "diff/check.h"
 #include "diff/diff.h"
@@ -68,9 +68,7 @@ diagnose::Side callable_side(nb::handle function, const Graph& graph) {
       for (const ValueId output : graph.outputs) {
         outputs.append(to_str(graph.values[output].name));
       }
-      for (const auto& [name, value] : to_named(function(feed, outputs), graph)) {
-        recording.tensors[name] = value;
-      }
+      recording.tensors = diagnose::by_name(to_named(function(feed, outputs), graph));
     });
     return recording;
   };
@@ -78,7 +76,7 @@ diagnose::Side callable_side(nb::handle function, const Graph& graph) {
 }
 
 nb::tuple to_result(const diagnose::Diagnosis& diagnosis, formats::Json json) {
-  json["notes"] = formats::Json(diagnosis.notes);
+  json["notes"] = diagnosis.notes;
   return nb::make_tuple(to_line(json), to_str(to_text(diagnosis)));
 }
 
@@ -110,7 +108,7 @@ nb::tuple diff(nb::handle source, const nb::list& feeds, const SessionOptions& o
     write_page(*page, diagnosis);
   }
   if (reproducers) {
-    json["reproducers"] = formats::Json(write_reproducers(*reproducers, diagnosis));
+    json["reproducers"] = write_reproducers(*reproducers, diagnosis);
   }
   return to_result(diagnosis, std::move(json));
 }
@@ -127,7 +125,7 @@ nb::tuple check(nb::handle source, const nb::list& feeds, const SessionOptions& 
   if (output) {
     const diagnose::Repair repair = diagnose::repair(model, diagnosis, cause, nodes);
     formats::save_model(formats::serialize_model(repair.model), *output);
-    json["repaired"] = formats::Json(repair.nodes);
+    json["repaired"] = repair.nodes;
   }
   return to_result(diagnosis, std::move(json));
 }

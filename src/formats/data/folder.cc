@@ -1,10 +1,10 @@
 #include "formats/data/folder.h"
 
 #include <algorithm>
-#include <charconv>
 #include <string>
 
 #include "base/format.h"
+#include "base/parse.h"
 
 namespace samebit::formats {
 
@@ -35,24 +35,22 @@ fs::path parent_of(const fs::path& path) {
   return (path / "..").lexically_normal();
 }
 
-std::vector<DataFile> data_files_in(const fs::path& folder, std::string_view role) {
+std::vector<TestDataFile> data_files_in(const fs::path& folder, std::string_view role) {
   const std::string prefix = std::string(role) + "_";
-  std::vector<DataFile> files;
+  std::vector<TestDataFile> files;
   for (const fs::path& path : list_folder(folder)) {
     const std::string stem = path.stem().string();
     if (path.extension() != ".pb" || !stem.starts_with(prefix)) {
       continue;
     }
-    std::size_t position = 0;
-    const char* end = stem.data() + stem.size();
-    const auto [stop, error] = std::from_chars(stem.data() + prefix.size(), end, position);
-    if (error != std::errc() || stop != end) {
+    const auto position = parse_number<std::size_t>(stem.substr(prefix.size()));
+    if (!position) {
       fail(ErrorCode::kMalformedFile, "{} should be named {}N.pb, with a number for N",
            quote(path.string()), prefix);
     }
-    files.push_back({path, position});
+    files.push_back({path, *position});
   }
-  std::ranges::stable_sort(files, {}, &DataFile::position);
+  std::ranges::stable_sort(files, {}, &TestDataFile::position);
   return files;
 }
 

@@ -15,13 +15,13 @@ std::vector<std::filesystem::path> list_folder(const std::filesystem::path& fold
 /// The folder above, also for paths such as "." and "a/".
 std::filesystem::path parent_of(const std::filesystem::path& path);
 
-struct DataFile {
+struct TestDataFile {
   std::filesystem::path path;
   std::size_t position = 0;
 };
 
 /// The files ROLE_N.pb, by rising N. `role` is "input" or "output".
-std::vector<DataFile> data_files_in(const std::filesystem::path& folder, std::string_view role);
+std::vector<TestDataFile> data_files_in(const std::filesystem::path& folder, std::string_view role);
 
 bool is_data_set(const std::filesystem::path& folder);
 

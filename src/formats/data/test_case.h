@@ -12,16 +12,6 @@
 
 namespace samebit::formats {
 
-/// What a data set's files bind to.
-struct Signature {
-  /// The inputs without an initializer: those that positions count.
-  std::vector<ValueInfo> inputs;
-  std::vector<ValueInfo> optional_inputs;
-  std::vector<ValueInfo> outputs;
-};
-
-Signature signature_of(const Graph& graph);
-
 struct TestData {
   /// In the order of the files.
   std::vector<NamedValue> inputs;
@@ -30,7 +20,8 @@ struct TestData {
   std::vector<std::string> notes;
 };
 
-/// `folder` is a data set, or a case, whose first data set is then read.
+/// `folder` is a data set, or a case, whose first data set is then read. Positions do not count
+/// the optional inputs.
 TestData read_test_data(const std::filesystem::path& folder, const Signature& signature);
 
 /// As above, with the signature of the case's own model. Where there is no model, every file must

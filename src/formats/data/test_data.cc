@@ -21,16 +21,10 @@ struct Slots {
   const ValueInfo* at(std::size_t position) const {
     return position < positions ? &values[position] : nullptr;
   }
-  std::string names() const {
-    std::vector<std::string> quoted;
-    for (std::size_t position = 0; position < positions; ++position) {
-      quoted.push_back(quote(values[position].name));
-    }
-    return quoted.empty() ? "none" : join(quoted);
-  }
+  std::string names() const { return list_names(std::span(values).first(positions)); }
 };
 
-struct OpenFile : DataFile {
+struct OpenFile : TestDataFile {
   SharedBytes bytes;
   std::string name;
   /// The model's input or output that is called `name`, or null.
@@ -39,7 +33,7 @@ struct OpenFile : DataFile {
   std::string subject() const { return quote(path.string()); }
 };
 
-OpenFile open_file(const DataFile& data_file, const Slots& slots) {
+OpenFile open_file(const TestDataFile& data_file, const Slots& slots) {
   OpenFile file = {data_file, read_file(data_file.path)};
   within("cannot read " + file.subject(), [&] {
     // Where the name lies in the file depends on the kind of value, so each slot has to look.
@@ -92,7 +86,7 @@ const ValueInfo& choose_slot(const OpenFile& file, const Slots& slots, bool some
 std::vector<NamedValue> bind_files(const fs::path& folder, const Slots& slots,
                                    std::vector<std::string>& notes) {
   std::vector<OpenFile> files;
-  for (const DataFile& file : data_files_in(folder, slots.role)) {
+  for (const TestDataFile& file : data_files_in(folder, slots.role)) {
     files.push_back(open_file(file, slots));
   }
   const bool some_name_matches =
@@ -115,7 +109,7 @@ std::vector<NamedValue> bind_files(const fs::path& folder, const Slots& slots,
 /// What the files say of themselves, for a data set that has no model beside it.
 std::vector<ValueInfo> names_in_files(const fs::path& folder, std::string_view role) {
   std::vector<ValueInfo> values;
-  for (const DataFile& data_file : data_files_in(folder, role)) {
+  for (const TestDataFile& data_file : data_files_in(folder, role)) {
     const OpenFile file = open_file(data_file, {});
     if (file.name.empty()) {
       fail(ErrorCode::kInvalidArgument,
@@ -142,18 +136,6 @@ fs::path first_data_set(const fs::path& folder) {
 }
 
 }  // namespace
-
-Signature signature_of(const Graph& graph) {
-  Signature signature;
-  for (const ValueId input : graph.inputs) {
-    const GraphValue& value = graph.values[input];
-    (value.constant ? signature.optional_inputs : signature.inputs).push_back(value);
-  }
-  for (const ValueId output : graph.outputs) {
-    signature.outputs.push_back(graph.values[output]);
-  }
-  return signature;
-}
 
 TestData read_test_data(const fs::path& folder, const Signature& signature) {
   const fs::path set = first_data_set(folder);

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/elements.h"
 #include "base/memory.h"
 #include "base/strides.h"
 #include "formats/model/schema.h"
@@ -61,15 +62,13 @@ Value parse_map(const Message& proto, TensorStorage& storage) {
   }
   const ElementType type = items.empty() ? ElementType::kFloat32 : items.front().tensor().type();
   Tensor values(type, keys.shape());
-  ThreadTeam this_thread(1);
   for (std::int64_t index = 0; index < keys.size(); ++index) {
     const Tensor& item = items[index].tensor();
     if (item.type() != type || item.size() != 1) {
       fail(ErrorCode::kUnsupported, "a map's values must each be one {}, but one is {}", type,
            item);
     }
-    copy_strided(type, {1}, item.data(), {1}, advance(values.data(), type, index), {1},
-                 this_thread);
+    copy_elements(type, item.data(), 1, advance(values.data(), type, index));
   }
   return Value(Value::Map{keys, values});
 }

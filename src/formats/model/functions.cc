@@ -19,10 +19,8 @@ constexpr int kIdentityOpset = 21;
 
 std::vector<Field> fields_of(const Message& proto, std::uint32_t number) {
   std::vector<Field> fields;
-  for (const Field& field : proto) {
-    if (field.number() == number) {
-      fields.push_back(field);
-    }
+  for (const Field& field : proto.fields(number)) {
+    fields.push_back(field);
   }
   return fields;
 }

@@ -58,11 +58,10 @@ ValueInfo parse_value_info(const Message& proto, const Scope& scope) {
   const Message tensor = type.message(schema::type::kTensor);
   if (tensor.has(schema::type_detail::kShape)) {
     info.shape.emplace();
-    for (const Field& field : tensor.message(schema::type_detail::kShape)) {
-      if (field.number() == schema::shape::kDimension) {
-        expect_rank(info.shape->size() + 1);
-        info.shape->push_back(parse_dimension(field.message()));
-      }
+    for (const Field& field :
+         tensor.message(schema::type_detail::kShape).fields(schema::shape::kDimension)) {
+      expect_rank(info.shape->size() + 1);
+      info.shape->push_back(parse_dimension(field.message()));
     }
   }
   return info;
@@ -166,10 +165,8 @@ class GraphParser {
           [&](const Message& inner, const Scope& body) { add_node(inner, body, builder); });
       return;
     }
-    for (const Field& field : proto) {
-      if (field.number() == schema::node::kAttribute) {
-        add_attribute(field, scope, node);
-      }
+    for (const Field& field : proto.fields(schema::node::kAttribute)) {
+      add_attribute(field, scope, node);
     }
     builder.add_node(std::move(node));
   }
@@ -223,7 +220,7 @@ class GraphParser {
       case schema::attribute::kFloats:
         return proto.floats(number, heading.field_count);
       case schema::attribute::kStrings:
-        return parse_strings(proto, heading.field_count);
+        return proto.texts(number, heading.field_count);
       case schema::attribute::kTensors:
       case schema::attribute::kSparseTensors:
         return parse_tensors(proto, number);
@@ -235,24 +232,11 @@ class GraphParser {
     }
   }
 
-  static std::vector<std::string> parse_strings(const Message& proto, std::size_t room) {
-    std::vector<std::string> strings;
-    strings.reserve(room);
-    for (const Field& field : proto) {
-      if (field.number() == schema::attribute::kStrings) {
-        strings.push_back(field.text());
-      }
-    }
-    return strings;
-  }
-
   std::vector<Tensor> parse_tensors(const Message& proto, std::uint32_t number) {
     const bool is_sparse = number == schema::attribute::kSparseTensors;
     std::vector<Tensor> tensors;
-    for (const Field& field : proto) {
-      if (field.number() == number) {
-        tensors.push_back(parse_any_tensor(field.message(), is_sparse).tensor);
-      }
+    for (const Field& field : proto.fields(number)) {
+      tensors.push_back(parse_any_tensor(field.message(), is_sparse).tensor);
     }
     return tensors;
   }
@@ -278,10 +262,7 @@ void import_opset(std::string domain, std::int64_t version, Opsets& opsets) {
 
 Opsets parse_opsets(const Message& proto, std::uint32_t number) {
   Opsets opsets;
-  for (const Field& field : proto) {
-    if (field.number() != number) {
-      continue;
-    }
+  for (const Field& field : proto.fields(number)) {
     const Message import = field.message();
     import_opset(import.text(schema::opset_import::kDomain),
                  import.integer(schema::opset_import::kVersion), opsets);

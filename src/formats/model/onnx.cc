@@ -25,11 +25,9 @@ ModelMetadata parse_metadata(const wire::Message& proto) {
       .graph_description = graph.text(schema::graph::kDescription),
       .opsets = parse_opsets(proto, schema::model::kOpsetImport),
   };
-  for (const wire::Field& field : proto) {
-    if (field.number() == schema::model::kProperty) {
-      metadata.properties[field.message().text(schema::property::kKey)] =
-          field.message().text(schema::property::kValue);
-    }
+  for (const wire::Field& field : proto.fields(schema::model::kProperty)) {
+    metadata.properties[field.message().text(schema::property::kKey)] =
+        field.message().text(schema::property::kValue);
   }
   if (!proto.has(schema::model::kGraph)) {
     fail(ErrorCode::kMalformedFile, "it is truncated, or not an ONNX model: it holds no graph");
@@ -107,7 +105,7 @@ void save_model(std::string_view bytes, const std::filesystem::path& path) {
   within(message("cannot save the model as {}", quote(path.string())), [&] {
     parse({{bytes}, ExternalData(path.parent_path(), FileAccess::kMap)}, "it from there");
   });
-  write_file(path, {&bytes, 1});
+  write_file(path, bytes);
 }
 
 }  // namespace samebit::formats

@@ -146,14 +146,11 @@ struct AttributeWriter {
 
 Fields write_node(const Graph& graph, const Node& node) {
   Fields fields;
-  const auto name_of_value = [&](ValueId id) {
-    return id == kNoValue ? "" : graph.values[id].name;
-  };
-  for (const ValueId input : node.inputs) {
-    fields.text(schema::node::kInput, name_of_value(input));
+  for (const std::string& input : graph.names_of(node.inputs)) {
+    fields.text(schema::node::kInput, input);
   }
-  for (const ValueId output : node.outputs) {
-    fields.text(schema::node::kOutput, name_of_value(output));
+  for (const std::string& output : graph.names_of(node.outputs)) {
+    fields.text(schema::node::kOutput, output);
   }
   fields.text(schema::node::kName, node.name).text(schema::node::kOpType, node.op_type);
   for (const auto& [name, value] : node.attributes) {
@@ -183,10 +180,6 @@ Fields write_graph(const Graph& graph, const std::string& name) {
     fields.part(schema::graph::kOutput, write_declaration(graph.values[output]));
   }
   return fields;
-}
-
-void write_whole(const std::filesystem::path& path, std::string_view bytes) {
-  write_file(path, {&bytes, 1});
 }
 
 }  // namespace
@@ -245,11 +238,11 @@ void write_test_case(const std::filesystem::path& folder, const Model& model,
     fail(ErrorCode::kIo, "cannot make {}: {}", quote(data_set.string()),
          error ? error.message() : "it is there already");
   }
-  write_whole(folder / "model.onnx", serialize_model(model));
+  write_file(folder / "model.onnx", serialize_model(model));
   for (const auto& [role, values] : {std::pair("input", inputs), std::pair("output", outputs)}) {
     for (std::size_t index = 0; index < values.size(); ++index) {
-      write_whole(data_set / message("{}_{}.pb", role, index),
-                  serialize_tensor(values[index].name, values[index].value.tensor()));
+      write_file(data_set / message("{}_{}.pb", role, index),
+                 serialize_tensor(values[index].name, values[index].value.tensor()));
     }
   }
 }

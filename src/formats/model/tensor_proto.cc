@@ -1,11 +1,11 @@
 #include "formats/model/tensor_proto.h"
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 #include <vector>
 
 #include "base/float6.h"
+#include "base/parse.h"
 #include "formats/model/raw_data.h"
 #include "formats/model/schema.h"
 
@@ -16,12 +16,10 @@ using wire::Encoding;
 
 Shape parse_dimensions(const wire::Message& proto, std::uint32_t number) {
   Shape shape;
-  for (const wire::Field& field : proto) {
-    if (field.number() == number) {
-      field.for_each_number(Encoding::kVarint, [&](std::uint64_t size) {
-        shape.push_back(static_cast<std::int64_t>(size));
-      });
-    }
+  for (const wire::Field& field : proto.fields(number)) {
+    field.for_each_number(Encoding::kVarint, [&](std::uint64_t size) {
+      shape.push_back(static_cast<std::int64_t>(size));
+    });
   }
   if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 0; })) {
     fail(ErrorCode::kInvalidModel, "the shape {} has a negative dimension", shape);
@@ -58,51 +56,34 @@ TypedField typed_field_of(ElementType type) {
 SharedBytes gather_typed_field(const wire::Message& proto, ElementType type) {
   const TypedField typed = typed_field_of(type);
   std::string raw;
-  for (const wire::Field& field : proto) {
-    if (field.number() == typed.number) {
-      field.for_each_number(typed.encoding, [&](std::uint64_t value) {
-        if (typed.encoding != Encoding::kVarint) {
-          raw.append(reinterpret_cast<const char*>(&value), typed.width);
-        } else if (typed.number == schema::tensor::kInt32s) {
-          append_element(type, static_cast<std::int32_t>(value), raw);
-        } else {
-          append_element(type, static_cast<std::int64_t>(value), raw);
-        }
-      });
-    }
+  for (const wire::Field& field : proto.fields(typed.number)) {
+    field.for_each_number(typed.encoding, [&](std::uint64_t value) {
+      if (typed.encoding != Encoding::kVarint) {
+        raw.append(reinterpret_cast<const char*>(&value), typed.width);
+      } else if (typed.number == schema::tensor::kInt32s) {
+        append_element(type, static_cast<std::int32_t>(value), raw);
+      } else {
+        append_element(type, static_cast<std::int64_t>(value), raw);
+      }
+    });
   }
   return share(std::move(raw));
 }
 
-Tensor parse_strings(const wire::Message& proto, const Shape& shape) {
-  std::vector<std::string> strings;
-  for (const wire::Field& field : proto) {
-    if (field.number() == schema::tensor::kStrings) {
-      strings.push_back(field.text());
-    }
-  }
-  return from_strings(shape, strings);
-}
-
 std::uint64_t parse_byte_count(const std::string& key, const std::string& text) {
-  std::uint64_t count = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, count);
-  if (error != std::errc() || stop != end) {
+  const auto count = parse_number<std::uint64_t>(text);
+  if (!count) {
     fail(ErrorCode::kInvalidModel, "its external data has the {} {}, which is no number of bytes",
          key, quote(text));
   }
-  return count;
+  return *count;
 }
 
 SharedBytes read_external(const wire::Message& proto, std::uint64_t size, ExternalData& external) {
   std::string location;
   std::uint64_t offset = 0;
   std::uint64_t length = 0;
-  for (const wire::Field& field : proto) {
-    if (field.number() != schema::tensor::kExternalData) {
-      continue;
-    }
+  for (const wire::Field& field : proto.fields(schema::tensor::kExternalData)) {
     const std::string key = field.message().text(schema::property::kKey);
     const std::string value = field.message().text(schema::property::kValue);
     if (key == "location") {
@@ -126,14 +107,14 @@ Tensor parse_elements(const wire::Message& proto, TensorStorage& storage) {
   }
   const Shape shape = parse_dimensions(proto, schema::tensor::kDimensions);
   if (type == ElementType::kString) {
-    return parse_strings(proto, shape);
+    return from_strings(shape, proto.texts(schema::tensor::kStrings));
   }
   if (proto.integer(schema::tensor::kIsExternal) != 0) {
     return from_raw_data(type, shape,
                          read_external(proto, raw_size(type, shape), storage.external));
   }
-  for (const wire::Field& field : proto) {
-    if (field.number() == schema::tensor::kRawData && !field.bytes().empty()) {
+  for (const wire::Field& field : proto.fields(schema::tensor::kRawData)) {
+    if (!field.bytes().empty()) {
       return from_raw_data(type, shape, storage.bytes.part(field.bytes()));
     }
   }

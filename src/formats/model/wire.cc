@@ -61,12 +61,10 @@ std::vector<Number> read_repeated(const Message& message, std::uint32_t number, 
                                   std::size_t room) {
   std::vector<Number> numbers;
   numbers.reserve(room);
-  for (const Field& field : message) {
-    if (field.number() == number) {
-      field.for_each_number(encoding, [&](std::uint64_t bits) {
-        numbers.push_back(std::bit_cast<Number>(static_cast<Bits>(bits)));
-      });
-    }
+  for (const Field& field : message.fields(number)) {
+    field.for_each_number(encoding, [&](std::uint64_t bits) {
+      numbers.push_back(std::bit_cast<Number>(static_cast<Bits>(bits)));
+    });
   }
   return numbers;
 }
@@ -84,11 +82,6 @@ void Field::expect(Encoding encoding) const {
 std::int64_t Field::integer() const {
   expect(Encoding::kVarint);
   return static_cast<std::int64_t>(bits_);
-}
-
-float Field::float32() const {
-  expect(Encoding::kFixed32);
-  return std::bit_cast<float>(static_cast<std::uint32_t>(bits_));
 }
 
 std::string_view Field::bytes() const {
@@ -111,31 +104,34 @@ void Field::for_each_number(Encoding encoding, FunctionRef<void(std::uint64_t)> 
   }
 }
 
-Message::Iterator::Iterator(std::string_view bytes, int depth) : rest_(bytes) {
-  field_.depth_ = depth;
+Message::Iterator::Iterator(const Message& message)
+    : rest_(message.bytes_), wanted_(message.wanted_) {
+  field_.depth_ = message.depth_;
   ++*this;
 }
 
 Message::Iterator& Message::Iterator::operator++() {
-  if (rest_.empty()) {
-    field_.number_ = 0;
-    return *this;
+  while (!rest_.empty()) {
+    const std::uint64_t tag = take_number(rest_, Encoding::kVarint);
+    const std::uint64_t number = tag >> 3U;
+    const auto encoding = static_cast<Encoding>(tag & 7U);
+    const bool is_known = encoding <= Encoding::kBytes || encoding == Encoding::kFixed32;
+    if (number == 0 || number > kLargestFieldNumber || !is_known) {
+      fail(ErrorCode::kMalformedFile,
+           "it is damaged or of another format: {} is not a protobuf tag", tag);
+    }
+    field_.number_ = static_cast<std::uint32_t>(number);
+    field_.encoding_ = encoding;
+    if (encoding == Encoding::kBytes) {
+      field_.bytes_ = take_bytes(rest_, take_number(rest_, Encoding::kVarint));
+    } else {
+      field_.bits_ = take_number(rest_, encoding);
+    }
+    if (wanted_ == 0 || number == wanted_) {
+      return *this;
+    }
   }
-  const std::uint64_t tag = take_number(rest_, Encoding::kVarint);
-  const std::uint64_t number = tag >> 3U;
-  const auto encoding = static_cast<Encoding>(tag & 7U);
-  const bool is_known = encoding <= Encoding::kBytes || encoding == Encoding::kFixed32;
-  if (number == 0 || number > kLargestFieldNumber || !is_known) {
-    fail(ErrorCode::kMalformedFile, "it is damaged or of another format: {} is not a protobuf tag",
-         tag);
-  }
-  field_.number_ = static_cast<std::uint32_t>(number);
-  field_.encoding_ = encoding;
-  if (encoding == Encoding::kBytes) {
-    field_.bytes_ = take_bytes(rest_, take_number(rest_, Encoding::kVarint));
-  } else {
-    field_.bits_ = take_number(rest_, encoding);
-  }
+  field_.number_ = 0;
   return *this;
 }
 
@@ -146,32 +142,32 @@ Message::Message(std::string_view bytes, int depth) : bytes_(bytes), depth_(dept
   }
 }
 
+Message Message::fields(std::uint32_t number) const {
+  Message some = *this;
+  some.wanted_ = number;
+  return some;
+}
+
 std::int64_t Message::integer(std::uint32_t number) const {
   std::int64_t value = 0;
-  for (const Field& field : *this) {
-    if (field.number() == number) {
-      value = field.integer();
-    }
+  for (const Field& field : fields(number)) {
+    value = field.integer();
   }
   return value;
 }
 
 std::string Message::text(std::uint32_t number) const {
   std::string_view value;
-  for (const Field& field : *this) {
-    if (field.number() == number) {
-      value = field.bytes();
-    }
+  for (const Field& field : fields(number)) {
+    value = field.bytes();
   }
   return std::string(value);
 }
 
 Message Message::message(std::uint32_t number) const {
   Message value;
-  for (const Field& field : *this) {
-    if (field.number() == number) {
-      value = field.message();
-    }
+  for (const Field& field : fields(number)) {
+    value = field.message();
   }
   return value;
 }
@@ -186,13 +182,13 @@ Message Message::message(std::uint32_t number) const {
   return read_repeated<float, std::uint32_t>(*this, number, Encoding::kFixed32, room);
 }
 
-bool Message::has(std::uint32_t number) const {
-  for (const Field& field : *this) {
-    if (field.number() == number) {
-      return true;
-    }
+std::vector<std::string> Message::texts(std::uint32_t number, std::size_t room) const {
+  std::vector<std::string> strings;
+  strings.reserve(room);
+  for (const Field& field : fields(number)) {
+    strings.push_back(field.text());
   }
-  return false;
+  return strings;
 }
 
 }  // namespace samebit::formats::wire

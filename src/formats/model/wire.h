@@ -24,7 +24,6 @@ class Field {
   Encoding encoding() const { return encoding_; }
 
   std::int64_t integer() const;
-  float float32() const;
   std::string_view bytes() const;
   std::string text() const { return std::string(bytes()); }
   Message message() const;
@@ -49,7 +48,7 @@ class Message {
  public:
   class Iterator {
    public:
-    Iterator(std::string_view bytes, int depth);
+    explicit Iterator(const Message& message);
 
     const Field& operator*() const { return field_; }
     Iterator& operator++();
@@ -57,14 +56,18 @@ class Message {
 
    private:
     std::string_view rest_;
+    std::uint32_t wanted_;
     Field field_;
   };
 
   Message() = default;
   explicit Message(std::string_view bytes, int depth = 0);
 
-  Iterator begin() const { return {bytes_, depth_}; }
+  Iterator begin() const { return Iterator(*this); }
   static std::default_sentinel_t end() { return {}; }
+
+  /// The range of only the fields of that number.
+  Message fields(std::uint32_t number) const;
 
   /// The last field of that number. As in protobuf, an absent one is zero or empty.
   std::int64_t integer(std::uint32_t number) const;
@@ -74,12 +77,14 @@ class Message {
   /// The values of a repeated field, whether it is packed or not. `room` is a guess at their count.
   std::vector<std::int64_t> integers(std::uint32_t number, std::size_t room) const;
   std::vector<float> floats(std::uint32_t number, std::size_t room) const;
-
-  bool has(std::uint32_t number) const;
+  std::vector<std::string> texts(std::uint32_t number, std::size_t room = 0) const;
+  bool has(std::uint32_t number) const { return fields(number).begin() != end(); }
 
  private:
   std::string_view bytes_;
   int depth_ = 0;
+  /// The number of the fields in the range, or 0 for all.
+  std::uint32_t wanted_ = 0;
 };
 
 }  // namespace samebit::formats::wire
