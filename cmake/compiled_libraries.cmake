@@ -6,6 +6,7 @@ function(samebit_rename variable header pattern)
   string(REGEX MATCHALL "${pattern}" names "${text}")
   list(TRANSFORM names REPLACE "${pattern}" "#define \\1 samebit_\\1\n")
   list(REMOVE_DUPLICATES names)
+  list(FILTER names EXCLUDE REGEX "_t\n")  # Types.
   string(APPEND ${variable} ${names})
   set(${variable} "${${variable}}" PARENT_SCOPE)
 endfunction()
