@@ -42,7 +42,8 @@ def main(source: Path) -> int:
     faults = [
         f"{path}: {fault}"
         for path in sorted(source.rglob("*"))
-        if path.suffix in {".cc", ".h", ".cu"} and not re.search(r"_test$|^test_support$", path.stem)
+        if path.suffix in {".cc", ".h", ".cu"}
+        and not re.search(r"_test$|^test_support$", path.stem)
         for fault in faults_in(path.relative_to(source).parts[0], path.read_text(encoding="utf-8"))
     ]
     for fault in faults:

@@ -95,8 +95,7 @@ void data_file(std::string_view bytes) {
         formats::read_value(scratch.write("x.pb", bytes), input, notes);
         break;
       case 2:
-        formats::read_values(
-            scratch.write("x", bytes), [&](const std::string&) { return &input; });
+        formats::read_values(scratch.write("x", bytes), [&](const std::string&) { return &input; });
         break;
       case 3: {
         // Mutating the archive would only ever break its checksums.
@@ -120,8 +119,7 @@ void data_file(std::string_view bytes) {
 void expression(std::string_view bytes) {
   const std::string_view first = bytes.substr(0, bytes.find('\n'));
   error_of([&] {
-    ops::Regex(first).matches(
-        decode_utf8(bytes.substr(first.size()), ErrorCode::kInvalidArgument));
+    ops::Regex(first).matches(decode_utf8(bytes.substr(first.size()), ErrorCode::kInvalidArgument));
   });
   error_of([&] { ops::einsum::parse(std::string(first)); });
   error_of([&] { parse_limits(first); });

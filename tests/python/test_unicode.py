@@ -58,6 +58,8 @@ def test_each_character_is_in_its_category_and_an_unassigned_one_in_none():
         members.setdefault(unicodedata.category(character), []).append(character)
     unassigned = members.pop("Cn")
     for name, characters in members.items():
-        assert all(run("RegexFullMatch", TensorProto.BOOL, characters, pattern=rf"\p{{{name}}}")), name
+        assert all(run("RegexFullMatch", TensorProto.BOOL, characters, pattern=rf"\p{{{name}}}")), (
+            name
+        )
     anything = "|".join(rf"\p{{{name}}}" for name in members)
     assert not any(run("RegexFullMatch", TensorProto.BOOL, unassigned, pattern=anything))

@@ -1,8 +1,8 @@
 // The functions behind samebit.trace, diff and check.
 #pragma once
 
-#include "values.h"
 #include <filesystem>
+#include "values.h"
 
 namespace samebit::python {
 
