@@ -31,7 +31,7 @@ def run(op_type, output_type, strings, **attributes):
 
 
 def simple(*full_mappings):
-    """Python has only the full mappings. The simple one is the first of these with one character."""
+    """Python has only the full mappings. The simple one is the first with one character."""
     return next(text for text in full_mappings if len(text) == 1)
 
 
@@ -42,7 +42,7 @@ def test_cases_are_the_simple_mappings():
     assert lower == [simple(x.lower(), x.lower()[0]) for x in CHARACTERS]
 
 
-@pytest.mark.parametrize("word", "iIİıßẞsſkσǅᏸ")
+@pytest.mark.parametrize("word", "iIsk\u0130\u0131\u00df\u1e9e\u017f\u03c3\u01c5\u13f8")
 def test_a_stop_word_removes_what_folds_to_the_same(word):
     def fold(x):
         return simple(x.casefold(), x.lower(), x)
