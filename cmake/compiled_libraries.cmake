@@ -17,8 +17,9 @@ set(zlib_names "#define Z_PREFIX\n#define ZLIB_CONST\n#define z_errmsg samebit_z
 samebit_rename(zlib_names zlib/zconf.h "define [a-z_][A-Za-z0-9_]+ +(z_[a-z_][A-Za-z0-9_]*)\n")
 
 set(renamed "${PROJECT_BINARY_DIR}/renamed")
+# A toolchain may put its own zlib.h first.
 foreach(library utf8proc zlib)
-  file(CONFIGURE OUTPUT "${renamed}/${library}.h"
+  file(CONFIGURE OUTPUT "${renamed}/samebit_${library}.h"
     CONTENT "${${library}_names}#include <${library}/${library}.h>\n")
 endforeach()
 target_include_directories(samebit_dependencies SYSTEM INTERFACE "${renamed}")

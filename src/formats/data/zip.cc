@@ -1,6 +1,6 @@
 #include "formats/data/zip.h"
 
-#include <zlib.h>
+#include <samebit_zlib.h>
 
 #include <algorithm>
 #include <climits>

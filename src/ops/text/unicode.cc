@@ -1,6 +1,6 @@
 #include "ops/text/unicode.h"
 
-#include <utf8proc.h>
+#include <samebit_utf8proc.h>
 
 #include <algorithm>
 #include <array>
