@@ -69,6 +69,8 @@ if(CMAKE_EXE_LINKER_FLAGS MATCHES "-static( |$)")
 endif()
 target_link_libraries(samebit PRIVATE ${CMAKE_DL_LIBS})
 if(MINGW)
+  # GCC's cpuid.h and MinGW's intrin.h, which fast_float includes, both define __cpuid.
+  set_source_files_properties(src/base/cpu_features.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_link_options(samebit PUBLIC LINKER:--wrap=fma,--wrap=fmaf)  # See software_fma.cc.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
     target_link_options(samebit PUBLIC  # See utf8_paths.cc.
