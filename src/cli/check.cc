@@ -1,12 +1,12 @@
 // samebit check: what in a model will misbehave on other runtimes.
-#include "diff/check.h"
+#include "diff/check/check.h"
 
 #include "base/format.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/samples.h"
-#include "diff/repair.h"
-#include "diff/report.h"
+#include "diff/check/repair.h"
+#include "diff/report/report.h"
 #include "formats/model/onnx.h"
 #include "formats/model/onnx_writer.h"
 

@@ -7,7 +7,7 @@
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/samples.h"
-#include "diff/report.h"
+#include "diff/report/report.h"
 
 namespace samebit::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/samples.h"
-#include "diff/side.h"
+#include "diff/sides/side.h"
 
 namespace samebit::cli {
 namespace {

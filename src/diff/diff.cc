@@ -6,7 +6,7 @@
 
 #include "base/float_mode.h"
 #include "base/format.h"
-#include "diff/judge.h"
+#include "diff/judge/judge.h"
 
 namespace samebit::diagnose {
 namespace {

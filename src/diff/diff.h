@@ -6,7 +6,7 @@
 #include <string>
 
 #include "diff/finding.h"
-#include "diff/side.h"
+#include "diff/sides/side.h"
 
 namespace samebit::diagnose {
 

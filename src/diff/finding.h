@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "diff/causes.h"
+#include "diff/causes/causes.h"
 #include "diff/gap.h"
 
 namespace samebit::diagnose {

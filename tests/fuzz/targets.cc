@@ -9,7 +9,7 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/system.h"
-#include "diff/recording.h"
+#include "diff/sides/recording.h"
 #include "formats/data/json.h"
 #include "formats/data/json_value.h"
 #include "formats/data/test_case.h"

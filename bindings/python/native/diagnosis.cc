@@ -9,10 +9,10 @@
 
 #include "base/memory.h"
 #include "base/output_file.h"
-#include "diff/check.h"
+#include "diff/check/check.h"
 #include "diff/diff.h"
-#include "diff/repair.h"
-#include "diff/report.h"
+#include "diff/check/repair.h"
+#include "diff/report/report.h"
 #include "formats/data/json.h"
 #include "formats/model/onnx.h"
 #include "formats/model/onnx_writer.h"

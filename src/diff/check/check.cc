@@ -1,4 +1,4 @@
-#include "diff/check.h"
+#include "diff/check/check.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,11 +1,11 @@
-#include "diff/repair.h"
+#include "diff/check/repair.h"
 
 #include <algorithm>
 #include <set>
 
 #include "base/format.h"
 
-#include "diff/check.h"
+#include "diff/check/check.h"
 #include "formats/source.h"
 #include "lower/lower.h"
 #include "runtime/environment.h"

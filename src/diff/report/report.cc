@@ -1,4 +1,4 @@
-#include "diff/report.h"
+#include "diff/report/report.h"
 
 #include <algorithm>
 

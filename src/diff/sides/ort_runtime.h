@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "diff/recording.h"
+#include "diff/sides/recording.h"
 
 namespace samebit::diagnose {
 

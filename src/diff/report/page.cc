@@ -4,7 +4,7 @@
 
 #include "base/format.h"
 #include "base/output_file.h"
-#include "diff/report.h"
+#include "diff/report/report.h"
 
 namespace samebit::diagnose {
 namespace {

@@ -1,4 +1,4 @@
-#include "diff/segment.h"
+#include "diff/judge/segment.h"
 
 #include <algorithm>
 #include <cmath>

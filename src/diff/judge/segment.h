@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "diff/finding.h"
-#include "diff/ort_runtime.h"
+#include "diff/sides/ort_runtime.h"
 
 namespace samebit::diagnose {
 

@@ -1,4 +1,4 @@
-#include "diff/recording.h"
+#include "diff/sides/recording.h"
 
 #include <algorithm>
 #include <map>

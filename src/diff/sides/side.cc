@@ -1,4 +1,4 @@
-#include "diff/side.h"
+#include "diff/sides/side.h"
 
 #include <algorithm>
 #include <set>

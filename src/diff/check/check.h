@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "diff/finding.h"
-#include "diff/recording.h"
+#include "diff/sides/recording.h"
 
 namespace samebit::diagnose {
 

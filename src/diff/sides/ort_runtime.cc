@@ -1,4 +1,4 @@
-#include "diff/ort_runtime.h"
+#include "diff/sides/ort_runtime.h"
 
 #include <onnxruntime/core/session/onnxruntime_c_api.h>
 

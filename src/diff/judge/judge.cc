@@ -1,11 +1,11 @@
-#include "diff/judge.h"
+#include "diff/judge/judge.h"
 
 #include <algorithm>
 #include <cmath>
 #include <ranges>
 
 #include "base/format.h"
-#include "diff/segment.h"
+#include "diff/judge/segment.h"
 #include "formats/elements.h"
 #include "lower/lower.h"
 

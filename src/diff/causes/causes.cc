@@ -1,4 +1,4 @@
-#include "diff/causes.h"
+#include "diff/causes/causes.h"
 
 #include <algorithm>
 #include <array>

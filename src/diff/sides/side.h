@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "diff/ort_runtime.h"
+#include "diff/sides/ort_runtime.h"
 
 namespace samebit::diagnose {
 
