@@ -92,7 +92,64 @@ Fields write_declaration(const ValueInfo& info) {
              : fields.part(schema::value_info::kType, write_type(info.type, info.shape));
 }
 
-Fields write_graph(const Graph& graph, const std::string& name);
+Fields write_tensor_header(const std::string& name, const Tensor& tensor) {
+  Fields fields;
+  for (const std::int64_t size : tensor.shape()) {
+    fields.integer(schema::tensor::kDimensions, size);
+  }
+  fields.integer(schema::tensor::kElementType, static_cast<int>(tensor.type()));
+  return fields.text(schema::tensor::kName, name);
+}
+
+Tensor raw_elements(const Tensor& tensor) {
+  return bit_width(tensor.type()) < 8 ? pack_narrow_elements(tensor) : tensor;
+}
+
+std::string_view bytes_of(const Tensor& raw) {
+  return {static_cast<const char*>(raw.data()), raw.byte_size()};
+}
+
+Fields write_property(std::string_view key, std::string_view value) {
+  return Fields().text(schema::property::kKey, key).text(schema::property::kValue, value);
+}
+
+/// Gathers the large weights of a model, for a file of their own.
+class DataWriter {
+ public:
+  explicit DataWriter(std::filesystem::path path) : path_(std::move(path)) {}
+
+  /// A TensorProto that refers to the file, unless the tensor is small.
+  std::string add(const std::string& name, const Tensor& tensor) {
+    if (tensor.type() == ElementType::kString || tensor.byte_size() < kPageBytes) {
+      return serialize_tensor(name, tensor);
+    }
+    const std::string_view bytes = bytes_of(tensors_.emplace_back(raw_elements(tensor)));
+    Fields fields = write_tensor_header(name, tensor);
+    fields
+        .part(schema::tensor::kExternalData, write_property("location", path_.filename().string()))
+        .part(schema::tensor::kExternalData, write_property("offset", std::to_string(size_)))
+        .part(schema::tensor::kExternalData, write_property("length", std::to_string(bytes.size())))
+        .integer(schema::tensor::kIsExternal, 1);
+    pieces_.push_back(bytes);
+    pieces_.push_back(std::string_view(padding_).substr(0, -bytes.size() % kPageBytes));
+    size_ += bytes.size() + pieces_.back().size();
+    return std::move(fields.bytes);
+  }
+
+  void write() const { write_file(path_, pieces_); }
+
+ private:
+  /// Each weight starts on a page, so that a runtime can map it.
+  static constexpr std::size_t kPageBytes = 4096;
+
+  std::filesystem::path path_;
+  std::string padding_ = std::string(kPageBytes, '\0');
+  std::vector<Tensor> tensors_;
+  std::vector<std::string_view> pieces_;
+  std::uint64_t size_ = 0;
+};
+
+Fields write_graph(const Graph& graph, const std::string& name, DataWriter* data = nullptr);
 
 /// Writes an attribute's value, and returns its kind as AttributeProto numbers them.
 struct AttributeWriter {
@@ -162,7 +219,7 @@ Fields write_node(const Graph& graph, const Node& node) {
   return fields.text(schema::node::kDomain, node.domain);
 }
 
-Fields write_graph(const Graph& graph, const std::string& name) {
+Fields write_graph(const Graph& graph, const std::string& name, DataWriter* data) {
   Fields fields;
   for (const Node& node : graph.nodes) {
     fields.part(schema::graph::kNode, write_node(graph, node));
@@ -170,7 +227,9 @@ Fields write_graph(const Graph& graph, const std::string& name) {
   fields.text(schema::graph::kName, name);
   for (const GraphValue& value : graph.values) {
     if (value.constant) {
-      fields.text(schema::graph::kInitializer, serialize_tensor(value.name, *value.constant));
+      fields.text(schema::graph::kInitializer, data == nullptr
+                                                   ? serialize_tensor(value.name, *value.constant)
+                                                   : data->add(value.name, *value.constant));
     }
   }
   for (const ValueId input : graph.inputs) {
@@ -182,27 +241,7 @@ Fields write_graph(const Graph& graph, const std::string& name) {
   return fields;
 }
 
-}  // namespace
-
-std::string serialize_tensor(const std::string& name, const Tensor& tensor) {
-  Fields fields;
-  for (const std::int64_t size : tensor.shape()) {
-    fields.integer(schema::tensor::kDimensions, size);
-  }
-  fields.integer(schema::tensor::kElementType, static_cast<int>(tensor.type()));
-  fields.text(schema::tensor::kName, name);
-  if (tensor.type() == ElementType::kString) {
-    for (const std::string& text : tensor.elements<std::string>()) {
-      fields.text(schema::tensor::kStrings, text);
-    }
-  } else {
-    const Tensor raw = bit_width(tensor.type()) < 8 ? pack_narrow_elements(tensor) : tensor;
-    fields.text(schema::tensor::kRawData, {static_cast<const char*>(raw.data()), raw.byte_size()});
-  }
-  return std::move(fields.bytes);
-}
-
-std::string serialize_model(const Model& model) {
+std::string write_model_fields(const Model& model, DataWriter* data) {
   const ModelMetadata& metadata = model.metadata;
   Fields fields;
   fields.integer(schema::model::kIrVersion, std::max(metadata.ir_version, kFirstIrWithConstants))
@@ -217,11 +256,10 @@ std::string serialize_model(const Model& model) {
                                                  .integer(schema::opset_import::kVersion, version));
   }
   for (const auto& [key, value] : metadata.properties) {
-    fields.part(schema::model::kProperty,
-                Fields().text(schema::property::kKey, key).text(schema::property::kValue, value));
+    fields.part(schema::model::kProperty, write_property(key, value));
   }
   Fields graph =
-      write_graph(model.graph, metadata.graph_name.empty() ? "graph" : metadata.graph_name);
+      write_graph(model.graph, metadata.graph_name.empty() ? "graph" : metadata.graph_name, data);
   fields.part(schema::model::kGraph,
               graph.text(schema::graph::kDescription, metadata.graph_description));
   if (fields.bytes.size() > std::numeric_limits<std::int32_t>::max()) {
@@ -231,6 +269,46 @@ std::string serialize_model(const Model& model) {
   return std::move(fields.bytes);
 }
 
+}  // namespace
+
+std::string serialize_tensor(const std::string& name, const Tensor& tensor) {
+  Fields fields = write_tensor_header(name, tensor);
+  if (tensor.type() == ElementType::kString) {
+    for (const std::string& text : tensor.elements<std::string>()) {
+      fields.text(schema::tensor::kStrings, text);
+    }
+  } else {
+    fields.text(schema::tensor::kRawData, bytes_of(raw_elements(tensor)));
+  }
+  return std::move(fields.bytes);
+}
+
+std::string serialize_model(const Model& model) {
+  return write_model_fields(model, nullptr);
+}
+
+bool fits_one_file(const Model& model) {
+  // The rest of the 2 GiB is for nodes, and the tensors in their attributes.
+  constexpr std::uint64_t kMostWeightBytes = std::uint64_t{3} << 29U;
+  std::uint64_t bytes = 0;
+  for (const GraphValue& value : model.graph.values) {
+    bytes += value.constant ? value.constant->byte_size() : 0;
+  }
+  return bytes <= kMostWeightBytes;
+}
+
+void write_model(const std::filesystem::path& path, const Model& model) {
+  if (fits_one_file(model)) {
+    write_file(path, serialize_model(model));
+    return;
+  }
+  InputGuard::expect_no_input(path);
+  DataWriter data(std::filesystem::path(path) += ".data");
+  const std::string bytes = write_model_fields(model, &data);
+  data.write();
+  write_file(path, bytes);
+}
+
 void write_test_case(const std::filesystem::path& folder, const Model& model,
                      std::span<const NamedValue> inputs, std::span<const NamedValue> outputs) {
   const std::filesystem::path data_set = folder / "test_data_set_0";
@@ -238,7 +316,7 @@ void write_test_case(const std::filesystem::path& folder, const Model& model,
     fail(ErrorCode::kIo, "cannot make {}: {}", quote(data_set.string()),
          error ? error.message() : "it is there already");
   }
-  write_file(folder / "model.onnx", serialize_model(model));
+  write_model(folder / "model.onnx", model);
   for (const auto& [role, values] : {std::pair("input", inputs), std::pair("output", outputs)}) {
     for (std::size_t index = 0; index < values.size(); ++index) {
       write_file(data_set / message("{}_{}.pb", role, index),
