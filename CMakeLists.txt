@@ -44,12 +44,13 @@ target_compile_options(samebit_options INTERFACE
 target_link_libraries(samebit_options INTERFACE samebit_dependencies Threads::Threads)
 
 include(cmake/sources.cmake)
-set(engine_layers base numerics graph formats ops lower plan fuse cpu runtime diff)
-set(SAMEBIT_LAYERS ${engine_layers} inspect selftest)
+set(engine_layers base numerics graph formats ops lower plan fuse cpu runtime)
+set(tool_layers inspect selftest diff)
+set(SAMEBIT_LAYERS ${engine_layers} ${tool_layers})
 
 # Code that only calls the engine spends no time of its own, and compiles a third sooner with -O1.
 set(less_optimisation $<$<CONFIG:Release>:-O1>)
-samebit_list_files(inspect selftest)
+samebit_list_files(${tool_layers})
 add_library(samebit_tools OBJECT ${sources})
 target_link_libraries(samebit_tools PRIVATE samebit_options)
 target_compile_options(samebit_tools PRIVATE ${less_optimisation})

@@ -90,7 +90,7 @@ test-clients: models-venv $(CLIENTS_VENV)/requirements.stamp  ## Run programs th
 	$(CLIENTS_VENV)/bin/python $(PIP_INSTALL) --force-reinstall ./compat/onnxruntime
 	$(MODELS_VENV)/bin/python -m pytest -v tests/clients $(ARGS)
 
-test-diagnosis: models-venv  ## Run diff and check on real models, emulated CPUs and a browser
+test-diagnosis: models-venv $(MODELS_VENV)/peers.stamp  ## Run diff and check on real models, emulated CPUs and a browser
 	@tools/require.sh qemu-x86_64=qemu-user chromium=chromium npm=npm
 	$(MODELS_VENV)/bin/python -m pytest -v tests/diagnosis $(ARGS)
 

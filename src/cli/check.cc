@@ -7,7 +7,6 @@
 #include "cli/samples.h"
 #include "diff/check/repair.h"
 #include "diff/report/report.h"
-#include "formats/model/onnx.h"
 #include "formats/model/onnx_writer.h"
 
 namespace samebit::cli {
@@ -22,7 +21,8 @@ class Check : public Command {
 
   std::vector<Option> options() override {
     std::vector<Option> options = samples_.options();
-    options.push_back({"--fix", "CAUSE", "Repair int8-saturation or floor-division",
+    options.push_back({"--fix", "CAUSE",
+                       "Repair int8-saturation, floor-division, atan2-at-zero or batch-coupling",
                        [this](const std::string& cause) { cause_ = cause; }});
     options.push_back({"--node", "NAME", "Repair this node, instead of all that are found",
                        [this](const std::string& name) { nodes_.push_back(name); }, true});
@@ -50,7 +50,7 @@ class Check : public Command {
       return report;
     }
     const diagnose::Repair repair = diagnose::repair(model, diagnosis, cause_, nodes_);
-    formats::save_model(formats::serialize_model(repair.model), output_);
+    formats::write_model(output_, repair.model);
     report.json["repaired"] = repair.nodes;
     report.text = message("repaired {} at {}, in {}\n", cause_,
                           show_count(repair.nodes.size(), "node"), quote(output_));

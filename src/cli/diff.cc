@@ -26,11 +26,21 @@ class Diff : public Command {
 
   std::vector<Option> options() override {
     std::vector<Option> options = samples_.options();
-    options.push_back(
-        {"--against", "X",
-         "`onnxruntime` or its library, a trace, test data, an .npz file, a back end or a "
-         "second model. Given twice, the two are compared",
-         [this](const std::string& side) { sides_.push_back(side); }, true});
+    options.push_back({"--against", "X",
+                       "`onnxruntime`, `openvino` or such a library, a trace, test data, an .npz "
+                       "file, a back end or a "
+                       "second model. Given twice, the two are compared",
+                       [this](const std::string& side) { sides_.push_back(side); }, true});
+    options.push_back({"--rtol", "X", "The outputs' relative tolerance; default 0.001",
+                       [this](const std::string& text) {
+                         tolerance_.relative = formats::parse_tolerance(text);
+                       }});
+    options.push_back({"--atol", "X",
+                       "Their absolute tolerance; by default --rtol times an output's RMS",
+                       [this](const std::string& text) {
+                         tolerance_.absolute = formats::parse_tolerance(text);
+                       }});
+    std::ranges::for_each(options, [this](Option& option) { remember(option); });
     options.push_back(
         {"--html", "FILE", "Also write a page", [this](const std::string& path) { page_ = path; }});
     options.push_back({"--reproducer", "DIR", "Write a test case for each finding",
@@ -52,13 +62,15 @@ class Diff : public Command {
     const bool brings_inputs = std::ranges::any_of(sides, [](const diagnose::Side& side) {
       return !side.stored.empty() && !side.stored.front().inputs.empty();
     });
-    const diagnose::Diagnosis diagnosis = diagnose::diff(
+    diagnose::Diagnosis diagnosis = diagnose::diff(
         model, sides,
         brings_inputs && !samples_.are_given() ? std::vector<diagnose::Inputs>()
                                                : samples_.gather(model, report.notes),
-        samples_.session(), [&](std::size_t done, std::size_t all, const std::string& what) {
+        samples_.session(), tolerance_,
+        [&](std::size_t done, std::size_t all, const std::string& what) {
           progress.update(message("{} {}", progress_bar(done, all), what));
         });
+    diagnosis.command = words_;
     report.status = diagnosis.findings.empty() ? ExitStatus::kSuccess : ExitStatus::kFinding;
     report.text = to_text(diagnosis);
     report.json = to_json(diagnosis);
@@ -75,6 +87,20 @@ class Diff : public Command {
   }
 
  private:
+  /// Makes the option note how it was given, for remedies that run this command again.
+  void remember(Option& option) {
+    option.take = [this, plain = option](const std::string& value) {
+      if (plain.name.starts_with("--")) {
+        words_.push_back(plain.value_name.empty() ? plain.name : plain.name + "=" + value);
+      } else {
+        words_.insert(words_.begin() + 1, value.starts_with('-') ? "./" + value : value);
+      }
+      plain.take(value);
+    };
+  }
+
+  std::vector<std::string> words_ = {"diff"};
+  diagnose::StatedTolerance tolerance_;
   Samples samples_;
   std::vector<std::string> sides_;
   std::string page_;

@@ -21,7 +21,7 @@ class Trace : public Command {
     options.push_back({"--output", "FILE", "Where to write the trace",
                        [this](const std::string& path) { output_ = path; }});
     options.push_back({"--runtime", "PATH",
-                       "Record this ONNX Runtime library, or with `onnxruntime` the installed one",
+                       "Record `onnxruntime` or `openvino` as installed, or such a library",
                        [this](const std::string& library) { runtime_ = library; }});
     options.push_back({"--hashes-only", "",
                        "Keep fingerprints and statistics, and no values but the inputs",

@@ -37,16 +37,6 @@ std::vector<Inputs> settle_samples(std::span<const Side> sides, std::vector<Inpu
   return samples;
 }
 
-const Value* find_output(const Recording& recording, const std::string& name) {
-  for (const Values* values : {&recording.usual_outputs, &recording.tensors}) {
-    if (const auto found = values->find(name);
-        found != values->end() && found->second.is_tensor()) {
-      return &found->second;
-    }
-  }
-  return nullptr;
-}
-
 class Tally {
  public:
   Tally(const Graph& graph, Diagnosis& diagnosis) : graph_(graph), diagnosis_(diagnosis) {}
@@ -57,6 +47,7 @@ class Tally {
     for (Finding& finding : verdict.findings) {
       finding.side = side;
       finding.sample = sample;
+      finding.faults = {};
       add(std::move(finding));
     }
     for (const auto& [id, gap] : verdict.gaps) {
@@ -74,25 +65,19 @@ class Tally {
     }
   }
 
-  void add_outputs(const Recording& base, const Recording& theirs, std::size_t sample) {
-    for (const std::string& name : graph_.names_of(graph_.outputs)) {
-      const Value* first = find_output(base, name);
-      const Value* second = find_output(theirs, name);
-      if (first != nullptr && second != nullptr) {
-        diagnosis_.outputs.push_back({name, sample, measure_gap(*first, *second),
-                                      count_changed_tops(first->tensor(), second->tensor())});
-      }
-    }
-  }
-
   void finish() {
-    std::ranges::stable_sort(diagnosis_.findings, {}, &Finding::shown_at);
+    rank(diagnosis_.findings);
+    // Below this an error is rounding, however suddenly it comes.
+    double largest = 1e-6;
     for (const auto& [id, row] : rows_) {
       const Site site = {&graph_, &graph_.nodes[id]};
       const bool has_finding = std::ranges::count(diagnosis_.findings, id, &Finding::shown_at) != 0;
-      diagnosis_.nodes.push_back(
-          {site.name(), qualified_op_type(*site.node), row.own, row.total, has_finding});
-      if (!has_finding && row.rounding_ulps) {
+      diagnosis_.nodes.push_back({site.name(), qualified_op_type(*site.node), row.own, row.total,
+                                  has_finding, row.total > 100 * largest});
+      largest = std::max(largest, row.total);
+      const bool is_tolerated =
+          std::ranges::count(diagnosis_.tolerated, id, &Finding::shown_at) != 0;
+      if (!has_finding && !is_tolerated && row.rounding_ulps) {
         ++diagnosis_.rounded_nodes;
         diagnosis_.largest_rounding_ulps =
             std::max(diagnosis_.largest_rounding_ulps, *row.rounding_ulps);
@@ -107,6 +92,19 @@ class Tally {
     std::optional<double> rounding_ulps;
   };
 
+  /// Causes by their share, and a cause's findings by their effect. Else the graph's order stays.
+  static void rank(std::vector<Finding>& findings) {
+    std::map<Cause, double> shares;
+    for (const Finding& finding : findings) {
+      shares[finding.cause] =
+          std::max(shares[finding.cause], finding.share.value_or(finding.is_estimate ? 1 : 0));
+    }
+    std::ranges::stable_sort(findings, {}, [&](const Finding& finding) {
+      return std::tuple(!finding.matters, -shares.at(finding.cause), -finding.effect.value_or(0),
+                        finding.shown_at);
+    });
+  }
+
   /// Of the same fault in several samples or outputs, the worst stays.
   void add(Finding finding) {
     const auto same = std::ranges::find_if(diagnosis_.findings, [&](const Finding& earlier) {
@@ -115,7 +113,8 @@ class Tally {
     });
     if (same == diagnosis_.findings.end()) {
       diagnosis_.findings.push_back(std::move(finding));
-    } else if (finding.gap.relative > same->gap.relative) {
+    } else if (std::tuple(finding.matters, finding.effect, finding.gap.relative) >
+               std::tuple(same->matters, same->effect, same->gap.relative)) {
       *same = std::move(finding);
     }
   }
@@ -129,7 +128,7 @@ class Tally {
 void drop_shared_faults(Verdict& first, Verdict& second) {
   const auto is_in = [](const std::vector<Finding>& others) {
     return [others](const Finding& finding) {
-      return finding.cause != Cause::kUnexplained &&
+      return finding.cause != Cause::kUnexplained && finding.cause != Cause::kAmplifiedRounding &&
              std::ranges::any_of(others, [&](const Finding& other) {
                return other.node == finding.node && other.detail == finding.detail;
              });
@@ -140,10 +139,68 @@ void drop_shared_faults(Verdict& first, Verdict& second) {
   std::erase_if(second.findings, is_in_first);
 }
 
+/// The outputs whose values are not both known, and whose fingerprints are not known to be equal.
+void list_unjudged(const Graph& graph, const Recording& base, const Recording& theirs,
+                   std::vector<std::string>& names) {
+  const auto fingerprint_in = [](const Recording& recording, const std::string& name) {
+    const Values values = recording.outputs();
+    if (const auto found = values.find(name); found != values.end() && found->second.is_tensor()) {
+      return fingerprint({&found->second, 1});
+    }
+    return recording.summaries.contains(name) ? recording.summaries.at(name).fingerprint : "";
+  };
+  for (const ValueId id : judged_outputs(graph)) {
+    const std::string& name = graph.values[id].name;
+    const std::string first = fingerprint_in(base, name);
+    const std::string second = fingerprint_in(theirs, name);
+    const bool is_summarised = base.summaries.contains(name) || theirs.summaries.contains(name);
+    if (graph.values[id].producer != kNoNode && std::ranges::count(names, name) == 0 &&
+        (first.empty() || second.empty() || (is_summarised && first != second))) {
+      names.push_back(name);
+    }
+  }
+}
+
+/// Whatever else was found or missed, an output beyond the tolerance must have a finding.
+void blame_outputs(const Calculator& calculator, const std::vector<OutputEffect>& outputs,
+                   std::vector<Verdict>& verdicts) {
+  const bool has_cause = std::ranges::any_of(verdicts, [](const Verdict& verdict) {
+    return std::ranges::any_of(verdict.findings, [](const Finding& finding) {
+      return finding.matters && finding.cause != Cause::kOtherShape;
+    });
+  });
+  const Graph& graph = calculator.graph();
+  for (const OutputEffect& output : outputs) {
+    if (!has_cause && !output.agrees()) {
+      const NodeId id = std::ranges::find(graph.values, output.name, &GraphValue::name)->producer;
+      const std::string detail =
+          "This output is beyond the tolerance, and no node accounts for that.";
+      Finding finding = id == kNoNode
+                            ? Finding{output.name, "input", Cause::kUnexplained, detail}
+                            : make_finding(calculator.site(id), Cause::kUnexplained, detail);
+      finding.tensor = output.name;
+      finding.shown_at = id;
+      finding.gap = output.gap;
+      verdicts.back().findings.push_back(std::move(finding));
+    }
+  }
+}
+
+/// Differences in numbers are the tolerance's business. Failures and shapes are not.
+void tolerate(Diagnosis& diagnosis) {
+  const auto rest = std::ranges::stable_partition(diagnosis.findings, [](const Finding& finding) {
+    return finding.cause == Cause::kCrash || finding.cause == Cause::kRefusal ||
+           finding.cause == Cause::kOtherShape;
+  });
+  diagnosis.tolerated.assign(rest.begin(), rest.end());
+  diagnosis.findings.erase(rest.begin(), rest.end());
+}
+
 }  // namespace
 
 Diagnosis diff(const Model& model, std::span<const Side> sides, std::vector<Inputs> samples,
-               const SessionOptions& options, const ShowProgress& progress) {
+               const SessionOptions& options, const StatedTolerance& tolerance,
+               const ShowProgress& progress) {
   if (sides.empty() || sides.size() > 2) {
     fail(ErrorCode::kInvalidArgument, "a model is compared against one side or two, not {}",
          sides.size());
@@ -155,17 +212,23 @@ Diagnosis diff(const Model& model, std::span<const Side> sides, std::vector<Inpu
                          sides.back().name, samples.size()};
   const ShowProgress show =
       progress ? progress : [](std::size_t, std::size_t, const std::string&) {};
-  const Calculator calculator(model.graph, options);
   Tally tally(model.graph, diagnosis);
+  double worst_error = -1;
   for (std::size_t sample = 0; sample < samples.size(); ++sample) {
     show(0, 1, "running on samebit");
     const Recording ours = record_samebit(model, samples[sample], options);
     std::vector<Recording> recordings;
-    std::vector<Verdict> verdicts;
     for (const Side& side : sides) {
       show(0, 1, "running on " + side.name);
       recordings.push_back(side.record ? side.record(samples[sample]) : side.stored[sample]);
-      verdicts.push_back(judge(model, ours, recordings.back(), side, calculator, show));
+    }
+    // Only now may our threads start: see OtherRuntime::run().
+    const Calculator calculator(model.graph, options);
+    const std::vector<Replay> replays = known_replays(calculator);
+    const Comparison comparison = {model, calculator, replays, tolerance, show};
+    std::vector<Verdict> verdicts;
+    for (const Side& side : sides) {
+      verdicts.push_back(judge(comparison, ours, recordings[verdicts.size()], side));
       if (verdicts.back().gaps.empty() && verdicts.back().findings.empty()) {
         fail(ErrorCode::kInvalidArgument, "{} has no tensor that can be compared with the model's",
              side.name);
@@ -178,13 +241,40 @@ Diagnosis diff(const Model& model, std::span<const Side> sides, std::vector<Inpu
                              });
       }
     }
+    const Recording& base = is_pair ? recordings[0] : ours;
+    const Recording& theirs = recordings.back();
+    std::vector<OutputEffect> outputs =
+        judge_outputs(model.graph, base.outputs(), theirs.outputs(), tolerance);
+    list_unjudged(model.graph, base, theirs, diagnosis.unjudged);
     if (is_pair) {
       drop_shared_faults(verdicts[0], verdicts[1]);
-      tally.add(std::move(verdicts[0]), recordings[1], recordings[0], sides[0].name, sample);
     }
-    const Recording& base = is_pair ? recordings[0] : ours;
-    tally.add(std::move(verdicts.back()), base, recordings.back(), sides.back().name, sample);
-    tally.add_outputs(base, recordings.back(), sample);
+    for (Verdict& verdict : verdicts) {
+      // Two sides may be alike, and both far from samebit.
+      std::erase_if(verdict.findings, [&](const Finding& finding) {
+        return finding.cause == Cause::kAmplifiedRounding && all_agree(outputs);
+      });
+    }
+    blame_outputs(calculator, outputs, verdicts);
+    for (const OutputEffect& output : outputs) {
+      if (!is_pair && !output.agrees() && output.gap.relative > worst_error) {
+        worst_error = output.gap.relative;
+        diagnosis.account = verdicts[0].account;
+      }
+    }
+    if (is_pair) {
+      tally.add(std::move(verdicts[0]), theirs, base, sides[0].name, sample);
+    }
+    tally.add(std::move(verdicts.back()), base, theirs, sides.back().name, sample);
+    for (OutputEffect& output : outputs) {
+      output.sample = sample;
+      diagnosis.outputs.push_back(std::move(output));
+    }
+  }
+  const bool is_judged = diagnosis.unjudged.empty() &&
+                         std::ranges::none_of(diagnosis.outputs, &OutputEffect::is_random);
+  if ((tolerance.absolute || tolerance.relative) && is_judged && all_agree(diagnosis.outputs)) {
+    tolerate(diagnosis);
   }
   tally.finish();
   return diagnosis;

@@ -16,6 +16,7 @@ using ShowProgress =
 /// With two sides, each is compared with samebit, and the faults that they share are left out. If
 /// `samples` is empty, the inputs that are stored with a side are used.
 Diagnosis diff(const Model& model, std::span<const Side> sides, std::vector<Inputs> samples,
-               const SessionOptions& options, const ShowProgress& progress = {});
+               const SessionOptions& options, const StatedTolerance& tolerance,
+               const ShowProgress& progress = {});
 
 }  // namespace samebit::diagnose

@@ -54,22 +54,12 @@ Precision precision_of(ElementType type) {
   }
 }
 
-/// Masks are filled with the largest floats, which would make all else look like rounding.
-double typical_size(const Numbers& numbers) {
-  constexpr double kMaskSize = 1e30;
-  double squares = 0;
-  for (std::int64_t index = 0; index < numbers.tensor().size(); ++index) {
-    const double number = numbers[index];
-    squares += std::abs(number) < kMaskSize ? number * number : 0;
-  }
-  return std::sqrt(squares / static_cast<double>(numbers.tensor().size()));
-}
-
 Gap measure_elements(const Numbers& ours, const Numbers& theirs, double least_unit) {
   const ElementType type = theirs.tensor().type();
   const bool is_text = type == ElementType::kString;
   const auto [epsilon, least_normal] = precision_of(type);
-  const double unit = is_text ? 1 : std::max({typical_size(ours), least_unit, least_normal});
+  const double unit =
+      is_text ? 1 : std::max({typical_size(ours.tensor()), least_unit, least_normal});
   Gap gap = {.count = ours.tensor().size()};
   std::vector<std::pair<double, std::int64_t>> worst;
   for (std::int64_t index = 0; index < gap.count; ++index) {
@@ -130,8 +120,7 @@ Gap measure_gap(const Value& ours, const Value& theirs, double least_unit) {
             kEndless,
             message("it is {} instead of {}", b, a)};
   }
-  if (a.size() == 0 || (a.type() == b.type() && a.type() != ElementType::kString &&
-                        std::memcmp(a.data(), b.data(), a.byte_size()) == 0)) {
+  if (a.size() == 0 || have_same_bits(a, b)) {
     return {.count = a.size()};
   }
   return measure_elements(Numbers(a), Numbers(b), least_unit);
@@ -149,26 +138,62 @@ std::string to_string(const Gap& gap) {
                  std::isinf(gap.ulps) ? "" : message(", {:.3g} ULP", gap.ulps));
 }
 
-std::int64_t count_changed_tops(const Tensor& ours, const Tensor& theirs) {
-  if (ours.rank() == 0 || ours.shape() != theirs.shape() || !formats::is_float(ours.type()) ||
-      !formats::is_float(theirs.type())) {
+bool have_same_bits(const Value& a, const Value& b) {
+  if (!a.is_tensor() || !b.is_tensor()) {
+    return false;
+  }
+  const Tensor& x = a.tensor();
+  const Tensor& y = b.tensor();
+  if (x.type() != y.type() || x.shape() != y.shape()) {
+    return false;
+  }
+  return x.type() == ElementType::kString
+             ? std::ranges::equal(x.elements<std::string>(), y.elements<std::string>())
+             : x.size() == 0 || std::memcmp(x.data(), y.data(), x.byte_size()) == 0;
+}
+
+double typical_size(const Tensor& tensor) {
+  constexpr double kMaskSize = 1e30;
+  if (tensor.type() == ElementType::kString || tensor.size() == 0) {
     return 0;
   }
-  const std::int64_t width = ours.shape().back();
-  const auto top_of = [width](const Numbers& numbers, std::int64_t start) {
-    std::int64_t top = start;
-    for (std::int64_t index = start; index < start + width; ++index) {
-      top = numbers[index] > numbers[top] ? index : top;
-    }
-    return top;
-  };
-  const Numbers a(ours);
-  const Numbers b(theirs);
-  std::int64_t changed = 0;
-  for (std::int64_t start = 0; start < ours.size(); start += width) {
-    changed += top_of(a, start) == top_of(b, start) ? 0 : 1;
+  const Numbers numbers(tensor);
+  double squares = 0;
+  for (std::int64_t index = 0; index < numbers.tensor().size(); ++index) {
+    const double number = numbers[index];
+    squares += std::abs(number) < kMaskSize ? number * number : 0;
   }
-  return changed;
+  return std::sqrt(squares / static_cast<double>(numbers.tensor().size()));
+}
+
+Ruler::Ruler(const Values& ours, const Values& theirs) {
+  for (const auto& [name, value] : theirs) {
+    if (const auto own = ours.find(name);
+        own != ours.end() && own->second.is_tensor() && value.is_tensor()) {
+      const double unit =
+          std::max(typical_size(own->second.tensor()), typical_size(value.tensor()));
+      theirs_[name] = value;
+      units_[name] = unit == 0 ? 1 : unit;
+      differing_ += measure_gap(own->second, value).differing;
+    }
+  }
+}
+
+double Ruler::between(const Values& first, const Values& second) const {
+  double squares = 0;
+  for (const auto& [name, unit] : units_) {
+    if (!first.contains(name) || !second.contains(name)) {
+      return kEndless;
+    }
+    const double error = measure_gap(first.at(name), second.at(name)).rms / unit;
+    squares += error * error / static_cast<double>(units_.size());
+  }
+  return std::sqrt(squares);
+}
+
+double share_removed(double distance, double rest) {
+  // Next to a NaN any number is small, so the rest is then measured against the tensors' size.
+  return rest >= distance ? 0 : std::max(0.0, 1 - rest / (std::isinf(distance) ? 1 : distance));
 }
 
 Summary summarize_tensor(const Tensor& tensor) {

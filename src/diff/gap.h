@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
-#include "samebit/value.h"
+#include "diff/walk.h"
 
 namespace samebit::diagnose {
 
@@ -45,8 +46,33 @@ Gap measure_gap(const Value& ours, const Value& theirs, double least_unit = 0);
 /// Such as "12 of 40 elements differ, by up to 0.5 (relative 0.01, 8e+04 ULP)".
 std::string to_string(const Gap& gap);
 
-/// Counts rows along the last axis whose argmax differs. 0 unless both are floats of one shape.
-std::int64_t count_changed_tops(const Tensor& ours, const Tensor& theirs);
+/// False unless both are tensors.
+bool have_same_bits(const Value& a, const Value& b);
+
+/// The RMS of a tensor's numbers, without NaNs, infinities and the huge numbers that fill masks.
+double typical_size(const Tensor& tensor);
+
+/// One number for how far a run is from the other side's tensors: the RMS of their differences,
+/// each relative to its tensor's typical size. It is infinite if a NaN or a shape differs.
+class Ruler {
+ public:
+  /// Measures those of `theirs` that are tensors in `ours` too.
+  Ruler(const Values& ours, const Values& theirs);
+
+  double distance(const Values& run) const { return between(theirs_, run); }
+  double between(const Values& first, const Values& second) const;
+  const Values& theirs() const { return theirs_; }
+  /// How many elements differ between `ours` and `theirs`.
+  std::int64_t differing() const { return differing_; }
+
+ private:
+  Values theirs_;
+  std::map<std::string, double> units_;
+  std::int64_t differing_ = 0;
+};
+
+/// The share of a distance that is gone when only `rest` is left, from 0 to 1.
+double share_removed(double distance, double rest);
 
 /// What a trace keeps of a tensor whose elements it leaves out.
 struct Summary {

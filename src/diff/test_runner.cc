@@ -4,7 +4,7 @@
 
 #include "base/format.h"
 #include "base/thread_team.h"
-#include "diff/causes/causes.h"
+#include "diff/causes/replays.h"
 
 namespace samebit::diagnose {
 namespace {

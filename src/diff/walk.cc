@@ -1,6 +1,7 @@
 #include "diff/walk.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
 #include "base/format.h"
@@ -13,11 +14,26 @@ namespace samebit::diagnose {
 namespace {
 
 constexpr int kApplyOpset = 21;
+/// Running any node takes about as long as handling this many bytes.
+constexpr std::uint64_t kBytesForANode = 100'000;
+
+std::vector<const Node*> dequantizers_of(const Site& site) {
+  std::vector<const Node*> found;
+  for (std::size_t index = 0; index < 3 && site.is_any({"MatMul", "Gemm", "Conv"}); ++index) {
+    if (const Node* node = producer_of(*site.graph, site.node->input(index), "DequantizeLinear")) {
+      found.push_back(node);
+    } else if (index < 2) {
+      return {};
+    }
+  }
+  return found;
+}
 
 /// Absent if one of them is neither in `values` nor an initializer.
-std::optional<ValueList> operands_of(const Graph& graph, const Node& node, const Values& values) {
+std::optional<ValueList> operands_of(const Site& site, const Values& values) {
+  const Graph& graph = *site.graph;
   ValueList operands;
-  for (const ValueId id : node.operands()) {
+  for (const ValueId id : site.operands()) {
     if (id == kNoValue) {
       operands.emplace_back();
     } else if (const auto found = values.find(graph.values[id].name); found != values.end()) {
@@ -103,13 +119,34 @@ bool Site::is_any(std::initializer_list<std::string_view> op_types) const {
   return std::ranges::count(op_types, qualified_op_type(*node)) != 0;
 }
 
+std::vector<ValueId> Site::operands() const {
+  std::vector<ValueId> ids;
+  for (const Node* dequantizer : dequantizers) {
+    ids.insert(ids.end(), dequantizer->inputs.begin(), dequantizer->inputs.end());
+  }
+  const std::vector<ValueId> own = node->operands();
+  ids.insert(ids.end(), own.begin() + std::ssize(dequantizers), own.end());
+  return ids;
+}
+
+const Node* producer_of(const Graph& graph, ValueId id, std::string_view op_type) {
+  const NodeId producer = id == kNoValue ? kNoNode : graph.values[id].producer;
+  return producer != kNoNode && graph.nodes[producer].op_type == op_type ? &graph.nodes[producer]
+                                                                         : nullptr;
+}
+
 void for_each_site(const Graph& graph, const std::function<void(const Site&)>& visit,
-                   const std::string& path) {
+                   const Site& outer) {
   for (const Node& node : graph.nodes) {
-    const Site site = {&graph, &node, path};
+    Site site = {&graph, &node, outer.path, outer.root};
+    if (outer.root == kNoNode) {
+      site.root = static_cast<NodeId>(&node - graph.nodes.data());
+      site.dequantizers = dequantizers_of(site);
+    }
     visit(site);
     for (const auto& [name, body] : node.attributes.subgraphs()) {
-      for_each_site(*body, visit, message("{}/{}/", site.name(), name));
+      for_each_site(*body, visit,
+                    {.path = message("{}/{}/", site.name(), name), .root = site.root});
     }
   }
 }
@@ -166,52 +203,77 @@ Excerpt excerpt(const Site& site, const ValueList& operands, const Attributes& c
   // Only what the node reads, so that the cost does not grow with the graph.
   Graph own;
   Values values;
-  const std::vector<ValueId> reads = site.node->operands();
+  const std::vector<ValueId> reads = site.operands();
   for (std::size_t index = 0; index < reads.size(); ++index) {
     if (reads[index] != kNoValue) {
       own.values.push_back(site.graph->values[reads[index]]);
       values.emplace(own.values.back().name, operands[index]);
+      // Rule 8 must see the scales, which may have come from Constant nodes.
+      if (!site.dequantizers.empty() && reads[index] != reads[0]) {
+        own.values.back().constant = operands[index].tensor();
+      }
     }
   }
   std::vector<std::string> outputs = node.outputs;
   std::erase(outputs, "");
-  return excerpt(own, {&node, 1}, values, outputs);
+  std::vector<NodeSpec> nodes;
+  for (const Node* dequantizer : std::set(site.dequantizers.begin(), site.dequantizers.end())) {
+    nodes.push_back(spec_of(*site.graph, *dequantizer));
+  }
+  nodes.push_back(std::move(node));
+  return excerpt(own, nodes, values, outputs);
 }
 
 Calculator::Calculator(const Graph& graph, SessionOptions options)
-    : options_(std::move(options)), observed_(make_observed_graph(graph, options_)) {
+    : graph_(graph), options_(std::move(options)), observed_(make_observed_graph(graph, options_)) {
   for_each_site(graph, [&](const Site& site) { sites_[site.node] = site; });
 }
 
-void Calculator::walk(const Graph& graph, std::span<const NodeId> nodes, Values& values,
+void Calculator::walk(std::span<const NodeId> nodes, Values& values,
                       const NodeFunction& compute) const {
   const auto observer = [&](const Node& inner, const ValueList& operands) {
     return compute(sites_.at(&inner), operands);
   };
   for (const NodeId id : nodes) {
-    const Node& node = graph.nodes[id];
-    const std::optional<ValueList> operands = operands_of(graph, node, values);
+    const Node& node = graph_.nodes[id];
+    const std::optional<ValueList> operands = operands_of(site(id), values);
     if (!operands) {
       continue;
     }
     const ValueList results = is_control_flow(node) ? observed_->observe(node, *operands, observer)
-                                                    : compute({&graph, &node}, *operands);
+                                                    : compute(site(id), *operands);
     for (std::size_t index = 0; index < node.outputs.size(); ++index) {
       if (node.outputs[index] != kNoValue) {
-        values[graph.values[node.outputs[index]].name] = results.at(index);
+        values[graph_.values[node.outputs[index]].name] = results.at(index);
       }
     }
   }
 }
 
+void Calculator::walk(std::span<const NodeId> nodes, Values& values) const {
+  walk(nodes, values,
+       [&](const Site& site, const ValueList& operands) { return run(site, operands); });
+}
+
 ValueList Calculator::run(const Site& site, const ValueList& operands,
                           const Attributes& changes) const {
-  if (changes.begin() == changes.end()) {
-    if (std::optional<ValueList> results = observed_->compute(*site.node, operands)) {
-      return std::move(*results);
+  const bool is_as_lowered = changes.begin() == changes.end() && site.dequantizers.empty();
+  std::optional<ValueList> results =
+      is_as_lowered ? observed_->compute(*site.node, operands) : std::nullopt;
+  if (!results) {
+    results = run_as_model(site, operands, changes);
+  }
+  bytes_handled_ += kBytesForANode;
+  for (const ValueList* values : {&operands, &std::as_const(*results)}) {
+    for (const Value& value : *values) {
+      bytes_handled_ += value.is_tensor() ? value.tensor().byte_size() : 0;
     }
   }
-  // With other types or attributes it is another node, which is lowered as a model of its own.
+  return std::move(*results);
+}
+
+ValueList Calculator::run_as_model(const Site& site, const ValueList& operands,
+                                   const Attributes& changes) const {
   auto [model, inputs] = excerpt(site, operands, changes);
   ValueList results = Engine(std::move(model), options_).run(inputs, {}, {});
   for (std::size_t index = 0; index < site.node->outputs.size(); ++index) {

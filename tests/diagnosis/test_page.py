@@ -30,6 +30,7 @@ def test_the_page_shows_each_finding_and_keeps_a_name_as_text(tmp_path):
     assert document.count("<section>") == document.count('<circle class="fault"') == 2
     assert document.count("<circle") == len(model.graph.node)
     assert "<img" not in document
-    assert r'&lt;img src=x onerror="document.body.remove()"&gt;\x1b[2J (Tanh)</h2>' in document
+    assert r'&lt;img src=x onerror="document.body.remove()"&gt;\x1b[2J (Tanh)</summary>' in document
+    assert "The error jumps to" in document
     render(page, f"--screenshot={tmp_path / 'page.png'}")
     assert (tmp_path / "page.png").stat().st_size > 20_000

@@ -1,39 +1,41 @@
 """`diff` and `check` on real models, against the real ONNX Runtime on real and emulated CPUs."""
 
-import json
 import os
-import platform
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import demo
 import numpy as np
 import onnx
-import onnxruntime
+import openvino
 import pytest
+from commands import EXECUTABLE, LIBRARY, ON_HASWELL, only_on_x86, report_of
+from graphs import model_of
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
 import samebit
 from zoo import cache, converted, models, text
 
-EXECUTABLE = Path(sys.executable).with_name("samebit")
-LIBRARY = next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so*"))
-only_on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86 libraries")
-
-
-def report_of(*command, status):
-    result = subprocess.run([*command, "--json"], capture_output=True, text=True)
-    assert result.returncode == status, result.stdout[:3000] + result.stderr
-    return json.loads(result.stdout)
-
 
 @pytest.mark.parametrize("name", models.FLOAT_NAMES)
-def test_a_float_model_gives_no_finding(name):
+@pytest.mark.parametrize("runtime", ["onnxruntime", "openvino"])
+def test_a_float_model_gives_no_finding(name, runtime):
     model = models.load(name)
-    report = samebit.diff(model.path, "onnxruntime", model.inputs)
-    assert report.findings == [], str(report)
+    report = samebit.diff(model.path, runtime, model.inputs)
+    # Where a CPU has 16-bit arithmetic, OpenVINO uses it unless it is told not to.
+    precision = openvino.Core().get_property("CPU", "INFERENCE_PRECISION_HINT")
+    if runtime == "openvino" and precision != openvino.Type.f32:
+        assert "reduced-precision" in [finding.cause for finding in report.findings]
+    else:
+        assert report.json["agree"], str(report)
+
+
+def test_a_function_may_return_what_openvino_does():
+    options = {"INFERENCE_PRECISION_HINT": "f32"}
+    compiled = openvino.compile_model(demo.MODEL, "CPU", options)
+    feed = {"image": np.load(demo.IMAGE)}
+    assert samebit.diff(demo.MODEL, compiled, feed).json["agree"]
+    # The child process must not wait for threads that only this one has.
+    assert samebit.diff(demo.MODEL, "openvino", feed).json["theirs"].startswith("OpenVINO 20")
 
 
 @only_on_x86
@@ -42,26 +44,16 @@ def test_saturation_on_avx2_is_named_and_repaired(tmp_path):
     model, repaired, data = (tmp_path / x for x in ("int8.onnx", "repaired.onnx", "inputs.npz"))
     quantize_dynamic(source.path, model, weight_type=QuantType.QInt8, per_channel=True)
     np.savez(data, **source.inputs)
-    diff = [
-        "qemu-x86_64",
-        "-cpu",
-        "Haswell",
-        EXECUTABLE,
-        "diff",
-        "--data",
-        data,
-        "--against",
-        LIBRARY,
-    ]
+    diff = [*ON_HASWELL, "diff", "--data", data, "--against", LIBRARY]
 
     found = report_of(*diff, model, status=1)["findings"]
     assert {(x["op"], x["cause"]) for x in found} == {("MatMulInteger", "int8-saturation")}
     fix = ["--fix", "int8-saturation", "--output", repaired]
     nodes = report_of(EXECUTABLE, "check", model, *fix, status=0)["repaired"]
     assert {x["node"] for x in found} <= set(nodes)
-    own = {x["node"]: x["own"] for x in report_of(*diff, repaired, status=0)["nodes"]}
-    assert {own[node] for node in nodes} == {0}
-    print(f"{len(found)} nodes saturate, and {len(nodes)} are repaired")
+    after = report_of(*diff, repaired, status=1)
+    assert {x["own"] for x in after["nodes"] if x["node"] in nodes} == {0}
+    assert [x["cause"] for x in after["findings"]] == ["amplified-rounding"]
 
 
 def board_root(folder):
@@ -105,6 +97,56 @@ def test_a_pad_that_onnx_runtime_1_26_merges_into_a_pool_is_found():
     feed = {"x": np.full((1, 1, 4, 4), -1, np.float32)}
     report = samebit.diff(model.SerializeToString(), library, feed)
     assert [(x.node, x.cause) for x in report.findings] == [("pool", "optimizer")]
+
+
+def test_a_fusion_that_looks_like_a_transposed_layout_is_the_optimizer():
+    draw = np.random.default_rng(0)
+    model = model_of(
+        """g (float[4, 4] x) => (float[4, 4] y) {
+            same = Transpose<perm = [0, 1]>(x)
+            product = MatMul(same, w)
+            [add] y = Add(product, b)
+        }""",
+        w=draw.standard_normal((4, 4), np.float32),
+        b=draw.standard_normal(4, np.float32),
+    )
+    library = next(cache.wheel("onnxruntime", "1.26.0").rglob("libonnxruntime.so*"))
+    feed = {"x": draw.standard_normal((4, 4), np.float32)}
+    report = samebit.diff(model.SerializeToString(), library, feed)
+    assert [(x.cause, x.share) for x in report.findings] == [("optimizer", pytest.approx(1, 1e-3))]
+
+
+def test_a_model_of_more_than_2_gib_is_compared_and_repaired(tmp_path):
+    graph = """g (int64[2] a) => (float[2, 1024] y) {
+        minus = Neg(a)
+        [divide] rows = Div(minus, three)
+        first = Gather(one, rows)
+        second = Gather(two, rows)
+        y = Add(first, second)
+    }"""
+    model, rows = model_of(graph, three=np.array(3)), 270_000
+    for name in ("one", "two"):
+        table = np.lib.format.open_memmap(tmp_path / name, "w+", np.float32, (rows, 1024))
+        table[-4:] = np.arange(4).reshape(4, 1)
+        tensor = model.graph.initializer.add(
+            name=name, data_type=1, dims=table.shape, data_location=1
+        )
+        for key, value in {
+            "location": name,
+            "offset": table.offset,
+            "length": table.nbytes,
+        }.items():
+            tensor.external_data.add(key=key, value=str(value))
+        table.flush()
+    path, repaired, feed = (
+        tmp_path / "model.onnx",
+        tmp_path / "repaired.onnx",
+        {"a": np.array([3, 7])},
+    )
+    path.write_bytes(model.SerializeToString())
+    assert "agree exactly" in str(samebit.diff(path, "onnxruntime", feed))
+    samebit.check(path, fix="floor-division", output=repaired)
+    assert samebit.InferenceSession(repaired).run(None, feed)[0][:, 0].tolist() == [6, 2]
 
 
 def test_bert_base_gives_no_finding(tmp_path):

@@ -62,11 +62,13 @@ def test_float64_says_which_side_is_nearer_and_a_moved_top_class_is_told():
     assert report.json["outputs"][0]["changed_tops"] == 1
 
 
-def test_a_sum_that_cancels_may_differ_by_more_than_a_few_ulp():
+def test_a_sum_that_cancels_explains_a_difference_and_does_not_excuse_it():
     model = model_of("g (float[4096] x) => (float[1] y) { y = ReduceSum(x) }")
     half = np.random.default_rng(0).standard_normal(2048, np.float32) * 100
     x = np.concatenate([half, -half[::-1]])
-    assert findings_of(model, lambda _: np.cumsum(x)[-1:] + np.float32(1e-4), {"x": x}) == []
+    rounded = np.cumsum(x)[-1:] + np.float32(1e-4)
+    assert findings_of(model, lambda _: rounded, {"x": x}) == [("y", "amplified-rounding")]
+    assert findings_of(model, lambda _: rounded, {"x": x}, atol=0.01) == []
     assert findings_of(model, lambda _: np.ones(1, np.float32), {"x": x}) == [("y", "unexplained")]
 
 

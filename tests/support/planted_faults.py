@@ -64,8 +64,8 @@ def _image(draw):
 MODELS = {"dense": _dense, "integer": _integer, "image": _image}
 
 
-def _run(node, inputs):
-    if node.op_type == "Cast":  # NumPy's would depend on the CPU.
+def run_node(node, inputs):
+    if node.op_type == "Cast" and inputs[0].dtype.kind == "f":  # NumPy's would depend on the CPU.
         limits = np.iinfo(onnx.helper.tensor_dtype_to_np_dtype(node.attribute[0].i))
         return [np.clip(inputs[0].astype(np.float64), limits.min, limits.max).astype(limits.dtype)]
     return list(ReferenceEvaluator(node).run(None, dict(zip(node.input, inputs, strict=True))))
@@ -86,11 +86,11 @@ def _flush(node, inputs):
     def flushed(values):
         return [np.where(np.abs(x) < 2**-126, np.copysign(0, x), x).astype(x.dtype) for x in values]
 
-    return flushed(_run(node, flushed(inputs)))
+    return flushed(run_node(node, flushed(inputs)))
 
 
 def _in_bfloat16(node, inputs):
-    return _run(node, [x.astype(ml_dtypes.bfloat16).astype(np.float32) for x in inputs])
+    return run_node(node, [x.astype(ml_dtypes.bfloat16).astype(np.float32) for x in inputs])
 
 
 def _prefer_last(node, inputs):
@@ -102,12 +102,12 @@ def _prefer_last(node, inputs):
 
 
 def _in_column_major(node, inputs):
-    (y,) = _run(node, inputs)
+    (y,) = run_node(node, inputs)
     return [y.ravel("F").reshape(y.shape)]
 
 
 def _nudge(node, inputs):
-    y = _run(node, inputs)[0].copy()
+    y = run_node(node, inputs)[0].copy()
     y.flat[np.abs(y).argmax()] *= 0.99 if y.dtype.kind == "f" else 0
     return [y]
 
@@ -121,7 +121,7 @@ FAULTS = {
     "reduced-precision": (_in_bfloat16, ["first", "squash", "join", "convolve", "rectify"]),
     "tie-order": (_prefer_last, ["rank", "pick"]),
     "transposed-layout": (_in_column_major, ["first", "join", "product", "sum", "convolve"]),
-    "swapped-outputs": (lambda node, inputs: _run(node, inputs)[::-1], ["halve"]),
+    "swapped-outputs": (lambda node, inputs: run_node(node, inputs)[::-1], ["halve"]),
     "unexplained": (_nudge, ["first", "squash", "second", "other", "one", "convolve", "rectify"]),
 }
 
@@ -133,7 +133,7 @@ def faulty_runtime(model, faults):
         weights = {x.name: onnx.numpy_helper.to_array(x) for x in model.graph.initializer}
         tensors = {}
         for node in model.graph.node:
-            step = FAULTS[faults[node.name]][0] if node.name in faults else _run
+            step = FAULTS[faults[node.name]][0] if node.name in faults else run_node
             known = weights | feed | tensors
             tensors.update(
                 zip(node.output, step(node, [known[x] for x in node.input]), strict=True)

@@ -10,8 +10,8 @@
 #include "base/memory.h"
 #include "base/output_file.h"
 #include "diff/check/check.h"
-#include "diff/diff.h"
 #include "diff/check/repair.h"
+#include "diff/diff.h"
 #include "diff/report/report.h"
 #include "formats/data/json.h"
 #include "formats/model/onnx.h"
@@ -91,7 +91,8 @@ void trace(nb::handle source, const nb::list& feeds, const SessionOptions& optio
 }
 
 nb::tuple diff(nb::handle source, const nb::list& feeds, const SessionOptions& options,
-               const nb::list& against, const OptionalPath& page, const OptionalPath& reproducers) {
+               const nb::list& against, const OptionalPath& page, const OptionalPath& reproducers,
+               std::optional<double> absolute, std::optional<double> relative) {
   InputGuard guard;
   const Model model = load_model(source);
   const std::vector<Inputs> samples = to_samples(feeds, model.graph);
@@ -101,8 +102,8 @@ nb::tuple diff(nb::handle source, const nb::list& feeds, const SessionOptions& o
                         ? diagnose::open_side(to_text(side), model, options)
                         : callable_side(side, model.graph));
   }
-  const diagnose::Diagnosis diagnosis =
-      without_gil([&] { return diagnose::diff(model, sides, samples, options); });
+  const diagnose::Diagnosis diagnosis = without_gil(
+      [&] { return diagnose::diff(model, sides, samples, options, {absolute, relative}); });
   formats::Json json = to_json(diagnosis);
   if (page) {
     write_page(*page, diagnosis);
@@ -124,7 +125,7 @@ nb::tuple check(nb::handle source, const nb::list& feeds, const SessionOptions& 
   formats::Json json = to_json(diagnosis);
   if (output) {
     const diagnose::Repair repair = diagnose::repair(model, diagnosis, cause, nodes);
-    formats::save_model(formats::serialize_model(repair.model), *output);
+    formats::write_model(*output, repair.model);
     json["repaired"] = repair.nodes;
   }
   return to_result(diagnosis, std::move(json));
@@ -146,7 +147,8 @@ void define_diagnosis(nb::module_& module) {
   const nb::arg any;
   module.def("selftest", &selftest);
   module.def("trace", &trace);
-  module.def("diff", &diff, any, any, any, any, nb::arg().none(), nb::arg().none());
+  module.def("diff", &diff, any, any, any, any, nb::arg().none(), nb::arg().none(),
+             nb::arg().none(), nb::arg().none());
   module.def("check", &check, any, any, any, any, any, nb::arg().none());
 }
 

@@ -77,6 +77,8 @@ def diff(
     sides: list[Any],
     html: object,
     reproducer: object,
+    atol: float | None,
+    rtol: float | None,
     /,
 ) -> tuple[str, str]: ...
 def check(

@@ -7,7 +7,11 @@
 
 #include "base/float_mode.h"
 #include "base/format.h"
-#include "base/strides.h"
+#include "base/memory.h"
+#include "base/type_set.h"
+#include "diff/causes/replays.h"
+#include "diff/causes/saturation.h"
+#include "diff/check/atan2.h"
 #include "formats/elements.h"
 #include "runtime/engine.h"
 
@@ -26,26 +30,18 @@ std::int64_t count_floats(const ValueList& values, const Test& test) {
   return count;
 }
 
-/// Neighbours along the axis whose sum, times the largest activation, passes 16 bits.
-std::int64_t count_risky_pairs(const Tensor& weights, std::size_t axis) {
-  const std::span numbers = weights.elements<std::int8_t>();
-  const std::int64_t step = row_major_strides(weights.shape())[axis];
-  const std::int64_t length = weights.shape()[axis];
-  std::int64_t count = 0;
-  for (std::int64_t index = 0; index < weights.size(); ++index) {
-    const std::int64_t place = index / step % length;
-    count += place % 2 == 0 && place + 1 < length &&
-                     std::abs(numbers[index] + numbers[index + step]) > 128
-                 ? 1
-                 : 0;
-  }
-  return count;
-}
-
-const Node* producer_of(const Graph& graph, ValueId id, std::string_view op_type) {
-  const NodeId producer = id == kNoValue ? kNoNode : graph.values[id].producer;
-  return producer != kNoNode && graph.nodes[producer].op_type == op_type ? &graph.nodes[producer]
-                                                                         : nullptr;
+/// Whether the value is Neg of another, or 0 minus it, or it times -1, perhaps cast afterwards.
+bool is_negated(const Graph& graph, ValueId id) {
+  const auto has_constant = [&](const char* op_type, std::size_t place, double number) {
+    const Node* node = producer_of(graph, id, op_type);
+    const std::optional<Tensor> constant =
+        node == nullptr ? std::nullopt : find_constant(graph, node->input(place));
+    return constant && constant->size() == 1 && formats::number_at(aligned(*constant), 0) == number;
+  };
+  const Node* cast = producer_of(graph, id, "Cast");
+  return producer_of(graph, id, "Neg") != nullptr || has_constant("Sub", 0, 0) ||
+         has_constant("Mul", 0, -1) || has_constant("Mul", 1, -1) ||
+         (cast != nullptr && is_negated(graph, cast->input(0)));
 }
 
 class Checker {
@@ -54,6 +50,7 @@ class Checker {
       : graph_(model.graph), calculator_(model.graph, options) {}
 
   void look_at_graph() {
+    const ElementTypes types(graph_);
     for_each_site(graph_, [&](const Site& site) {
       places_[site.node] = places_.size();
       look_at_weights(site);
@@ -67,16 +64,15 @@ class Checker {
                       : "It takes one quantization scale from the whole batch.");
       }
       // This is how exporters write a division that rounds up.
-      const auto is_negated = [&](ValueId id) {
-        return producer_of(*site.graph, id, "Neg") != nullptr;
-      };
-      if (site.is("Div") && std::ranges::any_of(site.node->inputs, is_negated) &&
-          std::ranges::any_of(site.node->inputs, [&](ValueId id) {
-            const std::optional<Tensor> constant = find_constant(*site.graph, id);
-            return constant && !formats::is_float(constant->type());
-          })) {
+      if (site.is("Div") && kSignedTypes.contains(types.of(*site.graph, site.node->input(0))) &&
+          is_negated(*site.graph, site.node->input(0)) !=
+              is_negated(*site.graph, site.node->input(1))) {
         report(site, Cause::kFloorDivision,
-               "It divides a negated integer, and rounds toward zero.");
+               "It divides with a negated integer, and rounds toward zero.");
+      }
+      if (find_atan2(site)) {
+        report(site, Cause::kAtan2AtZero,
+               "It picks the sign of π in an atan2, and picks -π where y is 0.");
       }
     });
   }
@@ -86,7 +82,7 @@ class Checker {
     Values values = by_name(inputs);
     std::vector<NodeId> nodes(graph_.nodes.size());
     std::iota(nodes.begin(), nodes.end(), 0);
-    calculator_.walk(graph_, nodes, values, [&](const Site& site, const ValueList& operands) {
+    calculator_.walk(nodes, values, [&](const Site& site, const ValueList& operands) {
       ValueList results = calculator_.run(site, operands);
       look_at_integers(site, operands);
       look_at_floats(site, operands, results);
@@ -120,7 +116,12 @@ class Checker {
       return;
     }
     const Tensor weights = find_constant(*site.graph, input->node->inputs[input->weights]).value();
-    if (const std::int64_t risky = count_risky_pairs(weights, input->depth_axis); risky > 0) {
+    const bool is_convolution = site.node->op_type.find("Conv") != std::string::npos;
+    const bool is_depthwise =
+        is_convolution && weights.shape()[1] == 1 &&
+        site.node->attributes.find<std::int64_t>("group").value_or(1) == weights.shape()[0];
+    if (const std::int64_t risky = count_risky_pairs(weights, input->depth_axis, is_convolution);
+        risky > 0 && !is_depthwise) {
       report(site, Cause::kInt8Saturation,
              message("{} of its {} pairs of weights can saturate on AVX2.", risky,
                      weights.size() / 2));
@@ -128,15 +129,12 @@ class Checker {
   }
 
   void look_at_integers(const Site& site, const ValueList& operands) {
-    if (site.is_any({"MatMulInteger", "QLinearMatMul"})) {
-      const Value& weights = operands[site.is("MatMulInteger") ? 1 : 3];
-      if (const auto found = find_saturation(operands[0].tensor(), weights.tensor())) {
-        saturations_[places_.at(site.node)].pairs += found->pairs;
-        saturations_[places_.at(site.node)].saturated += found->saturated;
-        if (found->saturated > 0 &&
-            !findings_.contains({places_.at(site.node), Cause::kInt8Saturation})) {
-          report(site, Cause::kInt8Saturation, "Its operands can saturate on AVX2.");
-        }
+    if (const Saturation found = run_saturating(site, operands, {}, calculator_); found.pairs > 0) {
+      saturations_[places_.at(site.node)].pairs += found.pairs;
+      saturations_[places_.at(site.node)].saturated += found.saturated;
+      if (found.saturated > 0 &&
+          !findings_.contains({places_.at(site.node), Cause::kInt8Saturation})) {
+        report(site, Cause::kInt8Saturation, "Its operands can saturate on AVX2.");
       }
     }
     if (const std::optional<Tensor> marks = find_negative_fractions(site, operands, calculator_)) {
@@ -190,18 +188,6 @@ class Checker {
 };
 
 }  // namespace
-
-std::optional<Tensor> find_constant(const Graph& graph, ValueId id) {
-  const Node* constant = producer_of(graph, id, "Constant");
-  if (constant != nullptr && constant->attributes.contains("value_int")) {
-    return Tensor::of<std::int64_t>({},
-                                    {constant->attributes.find<std::int64_t>("value_int").value()});
-  }
-  if (constant != nullptr) {
-    return constant->attributes.find<Tensor>("value");
-  }
-  return id == kNoValue ? std::nullopt : graph.values[id].constant;
-}
 
 std::optional<WeightInput> find_weight_input(const Site& site) {
   const Node& node = *site.node;

@@ -24,7 +24,4 @@ struct WeightInput {
 /// Absent unless the site is such a product. For a QDQ model, `node` is its DequantizeLinear.
 std::optional<WeightInput> find_weight_input(const Site& site);
 
-/// An initializer, or what a Constant node gives.
-std::optional<Tensor> find_constant(const Graph& graph, ValueId id);
-
 }  // namespace samebit::diagnose

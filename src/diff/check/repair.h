@@ -14,8 +14,8 @@ struct Repair {
   std::vector<std::string> nodes;
 };
 
-/// `cause` is "int8-saturation" or "floor-division". It repairs the `nodes` of those names, or if
-/// there are none, those that the diagnosis has for that cause.
+/// `cause` is a name, such as "int8-saturation". It repairs the `nodes` of those names, or if there
+/// are none, those that the diagnosis has for that cause.
 Repair repair(const Model& model, const Diagnosis& diagnosis, const std::string& cause,
               std::vector<std::string> nodes);
 

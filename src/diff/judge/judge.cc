@@ -2,25 +2,30 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "base/format.h"
-#include "diff/judge/segment.h"
+#include "base/memory.h"
+#include "diff/causes/inputs.h"
+#include "diff/judge/account.h"
+#include "diff/judge/explain.h"
+#include "diff/judge/runtime_faults.h"
 #include "formats/elements.h"
 #include "lower/lower.h"
+#include "numerics/cast.h"
 
 namespace samebit::diagnose {
 namespace {
 
-/// Each search for a faulty fusion takes a few dozen runs of the whole model.
-constexpr int kMostFusionSearches = 8;
+/// What explaining tensors may cost in all, and then what trying other inputs may. A model with
+/// many outputs would otherwise be searched once for each.
+constexpr std::uint64_t kExplainingGigabytes = 256;
+constexpr std::uint64_t kInputGigabytes = 8;
 
-/// The least number in [first, last] for which `holds` is true, given that it is true for `last`.
-std::size_t bisect(std::size_t first, std::size_t last,
-                   const std::function<bool(std::size_t)>& holds) {
-  return *std::ranges::partition_point(std::views::iota(first, last + 1), [&](std::size_t place) {
-    return place != last && !holds(place);
-  });
+/// The lengths that are not 1.
+std::vector<std::int64_t> long_axes(const Tensor& tensor) {
+  std::vector<std::int64_t> lengths(tensor.shape().begin(), tensor.shape().end());
+  std::erase(lengths, 1);
+  return lengths;
 }
 
 /// Statistics cannot tell rounding from a small fault, so this is lenient.
@@ -33,30 +38,142 @@ bool are_alike(const Summary& ours, const Summary& theirs) {
 
 class Judge {
  public:
-  Judge(const Model& model, const Recording& ours, const Side& side, const Calculator& calculator,
-        const ShowProgress& progress)
-      : model_(model),
-        graph_(model.graph),
+  Judge(const Comparison& comparison, const Recording& ours, Recording& theirs, const Side& side)
+      : comparison_(comparison),
+        graph_(comparison.model.graph),
+        calculator_(comparison.calculator),
         ours_(ours),
+        theirs_(theirs),
         side_(side),
-        calculator_(calculator),
-        progress_(progress),
-        needed_(needed_nodes(graph_, graph_.outputs)) {}
+        inputs_(by_name(ours.inputs)),
+        needed_(needed_nodes(graph_, graph_.outputs)),
+        budget_(calculator_, kExplainingGigabytes) {}
 
-  Verdict run(const Recording& theirs) && {
-    if (theirs.failure) {
-      locate_failure(*theirs.failure);
-    } else if (!theirs.summaries.empty()) {
-      compare_summaries(theirs);
-    } else {
-      compare(theirs.tensors, 0, graph_.nodes.size());
-      look_for_hidden_faults(theirs);
+  Verdict run() && {
+    if (theirs_.failure) {
+      verdict_.findings = {locate_failure(comparison_, ours_, *theirs_.failure, side_)};
+      return std::move(verdict_);
+    }
+    if (!theirs_.summaries.empty()) {
+      compare_summaries(theirs_);
+      return std::move(verdict_);
+    }
+    if (!side_.is_runtime) {
+      take_our_types_and_shapes();
+    }
+    std::vector<OutputEffect> effects =
+        judge_outputs(graph_, ours_.tensors, theirs_.outputs(), comparison_.tolerance);
+    std::erase_if(effects, [](const OutputEffect& effect) { return effect.is_random; });
+    if (!all_agree(effects) && !side_.is_runtime) {
+      look_for_other_inputs();
+    }
+    compare(theirs_.tensors, 0);
+    Values outputs;
+    for (const OutputEffect& effect : effects) {
+      outputs[effect.name] = theirs_.outputs().at(effect.name);
+    }
+    const Segment whole = segment_for(outputs);
+    const Ruler ruler(ours_.tensors, outputs);
+    if (all_agree(effects) || !look_for_hidden_saturation(whole, ruler)) {
+      look_for_hidden_faults();
+    }
+    if (!outputs.empty() && (!all_agree(effects) || !verdict_.findings.empty())) {
+      comparison_.progress(0, 1, "replaying the findings");
+      verdict_.account =
+          account_for({whole, ruler, theirs_, comparison_.tolerance}, verdict_.findings);
     }
     return std::move(verdict_);
   }
 
  private:
-  Site site_of(NodeId id) const { return {&graph_, &graph_.nodes[id]}; }
+  const Site& site_of(NodeId id) const { return calculator_.site(id); }
+
+  NodeId producer_named(const std::string& name) const {
+    const auto found = std::ranges::find(graph_.values, name, &GraphValue::name);
+    return found == graph_.values.end() ? kNoNode : found->producer;
+  }
+
+  /// From samebit's inputs to these tensors.
+  Segment segment_for(const Values& tensors) const {
+    std::vector<NodeId> lasts;
+    for (const GraphValue& value : graph_.values) {
+      if (value.producer != kNoNode && tensors.contains(value.name)) {
+        lasts.push_back(value.producer);
+      }
+    }
+    return {lasts, by_name(ours_.inputs), calculator_};
+  }
+
+  /// Programs save floats at other widths, and in flat buffers. The first is no difference, and the
+  /// second must not hide what else is.
+  void take_our_types_and_shapes() {
+    for (const GraphValue& value : graph_.values) {
+      const auto ours = ours_.tensors.find(value.name);
+      const auto theirs = theirs_.tensors.find(value.name);
+      if (ours == ours_.tensors.end() || theirs == theirs_.tensors.end() ||
+          !ours->second.is_tensor() || !theirs->second.is_tensor()) {
+        continue;
+      }
+      const Tensor& own = ours->second.tensor();
+      Tensor& other = theirs->second.tensor();
+      if (formats::is_float(own.type()) && formats::is_float(other.type())) {
+        other = numerics::cast(aligned(other), own.type());
+      }
+      if (other.shape() == own.shape() || other.size() != own.size() ||
+          other.type() != own.type()) {
+        continue;
+      }
+      const Gap rest = measure_gap(own, other.reshaped(own.shape()));
+      const bool is_right = rest.relative < 1e-3;
+      if (is_right || long_axes(other).size() == 1 || long_axes(other) == long_axes(own)) {
+        add(make_finding(site_of(value.producer), Cause::kOtherShape,
+                         message("The other side has {} as {} instead of {}. {}", quote(value.name),
+                                 other.shape(), own.shape(),
+                                 is_right ? "Its values are right, and in the right order."
+                                          : "It is compared in row-major order.")),
+            value.producer, value.name, measure_gap(own, other));
+        other = other.reshaped(own.shape());
+      }
+    }
+  }
+
+  /// If other inputs give the other side's tensors, the nodes are then judged on those.
+  void look_for_other_inputs() {
+    const Segment segment = segment_for(theirs_.tensors);
+    const Ruler ruler(ours_.tensors, theirs_.tensors);
+    const std::vector<InputMistake> mistakes = input_mistakes(ours_.inputs);
+    if (mistakes.empty() || segment.is_random()) {
+      return;
+    }
+    const double noise = segment.measure_noise(ruler).distance;
+    const Goal goal = goal_of(segment, ruler, noise);
+    if (goal.gap <= kFlipNoiseFactor * noise) {
+      return;  // Many changes would flip what rounding flips.
+    }
+    const Budget budget(calculator_, kInputGigabytes);
+    const InputMistake* best = nullptr;
+    double nearest = goal.gap;
+    for (std::size_t index = 0;
+         index < mistakes.size() && !budget.is_spent() && nearest > 1e-4 * std::min(goal.gap, 1.0);
+         ++index) {
+      comparison_.progress(index, mistakes.size(), "trying other inputs");
+      const double distance = goal.distance(segment.run({mistakes[index].make()}));
+      if (distance <= goal.enough && (best == nullptr || distance < 0.8 * nearest)) {
+        best = &mistakes[index];
+        nearest = distance;
+      }
+    }
+    if (best != nullptr) {
+      Finding finding = {best->input, "input", Cause::kInputMismatch,
+                         message("The other side's numbers come out if {}.", best->how)};
+      finding.faults.inputs = best->make();
+      const Gap gap = measure_gap(inputs_.at(best->input), finding.faults.inputs.at(best->input));
+      for (const auto& [name, value] : finding.faults.inputs) {
+        inputs_[name] = value;
+      }
+      add(std::move(finding), kNoNode, best->input, gap);
+    }
+  }
 
   std::vector<std::string> output_names(NodeId id) const {
     std::vector<std::string> names = graph_.names_of(graph_.nodes[id].outputs);
@@ -65,7 +182,7 @@ class Judge {
   }
 
   Values with_inputs(Values values) const {
-    Values all = by_name(ours_.inputs);
+    Values all = inputs_;
     all.merge(values);
     return all;
   }
@@ -76,9 +193,7 @@ class Judge {
       values.erase(name);
     }
     try {
-      calculator_.walk(graph_, {&id, 1}, values, [&](const Site& site, const ValueList& operands) {
-        return calculator_.run(site, operands);
-      });
+      calculator_.walk({&id, 1}, values);
     } catch (const Error&) {
       return false;
     }
@@ -86,8 +201,9 @@ class Judge {
                                [&](const auto& name) { return values.contains(name); });
   }
 
-  /// Judges the nodes from `first` up to `last`, each on the other side's inputs.
-  void compare(const Values& theirs, std::size_t first, std::size_t last) {
+  /// Judges the nodes from `first` on, each on the other side's inputs.
+  void compare(const Values& theirs, NodeId first) {
+    const std::size_t last = graph_.nodes.size();
     const Values known = with_inputs(theirs);
     Values values = known;
     std::size_t skipped = 0;
@@ -95,10 +211,10 @@ class Judge {
       const std::vector<std::string> names = output_names(id);
       const bool is_shown =
           std::ranges::any_of(names, [&](const auto& name) { return theirs.contains(name); });
-      if (!needed_[id] || (is_shown && std::cmp_less(id, first))) {
+      if (!needed_[id] || (is_shown && id < first)) {
         continue;
       }
-      progress_(id, last, "comparing " + escaped(site_of(id).name()));
+      comparison_.progress(id, last, "comparing " + escaped(site_of(id).name()));
       const bool has_run = advance(id, values);
       for (const std::string& name : names) {
         if (const auto found = theirs.find(name); found != theirs.end()) {
@@ -120,7 +236,7 @@ class Judge {
                       const Values& known) {
     const Gap gap = measure_result(site_of(id), ours, theirs);
     if (!is_plainly_rounding(gap, ours)) {
-      const Segment segment(graph_, id, known, calculator_);
+      const Segment segment(id, known, calculator_);
       if (segment.is_random()) {
         verdict_.notes.emplace_back(
             "random numbers differ between runtimes, and were not compared");
@@ -132,9 +248,13 @@ class Judge {
                               "The other model quantizes here, or works in 16 bits.");
       }
       if (simple) {
+        simple->faults.patches.push_back({name, ours, theirs});
         add(std::move(*simple), id, name, gap);
       } else {
-        std::ranges::move(segment.explain(name, ours, theirs, side_.runtime.get()),
+        const std::span<const Replay> replays =
+            budget_.is_spent() && segment.main_nodes().size() > 1 ? std::span<const Replay>()
+                                                                  : comparison_.replays;
+        std::ranges::move(explain({segment, name, ours, theirs}, replays, side_.runtime.get()),
                           std::back_inserter(verdict_.findings));
       }
     }
@@ -177,7 +297,7 @@ class Judge {
   void compare_summaries(const Recording& theirs) {
     Values values = by_name(ours_.inputs);
     for (NodeId id = 0; std::cmp_less(id, graph_.nodes.size()); ++id) {
-      progress_(id, graph_.nodes.size(), "comparing " + escaped(site_of(id).name()));
+      comparison_.progress(id, graph_.nodes.size(), "comparing " + escaped(site_of(id).name()));
       if (!needed_[id] || !advance(id, values)) {
         continue;
       }
@@ -199,16 +319,19 @@ class Judge {
     if (summary.fingerprint == theirs.fingerprint) {
       return;
     }
-    const Segment segment(graph_, id, values, calculator_);
-    const auto fits = [&](const Value& value) {
-      return fingerprint({&value, 1}) == theirs.fingerprint;
+    const Segment segment(id, values, calculator_);
+    const auto misses = [&](const Values& run) {
+      return run.contains(name) && fingerprint({&run.at(name), 1}) == theirs.fingerprint ? 0.0
+                                                                                         : 1.0;
     };
     const bool is_alike = are_alike(summary, theirs);
     const bool is_rounded = is_alike && formats::is_float(ours.tensor().type());
-    if (const auto found = is_rounded ? std::nullopt : segment.find_replay(name, fits)) {
-      values[name] = found->second;
-      gap = measure_gap(ours, found->second);
-      for (const Finding& finding : found->first) {
+    const Search search(segment, is_rounded ? std::span<const Replay>() : comparison_.replays,
+                        {misses, [](const Values&) { return 1.0; }, 1, 0});
+    if (const std::vector<Finding> found = search.findings(); !found.empty()) {
+      values[name] = search.best_run().at(name);
+      gap = measure_gap(ours, values[name]);
+      for (const Finding& finding : found) {
         add(finding, id, name, gap);
       }
     } else if (is_alike) {
@@ -228,131 +351,73 @@ class Judge {
     }
   }
 
-  /// The first of `outputs` that differs from `shown`, the other side's run with all tensors made
-  /// outputs, by much more than `shown` differs from our run.
-  std::optional<std::string> find_changed_output(const Values& outputs, const Values& shown) const {
-    for (const ValueId id : graph_.outputs) {
-      const std::string& name = graph_.values[id].name;
-      if (!outputs.contains(name) || !shown.contains(name) || !ours_.tensors.contains(name)) {
-        continue;
-      }
-      const Gap change = measure_gap(shown.at(name), outputs.at(name));
-      const double noise = measure_gap(ours_.tensors.at(name), shown.at(name)).ulps;
-      if (!is_plainly_rounding(change, shown.at(name)) &&
-          (std::isinf(noise) || change.ulps > 16 * noise) &&
-          !Segment(graph_, graph_.values[id].producer, {}, calculator_).is_random()) {
-        return name;
-      }
+  /// Showing a tensor can keep a runtime from fusing a QDQ product into one that saturates. So if
+  /// its usual outputs are not those that it showed, saturation is tried on the whole model.
+  bool look_for_hidden_saturation(const Segment& whole, const Ruler& ruler) {
+    const auto is_group = [&](NodeId id) { return !site_of(id).dequantizers.empty(); };
+    if (theirs_.usual_outputs.empty() || std::ranges::none_of(whole.nodes(), is_group) ||
+        ruler.distance(theirs_.tensors) < 0.5 * ruler.distance(ours_.tensors)) {
+      return false;
     }
-    return std::nullopt;
+    std::vector<Replay> replays;
+    std::ranges::copy_if(comparison_.replays, std::back_inserter(replays),
+                         [](const Replay& x) { return x.cause == Cause::kInt8Saturation; });
+    const Goal goal = goal_of(whole, ruler, whole.measure_noise(ruler).distance);
+    std::vector<Finding> found = Search(whole, replays, goal).findings();
+    if (found.empty()) {
+      return false;
+    }
+    std::erase_if(verdict_.findings,
+                  [](const Finding& x) { return x.cause == Cause::kInt8Saturation; });
+    for (Finding& finding : found) {
+      const NodeId id = finding.faults.nodes[0].site->root;
+      add(std::move(finding), id, output_names(id)[0], {});
+    }
+    return true;
   }
 
-  /// Making a tensor an output keeps its node from being fused, which hides a faulty fusion. So
-  /// this bisects for the fewest tensors to leave out that bring the fault back.
-  void look_for_hidden_faults(const Recording& theirs) {
+  void look_for_hidden_faults() {
     const std::optional<std::string> changed =
-        find_changed_output(theirs.usual_outputs, theirs.tensors);
-    if (!changed) {
-      return;
-    }
-    if (!side_.runtime) {
-      const NodeId id = std::ranges::find(graph_.values, *changed, &GraphValue::name)->producer;
-      add(make_finding(
-              site_of(id), Cause::kOptimizer,
-              "This output changed when the other side showed its tensors, which turns off "
-              "fusions. Run diff against its library to find the nodes."),
-          id, *changed,
-          measure_gap(theirs.tensors.at(*changed), theirs.usual_outputs.at(*changed)));
-      return;
-    }
-    const std::vector<std::string> names = observable_names(graph_);
-    const auto run_hiding = [&](std::size_t first, std::size_t last) {
-      progress_(first, names.size(), "looking for a faulty fusion");
-      std::vector<std::string> shown(names.begin(),
-                                     names.begin() + static_cast<std::ptrdiff_t>(first));
-      shown.insert(shown.end(), names.begin() + static_cast<std::ptrdiff_t>(last), names.end());
-      return side_.runtime->run(model_, ours_.inputs, shown).tensors;
-    };
-    const auto is_faulty = [&](std::size_t first, std::size_t last) {
-      return find_changed_output(run_hiding(first, last), theirs.tensors).has_value();
-    };
-    std::size_t start = 0;
-    for (int search = 0; search == 0 || is_faulty(start, names.size()); ++search) {
-      if (search == kMostFusionSearches) {
-        verdict_.notes.push_back(
-            message("the search for faulty fusions ended after {}; there are more", search));
-        return;
+        find_changed_output(calculator_, ours_.tensors, theirs_.tensors, theirs_.usual_outputs);
+    if (changed && side_.runtime) {
+      const bool has_found_all =
+          bisect_for_fusions(comparison_, ours_, theirs_.tensors, *side_.runtime,
+                             [&](const Values& shown, const std::string& hidden) {
+                               compare(shown, producer_named(hidden));
+                             });
+      if (!has_found_all) {
+        verdict_.notes.emplace_back("the search for faulty fusions ended early; there are more");
       }
-      const std::size_t end =
-          bisect(start + 1, names.size(), [&](std::size_t last) { return is_faulty(start, last); });
-      const std::size_t count =
-          bisect(1, end - start, [&](std::size_t size) { return is_faulty(end - size, end); });
-      const auto hidden = std::ranges::find(graph_.values, names[end - count], &GraphValue::name);
-      compare(run_hiding(end - count, end), hidden->producer, graph_.nodes.size());
-      start = end;
-      if (start == names.size()) {
-        return;
-      }
+    } else if (changed) {
+      const Value& shown = theirs_.tensors.at(*changed);
+      const Value& usual = theirs_.usual_outputs.at(*changed);
+      Finding finding = make_finding(site_of(producer_named(*changed)), Cause::kOptimizer,
+                                     "This output changed when the other side showed its tensors, "
+                                     "which turns off fusions. Run "
+                                     "diff against its library to find the nodes.");
+      finding.faults.patches.push_back({*changed, shown, usual});
+      add(std::move(finding), producer_named(*changed), *changed, measure_gap(shown, usual));
     }
   }
 
-  /// Bisects for the shortest start of the graph on which the other side fails, and blames its end.
-  void locate_failure(const Failure& failure) {
-    std::vector<NodeId> ids;
-    std::vector<NodeSpec> specs;
-    for (NodeId id = 0; std::cmp_less(id, graph_.nodes.size()); ++id) {
-      if (needed_[id]) {
-        ids.push_back(id);
-        specs.push_back(spec_of(graph_, graph_.nodes[id]));
-      }
-    }
-    if (ids.empty()) {
-      fail(ErrorCode::kRunFailed, "{} fails on the model: {}", side_.name, failure.text);
-    }
-    const Values values = with_inputs(ours_.tensors);
-    const auto part = [&](std::size_t first, std::size_t last) {
-      std::vector<NodeSpec> nodes;
-      std::vector<std::string> outputs;
-      for (std::size_t place = 0; place <= last; ++place) {
-        if (place >= first || specs[place].op_type == "Constant") {
-          nodes.push_back(specs[place]);
-        }
-      }
-      Reproducer reproducer = {excerpt(graph_, nodes, values, output_names(ids[last]))};
-      for (const std::string& name : output_names(ids[last])) {
-        reproducer.outputs.push_back({name, values.contains(name) ? values.at(name) : Value()});
-      }
-      return reproducer;
-    };
-    const auto fails = [&](std::size_t first, std::size_t last) {
-      progress_(last, ids.size(), "looking for the node that fails");
-      const auto [model, inputs] = part(first, last).excerpt;
-      return side_.runtime->run(model, inputs).failure.has_value();
-    };
-    const std::size_t last =
-        bisect(0, ids.size() - 1, [&](std::size_t place) { return fails(0, place); });
-    Finding finding = make_finding(
-        site_of(ids[last]), failure.is_crash ? Cause::kCrash : Cause::kRefusal,
-        message("The other side {}: {}", failure.is_crash ? "ends with" : "says", failure.text));
-    finding.reproducer = part(fails(last, last) ? last : 0, last);
-    add(std::move(finding), ids[last], "", {});
-  }
-
-  const Model& model_;
+  const Comparison& comparison_;
   const Graph& graph_;
-  const Recording& ours_;
-  const Side& side_;
   const Calculator& calculator_;
-  const ShowProgress& progress_;
+  const Recording& ours_;
+  Recording& theirs_;
+  const Side& side_;
+  /// The inputs that the other side had.
+  Values inputs_;
   std::vector<bool> needed_;
+  Budget budget_;
   Verdict verdict_;
 };
 
 }  // namespace
 
-Verdict judge(const Model& model, const Recording& ours, const Recording& theirs, const Side& side,
-              const Calculator& calculator, const ShowProgress& progress) {
-  return Judge(model, ours, side, calculator, progress).run(theirs);
+Verdict judge(const Comparison& comparison, const Recording& ours, Recording& theirs,
+              const Side& side) {
+  return Judge(comparison, ours, theirs, side).run();
 }
 
 }  // namespace samebit::diagnose

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "diff/causes/replays.h"
 #include "diff/diff.h"
 
 namespace samebit::diagnose {
@@ -11,11 +12,22 @@ struct Verdict {
   std::vector<Finding> findings;
   /// For each compared node, the gap that arises in it, when it runs on the other side's inputs.
   std::map<NodeId, Gap> gaps;
+  std::optional<Account> account;
   std::vector<std::string> notes;
 };
 
-/// `ours` must hold every tensor.
-Verdict judge(const Model& model, const Recording& ours, const Recording& theirs, const Side& side,
-              const Calculator& calculator, const ShowProgress& progress);
+/// What stays the same for all sides and samples.
+struct Comparison {
+  const Model& model;
+  const Calculator& calculator;
+  std::span<const Replay> replays;
+  const StatedTolerance& tolerance;
+  const ShowProgress& progress;
+};
+
+/// `ours` must hold every tensor. Those of `theirs` that have the right values under another shape
+/// get samebit's shape.
+Verdict judge(const Comparison& comparison, const Recording& ours, Recording& theirs,
+              const Side& side);
 
 }  // namespace samebit::diagnose

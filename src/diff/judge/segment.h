@@ -1,62 +1,63 @@
-// A segment is the nodes that compute one recorded tensor from the nearest recorded ones before it:
-// a single node if all were recorded. This searches it for why the other side's tensor differs.
+// A segment is the nodes that compute some tensors from the nearest known ones before them: a
+// single node if the other side has recorded all, and the whole model if only its outputs.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "diff/finding.h"
-#include "diff/sides/ort_runtime.h"
 
 namespace samebit::diagnose {
 
-/// Up to this many ULP, a difference is rounding without further ado. Dot products of a few
-/// thousand terms, summed in two orders, differ by about a fifth of it.
-inline constexpr double kRoundingUlps = 128;
+/// What rounding alone does to a segment's results.
+struct Noise {
+  /// The largest effect among a few runs that round differently.
+  double distance = 0;
+  /// The tensors of those runs, the one with the largest effect first.
+  std::vector<Values> runs;
+};
+
+class Segment {
+ public:
+  /// Takes the nodes `lasts`, and all that they depend on back to the `known` tensors.
+  Segment(std::span<const NodeId> lasts, const Values& known, const Calculator& calculator);
+  Segment(NodeId last, const Values& known, const Calculator& calculator)
+      : Segment({&last, 1}, known, calculator) {}
+
+  const Calculator& calculator() const { return calculator_; }
+  /// In the graph's order.
+  const std::vector<NodeId>& nodes() const { return nodes_; }
+  const Site& last() const { return calculator_.site(nodes_.back()); }
+  /// The nodes that do the work: no constants, and no quantization around another node.
+  std::vector<NodeId> main_nodes() const;
+  bool is_random() const { return draws_random_numbers(calculator_.graph(), nodes_); }
+
+  /// The inputs and all tensors, as samebit computes them. It ends where a node fails.
+  const Values& plain() const;
+  /// As plain(), with faults. Only the nodes that they reach are run again. Empty if one fails.
+  Values run(const Faults& faults) const;
+  /// As plain(), in float64. Empty if a node fails.
+  Values run_precisely() const;
+  Noise measure_noise(const Ruler& ruler) const;
+
+  /// The segment as a test case, whose expected output is `ours`.
+  Reproducer reproducer(const std::string& name, const Value& ours) const;
+
+ private:
+  const Calculator& calculator_;
+  std::vector<NodeId> nodes_;
+  Values inputs_;
+  mutable std::optional<Values> plain_;
+};
+
+/// One site as a test case.
+Reproducer reproducer_of(const Site& site, const ValueList& operands, const Calculator& calculator);
 
 /// The gap between two results of this node.
 Gap measure_result(const Site& site, const Value& ours, const Value& theirs);
 
 /// Whether the gap is small enough to be rounding, whatever the node.
 bool is_plainly_rounding(const Gap& gap, const Value& value);
-
-class Segment {
- public:
-  /// Takes the node `last`, and all that it depends on back to the `known` tensors.
-  Segment(const Graph& graph, NodeId last, const Values& known, const Calculator& calculator);
-
-  /// Whether any node is random, so that no two runs are comparable.
-  bool is_random() const;
-
-  /// Findings for the last node's output of that name, which differs by more than plain rounding.
-  /// None if it is rounding after all. `runtime` may be null.
-  std::vector<Finding> explain(const std::string& name, const Value& ours, const Value& theirs,
-                               const OrtRuntime* runtime) const;
-
-  /// Finds a replay (causes.h) whose tensor `name` fits. Returns its findings and that tensor.
-  std::optional<std::pair<std::vector<Finding>, Value>> find_replay(
-      const std::string& name, const std::function<bool(const Value&)>& fits) const;
-
-  Site last() const { return {&graph_, &graph_.nodes[nodes_.back()]}; }
-
- private:
-  /// Absent if a node fails.
-  std::optional<Value> compute(const std::string& name, const NodeFunction& run_node,
-                               Values inputs) const;
-  std::optional<Value> compute_precisely(const std::string& name) const;
-  bool is_ill_conditioned(const std::string& name, const Value& ours, const Value& theirs,
-                          const std::optional<Value>& truth) const;
-  std::vector<Finding> blame_optimizer(const std::string& name, const Value& ours,
-                                       const Value& theirs, const OrtRuntime& runtime) const;
-  /// A runtime cannot output a subgraph's tensors, so this has it run each node there alone.
-  std::vector<Finding> search_subgraphs(const std::string& name, const OrtRuntime& runtime) const;
-  Reproducer whole_reproducer(const std::string& name, const Value& ours) const;
-  Reproducer reproducer_of(const Site& site, const ValueList& operands) const;
-
-  const Graph& graph_;
-  const Calculator& calculator_;
-  std::vector<NodeId> nodes_;
-  Values inputs_;
-};
 
 }  // namespace samebit::diagnose

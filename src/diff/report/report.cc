@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "diff/report/remedies.h"
+#include "diff/report/sentences.h"
 #include "formats/data/json.h"
 #include "formats/model/onnx_writer.h"
 
@@ -12,21 +14,7 @@ namespace {
 using formats::Json;
 
 /// The most findings of one cause in the text. The JSON and the page have them all.
-constexpr std::size_t kFindingsShown = 8;
-
-bool is_check(const Diagnosis& diagnosis) {
-  return diagnosis.theirs.empty();
-}
-
-std::vector<Cause> causes_in_order(const Diagnosis& diagnosis) {
-  std::vector<Cause> causes;
-  for (const Finding& finding : diagnosis.findings) {
-    if (std::ranges::count(causes, finding.cause) == 0) {
-      causes.push_back(finding.cause);
-    }
-  }
-  return causes;
-}
+constexpr std::size_t kFindingsShown = 3;
 
 Json gap_to_json(const Gap& gap) {
   Json worst = Json::array();
@@ -42,16 +30,23 @@ Json gap_to_json(const Gap& gap) {
 }
 
 Json finding_to_json(const Finding& finding, const Diagnosis& diagnosis) {
-  Json json = Json::object({{"node", finding.node},
-                            {"op", finding.op},
-                            {"cause", name_of(finding.cause)},
-                            {"detail", finding.detail},
-                            {"remedy", remedy_for(finding.cause)}});
+  const Remedy remedy = remedy_for(finding, diagnosis);
+  Json json = Json::object(
+      {{"node", finding.node},
+       {"op", finding.op},
+       {"cause", name_of(finding.cause)},
+       {"detail", finding.detail},
+       {"remedy",
+        remedy.command.empty() ? remedy.advice : message("{} `{}`", remedy.advice, remedy.command)},
+       {"command", remedy.command.empty() ? Json() : Json(remedy.command)}});
   if (!is_check(diagnosis)) {
     json["side"] = finding.side;
     json["sample"] = finding.sample;
     json["tensor"] = finding.tensor;
     json["error"] = gap_to_json(finding.gap);
+    json["effect"] = finding.effect ? Json(*finding.effect) : Json();
+    json["share"] = finding.share ? Json(*finding.share) : Json();
+    json["matters"] = finding.matters;
     json["from_float64"] =
         finding.our_error
             ? Json::object({{"ours", *finding.our_error}, {"theirs", *finding.their_error}})
@@ -74,98 +69,48 @@ Model with_declared_outputs(const Reproducer& reproducer) {
 
 }  // namespace
 
-std::string verdict_of(const Diagnosis& diagnosis) {
-  std::vector<std::string> parts;
-  for (const Cause cause : causes_in_order(diagnosis)) {
-    parts.push_back(message(
-        "{} at {}", name_of(cause),
-        show_count(std::ranges::count(diagnosis.findings, cause, &Finding::cause), "node")));
-  }
-  if (is_check(diagnosis)) {
-    return parts.empty()
-               ? message("Nothing found{}.",
-                         diagnosis.samples == 0 ? " in the graph; data may show more" : "")
-               : message("Found {}.", join(parts));
-  }
-  if (!parts.empty()) {
-    return message("{} and {} disagree: {}.", diagnosis.ours, diagnosis.theirs, join(parts));
-  }
-  return message("{} and {} agree{}.", diagnosis.ours, diagnosis.theirs,
-                 diagnosis.rounded_nodes == 0 ? " exactly" : " within rounding");
-}
-
-std::vector<std::string> remarks_on(const Diagnosis& diagnosis) {
-  std::vector<std::string> lines;
-  if (diagnosis.rounded_nodes > 0) {
-    lines.push_back(
-        message("Rounding: {} of {} differ{}.", diagnosis.rounded_nodes,
-                show_count(diagnosis.nodes.size(), "compared node"),
-                diagnosis.largest_rounding_ulps == 0
-                    ? ""
-                    : message(", by at most {:.3g} ULP", diagnosis.largest_rounding_ulps)));
-  }
-  for (const OutputEffect& output : diagnosis.outputs) {
-    const std::string tops =
-        message("; the top element moves in {}", show_count(output.changed_tops, "row"));
-    lines.push_back(message("Output {}{}: {}{}.", quote(output.name),
-                            diagnosis.samples > 1 ? message(" of sample {}", output.sample) : "",
-                            output.gap, output.changed_tops > 0 ? tops : ""));
-  }
-  return lines;
-}
-
-std::vector<std::string> evidence_for(const Finding& finding, const Diagnosis& diagnosis) {
-  std::vector<std::string> lines = {finding.detail};
-  if (finding.side != diagnosis.theirs) {
-    lines.push_back(message("The other side here is {}.", finding.side));
-  }
-  if (!finding.gap.is_zero()) {
-    lines.push_back(message("In {}, {}.", quote(finding.tensor), finding.gap));
-  }
-  if (!finding.gap.worst.empty()) {
-    const auto& [place, ours, theirs] = finding.gap.worst.front();
-    lines.push_back(message("At {}, samebit has {} and the other side {}.", place, escaped(ours),
-                            escaped(theirs)));
-  }
-  if (finding.our_error) {
-    lines.push_back(
-        message("{} nearer a float64 evaluation: RMS errors are {:.2g} for samebit and {:.2g} for "
-                "the other side.",
-                *finding.their_error < *finding.our_error ? "The other side is" : "samebit is",
-                *finding.our_error, *finding.their_error));
-  }
-  return lines;
-}
-
 std::string to_text(const Diagnosis& diagnosis) {
-  std::string text = verdict_of(diagnosis) + "\n";
-  for (const Cause cause : causes_in_order(diagnosis)) {
-    std::size_t count = 0;
-    text += "\n";
-    for (const Finding& finding : diagnosis.findings) {
-      if (finding.cause == cause && count++ < kFindingsShown) {
-        text += message("{} at {} ({})\n  {}\n", name_of(cause), quote(finding.node),
-                        escaped(finding.op), join(evidence_for(finding, diagnosis), "\n  "));
-      }
+  std::vector<std::string> lines = changes_in(diagnosis);
+  lines.push_back(verdict_of(diagnosis));
+  if (std::string account = account_of(diagnosis); !account.empty()) {
+    lines.push_back(std::move(account));
+  }
+  for (const std::vector<const Finding*>& findings : main_findings(diagnosis)) {
+    lines.emplace_back();
+    for (const Finding* finding :
+         std::span(findings).first(std::min(findings.size(), kFindingsShown))) {
+      lines.push_back(message("{} at {} ({})\n  {}", name_of(finding->cause), quote(finding->node),
+                              escaped(finding->op),
+                              join(evidence_for(*finding, diagnosis), "\n  ")));
     }
-    if (count > kFindingsShown) {
-      text += message("and at {} more; --json lists them\n", count - kFindingsShown);
+    if (findings.size() > kFindingsShown) {
+      lines.push_back(
+          message("and at {} more; --json lists them", findings.size() - kFindingsShown));
     }
-    text += message("Remedy: {}\n", remedy_for(cause));
+    const auto [advice, command] = remedy_for(*findings[0], diagnosis);
+    const std::string promise = promise_of(*findings[0]);
+    lines.push_back(message("Remedy: {}{}{}", advice, promise.empty() ? "" : " " + promise,
+                            command.empty() ? "" : "\n  " + command));
   }
   const std::vector<std::string> remarks = remarks_on(diagnosis);
-  return remarks.empty() ? text
-                         : message("{}{}{}\n", text, diagnosis.findings.empty() ? "" : "\n",
-                                   join(remarks, "\n"));
+  if (!remarks.empty() && !diagnosis.findings.empty()) {
+    lines.emplace_back();
+  }
+  lines.insert(lines.end(), remarks.begin(), remarks.end());
+  return join(lines, "\n") + "\n";
 }
 
 Json to_json(const Diagnosis& diagnosis) {
-  Json findings = Json::array();
-  for (const Finding& finding : diagnosis.findings) {
-    findings.push_back(finding_to_json(finding, diagnosis));
-  }
-  Json json = Json::object(
-      {{"verdict", verdict_of(diagnosis)}, {"samples", diagnosis.samples}, {"findings", findings}});
+  const auto list_of = [&](const std::vector<Finding>& findings) {
+    Json list = Json::array();
+    for (const Finding& finding : findings) {
+      list.push_back(finding_to_json(finding, diagnosis));
+    }
+    return list;
+  };
+  Json json = Json::object({{"verdict", verdict_of(diagnosis)},
+                            {"samples", diagnosis.samples},
+                            {"findings", list_of(diagnosis.findings)}});
   if (is_check(diagnosis)) {
     return json;
   }
@@ -176,11 +121,22 @@ Json to_json(const Diagnosis& diagnosis) {
   }
   Json outputs = Json::array();
   for (const OutputEffect& output : diagnosis.outputs) {
+    Json changes = Json::array();
+    for (const auto& [row, ours, theirs] : output.changes) {
+      changes.push_back(Json::object({{"row", row}, {"ours", ours}, {"theirs", theirs}}));
+    }
     outputs.push_back(Json::object({{"name", output.name},
                                     {"sample", output.sample},
                                     {"error", gap_to_json(output.gap)},
-                                    {"changed_tops", output.changed_tops}}));
+                                    {"changed_tops", output.changed_tops},
+                                    {"changes", changes},
+                                    {"rtol", output.tolerance.relative},
+                                    {"atol", output.tolerance.absolute},
+                                    {"beyond", output.beyond}}));
   }
+  json["agree"] = agrees(diagnosis);
+  json["explained"] = diagnosis.account ? Json(diagnosis.account->share) : Json();
+  json["tolerated"] = list_of(diagnosis.tolerated);
   json["ours"] = diagnosis.ours;
   json["theirs"] = diagnosis.theirs;
   json["nodes"] = nodes;

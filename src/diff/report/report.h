@@ -10,14 +10,6 @@
 
 namespace samebit::diagnose {
 
-std::string verdict_of(const Diagnosis& diagnosis);
-
-/// Sentences on the rounding and on the outputs.
-std::vector<std::string> remarks_on(const Diagnosis& diagnosis);
-
-/// Sentences on one finding, without its remedy.
-std::vector<std::string> evidence_for(const Finding& finding, const Diagnosis& diagnosis);
-
 /// The whole report except the notes.
 std::string to_text(const Diagnosis& diagnosis);
 formats::Json to_json(const Diagnosis& diagnosis);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/parse.h"
 #include "formats/data/json.h"
@@ -158,6 +159,35 @@ std::vector<std::string> observable_names(const Graph& graph) {
       }
     }
   }
+  return names;
+}
+
+std::vector<std::string> names_to_show(const Graph& graph) {
+  std::set<std::string> hidden;
+  const auto is_dequantized = [&](ValueId id) {
+    return producer_of(graph, id, "DequantizeLinear") != nullptr;
+  };
+  for (const Node& node : graph.nodes) {
+    if (node.op_type == "DequantizeLinear") {
+      hidden.insert(graph.values[node.outputs[0]].name);
+    }
+    if (node.op_type != "QuantizeLinear") {
+      continue;
+    }
+    std::vector<ValueId> inside = {node.input(0)};
+    for (const char* clamp : {"Relu", "Clip"}) {
+      if (const Node* before = producer_of(graph, inside.back(), clamp)) {
+        inside.push_back(before->input(0));
+      }
+    }
+    const NodeId head = graph.values[inside.back()].producer;
+    if (is_dequantized(inside.back()) ||
+        (head != kNoNode && std::ranges::any_of(graph.nodes[head].inputs, is_dequantized))) {
+      std::ranges::move(graph.names_of(inside), std::inserter(hidden, hidden.end()));
+    }
+  }
+  std::vector<std::string> names = observable_names(graph);
+  std::erase_if(names, [&](const std::string& name) { return hidden.contains(name); });
   return names;
 }
 

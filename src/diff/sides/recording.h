@@ -30,10 +30,22 @@ struct Recording {
   /// The outputs of a plain run, for a runtime whose results may change if all tensors are shown.
   Values usual_outputs;
   std::optional<Failure> failure;
+
+  /// The tensors, with the outputs as a user of this side gets them.
+  Values outputs() const {
+    Values values = usual_outputs;
+    values.insert(tensors.begin(), tensors.end());
+    return values;
+  }
 };
 
 /// The results of the nodes that the outputs need, without those of Constant nodes.
 std::vector<std::string> observable_names(const Graph& graph);
+
+/// Those of them that another runtime can show and still run as it usually does. It fuses a node
+/// with the DequantizeLinear nodes before it and the QuantizeLinear after it, so such a group stays
+/// whole.
+std::vector<std::string> names_to_show(const Graph& graph);
 
 Recording record_samebit(const Model& model, const Inputs& inputs, const SessionOptions& options);
 

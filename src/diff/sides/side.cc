@@ -19,12 +19,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Side ort_side(const std::string& library, const Model& model, int threads) {
-  const auto runtime = std::make_shared<const OrtRuntime>(library, threads);
+Side runtime_side(const std::string& library, const Model& model, int threads) {
+  const auto runtime = std::make_shared<const OtherRuntime>(library, threads);
   return {
       .name = runtime->name(),
       .record = [runtime, &model](const Inputs& inputs) { return runtime->record(model, inputs); },
-      .runtime = runtime};
+      .runtime = runtime,
+      .is_runtime = true};
 }
 
 Side trace_side(Trace trace, const fs::path& path, const Model& model) {
@@ -169,15 +170,16 @@ bool is_library(std::string_view bytes) {
 }  // namespace
 
 Side open_side(const std::string& description, const Model& model, const SessionOptions& options) {
-  if (description == "onnxruntime") {
-    return ort_side(description, model, options.threads);
+  if (OtherRuntime::is_name(description)) {
+    return runtime_side(description, model, options.threads);
   }
   if (std::ranges::count(kBackendNames, description) != 0) {
     SessionOptions other = options;
     other.backend = description;
-    return {.name = describe_samebit(other), .record = [other, &model](const Inputs& inputs) {
-              return record_samebit(model, inputs, other);
-            }};
+    return {.name = describe_samebit(other),
+            .record = [other, &model](
+                          const Inputs& inputs) { return record_samebit(model, inputs, other); },
+            .is_runtime = true};
   }
   const fs::path path = description;
   if (std::error_code ignored; fs::is_directory(path, ignored)) {
@@ -186,7 +188,7 @@ Side open_side(const std::string& description, const Model& model, const Session
   // Only its first bytes are looked at here.
   const formats::SharedBytes bytes = formats::read_file(path, FileAccess::kMap);
   if (is_library(bytes.view)) {
-    return ort_side(description, model, options.threads);
+    return runtime_side(description, model, options.threads);
   }
   if (std::optional<Trace> trace = read_trace(path)) {
     return trace_side(std::move(*trace), path, model);
@@ -203,7 +205,7 @@ Side open_side(const std::string& description, const Model& model, const Session
 Trace make_trace(const Model& model, const std::vector<Inputs>& samples, const std::string& runtime,
                  const SessionOptions& options) {
   const Side side = runtime.empty() ? open_side(options.backend, model, options)
-                                    : ort_side(runtime, model, options.threads);
+                                    : runtime_side(runtime, model, options.threads);
   Trace trace = {side.name, platform_name(), graph_fingerprint(model.graph)};
   for (const Inputs& inputs : samples) {
     if (const auto& failure = trace.samples.emplace_back(side.record(inputs)).failure) {

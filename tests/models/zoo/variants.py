@@ -84,6 +84,7 @@ _RECIPES: dict[str, Recipe] = {
     "qdq": _static(QuantFormat.QDQ),
     "qdq-full-range": _static(QuantFormat.QDQ, reduce_range=False),
     "qoperator": _static(QuantFormat.QOperator),
+    "qoperator-full-range": _static(QuantFormat.QOperator, reduce_range=False),
 }
 
 

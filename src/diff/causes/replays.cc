@@ -1,4 +1,4 @@
-#include "diff/causes/causes.h"
+#include "diff/causes/replays.h"
 
 #include <algorithm>
 #include <array>
@@ -8,8 +8,11 @@
 #include <numeric>
 
 #include "base/format.h"
+#include "base/memory.h"
 #include "base/strides.h"
 #include "base/type_set.h"
+#include "diff/causes/saturation.h"
+#include "diff/gap.h"
 #include "formats/elements.h"
 #include "numerics/cast.h"
 
@@ -19,54 +22,6 @@ namespace {
 using enum ElementType;
 using Result = std::optional<ValueList>;
 
-struct Description {
-  std::string_view name;
-  std::string_view remedy;
-};
-
-/// In the order of Cause.
-constexpr auto kDescriptions = std::to_array<Description>({
-    {"int8-saturation",
-     "On x86 CPUs without VNNI, other runtimes add pairs of 8-bit products in 16 bits. Store the "
-     "weights as uint8, as `samebit check MODEL --fix int8-saturation --output FILE` does, or "
-     "quantize again with reduce_range."},
-    {"floor-division",
-     "ONNX's integer Div rounds toward zero, and Python's // rounds down. If the model means the "
-     "latter, `samebit check MODEL --fix floor-division --output FILE` makes it so."},
-    {"cast-out-of-range",
-     "ONNX leaves the cast of such a number open, and CPUs differ. Clip the numbers before the "
-     "Cast."},
-    {"flushed-subnormals",
-     "The other side treats the smallest floats as zero. Turn off its denormals-as-zero setting, "
-     "or "
-     "scale the numbers up."},
-    {"reduced-precision",
-     "The other side works in fewer bits here. Keep this node in float32 there if the error "
-     "matters."},
-    {"tie-order",
-     "The two sides choose differently among equal elements; ONNX asks for the lowest index. "
-     "Compare "
-     "the values that are chosen, or break the ties in the model."},
-    {"transposed-layout",
-     "One side has the axes in another order. Check for channels-last against channels-first, and "
-     "for column-major arrays, where the data is saved or passed in."},
-    {"swapped-outputs", "The outputs are matched up wrongly. Bind them by name, not by position."},
-    {"optimizer",
-     "The other runtime is right here only without its graph optimisations. Lower its optimisation "
-     "level, and send it the reproducer."},
-    {"crash", "Try another release of the other runtime, and send it the reproducer."},
-    {"refusal",
-     "The other runtime cannot run this node. Rewrite the node, or try a newer release."},
-    {"unexplained", "No known cause gives these numbers. Start from the reproducer."},
-    {"float16-overflow",
-     "Runtimes that keep every value in float16 get an infinity here. Keep this node in float32."},
-    {"batch-coupling",
-     "A row's result depends on the other rows of its batch, and on padding. Run rows one at a "
-     "time, "
-     "or quantize statically."},
-    {"nan", "Look at this node's inputs, with `samebit run MODEL --tensor NAME`."},
-});
-
 bool is_tensor_of(const Value& value, TypeSet types) {
   return value.is_tensor() && types.contains(value.tensor().type());
 }
@@ -75,26 +30,9 @@ Tensor integers(const Ints& list) {
   return Tensor::of<std::int64_t>({std::ssize(list)}, list);
 }
 
-Result saturate(const Site& site, const ValueList& operands, const Calculator& calculator) {
-  const bool is_linear = site.is("QLinearMatMul");
-  if (!is_linear && !site.is("MatMulInteger")) {
-    return std::nullopt;
-  }
-  const Value& b = operands.at(is_linear ? 3 : 1);
-  const std::optional<Saturation> found = find_saturation(operands[0].tensor(), b.tensor());
-  if (!found) {
-    return std::nullopt;
-  }
-  const Value exact =
-      is_linear ? calculator.apply("MatMulInteger", {operands[0], b, operands[2], operands[5]})
-                : calculator.run(site, operands)[0];
-  const Value sums = calculator.apply("Add", {exact, found->error});
-  if (!is_linear) {
-    return ValueList{sums};
-  }
-  const Value scale = calculator.apply("Mul", {operands[1], operands[4]});
-  const Value real = calculator.apply("Mul", {numerics::cast(sums.tensor(), kFloat32), scale});
-  return ValueList{calculator.apply("QuantizeLinear", {real, operands[6], operands[7]})};
+Result saturate(const Saturating& way, const Site& site, const ValueList& operands,
+                const Calculator& calculator) {
+  return run_saturating(site, operands, way, calculator).results;
 }
 
 Result divide_rounding_down(const Site& site, const ValueList& operands,
@@ -134,25 +72,29 @@ std::int64_t as_arm_does(double number) {
 template <class Change>
 Result run_changed(const Change& change, bool inputs, bool outputs, const Site& site,
                    ValueList operands, const Calculator& calculator) {
-  bool has_floats = false;
+  bool has_changed = false;
   const auto change_all = [&](ValueList& values, bool is_wanted) {
     for (Value& value : values) {
       if (is_wanted && is_tensor_of(value, {kFloat32})) {
-        value = change(value.tensor());
-        has_floats = true;
+        const Value before = std::exchange(value, change(value.tensor()));
+        has_changed = has_changed || !have_same_bits(before, value);
       }
     }
   };
   change_all(operands, inputs);
   ValueList results = calculator.run(site, operands);
   change_all(results, outputs);
-  return has_floats ? Result(results) : std::nullopt;
+  return has_changed ? Result(results) : std::nullopt;
 }
 
 Tensor flushed(const Tensor& tensor) {
+  const auto is_subnormal = [](float x) { return x != 0 && std::abs(x) < 0x1p-126F; };
+  if (std::ranges::none_of(tensor.elements<float>(), is_subnormal)) {
+    return tensor;
+  }
   Tensor result = tensor.clone();
   for (float& number : result.elements<float>()) {
-    number = std::fpclassify(number) == FP_SUBNORMAL ? std::copysign(0.0F, number) : number;
+    number = is_subnormal(number) ? std::copysign(0.0F, number) : number;
   }
   return result;
 }
@@ -216,44 +158,6 @@ Result misread_layout(std::size_t layout, bool is_input, const Site& site, Value
 
 }  // namespace
 
-std::string_view name_of(Cause cause) {
-  return kDescriptions.at(static_cast<std::size_t>(cause)).name;
-}
-
-std::string_view remedy_for(Cause cause) {
-  return kDescriptions.at(static_cast<std::size_t>(cause)).remedy;
-}
-
-std::optional<Saturation> find_saturation(const Tensor& a, const Tensor& b) {
-  if (a.type() != kUInt8 || b.type() != kInt8 || b.rank() != 2 || a.rank() == 0 ||
-      a.shape().back() != b.shape()[0] || b.size() == 0) {
-    return std::nullopt;
-  }
-  const std::int64_t depth = b.shape()[0];
-  const std::int64_t columns = b.shape()[1];
-  Shape shape = a.shape();
-  shape.back() = columns;
-  Saturation found = {.error = Tensor(kInt32, shape)};
-  found.pairs = found.error.size() * (depth / 2);
-  const std::span errors = found.error.elements<std::int32_t>();
-  std::ranges::fill(errors, 0);
-  const std::span left = a.elements<std::uint8_t>();
-  const std::span right = b.elements<std::int8_t>();
-  for (std::int64_t term = 0; term + 1 < depth; term += 2) {
-    for (std::int64_t column = 0; column < columns; ++column) {
-      const int first = right[term * columns + column];
-      const int second = right[(term + 1) * columns + column];
-      for (std::int64_t row = 0; std::abs(first + second) > 128 && row < a.size() / depth; ++row) {
-        const int sum = left[row * depth + term] * first + left[row * depth + term + 1] * second;
-        const int lost = std::clamp(sum, -32768, 32767) - sum;
-        errors[row * columns + column] += lost;
-        found.saturated += lost == 0 ? 0 : 1;
-      }
-    }
-  }
-  return found;
-}
-
 std::optional<Tensor> find_negative_fractions(const Site& site, const ValueList& operands,
                                               const Calculator& calculator) {
   if (!site.is("Div") || site.node->opset < 7 || !is_tensor_of(operands[0], kSignedTypes)) {
@@ -290,6 +194,17 @@ std::vector<std::int64_t> find_out_of_range(const Site& site, const ValueList& o
   return places;
 }
 
+Tensor rounded_to(ElementType half, const Tensor& floats, const Calculator& calculator) {
+  // Loading a model pays only for a large tensor, whose cast then has a kernel and threads.
+  constexpr std::int64_t kLargeTensor = 20'000;
+  const auto cast = [&](const Tensor& x, ElementType to) {
+    return x.size() < kLargeTensor
+               ? numerics::cast(aligned(x), to)
+               : calculator.apply("Cast", {x}, {{"to", static_cast<std::int64_t>(to)}}).tensor();
+  };
+  return cast(cast(floats, half), floats.type());
+}
+
 std::vector<Layout> other_layouts(const Tensor& tensor, const Calculator& calculator) {
   std::vector<Layout> layouts;
   for (std::size_t layout = 0; layout < kLayoutNames.size(); ++layout) {
@@ -308,7 +223,10 @@ std::vector<Replay> known_replays(const Calculator& calculator) {
            return function(settings..., site, operands, calculator);
          }});
   };
-  add(Cause::kInt8Saturation, "saturates each sum of two products at 16 bits", saturate);
+  const std::string saturates = "saturates each sum of two products at 16 bits";
+  add(Cause::kInt8Saturation, saturates, saturate, Saturating());
+  add(Cause::kInt8Saturation, saturates + ", taking one channel's taps after another", saturate,
+      Saturating{.pairs_taps = true});
   add(Cause::kFloorDivision, "rounds its quotients down", divide_rounding_down);
   add(Cause::kCastOutOfRange, "casts through x86's 32-bit conversion", cast_with,
       as_x86_does<std::int32_t>);
@@ -317,18 +235,20 @@ std::vector<Replay> known_replays(const Calculator& calculator) {
   add(Cause::kCastOutOfRange, "saturates at 32 bits and then wraps", cast_with, as_arm_does);
   add(Cause::kTieOrder, "breaks ties the other way", break_ties_backwards);
   const auto changed = [](const auto&... arguments) { return run_changed(arguments...); };
-  for (const auto& [inputs, outputs, what] :
-       {std::tuple(true, true, "inputs and outputs"), std::tuple(false, true, "outputs"),
-        std::tuple(true, false, "inputs")}) {
-    add(Cause::kFlushedSubnormals, message("flushes its subnormal {} to zero", what), changed,
-        flushed, inputs, outputs);
-    for (const ElementType half : {kFloat16, kBFloat16}) {
-      const auto rounded = [half](const Tensor& x) {
-        return numerics::cast(numerics::cast(x, half), kFloat32);
-      };
-      add(Cause::kReducedPrecision, message("rounds its {} to {}", what, half), changed, rounded,
-          inputs, outputs);
+  const auto add_change = [&](Cause cause, std::string_view verb, ElementType to, auto change) {
+    for (const auto& [inputs, outputs, what] :
+         {std::tuple(true, true, "inputs and outputs"), std::tuple(false, true, "outputs"),
+          std::tuple(true, false, "inputs")}) {
+      add(cause, message("{} {} to {}", verb, what, to == kUndefined ? "zero" : name_of(to)),
+          changed, change, inputs, outputs);
+      replays.back().is_partial = !inputs || !outputs;
+      replays.back().precision = inputs && outputs ? to : kUndefined;
     }
+  };
+  add_change(Cause::kFlushedSubnormals, "flushes its subnormal", kUndefined, flushed);
+  for (const ElementType half : {kFloat16, kBFloat16}) {
+    add_change(Cause::kReducedPrecision, "rounds its", half,
+               [half, &calculator](const Tensor& x) { return rounded_to(half, x, calculator); });
   }
   for (const bool is_input : {true, false}) {
     for (std::size_t layout = 0; layout < kLayoutNames.size(); ++layout) {
