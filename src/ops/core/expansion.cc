@@ -57,6 +57,19 @@ ValueId PartBuilder::constant(Tensor tensor) {
   return id;
 }
 
+std::optional<Tensor> PartBuilder::known_tensor(ValueId value) const {
+  if (value == kNoValue || std::ranges::count(graph_.inputs, value) != 0) {
+    return std::nullopt;
+  }
+  const NodeId producer = graph_.values[value].producer;
+  if (producer == kNoNode) {
+    return graph_.values[value].constant;
+  }
+  const Node& node = graph_.nodes[producer];
+  return qualified_op_type(node) == "Constant" ? node.attributes.find<Tensor>("value")
+                                               : std::nullopt;
+}
+
 ValueId PartBuilder::scalar(float number, ValueId like) {
   return constant(
       numerics::cast(Tensor::of<float>({}, {number}), graph_.values[like].type.element));

@@ -33,6 +33,8 @@ class PartBuilder {
   /// One of the whole's inputs, or kNoValue if it is left out.
   ValueId input(std::size_t index) const { return whole_.input(index); }
   ValueId constant(Tensor tensor);
+  /// An initializer that a run cannot replace, or a Constant node's tensor. It may be misaligned.
+  std::optional<Tensor> known_tensor(ValueId value) const;
   /// A scalar of the type of `like`, which is an input of float32 or float64.
   ValueId scalar(float number, ValueId like);
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <string>
 
+#include "base/memory.h"
 #include "ops/conv/conv.h"
 #include "ops/core/arguments.h"
 #include "ops/core/broadcast.h"
@@ -109,10 +110,38 @@ ValueId add_if_given(PartBuilder& parts, ValueId value, ValueId addend) {
   return addend == kNoValue ? value : parts.add("Add", {value, addend});
 }
 
-ValueId scaled(PartBuilder& parts, ValueId sum, ValueId joined_bias, ValueId scale) {
-  const ValueId real = parts.add("Cast", {add_if_given(parts, sum, joined_bias)},
-                                 {{"to", static_cast<std::int64_t>(ElementType::kFloat32)}});
-  return parts.add("Mul", {real, scale});
+/// An int32 bias as the part that joins the integer sum, and the part that could make that
+/// overflow.
+struct SplitBias {
+  ValueId joined;
+  ValueId huge = kNoValue;
+};
+
+SplitBias split_bias(PartBuilder& parts, ValueId bias) {
+  const std::optional<Tensor> known = parts.known_tensor(bias);
+  const Tensor numbers = known ? aligned(*known) : Tensor();
+  if (!known || std::ranges::none_of(numbers.elements<std::int32_t>(), is_huge_bias)) {
+    return {bias};
+  }
+  const auto where = [&](bool is_huge) {
+    Tensor part = numbers.clone();
+    std::ranges::replace_if(
+        part.elements<std::int32_t>(), [&](std::int32_t x) { return is_huge_bias(x) != is_huge; },
+        0);
+    return parts.constant(std::move(part));
+  };
+  const ValueId joined = where(false);
+  return {joined, where(true)};
+}
+
+ValueId scaled(PartBuilder& parts, ValueId sum, const SplitBias& bias, ValueId scale) {
+  const auto times_scale = [&](ValueId integers) {
+    const ValueId real =
+        parts.add("Cast", {integers}, {{"to", static_cast<std::int64_t>(ElementType::kFloat32)}});
+    return parts.add("Mul", {real, scale});
+  };
+  const ValueId addend = bias.huge == kNoValue ? kNoValue : times_scale(bias.huge);
+  return add_if_given(parts, times_scale(add_if_given(parts, sum, bias.joined)), addend);
 }
 
 }  // namespace
@@ -129,7 +158,7 @@ ValueId add_scaled_matmul(PartBuilder& parts, const Quantized& a, const Quantize
       {{"is_gemm", std::int64_t{options.is_gemm ? 1 : 0}},
        {"takes_any_rank", std::int64_t{options.takes_any_rank ? 1 : 0}}});
   const ValueId sum = parts.add("MatMulInteger", {left, right, a.zero_point, b.zero_point});
-  ValueId result = scaled(parts, sum, joined, scale);
+  ValueId result = scaled(parts, sum, split_bias(parts, joined), scale);
   if (options.alpha != 1) {
     result = parts.add("Mul", {result, parts.scalar(options.alpha, a.scale)});
   }
@@ -152,7 +181,8 @@ ValueId add_scaled_conv(PartBuilder& parts, const Quantized& x, const Quantized&
   };
   const ValueId scale =
       parts.add("Mul", {add_one_number(parts, x.scale, "x_scale"), per_filter(w.scale, 0)});
-  const ValueId joined = per_filter(bias.joined, 1);
+  const SplitBias split = split_bias(parts, bias.joined);
+  const SplitBias joined = {per_filter(split.joined, 1), per_filter(split.huge, 1)};
   const ValueId addend = per_filter(bias.addend, 1);
   const ValueId sum =
       parts.add("ConvInteger", {x.value, w.value, x.zero_point, w.zero_point}, std::move(window));

@@ -15,9 +15,17 @@ struct Quantized {
   ValueId zero_point;
 };
 
+/// Whether adding it to a 32-bit sum could overflow. Quantizers give a filter whose weights are all
+/// nearly 0 so small a scale that its bias only just fits.
+inline bool is_huge_bias(std::int32_t bias) {
+  constexpr std::int32_t kLeastHuge = 15 << 27;
+  return bias >= kLeastHuge || bias <= -kLeastHuge;
+}
+
 /// At most one of the two is given.
 struct ProductBias {
-  /// int32, added to the integer sum.
+  /// int32, added to the integer sum. The huge elements of a weight are scaled and added
+  /// afterwards.
   ValueId joined = kNoValue;
   /// float32, added last.
   ValueId addend = kNoValue;
