@@ -36,7 +36,7 @@ class Diff : public Command {
                          tolerance_.relative = formats::parse_tolerance(text);
                        }});
     options.push_back({"--atol", "X",
-                       "Their absolute tolerance; by default --rtol times an output's RMS",
+                       "Their absolute tolerance; by default --rtol times their median size",
                        [this](const std::string& text) {
                          tolerance_.absolute = formats::parse_tolerance(text);
                        }});

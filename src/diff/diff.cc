@@ -6,6 +6,7 @@
 
 #include "base/float_mode.h"
 #include "base/format.h"
+#include "diff/check/check.h"
 #include "diff/judge/judge.h"
 
 namespace samebit::diagnose {
@@ -47,6 +48,9 @@ class Tally {
     for (Finding& finding : verdict.findings) {
       finding.side = side;
       finding.sample = sample;
+      if (finding.cause == Cause::kInt8Saturation && !finding.faults.nodes.empty()) {
+        finding.has_repair = find_weight_input(*finding.faults.nodes[0].site).has_value();
+      }
       finding.faults = {};
       add(std::move(finding));
     }
@@ -71,9 +75,11 @@ class Tally {
     double largest = 1e-6;
     for (const auto& [id, row] : rows_) {
       const Site site = {&graph_, &graph_.nodes[id]};
-      const bool has_finding = std::ranges::count(diagnosis_.findings, id, &Finding::shown_at) != 0;
+      const auto finding = std::ranges::find(diagnosis_.findings, id, &Finding::shown_at);
+      const bool has_finding = finding != diagnosis_.findings.end();
       diagnosis_.nodes.push_back({site.name(), qualified_op_type(*site.node), row.own, row.total,
-                                  has_finding, row.total > 100 * largest});
+                                  has_finding, row.total > 100 * largest,
+                                  has_finding ? finding->node : ""});
       largest = std::max(largest, row.total);
       const bool is_tolerated =
           std::ranges::count(diagnosis_.tolerated, id, &Finding::shown_at) != 0;
@@ -125,11 +131,20 @@ class Tally {
 };
 
 /// Drops what two sides get wrong alike, which is no difference between them.
-void drop_shared_faults(Verdict& first, Verdict& second) {
-  const auto is_in = [](const std::vector<Finding>& others) {
-    return [others](const Finding& finding) {
-      return finding.cause != Cause::kUnexplained && finding.cause != Cause::kAmplifiedRounding &&
-             std::ranges::any_of(others, [&](const Finding& other) {
+void drop_shared_faults(Verdict& first, Verdict& second, std::span<const Recording> recordings) {
+  const auto is_the_same = [&](const Finding& finding) {
+    if (finding.cause != Cause::kUnexplained) {
+      return finding.cause != Cause::kAmplifiedRounding && finding.cause != Cause::kCrash &&
+             finding.cause != Cause::kRefusal;
+    }
+    const auto in = [&](const Recording& x) {
+      return x.tensors.contains(finding.tensor) ? x.tensors.at(finding.tensor) : Value();
+    };
+    return have_same_bits(in(recordings[0]), in(recordings[1]));
+  };
+  const auto is_in = [&](const std::vector<Finding>& others) {
+    return [&, others](const Finding& finding) {
+      return is_the_same(finding) && std::ranges::any_of(others, [&](const Finding& other) {
                return other.node == finding.node && other.detail == finding.detail;
              });
     };
@@ -139,23 +154,23 @@ void drop_shared_faults(Verdict& first, Verdict& second) {
   std::erase_if(second.findings, is_in_first);
 }
 
-/// The outputs whose values are not both known, and whose fingerprints are not known to be equal.
+/// The outputs that were not judged, and whose fingerprints are not known to be equal.
 void list_unjudged(const Graph& graph, const Recording& base, const Recording& theirs,
-                   std::vector<std::string>& names) {
+                   const std::vector<OutputEffect>& judged, std::vector<std::string>& names) {
   const auto fingerprint_in = [](const Recording& recording, const std::string& name) {
     const Values values = recording.outputs();
-    if (const auto found = values.find(name); found != values.end() && found->second.is_tensor()) {
-      return fingerprint({&found->second, 1});
-    }
-    return recording.summaries.contains(name) ? recording.summaries.at(name).fingerprint : "";
+    const Summary* summary = recording.summary_of_output(name);
+    return summary != nullptr ? summary->fingerprint
+                              : (values.contains(name) ? fingerprint({&values.at(name), 1}) : "");
   };
-  for (const ValueId id : judged_outputs(graph)) {
+  for (const ValueId id : graph.outputs) {
     const std::string& name = graph.values[id].name;
-    const std::string first = fingerprint_in(base, name);
-    const std::string second = fingerprint_in(theirs, name);
-    const bool is_summarised = base.summaries.contains(name) || theirs.summaries.contains(name);
-    if (graph.values[id].producer != kNoNode && std::ranges::count(names, name) == 0 &&
-        (first.empty() || second.empty() || (is_summarised && first != second))) {
+    if (graph.values[id].producer == kNoNode || std::ranges::count(names, name) != 0 ||
+        std::ranges::count(judged, id, &OutputEffect::output) != 0) {
+      continue;
+    }
+    if (const std::string first = fingerprint_in(base, name);
+        first.empty() || first != fingerprint_in(theirs, name)) {
       names.push_back(name);
     }
   }
@@ -172,7 +187,7 @@ void blame_outputs(const Calculator& calculator, const std::vector<OutputEffect>
   const Graph& graph = calculator.graph();
   for (const OutputEffect& output : outputs) {
     if (!has_cause && !output.agrees()) {
-      const NodeId id = std::ranges::find(graph.values, output.name, &GraphValue::name)->producer;
+      const NodeId id = graph.values[output.output].producer;
       const std::string detail =
           "This output is beyond the tolerance, and no node accounts for that.";
       Finding finding = id == kNoNode
@@ -229,7 +244,10 @@ Diagnosis diff(const Model& model, std::span<const Side> sides, std::vector<Inpu
     std::vector<Verdict> verdicts;
     for (const Side& side : sides) {
       verdicts.push_back(judge(comparison, ours, recordings[verdicts.size()], side));
-      if (verdicts.back().gaps.empty() && verdicts.back().findings.empty()) {
+      if (verdicts.back().gaps.empty() && verdicts.back().findings.empty() &&
+          judge_outputs(model.graph, ours.tensors, recordings[verdicts.size() - 1].tensors,
+                        tolerance)
+              .empty()) {
         fail(ErrorCode::kInvalidArgument, "{} has no tensor that can be compared with the model's",
              side.name);
       }
@@ -245,9 +263,9 @@ Diagnosis diff(const Model& model, std::span<const Side> sides, std::vector<Inpu
     const Recording& theirs = recordings.back();
     std::vector<OutputEffect> outputs =
         judge_outputs(model.graph, base.outputs(), theirs.outputs(), tolerance);
-    list_unjudged(model.graph, base, theirs, diagnosis.unjudged);
+    list_unjudged(model.graph, base, theirs, outputs, diagnosis.unjudged);
     if (is_pair) {
-      drop_shared_faults(verdicts[0], verdicts[1]);
+      drop_shared_faults(verdicts[0], verdicts[1], recordings);
     }
     for (Verdict& verdict : verdicts) {
       // Two sides may be alike, and both far from samebit.

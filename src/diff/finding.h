@@ -29,6 +29,8 @@ struct Finding {
 
   /// The cause for which `check --fix` repairs this node, if that is not `cause` itself.
   std::optional<Cause> repaired_as;
+  /// False if `check --fix` knows the cause, but cannot change this node.
+  bool has_repair = true;
 
   // The rest is for `diff`.
   std::string side;
@@ -68,6 +70,8 @@ struct NodeError {
   bool has_finding = false;
   /// The total error is here a hundred times what it was anywhere before, and more than rounding.
   bool jumps = false;
+  /// The node of the finding that shows here, which may be an earlier one.
+  std::string blamed;
 };
 
 /// What the findings explain of the outputs' difference, when they are all replayed together.

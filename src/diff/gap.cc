@@ -153,16 +153,20 @@ bool have_same_bits(const Value& a, const Value& b) {
 }
 
 double typical_size(const Tensor& tensor) {
-  constexpr double kMaskSize = 1e30;
+  constexpr double kHugeSize = 1e30;
   if (tensor.type() == ElementType::kString || tensor.size() == 0) {
     return 0;
   }
   const Numbers numbers(tensor);
   double squares = 0;
+  double mask_squares = 0;
   for (std::int64_t index = 0; index < numbers.tensor().size(); ++index) {
     const double number = numbers[index];
-    squares += std::abs(number) < kMaskSize ? number * number : 0;
+    (number <= kHighestMask ? mask_squares : squares) +=
+        std::abs(number) < kHugeSize ? number * number : 0;
   }
+  // Very negative numbers are a mask only if they dwarf the others.
+  squares += squares > 0 && mask_squares > 1e4 * squares ? 0 : mask_squares;
   return std::sqrt(squares / static_cast<double>(numbers.tensor().size()));
 }
 

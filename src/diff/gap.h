@@ -49,6 +49,9 @@ std::string to_string(const Gap& gap);
 /// False unless both are tensors.
 bool have_same_bits(const Value& a, const Value& b);
 
+/// Models rule a choice out with a score of this or less.
+inline constexpr double kHighestMask = -1e4;
+
 /// The RMS of a tensor's numbers, without NaNs, infinities and the huge numbers that fill masks.
 double typical_size(const Tensor& tensor);
 

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "base/format.h"
 #include "base/memory.h"
+#include "base/strides.h"
 #include "base/type_set.h"
+#include "diff/check/editor.h"
 #include "formats/elements.h"
 #include "lower/lower.h"
 
@@ -12,21 +16,41 @@ namespace samebit::diagnose {
 namespace {
 
 /// Runtimes give such functions as Sigmoid to a few ULP of 1, however small the result.
-constexpr double kLeastAbsoluteTolerance = 1e-6;
+constexpr double kLeastAbsoluteTolerance = 1e-5;
 
-/// For 16-bit floats this is 8 ULP. Integers must be equal.
+/// For 16-bit floats this is 8 ULP.
 double usual_relative_tolerance(ElementType type) {
   if (kHalfTypes.contains(type)) {
     return type == ElementType::kFloat16 ? 0x1p-7 : 0x1p-4;
   }
-  return formats::is_float(type) ? 1e-3 : 0;
+  return 1e-3;
 }
 
-/// An element near 0 is the sum of terms as large as any other's, so it gets their tolerance.
+/// Unlike an RMS, this is not swayed by masks, or by boxes in pixels beside their scores.
+double median_size(const Tensor& floats) {
+  std::vector<double> sizes;
+  for (std::int64_t index = 0; index < floats.size(); ++index) {
+    if (const double number = formats::number_at(floats, index);
+        number != 0 && number > kHighestMask && std::isfinite(number)) {
+      sizes.push_back(std::abs(number));
+    }
+  }
+  const auto middle = sizes.begin() + (std::ssize(sizes) - 1) / 2;
+  std::ranges::nth_element(sizes, middle);
+  return sizes.empty() ? 0 : *middle;
+}
+
+/// An element near 0 is the sum of terms as large as any other's, so it gets their tolerance. Wide
+/// integers are mostly indices, of which none is close to another.
 Tolerance tolerance_for(const Tensor& ours, const StatedTolerance& stated) {
+  if (!formats::is_float(ours.type())) {
+    const bool is_quantized = ours.type() != ElementType::kBool && size_of(ours.type()) <= 2;
+    return is_quantized ? Tolerance{stated.absolute.value_or(0), stated.relative.value_or(0)}
+                        : Tolerance();
+  }
   const double relative = stated.relative.value_or(usual_relative_tolerance(ours.type()));
-  const double usual = std::max(relative * typical_size(ours), kLeastAbsoluteTolerance);
-  return {stated.absolute.value_or(formats::is_float(ours.type()) ? usual : 0), relative};
+  return {stated.absolute.value_or(std::max(relative * median_size(ours), kLeastAbsoluteTolerance)),
+          relative};
 }
 
 double allowance(const Tolerance& tolerance, double number) {
@@ -52,7 +76,8 @@ bool comes_from_a_classifier(const Graph& graph, ValueId id, int most_steps = 8)
   }
   const Site site = {&graph, &graph.nodes[graph.values[id].producer]};
   if (site.is_any({"DequantizeLinear", "QuantizeLinear", "Identity", "Cast", "Reshape", "Flatten",
-                   "Squeeze", "Add", "Mul", "com.microsoft.QLinearAdd"})) {
+                   "Squeeze", "Transpose", "Add", "Mul", "Div", "Sigmoid",
+                   "com.microsoft.QLinearAdd"})) {
     return std::ranges::any_of(site.node->inputs, [&](ValueId input) {
       return comes_from_a_classifier(graph, input, most_steps - 1);
     });
@@ -63,33 +88,61 @@ bool comes_from_a_classifier(const Graph& graph, ValueId id, int most_steps = 8)
       [&](const char* word) { return site.node->op_type.find(word) != std::string::npos; });
 }
 
-void compare_tops(const Tensor& ours, const Tensor& theirs, OutputEffect& effect) {
-  // A convolutional classifier leaves axes of length 1 after its classes.
-  std::size_t rank = ours.rank();
-  while (rank > 2 && ours.shape()[rank - 1] == 1) {
-    --rank;
+/// The axis that a softmax names, or else the last. A convolutional classifier leaves axes of
+/// length 1 after its classes.
+std::size_t class_axis(const Graph& graph, ValueId id, const Shape& shape) {
+  for (const char* op_type : {"Softmax", "LogSoftmax"}) {
+    if (const Node* node = producer_of(graph, id, op_type); node != nullptr && node->opset >= 13) {
+      return (node->attributes.find<std::int64_t>("axis").value_or(-1) + shape.rank()) %
+             shape.rank();
+    }
   }
-  const std::int64_t width = ours.shape()[rank - 1];
-  const auto top_of = [width](const Tensor& tensor, std::int64_t start) {
+  std::size_t axis = shape.rank() - 1;
+  while (axis > 1 && shape[axis] == 1) {
+    --axis;
+  }
+  return axis;
+}
+
+/// The index of the largest element along the axis, for each row of the other axes.
+std::vector<std::int64_t> find_tops(const Tensor& tensor, std::size_t axis) {
+  const std::int64_t width = tensor.shape()[axis];
+  const std::int64_t step = row_major_strides(tensor.shape())[axis];
+  std::vector<std::int64_t> tops;
+  for (std::int64_t row = 0; row < tensor.size() / width; ++row) {
+    const std::int64_t start = row / step * step * width + row % step;
     std::int64_t top = start;
-    for (std::int64_t index = start; index < start + width; ++index) {
+    for (std::int64_t index = start; index < start + width * step; index += step) {
       top = formats::number_at(tensor, index) > formats::number_at(tensor, top) ? index : top;
     }
-    return top;
+    tops.push_back(top);
+  }
+  return tops;
+}
+
+void compare_tops(const Tensor& ours, const Tensor& theirs, std::size_t axis,
+                  OutputEffect& effect) {
+  const std::int64_t step = row_major_strides(ours.shape())[axis];
+  const auto class_at = [&](std::int64_t index) {
+    return std::to_string(index / step % ours.shape()[axis]);
   };
   // A wide tolerance must not hide another class, so a near tie is one by the usual tolerance.
   const Tolerance usual = tolerance_for(ours, {});
-  for (std::int64_t start = 0; start < ours.size(); start += width) {
-    const std::int64_t own = top_of(ours, start);
-    const std::int64_t other = top_of(theirs, start);
-    const double best = formats::number_at(ours, own);
-    effect.changed_tops += own != other && rank == ours.rank() ? 1 : 0;
-    if ((effect.has_classes || rank <= 2) &&
-        best - formats::number_at(ours, other) > 2 * allowance(usual, best)) {
-      effect.changes.push_back(
-          {start / width, std::to_string(own - start), std::to_string(other - start)});
+  const std::vector<std::int64_t> own = find_tops(ours, axis);
+  const std::vector<std::int64_t> other = find_tops(theirs, axis);
+  for (std::int64_t row = 0; row < std::ssize(own) && (effect.has_classes || axis <= 1); ++row) {
+    const double best = formats::number_at(ours, own[row]);
+    if (best - formats::number_at(ours, other[row]) > 2 * allowance(usual, best)) {
+      effect.changes.push_back({row, class_at(own[row]), class_at(other[row])});
     }
   }
+}
+
+std::int64_t count_changed_tops(const Tensor& ours, const Tensor& theirs) {
+  const std::vector<std::int64_t> own = find_tops(ours, ours.rank() - 1);
+  const std::vector<std::int64_t> other = find_tops(theirs, ours.rank() - 1);
+  return std::inner_product(own.begin(), own.end(), other.begin(), std::int64_t{0}, std::plus(),
+                            std::not_equal_to());
 }
 
 void compare_labels(const Tensor& ours, const Tensor& theirs, OutputEffect& effect) {
@@ -129,7 +182,8 @@ OutputEffect judge_output(const Graph& graph, ValueId id, const Tensor& own, con
                         (!is_float && effect.tolerance.absolute + effect.tolerance.relative == 0);
   effect.beyond = is_exact ? effect.gap.differing : count_beyond(ours, theirs, effect.tolerance);
   if (ours.rank() > 0 && (is_float || (effect.has_classes && kByteTypes.contains(ours.type())))) {
-    compare_tops(ours, theirs, effect);
+    compare_tops(ours, theirs, class_axis(graph, id, ours.shape()), effect);
+    effect.changed_tops = is_float ? count_changed_tops(ours, theirs) : 0;
   } else if (effect.has_classes &&
              (ours.type() == ElementType::kInt64 || ours.type() == ElementType::kString)) {
     compare_labels(ours, theirs, effect);
@@ -137,27 +191,49 @@ OutputEffect judge_output(const Graph& graph, ValueId id, const Tensor& own, con
   return effect;
 }
 
-}  // namespace
-
-std::vector<ValueId> judged_outputs(const Graph& graph) {
-  std::vector<ValueId> ids;
-  for (const ValueId output : graph.outputs) {
-    const Node* zipper = producer_of(graph, output, "ZipMap");
-    ids.push_back(zipper == nullptr ? output : zipper->input(0));
+/// Judges a tensor, or each tensor in a sequence or a map.
+void judge_value(const Graph& graph, ValueId id, const std::string& name, const Value& ours,
+                 const Value& theirs, const StatedTolerance& stated,
+                 std::vector<OutputEffect>& effects) {
+  if (ours.is_tensor() && theirs.is_tensor()) {
+    effects.push_back(judge_output(graph, id, ours.tensor(), theirs.tensor(), stated));
+    effects.back().name = name;
+  } else if (ours.is_map() && theirs.is_map()) {
+    judge_value(graph, id, name + ".keys", ours.map().keys, theirs.map().keys, stated, effects);
+    judge_value(graph, id, name + ".values", ours.map().values, theirs.map().values, stated,
+                effects);
+  } else if (ours.is_sequence() && theirs.is_sequence() &&
+             ours.sequence().size() == theirs.sequence().size()) {
+    for (std::size_t index = 0; index < ours.sequence().size(); ++index) {
+      judge_value(graph, id, message("{}.{}", name, index), ours.sequence()[index],
+                  theirs.sequence()[index], stated, effects);
+    }
+  } else if (!ours.is_none() || !theirs.is_none()) {
+    effects.push_back({.name = name,
+                       .gap = {.mismatch = message("it is {} instead of {}", theirs, ours)},
+                       .beyond = 1});
   }
-  return ids;
 }
+
+}  // namespace
 
 std::vector<OutputEffect> judge_outputs(const Graph& graph, const Values& ours,
                                         const Values& theirs, const StatedTolerance& stated) {
   std::vector<OutputEffect> effects;
-  for (const ValueId id : judged_outputs(graph)) {
-    const auto own = ours.find(graph.values[id].name);
-    const auto other = theirs.find(graph.values[id].name);
-    if (own != ours.end() && other != theirs.end() && own->second.is_tensor() &&
-        other->second.is_tensor()) {
-      effects.push_back(
-          judge_output(graph, id, own->second.tensor(), other->second.tensor(), stated));
+  for (const ValueId output : graph.outputs) {
+    const auto is_known = [&](ValueId id) {
+      return ours.contains(graph.values[id].name) && theirs.contains(graph.values[id].name);
+    };
+    // Runtimes show the scores that ZipMap puts into maps, and not the maps.
+    const Node* zipper = producer_of(graph, output, "ZipMap");
+    const ValueId id = zipper != nullptr && is_known(zipper->input(0)) ? zipper->input(0) : output;
+    const std::string& name = graph.values[id].name;
+    const std::size_t first = effects.size();
+    if (is_known(id)) {
+      judge_value(graph, id, name, ours.at(name), theirs.at(name), stated, effects);
+    }
+    for (OutputEffect& effect : std::span(effects).subspan(first)) {
+      effect.output = output;
     }
   }
   return effects;
@@ -172,6 +248,10 @@ bool draws_random_numbers(const Graph& graph, std::span<const NodeId> nodes) {
   const auto look_at = [&](const Site& site) {
     found = found || site.node->op_type.starts_with("Random") ||
             site.is_any({"Multinomial", "Bernoulli"});
+    if (site.is("Dropout") && site.node->input(2) != kNoValue) {
+      const std::optional<Tensor> trains = find_constant(*site.graph, site.node->input(2));
+      found = found || !trains || trains->size() != 1 || formats::number_at(*trains, 0) != 0;
+    }
   };
   for (const NodeId id : nodes) {
     look_at({&graph, &graph.nodes[id]});

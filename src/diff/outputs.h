@@ -20,6 +20,8 @@ struct TopChange {
 };
 
 struct OutputEffect {
+  /// The graph's output, and its name or that of the part of it that is judged.
+  ValueId output = kNoValue;
   std::string name;
   std::size_t sample = 0;
   Gap gap;
@@ -38,10 +40,7 @@ struct OutputEffect {
   bool agrees() const { return is_random || (beyond == 0 && changes.empty()); }
 };
 
-/// The tensors by which a run is judged: the outputs, with the scores in place of ZipMap's maps.
-std::vector<ValueId> judged_outputs(const Graph& graph);
-
-/// Judges those that both runs have. Defaults fill what is not stated.
+/// Judges the outputs that both runs have. Defaults fill what is not stated.
 std::vector<OutputEffect> judge_outputs(const Graph& graph, const Values& ours,
                                         const Values& theirs, const StatedTolerance& stated);
 

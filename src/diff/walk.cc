@@ -260,13 +260,15 @@ ValueList Calculator::run(const Site& site, const ValueList& operands,
   const bool is_as_lowered = changes.begin() == changes.end() && site.dequantizers.empty();
   std::optional<ValueList> results =
       is_as_lowered ? observed_->compute(*site.node, operands) : std::nullopt;
+  // A model of its own is compiled for each run, and packs its weights again.
+  const std::uint64_t passes = results ? 1 : 3;
   if (!results) {
     results = run_as_model(site, operands, changes);
   }
   bytes_handled_ += kBytesForANode;
   for (const ValueList* values : {&operands, &std::as_const(*results)}) {
     for (const Value& value : *values) {
-      bytes_handled_ += value.is_tensor() ? value.tensor().byte_size() : 0;
+      bytes_handled_ += value.is_tensor() ? passes * value.tensor().byte_size() : 0;
     }
   }
   return std::move(*results);
@@ -314,7 +316,14 @@ Value Calculator::apply(const std::string& op_type, const ValueList& inputs,
     node.inputs.push_back(input.is_none() ? "" : std::to_string(node.inputs.size()));
     values[node.inputs.back()] = input;
   }
-  auto [model, given] = excerpt(Graph(), {&node, 1}, values, node.outputs);
+  // All but the first are weights, without which integer products have no tuned kernels.
+  Graph weights;
+  for (std::size_t index = 1; index < inputs.size(); ++index) {
+    if (inputs[index].is_tensor()) {
+      weights.values.push_back({{node.inputs[index]}, inputs[index].tensor()});
+    }
+  }
+  auto [model, given] = excerpt(weights, {&node, 1}, values, node.outputs);
   return Engine(std::move(model), options_).run(given, {}, {})[0];
 }
 

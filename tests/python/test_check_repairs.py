@@ -156,3 +156,37 @@ def test_a_quantization_whose_levels_are_an_output_is_refused(tmp_path):
     with pytest.raises(samebit.InvalidArgument, match="cannot be kept apart"):
         samebit.check(model.SerializeToString(), fix="batch-coupling", output=tmp_path / "copy")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_division_that_its_remainder_corrects_is_left_alone():
+    graph = """g (int64[2] a, int64 b) => (q, r) {
+        m = Neg(a)
+        q = Div(m, b)
+        r = Mod(m, b)
+    }"""
+    feed = {"a": np.array([7, 10]), "b": np.array(3)}
+    assert samebit.check(model_of(graph).SerializeToString(), feed).findings == []
+
+
+def test_int8_activations_outside_a_qdq_group_do_not_saturate():
+    model = model_of(
+        "g (int8[1, 2] x) => (y) { y = MatMulInteger(x, w) }", w=np.int8([[127], [127]])
+    )
+    assert samebit.check(model.SerializeToString(), {"x": np.int8([[127, 127]])}).findings == []
+
+
+def test_other_readers_of_an_atan2s_comparison_keep_their_result(tmp_path):
+    graph = ATAN2.replace("(float[n] angle)", "(float[n] angle, bool[n] is_upper)")
+    model = model_of(graph, zero=np.float32(0), pi=np.float32(np.pi))
+    for session in repaired(model, "atan2-at-zero", tmp_path):
+        angle, is_upper = session.run(None, {"y": np.float32([0]), "x": np.float32([-1])})
+        assert (angle[0], is_upper[0]) == (np.float32(np.pi), False)
+
+
+def test_repairing_one_quantizer_of_two_activations_repairs_the_other(tmp_path):
+    nodes = LAYERS["two activations"][0]
+    model = model_of(f"g (float[1, 2, 3] x) => (y) {{ {nodes} }}").SerializeToString()
+    samebit.check(model, fix="batch-coupling", nodes=["q"], output=tmp_path / "copy")
+    x = np.float32([[[1, 2, 3], [4, 5, 6]]])
+    (y,) = samebit.InferenceSession(tmp_path / "copy").run(None, {"x": x})
+    assert y.tolist() == [[[14, 32], [32, 77]]]

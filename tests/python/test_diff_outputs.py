@@ -155,3 +155,77 @@ def test_outputs_from_a_run_in_float16_are_reduced_precision():
     report = samebit.diff(model.SerializeToString(), lambda _: y, {"x": x})
     assert causes_in(report) == ["reduced-precision"]
     assert " float16" in report.findings[0].detail
+
+
+@pytest.mark.parametrize(
+    ("nodes", "x", "theirs"),
+    [
+        ("y = Identity(x)", [[1, 2, -1e9]], [[2, 1, -1e9]]),
+        ("y = Identity(x)", [[[600, 0.5, 0.4, 0.3]]], [[[600, 0.5, 0.45, 0.3]]]),
+    ],
+    ids=["a mask", "a box beside its scores"],
+)
+def test_one_large_element_does_not_widen_the_tolerance(nodes, x, theirs):
+    x = np.float32(x)
+    model = model_of(f"g (float{list(x.shape)} x) => (y) {{ {nodes} }}").SerializeToString()
+    assert samebit.diff(model, lambda _: np.float32(theirs), {"x": x}).json["outputs"][0]["beyond"]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "theirs"),
+    [
+        ("y = Softmax<axis = 1>(x)", np.float32([[[0.45, 0.5], [0.55, 0.5]]])),
+        ("m = MatMul(x, x)\n y = Sigmoid(m)", np.float32([[[0.4, 0.6], [0.5, 0.5]]])),
+        ("y = ArgMin<axis = 1>(x)", np.int64([[[0, 0]]])),
+    ],
+)
+def test_a_wide_tolerance_hides_no_class_at_any_rank(nodes, theirs):
+    model = model_of(f"g (float[1, 2, 2] x) => (y) {{ {nodes} }}").SerializeToString()
+    feed = {"x": np.float32([[[0.5, 0], [0, 0]]])}
+    assert not samebit.diff(model, lambda _: theirs, feed, rtol=1, atol=1).json["agree"]
+
+
+def test_sequences_and_outputs_that_are_inputs_are_judged():
+    graph = "g (float[2] x) => (seq(float[2]) s, float[2] x) { s = SequenceConstruct(x, x) }"
+    model, x = model_of(graph).SerializeToString(), X[0, :2]
+    assert samebit.diff(model, lambda _: [[x, x], x], {"x": x}).json["agree"]
+    for results in ([[x, -x], x], [[x], x], [[x, x], -x]):
+        assert samebit.diff(model, lambda _, given=results: given, {"x": x}).findings
+
+
+def test_a_trace_of_hashes_shows_outputs_that_only_the_usual_run_gets_wrong(tmp_path):
+    """ONNX Runtime makes z / x of (1 / x) * z, though they are integers."""
+    graph = "g (int64[3] x, int64[3] z) => (int64[3] y) { q = Div(one, x)\n y = Mul(q, z) }"
+    model = model_of(graph, one=np.array(1)).SerializeToString()
+    feed = {"x": np.array([2, 2, 2]), "z": np.array([10, 20, 40])}
+    samebit.trace(model, feed, tmp_path / "trace", runtime="onnxruntime", hashes_only=True)
+    assert causes_in(samebit.diff(model, tmp_path / "trace")) == ["unexplained"]
+
+
+def test_two_sides_that_are_alike_agree_however_far_from_samebit():
+    assert samebit.diff(SCORES, (lambda _: X**2, lambda _: X**2), {"x": X}).json["agree"]
+
+
+@pytest.mark.parametrize(
+    ("op", "x", "w"), [("Conv", [1, 4, 2, 2], [2, 4, 1, 1]), ("Gemm", [3, 4], [4, 2])]
+)
+def test_a_huge_bias_wraps_on_onnx_runtime_and_not_on_samebit(op, x, w):
+    graph = f"""g (uint8{x} x) => (y) {{
+        a = DequantizeLinear(x, one, origin)
+        b = DequantizeLinear(w, fine, zero)
+        c = DequantizeLinear(bias, fine)
+        [product] d = {op}(a, b, c)
+        y = QuantizeLinear(d, coarse, middle)
+    }}"""
+    numbers = {"one": np.float32(1), "fine": np.float32(2**-31), "coarse": np.float32(2**-6)}
+    numbers |= {"origin": np.uint8(0), "middle": np.uint8(128), "zero": np.int8(0)}
+    bias = np.int32([2**31 - 100, 2**29])
+    model = model_of(graph, w=np.full(w, 50, np.int8), bias=bias, **numbers).SerializeToString()
+    feed = {"x": np.full(x, 9, np.uint8)}
+    for backend in ("cpu", "reference"):
+        (y,) = samebit.InferenceSession(model, backend=backend).run(None, feed)
+        assert y[0].reshape(2, -1)[:, 0].tolist() == [128 + 64, 128 + 16]
+    report = samebit.diff(model, "onnxruntime", feed)
+    assert [(x.node, x.cause, x.share) for x in report.findings] == [
+        ("product", "bias-overflow", 1)
+    ]

@@ -16,7 +16,7 @@ import samebit
 def is_beyond_tolerance(ours, theirs):
     if ours.shape != theirs.shape or ours.dtype.kind != "f":
         return not np.array_equal(ours, theirs)
-    return not np.allclose(theirs, ours, rtol=1e-3, atol=1e-3 * np.sqrt(np.mean(ours**2)))
+    return not np.allclose(theirs, ours, rtol=1e-3, atol=max(1e-3 * np.median(np.abs(ours)), 1e-5))
 
 
 def trials(view, folder):

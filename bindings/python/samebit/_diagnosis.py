@@ -128,7 +128,7 @@ def trace(
     hashes_only: bool = False,
     threads: int = 0,
 ) -> None:
-    """Records every tensor of each run, on samebit or on the other `runtime`, a name or a library."""
+    """Records every tensor of each run, on samebit or on `runtime`: a name or a library."""
     library = "" if runtime is None else _runtime(runtime)
     _native.trace(model, _samples(inputs) or [{}], _options(threads), output, library, hashes_only)
 

@@ -14,6 +14,7 @@ namespace samebit::diagnose {
 /// report/remedies.cc has their names.
 enum class Cause : std::uint8_t {
   kInt8Saturation,
+  kBiasOverflow,
   kFloorDivision,
   kCastOutOfRange,
   kFlushedSubnormals,

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/strides.h"
 #include "base/type_set.h"
+#include "ops/quantized/scaled_product.h"
 #include "runtime/environment.h"
 #include "runtime/executable.h"
 
@@ -158,28 +159,68 @@ ValueList interpret(const LoweredGraph& graph, const Excerpt& part,
       ->run(std::move(inputs), {}, {.threads = threads, .options = options, .memory = memory});
 }
 
-bool may_be_integer_product(const Site& site, const ValueList& operands) {
+bool may_be_integer_product(const Site& site, const ValueList& operands, const Saturating& way) {
   const std::string& op_type = site.node->op_type;
+  const auto is_of = [](ElementType type) {
+    return
+        [type](const Value& value) { return value.is_tensor() && value.tensor().type() == type; };
+  };
   return (op_type.find("MatMul") != std::string::npos ||
           op_type.find("Conv") != std::string::npos || op_type.ends_with("Gemm")) &&
-         std::ranges::any_of(operands, [](const Value& value) {
-           return value.is_tensor() && value.tensor().type() == kInt8;
-         });
+         std::ranges::any_of(operands, is_of(way.only_wraps ? kInt32 : kInt8)) &&
+         (way.only_wraps || !site.dequantizers.empty() || !is_of(kInt8)(operands[0]));
+}
+
+/// Takes the huge elements out of the operands' bias, and returns them. Rule 8 keeps them apart.
+std::vector<std::int32_t> take_huge_bias(ValueList& operands) {
+  for (Value& operand : operands) {
+    if (!operand.is_tensor() || operand.tensor().type() != kInt32) {
+      continue;
+    }
+    Tensor rest = operand.tensor().clone();
+    std::vector<std::int32_t> huge;
+    for (std::int32_t& number : rest.elements<std::int32_t>()) {
+      huge.push_back(ops::is_huge_bias(number) ? std::exchange(number, 0) : 0);
+    }
+    if (std::ranges::any_of(huge, ops::is_huge_bias)) {
+      operand = rest;
+      return huge;
+    }
+  }
+  return {};
+}
+
+/// Adds the bias along `axis`. Returns whether a sum has wrapped.
+bool add_wrapping(std::span<const std::int32_t> bias, std::size_t axis, Tensor& sums) {
+  const std::int64_t step = row_major_strides(sums.shape())[axis];
+  bool has_wrapped = false;
+  for (std::int64_t index = 0; std::int32_t& sum : sums.elements<std::int32_t>()) {
+    const std::int64_t exact = std::int64_t{sum} + bias[index++ / step % bias.size()];
+    sum = static_cast<std::int32_t>(exact);
+    has_wrapped = has_wrapped || sum != exact;
+  }
+  return has_wrapped;
 }
 
 }  // namespace
 
 Saturation run_saturating(const Site& site, const ValueList& operands, const Saturating& way,
                           const Calculator& calculator) {
-  if (!may_be_integer_product(site, operands)) {
+  if (!may_be_integer_product(site, operands, way)) {
     return {};
   }
-  const Excerpt part = excerpt(site, operands);
+  ValueList rest = operands;
+  const std::vector<std::int32_t> huge_bias = take_huge_bias(rest);
+  if (way.only_wraps && huge_bias.empty()) {
+    return {};
+  }
+  const Excerpt part = excerpt(site, rest);
   LoweredGraph graph = lower(part.model.graph, Environment::shared()->registry);
   const auto product = std::ranges::find_if(graph.nodes, [](const Node& node) {
     return node.op_type == "MatMulInteger" || node.op_type == "ConvInteger";
   });
-  if (product == graph.nodes.end() || graph.values[product->inputs[1]].type.element != kInt8 ||
+  if (product == graph.nodes.end() ||
+      (!way.only_wraps && graph.values[product->inputs[1]].type.element != kInt8) ||
       (way.pairs_taps && product->op_type != "ConvInteger")) {
     return {};
   }
@@ -195,12 +236,15 @@ Saturation run_saturating(const Site& site, const ValueList& operands, const Sat
   if (sums.size() == 0 || factors[0].tensor().size() == 0) {
     return counts;
   }
-  if (product->op_type == "ConvInteger") {
+  const bool is_convolution = product->op_type == "ConvInteger";
+  if (!way.only_wraps && is_convolution) {
     saturate_conv(factors, product->attributes, way, sums, counts, calculator);
-  } else {
+  } else if (!way.only_wraps) {
     saturate_matmul(factors[0].tensor(), factors[1].tensor(), sums, counts, calculator);
   }
-  if (counts.saturated > 0) {
+  const bool has_wrapped =
+      !huge_bias.empty() && add_wrapping(huge_bias, is_convolution ? 1 : sums.rank() - 1, sums);
+  if (way.only_wraps ? has_wrapped : counts.saturated > 0) {
     // The rest of the node goes on from these sums.
     GraphValue& output = graph.values[product->outputs[0]];
     output.constant = sums;

@@ -1,5 +1,6 @@
 #include "diff/check/atan2.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/format.h"
@@ -31,7 +32,7 @@ bool is_constant_zero(const Graph& graph, ValueId id) {
 
 }  // namespace
 
-std::optional<const Node*> find_atan2(const Site& site) {
+std::optional<Atan2> find_atan2(const Site& site) {
   const Graph& graph = *site.graph;
   if (!site.is("Greater") || !is_constant_zero(graph, site.node->input(1))) {
     return std::nullopt;
@@ -43,7 +44,7 @@ std::optional<const Node*> find_atan2(const Site& site) {
       const Node* angle = producer_of(graph, term, "Atan");
       const Node* slope = angle == nullptr ? nullptr : producer_of(graph, angle->input(0), "Div");
       if (slope != nullptr && slope->input(0) == site.node->input(0)) {
-        return slope;
+        return Atan2{slope, angle, choice};
       }
     }
   }
@@ -52,7 +53,7 @@ std::optional<const Node*> find_atan2(const Site& site) {
 
 std::optional<Faults> replay_atan2_repair(const Site& site, const Values& run,
                                           const Calculator& calculator) {
-  const Node& slope = *find_atan2(site).value();
+  const Node& slope = *find_atan2(site).value().slope;
   const std::vector<std::string> names = site.graph->names_of(
       std::array{slope.input(0), slope.input(1), slope.output(0), site.node->output(0)});
   if (!run.contains(names[0]) || !run.contains(names[1])) {
@@ -64,8 +65,8 @@ std::optional<Faults> replay_atan2_repair(const Site& site, const Values& run,
     return numerics::cast(Tensor::of<double>({}, {number}), x.tensor().type());
   };
   const Value least = scalar(least_divisor(x.tensor().type()));
-  const Value divisor = calculator.apply(
-      "Where", {calculator.apply("Less", {calculator.apply("Abs", {x}), least}), least, x});
+  const Value divisor =
+      calculator.apply("Where", {calculator.apply("Equal", {x, scalar(0)}), least, x});
   const Value is_upper =
       calculator.apply("Greater", {y, calculator.apply("Mul", {x, scalar(kAngleOfJump)})});
   return Faults{.patches = {{names[0], {}, y},
@@ -75,16 +76,26 @@ std::optional<Faults> replay_atan2_repair(const Site& site, const Values& run,
 }
 
 void repair_atan2(const Site& site, Editor& editor) {
-  const std::optional<const Node*> slope = find_atan2(site);
-  if (!slope) {
+  const std::optional<Atan2> found = find_atan2(site);
+  if (!found) {
     fail(ErrorCode::kInvalidArgument, "node {} is not the `y > 0` of an atan2", quote(site.name()));
   }
-  const ElementType type = editor.type_of((*slope)->input(1));
-  const std::string x = editor.name_of((*slope)->input(1));
-  editor.spec(*site.node).inputs[1] = editor.add("Mul", {x, editor.scalar(kAngleOfJump, type)});
-  const std::string least = editor.scalar(least_divisor(type), type);
-  const std::string is_zero = editor.add("Less", {editor.add("Abs", {x}), least});
-  editor.spec(**slope).inputs[1] = editor.add("Where", {is_zero, least, x});
+  const auto [slope, angle, choice] = *found;
+  const ElementType type = editor.type_of(slope->input(1));
+  const std::string y = editor.name_of(slope->input(0));
+  const std::string x = editor.name_of(slope->input(1));
+  const std::string is_zero = editor.add("Equal", {x, editor.scalar(0, type)});
+  // These are new nodes, since the old ones may have other readers.
+  editor.spec(*angle).inputs[0] = editor.add(
+      "Div", {y, editor.add("Where", {is_zero, editor.scalar(least_divisor(type), type), x})});
+  editor.spec(*choice).inputs[0] =
+      editor.add("Greater", {y, editor.add("Mul", {x, editor.scalar(kAngleOfJump, type)})});
+  for (const Node* old : {slope, site.node}) {
+    if (readers_of(*site.graph, old->output(0)).size() == 1 &&
+        std::ranges::count(site.graph->outputs, old->output(0)) == 0) {
+      editor.remove(*old);
+    }
+  }
 }
 
 }  // namespace samebit::diagnose

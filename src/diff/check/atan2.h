@@ -10,8 +10,15 @@
 
 namespace samebit::diagnose {
 
-/// If the site is that `y > 0`, the Div of its atan2.
-std::optional<const Node*> find_atan2(const Site& site);
+struct Atan2 {
+  /// The Div, the Atan, and the Where that reads `y > 0`.
+  const Node* slope;
+  const Node* angle;
+  const Node* choice;
+};
+
+/// Absent unless the site is that `y > 0`.
+std::optional<Atan2> find_atan2(const Site& site);
 
 /// Makes the model go on as its repaired copy would from the x and y of `run`, if that has them.
 std::optional<Faults> replay_atan2_repair(const Site& site, const Values& run,

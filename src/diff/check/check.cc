@@ -12,6 +12,7 @@
 #include "diff/causes/replays.h"
 #include "diff/causes/saturation.h"
 #include "diff/check/atan2.h"
+#include "diff/check/row_scales.h"
 #include "formats/elements.h"
 #include "runtime/engine.h"
 
@@ -44,6 +45,14 @@ bool is_negated(const Graph& graph, ValueId id) {
          (cast != nullptr && is_negated(graph, cast->input(0)));
 }
 
+/// Exporters that mean a floor follow the Div with a correction by its remainder.
+bool is_corrected(const Site& division) {
+  return std::ranges::any_of(
+      readers_of(*division.graph, division.node->input(0)), [&](const Node* other) {
+        return other->op_type == "Mod" && other->inputs == division.node->inputs;
+      });
+}
+
 class Checker {
  public:
   Checker(const Model& model, const SessionOptions& options)
@@ -53,7 +62,7 @@ class Checker {
     const ElementTypes types(graph_);
     for_each_site(graph_, [&](const Site& site) {
       places_[site.node] = places_.size();
-      look_at_weights(site);
+      look_at_weights(site, types);
       const bool trains =
           site.is("BatchNormalization") &&
           site.node->attributes.find<std::int64_t>("training_mode").value_or(0) != 0;
@@ -66,7 +75,8 @@ class Checker {
       // This is how exporters write a division that rounds up.
       if (site.is("Div") && kSignedTypes.contains(types.of(*site.graph, site.node->input(0))) &&
           is_negated(*site.graph, site.node->input(0)) !=
-              is_negated(*site.graph, site.node->input(1))) {
+              is_negated(*site.graph, site.node->input(1)) &&
+          !is_corrected(site)) {
         report(site, Cause::kFloorDivision,
                "It divides with a negated integer, and rounds toward zero.");
       }
@@ -106,13 +116,16 @@ class Checker {
  private:
   /// Evidence from data comes later, and replaces a suspicion from the graph.
   void report(const Site& site, Cause cause, std::string detail) {
-    findings_.insert_or_assign({places_.at(site.node), cause},
-                               make_finding(site, cause, std::move(detail)));
+    Finding finding = make_finding(site, cause, std::move(detail));
+    finding.has_repair = cause == Cause::kBatchCoupling
+                             ? can_keep_rows_apart(site)
+                             : cause != Cause::kInt8Saturation || find_weight_input(site);
+    findings_.insert_or_assign({places_.at(site.node), cause}, std::move(finding));
   }
 
-  void look_at_weights(const Site& site) {
+  void look_at_weights(const Site& site, const ElementTypes& types) {
     const std::optional<WeightInput> input = find_weight_input(site);
-    if (!input) {
+    if (!input || multiplies_signed_bytes(site, types)) {
       return;
     }
     const Tensor weights = find_constant(*site.graph, input->node->inputs[input->weights]).value();
@@ -142,7 +155,7 @@ class Checker {
       for (std::int64_t index = 0; index < marks->size(); ++index) {
         count += formats::number_at(*marks, index) == 0 ? 0 : 1;
       }
-      if (count > 0) {
+      if (count > 0 && !is_corrected(site)) {
         report(site, Cause::kFloorDivision,
                message("{} of its {} quotients are negative and not whole.", count, marks->size()));
       }
@@ -213,6 +226,10 @@ std::optional<WeightInput> find_weight_input(const Site& site) {
                           node.attributes.find<std::int64_t>("transB").value_or(0) != 0;
   input->depth_axis = is_by_rows ? 1 : weights->rank() - 2;
   return input;
+}
+
+bool multiplies_signed_bytes(const Site& site, const ElementTypes& types) {
+  return types.of(*site.graph, site.node->input(0)) == ElementType::kInt8;
 }
 
 Diagnosis check(const Model& model, const std::vector<Inputs>& samples,

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "diff/check/editor.h"
 #include "diff/finding.h"
 #include "diff/sides/recording.h"
 
@@ -23,5 +24,9 @@ struct WeightInput {
 
 /// Absent unless the site is such a product. For a QDQ model, `node` is its DequantizeLinear.
 std::optional<WeightInput> find_weight_input(const Site& site);
+
+/// Whether a product's activations come as int8. Runtimes have other kernels for that, which do not
+/// saturate and take no uint8 weights. Only in a QDQ group do they move activations to uint8.
+bool multiplies_signed_bytes(const Site& site, const ElementTypes& types);
 
 }  // namespace samebit::diagnose

@@ -32,6 +32,7 @@ class Editor {
   Editor(const Graph& graph, const ElementTypes& types, int opset, std::set<std::string>& names);
 
   const Graph& graph() const { return graph_; }
+  const ElementTypes& types() const { return types_; }
   int opset() const { return opset_; }
   ElementType type_of(ValueId id) const { return types_.of(graph_, id); }
   /// Empty for kNoValue.
@@ -43,6 +44,7 @@ class Editor {
   void replace(const Node& node, const std::string& op_type, std::vector<std::string> inputs,
                Attributes attributes = {});
   void remove(const Node& node) { spec(node).op_type.clear(); }
+  bool is_removed(const Node& node) { return spec(node).op_type.empty(); }
 
   /// New values get names that start with this.
   void name_after(const std::string& stem) { stem_ = stem; }

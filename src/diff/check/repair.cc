@@ -40,8 +40,8 @@ void store_unsigned(const Site& site, Editor& editor) {
   const std::optional<WeightInput> input = find_weight_input(site);
   const ValueId zero_id = input ? input->node->input(input->zero_point) : kNoValue;
   std::optional<Tensor> zero = find_constant(*site.graph, zero_id);
-  if (!input || (zero_id != kNoValue && !zero)) {
-    fail(ErrorCode::kInvalidArgument, "node {} is no product with constant int8 weights",
+  if (!input || (zero_id != kNoValue && !zero) || multiplies_signed_bytes(site, editor.types())) {
+    fail(ErrorCode::kInvalidArgument, "node {} is no product of uint8 by constant int8 weights",
          quote(site.name()));
   }
   if (!zero) {
@@ -128,7 +128,7 @@ Repair repair(const Model& model, const Diagnosis& diagnosis, const std::string&
   const auto [cause, repair_node] = *known;
   if (nodes.empty()) {
     for (const Finding& finding : diagnosis.findings) {
-      if (finding.cause == cause) {
+      if (finding.cause == cause && (finding.has_repair || cause == Cause::kBatchCoupling)) {
         nodes.push_back(finding.node);
       }
     }

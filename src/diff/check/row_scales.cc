@@ -203,19 +203,34 @@ void rewrite_lstm(Editor& editor, const Node& lstm) {
 
 }  // namespace
 
+bool can_keep_rows_apart(const Site& site) {
+  return site.is_any(
+             {"com.microsoft.DynamicQuantizeMatMul", "com.microsoft.DynamicQuantizeLSTM"}) ||
+         (site.is("DynamicQuantizeLinear") && has_usual_readers(*site.graph, *site.node));
+}
+
 void give_rows_their_own_scales(const Site& site, Editor& editor) {
-  if (site.is("com.microsoft.DynamicQuantizeMatMul")) {
-    rewrite_fused(editor, *site.node);
-  } else if (site.is("com.microsoft.DynamicQuantizeLSTM")) {
-    rewrite_lstm(editor, *site.node);
-  } else if (site.is("DynamicQuantizeLinear") && has_usual_readers(*site.graph, *site.node)) {
-    rewrite_quantizer(editor, *site.node);
-  } else {
+  if (!can_keep_rows_apart(site)) {
     fail(ErrorCode::kInvalidArgument,
          "node {} ({}) is no dynamic quantization that only plain products read, so its rows "
          "cannot be kept apart; quantize the model before it is optimised, or choose other nodes "
          "with --node",
          quote(site.name()), escaped(site.node->op_type));
+  }
+  if (site.is("com.microsoft.DynamicQuantizeMatMul")) {
+    rewrite_fused(editor, *site.node);
+  } else if (site.is("com.microsoft.DynamicQuantizeLSTM")) {
+    rewrite_lstm(editor, *site.node);
+  } else if (!editor.is_removed(*site.node)) {
+    rewrite_quantizer(editor, *site.node);
+    // A product of two activations now takes both as floats, so the other's quantizer must go too.
+    for (const Node* product : readers_of(*site.graph, site.node->output(0))) {
+      for (const ValueId operand : {product->input(0), product->input(1)}) {
+        if (const Node* other = producer_of(*site.graph, operand, "DynamicQuantizeLinear")) {
+          give_rows_their_own_scales({site.graph, other, site.path}, editor);
+        }
+      }
+    }
   }
 }
 

@@ -8,7 +8,10 @@
 
 namespace samebit::diagnose {
 
-/// The site is a DynamicQuantizeLinear, a DynamicQuantizeMatMul or a DynamicQuantizeLSTM.
+/// Whether it is a DynamicQuantizeMatMul, a DynamicQuantizeLSTM, or a DynamicQuantizeLinear that
+/// only products read.
+bool can_keep_rows_apart(const Site& site);
+
 void give_rows_their_own_scales(const Site& site, Editor& editor);
 
 }  // namespace samebit::diagnose

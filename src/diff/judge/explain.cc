@@ -76,8 +76,9 @@ class Explainer {
     }
     const Search search(segment_, replays_, goal);
     if (std::vector<Finding> found = search.findings(); !found.empty()) {
-      // A faulty fusion can look like another cause. Saturation does come with a fusion.
+      // A faulty fusion can look like another cause. These two do come with a fusion.
       const bool is_optimizer = found[0].cause != Cause::kInt8Saturation &&
+                                found[0].cause != Cause::kBiasOverflow &&
                                 is_right_on_runtime(false) && !is_right_on_runtime(true);
       return is_optimizer ? std::vector{blame_optimizer()} : found;
     }

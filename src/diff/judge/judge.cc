@@ -61,8 +61,9 @@ class Judge {
     if (!side_.is_runtime) {
       take_our_types_and_shapes();
     }
+    const Values usual = theirs_.outputs();
     std::vector<OutputEffect> effects =
-        judge_outputs(graph_, ours_.tensors, theirs_.outputs(), comparison_.tolerance);
+        judge_outputs(graph_, ours_.tensors, usual, comparison_.tolerance);
     std::erase_if(effects, [](const OutputEffect& effect) { return effect.is_random; });
     if (!all_agree(effects) && !side_.is_runtime) {
       look_for_other_inputs();
@@ -70,7 +71,9 @@ class Judge {
     compare(theirs_.tensors, 0);
     Values outputs;
     for (const OutputEffect& effect : effects) {
-      outputs[effect.name] = theirs_.outputs().at(effect.name);
+      if (producer_named(effect.name) != kNoNode && usual.at(effect.name).is_tensor()) {
+        outputs[effect.name] = usual.at(effect.name);
+      }
     }
     const Segment whole = segment_for(outputs);
     const Ruler ruler(ours_.tensors, outputs);
@@ -110,8 +113,9 @@ class Judge {
     for (const GraphValue& value : graph_.values) {
       const auto ours = ours_.tensors.find(value.name);
       const auto theirs = theirs_.tensors.find(value.name);
-      if (ours == ours_.tensors.end() || theirs == theirs_.tensors.end() ||
-          !ours->second.is_tensor() || !theirs->second.is_tensor()) {
+      if (value.producer == kNoNode || ours == ours_.tensors.end() ||
+          theirs == theirs_.tensors.end() || !ours->second.is_tensor() ||
+          !theirs->second.is_tensor()) {
         continue;
       }
       const Tensor& own = ours->second.tensor();
@@ -140,11 +144,11 @@ class Judge {
   /// If other inputs give the other side's tensors, the nodes are then judged on those.
   void look_for_other_inputs() {
     const Segment segment = segment_for(theirs_.tensors);
-    const Ruler ruler(ours_.tensors, theirs_.tensors);
     const std::vector<InputMistake> mistakes = input_mistakes(ours_.inputs);
     if (mistakes.empty() || segment.is_random()) {
       return;
     }
+    const Ruler ruler(segment.plain(), theirs_.tensors);
     const double noise = segment.measure_noise(ruler).distance;
     const Goal goal = goal_of(segment, ruler, noise);
     if (goal.gap <= kFlipNoiseFactor * noise) {
@@ -242,7 +246,7 @@ class Judge {
             "random numbers differ between runtimes, and were not compared");
         return;
       }
-      std::optional<Finding> simple = find_swap(id, name, theirs);
+      std::optional<Finding> simple = find_swap(id, name, gap, theirs);
       if (!simple && side_.narrows && gap.mismatch.empty() && side_.narrows(name, known)) {
         simple = make_finding(site_of(id), Cause::kReducedPrecision,
                               "The other model quantizes here, or works in 16 bits.");
@@ -271,13 +275,13 @@ class Judge {
   }
 
   /// Whether `theirs` is really another output of this node or, for a graph output, of the graph.
-  std::optional<Finding> find_swap(NodeId id, const std::string& name, const Value& theirs) const {
+  std::optional<Finding> find_swap(NodeId id, const std::string& name, const Gap& own,
+                                   const Value& theirs) const {
     std::vector<std::string> others = output_names(id);
     const std::vector<std::string> outputs = graph_.names_of(graph_.outputs);
     if (std::ranges::count(outputs, name) != 0) {
       others.insert(others.end(), outputs.begin(), outputs.end());
     }
-    const Gap own = measure_gap(ours_.tensors.at(name), theirs);
     for (const std::string& other : others) {
       const auto found = ours_.tensors.find(other);
       if (other == name || found == ours_.tensors.end() || !found->second.is_tensor()) {
@@ -305,6 +309,20 @@ class Judge {
         if (theirs.summaries.contains(name) && values.at(name).is_tensor()) {
           compare_summary(id, name, theirs.summaries.at(name), values);
         }
+      }
+    }
+    for (const ValueId output : graph_.outputs) {
+      const auto& [name, producer] =
+          std::tie(graph_.values[output].name, graph_.values[output].producer);
+      if (verdict_.findings.empty() && producer != kNoNode &&
+          theirs.usual_summaries.contains(name) && ours_.tensors.at(name).is_tensor() &&
+          !are_alike(summarize_tensor(ours_.tensors.at(name).tensor()),
+                     theirs.usual_summaries.at(name)) &&
+          !Segment(producer, {}, calculator_).is_random()) {
+        add(make_finding(site_of(producer), Cause::kUnexplained,
+                         "This output's statistics differ in the other side's usual run, which "
+                         "fuses nodes. Record the trace with its values to find the cause."),
+            producer, name, {});
       }
     }
     verdict_.notes.emplace_back(

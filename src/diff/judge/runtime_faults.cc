@@ -76,7 +76,8 @@ std::optional<std::string> find_changed_output(const Calculator& calculator, con
   const Graph& graph = calculator.graph();
   for (const ValueId id : graph.outputs) {
     const std::string& name = graph.values[id].name;
-    if (!outputs.contains(name) || !shown.contains(name) || !ours.contains(name)) {
+    if (graph.values[id].producer == kNoNode || !outputs.contains(name) || !shown.contains(name) ||
+        !ours.contains(name)) {
       continue;
     }
     const Gap change = measure_gap(shown.at(name), outputs.at(name));

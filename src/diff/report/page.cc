@@ -85,7 +85,10 @@ std::string plot(const std::vector<NodeError>& nodes) {
         node.has_finding ? "fault" : "own", x, height_of(node.own), node.has_finding ? 4 : 2, label,
         node.own, node.total);
     if (node.jumps) {
-      jumps.push_back(message("<li>The error jumps to {:.2g} at {}.", node.total, label));
+      jumps.push_back(message("<li>The error jumps to {:.2g} at {}{}.", node.total, label,
+                              node.blamed.empty() || node.blamed == node.node
+                                  ? ""
+                                  : ", because of " + html(escaped(node.blamed))));
       grid += message(
           R"(<line class="jump" x1="{0:.2f}%" x2="{0:.2f}%" y1="16" y2="{1}"/><text x="{0:.2f}%" y="12" text-anchor="middle">{2}</text>)",
           x, kTop + kHeight, jumps.size());

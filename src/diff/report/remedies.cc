@@ -23,6 +23,10 @@ constexpr auto kDescriptions = std::to_array<Description>({
      "On x86 CPUs without VNNI, other runtimes add pairs of 8-bit products in 16 bits. Quantize "
      "again with reduce_range, or store the weights as uint8, which changes no bit on samebit.",
      Action::kFix},
+    {"bias-overflow",
+     "The other side adds a huge int32 bias to its 32-bit sums, and they wrap. A quantizer makes "
+     "such a bias for a filter whose weights are all nearly 0. Prune that filter, or quantize this "
+     "node per tensor."},
     {"floor-division",
      "ONNX's integer Div rounds toward zero, and Python's // rounds down. If the model means the "
      "latter, make it so.",
@@ -127,7 +131,10 @@ Remedy remedy_for(const Finding& finding, const Diagnosis& diagnosis) {
   Remedy remedy = {std::string(advice)};
   const std::string model =
       diagnosis.model.empty() ? "MODEL" : (diagnosis.model[0] == '-' ? "./" : "") + diagnosis.model;
-  if (action == Action::kFix && finding.op != "BatchNormalization") {
+  const bool is_repaired = std::ranges::all_of(diagnosis.findings, [&](const Finding& other) {
+    return other.cause != finding.cause || other.has_repair || !other.matters;
+  });
+  if (action == Action::kFix && is_repaired) {
     std::vector<std::string> words = {"check",    model,
                                       "--fix",    std::string(name),
                                       "--output", unused_path(model, "repaired", ".onnx")};

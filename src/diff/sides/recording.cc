@@ -75,12 +75,13 @@ class TraceReader {
     for (const Json& sample : field(index, "samples")) {
       Recording& recording = trace.samples.emplace_back();
       Values inputs;
-      read_list(field(sample, "inputs"), inputs, nullptr);
+      Summaries unused;
+      read_list(field(sample, "inputs"), inputs, unused);
       for (const auto& [name, value] : inputs) {
         recording.inputs.push_back({name, value});
       }
-      read_list(field(sample, "tensors"), recording.tensors, &recording);
-      read_list(field(sample, "usual_outputs"), recording.usual_outputs, nullptr);
+      read_list(field(sample, "tensors"), recording.tensors, recording.summaries);
+      read_list(field(sample, "usual_outputs"), recording.usual_outputs, recording.usual_summaries);
     }
     return trace;
   }
@@ -125,15 +126,12 @@ class TraceReader {
             number_of<std::int64_t>(field(entry, "nans"))};
   }
 
-  /// Entries without elements go to the summaries of `recording`, if there is one.
-  void read_list(const Json& list, Values& values, Recording* recording) const {
+  void read_list(const Json& list, Values& values, Summaries& summaries) const {
     for (const Json& entry : list) {
       const std::string name = text_of(field(entry, "name"));
       const auto file = entry.find("file");
       if (file == entry.end()) {
-        if (recording != nullptr) {
-          recording->summaries[name] = read_summary(entry);
-        }
+        summaries[name] = read_summary(entry);
       } else if (const auto bytes = files_.find(text_of(*file)); bytes != files_.end()) {
         values[name] = formats::parse_npy(bytes->second, type_named(text_of(field(entry, "type"))));
       } else {
@@ -192,7 +190,12 @@ std::vector<std::string> names_to_show(const Graph& graph) {
 }
 
 Recording record_samebit(const Model& model, const Inputs& inputs, const SessionOptions& options) {
-  const std::vector<std::string> names = observable_names(model.graph);
+  std::vector<std::string> names = observable_names(model.graph);
+  for (const ValueId id : model.graph.outputs) {
+    if (model.graph.values[id].producer == kNoNode) {
+      names.push_back(model.graph.values[id].name);
+    }
+  }
   const ValueList results = Engine(model, options).run(inputs, names, {});
   Recording recording = {inputs};
   for (std::size_t index = 0; index < names.size(); ++index) {

@@ -15,6 +15,8 @@ namespace samebit::diagnose {
 
 using Inputs = std::vector<NamedValue>;
 
+using Summaries = std::unordered_map<std::string, Summary>;
+
 struct Failure {
   /// False if the runtime returned an error instead.
   bool is_crash = false;
@@ -26,9 +28,10 @@ struct Recording {
   /// Any of the main graph's tensors.
   Values tensors;
   /// Summaries of the tensors whose elements were not kept.
-  std::unordered_map<std::string, Summary> summaries;
+  Summaries summaries;
   /// The outputs of a plain run, for a runtime whose results may change if all tensors are shown.
   Values usual_outputs;
+  Summaries usual_summaries;
   std::optional<Failure> failure;
 
   /// The tensors, with the outputs as a user of this side gets them.
@@ -36,6 +39,11 @@ struct Recording {
     Values values = usual_outputs;
     values.insert(tensors.begin(), tensors.end());
     return values;
+  }
+  /// Null unless only a summary was kept.
+  const Summary* summary_of_output(const std::string& name) const {
+    const Summaries& kept = usual_summaries.contains(name) ? usual_summaries : summaries;
+    return kept.contains(name) ? &kept.at(name) : nullptr;
   }
 };
 
