@@ -193,10 +193,7 @@ void blame_outputs(const Calculator& calculator, const std::vector<OutputEffect>
       Finding finding = id == kNoNode
                             ? Finding{output.name, "input", Cause::kUnexplained, detail}
                             : make_finding(calculator.site(id), Cause::kUnexplained, detail);
-      finding.tensor = output.name;
-      finding.shown_at = id;
-      finding.gap = output.gap;
-      verdicts.back().findings.push_back(std::move(finding));
+      verdicts.back().findings.push_back(shown_in(std::move(finding), id, output.name, output.gap));
     }
   }
 }

@@ -35,4 +35,11 @@ Finding make_finding(const Site& site, Cause cause, std::string detail) {
   return finding;
 }
 
+Finding shown_in(Finding finding, NodeId producer, const std::string& tensor, const Gap& gap) {
+  finding.tensor = tensor;
+  finding.shown_at = producer;
+  finding.gap = gap;
+  return finding;
+}
+
 }  // namespace samebit::diagnose

@@ -59,6 +59,9 @@ struct Finding {
 
 Finding make_finding(const Site& site, Cause cause, std::string detail);
 
+/// The finding, with the tensor in which it shows and the node of the main graph that makes that.
+Finding shown_in(Finding finding, NodeId producer, const std::string& tensor, const Gap& gap);
+
 /// Relative errors of one node of the main graph, the largest over its outputs and the samples.
 struct NodeError {
   std::string node;

@@ -108,6 +108,12 @@ Values by_name(const std::vector<NamedValue>& named) {
   return values;
 }
 
+std::vector<std::string> Site::output_names() const {
+  std::vector<std::string> names = graph->names_of(node->outputs);
+  std::erase(names, "");
+  return names;
+}
+
 std::string Site::name() const {
   const auto output =
       std::ranges::find_if(node->outputs, [](ValueId id) { return id != kNoValue; });
@@ -253,6 +259,19 @@ void Calculator::walk(std::span<const NodeId> nodes, Values& values,
 void Calculator::walk(std::span<const NodeId> nodes, Values& values) const {
   walk(nodes, values,
        [&](const Site& site, const ValueList& operands) { return run(site, operands); });
+}
+
+bool Calculator::advance(NodeId id, Values& values) const {
+  const std::vector<std::string> names = site(id).output_names();
+  for (const std::string& name : names) {
+    values.erase(name);
+  }
+  try {
+    walk({&id, 1}, values);
+  } catch (const Error&) {
+    return false;
+  }
+  return std::ranges::all_of(names, [&](const auto& name) { return values.contains(name); });
 }
 
 ValueList Calculator::run(const Site& site, const ValueList& operands,

@@ -34,6 +34,8 @@ struct Site {
 
   /// As Node::operands(), but through the dequantizers.
   std::vector<ValueId> operands() const;
+  /// Without those that are left out.
+  std::vector<std::string> output_names() const;
   /// The path, and the node's name or else that of its first output.
   std::string name() const;
   /// Whether it is this operator, given as by qualified_op_type().
@@ -79,6 +81,8 @@ class Calculator {
   /// an If, a Loop or a Scan, it is called for the nodes inside instead.
   void walk(std::span<const NodeId> nodes, Values& values, const NodeFunction& compute) const;
   void walk(std::span<const NodeId> nodes, Values& values) const;
+  /// Puts one node's results into `values`. False if it cannot run on them, as after a wrong shape.
+  bool advance(NodeId id, Values& values) const;
 
   ValueList run(const Site& site, const ValueList& operands, const Attributes& changes = {}) const;
   /// As run(), but in float64 wherever the operator allows it.

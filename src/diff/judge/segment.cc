@@ -60,6 +60,17 @@ Segment::Segment(std::span<const NodeId> lasts, const Values& known, const Calcu
   std::ranges::reverse(nodes_);
 }
 
+Segment Segment::leading_to(const Values& tensors, const Values& known,
+                            const Calculator& calculator) {
+  std::vector<NodeId> lasts;
+  for (const GraphValue& value : calculator.graph().values) {
+    if (value.producer != kNoNode && tensors.contains(value.name)) {
+      lasts.push_back(value.producer);
+    }
+  }
+  return {lasts, known, calculator};
+}
+
 std::vector<NodeId> Segment::main_nodes() const {
   std::vector<NodeId> found;
   std::ranges::copy_if(nodes_, std::back_inserter(found), [&](NodeId id) {

@@ -24,6 +24,9 @@ class Segment {
   Segment(std::span<const NodeId> lasts, const Values& known, const Calculator& calculator);
   Segment(NodeId last, const Values& known, const Calculator& calculator)
       : Segment({&last, 1}, known, calculator) {}
+  /// As above, for the nodes that make the tensors of these names.
+  static Segment leading_to(const Values& tensors, const Values& known,
+                            const Calculator& calculator);
 
   const Calculator& calculator() const { return calculator_; }
   /// In the graph's order.
