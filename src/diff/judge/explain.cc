@@ -64,6 +64,12 @@ class Explainer {
       return {};
     }
     const Goal goal = goal_of(segment_, ruler_, noise_.distance);
+    // A deep float model gathers more than plain rounding, and is not worth a search for that.
+    constexpr double kSmoothNoise = 1e-4;
+    if (is_float_ && segment_.main_nodes().size() > kFewNodes && noise_.distance < kSmoothNoise &&
+        goal.gap <= kFlipNoiseFactor * noise_.distance) {
+      return {};
+    }
     for (const auto& [layout, tensor] : other_layouts(ours_.tensor(), calculator_)) {
       if (!gap_.mismatch.empty() && goal.distance({{name_, tensor}}) <= goal.enough) {
         return {make_finding(blamed_, Cause::kTransposedLayout,

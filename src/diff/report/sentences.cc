@@ -206,7 +206,9 @@ std::vector<std::string> remarks_on(const Diagnosis& diagnosis) {
       line += ". It depends on random numbers, and is not judged";
     } else if (!output.gap.is_zero() && output.gap.mismatch.empty()) {
       line += message(". {} beyond --rtol {:.2g} --atol {:.2g}",
-                      output.beyond == 0 ? "None is" : message("{} are", output.beyond),
+                      output.beyond == 0
+                          ? "None is"
+                          : message("{} {}", output.beyond, output.beyond == 1 ? "is" : "are"),
                       output.tolerance.relative, output.tolerance.absolute);
     }
     lines.push_back(line + ".");
