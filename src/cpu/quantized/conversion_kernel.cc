@@ -161,24 +161,36 @@ HWY_FLATTEN void store_quantized(const SumRegion& source, const Rows& scale, con
   float scales[kRegionColumns];
   float biases[kRegionColumns];
   float factors[kRegionColumns];
-  // Beyond 256 the byte is saturated, but a bias can cancel a product of any size.
-  bool is_bounded = bias.data == nullptr;
+  float starts[kRegionColumns];
+  bool is_bounded = true;
+  Floats shifts = Lanes::splat(0);
   for_vectors(region.columns, [&](Index place, Index count) {
     const Index column = region.first_column + place;
     const Floats given = first_lanes(count, load(scale, 0, column, count), Lanes::splat(1));
     store(given, scales + place);
     store(Lanes::div(given, Lanes::splat(quantization.scale)), factors + place);
     // Adding 0 changes only the sign of a zero, which quantization loses.
-    store(bias.data == nullptr ? Lanes::splat(0) : load(bias, 0, column, count), biases + place);
-    is_bounded = is_bounded && Estimates::are_moderate(given);
+    const Floats addends = bias.data == nullptr
+                               ? Lanes::splat(0)
+                               : first_lanes(count, load(bias, 0, column, count), Lanes::splat(0));
+    store(addends, biases + place);
+    const Floats steps = Lanes::div(addends, Lanes::splat(quantization.scale));
+    store(steps, starts + place);
+    shifts = larger(shifts, hn::Abs(steps));
+    is_bounded = is_bounded && Estimates::are_moderate(given) &&
+                 hn::AllFalse(FloatTag(), Lanes::is_nan(steps));
   });
-  const Estimates estimates(quantization, is_bounded ? 256 : kInfinity);
+  // Beyond 256 the byte is saturated, unless the bias cancels that much more of the product.
+  const Estimates estimates(quantization, is_bounded ? 256 + largest_lane(shifts) : kInfinity);
+  for_vectors(region.columns, [&](Index place, Index /*count*/) {
+    store(Lanes::add(load(starts + place), Lanes::splat(estimates.origin())), starts + place);
+  });
   for (Index row = 0; row < region.rows; ++row) {
     std::uint8_t* bytes = output + (region.first_row + row) * stride + region.first_column;
     const auto store_vector = [&](Index place, Index count) {
       const Floats sums = Lanes::to_float(load(region.sums + row * kRegionColumns + place));
       const Floats estimate =
-          estimate_multiply_add(sums, load(factors + place), Lanes::splat(estimates.origin()));
+          estimate_multiply_add(sums, load(factors + place), load(starts + place));
       estimates.store(estimate, bytes + place, count, [&] {
         return Lanes::add(Lanes::mul(sums, load(scales + place)), load(biases + place));
       });
