@@ -2,6 +2,13 @@
 # src/cpu/target.cc checks at run time for the instructions that the flags here allow.
 samebit_list_files(cpu)
 
+# Each unit parses Highway again for each target, which takes longer than most folders' kernels do. So
+# there are only two, and private names must differ among all kernels.
+set(convolution_kernels ${kernel_sources})
+list(FILTER convolution_kernels INCLUDE REGEX "/cpu/conv/[^/]+$")
+set_source_files_properties(${kernel_sources} PROPERTIES UNITY_GROUP kernels)
+set_source_files_properties(${convolution_kernels} PROPERTIES UNITY_GROUP convolution_kernels)
+
 set(SAMEBIT_ONLY_TARGET "" CACHE STRING "Build the kernels for this CPU target alone, which is quicker")
 
 function(samebit_add_target name)
@@ -9,7 +16,8 @@ function(samebit_add_target name)
     return()
   endif()
   add_library(kernels_${name} OBJECT ${kernel_sources})
-  samebit_group_sources(kernels_${name})
+  set_target_properties(kernels_${name} PROPERTIES
+    UNITY_BUILD ${SAMEBIT_GROUP_SOURCES} UNITY_BUILD_MODE GROUP)
   target_link_libraries(kernels_${name} PRIVATE samebit_options)
   target_compile_definitions(kernels_${name} PRIVATE SAMEBIT_TARGET=${name} HWY_HEADER_ONLY
     HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)

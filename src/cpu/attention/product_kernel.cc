@@ -87,17 +87,17 @@ struct StridedTile {
 using StridedTileFunction = void (*)(const StridedProduct&, const Band&, Index, Index);
 
 template <int kVectors, std::size_t... kSlot>
-constexpr StridedTileFunction tile_of(std::index_sequence<kSlot...> /*slots*/) {
+constexpr StridedTileFunction strided_tile_of(std::index_sequence<kSlot...> /*slots*/) {
   return StridedTile<kVectors, kSlot...>::run;
 }
 
 template <int kRows, int kVectors>
 constexpr StridedTileFunction kTile =
-    tile_of<kVectors>(std::make_index_sequence<std::size_t{kRows} * kVectors>());
+    strided_tile_of<kVectors>(std::make_index_sequence<std::size_t{kRows} * kVectors>());
 
 template <std::size_t... kShape>
-HWY_INLINE StridedTileFunction find_tile(Index rows, Index vectors,
-                                         std::index_sequence<kShape...> /*shapes*/) {
+HWY_INLINE StridedTileFunction find_strided_tile(Index rows, Index vectors,
+                                                 std::index_sequence<kShape...> /*shapes*/) {
   static constexpr StridedTileFunction kTiles[] = {
       kTile<kShape / kPanelVectors + 1, kShape % kPanelVectors + 1>...};
   return kTiles[(rows - 1) * kPanelVectors + vectors - 1];
@@ -118,7 +118,7 @@ HWY_INLINE Index multiply_wide(const StridedProduct& product, Index column) {
   return column;
 }
 
-void multiply(const StridedProduct& product) {
+void multiply_strided(const StridedProduct& product) {
   Index column = multiply_wide<1, kFewestSums>(product, 0);
   column = multiply_wide<1, kFewestSums / 2>(product, column);
   column = multiply_wide<2, kFewestSums / 2>(product, column);
@@ -139,8 +139,8 @@ void multiply(const StridedProduct& product) {
                     columns - (vectors - 1) * lanes()};
     const auto run = [&](Index first_row, Index rows, Index count) {
       if (rows * count > 0) {
-        find_tile(rows, vectors,
-                  std::make_index_sequence<std::size_t{kTileRows} * kPanelVectors>())(
+        find_strided_tile(rows, vectors,
+                          std::make_index_sequence<std::size_t{kTileRows} * kPanelVectors>())(
             product, band, first_row, count);
       }
     };
@@ -172,7 +172,7 @@ void replace(const FlagRows& flag_rows, bool when, const Rows& replacement_rows,
 
 AttentionKernels make_table() {
   AttentionKernels kernels{};
-  kernels.multiply = multiply;
+  kernels.multiply = multiply_strided;
   kernels.replace = replace;
   install_softmax(kernels);
   install_heads(kernels);

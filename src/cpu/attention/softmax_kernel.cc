@@ -70,7 +70,7 @@ HWY_INLINE void map_row(const float* input, Index length, float* output, const E
   });
 }
 
-HWY_INLINE void finish_row(const Scores& scores, Index row, float largest, float total) {
+HWY_INLINE void finish_softmax_row(const Scores& scores, Index row, float largest, float total) {
   float* const output = scores.output + row * scores.stride;
   if (scores.logarithm != nullptr) {
     const Floats log_total = Lanes::splat(scores.logarithm(total));
@@ -102,7 +102,7 @@ void softmax_rows(const Scores& given) {
       totals[row] = weigh(scores.input + start, scores.columns, shifts[row], scores.output + start);
     }
     for (Index row = 0; row < count; ++row) {
-      finish_row(scores, first + row, shifts[row], totals[row]);
+      finish_softmax_row(scores, first + row, shifts[row], totals[row]);
     }
   }
 }

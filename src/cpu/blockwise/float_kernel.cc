@@ -12,7 +12,7 @@ namespace {
 using numerics::kDotBlock;
 
 /// The terms that lie in one block of rule 2 and in one quantization block, and so share scales.
-struct Run {
+struct BlockRun {
   Index block;
   Index terms;
   const float* scales;
@@ -20,7 +20,7 @@ struct Run {
 };
 
 template <int kBits>
-HWY_INLINE Run run_from(const BlockwisePanel& panel, Index term, Index end) {
+HWY_INLINE BlockRun run_from(const BlockwisePanel& panel, Index term, Index end) {
   const Index block = term >> __builtin_ctzll(panel.block_size);
   const Word* start = panel.blocks + block * block_stride<kBits>(panel);
   const Index line = 1 + (term & (panel.block_size - 1)) / kWeightsPerWord<kBits>;
@@ -29,8 +29,8 @@ HWY_INLINE Run run_from(const BlockwisePanel& panel, Index term, Index end) {
 }
 
 template <int kBits>
-HWY_INLINE void dequantize_vector(const BlockwisePanel& panel, const Run& run, Index column,
-                                  float* output, Index stride) {
+HWY_INLINE void expand_vector(const BlockwisePanel& panel, const BlockRun& run, Index column,
+                              float* output, Index stride) {
   const Floats scale = load(run.scales + column);
   const Floats zero_point =
       panel.has_float_zero_points
@@ -56,17 +56,17 @@ HWY_INLINE void dequantize_vector(const BlockwisePanel& panel, const Run& run, I
 }
 
 template <int kBits>
-void dequantize(const BlockwisePanel& source, Index first_term, Index terms, float* panels) {
+void expand_weights(const BlockwisePanel& source, Index first_term, Index terms, float* panels) {
   const BlockwisePanel panel = source;  // A copy, which stores cannot alias.
   const Index full_width = kPanelVectors * lanes();
   const Index columns = (panel.columns + lanes() - 1) / lanes() * lanes();
   for (Index term = 0; term < terms; term += panel.block_size) {
-    const Run run = run_from<kBits>(panel, first_term + term, first_term + terms);
+    const BlockRun run = run_from<kBits>(panel, first_term + term, first_term + terms);
     for (Index column = 0; column < columns; column += lanes()) {
       const Index start = column / full_width * full_width;
       const Index width = least(full_width, columns - start);
-      dequantize_vector<kBits>(panel, run, column,
-                               panels + start * terms + term * width + column - start, width);
+      expand_vector<kBits>(panel, run, column,
+                           panels + start * terms + term * width + column - start, width);
     }
   }
 }
@@ -96,7 +96,8 @@ struct HalfWords {
 
 /// Adds a run's terms to the sums, which are a parameter pack so that they stay in registers.
 template <int kBits, bool kSharesCentres, int... kVector, class... Chains>
-HWY_INLINE void add_run(const Run& run, const float* a, const float* centres, Chains&... chains) {
+HWY_INLINE void add_run(const BlockRun& run, const float* a, const float* centres,
+                        Chains&... chains) {
   using Halves = HalfWords<kBits>;
   const auto add_half = [&](auto... prepared) {
 #pragma GCC unroll 8
@@ -141,7 +142,7 @@ HWY_INLINE void multiply_row(const BlockwisePanel& panel, const float* a, float*
   HWY_ALIGN float centres[HalfWords<kBits>::kWeights * kMostPanelColumns];
   const auto add_block = [&](Index first, Index end, auto... chains) {
     for (Index term = first; term < end; term += panel.block_size) {
-      const Run run = run_from<kBits>(panel, term, end);
+      const BlockRun run = run_from<kBits>(panel, term, end);
       if (term == 0 || panel.zero_points != nullptr) {
         find_centres<kBits>(panel, run.block, centres);
       }
@@ -171,9 +172,9 @@ HWY_FLATTEN void multiply_floats(const BlockwisePanel& source, const PanelRows& 
 }
 
 BlockwiseKernels make_blockwise_table() {
-  BlockwiseKernels kernels{{dequantize<2>, multiply_floats<2>},
-                           {dequantize<4>, multiply_floats<4>},
-                           {dequantize<8>, multiply_floats<8>}};
+  BlockwiseKernels kernels{{expand_weights<2>, multiply_floats<2>},
+                           {expand_weights<4>, multiply_floats<4>},
+                           {expand_weights<8>, multiply_floats<8>}};
   install_quantized_panels(kernels);
   return kernels;
 }
