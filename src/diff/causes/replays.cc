@@ -223,12 +223,13 @@ std::vector<Replay> known_replays(const Calculator& calculator) {
            return function(settings..., site, operands, calculator);
          }});
   };
+  // This comes first, since saturation's replay wraps too.
+  add(Cause::kBiasOverflow, "adds its bias in 32 bits, and wraps", saturate,
+      Saturating{.only_wraps = true});
   const std::string saturates = "saturates each sum of two products at 16 bits";
   add(Cause::kInt8Saturation, saturates, saturate, Saturating());
   add(Cause::kInt8Saturation, saturates + ", taking one channel's taps after another", saturate,
       Saturating{.pairs_taps = true});
-  add(Cause::kBiasOverflow, "adds its bias in 32 bits, and wraps", saturate,
-      Saturating{.only_wraps = true});
   add(Cause::kFloorDivision, "rounds its quotients down", divide_rounding_down);
   add(Cause::kCastOutOfRange, "casts through x86's 32-bit conversion", cast_with,
       as_x86_does<std::int32_t>);
