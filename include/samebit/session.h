@@ -26,6 +26,7 @@
 namespace samebit {
 
 class Engine;
+struct Environment;
 
 /// Only `seed` and `quantizes_activations` can change a bit of any output.
 struct SessionOptions {
@@ -47,6 +48,8 @@ struct SessionOptions {
   bool keeps_memory = true;
   /// Lets MatMulNBits quantize its activations where the model's `accuracy_level` allows that.
   bool quantizes_activations = true;
+  /// For samebit's own front ends, which add custom operators to one. Null means the shared one.
+  std::shared_ptr<const Environment> environment;
 };
 
 struct RunOptions {

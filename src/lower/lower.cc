@@ -286,7 +286,7 @@ class Lowerer {
       }
       return entry->second;
     };
-    ops::Setup setup(node, types, declared_types, lower_once);
+    ops::Setup setup(node, types, declared_types, lower_once, &graph_);
     operation.op = registry_.find(node)->create(setup);
     setup.check_complete();
     operation.traits = setup.traits();

@@ -35,10 +35,9 @@ LoweredGraph lower_model(const Model& model, const ops::Registry& registry,
 
 }  // namespace
 
-Engine::Engine(Model model, const SessionOptions& options,
-               std::shared_ptr<const Environment> environment)
+Engine::Engine(Model model, const SessionOptions& options)
     : options_(resolved(options)),
-      environment_(environment ? std::move(environment) : Environment::shared()),
+      environment_(Environment::of(options)),
       metadata_(std::move(model.metadata)),
       threads_(options_.threads, environment_->pool),
       idle_memory_(std::make_unique<IdleRunMemory>()) {

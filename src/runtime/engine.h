@@ -24,16 +24,13 @@ class RunMemory;
 class ShapeError;
 class SharedConstants;
 struct Destinations;
-struct Environment;
 struct LoweredGraph;
 struct Run;
 
 class Engine {
  public:
   /// Lowers the model and compiles it for its own outputs. Throws if it cannot be run.
-  /// Without an environment, it gets the shared one.
-  Engine(Model model, const SessionOptions& options,
-         std::shared_ptr<const Environment> environment = nullptr);
+  Engine(Model model, const SessionOptions& options);
   ~Engine();
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "base/thread_pool.h"
 #include "ops/core/registry.h"
+#include "samebit/session.h"
 
 namespace samebit {
 
@@ -15,9 +18,15 @@ struct Environment {
   /// The environment that sessions get by default. It is destroyed, with its threads, after the
   /// last session that uses it. A forked child gets a new one.
   static std::shared_ptr<const Environment> shared();
+  static std::shared_ptr<const Environment> of(const SessionOptions& options) {
+    return options.environment ? options.environment : shared();
+  }
 
   ops::Registry registry;
   std::shared_ptr<ThreadPool> pool;
+  /// The names in the registry that are not samebit's own, and the libraries that they came from.
+  std::vector<std::string> custom_operators;
+  std::vector<std::string> custom_libraries;
 };
 
 }  // namespace samebit

@@ -32,7 +32,7 @@ TEST(Environment, GivesItsOwnOperatorsOnlyToItsOwnSessions) {
     environment->registry.add_entry("AddNumber", {.create = [number](ops::Setup& setup) {
                                       return std::make_unique<AddNumber>(setup, number);
                                     }});
-    const Engine engine(sketch.model(), {}, environment);
+    const Engine engine(sketch.model(), {.environment = environment});
     EXPECT_TRUE(
         same_tensor(engine.run(sketch.inputs(), {}, {})[0].tensor(), floats({1}, {1 + number})));
   }

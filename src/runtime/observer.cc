@@ -72,7 +72,7 @@ class NodeRunner final : public ObservedGraph {
  public:
   NodeRunner(const Graph& graph, const SessionOptions& options)
       : options_(resolved(options)),
-        environment_(Environment::shared()),
+        environment_(Environment::of(options)),
         graph_(lower(
             graph, environment_->registry,
             {.quantizes_activations = options.quantizes_activations, .keeps_nodes_apart = true})),

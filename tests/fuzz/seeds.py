@@ -25,7 +25,7 @@ def unit_test_models(build):
     """Between them, the unit tests use every operator and every tuned kernel."""
     with tempfile.TemporaryDirectory() as folder:
         settings = {"SAMEBIT_SEED_FOLDER": folder, "SAMEBIT_SEEDS": "12"}
-        for layer in ("ops", "plan", "cpu", "runtime", "diagnose"):
+        for layer in ("ops", "plan", "cpu", "runtime", "diff"):
             command = [build / f"{layer}_test", "--gtest_brief=1"]
             subprocess.run(command, env=os.environ | settings, check=True)
         return [path.read_bytes() for path in Path(folder).iterdir()]

@@ -8,11 +8,13 @@
 namespace samebit::ops {
 
 Setup::Setup(const Node& node, std::span<const Type> input_types,
-             std::span<const Type> declared_types, SubgraphLowerer lower_subgraph)
+             std::span<const Type> declared_types, SubgraphLowerer lower_subgraph,
+             const Graph* graph)
     : node_(node),
       input_types_(input_types),
       declared_types_(declared_types),
       lower_subgraph_(lower_subgraph),
+      graph_(graph),
       output_types_(node.outputs.size()) {
   // A hint about in-place buffers that many operators had before opset 6.
   if (node.opset < 6) {

@@ -39,7 +39,7 @@ struct Traits {
   bool reads_only_shapes = false;
   /// Half-precision inputs are rounded to their own type, and not passed as float32 carriers.
   bool takes_halves = false;
-  /// The results differ from run to run, so the node is never folded.
+  /// The results may differ from run to run, so the node is never folded.
   bool is_random = false;
 
   /// An output that is an input with some elements changed.
@@ -64,9 +64,13 @@ class Setup {
   /// Both lists have an entry for each input. They differ where a float32 carrier stands in for an
   /// input that the model declares as float16 or bfloat16.
   Setup(const Node& node, std::span<const Type> input_types, std::span<const Type> declared_types,
-        SubgraphLowerer lower_subgraph);
+        SubgraphLowerer lower_subgraph, const Graph* graph = nullptr);
 
   int opset() const { return node_.opset; }
+  /// For custom operators, which read their node in their own way.
+  const Node& node() const { return node_; }
+  /// That which numbers the node's values. Null for a node that lowering has made.
+  const Graph* graph() const { return graph_; }
 
   // Attributes. One that the operator neither reads nor ignores is an error. References last only
   // as long as the Setup, so an operator copies what it keeps.
@@ -131,7 +135,7 @@ class Setup {
   void reads_only_shapes() { traits_.reads_only_shapes = true; }
   /// For operators that read bits, or that store a value in a sequence or pass it to a subgraph.
   void takes_halves() { traits_.takes_halves = true; }
-  /// For a DynamicOperator that calls Services::randomness.
+  /// For a DynamicOperator that calls Services::randomness, or code that is not samebit's.
   void is_random() { traits_.is_random = true; }
 
   // Outputs. Each that the node has must be given a type; setting one it lacks does nothing.
@@ -160,6 +164,7 @@ class Setup {
   std::span<const Type> input_types_;
   std::span<const Type> declared_types_;
   SubgraphLowerer lower_subgraph_;
+  const Graph* graph_;
   std::vector<std::string> known_attributes_;
   std::vector<Type> output_types_;
   Traits traits_;
