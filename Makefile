@@ -180,7 +180,7 @@ clean:  ## Remove everything that was built
 preset-%: $(VENV)/pyvenv.cfg
 	@tools/require.sh $(TOOLS_$(firstword $(subst -, ,$*)))
 	cmake --preset $* --log-level=NOTICE
-	cmake --build build/$* --target samebit_cli $(if $(filter windows macos-% android-%,$*),samebit_ort)
+	cmake --build build/$* --target samebit_cli $(if $(filter windows macos-% android-% %-dynamic,$*),samebit_ort)
 
 preset-macos-arm64 preset-macos-x86_64: $(VENV)/zig.stamp
 

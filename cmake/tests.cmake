@@ -94,3 +94,8 @@ if(TARGET samebit_cuda)
   target_link_libraries(cuda_test PRIVATE cuda_stand_in samebit_testing samebit_test_options)
   add_test(NAME cuda COMMAND cuda_test --gtest_brief=1)
 endif()
+
+# For the Python tests, which look for it beside the executable.
+add_library(custom_operators MODULE tests/support/custom_operators.cc)
+target_link_libraries(custom_operators PRIVATE samebit_options)
+target_compile_options(custom_operators PRIVATE -O0)

@@ -8,7 +8,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Folders in one tuple are siblings, and may not use each other.
 LAYERS = [
-    ("base",),
+    ("base", "redirect"),
     ("numerics",),
     ("graph",),
     ("formats",),
@@ -20,7 +20,8 @@ LAYERS = [
     ("runtime",),
     ("inspect", "selftest"),
     ("diff",),
-    ("cli", "ort_abi", "testing"),
+    ("ort_abi",),
+    ("cli", "testing"),
 ]
 DEPTHS = {folder: depth for depth, siblings in enumerate(LAYERS) for folder in siblings}
 

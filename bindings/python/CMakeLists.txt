@@ -1,5 +1,6 @@
 # The Python package. It is also laid out in the build folder, under python/, where tests import it.
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+  OPTIONAL_COMPONENTS Development.SABIModule)
 
 # Sets `variable` to what a line of Python prints.
 function(samebit_ask_python variable code)
@@ -17,10 +18,11 @@ samebit_ask_python(numpy_headers "import numpy; print(numpy.get_include())")
 find_package(nanobind CONFIG REQUIRED)
 
 set(package "${PROJECT_BINARY_DIR}/python/samebit")
-nanobind_add_module(samebit_python NOMINSIZE NB_SUPPRESS_WARNINGS
+# From Python 3.12 on, one module serves all later releases.
+nanobind_add_module(samebit_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   native/arrays.cc native/diagnosis.cc native/interrupts.cc native/module.cc native/values.cc)
 target_include_directories(samebit_python SYSTEM PRIVATE "${numpy_headers}")
-target_link_libraries(samebit_python PRIVATE samebit samebit_options)
+target_link_libraries(samebit_python PRIVATE samebit_ort_table)
 if(LINUX)
   # Another module in the process may hold another release of samebit, or of {fmt}.
   target_link_options(samebit_python PRIVATE LINKER:--exclude-libs,ALL)

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/function_ref.h"
 
@@ -17,7 +18,14 @@ using Send = FunctionRef<void(std::string_view message)>;
 std::optional<std::string> run_in_child(FunctionRef<void(Send)> work,
                                         FunctionRef<void(std::string message)> receive);
 
-/// A function of a shared library, which stays loaded. Throws if either is not there.
+/// Runs a program that is looked for on PATH, and passes it the signals that this process is sent
+/// meanwhile. Returns its exit status, or 128 plus the signal that ended it.
+int call_program(const std::vector<std::string>& words);
+
+/// The system's handle of a shared library, or for "" of the program. Throws if it cannot load.
+void* load_library(const std::string& library);
+
+/// A function of such a library, which stays loaded. Throws if either is not there.
 void* load_function(const std::string& library, const char* name);
 
 void set_environment_variable(const char* name, const char* value);

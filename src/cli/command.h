@@ -26,6 +26,7 @@ struct Option {
   bool repeats = false;
 };
 
+/// `exec` ends with its command's status, which may be any other.
 enum class ExitStatus : std::uint8_t { kSuccess = 0, kFinding = 1, kError = 2 };
 
 /// One result as text and as JSON, of which --json picks the second.
@@ -49,8 +50,10 @@ class Command {
   virtual ~Command() = default;
 
   virtual Help help() const = 0;
-  /// Every command also has --limit, --json and --help.
+  /// Every command also has --help, and one without a `rest` has --limit and --json.
   virtual std::vector<Option> options() = 0;
+  /// Where a command that runs another takes the words after "--".
+  virtual std::vector<std::string>* rest() { return nullptr; }
   virtual Report execute() = 0;
 };
 
@@ -58,6 +61,7 @@ class Command {
 std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> diff_command();
+std::unique_ptr<Command> exec_command();
 std::unique_ptr<Command> info_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> run_command();

@@ -1,23 +1,11 @@
 // samebit info: what this build is, and what it can use on this machine.
 #include "base/format.h"
-#include "base/system.h"
 #include "cli/command.h"
+#include "cli/installation.h"
 #include "samebit/session.h"
 
 namespace samebit::cli {
 namespace {
-
-/// Looks for libonnxruntime where pip or CMake installs it, and where a build folder has it.
-std::optional<std::string> find_ort_library() {
-  const std::filesystem::path folder = executable_path().parent_path();
-  for (const std::filesystem::path& prefix : {folder, folder.parent_path()}) {
-    const std::filesystem::path library = prefix / "lib" / "samebit" / SAMEBIT_ORT_FILE;
-    if (std::error_code ignored; !folder.empty() && std::filesystem::exists(library, ignored)) {
-      return library.string();
-    }
-  }
-  return std::nullopt;
-}
 
 class Info : public Command {
  public:

@@ -113,7 +113,9 @@ class Inspect : public Command {
             "samebit inspect model.onnx"};
   }
 
-  std::vector<Option> options() override { return {model_option(path_)}; }
+  std::vector<Option> options() override {
+    return {model_option(path_), custom_operators_option()};
+  }
 
   Report execute() override {
     const Progress progress("reading " + quote(path_.filename().string()));

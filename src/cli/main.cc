@@ -15,8 +15,9 @@ namespace {
 
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
-  for (const auto make : {run_command, test_command, inspect_command, bench_command, trace_command,
-                          diff_command, check_command, selftest_command, info_command}) {
+  for (const auto make :
+       {run_command, test_command, inspect_command, bench_command, trace_command, diff_command,
+        check_command, exec_command, selftest_command, info_command}) {
     commands.push_back(make());
   }
   return commands;
@@ -79,7 +80,8 @@ ExitStatus print_error(std::string_view code, std::string_view text, bool as_jso
 
 ExitStatus run_program(const std::vector<std::string>& arguments) {
   // Known before parsing, so that errors of parsing come as JSON too.
-  const bool as_json = std::ranges::count(arguments, "--json") != 0;
+  const bool as_json =
+      std::count(arguments.begin(), std::ranges::find(arguments, "--"), "--json") != 0;
   try {
     const std::vector<std::unique_ptr<Command>> commands = all_commands();
     const Request request = parse_arguments(arguments, commands);

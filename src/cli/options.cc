@@ -8,7 +8,9 @@
 #include "cli/inputs.h"
 #include "formats/data/value_file.h"
 #include "inspect/random_input.h"
+#include "ort_abi/custom_operators.h"
 #include "runtime/backends.h"
+#include "runtime/environment.h"
 
 namespace samebit::cli {
 namespace {
@@ -32,7 +34,22 @@ Option model_option(std::filesystem::path& model) {
   return {"MODEL", "", "An .onnx or .ort file", [&](const std::string& path) { model = path; }};
 }
 
+Option custom_operators_option() {
+  const auto load = [](const std::string& path) {
+    // All of the command's sessions get them, and `diff` makes many.
+    static std::vector<std::string> libraries;
+    static std::shared_ptr<const Environment> environment;
+    libraries.push_back(std::filesystem::absolute(path).string());
+    environment = nullptr;
+    environment = ort::load_custom_operators(libraries);
+    Environment::share(environment);
+  };
+  return {"--custom-ops", "LIBRARY", "Load a library of custom operators, and so run its code",
+          load, true};
+}
+
 void add_session_options(SessionOptions& session, std::vector<Option>& options) {
+  options.push_back(custom_operators_option());
   options.push_back({"--threads", "N", "Threads to use; 0, the default, is one for each CPU",
                      count_into(session.threads, 0, kMostThreads)});
   options.push_back({"--backend", "NAME",

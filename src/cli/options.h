@@ -28,6 +28,8 @@ auto count_into(Number& target, std::uint64_t least = 0,
 
 Option model_option(std::filesystem::path& model);
 
+Option custom_operators_option();
+
 /// --threads, --backend and the other options of a session.
 void add_session_options(SessionOptions& session, std::vector<Option>& options);
 

@@ -51,6 +51,9 @@ void declare(Command& command, CLI::App& program, Request& request) {
               *parser);
     }
   }
+  if (command.rest() != nullptr) {
+    return;
+  }
   declare({"--limit", "NAME=N", "Change a limit, as in memory=2G or run_ms=500; `info` lists them",
            set_limits, true},
           *parser);
@@ -79,16 +82,21 @@ Request parse_arguments(const std::vector<std::string>& arguments,
       chosen = command.get();
     }
   }
+  auto end = arguments.end();
+  if (chosen != nullptr && chosen->rest() != nullptr) {
+    end = std::ranges::find(arguments, "--");
+    chosen->rest()->assign(std::next(end, end == arguments.end() ? 0 : 1), arguments.end());
+  }
   try {
-    program.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+    program.parse(std::vector<std::string>(std::reverse_iterator(end), arguments.rend()));
   } catch (const CLI::CallForHelp&) {
     return {.answer = program.help()};
   } catch (const CLI::CallForVersion& request) {
     return {.answer = message("{}\n", request.what())};
   } catch (const CLI::ParseError& error) {
     if (chosen != nullptr) {
-      fail(ErrorCode::kInvalidArgument, "{}; see `samebit {} --help`", escaped(error.what()),
-           chosen->help().name);
+      fail(ErrorCode::kInvalidArgument, "{}; {}see `samebit {} --help`", escaped(error.what()),
+           chosen->rest() == nullptr ? "" : "put -- before the command; ", chosen->help().name);
     }
   }
   if (chosen == nullptr) {

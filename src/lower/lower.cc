@@ -339,17 +339,30 @@ class Lowerer {
 
 }  // namespace
 
+bool has_foreign_domain(std::string_view qualified_op_type) {
+  const std::size_t dot = qualified_op_type.rfind('.');
+  const std::string_view domain = qualified_op_type.substr(0, dot);
+  return dot != std::string_view::npos && domain != "ai.onnx.ml" && domain != "com.microsoft" &&
+         domain != "com.microsoft.nchwc" && !domain.starts_with("ai.onnx.preview");
+}
+
 LoweredGraph lower(const Graph& source, const ops::Registry& registry,
                    const LoweringOptions& options) {
   std::vector<std::string> unknown = unknown_operators(source, registry);
   if (!unknown.empty()) {
     const auto user = std::ranges::find_if(
         source.nodes, [&](const Node& node) { return registry.find(node) == nullptr; });
-    const std::string explanation = ops::explain_left_out(unknown);
+    std::string explanation = ops::explain_left_out(unknown);
+    if (std::ranges::any_of(unknown, has_foreign_domain)) {
+      explanation +=
+          "\n  A custom operator needs its library: pass --custom-ops, or call "
+          "register_custom_ops_library";
+    }
     std::ranges::transform(unknown, unknown.begin(), quote);
-    fail(ErrorCode::kUnsupported, "{}unknown operator{} {}{}",
-         user == source.nodes.end() ? "in a subgraph: " : describe_node(source, *user) + ": ",
-         unknown.size() == 1 ? "" : "s", join(unknown), explanation);
+    throw UnknownOperatorError(message(
+        "{}unknown operator{} {}{}",
+        user == source.nodes.end() ? "in a subgraph: " : describe_node(source, *user) + ": ",
+        unknown.size() == 1 ? "" : "s", join(unknown), explanation));
   }
   return Lowerer(source, registry, options, source.types_of(source.inputs), {}).lower();
 }

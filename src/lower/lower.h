@@ -51,6 +51,16 @@ struct LoweringOptions {
   bool keeps_nodes_apart = false;
 };
 
+/// ONNX Runtime calls such a model invalid, and so the front ends that stand in for it must tell
+/// this from other things that are unsupported.
+class UnknownOperatorError : public Error {
+ public:
+  explicit UnknownOperatorError(const std::string& text) : Error(ErrorCode::kUnsupported, text) {}
+};
+
+/// Whether it is in none of the domains of ONNX and ONNX Runtime, and so can only be a custom one.
+bool has_foreign_domain(std::string_view qualified_op_type);
+
 /// Throws, naming the node, if anything in the graph cannot be run.
 LoweredGraph lower(const Graph& source, const ops::Registry& registry,
                    const LoweringOptions& options = {});

@@ -46,11 +46,11 @@ std::unique_ptr<OrtMemoryInfo> create_device_info(std::string_view name,
                                          device_type, device_memory_type, vendor);
 }
 
-/// 0 for the same memory, whichever kind of allocator each has.
+/// 0 for the same memory and the same kind of allocator.
 int compare_infos(const OrtMemoryInfo& first, const OrtMemoryInfo& second) {
   const auto place_of = [](const OrtMemoryInfo& info) {
     return std::tie(info.device_type, info.device_memory_type, info.vendor, info.id,
-                    info.memory_type);
+                    info.memory_type, info.allocator_type);
   };
   return place_of(first) == place_of(second) ? 0 : -1;
 }

@@ -2,6 +2,7 @@
 // the values that it is given, and reads them at each run.
 #include <algorithm>
 
+#include "base/suggestion.h"
 #include "ort_abi/allocator.h"
 #include "ort_abi/session.h"
 
@@ -9,7 +10,7 @@ namespace samebit::ort {
 
 struct BoundValue {
   std::string name;
-  /// A run writes into it if the caller gave it, and otherwise replaces it.
+  /// A run writes into it. If the caller did not give it, a result of another shape replaces it.
   mutable OrtValue value;
   bool is_given = true;
 };
@@ -17,6 +18,8 @@ struct BoundValue {
 }  // namespace samebit::ort
 
 struct OrtIoBinding {
+  /// Of the session, which the binding may outlive.
+  std::vector<std::string> input_names;
   std::vector<samebit::ort::BoundValue> inputs;
   std::vector<samebit::ort::BoundValue> outputs;
 };
@@ -27,6 +30,21 @@ namespace {
 void bind(std::vector<BoundValue>& list, BoundValue bound) {
   const auto earlier = std::ranges::find(list, bound.name, &BoundValue::name);
   (earlier == list.end() ? list.emplace_back() : *earlier) = std::move(bound);
+}
+
+std::unique_ptr<OrtIoBinding> create_binding(const OrtSession& session) {
+  auto binding = std::make_unique<OrtIoBinding>(names_of(session.model->session().inputs()));
+  std::ranges::copy(names_of(session.model->session().optional_inputs()),
+                    std::back_inserter(binding->input_names));
+  return binding;
+}
+
+void bind_input(OrtIoBinding& binding, std::string_view name, const OrtValue& value) {
+  if (std::ranges::count(binding.input_names, name) == 0) {
+    fail(ErrorCode::kInvalidArgument, "the model has no input {}{}", quote(name),
+         suggest_name(name, binding.input_names));
+  }
+  bind(binding.inputs, {std::string(name), value});
 }
 
 void bind_to_device(OrtIoBinding& binding, std::string_view name, const OrtMemoryInfo& memory) {
@@ -52,7 +70,7 @@ void run_with_binding(const OrtSession& session, const OrtRunOptions* options,
   }
   for (std::size_t index = 0; index < results.size(); ++index) {
     const BoundValue& output = binding.outputs[index];
-    if (!output.is_given) {
+    if (!output.is_given && output.value.shape != results[index].shape) {
       output.value = {};
     }
     write_into(output.value, std::move(results[index]));
@@ -87,13 +105,9 @@ void list_output_values(const OrtIoBinding& binding, OrtAllocator& allocator, Or
 }  // namespace
 
 void install_io_binding(OrtApi& api) {
-  define<&OrtApi::CreateIoBinding>(
-      api, [](const OrtSession&) { return std::make_unique<OrtIoBinding>(); });
+  define<&OrtApi::CreateIoBinding>(api, create_binding);
   define<&OrtApi::ReleaseIoBinding>(api, destroy<OrtIoBinding>);
-  define<&OrtApi::BindInput>(
-      api, [](OrtIoBinding& binding, std::string_view name, const OrtValue& value) {
-        bind(binding.inputs, {std::string(name), value});
-      });
+  define<&OrtApi::BindInput>(api, bind_input);
   define<&OrtApi::BindOutput>(
       api, [](OrtIoBinding& binding, std::string_view name, const OrtValue& value) {
         bind(binding.outputs, {std::string(name), value});

@@ -13,14 +13,17 @@ namespace {
 /// The queries on one of a model's lists: its inputs, outputs or overridable initializers.
 template <auto kList>
 struct Declared {
-  static std::size_t count(const OrtSession& session) { return (*session.model.*kList).size(); }
+  static std::size_t count(const OrtSession& session) {
+    return (session.model->session().*kList)().size();
+  }
 
   static char* name(const OrtSession& session, std::size_t index, OrtAllocator& allocator) {
     return copy_text(at(session, index).name, allocator);
   }
 
   static std::unique_ptr<OrtTypeInfo> type(const OrtSession& session, std::size_t index) {
-    return describe(at(session, index).type, at(session, index).shape);
+    const ValueInfo value = session.model->with_sizes(at(session, index));
+    return describe(value.type, value.shape);
   }
 
   static void memory(const OrtSession& session, const OrtMemoryInfo** places, std::size_t room) {
@@ -33,10 +36,7 @@ struct Declared {
 
  private:
   static const ValueInfo& at(const OrtSession& session, std::size_t index) {
-    if (index >= count(session)) {
-      fail(ErrorCode::kInvalidArgument, "the index is {}, but there are {}", index, count(session));
-    }
-    return (*session.model.*kList)[index];
+    return checked_item((session.model->session().*kList)(), index);
   }
 };
 
@@ -62,17 +62,17 @@ void list_keys(const OrtModelMetadata& metadata, OrtAllocator& allocator, char**
 }
 
 void install_declarations(OrtApi& api) {
-  using Inputs = Declared<&LoadedModel::inputs>;
+  using Inputs = Declared<&Session::inputs>;
   define<&OrtApi::SessionGetInputCount>(api, Inputs::count);
   define<&OrtApi::SessionGetInputName>(api, Inputs::name);
   define<&OrtApi::SessionGetInputTypeInfo>(api, Inputs::type);
   define<&OrtApi::SessionGetMemoryInfoForInputs>(api, Inputs::memory);
-  using Outputs = Declared<&LoadedModel::outputs>;
+  using Outputs = Declared<&Session::outputs>;
   define<&OrtApi::SessionGetOutputCount>(api, Outputs::count);
   define<&OrtApi::SessionGetOutputName>(api, Outputs::name);
   define<&OrtApi::SessionGetOutputTypeInfo>(api, Outputs::type);
   define<&OrtApi::SessionGetMemoryInfoForOutputs>(api, Outputs::memory);
-  using Optional = Declared<&LoadedModel::optional_inputs>;
+  using Optional = Declared<&Session::optional_inputs>;
   define<&OrtApi::SessionGetOverridableInitializerCount>(api, Optional::count);
   define<&OrtApi::SessionGetOverridableInitializerName>(api, Optional::name);
   define<&OrtApi::SessionGetOverridableInitializerTypeInfo>(api, Optional::type);
@@ -83,7 +83,7 @@ void install_declarations(OrtApi& api) {
 void install_metadata(OrtApi& api) {
   install_declarations(api);
   define<&OrtApi::SessionGetModelMetadata>(api, [](const OrtSession& session) {
-    return std::make_unique<OrtModelMetadata>(session.model->session.metadata());
+    return std::make_unique<OrtModelMetadata>(session.model->session().metadata());
   });
   define<&OrtApi::ReleaseModelMetadata>(api, destroy<OrtModelMetadata>);
   define<&OrtApi::ModelMetadataGetProducerName>(api, copy_field<&ModelMetadata::producer_name>);

@@ -1,7 +1,5 @@
 #include "ort_abi/options.h"
 
-#include <algorithm>
-
 namespace samebit::ort {
 namespace {
 
@@ -15,22 +13,13 @@ void add_run_entry(OrtRunOptions& options, std::string_view key, std::string_vie
   options.entries[std::string(key)] = value;
 }
 
-/// Sets `size` to the bytes that the value needs, with its terminator. Copies only into a buffer.
 void get_session_entry(const OrtSessionOptions& options, std::string_view key, char* buffer,
                        std::size_t& size) {
   const char* found = find_entry(options.entries, key);
   if (found == nullptr) {
     fail(ErrorCode::kInvalidArgument, "no entry {} has been added", quote(key));
   }
-  const std::size_t room = std::exchange(size, std::string_view(found).size() + 1);
-  if (buffer == nullptr) {
-    return;
-  }
-  if (room < size) {
-    fail(ErrorCode::kInvalidArgument, "the value takes {} bytes, but the buffer has {}", size,
-         room);
-  }
-  std::copy_n(found, size, buffer);
+  fill_buffer(found, buffer, size);
 }
 
 void check_optimization_level(const OrtSessionOptions& /*options*/, int level) {

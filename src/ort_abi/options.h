@@ -7,7 +7,9 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "formats/model/supplies.h"
 #include "ort_abi/pairs.h"
 #include "runtime/config_entries.h"
 #include "samebit/session.h"
@@ -20,6 +22,10 @@ struct OrtSessionOptions {
   /// Sizes for named dimensions.
   std::map<std::string, std::int64_t> sizes;
   samebit::ConfigEntries entries;
+  samebit::formats::Supplies supplies;
+  /// These are the caller's, who keeps them for as long as any session that uses them.
+  std::vector<const OrtCustomOpDomain*> custom_domains;
+  std::vector<std::string> custom_libraries;
 };
 
 struct OrtRunOptions {

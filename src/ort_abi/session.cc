@@ -6,24 +6,14 @@
 #include "formats/model/onnx.h"
 #include "formats/source.h"
 #include "ort_abi/allocator.h"
+#include "ort_abi/custom_operators.h"
 #include "ort_abi/environment.h"
+#include "runtime/engine.h"
 
 namespace samebit::ort {
 namespace {
 
 constexpr std::string_view kDataFolderKey = "session.model_external_initializers_file_folder_path";
-
-std::vector<ValueInfo> with_sizes(std::vector<ValueInfo> values, const OrtSessionOptions& options) {
-  for (ValueInfo& value : values) {
-    for (Dimension& dimension : value.shape ? *value.shape : std::span<Dimension>()) {
-      if (const auto given = options.sizes.find(dimension.name);
-          !dimension.size && given != options.sizes.end()) {
-        dimension = {.size = given->second};
-      }
-    }
-  }
-  return values;
-}
 
 OrtSessionOptions settled(const OrtEnv& environment, const OrtSessionOptions* given) {
   OrtSessionOptions options = given == nullptr ? OrtSessionOptions() : *given;
@@ -39,6 +29,9 @@ OrtSessionOptions settled(const OrtEnv& environment, const OrtSessionOptions* gi
          "samebit cannot honour the max_mem of the environment's arena; set the limit memory "
          "instead, as in SAMEBIT_LIMITS=memory=2G");
   }
+  if (!options.custom_domains.empty()) {
+    options.engine.environment = environment_with(options);
+  }
   return options;
 }
 
@@ -46,9 +39,10 @@ std::unique_ptr<OrtSession> load_file(const OrtEnv& environment, std::string_vie
                                       const OrtSessionOptions* given) {
   const OrtSessionOptions options = settled(environment, given);
   auto model = std::make_shared<LoadedModel>(
-      [&] { return Session::from_file(path, options.engine); }, options);
+      [&] { return formats::read_model(path, options.engine.copy_files, options.supplies); },
+      options);
   if (!options.saved_model_path.empty()) {
-    formats::save_model(formats::read_file(path).view, options.saved_model_path);
+    formats::save_model(formats::read_file(path).view, options.saved_model_path, options.supplies);
   }
   return std::make_unique<OrtSession>(std::move(model));
 }
@@ -60,12 +54,12 @@ std::unique_ptr<OrtSession> load_bytes(const OrtEnv& environment, const void* da
   const char* folder = find_entry(options.entries, kDataFolderKey);
   auto model = std::make_shared<LoadedModel>(
       [&] {
-        return Session::from_bytes(std::as_bytes(bytes), options.engine,
-                                   folder == nullptr ? "" : folder);
+        return formats::parse_model(std::as_bytes(bytes), folder == nullptr ? "" : folder,
+                                    options.engine.copy_files, options.supplies);
       },
       options);
   if (!options.saved_model_path.empty()) {
-    formats::save_model({bytes.data(), bytes.size()}, options.saved_model_path);
+    formats::save_model({bytes.data(), bytes.size()}, options.saved_model_path, options.supplies);
   }
   return std::make_unique<OrtSession>(std::move(model));
 }
@@ -142,12 +136,19 @@ void run_async(const OrtSession& session, const OrtRunOptions* given,
 
 }  // namespace
 
-LoadedModel::LoadedModel(FunctionRef<Session()> load, const OrtSessionOptions& options)
-    : profiler(options.profile_prefix),
-      session(profiler.load(load)),
-      inputs(with_sizes(session.inputs(), options)),
-      optional_inputs(with_sizes(session.optional_inputs(), options)),
-      outputs(with_sizes(session.outputs(), options)) {}
+LoadedModel::LoadedModel(FunctionRef<Model()> read, const OrtSessionOptions& options)
+    : sizes_(options.sizes), profiler_(options.profile_prefix), session_(profiler_.load([&] {
+        return load_session([&] { return witness_.meet(read()); }, options.engine);
+      })) {}
+
+ValueInfo LoadedModel::with_sizes(ValueInfo value) const {
+  for (Dimension& dimension : value.shape ? *value.shape : std::span<Dimension>()) {
+    if (const auto given = sizes_.find(dimension.name); !dimension.size && given != sizes_.end()) {
+      dimension = {.size = given->second};
+    }
+  }
+  return value;
+}
 
 std::vector<OrtValue> LoadedModel::run(const std::vector<NamedValue>& given,
                                        const std::vector<std::string>& output_names,
@@ -162,12 +163,15 @@ std::vector<OrtValue> LoadedModel::run(const std::vector<NamedValue>& given,
   }
   std::vector<OrtValue> results;
   results.reserve(output_names.size());
-  for (Value& value : profiler.run(session, given, output_names, run_options)) {
-    const auto output =
-        value.is_sequence()
-            ? std::ranges::find(outputs, output_names[results.size()], &ValueInfo::name)
-            : outputs.end();
-    results.push_back(wrap(std::move(value), output == outputs.end() ? Type() : output->type));
+  const auto compute = [&] { return profiler_.run(session_, given, output_names, run_options); };
+  for (Value& value : witness_.watch(given, output_names, compute)) {
+    Type declared;
+    if (value.is_sequence()) {
+      const std::vector<ValueInfo>& known = session_.outputs();
+      const auto output = std::ranges::find(known, output_names[results.size()], &ValueInfo::name);
+      declared = output == known.end() ? Type() : output->type;
+    }
+    results.push_back(wrap(std::move(value), declared));
   }
   return results;
 }
@@ -181,10 +185,10 @@ void install_session(OrtApi& api) {
   define<&OrtApi::Run>(api, run);
   define<&OrtApi::RunAsync>(api, run_async);
   define<&OrtApi::SessionEndProfiling>(api, [](const OrtSession& session, OrtAllocator& allocator) {
-    return copy_text(session.model->profiler.finish(), allocator);
+    return copy_text(session.model->profiler().finish(), allocator);
   });
   define<&OrtApi::SessionGetProfilingStartTimeNs>(
-      api, [](const OrtSession& session) { return session.model->profiler.start_nanoseconds(); });
+      api, [](const OrtSession& session) { return session.model->profiler().start_nanoseconds(); });
 }
 
 }  // namespace samebit::ort

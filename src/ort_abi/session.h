@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "inspect/profiler.h"
+#include "inspect/witness.h"
 #include "ort_abi/options.h"
 #include "ort_abi/value.h"
 
@@ -13,19 +14,24 @@ namespace samebit::ort {
 
 class LoadedModel {
  public:
-  LoadedModel(FunctionRef<Session()> load, const OrtSessionOptions& options);
+  LoadedModel(FunctionRef<Model()> read, const OrtSessionOptions& options);
 
   /// `options` may be null.
   std::vector<OrtValue> run(const std::vector<NamedValue>& given,
                             const std::vector<std::string>& output_names,
                             const OrtRunOptions* options);
 
-  diagnose::Profiler profiler;
-  const Session session;
-  /// The session's declarations, with the sizes that the options give to named dimensions.
-  const std::vector<ValueInfo> inputs;
-  const std::vector<ValueInfo> optional_inputs;
-  const std::vector<ValueInfo> outputs;
+  /// A declaration, with the sizes that the options give to named dimensions.
+  ValueInfo with_sizes(ValueInfo value) const;
+
+  const Session& session() const { return session_; }
+  diagnose::Profiler& profiler() { return profiler_; }
+
+ private:
+  std::map<std::string, std::int64_t> sizes_;
+  diagnose::Witness witness_;
+  diagnose::Profiler profiler_;
+  Session session_;
 };
 
 }  // namespace samebit::ort

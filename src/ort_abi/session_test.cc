@@ -84,11 +84,49 @@ TEST_F(Sessions, RunBindingsOnWhatTheInputsHoldAtTheTime) {
   elements[0] = 5;
   session.Run({}, binding);
   EXPECT_EQ(binding.GetOutputNames(), std::vector<std::string>{"y"});
-  EXPECT_EQ(elements_of<float>(first.at(0)), negated);
-  EXPECT_EQ(elements_of<float>(binding.GetOutputValues().at(0)), (std::vector<float>{-5, 2}));
+  EXPECT_EQ(elements_of<float>(first.at(0)), (std::vector<float>{-5, 2}));
+  EXPECT_EQ(binding.GetOutputValues().at(0).GetTensorRawData(), first.at(0).GetTensorRawData());
+  EXPECT_TRUE(fails(api.BindInput(binding, "z", x), ORT_INVALID_ARGUMENT, "no input 'z'"));
   binding.BindOutput("y", x);
   session.Run({}, binding);
   EXPECT_EQ(elements, (std::vector<float>{-5, 2}));
+}
+
+TEST_F(Sessions, CallAModelWithAnUnknownOperatorInvalid) {
+  const std::string unknown = unary_model("Unheard");
+  OrtSession* made = nullptr;
+  EXPECT_TRUE(
+      fails(api.CreateSessionFromArray(environment, unknown.data(), unknown.size(), nullptr, &made),
+            ORT_INVALID_GRAPH, "unknown operator 'Unheard'"));
+}
+
+TEST_F(Sessions, TakeWeightsFromTheirOptions) {
+  // Its x is an initializer of float32[1, 2], in the file w.bin.
+  const std::string weight = number_field(1, 1) + number_field(1, 2) + number_field(2, 1) +
+                             bytes_field(8, "x") + number_field(14, 1) +
+                             bytes_field(13, bytes_field(1, "location") + bytes_field(2, "w.bin"));
+  const std::string held = model + bytes_field(7, bytes_field(5, weight));
+  EXPECT_THROW(load(held), Ort::Exception);
+  const std::array<std::function<OrtStatus*(OrtSessionOptions*)>, 3> ways = {
+      [&](OrtSessionOptions* options) { return api.AddInitializer(options, "x", x); },
+      [&](OrtSessionOptions* options) {
+        const OrtValue* value = x;
+        return api.AddExternalInitializers(options, &input, &value, 1);
+      },
+      [&](OrtSessionOptions* options) {
+        const char* file = "./w.bin";
+        auto* bytes = reinterpret_cast<char*>(elements.data());
+        const std::size_t size = 2 * sizeof(float);
+        return api.AddExternalInitializersFromFilesInMemory(options, &file, &bytes, &size, 1);
+      }};
+  for (const auto& add : ways) {
+    Ort::SessionOptions options;
+    Ort::ThrowOnError(add(options));
+    EXPECT_TRUE(fails(add(options), ORT_INVALID_ARGUMENT, "added already"));
+    EXPECT_EQ(
+        elements_of<float>(load(held, options).Run({}, nullptr, nullptr, 0, &output, 1).at(0)),
+        negated);
+  }
 }
 
 TEST_F(Sessions, StopWhileTerminateIsSet) {

@@ -2,6 +2,7 @@
 #include <exception>
 #include <new>
 
+#include "lower/lower.h"
 #include "ort_abi/table.h"
 
 struct OrtStatus {
@@ -72,6 +73,8 @@ OrtStatus* current_status(std::size_t slot) noexcept {
   try {
     try {
       throw;
+    } catch (const UnknownOperatorError& error) {
+      return status(ORT_INVALID_GRAPH, error.what());
     } catch (const Error& error) {
       return status(code_of(error.code()), error.what());
     } catch (const std::bad_alloc&) {

@@ -78,6 +78,20 @@ OrtStatus* later_stub() noexcept {
   return refuse(kHeaderNames.size() + kIndex);
 }
 
+OrtStatus* refuse_to_compile() noexcept {
+  return refuse(index_of<&OrtApi::GetCompileApi>());
+}
+
+/// Every function of this table refuses. The C# binding needs them all to be there when it starts.
+const OrtCompileApi* compile_api() {
+  static constexpr auto kSlots = [] {
+    std::array<OrtStatus* (*)(), kPadding> slots{};
+    slots.fill(refuse_to_compile);
+    return slots;
+  }();
+  return reinterpret_cast<const OrtCompileApi*>(kSlots.data());
+}
+
 struct PaddedTable {
   OrtApi api;
   std::array<OrtStatus* (*)(), kPadding> later;
@@ -103,10 +117,12 @@ PaddedTable make_table(std::index_sequence<kIndex...> /*padding*/) {
   for (const auto install :
        {install_stubs, install_status, install_environment, install_allocator, install_pairs,
         install_options, install_providers, install_type_info, install_value, install_strings,
-        install_containers, install_session, install_metadata, install_io_binding}) {
+        install_containers, install_session, install_metadata, install_io_binding,
+        install_custom_operators, install_kernel, install_supplies}) {
     install(padded.api);
   }
   define<&OrtApi::GetBuildInfoString>(padded.api, build_info);
+  define<&OrtApi::GetCompileApi>(padded.api, compile_api);
   return padded;
 }
 

@@ -4,6 +4,7 @@
 
 #include <onnxruntime/core/session/onnxruntime_c_api.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <memory>
@@ -33,6 +34,9 @@ void install_containers(OrtApi& api);
 void install_session(OrtApi& api);
 void install_metadata(OrtApi& api);
 void install_io_binding(OrtApi& api);
+void install_custom_operators(OrtApi& api);
+void install_kernel(OrtApi& api);
+void install_supplies(OrtApi& api);
 
 const OrtApiBase* api_base();
 const OrtApi& table();
@@ -55,6 +59,34 @@ T& required(T* pointer, std::string_view what) {
 template <class T>
 std::span<T> array_of(T* items, std::size_t count, std::string_view what) {
   return {count == 0 ? nullptr : &required(items, what), count};
+}
+
+template <class T>
+const T& checked_item(const std::vector<T>& items, std::size_t index) {
+  if (index >= items.size()) {
+    fail(ErrorCode::kInvalidArgument, "the index is {}, but there are {}", index, items.size());
+  }
+  return items[index];
+}
+
+/// `size` comes as the room in the buffer, and is set to the number of items. A caller who only
+/// wants that number gives no buffer.
+template <class T>
+void fill_buffer(std::span<const T> items, T* buffer, std::size_t& size) {
+  const std::size_t room = std::exchange(size, items.size());
+  if (buffer == nullptr) {
+    return;
+  }
+  if (room < size) {
+    fail(ErrorCode::kInvalidArgument, "the value takes {} bytes, but the buffer has {}",
+         size * sizeof(T), room * sizeof(T));
+  }
+  std::copy(items.begin(), items.end(), buffer);
+}
+
+/// As above, with the text's terminator.
+inline void fill_buffer(const std::string& text, char* buffer, std::size_t& size) {
+  fill_buffer(std::span(text.c_str(), text.size() + 1), buffer, size);
 }
 
 std::vector<std::string> texts_of(const char* const* texts, std::size_t count,

@@ -21,14 +21,18 @@ TEST_F(Table, ServesOldAndFutureVersions) {
 }
 
 TEST_F(Table, NamesTheFunctionThatIsNotImplemented) {
-  EXPECT_TRUE(fails(api.CreateCustomOpDomain("ours", nullptr), ORT_NOT_IMPLEMENTED,
-                    "CreateCustomOpDomain: "));
+  EXPECT_TRUE(fails(api.EnableOrtCustomOps(nullptr), ORT_NOT_IMPLEMENTED, "EnableOrtCustomOps: "));
   const auto* slots = reinterpret_cast<OrtStatus* (*const*)()>(&api);
   EXPECT_TRUE(fails(slots[415](), ORT_NOT_IMPLEMENTED, "RunOptionsEnableProfiling: "));
   EXPECT_TRUE(fails(slots[600](), ORT_NOT_IMPLEMENTED, "function 600: "));
   EXPECT_EQ(slots[427](), nullptr);  // GetModelPackageApi
   EXPECT_EQ(api.GetTrainingApi(ORT_API_VERSION), nullptr);
-  EXPECT_EQ(api.GetCompileApi(), nullptr);
+  EXPECT_EQ(api.GetModelEditorApi(), nullptr);
+  // The C# binding reads every slot of this table when it starts.
+  const auto* compile_slots = reinterpret_cast<OrtStatus* (*const*)()>(api.GetCompileApi());
+  for (std::size_t slot = 0; slot < 2 * sizeof(OrtCompileApi) / sizeof(void*); ++slot) {
+    EXPECT_TRUE(fails(compile_slots[slot](), ORT_NOT_IMPLEMENTED, "GetCompileApi: "));
+  }
 }
 
 /// Calls a function once for each of its pointers, with that one NULL and sound arguments

@@ -58,17 +58,6 @@ struct Blank {
   Shape stored_shape = shape;
 };
 
-/// The memory is samebit's own, so that the value does not depend on the allocator's life.
-std::unique_ptr<OrtValue> create_tensor(const OrtAllocator& /*allocator*/,
-                                        const std::int64_t* sizes, std::size_t rank, int code) {
-  const Blank blank(sizes, rank, code);
-  Tensor stored(blank.stored_element, blank.stored_shape);
-  if (blank.element != ElementType::kString && stored.size() > 0) {
-    std::memset(stored.data(), 0, stored.byte_size());
-  }
-  return blank.with(std::move(stored));
-}
-
 Tensor borrow(const Blank& blank, void* data, std::size_t size,
               std::shared_ptr<const void> owner = nullptr) {
   if (blank.element == ElementType::kString) {
@@ -157,6 +146,15 @@ std::string describe_value(const OrtValue& value) {
 
 }  // namespace
 
+std::unique_ptr<OrtValue> make_zeros(const std::int64_t* sizes, std::size_t rank, int code) {
+  const Blank blank(sizes, rank, code);
+  Tensor stored(blank.stored_element, blank.stored_shape);
+  if (blank.element != ElementType::kString && stored.size() > 0) {
+    std::memset(stored.data(), 0, stored.byte_size());
+  }
+  return blank.with(std::move(stored));
+}
+
 OrtValue wrap(Value value, const Type& declared) {
   OrtValue result = {type_of(value, declared)};
   if (value.is_tensor()) {
@@ -208,7 +206,11 @@ void write_into(OrtValue& place, OrtValue result) {
 }
 
 void install_value(OrtApi& api) {
-  define<&OrtApi::CreateTensorAsOrtValue>(api, create_tensor);
+  // The memory is samebit's own, so that the value does not depend on the allocator's life.
+  define<&OrtApi::CreateTensorAsOrtValue>(
+      api, [](const OrtAllocator&, const std::int64_t* sizes, std::size_t rank, int code) {
+        return make_zeros(sizes, rank, code);
+      });
   define<&OrtApi::CreateTensorWithDataAsOrtValue>(api, create_view);
   define<&OrtApi::CreateTensorWithDataAndDeleterAsOrtValue>(api, create_owner);
   define<&OrtApi::ReleaseValue>(api, destroy<OrtValue>);

@@ -15,6 +15,9 @@ struct OrtValue {
 
 namespace samebit::ort {
 
+/// `code` is an ONNXTensorElementDataType.
+std::unique_ptr<OrtValue> make_zeros(const std::int64_t* sizes, std::size_t rank, int code);
+
 /// `declared` gives an empty sequence its type.
 OrtValue wrap(Value value, const Type& declared = {});
 

@@ -20,12 +20,13 @@ constexpr std::size_t kCachedPlans = 16;
 
 LoweredGraph lower_model(const Model& model, const ops::Registry& registry,
                          const SessionOptions& options) {
+  const std::string place = model.path.empty() ? "" : escaped(model.path) + ": ";
   try {
     return lower(model.graph, registry, {.quantizes_activations = options.quantizes_activations});
+  } catch (const UnknownOperatorError& error) {
+    throw UnknownOperatorError(place + error.what());
   } catch (const Error& error) {
-    throw_error(error.code(), model.path.empty()
-                                  ? error.what()
-                                  : message("{}: {}", escaped(model.path), error.what()));
+    throw_error(error.code(), place + error.what());
   }
 }
 

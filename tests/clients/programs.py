@@ -1,10 +1,13 @@
 """Builds a program on each language's binding of ONNX Runtime, under build/clients.
 
-Each function returns the command, and the variables with which a user points it at our library.
+Each program knows only the real library. Its `switch` is how a user points it at ours by hand.
 """
 
 import os
+import re
 import shutil
+import subprocess
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +15,7 @@ import demo
 
 from zoo import cache
 
+EXECUTABLE = Path(sys.executable).with_name("samebit")
 GO_BINDING = "github.com/yalue/onnxruntime_go"
 # The C++ program is built against a real release, as one that a user already has would be.
 ORT_PACKAGE = "onnxruntime-cpp=1.24.2=*cpu"
@@ -22,10 +26,33 @@ JULIA_PACKAGE = "julia=1.12.5"
 class Program:
     command: list
     variables: dict = field(default_factory=dict)
+    switch: dict = field(default_factory=dict)
+
+    def _complete(self, words, cwd):
+        variables = os.environ | {name: str(value) for name, value in self.variables.items()}
+        result = subprocess.run(words, cwd=cwd, env=variables, capture_output=True, text=True)
+        assert result.returncode == 0, f"{words}:\n{result.stdout}{result.stderr}"
+        return result
 
     def run(self, *arguments, cwd=demo.ROOT):
-        variables = os.environ | {name: str(value) for name, value in self.variables.items()}
-        return demo.output_of(*self.command, *arguments, cwd=cwd, env=variables)
+        return self._complete([*self.command, *arguments], cwd).stdout
+
+    def switched(self):
+        return Program(self.command, self.variables | self.switch)
+
+    def under_exec(self, *arguments, cwd=demo.ROOT, options=()):
+        """Fails unless `samebit exec` says that samebit ran models, and has no complaint."""
+        words = [EXECUTABLE, "exec", *options, "--", *self.command, *arguments]
+        result = self._complete(words, cwd)
+        first, *others = re.findall(r"(?m)^note: (.*)", result.stderr)
+        assert re.match("samebit ran (?!NO)", first), result.stderr
+        assert all(note.startswith("captured ") for note in others), result.stderr
+        return result.stdout
+
+
+def libraries_in(process_map):
+    """Those with code in the process."""
+    return set(re.findall(r" r-xp .* (/\S*/libonnxruntime\.so[\d.]*)$", process_map, re.MULTILINE))
 
 
 def conda_environment(*packages):
@@ -53,30 +80,37 @@ def cxx(library):
     options = [f"-I{release}/include", f"{release}/lib/libonnxruntime.so"]
     options += ["-Wl,--allow-shlib-undefined", "-std=c++20", "-oembed"]
     demo.output_of(os.environ.get("CXX", "c++"), "embed.cc", *options, cwd=folder)
-    return Program([folder / "embed"], {"LD_LIBRARY_PATH": library.parent})
+    paths = {"LD_LIBRARY_PATH": release / "lib"}, {"LD_LIBRARY_PATH": library.parent}
+    return Program([folder / "embed"], *paths)
 
 
 def java(library, source="Embed.java"):
     folder = workspace("java", "javac=default-jdk-headless", "mvn=maven")
     demo.output_of("mvn", "--quiet", "dependency:copy-dependencies", cwd=folder)
-    setting = f"-Donnxruntime.native.onnxruntime.path={library}"
-    return Program(["java", setting, "-cp", folder / "target/dependency/*", folder / source])
+    switch = {"JAVA_TOOL_OPTIONS": f"-Donnxruntime.native.onnxruntime.path={library}"}
+    return Program(["java", "-cp", folder / "target/dependency/*", folder / source], {}, switch)
 
 
-def node(library):
-    folder = workspace("node", "npm=npm")
+def node(library, name="node"):
+    folder = workspace(name, "npm=npm")
     # The package's script would download CUDA libraries.
     demo.output_of("npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", cwd=folder)
-    return Program(["node", folder / "embed.js"], {"LD_PRELOAD": library})
+    return Program(["node", folder / "embed.js"], {}, {"LD_PRELOAD": library})
+
+
+def real_library():
+    return conda_environment(ORT_PACKAGE) / "lib" / "libonnxruntime.so"
 
 
 def rust(library):
     folder = workspace("rust", "cargo=cargo")
     demo.output_of("cargo", "build", "--quiet", cwd=folder)
-    return Program([folder / "target/debug/embed"], {"ORT_DYLIB_PATH": library})
+    paths = ({"ORT_DYLIB_PATH": path} for path in (real_library(), library))
+    return Program([folder / "target/debug/embed"], *paths)
 
 
 def go(library):
     folder = workspace("go", "go=golang")
     demo.output_of("go", "build", "-mod=mod", "-buildvcs=false", "-o", "embed", cwd=folder)
-    return Program([folder / "embed"], {"ONNXRUNTIME_SHARED_LIBRARY_PATH": library})
+    paths = ({"ONNXRUNTIME_SHARED_LIBRARY_PATH": path} for path in (real_library(), library))
+    return Program([folder / "embed"], *paths)

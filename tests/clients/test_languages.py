@@ -9,12 +9,13 @@ import demo
 import numpy as np
 import programs
 import pytest
+from programs import libraries_in
 from skl2onnx import to_onnx
 from sklearn.datasets import load_iris
 from sklearn.ensemble import RandomForestClassifier
 
 import samebit
-from zoo import models
+from zoo import models, text
 
 # Each needs a feature that docs/switching.md lists as absent.
 GO_TESTS_THAT_FAIL = {
@@ -22,11 +23,6 @@ GO_TESTS_THAT_FAIL = {
     "TestLoraAdapter",
     "TestLoraAdapterWithNilAllocator",
 }
-
-
-def libraries_in(process_map):
-    """Those with code in the process."""
-    return set(re.findall(r" r-xp .* (/\S*/libonnxruntime\.so[\d.]*)$", process_map, re.MULTILINE))
 
 
 @pytest.fixture(scope="module", params=["cxx", "java", "node", "rust", "go"])
@@ -42,9 +38,31 @@ def test_a_program_gets_the_bits_of_the_command_line(program, name, executable, 
     demo.output_of(executable, "run", model.path, *options, cwd=tmp_path)
     expected = np.load(tmp_path / "outputs.npz")["last_hidden_state"]
 
-    printed = program.run(model.path, tmp_path / "bits", *map(str, model.inputs["input_ids"][0]))
+    tokens = list(map(str, model.inputs["input_ids"][0]))
+    for way, run in (("exec", program.under_exec), ("by-hand", program.switched().run)):
+        assert libraries_in(run(model.path, tmp_path / way, *tokens)) == {str(library)}
+        assert (tmp_path / way).read_bytes() == expected.tobytes()
+
+
+def test_a_captured_run_of_a_java_program_can_be_compared_with_ort(executable, library, tmp_path):
+    arguments = models.load("minilm").path, tmp_path / "bits", "101", "2023", "102"
+    programs.java(library).under_exec(*arguments, options=["--capture", tmp_path / "cases"])
+    [case] = tmp_path.glob("cases/*")
+    assert samebit.load_test_data(case)[0]["input_ids"].tolist() == [[101, 2023, 102]]
+    options = ["--data", case, "--against", "onnxruntime"]
+    assert "ONNX Runtime" in demo.output_of(executable, "diff", case / "model.onnx", *options)
+
+
+def test_transformers_js_embeds_with_our_bits(library, minilm_folder):
+    program = programs.node(library, "transformers-js")
+    printed = program.under_exec(minilm_folder, text.SENTENCE)
     assert libraries_in(printed) == {str(library)}
-    assert (tmp_path / "bits").read_bytes() == expected.tobytes()
+    assert str(library) not in libraries_in(program.run(minilm_folder, text.SENTENCE))
+    ids, states = json.loads(printed.partition("\n")[0])
+    ids = np.int64([ids])
+    feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0}
+    [expected] = samebit.InferenceSession(minilm_folder / "onnx/model.onnx").run(None, feed)
+    assert np.float32(states).tobytes() == expected.tobytes()
 
 
 def test_java_reads_a_classifiers_sequence_of_maps(library, tmp_path):
@@ -55,12 +73,14 @@ def test_java_reads_a_classifiers_sequence_of_maps(library, tmp_path):
     path.write_bytes(to_onnx(forest, rows).SerializeToString())
 
     arguments = [",".join(map(str, row)) for row in rows]
-    printed = programs.java(library, "Classify.java").run(path, tmp_path / "lines", *arguments)
+    printed = programs.java(library, "Classify.java").under_exec(
+        path, tmp_path / "lines", *arguments
+    )
     assert libraries_in(printed) == {str(library)}
     lines = [line.split() for line in (tmp_path / "lines").read_text().splitlines()]
     assert [line[0] for line in lines] == forest.predict(rows).tolist()
     scores = [dict(field.split("=") for field in line[1:]) for line in lines]
-    maps = [{label: float(np.float32(text)) for label, text in row.items()} for row in scores]
+    maps = [{label: float(np.float32(score)) for label, score in row.items()} for row in scores]
     assert maps == samebit.InferenceSession(path).run(None, {"X": rows})[1]
 
 

@@ -1,41 +1,34 @@
-"""Unmodified applications do their jobs on the compat package, and answer as they do on ORT."""
+"""Unmodified applications do their jobs under `samebit exec`, and on our `onnxruntime`
+distribution. They answer as they do on ONNX Runtime (ORT)."""
 
-import json
-import shutil
-from pathlib import Path
+import sys
 
 import demo
 import numpy as np
+import programs
 import pytest
-from programs import Program
+from answers import JOBS, held_to_ort, report_in
+from programs import Program, libraries_in
 
-from agreement import relative_error
-from zoo import ocr, speech, text
-
-JOBS = Path(__file__).with_name("jobs.py")
+import samebit
+from zoo import models, ocr, speech
 
 
 @pytest.fixture
-def answer_of(applications_python):
-    """Returns samebit's answer, after holding it to ORT's: its numbers nearly, the rest exactly."""
+def with_ort(applications_python):
+    return Program(
+        [applications_python, JOBS], {"PYTHONPATH": applications_python.parents[1] / "real-ort"}
+    )
 
+
+@pytest.fixture
+def answer_of(applications_python, with_ort):
     def run(job, *arguments, bound):
-        def report(path):
-            printed = Program([applications_python, JOBS], {"PYTHONPATH": path}).run(
-                job, *arguments
-            )
-            return json.loads(printed.splitlines()[-1])
-
-        ours, theirs = report(""), report(applications_python.parents[1] / "real-ort")
-        assert ours["runtime"] == {"is_samebit": True, "has_ort_code": False}
-        assert theirs["runtime"] == {"is_samebit": False, "has_ort_code": True}
-        ours, theirs = ours["answer"], theirs["answer"]
-        numbers = np.array(ours.pop("numbers"))
-        error = relative_error(numbers, np.array(theirs.pop("numbers")))
-        print(f"{job}: {error:.1e} from ORT")
-        assert error <= bound
-        assert ours == theirs
-        return ours | {"numbers": numbers}
+        answer = held_to_ort(with_ort, job, *arguments, bound=bound)["answer"]
+        without_ort = report_in(Program([applications_python, JOBS]).run(job, *arguments))
+        assert "onnxruntime_pybind11_state" not in without_ort["runtime"]["process_map"]
+        assert without_ort["answer"] == answer
+        return answer | {"numbers": np.array(answer["numbers"])}
 
     return run
 
@@ -83,15 +76,45 @@ def test_piper_speaks(answer_of):
     assert samples.std() > 0.05
 
 
-def test_fastembed_puts_like_sentences_together(answer_of, tmp_path):
-    for file in (
-        "onnx/model.onnx",
-        "config.json",
-        "tokenizer.json",
-        "tokenizer_config.json",
-        "special_tokens_map.json",
-    ):
-        shutil.copy(text.MINILM.file(file), tmp_path)
+def test_fastembed_puts_like_sentences_together(answer_of, minilm_folder, tmp_path):
+    for file in minilm_folder.rglob("*.*"):
+        (tmp_path / file.name).symlink_to(file)
     sentences = ["The ferry leaves at dawn.", "The boat departs early.", "Bake the bread slowly."]
     ferry, boat, bread = answer_of("fastembed", tmp_path, *sentences, bound=1e-5)["numbers"]
     assert ferry @ boat > ferry @ bread + 0.2
+
+
+def test_a_tfidf_pipeline_reads_a_table_with_gaps(answer_of):
+    assert answer_of("tfidf", bound=1e-5)["labels"] == ["good", "good", "bad"]
+
+
+def test_sherpa_onnx_finds_speech_though_it_bundles_ort(with_ort, library, tmp_path):
+    audio = speech.recording(16000)
+    np.save(tmp_path / "audio.npy", audio)
+    arguments = models.load("silero-16k").path, tmp_path / "audio.npy"
+    report = held_to_ort(with_ort, "sherpa_onnx", *arguments, bound=0)
+    assert libraries_in(report["runtime"]["process_map"]) == {str(library)}
+    [(start, length)] = report["answer"]["places"]
+    assert 0 < start < start + length < len(audio)
+
+
+def test_genai_gets_our_library_either_way(applications_python, with_ort, library):
+    script = "import onnxruntime_genai as genai, numpy; genai.Tensor(numpy.ones(2, 'f'))"
+    command = [applications_python, "-c", script + "; print(open('/proc/self/maps').read())"]
+    ours = applications_python.parents[1] / "lib/samebit" / library.name
+    assert str(ours) in libraries_in(Program(command).run())
+    under_exec = Program([programs.EXECUTABLE, "exec", "--", *command], with_ort.variables)
+    assert libraries_in(under_exec.run()) == {str(library)}
+
+
+def test_a_project_of_uv_runs_on_samebit_and_keeps_ort(applications_python, tmp_path):
+    folder = programs.workspace("uv")
+    settings = {"UV_PYTHON": sys.executable, "UV_SYSTEM_CERTS": 1}
+    uv = Program([applications_python.with_name("uv"), "--project", folder], settings)
+    words = ["run", folder / "predict.py", demo.MODEL, demo.IMAGE, tmp_path / "outputs.npz"]
+    for _ in range(2):
+        assert uv.under_exec(*words).startswith("samebit ")
+        outputs = list(np.load(tmp_path / "outputs.npz").values())
+        assert samebit.fingerprint(outputs) == demo.promised_fingerprint()
+        uv.run("sync", "--reinstall-package=onnxruntime")
+    assert uv.run(*words).startswith("ORT Build Info")

@@ -8,6 +8,7 @@ import shlex
 import shutil
 import sys
 
+import debian
 import demo
 import numpy as np
 import pytest
@@ -20,24 +21,10 @@ ROOT = FOLDER / "root"
 NETWORK = demo.ROOT / "tests" / "exported" / "linear_relu" / "model.onnx"
 
 
-def make_root():
-    """The packages are only unpacked, since their scripts could not run."""
-    options = ["--arch=riscv64", "--variant=minbase", "--download-only"]
-    options += ["--include=python3,python3-numpy,python3-pip,libpython3-dev"]
-    demo.output_of("debootstrap", *options, "trixie", FOLDER / "download")
-    for package in (FOLDER / "download" / "var/cache/apt/archives").glob("*.deb"):
-        demo.output_of("dpkg-deb", "--extract", package, FOLDER / "unpacked")
-    (FOLDER / "unpacked").rename(ROOT)
-    shutil.rmtree(FOLDER / "download")
-
-
 @pytest.fixture(scope="module")
 def python():
     """A script that stands for the foreign interpreter, in the programs that it starts too."""
-    if not ROOT.exists():
-        shutil.rmtree(FOLDER, ignore_errors=True)
-        FOLDER.mkdir(parents=True)
-        make_root()
+    debian.unpack(ROOT, "riscv64", "trixie", "python3 python3-numpy python3-pip libpython3-dev")
     libraries = ROOT / "usr/lib/riscv64-linux-gnu"
     script = ROOT / "usr/bin/python-emulated"
     command = ["qemu-riscv64", "-L", ROOT, "-0", script]

@@ -65,6 +65,19 @@ def test_errors_and_helpers_are_where_programs_import_them_from(run):
     assert printed.split() == expected.split()
 
 
+def test_an_absent_part_explains_itself_and_can_still_be_probed_for(run):
+    printed = run("""
+        import importlib.util
+        print(importlib.util.find_spec("onnxruntime.training"))
+        try:
+            from onnxruntime.quantization import quantize_dynamic
+        except ModuleNotFoundError as error:
+            print(error)
+        """)
+    assert printed.startswith("None\nonnxruntime.quantization is absent")
+    assert "samebit exec" in printed
+
+
 def test_without_samebit_the_import_says_what_to_install(run):
     script = """
         try:

@@ -6,9 +6,11 @@ import queue
 import ml_dtypes
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
-from graphs import identity_of, model_of
+from graphs import identity_of, model_of, small_network
 from onnx import TensorProto, helper
+from onnxruntime.capi import _pybind_state
 
 import samebit
 from samebit import OrtValue
@@ -182,3 +184,45 @@ def test_mistakes_in_the_providers_that_onnx_runtime_survives_are_survived():
     samebit.InferenceSession(MODEL, providers="CPUExecutionProvider")
     with pytest.warns(UserWarning, match="1 providers but 2 provider_options"):
         samebit.InferenceSession(MODEL, None, ["CPUExecutionProvider"], [{}, {}])
+
+
+BOTH = pytest.mark.parametrize("runtime", [samebit, onnxruntime], ids=["samebit", "onnxruntime"])
+
+
+@BOTH
+def test_gaps_and_numbers_among_strings_become_text(runtime):
+    model = model_of("g (string[n] x) => (string[n] y) { y = Identity(x) }").SerializeToString()
+    column = np.array(["a", None, float("nan"), 3, 2.5, np.int64(4)], object)
+    [texts] = runtime.InferenceSession(model).run(None, {"x": column})
+    assert texts.tolist() == ["a", "None", "nan", "3", "2.5", "4"]
+
+
+@BOTH
+def test_errors_have_orts_classes(runtime):
+    invalid_graph = samebit.InvalidModel if runtime is samebit else _pybind_state.InvalidGraph
+    unknown = model_of("g (float[1] x) => (float[1] y) { y = Unheard(x) }").SerializeToString()
+    with pytest.raises(invalid_graph):
+        runtime.InferenceSession(unknown)
+    with pytest.raises(RuntimeError):
+        runtime.SessionOptions().get_session_config_entry("absent")
+    with pytest.raises(RuntimeError):
+        runtime.OrtValue.ortvalue_from_numpy(np.ones(1), "cuda")
+    binding = runtime.InferenceSession(small_network().SerializeToString()).io_binding()
+    with pytest.raises(RuntimeError, match="absent"):
+        binding.bind_cpu_input("absent", np.ones(1))
+
+
+@BOTH
+def test_the_private_names_that_programs_use(runtime):
+    session = runtime.InferenceSession(small_network().SerializeToString())
+    assert [x.name for x in session._inputs_meta + session._sess.outputs_meta] == ["x", "y"]
+    x = np.ones((2, 4), np.float32)
+    [expected] = session._sess.run(["y"], {"x": x}, None)
+    vector = samebit.OrtValueVector if runtime is samebit else _pybind_state.OrtValueVector
+    feeds, fetches = vector(), vector()
+    value = runtime.OrtValue.ortvalue_from_numpy(x)
+    feeds.push_back(value._get_c_value())
+    cpu = _pybind_state.OrtDevice(0, 0, 0)
+    session.run_with_ortvaluevector(runtime.RunOptions(), ["x"], feeds, ["y"], fetches, [cpu])
+    assert (len(fetches), fetches.element_type_at(0)) == (1, 1)
+    np.testing.assert_array_equal(fetches[0].numpy(), expected)

@@ -14,6 +14,10 @@ export CreateEnv, CreateSessionOptions, SetIntraOpNumThreads, AddSessionConfigEn
 export SessionOptionsAppendExecutionProvider, CreateSession, CreateSessionFromArray
 export SessionGetInputCount, SessionGetInputName, SessionGetInputType
 export SessionGetOutputCount, SessionGetOutputName, SessionGetOutputType
+export SessionGetModelMetadata, ModelMetadataGetProducerName, ModelMetadataGetGraphName
+export ModelMetadataGetGraphDescription, ModelMetadataGetDomain, ModelMetadataGetDescription
+export ModelMetadataGetVersion, ModelMetadataGetCustomMetadataMapKeys
+export ModelMetadataLookupCustomMetadataMap
 export CreateCpuMemoryInfo, GetAllocatorWithDefaultOptions, CreateAllocator
 export CreateRunOptions, RunOptionsSetTerminate, RunOptionsUnsetTerminate, Run
 export CreateTensorWithDataAsOrtValue, CreateStringTensor, CreateValue

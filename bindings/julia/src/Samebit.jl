@@ -6,7 +6,7 @@ Runs ONNX models on samebit, with the same bits on every machine.
 """
 module Samebit
 
-export load_inference, input_names, output_names, release, load_test_data, testdatapath
+export load_inference, input_names, output_names, model_metadata, release, load_test_data, testdatapath
 
 include("CAPI.jl")
 using .CAPI

@@ -94,6 +94,30 @@ function while_loaded(action, model::InferenceSession)
     end
 end
 
+"""
+    model_metadata(model)
+
+A NamedTuple of `producer_name`, `graph_name`, `graph_description`, `domain`, `description` and
+`version`, and of `custom_metadata_map`, a Dict of strings.
+"""
+function model_metadata(model::InferenceSession)
+    api = model.api
+    releasing(while_loaded(() -> SessionGetModelMetadata(api, model.session), model)) do metadata
+        return (
+            producer_name = ModelMetadataGetProducerName(api, metadata),
+            graph_name = ModelMetadataGetGraphName(api, metadata),
+            graph_description = ModelMetadataGetGraphDescription(api, metadata),
+            domain = ModelMetadataGetDomain(api, metadata),
+            description = ModelMetadataGetDescription(api, metadata),
+            version = ModelMetadataGetVersion(api, metadata),
+            custom_metadata_map = Dict{String,String}(
+                key => ModelMetadataLookupCustomMetadataMap(api, metadata, key) for
+                key in ModelMetadataGetCustomMetadataMapKeys(api, metadata)
+            ),
+        )
+    end
+end
+
 to_value(api::OrtApi, scalar::Union{Number,AbstractString}) = to_value(api, fill(scalar))
 
 to_value(api::OrtApi, strings::AbstractArray{<:AbstractString}) =

@@ -54,6 +54,13 @@ GetAllocatorWithDefaultOptions(api::OrtApi) = @ort api GetAllocatorWithDefaultOp
 CreateAllocator(api::OrtApi, session::Handle{:Session}, memory::Handle{:MemoryInfo}) =
     Handle{:Allocator}(api, @ort api CreateAllocator(session::Object, memory::Object)::Object)
 
+"Reads a C string that the allocator gave, and frees it."
+function take_text(api::OrtApi, allocator, copy::Ptr{UInt8})
+    text = unsafe_string(copy)
+    @ort api AllocatorFree(allocator::Object, copy::Ptr{Cvoid})
+    return text
+end
+
 for role in (:Input, :Output)
     count, name, type, info = Symbol.(:SessionGet, role, (:Count, :Name, :Type, :TypeInfo))
     @eval begin
@@ -65,9 +72,7 @@ for role in (:Input, :Output)
             allocator = GetAllocatorWithDefaultOptions(api),
         )
             copy = @ort api $name(session::Object, index::Csize_t, allocator::Object)::Ptr{UInt8}
-            text = unsafe_string(copy)
-            @ort api AllocatorFree(allocator::Object, copy::Ptr{Cvoid})
-            return text
+            return take_text(api, allocator, copy)
         end
 
         "The kind of value, such as `:tensor`."
@@ -78,6 +83,43 @@ for role in (:Input, :Output)
             end
         end
     end
+end
+
+SessionGetModelMetadata(api::OrtApi, session::Handle{:Session}) =
+    Handle{:ModelMetadata}(api, @ort api SessionGetModelMetadata(session::Object)::Object)
+
+ModelMetadataGetVersion(api::OrtApi, metadata::Handle{:ModelMetadata}) =
+    @ort api ModelMetadataGetVersion(metadata::Object)::Int64
+
+for field in (:ProducerName, :GraphName, :GraphDescription, :Domain, :Description)
+    name = Symbol(:ModelMetadataGet, field)
+    @eval function $name(api::OrtApi, metadata::Handle{:ModelMetadata})
+        allocator = GetAllocatorWithDefaultOptions(api)
+        copy = @ort api $name(metadata::Object, allocator::Object)::Ptr{UInt8}
+        return take_text(api, allocator, copy)
+    end
+end
+
+function ModelMetadataGetCustomMetadataMapKeys(api::OrtApi, metadata::Handle{:ModelMetadata})
+    allocator = GetAllocatorWithDefaultOptions(api)
+    copies = Ref{Ptr{Ptr{UInt8}}}()
+    count = @ort api ModelMetadataGetCustomMetadataMapKeys(
+        metadata::Object, allocator::Object, copies::Ref{Ptr{Ptr{UInt8}}}
+    )::Int64
+    keys = String[take_text(api, allocator, unsafe_load(copies[], index)) for index in 1:count]
+    @ort api AllocatorFree(allocator::Object, copies[]::Ptr{Cvoid})
+    return keys
+end
+
+"`nothing` if there is no such key."
+function ModelMetadataLookupCustomMetadataMap(
+    api::OrtApi, metadata::Handle{:ModelMetadata}, key::AbstractString
+)
+    allocator = GetAllocatorWithDefaultOptions(api)
+    copy = @ort api ModelMetadataLookupCustomMetadataMap(
+        metadata::Object, allocator::Object, key::Cstring
+    )::Ptr{UInt8}
+    return copy == C_NULL ? nothing : take_text(api, allocator, copy)
 end
 
 CreateRunOptions(api::OrtApi) = Handle{:RunOptions}(api, @ort api CreateRunOptions()::Object)

@@ -35,6 +35,14 @@ resident_bytes() = parse(Int, match(r"VmRSS:\s*(\d+)", read("/proc/self/status",
         @test result.least == fill(Int16(-12))
     end
 
+    @testset "metadata" begin
+        metadata = model_metadata(load_inference(testdatapath("types.onnx")))
+        @test (metadata.producer_name, metadata.graph_name) == ("by text", "types")
+        @test (metadata.description, metadata.domain, metadata.version) == ("Three types", "", 7)
+        @test metadata.custom_metadata_map == Dict("rate" => "16000", "labels" => "yes,nö")
+        @test isempty(model_metadata(matmul()).custom_metadata_map)
+    end
+
     @testset "sequences and maps" begin
         model = load_inference(testdatapath("containers.onnx"))
         maps = model((parts = [Float32[1, 2], Float32[3, 4]],)).maps

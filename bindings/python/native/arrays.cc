@@ -123,8 +123,8 @@ nb::object convert(nb::handle object, ElementType declared) {
         !error.matches(PyExc_OverflowError)) {
       throw;
     }
-    fail(ErrorCode::kInvalidArgument, "cannot make an array of this {}: {}",
-         Py_TYPE(object.ptr())->tp_name, escaped(to_text(nb::str(error.value()))));
+    fail(ErrorCode::kInvalidArgument, "cannot make an array of this {}: {}", type_name_of(object),
+         escaped(to_text(nb::str(error.value()))));
   }
 }
 
@@ -134,12 +134,22 @@ Shape shape_of(nb::handle array) {
   return shape;
 }
 
-Tensor copy_strings(nb::handle array) {
+/// A column of pandas has NaN, None or NA where a text is missing, and may have numbers. ONNX
+/// Runtime writes these as str() does. A list among the elements is a mistake, and stays an error.
+nb::object as_text(nb::handle element) {
+  PyObject* object = element.ptr();
+  const bool stays =
+      PyUnicode_Check(object) || PySequence_Check(object) != 0 || PyDict_Check(object);
+  return stays ? nb::borrow(element) : nb::str(element);
+}
+
+Tensor copy_strings(nb::handle array, bool writes_others_as_text) {
   const nb::object objects = array_from(array, dtype_of(ElementType::kString));
   auto* const* next = static_cast<PyObject* const*>(PyArray_DATA(as_array(objects)));
   Tensor tensor(ElementType::kString, shape_of(objects));
   for (std::string& text : tensor.elements<std::string>()) {
-    text = to_text(*next == nullptr ? Py_None : *next);
+    const nb::object element = nb::borrow(*next == nullptr ? Py_None : *next);
+    text = to_text(writes_others_as_text ? as_text(element) : element);
     ++next;
   }
   return tensor;
@@ -292,7 +302,7 @@ Tensor to_tensor(nb::handle object, ElementType declared, Lenders& lenders) {
   nb::object array = PyArray_Check(object.ptr()) ? nb::borrow(object) : convert(object, declared);
   const ElementType type = element_type_of(array);
   if (type == ElementType::kString) {
-    return copy_strings(array);
+    return copy_strings(array, declared == ElementType::kString);
   }
   const nb::handle lender = lenders.emplace_back(dense(std::move(array)));
   return without_spare_bits(Tensor::borrow(type, shape_of(lender), PyArray_DATA(as_array(lender))));
@@ -313,14 +323,18 @@ nb::object to_str(std::string_view text) {
   return checked(PyUnicode_DecodeUTF8(text.data(), size, "surrogateescape"));
 }
 
+std::string type_name_of(nb::handle object) {
+  return escaped(nb::inst_name(object).c_str());
+}
+
 std::string to_text(nb::handle str_or_bytes) {
   PyObject* object = str_or_bytes.ptr();
   if (PyBytes_Check(object)) {
-    return {PyBytes_AS_STRING(object), static_cast<std::size_t>(PyBytes_GET_SIZE(object))};
+    return {PyBytes_AsString(object), static_cast<std::size_t>(PyBytes_Size(object))};
   }
   if (!PyUnicode_Check(object)) {
     fail(ErrorCode::kInvalidArgument, "expected a str, but got a value of type {}",
-         Py_TYPE(object)->tp_name);
+         type_name_of(object));
   }
   Py_ssize_t size = 0;
   if (const char* text = PyUnicode_AsUTF8AndSize(object, &size)) {

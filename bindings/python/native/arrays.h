@@ -38,4 +38,7 @@ nb::object to_array(Tensor tensor);
 nb::object to_str(std::string_view text);
 std::string to_text(nb::handle str_or_bytes);
 
+/// For messages.
+std::string type_name_of(nb::handle object);
+
 }  // namespace samebit::python

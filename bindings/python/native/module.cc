@@ -19,7 +19,10 @@
 #include "formats/data/test_case.h"
 #include "formats/model/onnx.h"
 #include "inspect/profiler.h"
+#include "inspect/witness.h"
+#include "lower/lower.h"
 #include "ops/standard_operators.h"
+#include "ort_abi/custom_operators.h"
 #include "runtime/config_entries.h"
 #include "runtime/engine.h"
 #include "samebit/session.h"
@@ -65,7 +68,10 @@ void translate_error(const std::exception_ptr& exception, void* /*payload*/) {
   try {
     std::rethrow_exception(exception);
   } catch (const Error& error) {
-    const nb::object type = nb::module_::import_("samebit").attr(exception_name(error.code()));
+    const bool is_unknown = dynamic_cast<const UnknownOperatorError*>(&error) != nullptr;
+    const nb::object type =
+        nb::module_::import_("samebit._errors")
+            .attr(is_unknown ? "UnknownOperator" : exception_name(error.code()));
     PyErr_SetObject(type.ptr(), to_str(error.what()).ptr());
   }
 }
@@ -143,17 +149,17 @@ using ProfilePrefix = std::optional<std::string>;
 class LoadedModel {
  public:
   LoadedModel(const std::filesystem::path& path, const SessionOptions& options,
-              const ProfilePrefix& prefix)
+              const ProfilePrefix& prefix, const formats::Supplies& supplies)
       : LoadedModel(nb::none(), options, prefix,
-                    [&] { return formats::read_model(path, options.copy_files); }) {}
+                    [&] { return formats::read_model(path, options.copy_files, supplies); }) {}
 
   /// Reads the weights in place, since bytes cannot change.
   LoadedModel(const nb::bytes& bytes, const SessionOptions& options, const ProfilePrefix& prefix,
-              const std::filesystem::path& data_folder)
+              const formats::Supplies& supplies, const std::filesystem::path& data_folder)
       : LoadedModel(bytes, options, prefix,
                     [&, view = std::string_view(bytes.c_str(), bytes.size())] {
                       return formats::parse_model(formats::SharedBytes{view}, data_folder,
-                                                  options.copy_files);
+                                                  options.copy_files, supplies);
                     }) {}
 
   /// Each file's location and the fields of its stamp.
@@ -167,6 +173,12 @@ class LoadedModel {
 
   const Session& session() const { return session_; }
   diagnose::Profiler& profiler() { return profiler_; }
+
+  std::vector<Value> run(const std::vector<NamedValue>& inputs,
+                         const std::vector<std::string>& names, const RunOptions& options) {
+    return witness_.watch(inputs, names,
+                          [&] { return profiler_.run(session_, inputs, names, options); });
+  }
 
   /// Unknown if the model has no such input, which the engine then reports.
   const Type& declared_type(std::string_view name) const {
@@ -193,13 +205,14 @@ class LoadedModel {
         [&] {
           Model model = read();
           data_files_ = model.data_files;
-          return model;
+          return witness_.meet(std::move(model));
         },
         options);
   }
 
   nb::object bytes_;
   std::vector<DataFile> data_files_;
+  diagnose::Witness witness_;
   diagnose::Profiler profiler_;
   Session session_;
   std::unordered_map<std::string_view, const Type*> types_;
@@ -211,7 +224,7 @@ nb::dict as_dict(nb::handle feed) {
   }
   if (!nb::hasattr(feed, "keys")) {
     fail(ErrorCode::kInvalidArgument, "the inputs must be a dict from names to values, not a {}",
-         Py_TYPE(feed.ptr())->tp_name);
+         type_name_of(feed));
   }
   nb::dict entries;
   entries.update(feed);
@@ -261,12 +274,23 @@ nb::list run(LoadedModel& model, nb::handle output_names, nb::handle feed,
     options = control->start();
     options.cancel = &control->terminate;
   }
-  return to_list(
-      without_gil([&] { return model.profiler().run(model.session(), inputs, names, options); }));
+  return to_list(without_gil([&] { return model.run(inputs, names, options); }));
 }
 
-void save_model(const nb::bytes& bytes, const std::filesystem::path& path) {
-  formats::save_model({bytes.c_str(), bytes.size()}, path);
+void save_model(const nb::bytes& bytes, const std::filesystem::path& path,
+                const formats::Supplies& supplies) {
+  formats::save_model({bytes.c_str(), bytes.size()}, path, supplies);
+}
+
+void add_initializer(formats::Supplies& supplies, const std::string& name, nb::handle array,
+                     bool is_required) {
+  Lenders lenders;
+  supplies.add_initializer(name, to_tensor(array, ElementType::kUndefined, lenders).clone(),
+                           is_required);
+}
+
+void add_file(formats::Supplies& supplies, const Path& location, const nb::bytes& contents) {
+  supplies.add_file(location, formats::copy_as_file({contents.c_str(), contents.size()}));
 }
 
 /// As the C++ types number them, which is as ONNX does.
@@ -314,7 +338,15 @@ void define_options(nb::module_& module) {
       .def_rw("device_id", &SessionOptions::device_id)
       .def_rw("gpu_mem_limit", &SessionOptions::gpu_mem_limit)
       .def_rw("keeps_memory", &SessionOptions::keeps_memory)
-      .def_rw("quantizes_activations", &SessionOptions::quantizes_activations);
+      .def_rw("quantizes_activations", &SessionOptions::quantizes_activations)
+      .def("load_custom_operators",
+           [](SessionOptions& options, const std::vector<std::string>& libraries) {
+             options.environment = ort::load_custom_operators(libraries);
+           });
+  nb::class_<formats::Supplies>(module, "Supplies")
+      .def(nb::init<>())
+      .def("add_initializer", &add_initializer)
+      .def("add_file", &add_file);
   module.def("with_entries", &with_entries);
   module.def("check_session_entry", &check_session_entry);
   nb::class_<RunControl>(module, "RunControl")
@@ -330,9 +362,10 @@ void define_options(nb::module_& module) {
 void define_session(nb::module_& module) {
   using Self = const LoadedModel&;
   nb::class_<LoadedModel>(module, "Session")
-      .def(nb::init<nb::bytes, SessionOptions, ProfilePrefix, Path>(), nb::arg(), nb::arg(),
+      .def(nb::init<nb::bytes, SessionOptions, ProfilePrefix, formats::Supplies, Path>(), nb::arg(),
+           nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
+      .def(nb::init<Path, SessionOptions, ProfilePrefix, formats::Supplies>(), nb::arg(), nb::arg(),
            nb::arg().none(), nb::arg())
-      .def(nb::init<Path, SessionOptions, ProfilePrefix>(), nb::arg(), nb::arg(), nb::arg().none())
       .def("inputs", [](Self self) { return describe(self.session().inputs()); })
       .def("optional_inputs", [](Self self) { return describe(self.session().optional_inputs()); })
       .def("outputs", [](Self self) { return describe(self.session().outputs()); })

@@ -34,7 +34,7 @@ from samebit._options import (
 from samebit._providers import get_all_providers, get_available_providers, get_device
 from samebit._selftest import Selftest, SelftestResult, selftest
 from samebit._session import InferenceSession, ModelMetadata, NodeArg
-from samebit._values import OrtValue
+from samebit._values import OrtValue, OrtValueVector
 
 __all__ = [
     "Cancelled",
@@ -55,6 +55,7 @@ __all__ = [
     "ModelMetadata",
     "NodeArg",
     "OrtValue",
+    "OrtValueVector",
     "OutOfMemory",
     "Report",
     "RunFailed",

@@ -43,3 +43,14 @@ class Cancelled(Error):
 
 class LimitExceeded(Error):
     """The model or a file is past one of `limits()`. Too much memory is `OutOfMemory`."""
+
+
+# Programs that were written for ONNX Runtime catch these two by their second base.
+
+
+class UnknownOperator(Unsupported, InvalidModel):
+    """The model has an operator that samebit lacks."""
+
+
+class InvalidRequest(InvalidArgument, RuntimeError):
+    """The caller asked for a device, a configuration entry or an input that is not there."""

@@ -3,14 +3,17 @@
 import ctypes
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from samebit._errors import InvalidArgument
+from samebit._errors import InvalidArgument, InvalidRequest
 from samebit._providers import check_device
-from samebit._values import ElementType, OrtValue, dtype_of
+from samebit._values import ElementType, OrtValue, OrtValueVector, dtype_of
+
+if TYPE_CHECKING:
+    from samebit._session import InferenceSession
 
 
 def _view_memory(
@@ -41,7 +44,10 @@ class IOBinding:
     Memory that is bound by its address must stay valid for as long as it is bound.
     """
 
-    def __init__(self, session: object) -> None:
+    def __init__(self, session: "InferenceSession") -> None:
+        self._input_names = [
+            value.name for value in session.get_inputs() + session.get_overridable_initializers()
+        ]
         self._inputs: dict[str, Any] = {}
         self._places: dict[str, OrtValue | None] = {}
         """For each output, what it is to be written into, if anything."""
@@ -53,10 +59,15 @@ class IOBinding:
         return self
 
     def bind_cpu_input(self, name: str, arr_on_cpu: NDArray[Any]) -> None:
-        self._inputs[name] = arr_on_cpu
+        self._bind_input(name, arr_on_cpu)
 
     def bind_ortvalue_input(self, name: str, ortvalue: OrtValue) -> None:
-        self._inputs[name] = ortvalue
+        self._bind_input(name, ortvalue)
+
+    def _bind_input(self, name: str, value: object) -> None:
+        if name not in self._input_names:
+            raise InvalidRequest(f"the model has no input {name!r}; it has {self._input_names}")
+        self._inputs[name] = value
 
     def bind_input(
         self,
@@ -68,7 +79,7 @@ class IOBinding:
         buffer_ptr: int,
     ) -> None:
         check_device(device_type)
-        self._inputs[name] = _view_memory(element_type, shape, buffer_ptr)
+        self._bind_input(name, _view_memory(element_type, shape, buffer_ptr))
 
     def bind_output(
         self,
@@ -90,12 +101,14 @@ class IOBinding:
             raise InvalidArgument(f"the value for output {name!r} is read-only")
         self._places[name] = ortvalue
 
-    def get_outputs(self) -> list[OrtValue]:
+    def get_outputs(self) -> OrtValueVector:
         """In the order in which they were first bound."""
         values = [place or self._results.get(name) for name, place in self._places.items()]
         if None in values:
             raise InvalidArgument("an output has no value until run_with_iobinding is called")
-        return [value for value in values if value is not None]
+        return OrtValueVector(value for value in values if value is not None)
+
+    get_outputs_as_ortvaluevector = get_outputs
 
     def copy_outputs_to_cpu(self) -> list[Any]:
         return [x.numpy().copy() if x.is_tensor() else x._content for x in self.get_outputs()]

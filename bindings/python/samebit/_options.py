@@ -2,10 +2,15 @@
 are accepted so that existing code runs unchanged."""
 
 import enum
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from samebit import _native
-from samebit._errors import InvalidArgument, Unsupported
+from samebit._errors import InvalidRequest
+from samebit._supplies import Supplies
+from samebit._values import OrtValue
 
 
 class GraphOptimizationLevel(enum.IntEnum):
@@ -35,7 +40,7 @@ class ExecutionOrder(enum.IntEnum):
 
 def _look_up(entries: dict[str, str], key: str) -> str:
     if key not in entries:
-        raise InvalidArgument(f"no configuration entry {key!r} has been added")
+        raise InvalidRequest(f"no configuration entry {key!r} has been added")
     return entries[key]
 
 
@@ -70,6 +75,14 @@ class SessionOptions:
     use_per_session_threads: bool = True
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
     _sizes: dict[str, int] = field(default_factory=dict, init=False, repr=False)
+    _supplies: Supplies = field(default=Supplies(), init=False, repr=False)
+    _custom_libraries: tuple[str, ...] = field(default=(), init=False, repr=False)
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        """A field that the pickle lacks has its default."""
+        SessionOptions.__init__(self)
+        for name, value in state[1].items():
+            setattr(self, name, value)
 
     def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
         """Makes a session report this size wherever its model has the named dimension."""
@@ -78,8 +91,26 @@ class SessionOptions:
     def add_free_dimension_override_by_denotation(self, denotation: str, size: int) -> None:
         """Has no effect."""
 
-    def register_custom_ops_library(self, path: str) -> None:
-        raise Unsupported(f"samebit cannot load custom operators, such as those of {path!r}")
+    def register_custom_ops_library(self, path: str | os.PathLike[str]) -> None:
+        """Loads a library of operators that were written for ONNX Runtime, and so runs its code."""
+        name = os.fsdecode(path)
+        name = os.path.abspath(name) if os.path.dirname(name) else name
+        _native.EngineOptions().load_custom_operators([name])
+        self._custom_libraries += (name,)
+
+    def add_initializer(self, name: str, value: OrtValue) -> None:
+        """Sessions use this in place of their model's initializer, if it has one of that name."""
+        self._supplies = self._supplies.with_initializers([name], [value], is_required=False)
+
+    def add_external_initializers(self, names: Sequence[str], values: Sequence[OrtValue]) -> None:
+        """As `add_initializer`, but the model must have them. Their files need not exist."""
+        self._supplies = self._supplies.with_initializers(names, values, is_required=True)
+
+    def add_external_initializers_from_files_in_memory(
+        self, names: Sequence[str], buffers: Sequence[Any], lengths: Sequence[int]
+    ) -> None:
+        """Gives the contents of the model's files of external data."""
+        self._supplies = self._supplies.with_files(names, buffers, lengths)
 
     def add_session_config_entry(self, key: str, value: str) -> None:
         """docs/switching.md lists the keys that act, and those that a session refuses."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from samebit import _native
-from samebit._errors import Error, InvalidArgument
+from samebit._errors import Error, InvalidArgument, InvalidRequest
 
 ProviderOptions = Mapping[Any, Any]
 Provider = str | tuple[str, ProviderOptions]
@@ -28,7 +28,7 @@ def get_device() -> str:
 
 def check_device(device_type: str) -> None:
     if device_type != "cpu":
-        raise InvalidArgument(f"samebit needs values on the device 'cpu', not on {device_type!r}")
+        raise InvalidRequest(f"samebit needs values on the device 'cpu', not on {device_type!r}")
 
 
 def _whole_number(options: ProviderOptions, key: str, bound: int) -> int:

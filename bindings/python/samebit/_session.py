@@ -11,7 +11,7 @@ from samebit._io_binding import IOBinding
 from samebit._options import RunOptions, SessionOptions
 from samebit._providers import CPU_PROVIDER, CUDA_PROVIDER, Provider, ProviderOptions, choose_gpu
 from samebit._source import Settings, Source
-from samebit._values import OrtValue
+from samebit._values import OrtValue, OrtValueVector
 
 _ORT_KEYWORDS = {"disabled_optimizers", "enable_fallback", "read_config_from_model"}
 
@@ -75,7 +75,10 @@ class InferenceSession:
         settings = Settings.of(self._sess_options, backend, threads, target)
         self._load(self._source, settings if gpu is None else settings.on_gpu(gpu))
         if self._sess_options.optimized_model_filepath:
-            self._source.save(self._sess_options.optimized_model_filepath)
+            self._save_optimized(ignored)
+
+    def _save_optimized(self, keywords: dict[str, object]) -> None:
+        self._source.save(self._sess_options.optimized_model_filepath)
 
     def _load(self, source: Source, settings: Settings) -> None:
         self._engine = source.load(settings)
@@ -89,7 +92,8 @@ class InferenceSession:
             self._provider_options = {CUDA_PROVIDER: gpu, CPU_PROVIDER: {}}
         self._providers = list(self._provider_options)
         self._inputs = self._describe(self._engine.inputs())
-        self._outputs = self._describe(self._engine.outputs())
+        self._outputs: list[NodeArg] | None = None
+        """Described when first asked for, since that may infer their shapes."""
 
     def _describe(self, declarations: list[Any]) -> list[NodeArg]:
         return [
@@ -132,6 +136,19 @@ class InferenceSession:
     ) -> list[OrtValue]:
         outputs = self._engine.run(output_names, input_dict_ort_values, run_options)
         return [OrtValue(output) for output in outputs]
+
+    def run_with_ortvaluevector(
+        self,
+        run_options: RunOptions | None,
+        feed_names: Sequence[str],
+        feeds: OrtValueVector,
+        fetch_names: Sequence[str],
+        fetches: OrtValueVector,
+        fetch_devices: object,
+    ) -> None:
+        """`fetches` gets the outputs, in place of whatever it held."""
+        feed = dict(zip(feed_names, feeds, strict=True))
+        fetches[:] = self.run_with_ort_values(fetch_names, feed, run_options)
 
     def run_async(
         self,
@@ -176,6 +193,8 @@ class InferenceSession:
         return list(self._inputs)
 
     def get_outputs(self) -> list[NodeArg]:
+        if self._outputs is None:
+            self._outputs = self._describe(self._engine.outputs())
         return list(self._outputs)
 
     def get_overridable_initializers(self) -> list[NodeArg]:
@@ -184,6 +203,13 @@ class InferenceSession:
 
     def get_modelmeta(self) -> ModelMetadata:
         return ModelMetadata(**self._engine.metadata())
+
+    # Programs reach for these private names of ONNX Runtime's session, and of its inner one.
+    _sess = property(lambda self: self)
+    _inputs_meta = inputs_meta = property(get_inputs)
+    _outputs_meta = outputs_meta = property(get_outputs)
+    _overridable_initializers = overridable_initializers = property(get_overridable_initializers)
+    _model_meta = model_meta = property(get_modelmeta)
 
     def get_session_options(self) -> SessionOptions:
         return self._sess_options

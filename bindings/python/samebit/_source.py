@@ -9,6 +9,7 @@ from pathlib import Path
 from samebit import _native
 from samebit._errors import InvalidArgument, IoFailed
 from samebit._options import SessionOptions
+from samebit._supplies import Supplies
 
 _DATA_FOLDER_KEY = "session.model_external_initializers_file_folder_path"
 
@@ -28,6 +29,7 @@ class Settings:
     gpu_mem_limit: int = 0
     keeps_memory: bool = True
     quantizes_activations: bool = True
+    custom_libraries: tuple[str, ...] = ()
 
     @staticmethod
     def of(
@@ -51,12 +53,19 @@ class Settings:
             sizes=dict(options._sizes),
             keeps_memory=engine.keeps_memory,
             quantizes_activations=engine.quantizes_activations,
+            custom_libraries=options._custom_libraries,
         )
 
     def for_engine(self) -> _native.EngineOptions:
         options = _native.EngineOptions()
-        for name in self.__dataclass_fields__.keys() - {"profile_prefix", "sizes"}:
+        for name in self.__dataclass_fields__.keys() - {
+            "profile_prefix",
+            "sizes",
+            "custom_libraries",
+        }:
             setattr(options, name, getattr(self, name))
+        if self.custom_libraries:
+            options.load_custom_operators(self.custom_libraries)
         return options
 
     def on_gpu(self, gpu: dict[str, int]) -> "Settings":
@@ -105,26 +114,29 @@ class Source:
     identity: tuple[int, ...] | None = None
     data_digest: str | None = None
     """What the external data must be, if that is settled."""
+    supplies: Supplies = Supplies()  # noqa: RUF009 (it is frozen)
 
     @staticmethod
     def of(model: object, options: SessionOptions) -> "Source":
         if isinstance(model, str | os.PathLike):
             path = os.fsdecode(model)
-            return Source(path, folder=str(Path(path).absolute().parent), identity=_identify(path))
+            folder = str(Path(path).absolute().parent)
+            return Source(path, b"", folder, _identify(path), supplies=options._supplies)
         if isinstance(model, bytes | bytearray | memoryview):
             folder = options._entries.get(_DATA_FOLDER_KEY, "")
-            return Source(contents=bytes(model), folder=folder and str(Path(folder).absolute()))
+            folder = folder and str(Path(folder).absolute())
+            return Source(contents=bytes(model), folder=folder, supplies=options._supplies)
         raise InvalidArgument(
             f"a model is a path or bytes, not a {type(model).__name__}; "
             "for an onnx.ModelProto, pass model.SerializeToString()"
         )
 
     def load(self, settings: Settings) -> _native.Session:
-        options = settings.for_engine()
+        options = settings.for_engine(), settings.profile_prefix, self.supplies.for_engine()
         if self.given_path is None:
-            session = _native.Session(self.contents, options, settings.profile_prefix, self.folder)
+            session = _native.Session(self.contents, *options, self.folder)
         else:
-            session = _native.Session(self.given_path, options, settings.profile_prefix)
+            session = _native.Session(self.given_path, *options)
         if self.data_digest is not None:
             files = session.data_files()
             if _digest_of(self.folder, files) != self.data_digest:
@@ -148,9 +160,9 @@ class Source:
 
     def save(self, path: str) -> None:
         if self.identity is None or _identify(path) != self.identity:
-            _native.save_model(self.read(), path)
+            _native.save_model(self.read(), path, self.supplies.for_engine())
 
     def pinned(self, session: _native.Session) -> "Source":
         """One that gives the model and the weights of that session anywhere, or else an error."""
         digest = self.data_digest or _digest_of(self.folder, session.data_files())
-        return Source(contents=self.read(), folder=self.folder, data_digest=digest)
+        return Source(None, self.read(), self.folder, data_digest=digest, supplies=self.supplies)

@@ -1,6 +1,6 @@
 """ONNX Runtime's OrtValue: an array, a list or a dict in a wrapper. Nothing here copies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -69,11 +69,19 @@ class OrtValue(_native.Holder):
         return OrtValue(np.full(shape, "", dtype) if dtype.hasobject else np.zeros(shape, dtype))
 
     @staticmethod
-    def from_dlpack(data: object, /) -> "OrtValue":
+    def from_dlpack(data: object, /, is_bool_tensor: bool = False) -> "OrtValue":
         array = _native.view_dlpack(data)
         if array is None:
             raise InvalidArgument(f"this {type(data).__name__} is no DLPack tensor on the CPU")
-        return OrtValue(array)
+        return OrtValue(array.view(np.bool_) if is_bool_tensor else array)
+
+    @property
+    def _ortvalue(self) -> "OrtValue":
+        """Programs reach through this for ONNX Runtime's inner object."""
+        return self
+
+    def _get_c_value(self) -> "OrtValue":
+        return self
 
     def numpy(self) -> NDArray[Any]:
         """The tensor's own array."""
@@ -127,6 +135,9 @@ class OrtValue(_native.Holder):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.numpy(), dtype) if copy else np.asarray(self.numpy(), dtype)
 
+    def to_dlpack(self) -> Any:
+        return self.__dlpack__()
+
     def __dlpack__(self, **options: Any) -> Any:
         return self.numpy().__dlpack__(**options)
 
@@ -135,3 +146,28 @@ class OrtValue(_native.Holder):
 
     def __reduce__(self) -> tuple[type["OrtValue"], tuple[Any]]:
         return OrtValue, (self._content,)
+
+
+class OrtValueVector(list[OrtValue]):
+    """A list, with the methods of ONNX Runtime's."""
+
+    def push_back(self, value: object, is_bool_tensor: bool = False) -> None:
+        """Takes an OrtValue, or a DLPack tensor."""
+        if not isinstance(value, OrtValue):
+            value = OrtValue.from_dlpack(value, is_bool_tensor)
+        self.append(value)
+
+    def reserve(self, count: int) -> None:
+        """Has no effect."""
+
+    def shrink_to_fit(self) -> None:
+        """Has no effect."""
+
+    def element_type_at(self, index: int) -> int:
+        return self[index].element_type()
+
+    def dlpack_at(self, index: int) -> Any:
+        return self[index].to_dlpack()
+
+    def to_dlpacks(self, to_tensor: Callable[[Any], Any] | None) -> list[Any]:
+        return [x.to_dlpack() if to_tensor is None else to_tensor(x.to_dlpack()) for x in self]

@@ -3,12 +3,14 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
@@ -18,6 +20,10 @@
 
 #include "base/format.h"
 #include "base/job.h"
+
+#ifndef __GLIBC__
+extern "C" char** environ;
+#endif
 
 namespace samebit {
 namespace {
@@ -89,12 +95,26 @@ bool receive_all(int pipe, FunctionRef<void(std::string)> receive) {
   return false;
 }
 
-int close_and_wait(int pipe, pid_t child) {
-  close(pipe);
+int wait_for(pid_t child) {
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   return status;
+}
+
+int close_and_wait(int pipe, pid_t child) {
+  close(pipe);
+  return wait_for(child);
+}
+
+std::atomic<pid_t> running_command = 0;
+
+/// What a terminal sends, such as Ctrl-C, has no sender, and has reached the command too.
+void pass_signal_on(int number, siginfo_t* details, void* /*context*/) {
+  if (const pid_t child = running_command;
+      child != 0 && details->si_pid != 0 && details->si_pid != child) {
+    kill(child, number);
+  }
 }
 
 }  // namespace
@@ -129,20 +149,65 @@ std::optional<std::string> run_in_child(FunctionRef<void(Send)> work,
              : message("exit status {}", WEXITSTATUS(status));
 }
 
-void* load_function(const std::string& library, const char* name) {
+int call_program(const std::vector<std::string>& words) {
+  std::vector<char*> arguments;
+  for (const std::string& word : words) {
+    arguments.push_back(const_cast<char*>(word.c_str()));
+  }
+  arguments.push_back(nullptr);
+  signal(SIGCHLD, SIG_DFL);  // If that is ignored, there is no status to wait for.
+  // Signals wait until there is a child to pass them to. The child gets this process's own
+  // settings.
+  constexpr std::array kPassedOn = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+  sigset_t all;
+  sigset_t usual;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &usual);
+  posix_spawnattr_t settings;
+  posix_spawnattr_init(&settings);
+  posix_spawnattr_setsigmask(&settings, &usual);
+  posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETSIGMASK);
+  pid_t child = 0;
+  const int cause =
+      posix_spawnp(&child, arguments[0], nullptr, &settings, arguments.data(), environ);
+  posix_spawnattr_destroy(&settings);
+  running_command = cause == 0 ? child : 0;
+  struct sigaction action = {};
+  action.sa_sigaction = pass_signal_on;
+  action.sa_flags = SA_SIGINFO;
+  for (const int number : kPassedOn) {
+    sigaction(number, &action, nullptr);
+  }
+  pthread_sigmask(SIG_SETMASK, &usual, nullptr);
+  if (cause != 0) {
+    fail(cause == ENOENT ? ErrorCode::kFileNotFound : ErrorCode::kIo, "cannot run {}: {}",
+         quote(words[0]), std::generic_category().message(cause));
+  }
+  const int status = wait_for(child);
+  running_command = 0;
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+void* load_library(const std::string& library) {
 #ifdef SAMEBIT_LINKS_STATICALLY
-  fail(ErrorCode::kUnsupported,
-       "a static executable cannot load {} from {}; build a dynamic preset", name, quote(library));
+  fail(ErrorCode::kUnsupported, "a static executable cannot load {}; build a dynamic preset",
+       quote(library));
 #else
-  void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* function = handle == nullptr ? nullptr : dlsym(handle, name);
+  void* handle = dlopen(library.empty() ? nullptr : library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) {
+    fail(ErrorCode::kIo, "cannot load {}: {}", quote(library), escaped(dlerror()));
+  }
+  return handle;
+#endif
+}
+
+void* load_function(const std::string& library, const char* name) {
+  void* function = dlsym(load_library(library), name);
   if (function == nullptr) {
-    const char* reason = dlerror();
-    fail(ErrorCode::kIo, "cannot load {} from {}: {}", name, quote(library),
-         escaped(reason == nullptr ? "it is null" : reason));
+    fail(ErrorCode::kIo, "cannot load {} from {}: it has no such function", name,
+         library.empty() ? "the program" : quote(library));
   }
   return function;
-#endif
 }
 
 void set_environment_variable(const char* name, const char* value) {

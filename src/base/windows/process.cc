@@ -15,12 +15,26 @@ std::optional<std::string> run_in_child(FunctionRef<void(Send)> work,
   return std::nullopt;
 }
 
-void* load_function(const std::string& library, const char* name) {
-  HMODULE module = LoadLibraryW(std::filesystem::path(library).make_preferred().c_str());
-  const FARPROC function = module == nullptr ? nullptr : GetProcAddress(module, name);
-  if (function == nullptr) {
-    fail(ErrorCode::kIo, "cannot load {} from {}: {}", name, quote(library),
+int call_program(const std::vector<std::string>& words) {
+  fail(ErrorCode::kUnsupported, "samebit cannot run {} on Windows", quote(words[0]));
+}
+
+void* load_library(const std::string& library) {
+  HMODULE module = library.empty()
+                       ? GetModuleHandleW(nullptr)
+                       : LoadLibraryW(std::filesystem::path(library).make_preferred().c_str());
+  if (module == nullptr) {
+    fail(ErrorCode::kIo, "cannot load {}: {}", quote(library),
          escaped(std::system_category().message(static_cast<int>(GetLastError()))));
+  }
+  return module;
+}
+
+void* load_function(const std::string& library, const char* name) {
+  const FARPROC function = GetProcAddress(static_cast<HMODULE>(load_library(library)), name);
+  if (function == nullptr) {
+    fail(ErrorCode::kIo, "cannot load {} from {}: it has no such function", name,
+         library.empty() ? "the program" : quote(library));
   }
   return reinterpret_cast<void*>(function);
 }

@@ -34,6 +34,7 @@ enum class Cause : std::uint8_t {
   kFloat16Overflow,
   kBatchCoupling,
   kNan,
+  kCustomOperator,
 };
 
 /// Computes a node as a runtime with some fault would. Absent where the fault changes nothing.

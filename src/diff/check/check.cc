@@ -14,7 +14,9 @@
 #include "diff/check/atan2.h"
 #include "diff/check/row_scales.h"
 #include "formats/elements.h"
+#include "lower/lower.h"
 #include "runtime/engine.h"
+#include "runtime/environment.h"
 
 namespace samebit::diagnose {
 namespace {
@@ -53,6 +55,23 @@ bool is_corrected(const Site& division) {
       });
 }
 
+constexpr const char* kCustomDetail = "Its code is not samebit's, but comes from a library.";
+
+/// The nodes whose library is missing. Without it, the types of all later values are unknown.
+std::vector<Finding> find_missing_libraries(const Graph& graph) {
+  const std::vector<std::string> unknown =
+      unknown_operators(graph, Environment::shared()->registry);
+  std::vector<Finding> findings;
+  if (std::ranges::all_of(unknown, has_foreign_domain)) {
+    for_each_site(graph, [&](const Site& site) {
+      if (std::ranges::binary_search(unknown, qualified_op_type(*site.node))) {
+        findings.push_back(make_finding(site, Cause::kCustomOperator, kCustomDetail));
+      }
+    });
+  }
+  return findings;
+}
+
 class Checker {
  public:
   Checker(const Model& model, const SessionOptions& options)
@@ -60,9 +79,13 @@ class Checker {
 
   void look_at_graph() {
     const ElementTypes types(graph_);
+    const std::vector<std::string> custom_operators = Environment::shared()->custom_operators;
     for_each_site(graph_, [&](const Site& site) {
       places_[site.node] = places_.size();
       look_at_weights(site, types);
+      if (std::ranges::count(custom_operators, qualified_op_type(*site.node)) != 0) {
+        report(site, Cause::kCustomOperator, kCustomDetail);
+      }
       const bool trains =
           site.is("BatchNormalization") &&
           site.node->attributes.find<std::int64_t>("training_mode").value_or(0) != 0;
@@ -235,6 +258,11 @@ bool multiplies_signed_bytes(const Site& site, const ElementTypes& types) {
 Diagnosis check(const Model& model, const std::vector<Inputs>& samples,
                 const SessionOptions& options) {
   const StandardFloatMode mode;
+  if (std::vector<Finding> findings = find_missing_libraries(model.graph); !findings.empty()) {
+    return {.model = model.path,
+            .findings = std::move(findings),
+            .notes = {"Nothing else was checked. For that, name the library with --custom-ops."}};
+  }
   // Faults of the model or its inputs get the usual messages.
   const Engine engine(model, options);
   for (const Inputs& inputs : samples) {

@@ -78,6 +78,9 @@ constexpr auto kDescriptions = std::to_array<Description>({
      "time, or give each row its own scale.",
      Action::kFix},
     {"nan", "Look at this node's inputs, with the --tensor option of `samebit run`."},
+    {"custom-operator",
+     "samebit cannot promise this node's bits: they are as portable as its library's author made "
+     "them. Compare its results on each of your machines, or write it with standard operators."},
 });
 
 /// One word for a POSIX shell. A control character becomes an escape, which bash and zsh read back.

@@ -16,6 +16,7 @@ struct Request {
   const Inputs& inputs;
   int threads;
   bool optimizes;
+  std::vector<std::string> custom_libraries;
 };
 
 /// A driver throws this when its runtime returns an error.

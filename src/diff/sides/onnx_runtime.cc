@@ -6,10 +6,12 @@
 
 #include "base/format.h"
 #include "base/process.h"
+#include "base/system.h"
 #include "diff/sides/driver.h"
 #include "formats/elements.h"
 #include "formats/model/onnx_writer.h"
 #include "formats/model/raw_data.h"
+#include "redirect/ledger.h"
 
 namespace samebit::diagnose {
 namespace {
@@ -22,7 +24,12 @@ constexpr int kLastSharedType = 23;
 
 const OrtApiBase& load_ort(const std::string& library) {
   set_environment_variable("ORT_DISABLE_TELEMETRY", "1");
-  return *reinterpret_cast<const OrtApiBase* (*)()>(load_function(library, "OrtGetApiBase"))();
+  std::string path = library;
+  if (const std::size_t slash = path.rfind('/');
+      slash != std::string::npos && environment_variable(redirect::kLedgerVariable)) {
+    path.replace(slash, 1, redirect::kLiteralPathMark);
+  }
+  return *reinterpret_cast<const OrtApiBase* (*)()>(load_function(path, "OrtGetApiBase"))();
 }
 
 class OrtCaller {
@@ -30,13 +37,16 @@ class OrtCaller {
   explicit OrtCaller(const std::string& library) : api_(load_ort(library).GetApi(kApiVersion)) {}
 
   void run(const Request& request, Deliver deliver) const {
-    const auto& [library, model, path, inputs, threads, optimizes] = request;
+    const auto& [library, model, path, inputs, threads, optimizes, custom_libraries] = request;
     const OrtEnv* environment = make<OrtEnv*>(api_->CreateEnv, ORT_LOGGING_LEVEL_FATAL, "samebit");
     check(api_->DisableTelemetryEvents(environment));
     auto* options = make<OrtSessionOptions*>(api_->CreateSessionOptions);
     check(api_->SetIntraOpNumThreads(options, threads));
     check(api_->SetSessionGraphOptimizationLevel(options,
                                                  optimizes ? ORT_ENABLE_ALL : ORT_DISABLE_ALL));
+    for (const std::string& custom : custom_libraries) {
+      make<void*>(api_->RegisterCustomOpsLibrary, options, custom.c_str());
+    }
     OrtSession* session = nullptr;
     if (!path.empty()) {
       check(

@@ -7,10 +7,12 @@
 
 #include "base/output_file.h"
 #include "base/process.h"
+#include "base/scratch_folder.h"
 #include "base/system.h"
 #include "diff/sides/driver.h"
 #include "formats/data/value_proto.h"
 #include "formats/model/onnx_writer.h"
+#include "runtime/environment.h"
 
 namespace samebit::diagnose {
 namespace {
@@ -112,35 +114,6 @@ std::vector<std::string> installed_libraries(const Driver& driver) {
   return libraries;
 }
 
-/// A new folder that only this user can read, and that goes with all that it holds.
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    std::error_code error;
-    const fs::path parent = fs::temp_directory_path(error);
-    for (int number = 0; !error; ++number) {
-      path_ = parent / message("samebit-{}-{}", process_id(), number);
-      if (fs::create_directory(path_, error)) {
-        fs::permissions(path_, fs::perms::owner_all, error);
-        return;
-      }
-    }
-    fail(ErrorCode::kIo, "cannot make a temporary folder for so large a model: {}",
-         error.message());
-  }
-  ~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-  const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
-
 }  // namespace
 
 bool OtherRuntime::is_name(std::string_view description) {
@@ -189,7 +162,8 @@ Recording OtherRuntime::run(Model model, const Inputs& inputs, std::span<const s
       graph.outputs.push_back(id);
     }
   }
-  Request request = {library_, model, "", inputs, threads, optimizes};
+  Request request = {
+      library_, model, "", inputs, threads, optimizes, Environment::shared()->custom_libraries};
   std::optional<ScratchFolder> scratch;
   if (!formats::fits_one_file(model)) {
     request.path = (scratch.emplace().path() / "model.onnx").string();

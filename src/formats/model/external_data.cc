@@ -69,8 +69,7 @@ fs::path ExternalData::resolve(const std::string& location) const {
   return file;
 }
 
-SharedBytes ExternalData::read(const std::string& location, std::uint64_t offset,
-                               std::optional<std::uint64_t> length) {
+const SharedBytes& ExternalData::contents_of(const std::string& location) {
   if (!resolved_.contains(location)) {
     resolved_.emplace(location, resolve(location));
   }
@@ -78,7 +77,13 @@ SharedBytes ExternalData::read(const std::string& location, std::uint64_t offset
   if (!files_.contains(path)) {
     files_.emplace(path, read_file(path, access_));
   }
-  const SharedBytes& file = files_.at(path);
+  return files_.at(path);
+}
+
+SharedBytes ExternalData::read(const std::string& location, std::uint64_t offset,
+                               std::optional<std::uint64_t> length, const Supplies& supplies) {
+  const SharedBytes* supplied = supplies.find_file(location);
+  const SharedBytes& file = supplied == nullptr ? contents_of(location) : *supplied;
   const std::string_view bytes = file.view;
   if (offset > bytes.size() || length.value_or(0) > bytes.size() - offset) {
     const bool is_pointer = bytes.starts_with("version ");

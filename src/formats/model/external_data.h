@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/source.h"
+#include "formats/model/supplies.h"
 #include "graph/model.h"
 
 namespace samebit::formats {
@@ -23,15 +23,17 @@ class ExternalData {
   /// snapshot in a Hugging Face cache, whose files are links to the blobs of its repository.
   explicit ExternalData(const std::filesystem::path& folder, FileAccess access = FileAccess::kCopy);
 
-  /// Without a length, reads to the end of the file. Each file is read from disk only once.
+  /// Without a length, reads to the end of the file. Each file is read from disk only once, and
+  /// not at all if it is among the `supplies`.
   SharedBytes read(const std::string& location, std::uint64_t offset,
-                   std::optional<std::uint64_t> length);
+                   std::optional<std::uint64_t> length, const Supplies& supplies);
 
   /// The files that have been read, sorted by location.
   std::vector<DataFile> files() const;
 
  private:
   std::filesystem::path resolve(const std::string& location) const;
+  const SharedBytes& contents_of(const std::string& location);
 
   std::optional<std::filesystem::path> folder_;
   FileAccess access_ = FileAccess::kCopy;

@@ -123,8 +123,9 @@ class GraphParser {
           break;
         case schema::graph::kInitializer:
         case schema::graph::kSparseInitializer: {
-          NamedTensor named =
-              parse_any_tensor(field.message(), field.number() != schema::graph::kInitializer);
+          NamedTensor named = field.number() == schema::graph::kInitializer
+                                  ? parse_initializer(field.message(), storage_)
+                                  : parse_sparse_tensor(field.message(), storage_);
           builder.add_initializer(scope.value_name(named.name), std::move(named.tensor));
           break;
         }

@@ -55,12 +55,25 @@ bool is_tensor_proto(std::string_view bytes) {
 Model parse(TensorStorage storage, const std::string& subject) {
   const std::string_view bytes = storage.bytes.view;
   if (is_ort_model(bytes)) {
-    return within("cannot load " + subject, [&] { return parse_ort_model(storage.bytes); });
+    return within("cannot load " + subject, [&] {
+      Model model = parse_ort_model(storage.bytes);
+      for (GraphValue& value : model.graph.values) {
+        if (const std::optional<Tensor> own = value.constant) {
+          value.constant =
+              within(quote(value.name), [&] {
+                return storage.supplies.find_initializer(value.name, own->type(), own->shape());
+              }).value_or(*own);
+        }
+      }
+      storage.supplies.expect_used_by(model.graph);
+      return model;
+    });
   }
   try {
     const wire::Message proto(bytes);
     Model model = {.metadata = parse_metadata(proto)};
     model.graph = parse_graph(proto, model.metadata.opsets, storage);
+    storage.supplies.expect_used_by(model.graph);
     model.data_files = storage.external.files();
     return model;
   } catch (const Error& error) {
@@ -80,30 +93,33 @@ FileAccess access_for(bool copies_files) {
 
 }  // namespace
 
-Model read_model(const std::filesystem::path& path, bool copies_files) {
+Model read_model(const std::filesystem::path& path, bool copies_files, const Supplies& supplies) {
   const FileAccess access = access_for(copies_files);
-  Model model = parse({read_file(path, access), ExternalData(path.parent_path(), access)},
+  Model model = parse({read_file(path, access), ExternalData(path.parent_path(), access), supplies},
                       quote(path.string()));
   model.path = path.string();
   return model;
 }
 
 Model parse_model(std::span<const std::byte> bytes, const std::filesystem::path& data_folder,
-                  bool copies_files) {
+                  bool copies_files, const Supplies& supplies) {
   return parse_model(copy_as_file({reinterpret_cast<const char*>(bytes.data()), bytes.size()}),
-                     data_folder, copies_files);
+                     data_folder, copies_files, supplies);
 }
 
 Model parse_model(const SharedBytes& bytes, const std::filesystem::path& data_folder,
-                  bool copies_files) {
-  return parse({bytes, data_folder.empty() ? ExternalData()
-                                           : ExternalData(data_folder, access_for(copies_files))},
-               "the given buffer");
+                  bool copies_files, const Supplies& supplies) {
+  return parse(
+      {bytes,
+       data_folder.empty() ? ExternalData() : ExternalData(data_folder, access_for(copies_files)),
+       supplies},
+      "the given buffer");
 }
 
-void save_model(std::string_view bytes, const std::filesystem::path& path) {
+void save_model(std::string_view bytes, const std::filesystem::path& path,
+                const Supplies& supplies) {
   within(message("cannot save the model as {}", quote(path.string())), [&] {
-    parse({{bytes}, ExternalData(path.parent_path(), FileAccess::kMap)}, "it from there");
+    parse({{bytes}, ExternalData(path.parent_path(), FileAccess::kMap), supplies}, "it from there");
   });
   write_file(path, bytes);
 }

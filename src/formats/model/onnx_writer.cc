@@ -5,10 +5,12 @@
 #include <limits>
 
 #include "base/output_file.h"
+#include "base/strides.h"
 #include "formats/elements.h"
 #include "formats/model/raw_data.h"
 #include "formats/model/schema.h"
 #include "formats/model/wire.h"
+#include "numerics/cast.h"
 
 namespace samebit::formats {
 namespace {
@@ -269,7 +271,58 @@ std::string write_model_fields(const Model& model, DataWriter* data) {
   return std::move(fields.bytes);
 }
 
+/// A SequenceProto or an OptionalProto.
+Fields write_container(const std::string& name, std::span<const Value> items, const Type& type) {
+  namespace field = schema::container;
+  std::uint32_t number = field::kTensor;
+  if (type.kind == Type::Kind::kSequence) {
+    number = field::kSequence;
+  } else if (type.kind == Type::Kind::kMap) {
+    number = field::kMap;
+  } else if (type.kind == Type::Kind::kOptional) {
+    number = field::kOptional;
+  }
+  // The kinds count from 1, in the order of their fields.
+  Fields fields = Fields().text(field::kName, name).integer(field::kKind, number - field::kKind);
+  for (const Value& item : items) {
+    fields.text(number, serialize_value("", item, type));
+  }
+  return fields;
+}
+
+Fields write_map(const std::string& name, const Value::Map& map) {
+  const auto& [keys, values] = map;
+  Fields fields = Fields().text(schema::map::kName, name);
+  fields.integer(schema::map::kKeyType, static_cast<int>(keys.type()));
+  const bool has_text_keys = keys.type() == ElementType::kString;
+  const Tensor numbers = has_text_keys ? Tensor() : numerics::cast(keys, ElementType::kInt64);
+  std::vector<Value> items;
+  for (std::int64_t index = 0; index < keys.size(); ++index) {
+    if (has_text_keys) {
+      fields.text(schema::map::kStringKeys, keys.elements<std::string>()[index]);
+    } else {
+      fields.integer(schema::map::kKeys, numbers.elements<std::int64_t>()[index]);
+    }
+    items.emplace_back(
+        Tensor::borrow(values.type(), {}, advance(values.data(), values.type(), index)));
+  }
+  return fields.part(schema::map::kValues, write_container("", items, Type::tensor(values.type())));
+}
+
 }  // namespace
+
+std::string serialize_value(const std::string& name, const Value& value, const Type& type) {
+  if (type.kind == Type::Kind::kOptional) {
+    return write_container(name, {&value, value.is_none() ? 0U : 1U}, type.contents.at(0)).bytes;
+  }
+  if (value.is_sequence()) {
+    return write_container(name, value.sequence(),
+                           type.contents.empty() ? Type() : type.contents[0])
+        .bytes;
+  }
+  return value.is_map() ? write_map(name, value.map()).bytes
+                        : serialize_tensor(name, value.tensor());
+}
 
 std::string serialize_tensor(const std::string& name, const Tensor& tensor) {
   Fields fields = write_tensor_header(name, tensor);

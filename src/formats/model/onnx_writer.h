@@ -11,6 +11,9 @@ namespace samebit::formats {
 
 std::string serialize_tensor(const std::string& name, const Tensor& tensor);
 
+/// A TensorProto, SequenceProto, MapProto or OptionalProto, as parse_value() reads it for `type`.
+std::string serialize_value(const std::string& name, const Value& value, const Type& type);
+
 /// A ModelProto, with functions inlined and weights inside. Throws beyond protobuf's 2 GiB.
 std::string serialize_model(const Model& model);
 

@@ -71,7 +71,7 @@ enum : std::uint8_t { kValues = 1, kIndices = 2, kDimensions = 3 };
 /// SequenceProto and OptionalProto, which number their fields alike.
 namespace container {
 enum : std::uint8_t {
-  kName = 1, kTensor = 3, kSparseTensor = 4, kSequence = 5, kMap = 6, kOptional = 7,
+  kName = 1, kKind = 2, kTensor = 3, kSparseTensor = 4, kSequence = 5, kMap = 6, kOptional = 7,
 };
 }
 namespace map {

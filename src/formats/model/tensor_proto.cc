@@ -79,7 +79,7 @@ std::uint64_t parse_byte_count(const std::string& key, const std::string& text) 
   return *count;
 }
 
-SharedBytes read_external(const wire::Message& proto, std::uint64_t size, ExternalData& external) {
+SharedBytes read_external(const wire::Message& proto, std::uint64_t size, TensorStorage& storage) {
   std::string location;
   std::uint64_t offset = 0;
   std::uint64_t length = 0;
@@ -94,7 +94,7 @@ SharedBytes read_external(const wire::Message& proto, std::uint64_t size, Extern
       length = parse_byte_count(key, value);
     }
   }
-  return external.read(location, offset, length == 0 ? size : length);
+  return storage.external.read(location, offset, length == 0 ? size : length, storage.supplies);
 }
 
 Tensor parse_elements(const wire::Message& proto, TensorStorage& storage) {
@@ -110,8 +110,7 @@ Tensor parse_elements(const wire::Message& proto, TensorStorage& storage) {
     return from_strings(shape, proto.texts(schema::tensor::kStrings));
   }
   if (proto.integer(schema::tensor::kIsExternal) != 0) {
-    return from_raw_data(type, shape,
-                         read_external(proto, raw_size(type, shape), storage.external));
+    return from_raw_data(type, shape, read_external(proto, raw_size(type, shape), storage));
   }
   for (const wire::Field& field : proto.fields(schema::tensor::kRawData)) {
     if (!field.bytes().empty()) {
@@ -155,6 +154,16 @@ ElementType element_type_from(std::int64_t code) {
 NamedTensor parse_tensor(const wire::Message& proto, TensorStorage& storage) {
   const std::string name = proto.text(schema::tensor::kName);
   return {name, within(describe_tensor(name), [&] { return parse_elements(proto, storage); })};
+}
+
+NamedTensor parse_initializer(const wire::Message& proto, TensorStorage& storage) {
+  const std::string name = proto.text(schema::tensor::kName);
+  const std::optional<Tensor> supplied = within(describe_tensor(name), [&] {
+    return storage.supplies.find_initializer(
+        name, element_type_from(proto.integer(schema::tensor::kElementType)),
+        parse_dimensions(proto, schema::tensor::kDimensions));
+  });
+  return supplied ? NamedTensor{name, *supplied} : parse_tensor(proto, storage);
 }
 
 NamedTensor parse_sparse_tensor(const wire::Message& proto, TensorStorage& storage) {

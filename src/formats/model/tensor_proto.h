@@ -15,6 +15,7 @@ struct TensorStorage {
   /// The bytes of the messages.
   SharedBytes bytes;
   ExternalData external;
+  Supplies supplies;
 };
 
 struct NamedTensor {
@@ -30,6 +31,9 @@ void append_element(ElementType type, std::int64_t value, std::string& raw);
 
 /// Raw and external data are not copied, unless they are bools or narrower than a byte.
 NamedTensor parse_tensor(const wire::Message& proto, TensorStorage& storage);
+
+/// As parse_tensor(), unless the caller has supplied it.
+NamedTensor parse_initializer(const wire::Message& proto, TensorStorage& storage);
 
 NamedTensor parse_sparse_tensor(const wire::Message& proto, TensorStorage& storage);
 

@@ -47,7 +47,11 @@ DATA_SET = {
 data_set = FOLDER / "matmul" / "test_data_set_0"
 data_set.mkdir(parents=True, exist_ok=True)
 for file, graph in GRAPHS.items():
-    onnx.save(onnx.parser.parse_model(HEADER + graph), FOLDER / file)
+    model = onnx.parser.parse_model(HEADER + graph)
+    if file == "types.onnx":
+        model.producer_name, model.doc_string, model.model_version = "by text", "Three types", 7
+        onnx.helper.set_model_props(model, {"rate": "16000", "labels": "yes,nö"})
+    onnx.save(model, FOLDER / file)
 for file, (name, rows) in DATA_SET.items():
     onnx.save_tensor(
         onnx.numpy_helper.from_array(np.array(rows, np.float32), name), data_set / file

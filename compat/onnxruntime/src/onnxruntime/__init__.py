@@ -10,6 +10,7 @@ try:
         ModelMetadata,
         NodeArg,
         OrtValue,
+        OrtValueVector,
         RunOptions,
         SessionOptions,
         disable_telemetry_events,
@@ -29,7 +30,7 @@ except ModuleNotFoundError as error:
         "run `pip install .` in samebit's checkout"
     ) from None
 
-from onnxruntime import capi
+from onnxruntime import _absent, capi
 
 __version__ = "1.31.0"
 
@@ -42,6 +43,7 @@ __all__ = [
     "ModelMetadata",
     "NodeArg",
     "OrtValue",
+    "OrtValueVector",
     "RunOptions",
     "SessionOptions",
     "__version__",
@@ -57,6 +59,10 @@ __all__ = [
     "set_default_logger_severity",
     "set_default_logger_verbosity",
 ]
+
+
+def __getattr__(name: str) -> object:
+    raise AttributeError(_absent.explain(f"onnxruntime.{name}"))
 
 
 def get_version_string() -> str:

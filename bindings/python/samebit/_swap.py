@@ -1,0 +1,106 @@
+"""Under `samebit exec`, puts samebit's sessions into an onnxruntime package that has just been
+imported. The rest of that package, such as its quantizer and its optimiser, stays as it is."""
+
+import functools
+import sys
+from collections.abc import Callable
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import samebit
+
+_NAMES = """ExecutionMode ExecutionOrder GraphOptimizationLevel ModelMetadata NodeArg OrtValueVector
+    RunOptions SessionOptions get_available_providers get_build_info get_device""".split()  # noqa: SIM905
+_ERRORS = {
+    # ONNX Runtime raises this one for faults of many kinds, so here it catches them all.
+    "Fail": samebit.Error,
+    "InvalidArgument": samebit.InvalidArgument,
+    "InvalidGraph": samebit.InvalidModel,
+    "InvalidProtobuf": samebit.MalformedFile,
+    "NoSuchFile": samebit.FileNotFound,
+    "NotImplemented": samebit.Unsupported,
+    "RuntimeException": samebit.RunFailed,
+}
+"""By ONNX Runtime's names."""
+
+_real = SimpleNamespace()
+"""What ONNX Runtime's package held before the swap."""
+
+
+class InferenceSession(samebit.InferenceSession):
+    def _save_optimized(self, keywords: dict[str, object]) -> None:
+        """ONNX Runtime's tools optimise a model this way, so let it do that. It runs nothing."""
+        ours, theirs = self._sess_options, _real.SessionOptions()
+        theirs.optimized_model_filepath = ours.optimized_model_filepath
+        theirs.graph_optimization_level = _real.GraphOptimizationLevel(
+            int(ours.graph_optimization_level)
+        )
+        theirs.log_severity_level = ours.log_severity_level
+        for key, value in ours._entries.items():
+            theirs.add_session_config_entry(key, value)
+        for name, size in ours._sizes.items():
+            theirs.add_free_dimension_override_by_name(name, size)
+        for library in ours._custom_libraries:
+            theirs.register_custom_ops_library(library)
+        supplies = ours._supplies
+        values = [_real.OrtValue.ortvalue_from_numpy(x) for _, x, _ in supplies.initializers]
+        for (name, _, is_external), value in zip(supplies.initializers, values, strict=True):
+            if is_external:
+                theirs.add_external_initializers([name], [value])
+            else:
+                theirs.add_initializer(name, value)
+        for name, contents in supplies.files:
+            theirs.add_external_initializers_from_files_in_memory(
+                [name], [contents], [len(contents)]
+            )
+        model = self._model_path or self._model_bytes
+        _real.InferenceSession(model, theirs, ["CPUExecutionProvider"], **keywords)
+
+
+def _watch_runs(session_class: type, record: Callable[[str, str], None]) -> None:
+    """A program can still reach ONNX Runtime's inner session, which must not pass in silence."""
+    seen = set()
+
+    def watched(run: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(run)
+        def run_and_record(session: Any, *arguments: object, **keywords: object) -> Any:
+            if (name := session.model_meta.graph_name) not in seen:
+                seen.add(name)
+                record("o", f"the graph {name!r}")
+            return run(session, *arguments, **keywords)
+
+        return run_and_record
+
+    for name in dir(session_class):
+        if name.startswith("run"):
+            setattr(session_class, name, watched(getattr(session_class, name)))
+
+
+def swap(onnxruntime: ModuleType, record: Callable[[str, str], None]) -> None:
+    """`record` takes an event's letter and its text, as in src/redirect/ledger.h."""
+    if issubclass(onnxruntime.InferenceSession, samebit.InferenceSession):
+        return  # It is our own distribution, or is being reloaded.
+    vars(_real).update(vars(onnxruntime))
+    core, state, collection = (
+        sys.modules[f"onnxruntime.capi.{name}"]
+        for name in (
+            "onnxruntime_pybind11_state",
+            "_pybind_state",
+            "onnxruntime_inference_collection",
+        )
+    )
+    _watch_runs(core.InferenceSession, record)
+    # ONNX Runtime's own wrappers must go on finding its names, in their module and in its `C`.
+    vars(collection)["C"] = SimpleNamespace(**vars(state))
+    ours = {name: getattr(samebit, name) for name in _NAMES}
+    for module in (core, state):
+        vars(module).update(ours | _ERRORS)
+    sessions = {
+        "IOBinding": samebit.IOBinding,
+        "InferenceSession": InferenceSession,
+        "OrtValue": samebit.OrtValue,
+    }
+    copy = ModuleType(collection.__name__)
+    vars(copy).update(vars(collection) | sessions | {"Session": samebit.InferenceSession})
+    sys.modules[copy.__name__] = onnxruntime.capi.onnxruntime_inference_collection = copy
+    vars(onnxruntime).update(ours | sessions)
