@@ -22,8 +22,8 @@ INTRODUCTION = """\
 Every operator in the registry, under the page that gives its formula and samebit's choice wherever
 the specification is silent. An operator of ONNX has all of its versions up to opset 27, and every
 element type that they allow, except that Col2Im refuses strings. A newer opset loads as long as its
-nodes use only attributes and inputs that samebit knows. ImageDecoder and the training operators
-are [left out](operators/left-out.md). Opsets 28 and 29 are
+nodes use only attributes and inputs that samebit knows. ImageDecoder, the training operators and
+two of ONNX Runtime's are [left out](operators/left-out.md). Opsets 28 and 29 are
 [nearly whole](operators/newer-opsets.md).
 """
 
@@ -35,11 +35,11 @@ def subjects_of(text: str) -> str:
 
 
 def page_of(operator: str, texts: dict[Path, str]) -> Path:
-    """The first page that has the operator as a subject, or else that names it."""
-    name = re.compile(rf"\b{operator.rpartition('.')[2]}\b")
-    for select in (subjects_of, str):
+    """The first page that has the operator as a subject, best with its domain, or else names it."""
+    short = operator.rpartition(".")[2]
+    for name, select in ((operator, subjects_of), (short, subjects_of), (short, str)):
         for page, text in texts.items():
-            if name.search(select(text)):
+            if re.search(rf"(?<![.\w]){re.escape(name)}\b", select(text)):
                 return page
     raise SystemExit(f"no page under docs/ describes {operator}")
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/job.h"
+#include "lower/blocked_layout.h"
 #include "lower/integer_products.h"
 #include "lower/parts.h"
 #include "ops/core/left_out.h"
@@ -95,7 +96,9 @@ class Lowerer {
     }
   }
 
-  LoweredGraph lower() && {
+  /// `block_size` is that of com.microsoft.nchwc, which a graph shares with its subgraphs.
+  LoweredGraph lower(std::int64_t block_size) && {
+    block_size_ = block_size;
     for (current_ = 0; std::cmp_less(current_, source_.nodes.size()); ++current_) {
       check_stop();
       try {
@@ -195,6 +198,7 @@ class Lowerer {
     }
     Node node = source;
     node.captures.clear();
+    blocked_layout_.adapt(node, block_size_);
     if (!options_.quantizes_activations && qualified_op_type(node) == "com.microsoft.MatMulNBits") {
       node.attributes.erase("accuracy_level");
     }
@@ -317,7 +321,7 @@ class Lowerer {
       subgraph.captures.push_back(carriers_[outer].value());
     }
     subgraph.body = std::make_shared<LoweredGraph>(
-        Lowerer(*body, registry_, options_, input_types, capture_types).lower());
+        Lowerer(*body, registry_, options_, input_types, capture_types).lower(block_size_));
     subgraph.body->source = options_.keeps_nodes_apart ? original.get() : nullptr;
     ops::SubgraphInfo info{operation.subgraphs.size(),
                            subgraph.body->types_of(subgraph.body->outputs)};
@@ -333,6 +337,8 @@ class Lowerer {
   std::vector<std::optional<ValueId>> carriers_;
   std::vector<bool> is_output_;
   NodeId current_ = kNoNode;
+  BlockedLayout blocked_layout_{source_};
+  std::int64_t block_size_ = 0;
   /// The subgraphs of the current node that are lowered so far, by attribute name.
   std::map<std::string, ops::SubgraphInfo> subgraphs_;
 };
@@ -351,7 +357,8 @@ LoweredGraph lower(const Graph& source, const ops::Registry& registry,
          user == source.nodes.end() ? "in a subgraph: " : describe_node(source, *user) + ": ",
          unknown.size() == 1 ? "" : "s", join(unknown), explanation);
   }
-  return Lowerer(source, registry, options, source.types_of(source.inputs), {}).lower();
+  return Lowerer(source, registry, options, source.types_of(source.inputs), {})
+      .lower(infer_block_size(source));
 }
 
 std::vector<std::string> unknown_operators(const Graph& graph, const ops::Registry& registry) {

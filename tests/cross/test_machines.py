@@ -6,6 +6,7 @@ import conformance
 import demo
 import numpy as np
 import onnx
+import ort_cases
 import pytest
 from graphs import model_of
 from machines import MACHINES
@@ -74,3 +75,25 @@ def fingerprints_of_the_host():
 
 def test_conformance_cases_have_the_bits_of_the_host(machine, fingerprints_of_the_host):
     assert conformance_fingerprints(machine) == fingerprints_of_the_host
+
+
+@pytest.fixture(scope="module")
+def ort_case_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ort_cases")
+    for name, sample in ort_cases.CASES.items():
+        sample.save(folder / name, sample.on_samebit(backend="reference"))
+    return folder
+
+
+def ort_case_fingerprints(machine, folder, *options):
+    report = json.loads(machine.samebit("test", "--json", *options, *ort_cases.CASES, cwd=folder))
+    return {case["name"]: case["fingerprints"] for case in report["cases"]}
+
+
+def test_the_operators_of_onnx_runtime_have_the_bits_of_the_host(machine, ort_case_folder):
+    expected = ort_case_fingerprints(
+        MACHINES["host-gcc"], ort_case_folder, "--backend", "reference"
+    )
+    assert len(expected) == len(ort_cases.CASES)
+    assert all(expected.values())
+    assert ort_case_fingerprints(machine, ort_case_folder) == expected

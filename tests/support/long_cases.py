@@ -416,6 +416,73 @@ add_rows(
     pool_int64s=[1, 1, 2],
 )
 
+# Operators that only ONNX Runtime has.
+add("Affine ParametricSoftplus ScaledTanh", lambda n: [floats(n)], version=7, alpha=2.0, beta=2.0)
+add("Scale MemcpyFromHost MemcpyToHost ms.SampleOp ms.MurmurHash3", lambda n: [floats(n)])
+add("ms.MurmurHash3", lambda n: [texts(1, "a" * n)], "one text")
+add("ImageScaler", lambda n: [image(n)], version=7, bias=[1.0])
+add("Crop", lambda n: [image(n)], version=7, border=[1, 1, 1, 1])
+add("MeanVarianceNormalization", lambda n: [image(n)], "mean", version=7, normalize_variance=0)
+add("DynamicSlice", lambda n: [floats(n // 2, 2), [0], [1], [1]], version=9)
+add("ms.ExpandDims", lambda n: [floats(n), np.int32(0)])
+add("ms.GatherND", lambda n: [floats(100), indices(n, 1)])
+add("ms.GridSample", lambda n: [floats(1, 1, 8, 8), floats(1, 1, n // 2, 2)])
+add("ms.Pad", lambda n: [floats(n // 2), [n // 4] * 2], mode="reflect")
+add("ms.Range", lambda n: [np.array(0), n])
+add("ms.Trilu ms.Inverse ms.DynamicTimeWarping", lambda n: [square(n)])
+add("ms.Inverse", lambda n: [floats(n // 4, 2, 2)], "small matrices")
+add("ms.DynamicTimeWarping", lambda n: [floats(1, n // 4)], "one row")
+add("ms.UnfoldTensor", lambda n: [floats(n // 2)], size=2)
+add("ms.Unique", lambda n: [floats(n)], outputs=3)
+add("ms.TransposeMatMul ms.CDist", lambda n: [square(n), square(n)])
+add("ms.CDist", lambda n: [floats(1, n)] * 2, "one pair")
+add("ms.MatMulInteger16", lambda n: [np.ones((side(n), side(n)), np.int16)] * 2)
+add(
+    "ms.ConvTransposeWithDynamicPads",
+    lambda n: [image(n // 16, 16), Weight(floats(16, 16, 4, 4)), [1, 1, 1, 1]],
+)
+add_rows(
+    "ms.CropAndResize",
+    lambda r, c: [image(64), floats(1, 4), np.int32([0]), np.int32([r, c])],
+)
+add(
+    "ms.MaxpoolWithMask",
+    lambda n: [image(n), np.ones(image(n).shape, np.int32)],
+    kernel_shape=[3, 3],
+)
+add(
+    "ms.QEmbedLayerNormalization",
+    lambda n: [
+        *(noise(np.int32, n // 64, 16), None, octets(100, 4), octets(16, 4), None),
+        *(octets(4), octets(4), None, SCALE, SCALE, None, SCALE, SCALE),
+        *(ZERO, ZERO, None, ZERO, ZERO),
+    ],
+)
+add_rows(
+    "ms.AttnLSTM",
+    lambda r, c: [
+        *(floats(r // 16 + 2, 1, 1), floats(1, 4, 2), floats(1, 4, 1), *[None] * 5),
+        *(floats(1, 1, 1), floats(1, 1, 1), floats(1, 1), floats(1, c, 1)),
+    ],
+)
+add_rows(
+    "ms.WordConvEmbedding",
+    lambda r, c: [np.ones((r, c), np.int32), floats(2, 1, 2, 1), floats(2), floats(2, 1)],
+)
+add_rows("ms.NGramRepeatBlock", lambda r, c: [indices(r, c) % 2, floats(r, 2)], ngram_size=2)
+add("ms.BifurcationDetector", lambda n: [indices(n), [-1], [0]], outputs=2)
+TOKENS = {"then": "Size", "mark": 0, "mincharnum": 1, "pad_value": "#"}
+add("ms.Tokenizer", lambda n: [texts(n // 256, "ab cd " * 8)], tokenexp="[a-z]+", **TOKENS)
+add("ms.Tokenizer", lambda n: [texts(1, "ab " * (n // 32))], "one text", separators=[" "], **TOKENS)
+add(
+    "ms.nchwc.GlobalAveragePool ms.nchwc.GlobalMaxPool ms.nchwc.ReorderInput",
+    lambda n: [image(n, 8)],
+)
+add("ms.nchwc.ReorderOutput", lambda n: [image(n, 8)], channels=7, channels_last=1)
+add("ms.nchwc.AveragePool ms.nchwc.MaxPool", lambda n: [image(n, 8)], kernel_shape=[3, 3])
+add("ms.nchwc.Upsample", lambda n: [image(n // 4, 8)], scales=[1, 1, 2, 2])
+add("ms.nchwc.Conv", lambda n: [image(n, 8), Weight(floats(8, 8, 3, 3))])
+
 # Classical models.
 add("ml.Scaler", lambda n: [floats(1, n)], offset=[1.0], scale=[2.0])
 add("ml.Imputer", lambda n: [floats(1, n)], imputed_value_floats=[1.0])

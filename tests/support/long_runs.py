@@ -18,7 +18,13 @@ import samebit
 
 SMALLEST_SIZE = 2**14
 LARGEST_SIZE = 2**26
-OPSETS = {"": 29, "ai.onnx.ml": 5, "ai.onnx.preview": 1, "com.microsoft": 1}
+OPSETS = {
+    "": 29,
+    "ai.onnx.ml": 5,
+    "ai.onnx.preview": 1,
+    "com.microsoft": 1,
+    "com.microsoft.nchwc": 1,
+}
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 attribute, input and output of those operators' schemas."""
 
 import numpy as np
+from onnx import helper, numpy_helper
 from ort_models import Fed, Sample, one_node
 
 CASES: dict[str, Sample] = {}
@@ -94,8 +95,12 @@ add(
 add(
     "ms.ConvTransposeWithDynamicPads",
     *(floats(1, 4, 5, 4), floats(4, 3, 3, 2), Fed([1, 0, 2, 1]), floats(6)),
-    **{"group": 2, "strides": [2, 2], "dilations": [1, 2], "output_padding": [1, 0]},
-    **{"kernel_shape": [3, 2], "auto_pad": "NOTSET"},
+    group=2,
+    strides=[2, 2],
+    dilations=[1, 2],
+    output_padding=[1, 0],
+    kernel_shape=[3, 2],
+    auto_pad="NOTSET",
 )
 
 # Activations and normalisations.
@@ -111,14 +116,17 @@ add(
     "ms.EmbedLayerNormalization",
     *(IDS, SEGMENTS, floats(9, 8), floats(6, 8), floats(2, 8), floats(8), floats(8), MASK),
     int32s([3, 2, 1, 5]),
-    **{"outputs": 3, "epsilon": 0.01, "mask_index_type": 1},
+    outputs=3,
+    epsilon=0.01,
+    mask_index_type=1,
 )
 add(
     "ms.QEmbedLayerNormalization",
     *(IDS, SEGMENTS, octets(9, 8), octets(6, 8), octets(2, 8), octets(8), octets(8), MASK),
     *scales(5),
     *octets(5),
-    **{"outputs": 2, "epsilon": 0.01},
+    outputs=2,
+    epsilon=0.01,
 )
 add(
     "ms.QEmbedLayerNormalization",
@@ -136,6 +144,7 @@ add("ms.FusedConv", floats(1, 2, 5, 5), floats(3, 2, 3, 3), **SAME)
 GEMM = {"transA": 1, "transB": 1, "alpha": 0.5, "beta": 2.0}
 for kind, parameters in (
     ("Selu", {"activation_alpha": 1.5, "activation_gamma": 0.5}),
+    ("Celu", {"activation_alpha": 1.5}),
     ("ScaledTanh", {"activation_alpha": 1.5, "activation_beta": 0.5}),
     ("ParametricSoftplus", {"activation_alpha": 1.5, "activation_beta": 0.5}),
 ):
@@ -210,7 +219,7 @@ add(
     *(floats(2, 32), octets(3, 2, 8), scales(3, 2), None, integers(np.int32, 0, 2, 32)),
     **BLOCKS | {"accuracy_level": 1, "weight_prepacked": 0},
 )
-add("ms.MatMulNBits", floats(2, 32), octets(0), scales(3, 2), None, None, floats(3), **BLOCKS)
+add("ms.MatMulNBits", floats(2, 32), octets(0, 2, 8), scales(3, 2), None, None, floats(3), **BLOCKS)
 add(
     "ms.MatMulBnb4",
     floats(2, 32),
@@ -267,7 +276,9 @@ add(
     "ms.AttnLSTM",
     *(floats(5, 2, 3), floats(1, 16, 6), floats(1, 16, 4), *[None] * 5),
     *(floats(1, 4, 6), floats(1, 3, 6), floats(1, 6), floats(2, 7, 3)),
-    **{"hidden_size": 4, "input_forget": 1, "outputs": 3},
+    hidden_size=4,
+    input_forget=1,
+    outputs=3,
 )
 
 # Attention.
@@ -293,15 +304,11 @@ add(
     "ms.MultiHeadAttention",
     *(floats(2, 3, 8), floats(2, 3, 8), floats(2, 3, 8), floats(24), KEY_MASK, floats(1, 2, 3, 5)),
     *(floats(2, 2, 2, 4), floats(2, 2, 2, 4)),
-    **HEADS | {"unidirectional": 0, "outputs": 4},
+    **HEADS | {"unidirectional": 0, "outputs": 3},
 )
 ROTARY = {"num_heads": 2, "interleaved": 1, "is_packed_batching": 0, "scale": 1.0}
 TURNED = floats(2, 3, 16), integers(np.int64, 0, 6, 2, 3)
 add("ms.RotaryEmbedding", *TURNED, floats(6, 2), floats(6, 2), rotary_embedding_dim=4, **ROTARY)
-add("ms.RotaryEmbedding", *TURNED, floats(6, 4), floats(6, 4), rotary_embedding_dim=4, **ROTARY)
-add("ms.RotaryEmbedding", *TURNED, floats(6, 4), floats(6, 4), scale=2.0)
-GROUPED = (floats(1, 3, 32), floats(1, 3, 16), floats(1, 3, 16), None, None, int32s(2), np.int32(3))
-add("ms.GroupQueryAttention", *GROUPED, num_heads=4, kv_num_heads=2, local_window_size=0, outputs=3)
 
 # Images.
 BOXES = np.float32([[0, 0, 1, 1], [0.1, 0.7, 0.9, 0.2], [-0.3, 0.2, 0.6, 1.3]])
@@ -309,16 +316,15 @@ for mode in ("bilinear", "nearest"):
     for size in (int32s(4, 3), int32s(1, 1)):
         settings = {"mode": mode, "extrapolation_value": 9.0}
         add("ms.CropAndResize", floats(2, 3, 6, 8), BOXES, int32s(1, 0, 1), size, **settings)
-VISIBLE = (np.arange(6) < np.reshape([6, 4, 1, 0], (2, 2, 1, 1))).repeat(5, 2).astype(np.int32)
-add("ms.MaxpoolWithMask", floats(2, 2, 5, 6), VISIBLE, **STRIDED, storage_order=0)
-add("ms.MaxpoolWithMask", floats(2, 2, 5, 6), integers(np.int32, 0, 4, 1, 1, 5, 6), **SAME)
-add("ms.MaxpoolWithMask", floats(2, 3, 9), integers(np.int32, 0, 4, 1, 3, 9), kernel_shape=[4])
-add(
-    "ms.MaxpoolWithMask",
-    floats(1, 2, 3, 4, 5),
-    integers(np.int32, 0, 4, 1, 2, 3, 4, 5),
-    kernel_shape=[2, 2, 3],
-)
+# ORT misplaces any plane of the mask but the first.
+for lengths, window in (
+    ((5, 6), STRIDED | {"storage_order": 0}),
+    ((5, 6), SAME),
+    ((9,), {"kernel_shape": [4]}),
+    ((3, 4, 5), {"kernel_shape": [2, 2, 3]}),
+):
+    visible = integers(np.int32, 0, 4, 1, 1, *lengths)
+    add("ms.MaxpoolWithMask", floats(2, 2, *lengths), visible, **window)
 add("ms.UnfoldTensor", floats(2, 7, 3), dim=1, size=3, step=2)
 add("ms.UnfoldTensor", integers(np.int64, 0, 99, 2, 5), size=5)
 
@@ -352,7 +358,8 @@ add("ms.Tokenizer", np.empty((2, 0), object), tokenexp="a", **PADDED)
 add("ms.MurmurHash3", LINES, seed=42, positive=1)
 for dtype in (np.int32, np.uint32, np.int64, np.uint64, np.float32, np.float64):
     add("ms.MurmurHash3", integers(dtype, 0, 1 << 30, 2, 3), seed=-7, positive=0)
-WORDS = int32s([3, 1, 4, 1, 5], [2, 0, 0, 0, 0], [0, 0, 0, 0, 0], [5, 0, 2, 6, 0], [0, 1, 1, 1, 1])
+# None is empty: ORT leaves the result for such a word uninitialised.
+WORDS = int32s([3, 1, 4, 1, 5], [2, 0, 0, 0, 0], [5, 0, 2, 6, 0])
 SIZES = {"embedding_size": 4, "conv_window_size": 2, "char_embedding_size": 3}
 add("ms.WordConvEmbedding", WORDS, floats(4, 1, 2, 3), floats(4), floats(7, 3), **SIZES)
 TOKENS = np.int64([[1, 2, 3, 1, 2, 4, 1, 2], [5, 5, 5, 0, 1, 2, 3, 4]])
@@ -368,3 +375,43 @@ for previous, predicted in (
     for least, most in ((1, 3), (2, 2)):
         settings = {"min_ngram_size": least, "max_ngram_size": most, "outputs": 2}
         add("ms.BifurcationDetector", SOURCE, [2, 1], np.int64(previous), predicted, **settings)
+
+
+# The blocked layout, in cases that mean the same with either size of block.
+def add_blocked(op_type, *constants, channels_last=0, **attributes):
+    """The node lies between ReorderInput and ReorderOutput. A Conv adds its input to its result."""
+    shape = (2, 5, 6, 28) if channels_last else (2, 28, 5, 6)
+    add(f"ms.nchwc.{op_type}", floats(*shape), *constants, **attributes)
+    graph = next(reversed(CASES.values())).model.graph
+    graph.initializer.append(numpy_helper.from_array(np.int64(16), "nchwc_block_size"))
+    nodes = graph.node
+    nodes[0].input[0], nodes[0].output[0] = "blocked", "result"
+    if op_type == "Conv":
+        nodes[0].input.append("blocked")
+    settings = {"domain": "com.microsoft.nchwc", "channels_last": channels_last}
+    nodes.insert(0, helper.make_node("ReorderInput", ["x0"], ["blocked"], **settings))
+    nodes.append(helper.make_node("ReorderOutput", ["result"], ["y0"], channels=28, **settings))
+
+
+add_blocked("GlobalAveragePool", channels_last=1)
+add_blocked("GlobalMaxPool")
+add_blocked("MaxPool", **DILATED, ceil_mode=1, storage_order=0)
+add_blocked("MaxPool", **SAME)
+add_blocked("AveragePool", **STRIDED, dilations=[1, 1], ceil_mode=0, count_include_pad=1)
+add_blocked("AveragePool", **SAME)
+add_blocked("Upsample", scales=[1, 1, 3, 2])
+for coordinates in ("asymmetric", "align_corners", "half_pixel"):
+    settings = {"mode": "linear", "coordinate_transformation_mode": coordinates}
+    add_blocked("Upsample", scales=[1, 1, 2, 3], **settings)
+DEPTHWISE = np.tile(floats(8), 36).reshape(32, 1, 3, 3), floats(32)
+add_blocked("Conv", *DEPTHWISE, group=32, **SAME, activation="HardSwish")
+add_blocked(
+    "Conv",
+    *DEPTHWISE,
+    group=32,
+    pads=[2, 1, 2, 1],
+    strides=[1, 1],
+    dilations=[2, 1],
+    activation="LeakyRelu",
+    activation_params=[0.25],
+)

@@ -19,6 +19,13 @@ std::string_view reason_and_remedy(std::string_view name) {
     return "image codecs differ in the pixels that they give. Decode the image first, and give the "
            "model its pixels as a uint8 tensor";
   }
+  if (name == "com.microsoft.SparseToDenseMatMul") {
+    return "samebit has no sparse values. Give the model a dense matrix, and use MatMul";
+  }
+  if (name == "com.microsoft.MatMulFpQ4") {
+    return "its weights are in a packing that is private to ONNX Runtime. Quantize the model to "
+           "MatMulNBits instead";
+  }
   if (std::ranges::count(kTrainingOperators, name) != 0) {
     return "samebit runs models, and does not train them. Export the trained model for inference, "
            "without its gradient and optimizer nodes";

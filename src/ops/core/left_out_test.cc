@@ -8,6 +8,8 @@ namespace {
 TEST(LeftOutOperators, AreListedAsUnsupportedAndRefusedWithARemedy) {
   const std::vector<std::pair<std::string, std::string>> rows = {
       {"ImageDecoder", "Decode the image first"},
+      {"com.microsoft.MatMulFpQ4", "MatMulNBits"},
+      {"com.microsoft.SparseToDenseMatMul", "a dense matrix"},
       {"ai.onnx.preview.training.Adagrad", "Export the trained model"},
       {"ai.onnx.preview.training.Adam", "Export the trained model"},
       {"ai.onnx.preview.training.Gradient", "Export the trained model"},

@@ -273,6 +273,7 @@ class AffineGrid : public Operator {
 void register_grid_sample(Registry& registry) {
   registry.add<AffineGrid>("AffineGrid");
   registry.add<GridSample>("GridSample");
+  registry.add<GridSample>("com.microsoft.GridSample");
 }
 
 }  // namespace samebit::ops

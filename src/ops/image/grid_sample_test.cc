@@ -44,5 +44,15 @@ TEST(AffineGrid, TransformsPixelCentresOrCorners) {
   expect_errors({{"AffineGrid", 20, {}, {inputs[0], list({1, 1, 1, 1, 1})}, "needs [1, 3, 4]"}});
 }
 
+TEST(GridSample, HasASpellingInOnnxRuntimesDomain) {
+  expect_outputs({
+      {"com.microsoft.GridSample",
+       1,
+       {{"mode", "bilinear"}},
+       {floats({1, 1, 2, 2}, {1, 2, 3, 4}), floats({1, 1, 1, 2}, {0, 0})},
+       {floats({1, 1, 1, 1}, {2.5F})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

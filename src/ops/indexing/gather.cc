@@ -131,6 +131,7 @@ void register_gather(Registry& registry) {
   registry.add<Gather>("Gather");
   registry.add<GatherElements>("GatherElements");
   registry.add<GatherNd>("GatherND");
+  registry.add<GatherNd>("com.microsoft.GatherND");
 }
 
 }  // namespace samebit::ops

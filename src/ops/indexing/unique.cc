@@ -119,12 +119,17 @@ Tensor as_tensor(const Ints& numbers) {
 
 class Unique : public DynamicOperator {
  public:
-  explicit Unique(Setup& setup)
-      : axis_(setup.find<std::int64_t>("axis")), is_sorted_(setup.flag("sorted", true)) {
+  /// ONNX Runtime's own Unique never sorts, and lacks the output `indices`.
+  enum class Dialect : std::uint8_t { kOnnx, kOnnxRuntime };
+
+  Unique(Setup& setup, Dialect dialect)
+      : is_standard_(dialect == Dialect::kOnnx),
+        axis_(is_standard_ ? setup.find<std::int64_t>("axis") : std::nullopt),
+        is_sorted_(is_standard_ && setup.flag("sorted", true)) {
     setup.expect_inputs(1);
     setup.set_output(0, setup.input(0, kNumberTypes | kComplexTypes |
                                            TypeSet{ElementType::kBool, ElementType::kString}));
-    for (std::size_t index = 1; index <= 3; ++index) {
+    for (std::size_t index = 1; index <= (is_standard_ ? 3 : 2); ++index) {
       setup.set_output(index, ElementType::kInt64);
     }
   }
@@ -142,12 +147,16 @@ class Unique : public DynamicOperator {
       ++counts[group];
     }
     context.set_output(0, take(data, axis, groups.firsts, context.threads()));
-    context.set_output(1, as_tensor(groups.firsts));
-    context.set_output(2, as_tensor(groups.of_slice));
-    context.set_output(3, as_tensor(counts));
+    std::size_t next = 1;
+    if (is_standard_) {
+      context.set_output(next++, as_tensor(groups.firsts));
+    }
+    context.set_output(next++, as_tensor(groups.of_slice));
+    context.set_output(next, as_tensor(counts));
   }
 
  private:
+  bool is_standard_;
   std::optional<std::int64_t> axis_;
   bool is_sorted_;
 };
@@ -155,7 +164,8 @@ class Unique : public DynamicOperator {
 }  // namespace
 
 void register_unique(Registry& registry) {
-  registry.add<Unique>("Unique");
+  registry.add<Unique, Unique::Dialect::kOnnx>("Unique");
+  registry.add<Unique, Unique::Dialect::kOnnxRuntime>("com.microsoft.Unique");
 }
 
 }  // namespace samebit::ops

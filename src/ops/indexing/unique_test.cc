@@ -59,5 +59,15 @@ TEST(Unique, ComparesSlicesElementByElement) {
   expect_errors({{"Unique", 11, {{"axis", 1}}, {counting({2})}, "axis 1 is out of range"}});
 }
 
+TEST(Unique, OfOnnxRuntimeKeepsTheOrderOfAppearance) {
+  expect_outputs({
+      {"com.microsoft.Unique",
+       1,
+       {},
+       {floats({4}, {2, 1, 1, 3})},
+       {floats({3}, {2, 1, 3}), list({0, 1, 1, 2}), list({1, 2, 1})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

@@ -1,11 +1,14 @@
 // FusedMatMul, FusedGemm and FusedConv, which ONNX Runtime's optimiser leaves in the models that it
 // saves. Each is the nodes that it was made from.
 
+#include "ops/linear/fused_products.h"
+
 #include <string>
 
 #include "ops/conv/conv.h"
 #include "ops/core/expansion.h"
 #include "ops/core/registry.h"
+#include "ops/elementwise/scaled.h"
 
 namespace samebit::ops {
 namespace {
@@ -40,10 +43,15 @@ void expand_gemm(Expansion& node) {
   expect_floats(setup, 3);
   const ValueId product = node.add("Gemm", {node.input(0), node.input(1), node.input(2)},
                                    node.pass_on({"alpha", "beta", "transA", "transB"}));
-  const std::string activation =
-      activation_among(setup, {"", "Elu", "HardSigmoid", "LeakyRelu", "Relu", "Selu", "Sigmoid",
-                               "Softplus", "Softsign", "Tanh", "ThresholdedRelu"});
+  const std::string activation = activation_among(
+      setup, {"", "Celu", "Elu", "HardSigmoid", "LeakyRelu", "ParametricSoftplus", "Relu",
+              "ScaledTanh", "Selu", "Sigmoid", "Softplus", "Softsign", "Tanh", "ThresholdedRelu"});
   if (activation.empty()) {
+    return;
+  }
+  if (activation == "ScaledTanh" || activation == "ParametricSoftplus") {
+    add_scaled_function(node, activation == "ScaledTanh" ? "Tanh" : "Softplus", product,
+                        "activation_");
     return;
   }
   Attributes attributes;
@@ -56,15 +64,21 @@ void expand_gemm(Expansion& node) {
 }
 
 void expand_conv(Expansion& node) {
+  expect_floats(node.setup(), 4);
+  add_fused_conv(node, node.input(1));
+}
+
+}  // namespace
+
+void add_fused_conv(Expansion& node, ValueId weights) {
   Setup& setup = node.setup();
-  expect_floats(setup, 4);
   const ValueId x = node.input(0);
-  ValueId y = node.add("Conv", {x, node.input(1), node.input(2)}, node.pass_on(kConvAttributes));
+  ValueId y = node.add("Conv", {x, weights, node.input(2)}, node.pass_on(kConvAttributes));
   if (setup.has_input(3)) {
     y = node.add("Add", {y, node.input(3)});
   }
-  const std::string activation =
-      activation_among(setup, {"", "Clip", "HardSigmoid", "LeakyRelu", "Relu", "Sigmoid", "Tanh"});
+  const std::string activation = activation_among(
+      setup, {"", "Clip", "HardSigmoid", "HardSwish", "LeakyRelu", "Relu", "Sigmoid", "Tanh"});
   const std::vector<float> parameters =
       setup.find<std::vector<float>>("activation_params").value_or(std::vector<float>());
   const auto expect_parameters = [&](std::size_t count) {
@@ -88,12 +102,11 @@ void expand_conv(Expansion& node) {
   }
 }
 
-}  // namespace
-
 void register_fused_products(Registry& registry) {
   registry.add("com.microsoft.FusedConv", expand_conv);
   registry.add("com.microsoft.FusedGemm", expand_gemm);
   registry.add("com.microsoft.FusedMatMul", expand_matmul);
+  registry.add("com.microsoft.TransposeMatMul", expand_matmul);  // FusedMatMul's first name.
 }
 
 }  // namespace samebit::ops

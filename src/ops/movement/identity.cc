@@ -28,6 +28,10 @@ std::unique_ptr<Operator> create_identity(Setup& setup) {
 
 void register_identity(Registry& registry) {
   registry.add("Identity", create_identity);
+  // ONNX Runtime's copies between devices, and its example of an operator.
+  registry.add("MemcpyFromHost", create_identity);
+  registry.add("MemcpyToHost", create_identity);
+  registry.add("com.microsoft.SampleOp", create_identity);
 }
 
 }  // namespace samebit::ops

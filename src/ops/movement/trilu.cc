@@ -76,6 +76,7 @@ class Trilu : public Operator {
 
 void register_trilu(Registry& registry) {
   registry.add<Trilu>("Trilu");
+  registry.add<Trilu>("com.microsoft.Trilu");
 }
 
 }  // namespace samebit::ops

@@ -12,6 +12,7 @@
 #include "ops/core/registry.h"
 #include "ops/core/rows.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/normalization/early_mean_variance.h"
 #include "ops/normalization/standardise.h"
 #include "ops/reduce/reduce.h"
 
@@ -194,7 +195,8 @@ void register_channel_normalization(Registry& registry) {
   registry.add<GroupNormalization, Grouping::kEachChannel>("InstanceNormalization");
   registry.add<LocalResponseNormalization>("LRN");
   registry.add<LpNormalization>("LpNormalization");
-  registry.add<MeanVarianceNormalization>("MeanVarianceNormalization");
+  registry.add("MeanVarianceNormalization", create_mean_variance<MeanVarianceNormalization>,
+               upgrade_mean_variance);
 }
 
 }  // namespace samebit::ops

@@ -1,6 +1,7 @@
 // ONNX Runtime's operators that fuse a layer normalisation with the sum before it. Each has the
 // bits of the nodes that it stands for.
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <string_view>
@@ -29,20 +30,36 @@ void add(const Tensor& first, const Tensor& second, Tensor& sum, ThreadTeam& thr
 /// BERT's first layer: the normalised sum of embeddings, (word + position) + segment.
 class EmbedLayerNormalization : public Operator {
  public:
-  explicit EmbedLayerNormalization(Setup& setup)
-      : epsilon_(setup.real("epsilon", kDefaultEpsilon)) {
-    setup.ignore("mask_index_type");
-    setup.expect_inputs(1, kPositionIds + 1);
-    const ElementType type = setup.input(kWords, kFloatTypes);
-    for (const Input index : {kPositions, kGamma, kBeta}) {
-      setup.input(index, {type});
+  /// QEmbedLayerNormalization's tables, gamma and beta are bytes. It has their scales and zero
+  /// points in place of the position ids.
+  enum class Storage : std::uint8_t { kFloats, kBytes };
+
+  EmbedLayerNormalization(Setup& setup, Storage storage)
+      : is_quantized_(storage == Storage::kBytes),
+        epsilon_(setup.real("epsilon", kDefaultEpsilon)) {
+    setup.expect_inputs(1, is_quantized_ ? kBeta + kToZeroPoint + 1 : kPositionIds + 1);
+    const ElementType stored = setup.input(kWords, is_quantized_ ? kByteTypes : kFloatTypes);
+    const ElementType type =
+        is_quantized_ ? setup.input(kWords + kToScale, kNarrowFloatTypes) : stored;
+    for (const Input index : kWeightInputs) {
+      if (index == kSegments && !setup.has_input(index)) {
+        continue;
+      }
+      setup.input(index, {stored});
+      if (is_quantized_) {
+        setup.input(index + kToScale, {type});
+        setup.input(index + kToZeroPoint, {stored});
+      }
     }
-    setup.optional_input(kSegments, {type});
-    setup.optional_inputs({kWordIds, kSegmentIds, kMask, kPositionIds}, {ElementType::kInt32});
+    setup.optional_inputs({kWordIds, kSegmentIds, kMask}, {ElementType::kInt32});
     setup.expect_together(kSegmentIds, kSegments, "'segment_ids' and 'segment_embedding'");
     setup.set_output(0, type);
     setup.set_output(kMaskIndex, ElementType::kInt32);
-    setup.set_output(kSum, type);
+    if (!is_quantized_) {
+      setup.ignore("mask_index_type");
+      setup.optional_input(kPositionIds, {ElementType::kInt32});
+      setup.set_output(kSum, type);
+    }
   }
 
   void infer(Shapes& shapes) const override {
@@ -65,7 +82,14 @@ class EmbedLayerNormalization : public Operator {
     expect_shape(shapes, kGamma, {hidden}, "'gamma'");
     expect_shape(shapes, kBeta, {hidden}, "'beta'");
     expect_shape(shapes, kMask, ids, "'mask'");
-    if (shapes.has_input(kPositionIds) && shapes.input(kPositionIds) != Shape{1, ids[1]}) {
+    for (const Input index : kWeightInputs) {
+      if (is_quantized_ && shapes.has_input(index)) {
+        expect_one_element(shapes.input(index + kToScale), "scale");
+        expect_one_element(shapes.input(index + kToZeroPoint), "zero_point");
+      }
+    }
+    if (!is_quantized_ && shapes.has_input(kPositionIds) &&
+        shapes.input(kPositionIds) != Shape{1, ids[1]}) {
       expect_shape(shapes, kPositionIds, ids, "'position_ids'");
     }
     shapes.set_output(0, {ids[0], ids[1], hidden});
@@ -76,11 +100,12 @@ class EmbedLayerNormalization : public Operator {
   void run(Context& context) const override {
     const Tensor& ids = context.input(kWordIds);
     ThreadTeam& threads = context.threads();
-    Tensor output =
-        output_or_scratch(context, 0, context.input(kWords).type(), context.shapes().output(0));
+    const Tensor gamma = as_floats(context, kGamma, context.input(kGamma));
+    const Tensor beta = as_floats(context, kBeta, context.input(kBeta));
+    Tensor output = output_or_scratch(context, 0, gamma.type(), context.shapes().output(0));
     Tensor sum = context.has_output(kSum) ? context.output(kSum) : output;
     const std::int64_t length = ids.shape()[1];
-    const Tensor positions = context.has_input(kPositionIds)
+    const Tensor positions = !is_quantized_ && context.has_input(kPositionIds)
                                  ? context.input(kPositionIds)
                                  : Tensor::of({length}, counting_to(length));
     add(look_up(context, kWords, ids, "word"), look_up(context, kPositions, positions, "position"),
@@ -89,7 +114,7 @@ class EmbedLayerNormalization : public Operator {
       add(sum, look_up(context, kSegments, context.input(kSegmentIds), "segment"), sum, threads);
     }
     standardise(sum, ids.size(), Centring::kMean, epsilon_, output, threads);
-    scale_and_shift(output, context.input(kGamma), &context.input(kBeta), threads);
+    scale_and_shift(output, gamma, &beta, threads);
     if (context.has_output(kMaskIndex)) {
       count_unmasked(context);
     }
@@ -108,10 +133,28 @@ class EmbedLayerNormalization : public Operator {
     kPositionIds,
   };
   enum Output : std::uint8_t { kMaskIndex = 1, kSum };
+  static constexpr std::array kWeightInputs = {kWords, kPositions, kSegments, kGamma, kBeta};
+  /// How many places after a quantized input its scale and its zero point come.
+  static constexpr std::size_t kToScale = 6;
+  static constexpr std::size_t kToZeroPoint = 11;
+
+  /// `values` are elements of the input `source`.
+  Tensor as_floats(const Context& context, Input source, const Tensor& values) const {
+    if (!is_quantized_) {
+      return values;
+    }
+    const auto scale = only_element<float>(context.input(source + kToScale), "scale");
+    const auto zero_point = only_element<float>(context.input(source + kToZeroPoint), "zero_point");
+    Tensor numbers = numerics::cast(values, ElementType::kFloat32);
+    for (float& number : stoppable(numbers.elements<float>())) {
+      number = (number - zero_point) * scale;
+    }
+    return numbers;
+  }
 
   /// Unlike Gather's indices, the ids do not count from the end.
-  static Tensor look_up(Context& context, Input embedding, const Tensor& ids,
-                        std::string_view kind) {
+  Tensor look_up(Context& context, Input embedding, const Tensor& ids,
+                 std::string_view kind) const {
     const Tensor& table = context.input(embedding);
     const Ints listed = to_integers(ids);
     for (const std::int64_t id : stoppable(listed)) {
@@ -120,7 +163,7 @@ class EmbedLayerNormalization : public Operator {
              table.shape()[0]);
       }
     }
-    return take(table, 0, listed, context.threads())
+    return as_floats(context, embedding, take(table, 0, listed, context.threads()))
         .reshaped(with_axis(ids.shape(), ids.rank(), table.shape()[1]));
   }
 
@@ -135,6 +178,7 @@ class EmbedLayerNormalization : public Operator {
     }
   }
 
+  bool is_quantized_;
   float epsilon_;
 };
 
@@ -186,7 +230,9 @@ void SkipNormalization::run(Context& context) const {
 }
 
 void register_fused_normalization(Registry& registry) {
-  registry.add<EmbedLayerNormalization>("com.microsoft.EmbedLayerNormalization");
+  using enum EmbedLayerNormalization::Storage;
+  registry.add<EmbedLayerNormalization, kFloats>("com.microsoft.EmbedLayerNormalization");
+  registry.add<EmbedLayerNormalization, kBytes>("com.microsoft.QEmbedLayerNormalization");
   registry.add<SkipNormalization, Centring::kMean>("com.microsoft.SkipLayerNormalization");
   registry.add<SkipNormalization, Centring::kNone>(
       "com.microsoft.SkipSimplifiedLayerNormalization");

@@ -108,5 +108,33 @@ TEST(FusedNormalization, RefusesShapesAndIdsThatDoNotFit) {
   });
 }
 
+TEST(QEmbedLayerNormalization, DequantizesEachTableWithItsOwnScale) {
+  const std::string name = "com.microsoft.QEmbedLayerNormalization";
+  const auto scale = [](float number) { return floats({}, {number}); };
+  const auto zero = [](std::uint8_t number) { return uint8s({}, {number}); };
+  // The word is (4, 0) and the position (0, 2), so their sum is standardised to (1, -1).
+  std::vector<Tensor> inputs = {int32s({1, 1}, {1}),
+                                Tensor(),
+                                uint8s({2, 2}, {0, 0, 3, 1}),
+                                uint8s({1, 2}, {4, 8}),
+                                Tensor(),
+                                uint8s({2}, {3, 4}),
+                                uint8s({2}, {0, 9}),
+                                int32s({1, 1}, {1}),
+                                scale(2),
+                                scale(0.5F),
+                                Tensor(),
+                                scale(3),
+                                scale(10),
+                                zero(1),
+                                zero(4),
+                                Tensor(),
+                                zero(2),
+                                zero(1)};
+  expect_outputs({{name, 1, {}, inputs, {floats({1, 1, 2}, {-7, 74}), int32s({1}, {1})}}});
+  inputs[8] = floats({2}, {1, 1});
+  expect_errors({{name, 1, {}, inputs, "'scale'"}});
+}
+
 }  // namespace
 }  // namespace samebit::testing

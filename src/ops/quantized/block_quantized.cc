@@ -12,7 +12,6 @@
 #include "ops/core/broadcast.h"
 #include "ops/core/expansion.h"
 #include "ops/core/registry.h"
-#include "ops/indexing/indices.h"
 #include "ops/quantized/matmul_nbits.h"
 
 namespace samebit::ops {
@@ -32,7 +31,8 @@ std::array<float, 256> numbers_of(ElementType type) {
   return numbers;
 }
 
-/// Gather of (data - zero_point) * scale. Only what is gathered is dequantized.
+/// Gather of (data - zero_point) * scale. Only what is gathered is dequantized. An index that is
+/// out of range gives zeros.
 class GatherBlockQuantized : public Operator {
  public:
   explicit GatherBlockQuantized(Setup& setup)
@@ -73,7 +73,7 @@ class GatherBlockQuantized : public Operator {
     const Shape data = unpacked(context.input(kData).shape());
     const std::size_t axis = resolve_axis(gather_axis_, data.rank());
     const AxisSplit gathered = split_at(data, axis, axis + 1);
-    const Indices indices(context.input(kIndices), axis, gathered.length);
+    const Ints indices = to_integers(context.input(kIndices));
     const std::int64_t index_count = context.input(kIndices).size();
     const std::size_t block_axis = resolve_axis(quantize_axis_, data.rank());
     const AxisSplit blocked = split_at(data, block_axis, block_axis + 1);
@@ -87,8 +87,15 @@ class GatherBlockQuantized : public Operator {
     const auto compute = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
       for (std::int64_t place = begin; place < end;) {
         const std::int64_t slice = place / gathered.inner;
+        const std::int64_t index = indices[slice % index_count];
+        if (index < -gathered.length || index >= gathered.length) {
+          const std::int64_t next = std::min((slice + 1) * gathered.inner, end);
+          std::fill(output.begin() + place, output.begin() + next, 0.0F);
+          place = next;
+          continue;
+        }
         const std::int64_t row =
-            slice / index_count * gathered.length + indices[slice % index_count];
+            slice / index_count * gathered.length + (index < 0 ? index + gathered.length : index);
         const std::int64_t element = row * gathered.inner + place % gathered.inner;
         const std::int64_t position = element / blocked.inner % blocked.length;
         const std::int64_t block = block_size_ == 0 ? 0 : position / block_size_;

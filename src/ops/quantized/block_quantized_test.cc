@@ -38,13 +38,9 @@ TEST(GatherBlockQuantized, DequantizesWhatItGathers) {
         floats({1, 1}, {3})},
        {floats({1, 1}, {-6})}},
       {kGather, 1, {}, {packed, list({}), scales}, {floats({0, 2}, {})}},
+      {kGather, 1, {}, {packed, list({2, 1, -3}), scales}, {floats({3, 2}, {0, 0, -80, 70, 0, 0})}},
   });
   expect_errors({
-      {kGather,
-       1,
-       {},
-       {packed, list({2}), scales},
-       "index 2 (element 0 of 'indices') is out of range"},
       {kGather, 1, {}, {packed, list({0}), floats({1, 1}, {1})}, "the scales have shape [1, 1]"},
       {kGather,
        1,

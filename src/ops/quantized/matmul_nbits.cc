@@ -10,6 +10,7 @@
 #include "numerics/dot.h"
 #include "ops/core/axes.h"
 #include "ops/core/registry.h"
+#include "ops/core/slices.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/linear/matmul.h"
 #include "ops/quantized/quantize.h"
@@ -38,6 +39,12 @@ void expect_elements(const Shapes& shapes, std::size_t input, std::string_view n
          "{} has shape {}, but the attributes call for {}, or as many elements", name,
          shapes.input(input), shape);
   }
+}
+
+/// An empty B of rank 3 stands for weights that have all been pruned away.
+bool lacks_weights(const Shapes& shapes, const Format& format) {
+  const Shape& weights = shapes.input(kWeights);
+  return weights.rank() == 3 && weights.element_count() == 0 && format.depth > 0;
 }
 
 /// One column of the weights.
@@ -218,11 +225,14 @@ MatMulNBits::MatMulNBits(Setup& setup)
 void MatMulNBits::infer(Shapes& shapes) const {
   const auto [depth, columns, bits, block_size, blocks] = format_;
   shapes.set_output(0, matmul_shapes(shapes.input(kA), {depth, columns}).output);
+  expect_elements(shapes, kBias, "bias", {columns});
+  if (lacks_weights(shapes, format_)) {
+    return;
+  }
   expect_elements(shapes, kWeights, "B", {columns, blocks, format_.block_bytes()});
   expect_elements(shapes, kScales, "scales", {columns, blocks});
   expect_elements(shapes, kZeroPoints, "zero_points",
                   {columns, has_float_zero_points_ ? blocks : format_.zero_point_bytes()});
-  expect_elements(shapes, kBias, "bias", {columns});
   // Some exporters pad g_idx to whole blocks.
   if (shapes.has_input(kBlockIndices) && shapes.input(kBlockIndices).element_count() != depth) {
     expect_elements(shapes, kBlockIndices, "g_idx", {blocks, block_size});
@@ -230,7 +240,9 @@ void MatMulNBits::infer(Shapes& shapes) const {
 }
 
 void MatMulNBits::run(Context& context) const {
-  if (quantizes_activations_) {
+  if (lacks_weights(context.shapes(), format_)) {
+    fill_with_zeros(context.output(0));
+  } else if (quantizes_activations_) {
     multiply_integers(format_, context);
   } else {
     multiply_floats(format_, context);

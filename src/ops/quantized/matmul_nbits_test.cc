@@ -145,5 +145,16 @@ TEST(MatMulNBits, ChecksEverySize) {
   });
 }
 
+TEST(MatMulNBits, TakesEmptyWeightsForZeros) {
+  const Tensor bias = floats({1, 2}, {3, 4});
+  expect_outputs({
+      {kNBits,
+       1,
+       format(1, 2, 4),
+       {floats({1, 1}, {5}), kBytes({0, 0, 0}, {}), floats({0}, {}), {}, {}, bias},
+       {bias}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/stoppable.h"
-#include "numerics/dot.h"
+#include "numerics/arithmetic.h"
 #include "ops/core/arguments.h"
 #include "ops/core/registry.h"
 #include "ops/recurrent/recurrent_parts.h"
@@ -16,15 +16,6 @@ namespace {
 enum Gate : std::uint8_t { kInputGate, kOutputGate, kForgetGate, kCandidate };
 constexpr std::int64_t kGates = 4;
 constexpr std::int64_t kPeepholeGates = 3;
-
-/// Multiplies each row of `weights` by `terms`.
-template <class T>
-void multiply_rows(const T* weights, std::span<const T> terms, std::span<T> products) {
-  const std::int64_t count = std::ssize(terms);
-  for (const std::int64_t unit : stoppable(std::ssize(products), count)) {
-    products[unit] = numerics::dot(count, terms.data(), 1, weights + unit * count, 1);
-  }
-}
 
 }  // namespace
 

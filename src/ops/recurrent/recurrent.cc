@@ -192,7 +192,7 @@ void Recurrent::infer(Shapes& shapes) const {
                                   : Shape{directions(), units, terms};
   };
   expect_shape(shapes, kR, weight_shape(size.hidden), "R");
-  expect_shape(shapes, kW, weight_shape(size.input), "W");
+  expect_shape(shapes, kW, weight_shape(size.input + appended_inputs(shapes)), "W");
   expect_shape(shapes, kBias, {directions(), 2 * units}, "B");
   expect_shape(shapes, kSequenceLengths, {size.batch}, "sequence_lens");
   expect_shape(shapes, kInitialHidden, state_shape(size), "initial_h");

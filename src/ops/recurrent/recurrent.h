@@ -87,6 +87,9 @@ class Recurrent : public Operator {
             std::initializer_list<Activation::Kind> default_activations,
             bool has_quantized_weights = false);
 
+  /// How many more numbers than a step of X has are multiplied by W.
+  virtual std::int64_t appended_inputs(const Shapes& /*shapes*/) const { return 0; }
+
   Shape state_shape(const RecurrentSizes& sizes) const;
 
   /// Zeroes Y, and then calls `body` for all sequences, on several threads.

@@ -1,12 +1,15 @@
-// Helpers for the definitions of LSTM, GRU and RNN. They find one direction's weights, read one
-// sequence's initial state, and write a state to an output that the node may lack.
+// Helpers for the definitions of LSTM, GRU and RNN. They find one direction's weights, multiply by
+// them, read one sequence's initial state, and write a state to an output that the node may lack.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
+#include "base/stoppable.h"
+#include "numerics/dot.h"
 #include "ops/core/context.h"
 
 namespace samebit::ops {
@@ -29,6 +32,15 @@ std::vector<T> initial_state(const Context& context, std::size_t input, std::int
     std::ranges::copy(context.input(input).elements<T>().subspan(offset, size), state.begin());
   }
   return state;
+}
+
+/// Multiplies each row of `weights` by `terms`.
+template <class T>
+void multiply_rows(const T* weights, std::span<const T> terms, std::span<T> products) {
+  const std::int64_t count = std::ssize(terms);
+  for (const std::int64_t unit : stoppable(std::ssize(products), count)) {
+    products[unit] = numerics::dot(count, terms.data(), 1, weights + unit * count, 1);
+  }
 }
 
 template <class T>

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/format.h"
-#include "base/job.h"
 
 namespace samebit::ops {
 namespace {
@@ -37,40 +36,71 @@ bool holds(Opcode assertion, std::u32string_view text, std::size_t position) {
 }  // namespace
 
 bool Regex::matches(std::u32string_view text) const {
-  // For each instruction and the end, the last position at which a path reached it.
-  std::vector<std::size_t> reached_at(code_.size() + 1, std::u32string_view::npos);
-  std::vector<std::size_t> paths = {0};
-  std::vector<std::size_t> next_paths;
-  std::uint64_t steps = 0;
-  for (std::size_t position = 0; !paths.empty(); ++position) {
-    check_stop();
-    if (steps > limit(Limit::kRegexWork)) {
-      exceed(Limit::kRegexWork, message("matching {} of a string's {} characters takes {} steps",
-                                        position, text.size(), steps));
-    }
-    for (; !paths.empty(); ++steps) {
-      const std::size_t place = paths.back();
-      paths.pop_back();
-      if (std::exchange(reached_at[place], position) == position || place == code_.size()) {
-        continue;
-      }
-      const auto [opcode, argument] = code_[place];
+  check_stop();
+  const std::optional<Match> match = Matcher(*this).search(text, 0, true);
+  return match && match->end == text.size();
+}
+
+bool Regex::Matcher::advance(const Path& path, std::u32string_view text, std::size_t position) {
+  const Code& code = regex_->code_;
+  bool has_matched = false;
+  for (std::size_t place = path.place;;) {
+    ++steps_;
+    bool goes_on = std::exchange(reached_in_[place], round_) != round_;
+    if (goes_on && place == code.size()) {
+      has_matched = true;
+      goes_on = false;
+    } else if (goes_on) {
+      const auto [opcode, argument] = code[place];
       if (opcode == Opcode::kConsume) {
-        if (position < text.size() && sets_[argument].contains(text[position])) {
-          next_paths.push_back(place + 1);
+        if (position < text.size() && regex_->sets_[argument].contains(text[position])) {
+          next_paths_.push_back({place + 1, path.begin});
         }
-      } else if (opcode == Opcode::kJump) {
-        paths.push_back(place + argument);
+        goes_on = false;
       } else if (opcode == Opcode::kFork) {
-        paths.push_back(place + argument);
-        paths.push_back(place + 1);
-      } else if (holds(opcode, text, position)) {
-        paths.push_back(place + 1);
+        forks_.push_back(place + argument);
+      } else if (opcode != Opcode::kJump) {
+        goes_on = holds(opcode, text, position);
+      }
+      place += opcode == Opcode::kJump ? argument : 1;
+    }
+    if (!goes_on) {
+      if (forks_.empty()) {
+        return has_matched;
+      }
+      place = forks_.back();
+      forks_.pop_back();
+    }
+  }
+}
+
+std::optional<Regex::Match> Regex::Matcher::search(std::u32string_view text, std::size_t from,
+                                                   bool is_anchored) {
+  std::optional<Match> best;
+  paths_.clear();
+  for (std::size_t position = from; position <= text.size(); ++position) {
+    if (!best && (!is_anchored || position == from)) {
+      paths_.push_back({0, position});
+    }
+    if (paths_.empty()) {
+      break;
+    }
+    if (steps_ > most_steps_) {
+      exceed(Limit::kRegexWork, message("matching {} of a string's {} characters takes {} steps",
+                                        position, text.size(), steps_));
+    }
+    const std::uint64_t steps_before = steps_;
+    ++round_;
+    next_paths_.clear();
+    for (const Path& path : paths_) {
+      if ((!best || path.begin <= best->begin) && advance(path, text, position)) {
+        best = Match{path.begin, position};
       }
     }
-    paths.swap(next_paths);
+    paths_.swap(next_paths_);
+    meter_.add(static_cast<std::int64_t>(4 * (steps_ - steps_before)));
   }
-  return reached_at.back() == text.size();
+  return best;
 }
 
 }  // namespace samebit::ops

@@ -1,12 +1,15 @@
-// Regular expressions in RE2's dialect, matched against whole strings by Thompson's method: all
-// paths advance together, so a match takes time linear in the text, and no recursion.
+// Regular expressions in RE2's dialect, matched by Thompson's method: all paths
+// advance together, so a match takes time linear in the text, and no recursion.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
+#include "base/limits.h"
+#include "base/stoppable.h"
 #include "ops/text/unicode.h"
 
 namespace samebit::ops {
@@ -39,12 +42,56 @@ class Regex {
   /// Throws for a pattern that is invalid, unsupported or too large. Defined in regex_parser.cc.
   explicit Regex(std::string_view pattern);
 
+  struct Match {
+    std::size_t begin;
+    std::size_t end;
+  };
+  class Matcher;
+
+  /// Whether the whole text matches.
   bool matches(std::u32string_view text) const;
   std::size_t size() const { return code_.size(); }
 
  private:
   Code code_;
   std::vector<CharacterSet> sets_;
+};
+
+/// The memory for one thread's searches, and the count of their work. Its Regex must outlive it.
+class Regex::Matcher {
+ public:
+  explicit Matcher(const Regex& regex) : regex_(&regex), reached_in_(regex.size() + 1) {}
+
+  /// The longest of the leftmost matches that begin at `from` or later, or with `is_anchored` only
+  /// there. Assertions see the whole text.
+  std::optional<Match> search(std::u32string_view text, std::size_t from, bool is_anchored = false);
+
+  /// Searches share Limit::kRegexWork until this is called: each may read to the end of the text.
+  void reset_work() { steps_ = 0; }
+
+ private:
+  struct Path {
+    std::size_t place;
+    /// Where in the text it began.
+    std::size_t begin;
+  };
+
+  /// Follows a path through all its forks, and over the character at `position`. Returns whether
+  /// it matches before that character.
+  bool advance(const Path& path, std::u32string_view text, std::size_t position);
+
+  const Regex* regex_;
+  /// There is a round for each position of each search.
+  std::uint64_t round_ = 0;
+  /// For each instruction and the end, the last round in which a path reached it.
+  std::vector<std::uint64_t> reached_in_;
+  /// In the order in which they began, so that of two that meet, the earlier goes on.
+  std::vector<Path> paths_;
+  std::vector<Path> next_paths_;
+  std::vector<std::size_t> forks_;
+  std::uint64_t steps_ = 0;
+  std::uint64_t most_steps_ = limit(Limit::kRegexWork);
+  StopMeter meter_;
 };
 
 }  // namespace samebit::ops

@@ -1,0 +1,115 @@
+// WordConvEmbedding: a vector for each word, from a convolution over its characters' embeddings.
+
+#include <algorithm>
+#include <span>
+
+#include "numerics/dot.h"
+#include "numerics/math.h"
+#include "ops/core/arguments.h"
+#include "ops/core/registry.h"
+
+namespace samebit::ops {
+namespace {
+
+class WordConvEmbedding : public Operator {
+ public:
+  explicit WordConvEmbedding(Setup& setup)
+      : filters_(setup.integer("embedding_size", kUnstated)),
+        window_(setup.integer("conv_window_size", kUnstated)),
+        depth_(setup.integer("char_embedding_size", kUnstated)) {
+    setup.expect_inputs(4);
+    setup.input(kWords, {ElementType::kInt32});
+    const ElementType type = setup.input(kWeights, kNarrowFloatTypes);
+    setup.input(kBias, {type});
+    setup.set_output(0, setup.input(kTable, {type}));
+  }
+
+  void infer(Shapes& shapes) const override {
+    const Shape& words = shapes.input(kWords);
+    const Shape& weights = shapes.input(kWeights);
+    expect_rank(words, 2, "'Sequence'");
+    expect_rank(weights, 4, "W");
+    expect_rank(shapes.input(kTable), 2, "C");
+    const auto stated = [&](std::int64_t size, std::size_t axis) {
+      return size == kUnstated ? weights[axis] : size;
+    };
+    expect_shape(weights, {stated(filters_, 0), 1, stated(window_, 2), stated(depth_, 3)}, "W");
+    expect_shape(shapes, kBias, {weights[0]}, "B");
+    expect_shape(shapes, kTable, {shapes.input(kTable)[0], weights[3]}, "C");
+    if (weights[2] < 1 || weights[2] > words[1]) {
+      fail(ErrorCode::kRunFailed, "a window of {} characters does not fit words of {}", weights[2],
+           words[1]);
+    }
+    shapes.set_output(0, {words[0], weights[0]});
+  }
+
+  void run(Context& context) const override {
+    const std::int64_t width = context.input(kWords).shape()[1];
+    const std::int64_t filters = context.output(0).shape()[1];
+    const auto embed_words = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+      for (std::int64_t word = begin; word < end; ++word) {
+        embed(context, context.input(kWords).elements<std::int32_t>().subspan(word * width, width),
+              context.output(0).elements<float>().subspan(word * filters, filters));
+      }
+    };
+    const double cost = static_cast<double>(width) *
+                        static_cast<double>(context.input(kWeights).size() + 20 * filters);
+    context.threads().for_ranges(context.output(0).shape()[0], cost, embed_words);
+  }
+
+ private:
+  enum Input : std::uint8_t { kWords, kWeights, kBias, kTable };
+  static constexpr std::int64_t kUnstated = -1;
+
+  static void embed(const Context& context, std::span<const std::int32_t> word,
+                    std::span<float> output) {
+    if (word[0] <= 0) {
+      stoppable_fill(output.data(), std::ssize(output), 0.0F);
+      return;
+    }
+    const std::int64_t window = context.input(kWeights).shape()[2];
+    const std::int64_t depth = context.input(kWeights).shape()[3];
+    const std::int64_t length = std::max<std::int64_t>(
+        std::ranges::count_if(word, [](std::int32_t code) { return code > 0; }), window);
+    const Tensor characters = look_up(context.input(kTable), word.first(length));
+    const float* terms = characters.elements<float>().data();
+    const float* weights = context.input(kWeights).elements<float>().data();
+    const float* bias = context.input(kBias).elements<float>().data();
+    const std::int64_t count = window * depth;
+    for (const std::int64_t filter : stoppable(std::ssize(output), length * (count + 20))) {
+      float largest = -1;
+      for (const std::int64_t first : stoppable(length - window + 1, count + 20)) {
+        const float total =
+            numerics::dot(count, terms + first * depth, 1, weights + filter * count, 1);
+        largest = numerics::maximum(largest, numerics::tanh(total + bias[filter]));
+      }
+      output[filter] = largest;
+    }
+  }
+
+  static Tensor look_up(const Tensor& table, std::span<const std::int32_t> codes) {
+    const std::int64_t depth = table.shape()[1];
+    Tensor rows(ElementType::kFloat32, {std::ssize(codes), depth});
+    float* next = rows.elements<float>().data();
+    for (const std::int32_t code : stoppable(codes, depth)) {
+      if (code < 0 || code >= table.shape()[0]) {
+        fail(ErrorCode::kRunFailed, "character {} is out of range for an embedding of {} rows",
+             code, table.shape()[0]);
+      }
+      next = stoppable_copy(table.elements<float>().data() + code * depth, depth, next);
+    }
+    return rows;
+  }
+
+  std::int64_t filters_;
+  std::int64_t window_;
+  std::int64_t depth_;
+};
+
+}  // namespace
+
+void register_word_embedding(Registry& registry) {
+  registry.add<WordConvEmbedding>("com.microsoft.WordConvEmbedding");
+}
+
+}  // namespace samebit::ops
