@@ -78,11 +78,18 @@ class SAMEBIT_API Session {
   /// For samebit's own front ends, which build or inspect a model before they run it.
   explicit Session(std::shared_ptr<const Engine> engine);
 
-  /// The inputs that every run must give.
+  /// The inputs that have no initializer.
   const std::vector<ValueInfo>& inputs() const;
+  /// Whether every run must give this input. It need not if the input has an initializer or an
+  /// optional type, or if no node reads it and it is no output.
+  bool needs_input(const std::string& name) const;
   /// The inputs that have an initializer, which a run may override.
   const std::vector<ValueInfo>& optional_inputs() const;
+  /// With the ranks and sizes that can be inferred where the model declares none, or only a name.
+  /// The first call works those out, which takes milliseconds.
   const std::vector<ValueInfo>& outputs() const;
+  /// As outputs(), but with the shapes as the model declares them, and so at no cost.
+  const std::vector<ValueInfo>& declared_outputs() const;
   const ModelMetadata& metadata() const;
   /// The options in force, with `target` and `threads` resolved.
   const SessionOptions& options() const;

@@ -1,6 +1,7 @@
 // samebit inspect: what a model holds, also one that cannot be run.
 #include <algorithm>
 
+#include "base/bends.h"
 #include "base/format.h"
 #include "cli/command.h"
 #include "cli/options.h"
@@ -67,6 +68,14 @@ std::string show_operators(const GraphSummary& summary) {
   return section("operators", rows, 1);
 }
 
+std::string show_bends(const std::vector<std::string>& bends) {
+  std::vector<Row> rows;
+  for (const std::string& bend : bends) {
+    rows.push_back({bend});
+  }
+  return section("bent rules", rows);
+}
+
 Json values_to_json(const std::vector<ValueInfo>& values) {
   Json list = Json::array();
   for (const ValueInfo& value : values) {
@@ -81,8 +90,8 @@ Json values_to_json(const std::vector<ValueInfo>& values) {
   return list;
 }
 
-Json to_json(const ModelMetadata& metadata, const Signature& signature,
-             const GraphSummary& summary) {
+Json to_json(const ModelMetadata& metadata, const Signature& signature, const GraphSummary& summary,
+             const std::vector<std::string>& bends) {
   Json opsets = Json::object();
   for (const auto& [domain, version] : metadata.opsets) {
     opsets[display_domain(domain)] = version;
@@ -101,6 +110,7 @@ Json to_json(const ModelMetadata& metadata, const Signature& signature,
       {"weight_bytes", summary.weight_bytes},
       {"operators", summary.operators},
       {"unsupported", summary.unknown_operators},
+      {"bends", bends},
       {"obstacle", summary.obstacle ? Json(*summary.obstacle) : Json()},
   });
 }
@@ -117,6 +127,7 @@ class Inspect : public Command {
 
   Report execute() override {
     const Progress progress("reading " + quote(path_.filename().string()));
+    BendLog bends;
     // It reads no weights, so a model may be larger than the memory.
     const Model model = formats::read_model(path_, /*copies_files=*/false);
     const Signature signature = signature_of(model.graph);
@@ -126,11 +137,12 @@ class Inspect : public Command {
     text += show_values("inputs with a default", signature.optional_inputs);
     text += show_values("outputs", signature.outputs);
     text += show_operators(summary);
+    text += show_bends(bends.sentences());
     text += summary.obstacle ? message("samebit cannot run this model: {}\n", *summary.obstacle)
                              : "samebit supports this model.\n";
     return {.status = summary.obstacle ? ExitStatus::kFinding : ExitStatus::kSuccess,
             .text = text,
-            .json = to_json(model.metadata, signature, summary)};
+            .json = to_json(model.metadata, signature, summary, bends.sentences())};
   }
 
  private:

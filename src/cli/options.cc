@@ -136,7 +136,7 @@ std::vector<NamedValue> Invocation::gather_inputs(const Session& session,
     }
     if (random_) {
       inputs.push_back({input.name, diagnose::random_input(input, sizes, session_.seed)});
-    } else if (input.type.kind != Type::Kind::kOptional && tensors_.empty()) {
+    } else if (session.needs_input(input.name) && tensors_.empty()) {
       fail(ErrorCode::kInvalidArgument,
            "input {} ({}) is missing; give it with --input or --data, or use --random",
            quote(input.name), input);
@@ -150,7 +150,8 @@ std::vector<NamedValue> Invocation::deliver(const Session& session,
   std::vector<NamedValue> named;
   std::vector<NamedValue> distinct;
   for (std::size_t index = 0; index < results.size(); ++index) {
-    const std::string& name = tensors_.empty() ? session.outputs()[index].name : tensors_[index];
+    const std::string& name =
+        tensors_.empty() ? session.declared_outputs()[index].name : tensors_[index];
     named.push_back({name, results[index]});
     if (!is_given(distinct, name)) {
       distinct.push_back(named.back());

@@ -5,13 +5,93 @@
 #include <queue>
 #include <utility>
 
+#include "base/bends.h"
 #include "base/format.h"
 
 namespace samebit {
+namespace {
+
+void move_to_end(Node& node, std::vector<Node>& nodes, std::vector<GraphValue>& values) {
+  for (const ValueId output : node.outputs) {
+    if (output != kNoValue) {
+      values[output].producer = static_cast<NodeId>(nodes.size());
+    }
+  }
+  nodes.push_back(std::move(node));
+}
+
+bool is_constant_node(const Graph& graph, NodeId id) {
+  return id != kNoNode && graph.nodes[id].op_type == "Constant" && graph.nodes[id].domain.empty();
+}
+
+/// Whether something other than a Constant node makes the value.
+bool is_computed(const Graph& graph, ValueId id) {
+  const NodeId producer = graph.values[id].producer;
+  return producer != kNoNode && !is_constant_node(graph, producer);
+}
+
+void note_replaced_initializer(const std::string& name) {
+  note_bend("{} is both an initializer and a Constant node's result; the node counts", quote(name));
+}
+
+template <class T>
+std::optional<Tensor> literal_tensor(const Attribute& attribute) {
+  if (const T* scalar = std::get_if<T>(&attribute)) {
+    return Tensor::of<T>({}, {*scalar});
+  }
+  const auto* list = std::get_if<std::vector<T>>(&attribute);
+  return list == nullptr ? std::nullopt : std::optional(Tensor::of({std::ssize(*list)}, *list));
+}
+
+Tensor value_of_constant_node(const Graph& graph, const Node& node) {
+  for (const auto& [name, attribute] : node.attributes) {
+    if (const auto* tensor = std::get_if<Tensor>(&attribute)) {
+      return *tensor;
+    }
+    for (const auto read :
+         {literal_tensor<std::int64_t>, literal_tensor<float>, literal_tensor<std::string>}) {
+      if (std::optional<Tensor> tensor = read(attribute); tensor && name.starts_with("value_")) {
+        return std::move(*tensor);
+      }
+    }
+  }
+  fail(ErrorCode::kInvalidModel, "{} has no value", describe_node(graph, node));
+}
+
+/// A Constant node that makes an input is removed, and its value becomes that input's default.
+void turn_constants_into_defaults(Graph& graph) {
+  std::vector<bool> is_removed(graph.nodes.size());
+  for (const ValueId id : graph.inputs) {
+    GraphValue& input = graph.values[id];
+    if (input.producer == kNoNode) {
+      continue;
+    }
+    const Node& node = graph.nodes[input.producer];
+    if (node.outputs.size() != 1) {
+      fail(ErrorCode::kInvalidModel, "{} must have one output", describe_node(graph, node));
+    }
+    note_bend("input {} is also a Constant node's result, which is taken as its default",
+              quote(input.name));
+    input.constant = value_of_constant_node(graph, node);
+    is_removed[std::exchange(input.producer, kNoNode)] = true;
+  }
+  if (std::ranges::count(is_removed, true) == 0) {
+    return;
+  }
+  std::vector<Node> kept;
+  for (std::size_t id = 0; id < graph.nodes.size(); ++id) {
+    if (!is_removed[id]) {
+      move_to_end(graph.nodes[id], kept, graph.values);
+    }
+  }
+  graph.nodes = std::move(kept);
+}
+
+}  // namespace
 
 ValueId GraphBuilder::value_named(const std::string& name) {
   if (name.empty()) {
-    fail(ErrorCode::kInvalidModel, "a graph input, output or initializer has no name");
+    fail(ErrorCode::kInvalidModel, "a graph input or output has no name");
   }
   const auto [entry, is_new] = ids_.try_emplace(name, static_cast<ValueId>(graph_.values.size()));
   if (is_new) {
@@ -28,7 +108,12 @@ void GraphBuilder::reject_second_definition(ValueId value) const {
 
 void GraphBuilder::add_input(const ValueInfo& input) {
   const ValueId id = value_named(input.name);
-  if (is_input_[id] || graph_.values[id].producer != kNoNode) {
+  if (is_input_[id] && graph_.values[id].constant) {
+    note_bend("input {}, which has an initializer, is listed twice; the first counts",
+              quote(input.name));
+    return;
+  }
+  if (is_input_[id] || is_computed(graph_, id)) {
     reject_second_definition(id);
   }
   is_input_[id] = true;
@@ -37,10 +122,21 @@ void GraphBuilder::add_input(const ValueInfo& input) {
 }
 
 void GraphBuilder::add_initializer(const std::string& name, Tensor tensor) {
+  if (name.empty()) {
+    note_bend("an initializer has no name, and is left out");
+    return;
+  }
   const ValueId id = value_named(name);
   GraphValue& value = graph_.values[id];
-  if (value.constant || value.producer != kNoNode) {
+  if (is_computed(graph_, id)) {
     reject_second_definition(id);
+  }
+  if (value.producer != kNoNode) {
+    note_replaced_initializer(name);
+    return;
+  }
+  if (value.constant) {
+    note_bend("initializer {} is listed twice; the last counts", quote(name));
   }
   value.constant = std::move(tensor);
 }
@@ -68,8 +164,12 @@ void GraphBuilder::add_node(NodeSpec spec) {
       continue;
     }
     GraphValue& value = graph_.values[id];
-    if (is_input_[id] || value.constant || value.producer != kNoNode) {
+    if (value.producer != kNoNode ||
+        ((is_input_[id] || value.constant) && !is_constant_node(graph_, node_id))) {
       reject_second_definition(id);
+    }
+    if (std::exchange(value.constant, std::nullopt)) {
+      note_replaced_initializer(name);
     }
     value.producer = node_id;
   }
@@ -127,17 +227,13 @@ void GraphBuilder::sort_nodes() {
   }
   std::vector<Node> sorted;
   for (const NodeId id : order) {
-    for (const ValueId output : graph_.nodes[id].outputs) {
-      if (output != kNoValue) {
-        graph_.values[output].producer = static_cast<NodeId>(sorted.size());
-      }
-    }
-    sorted.push_back(std::move(graph_.nodes[id]));
+    move_to_end(graph_.nodes[id], sorted, graph_.values);
   }
   graph_.nodes = std::move(sorted);
 }
 
 Graph GraphBuilder::finish() && {
+  turn_constants_into_defaults(graph_);
   const std::vector<ValueId> undefined = undefined_values();
   if (!undefined.empty()) {
     const auto reader = std::ranges::find_if(graph_.nodes, [&](const Node& node) {
@@ -152,6 +248,7 @@ Graph GraphBuilder::finish() && {
 }
 
 Subgraph GraphBuilder::finish_subgraph() && {
+  turn_constants_into_defaults(graph_);
   graph_.captures = undefined_values();
   sort_nodes();
   return std::make_shared<const Graph>(std::move(graph_));

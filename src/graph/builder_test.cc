@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <functional>
 #include <utility>
 #include "testing/operator_tester.h"
@@ -89,11 +91,35 @@ TEST(GraphBuilder, RefusesASecondDefinitionUnlessItIsAnInputsDefault) {
         definitions[second].second(builder);
       });
       const bool is_default = first + second == 1;
-      EXPECT_EQ(fault, is_default ? ""
-                                  : "'x' is defined twice; its first definition is " +
-                                        definitions[first].first);
+      const bool is_listed_twice = first == 1 && second == 1;
+      EXPECT_EQ(fault,
+                is_default || is_listed_twice
+                    ? ""
+                    : "'x' is defined twice; its first definition is " + definitions[first].first);
     }
   }
+}
+
+TEST(GraphBuilder, PrefersAConstantNodeToInitializersAndMakesItAnInputsDefault) {
+  using Definition = std::function<void(GraphBuilder&)>;
+  const std::array<Definition, 3> definitions = {
+      [](GraphBuilder& builder) { builder.add_input({"x"}); },
+      [](GraphBuilder& builder) { builder.add_initializer("x", testing::list({1})); },
+      [](GraphBuilder& builder) {
+        builder.add_node({"Constant", {}, {"x"}, {{"value_ints", Ints{2}}}, 21});
+      }};
+  std::array order = {0, 1, 2};
+  do {
+    GraphBuilder builder;
+    for (const int index : order) {
+      definitions[index](builder);
+    }
+    builder.add_node(node({"x"}, "y"));
+    const Graph graph = std::move(builder).finish();
+    EXPECT_EQ(order_of(graph), Names{"y"});
+    EXPECT_TRUE(testing::same_tensor(graph.values[graph.inputs.at(0)].constant.value(),
+                                     testing::list({2})));
+  } while (std::ranges::next_permutation(order).found);
 }
 
 TEST(GraphBuilder, PassesCapturesThroughTwoLevels) {

@@ -1,9 +1,11 @@
 #include "inspect/summary.h"
 
+#include "base/bends.h"
 #include "base/memory.h"
 #include "formats/elements.h"
 #include "lower/lower.h"
 #include "runtime/environment.h"
+#include "runtime/shape_probe.h"
 #include "samebit/error.h"
 
 namespace samebit::diagnose {
@@ -47,7 +49,10 @@ GraphSummary summarize(const Graph& graph) {
                               unknown_operators(graph, Environment::shared()->registry)};
   count_parts(graph, summary);
   try {
-    lower(graph, Environment::shared()->registry);
+    const LoweredGraph lowered = lower(graph, Environment::shared()->registry);
+    if (BendLog::current() != nullptr) {
+      note_bent_shapes(lowered);
+    }
   } catch (const Error& error) {
     summary.obstacle = error.what();
   }

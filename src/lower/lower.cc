@@ -6,7 +6,9 @@
 #include <set>
 #include <utility>
 
+#include "base/bends.h"
 #include "base/job.h"
+#include "graph/node_bends.h"
 #include "lower/integer_products.h"
 #include "lower/parts.h"
 #include "ops/core/left_out.h"
@@ -47,6 +49,17 @@ Type widened(const Type& type) {
 Subgraph without_initializers_as_inputs(Graph graph) {
   std::erase_if(graph.inputs, [&](ValueId id) { return graph.values[id].constant.has_value(); });
   return std::make_shared<const Graph>(std::move(graph));
+}
+
+/// For a domain that the model does not import: the version that ONNX Runtime assumes. Opset 29
+/// would change what Gemm and HammingWindow mean.
+int assumed_opset(const std::string& domain) {
+  constexpr int kOnnx = 28;
+  constexpr int kMachineLearning = 5;
+  const int opset = domain.empty() ? kOnnx : (domain == "ai.onnx.ml" ? kMachineLearning : 1);
+  note_bend("the domain {} is not imported, so version {} is assumed",
+            quote(domain.empty() ? "ai.onnx" : domain), opset);
+  return opset;
 }
 
 void collect_unknown(const Graph& graph, const ops::Registry& registry,
@@ -96,14 +109,17 @@ class Lowerer {
   }
 
   LoweredGraph lower() && {
+    NodeBends bends;
     for (current_ = 0; std::cmp_less(current_, source_.nodes.size()); ++current_) {
       check_stop();
+      const Node& node = source_.nodes[current_];
       try {
-        lower_node(source_.nodes[current_]);
+        bends.listen(source_, node, [&] { lower_node(node); });
       } catch (const Error& error) {
-        fail(error.code(), "{}: {}", describe_node(source_, source_.nodes[current_]), error.what());
+        fail(error.code(), "{}: {}", describe_node(source_, node), error.what());
       }
     }
+    bends.report();
     if (options_.keeps_nodes_apart) {
       graph_.source = &source_;
     } else {
@@ -116,6 +132,11 @@ class Lowerer {
  private:
   void define_input(ValueId id, const Type& type) {
     const GraphValue& value = source_.values[id];
+    if (type.kind == Type::Kind::kUnknown && value.constant) {
+      note_bend("input {} has no type, and takes that of its initializer", quote(value.name));
+      define_input(id, Type::tensor(value.constant->type()));
+      return;
+    }
     if (type.kind == Type::Kind::kUnknown) {
       fail(ErrorCode::kInvalidModel, "input {} has no type", quote(value.name));
     }
@@ -130,11 +151,20 @@ class Lowerer {
   ValueId declare(ValueId id, const Type& type, const Type& written) {
     const Type& stated = source_.values[id].type;
     if (stated.is_tensor() && stated.element != ElementType::kUndefined && stated != type) {
-      fail(ErrorCode::kInvalidModel, "{} is declared as {}, but is {}",
-           quote(source_.values[id].name), stated, type);
+      const std::string fault =
+          message("{} is declared as {}, but is {}", quote(source_.values[id].name), stated, type);
+      if (!is_constant(source_.values[id])) {
+        fail(ErrorCode::kInvalidModel, "{}", fault);
+      }
+      note_bend("{}, and stays so", fault);
     }
     graph_.values[id].type = type;
     return written == type ? id : add_value(source_.values[id].name, written);
+  }
+
+  bool is_constant(const GraphValue& value) const {
+    return value.constant ||
+           (value.producer != kNoNode && source_.nodes[value.producer].op_type == "Constant");
   }
 
   /// Once `written` is defined, defines the source value and its carrier from it.
@@ -189,11 +219,10 @@ class Lowerer {
   }
 
   void lower_node(const Node& source) {
-    if (source.opset <= 0) {
-      fail(ErrorCode::kInvalidModel, "the model imports no opset for the domain {}",
-           quote(source.domain));
-    }
     Node node = source;
+    if (node.opset <= 0) {
+      node.opset = assumed_opset(node.domain);
+    }
     node.captures.clear();
     if (!options_.quantizes_activations && qualified_op_type(node) == "com.microsoft.MatMulNBits") {
       node.attributes.erase("accuracy_level");

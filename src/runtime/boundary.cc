@@ -4,6 +4,7 @@
 #include <atomic>
 #include <functional>
 
+#include "base/bends.h"
 #include "base/elements.h"
 #include "base/format.h"
 #include "base/memory.h"
@@ -91,6 +92,11 @@ Value admit_input(const Value& value, const ValueInfo& declared) {
   std::string fault;
   if (!has_type(value, declared.type)) {
     fault = message("convert it to {}", declared.type);
+  } else if (declared.type.is_tensor() && declared.shape && declared.shape->empty()) {
+    // Exporters write an empty shape for one that they do not know.
+    if (value.tensor().rank() > 0 && BendLog::current() != nullptr) {
+      note_bend("input {} is declared as a scalar, but takes any shape", quote(declared.name));
+    }
   } else if (declared.type.is_tensor() && declared.shape) {
     fault = shape_fault(value.tensor().shape(), *declared.shape);
   }

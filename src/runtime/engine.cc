@@ -5,12 +5,14 @@
 #include <utility>
 
 #include "base/float_mode.h"
+#include "base/job.h"
 #include "base/suggestion.h"
 #include "cpu/target.h"
 #include "runtime/boundary.h"
 #include "runtime/environment.h"
 #include "runtime/executable.h"
 #include "runtime/lineage.h"
+#include "runtime/shape_probe.h"
 
 namespace samebit {
 namespace {
@@ -33,6 +35,29 @@ LoweredGraph lower_model(const Model& model, const ops::Registry& registry,
   fail(ErrorCode::kInvalidArgument, "input {} is given twice", quote(name));
 }
 
+[[noreturn]] void reject_missing_input(const ValueInfo& input) {
+  fail(ErrorCode::kInvalidArgument, "input {} is missing; the model expects {}", quote(input.name),
+       input);
+}
+
+/// Marks the values that a node reads or that are outputs.
+std::vector<bool> used_values(const Graph& graph) {
+  std::vector<bool> is_used(graph.values.size());
+  const auto mark = [&](const std::vector<ValueId>& ids) {
+    for (const ValueId id : ids) {
+      if (id != kNoValue) {
+        is_used[id] = true;
+      }
+    }
+  };
+  mark(graph.outputs);
+  for (const Node& node : graph.nodes) {
+    mark(node.inputs);
+    mark(node.captures);
+  }
+  return is_used;
+}
+
 }  // namespace
 
 Engine::Engine(Model model, const SessionOptions& options)
@@ -47,6 +72,7 @@ Engine::Engine(Model model, const SessionOptions& options)
   for (ValueId id = 0; std::cmp_less(id, model.graph.values.size()); ++id) {
     names_[model.graph.values[id].name] = id;
   }
+  const std::vector<bool> is_used = used_values(model.graph);
   model.graph = {};  // It would keep each weight in memory after that has been packed.
   backend_ = backend_for(options_);
   if (backend_) {
@@ -55,13 +81,13 @@ Engine::Engine(Model model, const SessionOptions& options)
     constants_->take_weights(lowered);
   }
   graph_ = std::make_unique<const LoweredGraph>(std::move(lowered));
-  describe_interface();
+  describe_interface(is_used);
   usual_ = build(usual_key_);
 }
 
 Engine::~Engine() = default;
 
-void Engine::describe_interface() {
+void Engine::describe_interface(const std::vector<bool>& is_used) {
   signature_ = signature_of(*graph_);
   usual_key_ = {graph_->inputs, graph_->outputs};
   std::erase_if(usual_key_.given,
@@ -71,6 +97,45 @@ void Engine::describe_interface() {
       input_places_.emplace(input.name, input_places_.size());
     }
   }
+  for (const ValueId id : usual_key_.given) {
+    is_needed_.push_back(is_used[id] && graph_->values[id].type.kind != Type::Kind::kOptional);
+  }
+}
+
+bool Engine::needs_input(const std::string& name) const {
+  const auto entry = input_places_.find(name);
+  return entry != input_places_.end() && entry->second < is_needed_.size() &&
+         is_needed_[entry->second];
+}
+
+const std::vector<ValueInfo>& Engine::inferred_outputs() const {
+  const auto answer = [&]() -> const std::vector<ValueInfo>& {
+    return inferred_outputs_.empty() ? outputs() : inferred_outputs_;
+  };
+  if (has_inferred_outputs_.load(std::memory_order_acquire)) {
+    return answer();
+  }
+  if (!has_open_shape(outputs())) {
+    return outputs();
+  }
+  const std::scoped_lock lock(build_mutex_);
+  if (!has_inferred_outputs_.load(std::memory_order_relaxed)) {
+    // Before this version of the format, every weight had to be listed among the inputs.
+    constexpr std::int64_t kFirstWithDefaults = 4;
+    // The answer is kept, so it must not depend on whether the caller's job has been stopped.
+    Job* const callers = Job::adopt(nullptr);
+    try {
+      const StandardFloatMode mode;
+      Job job(Limit::kLoadMilliseconds);
+      inferred_outputs_ =
+          infer_outputs(*graph_, constants_.get(), metadata_.ir_version < kFirstWithDefaults);
+    } catch (const std::exception&) {
+      inferred_outputs_.clear();  // Time or memory ran out, and the declarations still hold.
+    }
+    Job::adopt(callers);
+    has_inferred_outputs_.store(true, std::memory_order_release);
+  }
+  return answer();
 }
 
 std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs,
@@ -112,6 +177,14 @@ std::vector<Value> Engine::compute(const std::vector<NamedValue>& inputs,
   const bool is_usual = values.size() == signature_.inputs.size() &&
                         (output_names.empty() ||
                          std::ranges::equal(output_names, outputs(), {}, {}, &ValueInfo::name));
+  // An input that nothing reads may be left out, unless it is asked for.
+  for (std::size_t place = 0; !is_usual && place < signature_.inputs.size(); ++place) {
+    const ValueInfo& input = signature_.inputs[place];
+    if (values[place].is_none() && input.type.kind != Type::Kind::kOptional &&
+        std::ranges::count(output_names, input.name) > 0) {
+      reject_missing_input(input);
+    }
+  }
   const std::shared_ptr<const Executable> other =
       is_usual ? nullptr : executable_for(inputs, output_names);
   const std::uint64_t run_index =
@@ -215,9 +288,8 @@ std::vector<Value> Engine::admit(const std::vector<NamedValue>& inputs,
     }
   }
   for (std::size_t place = 0; place < signature_.inputs.size(); ++place) {
-    if (values[place].is_none() && signature_.inputs[place].type.kind != Type::Kind::kOptional) {
-      fail(ErrorCode::kInvalidArgument, "input {} is missing; the model expects {}",
-           quote(signature_.inputs[place].name), signature_.inputs[place]);
+    if (values[place].is_none() && is_needed_[place]) {
+      reject_missing_input(signature_.inputs[place]);
     }
   }
   return values;

@@ -38,6 +38,9 @@ class Engine {
   const std::vector<ValueInfo>& inputs() const { return signature_.inputs; }
   const std::vector<ValueInfo>& optional_inputs() const { return signature_.optional_inputs; }
   const std::vector<ValueInfo>& outputs() const { return signature_.outputs; }
+  /// As outputs(), with the shapes that can be inferred. The first call does that.
+  const std::vector<ValueInfo>& inferred_outputs() const;
+  bool needs_input(const std::string& name) const;
   const ModelMetadata& metadata() const { return metadata_; }
   const SessionOptions& options() const { return options_; }
 
@@ -61,7 +64,7 @@ class Engine {
     std::shared_ptr<const Executable> executable;
   };
 
-  void describe_interface();
+  void describe_interface(const std::vector<bool>& is_used);
   /// The results still need hand_over_output(). `destinations` may be null.
   std::vector<Value> compute(const std::vector<NamedValue>& inputs,
                              const std::vector<std::string>& output_names,
@@ -94,6 +97,8 @@ class Engine {
   Signature signature_;
   /// Each input's index in inputs() followed by optional_inputs().
   std::unordered_map<std::string, std::size_t> input_places_;
+  /// For each of inputs(), whether every run must give it.
+  std::vector<bool> is_needed_;
   /// Null for the reference back end.
   std::unique_ptr<Backend> backend_;
   /// Null on the reference back end.
@@ -107,6 +112,9 @@ class Engine {
   std::shared_ptr<const Executable> usual_;
   /// Guards constants_ and backend_, for as long as a plan takes to compile.
   mutable ForkSafeMutex build_mutex_;
+  /// Written once, under build_mutex_, before the flag is set.
+  mutable std::vector<ValueInfo> inferred_outputs_;
+  mutable std::atomic<bool> has_inferred_outputs_ = false;
   mutable ForkSafeMutex variants_mutex_;
   mutable std::vector<Variant> variants_;
 };

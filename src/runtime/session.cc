@@ -47,11 +47,19 @@ const std::vector<ValueInfo>& Session::inputs() const {
   return engine_->inputs();
 }
 
+bool Session::needs_input(const std::string& name) const {
+  return engine_->needs_input(name);
+}
+
 const std::vector<ValueInfo>& Session::optional_inputs() const {
   return engine_->optional_inputs();
 }
 
 const std::vector<ValueInfo>& Session::outputs() const {
+  return engine_->inferred_outputs();
+}
+
+const std::vector<ValueInfo>& Session::declared_outputs() const {
   return engine_->outputs();
 }
 

@@ -34,6 +34,21 @@ TEST(Session, LetsARunOverrideAnInitializer) {
   }
 }
 
+TEST(Session, InfersOutputShapesOnceForAllThreadsAndKeepsTheDeclaredOnes) {
+  GraphBuilder builder;
+  builder.add_input({"x", Type::tensor(ElementType::kFloat32), {{{std::nullopt, "batch"}, {2}}}});
+  builder.add_node({"Transpose", {"x"}, {"y"}, {}, 13});
+  builder.add_output({"y"});
+  const Session session(
+      std::make_shared<const Engine>(Model{std::move(builder).finish()}, SessionOptions()));
+  const std::vector<ValueInfo>* others = nullptr;
+  std::thread other([&] { others = &session.outputs(); });
+  EXPECT_EQ(to_string(session.outputs().at(0)), "float32[2, batch]");
+  other.join();
+  EXPECT_EQ(others, &session.outputs());
+  EXPECT_FALSE(session.declared_outputs().at(0).shape.has_value());
+}
+
 TEST(Session, SaysWhatIsWrongWithACall) {
   const Session session = scaling_session();
   const Tensor x = floats({1, 2}, {1, 3});

@@ -169,8 +169,7 @@ def test_a_scalar_may_come_as_a_vector_of_one():
     model = model_of("g (int64 rate) => (int64 y) { y = Neg(rate) }")
     session = samebit.InferenceSession(model.SerializeToString())
     assert session.run(None, {"rate": np.array([16000])})[0].tolist() == -16000
-    with pytest.raises(samebit.InvalidArgument, match="its rank is 1, not 0"):
-        session.run(None, {"rate": np.array([1, 2])})
+    assert session.run(None, {"rate": np.array([1, 2])})[0].tolist() == [-1, -2]
 
 
 def test_a_declared_shape_is_the_callers_to_change(session):

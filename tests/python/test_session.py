@@ -64,11 +64,11 @@ def test_bytes_find_external_data_in_the_configured_folder(tmp_path):
     assert session.run(None, {"x": X})[0].tolist() == [[11, -22, 33]]
 
 
-def test_declarations_keep_symbolic_and_unknown_dimensions(session):
+def test_declarations_keep_symbolic_dimensions_and_infer_unknown_ones(session):
     assert session.get_inputs() == [samebit.NodeArg("x", "tensor(float)", ("batch", 3))]
     assert [(output.name, output.shape) for output in session.get_outputs()] == [
         ("doubled", ["batch", 3]),
-        ("negated", [None, 3]),
+        ("negated", ["batch", 3]),
     ]
 
 

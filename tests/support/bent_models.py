@@ -1,6 +1,7 @@
 """Bends valid models as exporters and editors do. The valid ones are ONNX's conformance cases.
 
 A bend changes a sample in place, and raises LookupError if the sample has nothing for it to bend.
+What those cases have too little of is written out in WRITTEN.
 """
 
 import copy
@@ -10,10 +11,12 @@ import random
 import conformance
 import numpy as np
 import onnx
+from graphs import model_of
 from onnx import AttributeProto, helper, numpy_helper
-from ort_models import Sample
+from ort_models import Fed, Sample, one_node
 
 BENDS = {}
+CASES = {case.name: case for case in conformance.EXPECTED_TO_PASS}
 RANDOM = ("Bernoulli", "Dropout", "Multinomial", "Random")
 
 
@@ -23,7 +26,9 @@ def bend(function):
 
 
 @functools.cache
-def _valid(case):
+def valid(name):
+    """The conformance case of this name. Raises LookupError unless it suits a comparison."""
+    case = CASES[name]
     model = onnx.load(case / "model.onnx")
     held = {tensor.name for tensor in model.graph.initializer}
     feed = {}
@@ -44,14 +49,14 @@ def _valid(case):
 def bent(name, seed, count):
     """Up to `count` samples with this bend, each with the name of the case that it came from."""
     choices = random.Random(f"{name} {seed}")
-    cases = [x for x in conformance.EXPECTED_TO_PASS if "_expanded" not in x.name]
+    cases = [case for case in CASES if "_expanded" not in case]
     for case in choices.sample(cases, len(cases)):
         try:
-            sample = copy.deepcopy(_valid(case))
+            sample = copy.deepcopy(valid(case))
             BENDS[name](sample, choices)
         except LookupError:
             continue
-        yield case.name, sample
+        yield case, sample
         if (count := count - 1) == 0:
             return
 
@@ -373,3 +378,160 @@ def window_larger_than_input(sample, choices):
     array = sample.feed[node.input[0]]
     axis = _pick(choices, range(array.ndim // 2, array.ndim))
     _replace(sample, node.input[0], array.take(range(choices.randint(1, 2)), axis, mode="clip"))
+
+
+def _counting(*shape):
+    return np.arange(-1, np.prod(shape, dtype=int) - 1, dtype=np.float32).reshape(shape)
+
+
+def _ml(operator, *operands, **attributes):
+    return one_node(f"ai.onnx.ml.{operator}", *operands, **attributes)
+
+
+def _graph(text, **feed):
+    model = model_of(text, opset=17)
+    model.opset_import.add(domain="local", version=1)
+    return Sample(model, {"x": _counting(2)} | feed)
+
+
+def _branch(body):
+    return _graph(
+        f"""g (bool c, float[2] x) => (y) {{
+            [choice] y = If <then_branch = a () => {body},
+                             else_branch = b () => (p) {{ p = Abs(x) }}> (c)
+        }}""",
+        c=np.array(True),
+    )
+
+
+_STUMP = {
+    "nodes_treeids": [0, 0, 0],
+    "nodes_nodeids": [0, 1, 2],
+    "nodes_featureids": [0, 0, 0],
+    "nodes_values": [0.0, 0.0, 0.0],
+    "nodes_modes": ["BRANCH_LEQ", "LEAF", "LEAF"],
+    "nodes_truenodeids": [1, 0, 0],
+    "nodes_falsenodeids": [2, 0, 0],
+    "class_treeids": [0, 0, 0, 0],
+    "class_nodeids": [1, 1, 2, 2],
+    "class_ids": [0, 1, 0, 1],
+    "class_weights": [-0.25, 0.75, 0.5, -0.5],
+    "classlabels_int64s": [0, 1],
+}
+_GRAMS = {
+    "mode": "TF",
+    "min_gram_length": 1,
+    "max_gram_length": 1,
+    "max_skip_count": 0,
+    "ngram_counts": [0],
+    "pool_int64s": [3, 4],
+}
+_TALL = {"kernel_shape": [3, 2], "strides": [3, 2]}
+_IMAGE = _counting(2, 20, 2, 6)
+_NOTHING = np.int64([])
+
+# Each has a part of what `inspect` says of it, or None if only a run can show the bend.
+WRITTEN = {
+    "tall_average": ("window spans 3", one_node("AveragePool", _IMAGE, **_TALL)),
+    "tall_average_with_padding": (
+        "window spans 3",
+        one_node("AveragePool", _IMAGE, count_include_pad=1, **_TALL),
+    ),
+    "tall_average_with_padding_at_opset_19": (
+        "window spans 3",
+        one_node("AveragePool", _IMAGE, count_include_pad=1, opset=19, **_TALL),
+    ),
+    "tall_maximum_of_bytes": (
+        "output has 1",
+        one_node("MaxPool", np.int8(_IMAGE % 9 - 9), **_TALL),
+    ),
+    "pool_without_output": ("output has 0", one_node("LpPool", _IMAGE, kernel_shape=[3, 2])),
+    "repeated_axes": ("named twice", one_node("ReduceMean", _IMAGE, axes=[1, -3])),
+    "axis_of_a_scalar": ("a scalar has no axis 0", one_node("ArgMax", np.float32(2))),
+    "empty_operand": (
+        "input 1 is empty",
+        one_node("Concat", _counting(2, 3), _counting(0, 5), axis=0),
+    ),
+    "empty_split": ("'split' is empty", one_node("Split", _IMAGE, _NOTHING, outputs=2)),
+    "empty_split_to_sequence": (None, one_node("SplitToSequence", _IMAGE, Fed(_NOTHING))),
+    "long_condition": (None, one_node("Compress", _IMAGE, np.bool_([[0], [1], [1]]), axis=0)),
+    "pads_as_a_matrix": ("a list of 2", one_node("Pad", _counting(3), np.int64([[1, 2]]))),
+    "large_slope": ("the input is broadcast", one_node("PRelu", _counting(3), _counting(4, 1))),
+    "vector_in_gemm": ("A is a vector", one_node("Gemm", _counting(3), _counting(3, 2))),
+    "unknown_attribute": (
+        "'origin' is not known",
+        one_node("LayerNormalization", _IMAGE, _counting(6), origin="editor"),
+    ),
+    "scalar_token": (
+        "one token",
+        one_node("TfIdfVectorizer", np.int64(4), ngram_indexes=[0, 1], **_GRAMS),
+    ),
+    "spare_columns": (
+        "3 entries for 2 n-grams",
+        one_node("TfIdfVectorizer", np.int64([4]), ngram_indexes=[0, 1, 5], **_GRAMS),
+    ),
+    "spare_coefficients": (
+        "coefficients for 3 features",
+        _ml("LinearRegressor", _counting(3, 2), coefficients=_counting(6).tolist(), targets=2),
+    ),
+    "features_of_rank_3": (
+        "rank 3",
+        _ml("FeatureVectorizer", _counting(2, 2, 3), inputdimensions=[5]),
+    ),
+    "scales_along_axis_1": (
+        "along axis 1",
+        _ml("Scaler", _counting(2, 2, 1), scale=[2.0, 3.0], offset=[0.0, 1.0]),
+    ),
+    "one_base_value": (
+        "one base value",
+        _ml("TreeEnsembleClassifier", _counting(2, 2), outputs=2, base_values=[0.125], **_STUMP),
+    ),
+    "weights_that_differ": (
+        "'w' is listed twice",
+        _graph("g (float[2] x) => (y) <float w = {1}, float w = {5}> { y = Add(x, w) }"),
+    ),
+    "weight_twice_among_the_inputs": (
+        "the first counts",
+        _graph("g (float[2] x, float w, float w) => (y) <float w = {5}> { y = Add(x, w) }"),
+    ),
+    "weight_and_constant_that_differ": (
+        "the node counts",
+        _graph(
+            "g (float[2] x) => (y) <float w = {1}> { w = Constant <value_float = 5.0> () "
+            "y = Add(x, w) }"
+        ),
+    ),
+    "constant_that_is_overridden": (
+        "taken as its default",
+        _graph(
+            "g (float[2] x, float w) => (y) { w = Constant <value_float = 5.0> () y = Add(x, w) }",
+            w=np.array(7, np.float32),
+        ),
+    ),
+    "attribute_of_a_tool_in_a_branch": (
+        "(If): the Neg node that makes 'o': attribute '__origin'",
+        _branch("(o) { o = Neg <__origin = 1> (x) }"),
+    ),
+    "repeated_axes_in_a_branch": (
+        "named twice",
+        _branch("(o) { m = ReduceMax <axes = [0, 0]> (x) o = Add(x, m) }"),
+    ),
+    "stale_shapes_in_a_loop": (
+        None,
+        _graph(
+            """g (int64 n, float[2] x) => (y) {
+                y = Loop <body = b (int64 i, bool c, float[k] v) => (bool d, float[k] w) {
+                    d = Identity(c)  w = Concat <axis = 0> (v, v)
+                }> (n, "", x)
+            }""",
+            n=np.array(2),
+        ),
+    ),
+    "attribute_that_a_function_lacks": (
+        None,
+        _graph(
+            """g (float[2] x) => (y) { y = local.F <unused = 1> (x) }
+            <domain: "local", opset_import: ["" : 17]> F (a) => (b) { b = Neg(a) }"""
+        ),
+    ),
+}

@@ -85,6 +85,8 @@ def difference(ours, theirs, tolerance=1e-4):
         places = theirs if isinstance(theirs, dict) else range(len(theirs))
         return next(filter(None, (difference(ours[x], theirs[x], tolerance) for x in places)), None)
     ours, theirs = np.asarray(ours), np.asarray(theirs)
+    if ours.dtype.name.startswith("float8") and theirs.dtype == np.uint8:
+        ours = ours.view(np.uint8)  # ORT gives their bits.
     if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
         return f"{ours.dtype}{ours.shape} against {theirs.dtype}{theirs.shape}"
     if theirs.dtype.kind == "f":

@@ -9,6 +9,7 @@
 #include "cpu/step.h"
 #include "fuse/normalization_pattern.h"
 #include "ops/core/axes.h"
+#include "ops/core/bent_operands.h"
 #include "ops/core/broadcast.h"
 
 namespace samebit::cpu {
@@ -53,9 +54,12 @@ class LayerStep final : public Step {
         normalization_.spans_later_axes
             ? rows_along(shape, ops::resolve_axis(normalization_.axes[0], shape.rank()),
                          shape.rank())
-            : rows_along(shape, ops::mark_axes(normalization_.axes, shape.rank()));
+            : rows_along(shape, ops::mark_reduced_axes(normalization_.axes, shape.rank()));
     const Address input = binder.read(normalization_.input, layout.strides);
-    const BoundOutput output = tail_.bind_output(binder, normalization_.result, layout);
+    // The constants of a decomposed normalisation may add an axis to a scalar, but to nothing else.
+    const Shape& result = binder.shape(normalization_.result);
+    const BoundOutput output = tail_.bind_output(
+        binder, normalization_.result, shape.rank() == 0 ? rows_along(result, 0, 0) : layout);
     binder.emit(
         normalization_.method == Standardising::kCentred ? "layer normalization"
                                                          : "rms normalization",
@@ -136,7 +140,7 @@ class GroupStep final : public NodeStep<> {
     const Index rows = shape[0] * node_.attributes.find<Index>("num_groups").value_or(shape[1]);
     const Index elements = shape.element_count();
     // Before opset 21, a whole group counts as one channel.
-    const Index channels = binder.shape(node_.inputs[1])[0];
+    const Index channels = binder.shape(node_.inputs[1]).element_count();
     const Index channel_length = elements / shape[0] / channels;
     const Address input = binder.read_row_major(node_.inputs[0]);
     const Address scale = binder.read_row_major(node_.inputs[1]);

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "base/bends.h"
 #include "base/job.h"
 #include "base/memory.h"
 #include "ops/core/arguments.h"
@@ -148,12 +149,12 @@ class SplitToSequence : public DynamicOperator {
   void run(Context& context) const override {
     const Tensor& input = context.input(0);
     const std::size_t axis = resolve_axis(axis_, input.rank());
+    const Tensor* split = split_of(context, input.shape()[axis]);
     // ONNX ignores keepdims beside any split, but PyTorch writes unbind with a split of 1.
-    const bool keeps_axis =
-        keeps_axis_ || (context.has_input(1) && !is_scalar_one(context.input(1)));
+    const bool keeps_axis = keeps_axis_ || (split != nullptr && !is_scalar_one(*split));
     Value::Sequence parts;
     std::int64_t first = 0;
-    const Ints lengths = part_lengths(context, input.shape()[axis]);
+    const Ints lengths = part_lengths(split, input.shape()[axis]);
     parts.reserve(lengths.size());
     for (const std::int64_t length : lengths) {
       parts.emplace_back(keeps_axis ? cut(input, axis, first, length, context.threads())
@@ -165,13 +166,22 @@ class SplitToSequence : public DynamicOperator {
   }
 
  private:
+  /// Null if it is left out.
+  static const Tensor* split_of(const Context& context, std::int64_t total) {
+    if (context.has_input(1) && context.input(1).size() == 0 && total > 0) {
+      note_bend("'split' is empty, and counts as left out");
+      return nullptr;
+    }
+    return context.has_input(1) ? &context.input(1) : nullptr;
+  }
+
   static bool is_scalar_one(const Tensor& split) {
     return split.rank() == 0 && length_list(split, "split")[0] == 1;
   }
 
-  static Ints part_lengths(const Context& context, std::int64_t total) {
-    const Shape split = context.has_input(1) ? length_list(context.input(1), "split") : Shape{1};
-    if (context.has_input(1) && context.input(1).rank() == 1) {
+  static Ints part_lengths(const Tensor* given, std::int64_t total) {
+    const Shape split = given != nullptr ? length_list(*given, "split") : Shape{1};
+    if (given != nullptr && given->rank() > 0) {
       expect_split(split, total);
       return {split.begin(), split.end()};
     }
@@ -208,15 +218,15 @@ class ConcatFromSequence : public DynamicOperator {
     if (parts.empty()) {
       fail(ErrorCode::kRunFailed, "the sequence is empty, so the result has no shape");
     }
-    const std::size_t axis = resolve_axis(axis_, parts[0].rank() + (adds_axis_ ? 1 : 0));
     if (adds_axis_) {
+      const std::size_t axis = resolve_axis(axis_, parts[0].rank() + 1);
       context.set_output(0, stack(parts, axis, "item", context.threads()));
       return;
     }
     const auto shape_of = [&](std::size_t index) -> const Shape& { return parts[index].shape(); };
     const auto part = [&](std::size_t index) -> const Tensor& { return parts[index]; };
-    Tensor output(parts[0].type(), joined_shape(parts.size(), shape_of, axis, "item"));
-    join_into(parts.size(), part, axis, output, context.threads());
+    Tensor output(parts[0].type(), joined_shape(parts.size(), shape_of, axis_, "item"));
+    join_into(parts.size(), part, resolve_axis(axis_, output.rank()), output, context.threads());
     context.set_output(0, std::move(output));
   }
 

@@ -99,5 +99,12 @@ TEST(Sequence, HoldsHalvesAndStringsInTheirOwnType) {
   }
 }
 
+TEST(Sequence, TakesAnEmptySplitAsNoneAndASplitOfOneRowAsAList) {
+  const Tensor data = counting({2, 3});
+  const Attributes drops = {{"keepdims", 0}};
+  EXPECT_TRUE(same_tensor(rejoined(data, list({}), drops, {{"axis", 0}}), counting({6})));
+  EXPECT_TRUE(same_tensor(rejoined(data, int64s({1, 2}, {2, 0}), drops, {{"axis", 0}}), data));
+}
+
 }  // namespace
 }  // namespace samebit::testing

@@ -70,7 +70,8 @@ class GlobalReduction : public GlobalPool {
 
 }  // namespace
 
-Pool::Pool(Setup& setup) : window_(setup, setup.flag("ceil_mode")) {
+Pool::Pool(Setup& setup)
+    : window_(setup, setup.flag("ceil_mode")), pads_overhang_(setup.opset() < 19) {
   setup.expect_inputs(1);
   if (window_.kernel_shape().rank() == 0) {
     fail(ErrorCode::kInvalidModel, "attribute 'kernel_shape' is required");
@@ -78,7 +79,7 @@ Pool::Pool(Setup& setup) : window_(setup, setup.flag("ceil_mode")) {
 }
 
 std::vector<WindowAxis> Pool::window(const Shape& input) const {
-  return window_.axes(input, window_.kernel_shape());
+  return window_.pool_axes(input, pads_overhang_);
 }
 
 void Pool::infer(Shapes& shapes) const {

@@ -41,6 +41,9 @@ class Pool : public Operator {
 
  private:
   Window window_;
+  /// Where a window is larger than the input, ONNX Runtime's AveragePool counts all of it with
+  /// `count_include_pad`, but only before opset 19.
+  bool pads_overhang_;
 };
 
 /// Padding is ignored, so a window of only padding gives the lowest value, and index -1.

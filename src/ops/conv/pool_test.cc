@@ -95,5 +95,22 @@ TEST(Pools, RefuseWhatTheyCannotRun) {
   });
 }
 
+TEST(Pools, TakeAWindowThatIsLargerThanTheInput) {
+  const Tensor input = floats({1, 1, 2, 4}, {1, 2, 3, 4, 5, 6, 7, 8});
+  const Attributes tall = {{"kernel_shape", Ints{4, 2}}, {"strides", Ints{3, 2}}};
+  Attributes counted = tall;
+  counted.set("count_include_pad", 1);
+  const Attributes short_steps = {{"kernel_shape", Ints{3, 2}}, {"strides", Ints{1, 2}}};
+  const auto pair = [](float first, float second) { return floats({1, 1, 1, 2}, {first, second}); };
+  expect_outputs({
+      {"AveragePool", 12, tall, {input}, {pair(3.5, 5.5)}},
+      {"AveragePool", 12, counted, {input}, {pair(1.75, 2.75)}},
+      {"AveragePool", 19, counted, {input}, {pair(3.5, 5.5)}},
+      {"MaxPool", 22, tall, {input}, {pair(6, 8)}},
+      {"MaxPool", 12, tall, {int8s({1, 1, 2, 2}, {-7, -6, -5, -8})}, {int8s({1, 1, 1, 1}, {-5})}},
+      {"MaxPool", 22, short_steps, {input}, {floats({1, 1, 0, 2}, {})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

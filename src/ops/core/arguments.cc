@@ -5,12 +5,13 @@
 
 #include "base/type_set.h"
 #include "ops/core/axes.h"
+#include "ops/core/bent_operands.h"
 #include "ops/core/broadcast.h"
 
 namespace samebit::ops {
 
 Ints integer_list(const Tensor& tensor, std::string_view name) {
-  if (tensor.rank() > 1) {
+  if (tensor.rank() > 1 && !is_list_of(tensor.size(), tensor.shape(), name)) {
     fail(ErrorCode::kRunFailed, "'{}' must have rank 1, but has the shape {}", name,
          tensor.shape());
   }

@@ -2,10 +2,22 @@
 
 #include <algorithm>
 
+#include "base/bends.h"
 #include "base/float6.h"
 #include "base/fork.h"
 
 namespace samebit::ops {
+namespace {
+
+/// ONNX's checker skips a name that starts with two underscores, which tools use for their own
+/// notes. These operators' schemas tell it to skip any name.
+bool may_be_unknown(const Node& node, const std::string& attribute) {
+  const std::string name = qualified_op_type(node);
+  return attribute.starts_with("__") || name == "LayerNormalization" ||
+         name == "SimplifiedLayerNormalization" || name == "com.microsoft.BiasDropout";
+}
+
+}  // namespace
 
 Setup::Setup(const Node& node, std::span<const Type> input_types,
              std::span<const Type> declared_types, SubgraphLowerer lower_subgraph,
@@ -160,9 +172,13 @@ void Setup::set_output(std::size_t index, Type type) {
 
 void Setup::check_complete() const {
   for (const auto& [name, attribute] : node_.attributes) {
-    if (std::ranges::find(known_attributes_, name) == known_attributes_.end()) {
+    if (std::ranges::find(known_attributes_, name) != known_attributes_.end()) {
+      continue;
+    }
+    if (!may_be_unknown(node_, name)) {
       fail(ErrorCode::kUnsupported, "attribute {} is not known at opset {}", quote(name), opset());
     }
+    note_bend("attribute {} is not known, and is ignored", quote(name));
   }
   for (std::size_t index = 0; index < output_count(); ++index) {
     if (has_output(index) && output_types_[index].kind == Type::Kind::kUnknown) {

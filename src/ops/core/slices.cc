@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/bends.h"
 #include "base/elements.h"
 #include "base/format.h"
 #include "base/stoppable.h"
@@ -23,6 +24,25 @@ void copy_rows(ElementType type, std::int64_t rows, std::int64_t width, const vo
     copy_strided(type, {rows, width}, source, {source_stride, 1}, target, {target_stride, 1},
                  threads);
   }
+}
+
+/// PyTorch once had no other empty tensor, and still lets this one join any.
+bool is_empty_list(const Shape& shape) {
+  return shape.rank() == 1 && shape[0] == 0;
+}
+
+/// The part that the others must fit: the first with elements, or else the first that is not [0].
+std::size_t leading_part(std::size_t count, FunctionRef<const Shape&(std::size_t)> shape_of) {
+  std::size_t leader = 0;
+  for (std::size_t index = 0; index < count; ++index) {
+    if (shape_of(index).element_count() > 0) {
+      return index;
+    }
+    if (is_empty_list(shape_of(leader))) {
+      leader = index;
+    }
+  }
+  return leader;
 }
 
 }  // namespace
@@ -86,24 +106,30 @@ Tensor slice_at(const Tensor& tensor, std::size_t axis, std::int64_t place, Thre
 }
 
 Shape joined_shape(std::size_t count, FunctionRef<const Shape&(std::size_t)> shape_of,
-                   std::size_t axis, std::string_view noun) {
-  Shape joined = shape_of(0);
+                   std::int64_t axis, std::string_view noun) {
+  const std::size_t leader = leading_part(count, shape_of);
+  Shape joined = shape_of(leader);
+  const std::size_t along = resolve_axis(axis, joined.rank());
   std::int64_t total = 0;
   for (std::size_t index = 0; index < count; ++index) {
     const Shape& part = shape_of(index);
-    if (part.rank() == joined.rank()) {
-      joined[axis] = part[axis];
+    const bool has_same_rank = part.rank() == joined.rank();
+    if (has_same_rank) {
+      joined[along] = part[along];
     }
-    if (part != joined) {
+    if (part == joined) {
+      if (__builtin_add_overflow(total, part[along], &total)) {
+        fail(ErrorCode::kOutOfMemory, "the lengths on axis {} add up to more than 2^63", along);
+      }
+    } else if (has_same_rank ? part[along] == 0 : is_empty_list(part)) {
+      note_bend("{} {} is empty and does not fit the others, so it is left out", noun, index);
+    } else {
       fail(ErrorCode::kRunFailed,
-           "{} 0 has the shape {} and {} {} has {}, but they may differ only on axis {}", noun,
-           shape_of(0), noun, index, part, axis);
-    }
-    if (__builtin_add_overflow(total, part[axis], &total)) {
-      fail(ErrorCode::kOutOfMemory, "the lengths on axis {} add up to more than 2^63", axis);
+           "{} {} has the shape {} and {} {} has {}, but they may differ only on axis {}", noun,
+           leader, shape_of(leader), noun, index, part, along);
     }
   }
-  joined[axis] = total;
+  joined[along] = total;
   return joined;
 }
 

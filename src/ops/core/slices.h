@@ -33,10 +33,11 @@ Tensor cut(const Tensor& tensor, std::size_t axis, std::int64_t first, std::int6
 /// A copy of the slice at index `place` along `axis`, without that axis.
 Tensor slice_at(const Tensor& tensor, std::size_t axis, std::int64_t place, ThreadTeam& threads);
 
-/// The shape of `count` tensors joined along `axis`. There must be at least one, and the first must
-/// have that axis. Error messages call each tensor a `noun`, such as "input".
+/// The shape of one or more tensors joined along `axis`, which may count from the end. One that
+/// adds nothing along it need not fit the others. Messages call each tensor a `noun`, such as
+/// "input".
 Shape joined_shape(std::size_t count, FunctionRef<const Shape&(std::size_t)> shape_of,
-                   std::size_t axis, std::string_view noun);
+                   std::int64_t axis, std::string_view noun);
 
 /// Fills `output` with the tensors `part(0)` to `part(count - 1)`, one after another along `axis`.
 /// A tensor of length one on that axis need not have the axis.

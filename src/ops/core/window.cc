@@ -4,6 +4,7 @@
 #include <limits>
 #include <string_view>
 
+#include "base/bends.h"
 #include "base/memory.h"
 #include "base/stoppable.h"
 
@@ -43,6 +44,18 @@ std::int64_t entry_or(const Ints& values, std::size_t index, std::int64_t fallba
 /// The distance from the first tap to just after the last.
 std::int64_t extent_of(const WindowAxis& axis) {
   return (axis.kernel - 1) * axis.dilation + 1;
+}
+
+std::int64_t padded_length(const WindowAxis& axis) {
+  return axis.pad_begin + axis.input + axis.pad_end;
+}
+
+[[noreturn]] void reject_small_input(const Shape& input, std::size_t index,
+                                     const WindowAxis& axis) {
+  fail(ErrorCode::kRunFailed,
+       "the input {} is too small: along axis {} the window spans {}, but there are only {} "
+       "elements, padding included",
+       input, index + 2, extent_of(axis), padded_length(axis));
 }
 
 /// How many taps lie less than `distance` after the first.
@@ -169,11 +182,29 @@ std::vector<WindowAxis> Window::axes(const Shape& input, const Shape& kernel) co
     WindowAxis& axis = result[index];
     place(axis, index);
     if (axis.output == 0 && axis.input > 0) {
-      fail(ErrorCode::kRunFailed,
-           "the input {} is too small: along axis {} the window spans {}, but there are only {} "
-           "elements, padding included",
-           input, index + 2, extent_of(axis), axis.pad_begin + axis.input + axis.pad_end);
+      reject_small_input(input, index, axis);
     }
+  }
+  return result;
+}
+
+std::vector<WindowAxis> Window::pool_axes(const Shape& input, bool pads_overhang) const {
+  std::vector<WindowAxis> result = unplaced_axes(input, kernel_shape_);
+  for (std::size_t index = 0; index < result.size(); ++index) {
+    WindowAxis& axis = result[index];
+    place(axis, index);
+    if (axis.output > 0 || axis.input == 0) {
+      continue;
+    }
+    // The usual formula, with a division that rounds toward zero.
+    const std::int64_t overhang = extent_of(axis) - padded_length(axis);
+    axis.output = 1 - overhang / axis.stride;
+    if (axis.output < 0) {
+      reject_small_input(input, index, axis);
+    }
+    note_bend("along axis {} the window spans {}, but the padded input only {}; the output has {}",
+              index + 2, extent_of(axis), padded_length(axis), axis.output);
+    axis.pad_end += pads_overhang ? overhang : 0;
   }
   return result;
 }
@@ -243,7 +274,7 @@ void Window::place(WindowAxis& axis, std::size_t index) const {
     axis.pad_end = entry_or(pads_, index + pads_.size() / 2, 0);
   }
   const std::int64_t overhang = ceil_mode_ ? axis.stride - 1 : 0;
-  const std::int64_t room = axis.pad_begin + axis.input + axis.pad_end + overhang - extent_of(axis);
+  const std::int64_t room = padded_length(axis) + overhang - extent_of(axis);
   axis.output = room < 0 ? 0 : room / axis.stride + 1;
   const std::int64_t last_start = (axis.output - 1) * axis.stride - axis.pad_begin;
   if (ceil_mode_ && last_start >= axis.input) {

@@ -41,6 +41,11 @@ class Window {
   /// kernel and the input do not fit together.
   std::vector<WindowAxis> axes(const Shape& input, const Shape& kernel) const;
 
+  /// As axes(), for a pool, whose window may be larger than the padded input. If it sticks out by
+  /// less than a stride there is one output, and by less than two there is none. With
+  /// `pads_overhang`, the part that sticks out counts as declared padding.
+  std::vector<WindowAxis> pool_axes(const Shape& input, bool pads_overhang) const;
+
   /// For ConvTranspose and MaxUnpool: the axes of the forward window that would give `input`. So
   /// WindowAxis::input is a length of the transposed operator's result. Either list may be empty.
   std::vector<WindowAxis> transposed_axes(const Shape& input, const Shape& kernel,

@@ -63,7 +63,7 @@ TEST(Window, RefusesWhatDoesNotFit) {
       refusal("pads", Ints{1}, "an input of shape [1, 1, 3] needs 2 values"),
       refusal("strides", Ints{1, 1}, "attribute 'strides' is [1, 1]"),
       refusal("kernel_shape", Ints{1, 1}, "a kernel of shape [1, 1] needs one of rank 4"),
-      refusal("dilations", Ints{3}, "along axis 2 the window spans 4, but there are only 3"),
+      refusal("dilations", Ints{4}, "along axis 2 the window spans 5, but there are only 3"),
       refusal("auto_pad", "SAME", "attribute 'auto_pad' is 'SAME'"),
   });
 }

@@ -5,9 +5,11 @@
 #include <numbers>
 #include <type_traits>
 
+#include "base/bends.h"
 #include "numerics/activations.h"
 #include "numerics/convert.h"
 #include "ops/core/arguments.h"
+#include "ops/core/broadcast.h"
 #include "ops/core/registry.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/reduce/reduce.h"
@@ -176,8 +178,13 @@ class PRelu : public Operator {
   }
 
   void infer(Shapes& shapes) const override {
-    expect_broadcasts_to(slope_shape(shapes), shapes.input(0), "the slope", "the input's");
-    shapes.set_output(0, shapes.input(0));
+    const Shape slope = slope_shape(shapes);
+    Shape output = try_broadcast(shapes.input(0), slope).value_or(shapes.input(0));
+    expect_broadcasts_to(slope, output, "the slope", "the input's");
+    if (output != shapes.input(0)) {
+      note_bend("the slope has the shape {}, and the input is broadcast to fit it", slope);
+    }
+    shapes.set_output(0, std::move(output));
   }
 
   void run(Context& context) const override {

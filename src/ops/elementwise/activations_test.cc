@@ -176,10 +176,24 @@ TEST(Activations, RefuseParametersThatDoNotFit) {
   const Tensor one = floats({1}, {1});
   const Tensor two = floats({2}, {1, 2});
   expect_errors({
-      {"PRelu", 16, {}, {one, two}, "the slope has shape [2], which does not broadcast"},
+      {"PRelu",
+       16,
+       {},
+       {floats({3}, {1, 2, 3}), two},
+       "the slope has shape [2], which does not broadcast"},
       {"Gelu", 20, {{"approximate", "fast"}}, {one}, "must be one of none, tanh"},
       {"com.microsoft.BiasGelu", 1, {}, {one}, "input 1 is required"},
       {"com.microsoft.BiasGelu", 1, {}, {two, one}, "must match the last axis of [2]"},
+  });
+}
+
+TEST(PRelu, BroadcastsItsInputToALargerSlope) {
+  expect_outputs({
+      {"PRelu",
+       16,
+       {},
+       {floats({2}, {-1, 4}), floats({2, 1}, {2, 3})},
+       {floats({2, 2}, {-2, 4, -3, 4})}},
   });
 }
 

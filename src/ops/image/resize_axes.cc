@@ -11,6 +11,7 @@
 #include "numerics/cast.h"
 #include "ops/core/arguments.h"
 #include "ops/core/axes.h"
+#include "ops/core/bent_operands.h"
 
 namespace samebit::ops {
 namespace {
@@ -26,7 +27,7 @@ bool is_given(const Shapes& shapes, std::size_t input) {
 
 void expect_list(std::string_view name, const Shape& shape, std::size_t per_axis,
                  std::size_t axes) {
-  if (shape != Shape{static_cast<std::int64_t>(per_axis * axes)}) {
+  if (!is_list_of(static_cast<std::int64_t>(per_axis * axes), shape, name)) {
     fail(ErrorCode::kRunFailed, "'{}' has shape {}, but needs [{}] to resize {} axes", name, shape,
          per_axis * axes, axes);
   }

@@ -41,6 +41,13 @@ TEST(Resize, TakesAFloatScaleAtItsOwnPrecision) {
   });
 }
 
+TEST(Resize, TakesScalesThatComeAsAMatrixOfOneRow) {
+  const Tensor scales = floats({1, 2}, {1, 2});
+  expect_outputs({
+      {"Resize", 13, {}, {counting({1, 2}), Tensor(), scales}, {floats({1, 4}, {1, 1, 2, 2})}},
+  });
+}
+
 TEST(Resize, FollowsEachTransformation) {
   const Tensor input = row({0, 12});
   expect_outputs({

@@ -1,11 +1,12 @@
 // NonZero lists where a tensor is not zero. Compress keeps the slices where a condition is true.
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "base/bends.h"
 #include "base/stoppable.h"
-#include "ops/core/arguments.h"
 #include "ops/core/axes.h"
 #include "ops/core/registry.h"
 #include "ops/indexing/indices.h"
@@ -113,13 +114,16 @@ class Compress : public DynamicOperator {
   void run(Context& context) const override {
     const Tensor& input = context.input(0);
     const Tensor& condition = context.input(1);
-    expect_rank(condition.shape(), 1, "'condition'");
+    if (condition.rank() != 1) {
+      note_bend("'condition' has the shape {}, and is taken as a list", condition.shape());
+    }
     const Tensor data = axis_ ? input : input.reshaped({input.size()});
     const std::size_t axis = resolve_axis(axis_.value_or(0), data.rank());
-    const Ints places = nonzero_places(condition);
-    if (!places.empty() && places.back() >= data.shape()[axis]) {
-      fail(ErrorCode::kRunFailed, "element {} of 'condition' is true, but there are only {} slices",
-           places.back(), data.shape()[axis]);
+    const std::int64_t slices = data.shape()[axis];
+    Ints places = nonzero_places(condition);
+    if (condition.size() > slices) {
+      note_bend("'condition' is longer than the {} slices, and its rest is ignored", slices);
+      places.erase(std::ranges::lower_bound(places, slices), places.end());
     }
     context.set_output(0, take(data, axis, places, context.threads()));
   }

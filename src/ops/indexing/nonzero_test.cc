@@ -38,17 +38,15 @@ TEST(Compress, KeepsTheSlicesWhoseConditionIsTrue) {
        {floats({2, 2}, {1, 3, 4, 6})}},
       {"Compress", 11, {{"axis", 0}}, {data, bools({})}, {counting({0, 3})}},
   });
-  expect_errors({
-      {"Compress",
-       11,
-       {{"axis", 0}},
-       {data, bools({true, true, true})},
-       "element 2 of 'condition' is true, but there are only 2"},
-      {"Compress",
-       11,
-       {},
-       {data, Tensor::of<bool>({}, {true})},
-       "'condition' has shape [], but must have rank 1"},
+}
+
+TEST(Compress, FlattensTheConditionAndIgnoresWhatLiesBeyondTheAxis) {
+  const Tensor data = counting({2, 3});
+  const Tensor second = floats({1, 3}, {4, 5, 6});
+  expect_outputs_for_every_type({
+      {"Compress", 11, {{"axis", 0}}, {data, bools({false, true, true})}, {second}},
+      {"Compress", 11, {{"axis", 0}}, {data, bools({false, true}).reshaped({2, 1})}, {second}},
+      {"Compress", 11, {}, {data, bools({true}).reshaped({})}, {counting({1})}},
   });
 }
 

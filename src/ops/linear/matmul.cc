@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/bends.h"
 #include "base/stoppable.h"
 #include "numerics/convert.h"
 #include "numerics/dot.h"
@@ -141,6 +142,10 @@ class MatMulInteger : public Operator {
 };
 
 MatMulShapes gemm_shapes(const Gemm& gemm, const Shape& a, const Shape& b) {
+  if (a.rank() == 1 && !gemm.takes_any_rank() && !gemm.transposes_a()) {
+    note_bend("A is a vector, and is taken as a matrix of one row");
+    return gemm_shapes(gemm, {1, a[0]}, b);
+  }
   expect_gemm_ranks(a, b, gemm.takes_any_rank());
   const bool swaps_a = gemm.transposes_a() && a.rank() > 1;
   const std::size_t a_axis = a.rank() - (swaps_a ? 2 : 1);

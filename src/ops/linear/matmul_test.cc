@@ -212,5 +212,15 @@ TEST(Gemm, TakesAVectorOrAStackFromOpset29) {
   });
 }
 
+TEST(Gemm, TakesAVectorAsOneRowBeforeOpset29) {
+  const Tensor vector = floats({2}, {1, 10});
+  const Tensor square = floats({2, 2}, {1, 2, 3, 4});
+  expect_outputs({
+      {"Gemm", 13, {}, {vector, square}, {floats({1, 2}, {31, 42})}},
+      {"Gemm", 13, {{"transB", 1}}, {vector, square, vector}, {floats({1, 2}, {22, 53})}},
+  });
+  expect_errors({{"Gemm", 13, {{"transA", 1}}, {vector, square}, "both must have rank 2"}});
+}
+
 }  // namespace
 }  // namespace samebit::testing

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/bends.h"
 #include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "numerics/sum.h"
@@ -20,9 +21,13 @@ using enum ElementType;
 /// A list must have one value, or one for each index of the last axis.
 void expect_per_feature(std::string_view name, std::int64_t length, const Shape& shape) {
   const std::int64_t width = shape.rank() == 0 ? 1 : shape.back();
-  if (length != 1 && length != width) {
+  if (length == 1 || length == width) {
+    return;
+  }
+  if (shape.rank() < 3 || shape[1] != length || shape.slice(2, shape.rank()).element_count() != 1) {
     fail(ErrorCode::kRunFailed, "a row has {} features, but there are {} {}", width, length, name);
   }
+  note_bend("the input has rank {}, and the {} are taken to lie along axis 1", shape.rank(), name);
 }
 
 class Scaler : public Operator {
@@ -234,10 +239,10 @@ class FeatureVectorizer : public Operator {
   }
 
   void infer(Shapes& shapes) const override {
-    const std::int64_t count = feature_rows(shapes.input(0)).count;
+    const std::int64_t count = flattened_rows(shapes.input(0)).count;
     std::int64_t total = 0;
     for (std::size_t index = 0; index < shapes.input_count(); ++index) {
-      const FeatureRows rows = feature_rows(shapes.input(index));
+      const FeatureRows rows = flattened_rows(shapes.input(index));
       if (rows.count != count) {
         fail(ErrorCode::kRunFailed, "input {} has {} rows, but input 0 has {}", index, rows.count,
              count);
@@ -258,7 +263,7 @@ class FeatureVectorizer : public Operator {
     std::int64_t column = 0;
     for (std::size_t index = 0; index < context.input_count(); ++index) {
       const Tensor input = numerics::cast(context.input(index), kFloat32);
-      const FeatureRows rows = feature_rows(input.shape());
+      const FeatureRows rows = flattened_rows(input.shape());
       const std::int64_t width = slot_width(index, rows);
       for (const std::int64_t row : stoppable(rows.count, width)) {
         stoppable_copy(input.elements<float>().begin() + row * rows.width,
@@ -271,6 +276,14 @@ class FeatureVectorizer : public Operator {
  private:
   std::int64_t slot_width(std::size_t input, const FeatureRows& rows) const {
     return widths_.empty() ? rows.width : widths_[input];
+  }
+
+  static FeatureRows flattened_rows(const Shape& shape) {
+    if (shape.rank() <= 2) {
+      return feature_rows(shape);
+    }
+    note_bend("an input has rank {}, and its axes after the first are taken as one", shape.rank());
+    return {shape[0], shape.slice(1, shape.rank()).element_count()};
   }
 
   Ints widths_;

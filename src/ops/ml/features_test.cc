@@ -108,5 +108,13 @@ TEST(Features, RefuseListsAndIndicesThatDoNotFit) {
   });
 }
 
+TEST(Features, TakeRowsThatHaveSeveralAxes) {
+  const Tensor stack = floats({2, 2, 1}, {1, 2, 3, 4});
+  expect_outputs({
+      {kVectorizer, 1, {}, {stack}, {stack.reshaped({2, 2})}},
+      {kScaler, 1, {{"scale", Reals{1, 10}}}, {stack}, {floats({2, 2, 1}, {1, 20, 3, 40})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

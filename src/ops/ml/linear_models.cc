@@ -1,10 +1,22 @@
 // LinearClassifier and LinearRegressor.
+#include "base/bends.h"
 #include "ops/core/registry.h"
 #include "ops/ml/linear_weights.h"
 #include "ops/ml/predictor.h"
 
 namespace samebit::ops {
 namespace {
+
+/// Each score takes the next `width` coefficients, so any beyond those of the last are not read.
+void expect_enough_weights(const LinearWeights& weights, std::int64_t width) {
+  if (width > 0 && width < weights.width()) {
+    note_bend(
+        "there are coefficients for {} features, but a row has {}; only the first {} are read",
+        weights.width(), width, weights.rows() * width);
+  } else {
+    weights.expect_width(width);
+  }
+}
 
 class LinearRegressor : public Predictor {
  public:
@@ -19,7 +31,7 @@ class LinearRegressor : public Predictor {
 
  private:
   std::int64_t score_count(std::int64_t width) const override {
-    weights_.expect_width(width);
+    expect_enough_weights(weights_, width);
     return weights_.rows();
   }
 
@@ -54,7 +66,7 @@ class LinearClassifier : public Predictor {
     if (class_count() == 2 && intercepts_.empty() && weights_.width() - width == width) {
       return 2;
     }
-    weights_.expect_width(width);
+    expect_enough_weights(weights_, width);
     return weights_.rows();
   }
 

@@ -75,9 +75,9 @@ TEST(LinearModels, RefuseWeightsThatDoNotFit) {
   expect_errors({
       {kLinearRegressor,
        1,
-       {{"coefficients", Reals{1, 2, 3}}},
+       {{"coefficients", Reals{1}}},
        input,
-       "a row has 2 features, but the model takes 3"},
+       "a row has 2 features, but the model takes 1"},
       {kLinearRegressor,
        1,
        {{"coefficients", Reals{1, 2, 3}}, {"targets", 2}},
@@ -98,6 +98,18 @@ TEST(LinearModels, RefuseWeightsThatDoNotFit) {
        {{"coefficients", Reals{1, 2}}, {"classlabels_ints", Ints{}}},
        input,
        "it has no class labels"},
+  });
+}
+
+TEST(LinearModels, CutTheirCoefficientsIntoRowsAsLongAsTheInputs) {
+  const Tensor row = floats({1, 2}, {1, 10});
+  const Reals six = {1, 2, 3, 4, 5, 6};
+  const Tensor scores = floats({1, 2}, {21, 43});
+  const Attributes classes = {
+      {"classlabels_ints", Ints{7, 9}}, {"coefficients", six}, {"intercepts", Reals{0, 0}}};
+  expect_outputs({
+      {kLinearRegressor, 1, {{"coefficients", six}, {"targets", 2}}, {row}, {scores}},
+      {kLinearClassifier, 1, classes, {row}, {list({9}), scores}},
   });
 }
 

@@ -1,6 +1,7 @@
 // TreeEnsemble, TreeEnsembleRegressor and TreeEnsembleClassifier.
 #include <algorithm>
 
+#include "base/bends.h"
 #include "ops/core/list_attributes.h"
 #include "ops/core/registry.h"
 #include "ops/ml/forest.h"
@@ -120,6 +121,9 @@ class TreeClassifier : public BatchPredictor {
     forest_.drop_zero_votes();
     if (scoring_ != Scoring::kScoreForEachClass && base_values_.size() == 1) {
       base_values_.push_back(base_values_.front());
+    } else if (class_count() == 2 && base_values_.size() == 1) {
+      note_bend("both classes have votes, but there is one base value; it is the first class's");
+      base_values_.push_back(0);
     }
     if (!base_values_.empty()) {
       expect_length("base_values", base_values_.size(), class_count());

@@ -215,5 +215,14 @@ TEST(TreeEnsemble, RefusesTreesThatCannotBeWalked) {
   });
 }
 
+TEST(TreeEnsembleClassifier, GivesALoneBaseValueToTheFirstOfTwoVotedClasses) {
+  const Attributes votes = {{"class_ids", Ints{1, 0, 0}}, {"base_values", Reals{6.5}}};
+  expect_outputs({{kTreeClassifier,
+                   1,
+                   classifier(votes),
+                   {column({0, 1})},
+                   {list({20, 10}), floats({2, 2}, {7.5, 8, 8.5, 8})}}});
+}
+
 }  // namespace
 }  // namespace samebit::testing

@@ -18,7 +18,7 @@ std::size_t Concat::axis_of(const Shape& shape) const {
 
 void Concat::infer(Shapes& shapes) const {
   const auto shape_of = [&](std::size_t index) -> const Shape& { return shapes.input(index); };
-  shapes.set_output(0, joined_shape(shapes.input_count(), shape_of, axis_of(shape_of(0)), "input"));
+  shapes.set_output(0, joined_shape(shapes.input_count(), shape_of, axis_, "input"));
 }
 
 void Concat::run(Context& context) const {

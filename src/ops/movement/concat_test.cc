@@ -36,5 +36,17 @@ TEST(Concat, RefusesInputsThatDoNotFitTogether) {
   });
 }
 
+TEST(Concat, LeavesOutAnEmptyInputThatAddsNothingAlongTheAxis) {
+  const Tensor square = counting({2, 2});
+  expect_outputs_for_every_type({
+      {"Concat", 13, {{"axis", 1}}, {counting({0}), square}, {square}},
+      {"Concat", 13, {{"axis", -2}}, {counting({0}), square, counting({0, 5})}, {square}},
+      {"Concat", 13, {{"axis", 1}}, {counting({0}), counting({0, 3})}, {counting({0, 3})}},
+  });
+  expect_errors({
+      {"Concat", 13, {{"axis", 0}}, {counting({2, 0}), square}, "and input 0 has [2, 0]"},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

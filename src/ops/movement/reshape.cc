@@ -5,6 +5,7 @@
 
 #include "ops/core/arguments.h"
 #include "ops/core/axes.h"
+#include "ops/core/bent_operands.h"
 #include "ops/core/registry.h"
 
 namespace samebit::ops {
@@ -109,7 +110,7 @@ class Squeeze : public ReshapingOperator {
   void infer(Shapes& shapes) const override {
     const Shape& input = shapes.input(0);
     const Ints axes = shapes.has_input(1) ? integer_list(shapes.argument(1), "axes") : Ints{};
-    const std::vector<bool> named = mark_axes(axes, input.rank());
+    const std::vector<bool> named = mark_axis_set(axes, input.rank());
     Shape output;
     for (std::size_t axis = 0; axis < input.rank(); ++axis) {
       if (named[axis] && input[axis] != 1) {

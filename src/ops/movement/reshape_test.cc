@@ -33,7 +33,7 @@ TEST(Reshape, SaysWhyAShapeDoesNotFit) {
       {"Reshape", 21, {}, {input, list({2, 3, 0})}, "axis 2, which it lacks"},
       {"Reshape", 21, {{"allowzero", 1}}, {input, list({0, -1})}, "could be any length"},
       {"Reshape", 21, {}, {input, list({kHighest, kHighest, -1})}, "too many elements"},
-      {"Reshape", 21, {}, {input, int64s({1, 1}, {6})}, "'shape' must have rank 1"},
+      {"Reshape", 21, {}, {input, int64s({2, 2}, {1, 1, 2, 3})}, "'shape' must have rank 1"},
       {"Reshape", 13, {{"allowzero", 1}}, {input, list({6})}, "not known at opset 13"},
   });
 }
@@ -56,6 +56,8 @@ TEST(Squeeze, DropsTheNamedAxesOrElseAllOfLengthOne) {
   expect_outputs_for_every_type({
       {"Squeeze", 21, {}, {input}, {counting({3})}},
       {"Squeeze", 21, {}, {input, list({-1})}, {counting({1, 3})}},
+      {"Squeeze", 21, {}, {input, list({2, -1})}, {counting({1, 3})}},
+      {"Squeeze", 21, {}, {input, int64s({2, 1}, {0, 2})}, {counting({3})}},
       {"Squeeze", 21, {}, {input, list({})}, {counting({3})}},
       {"Squeeze", 11, {{"axes", Ints{}}}, {input}, {counting({3})}},
       {"Squeeze", 11, {{"axes", Ints{0}}}, {input}, {counting({3, 1})}},

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/bends.h"
 #include "base/memory.h"
 #include "ops/core/arguments.h"
 #include "ops/core/axes.h"
@@ -148,8 +149,12 @@ class Split : public ViewOperator {
   void infer(Shapes& shapes) const override {
     Shape part = shapes.input(0);
     const std::size_t axis = resolve_axis(axis_, part.rank());
+    const bool has_lengths = shapes.has_input(1) && shapes.argument(1).size() > 0;
+    if (shapes.has_input(1) && !has_lengths) {
+      note_bend("'split' is empty, and counts as left out");
+    }
     const Shape lengths =
-        shapes.has_input(1) ? given_parts(shapes.argument(1), part[axis]) : equal_parts(part[axis]);
+        has_lengths ? given_parts(shapes.argument(1), part[axis]) : equal_parts(part[axis]);
     for (std::size_t index = 0; index < lengths.rank(); ++index) {
       part[axis] = lengths[index];
       shapes.set_output(index, part);

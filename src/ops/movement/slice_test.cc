@@ -118,5 +118,11 @@ TEST(Split, RefusesPartsThatDoNotMakeTheWhole) {
   });
 }
 
+TEST(Split, TakesAnEmptyListAsNone) {
+  expect_outputs_for_every_type({
+      {"Split", 13, {}, {counting({4}), list({})}, {counting({2}), floats({2}, {3, 4})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

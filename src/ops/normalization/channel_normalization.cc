@@ -9,6 +9,7 @@
 
 #include "base/stoppable.h"
 #include "numerics/math.h"
+#include "ops/core/bent_operands.h"
 #include "ops/core/registry.h"
 #include "ops/core/rows.h"
 #include "ops/elementwise/elementwise.h"
@@ -40,9 +41,11 @@ class GroupNormalization : public Operator {
     }
     const Shape expected = {scales_by_group_ ? *groups_ : channels};
     for (const std::size_t index : {1, 2}) {
-      if (shapes.input(index) != expected) {
-        fail(ErrorCode::kRunFailed, "the {} has shape {}, but must have {}: one for each {}",
-             index == 1 ? "scale" : "bias", shapes.input(index), expected,
+      const char* name = index == 1 ? "scale" : "bias";
+      if (groups_ ? !is_list_of(expected[0], shapes.input(index), name)
+                  : shapes.input(index) != expected) {
+        fail(ErrorCode::kRunFailed, "the {} has shape {}, but must have {}: one for each {}", name,
+             shapes.input(index), expected,
              scales_by_group_ ? "group, before opset 21" : "channel");
       }
     }
@@ -180,7 +183,7 @@ class MeanVarianceNormalization : public Operator {
 
  private:
   std::vector<bool> reduced_axes(std::size_t rank) const {
-    return axes_.empty() ? std::vector<bool>(rank, true) : mark_axes(axes_, rank);
+    return axes_.empty() ? std::vector<bool>(rank, true) : mark_axis_set(axes_, rank);
   }
 
   Ints axes_;

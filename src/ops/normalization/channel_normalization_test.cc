@@ -85,5 +85,15 @@ TEST(MeanVarianceNormalization, AddsEpsilonAfterTheRoot) {
   });
 }
 
+TEST(ChannelNormalization, TakesRepeatedAxesAndListsOfHigherRank) {
+  const Tensor x = floats({1, 1, 2}, {1, 5});
+  const Tensor scale = floats({1, 1}, {3});
+  const Attributes one_group = {{"num_groups", 1}, {"epsilon", 0.0F}};
+  expect_outputs({
+      {"MeanVarianceNormalization", 13, {{"axes", Ints{2, 2}}}, {x}, {floats({1, 1, 2}, {-1, 1})}},
+      {"GroupNormalization", 21, one_group, {x, scale, scale}, {floats({1, 1, 2}, {0, 6})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

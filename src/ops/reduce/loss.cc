@@ -6,6 +6,7 @@
 #include "base/stoppable.h"
 #include "numerics/sum.h"
 #include "ops/core/axes.h"
+#include "ops/core/bent_operands.h"
 #include "ops/core/outputs.h"
 #include "ops/core/registry.h"
 #include "ops/reduce/softmax.h"
@@ -43,7 +44,7 @@ class Loss : public Operator {
       fail(ErrorCode::kRunFailed, "the targets have shape {}, but scores of shape {} need {}",
            shapes.input(kTargets), scores, targets);
     }
-    if (shapes.has_input(kWeights) && shapes.input(kWeights) != Shape{scores[1]}) {
+    if (shapes.has_input(kWeights) && !is_list_of(scores[1], shapes.input(kWeights), "weights")) {
       fail(ErrorCode::kRunFailed, "the weights have shape {}, but there are {} classes",
            shapes.input(kWeights), scores[1]);
     }

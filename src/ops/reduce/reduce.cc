@@ -11,6 +11,7 @@
 #include "numerics/log_sum_exp.h"
 #include "numerics/sum.h"
 #include "ops/core/axes.h"
+#include "ops/core/bent_operands.h"
 #include "ops/core/registry.h"
 #include "ops/core/slices.h"
 #include "ops/reduce/arg_extremum.h"
@@ -227,7 +228,7 @@ std::vector<bool> Reduce::reduced_axes(std::size_t rank, const Tensor* axes) con
   if (axes == nullptr || axes->size() == 0) {
     return std::vector<bool>(rank, !no_axes_means_none_);
   }
-  return mark_axes(to_integers(*axes), rank);
+  return mark_reduced_axes(to_integers(*axes), rank);
 }
 
 void Reduce::infer(Shapes& shapes) const {
@@ -253,7 +254,7 @@ ArgExtremum::ArgExtremum(Setup& setup, Reduction reduction)
 }
 
 std::vector<bool> ArgExtremum::reduced_axes(std::size_t rank) const {
-  return mark_axes({axis_}, rank);
+  return mark_reduced_axes({axis_}, rank);
 }
 
 void ArgExtremum::infer(Shapes& shapes) const {

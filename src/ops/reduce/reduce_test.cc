@@ -112,7 +112,7 @@ TEST(Reduce, RefusesWhatItCannotRun) {
   const Tensor input = floats({1, 1}, {1});
   expect_errors({
       {"ReduceSum", 13, {}, {input, list({2})}, "axis 2 is out of range for rank 2"},
-      {"ReduceSum", 13, {}, {input, list({1, -1})}, "name axis 1 twice"},
+      {"ReduceSum", 13, {}, {floats({}, {1}), list({1})}, "axis 1 is out of range for rank 0"},
       {"ReduceMax", 18, {{"axes", Ints{0}}}, {input}, "attribute 'axes' is not known at opset 18"},
       {"ArgMax", 13, {}, {floats({0, 2}, {})}, "axis 0 of [0, 2] is empty"},
   });
@@ -144,6 +144,16 @@ TEST(ReduceLogSum, TakesTheLogarithmEvenOverNoAxes) {
        {floats({2}, {1, 0})},
        {floats({2}, {0, -kInfinity})}},
       {"ReduceLogSum", 18, {}, {int32s({2}, {INT32_MAX, INT32_MAX})}, {int32s({1}, {22})}},
+  });
+}
+
+TEST(Reduce, TakesARepeatedAxisOnceAndAScalarAsOneElement) {
+  const Tensor scalar = floats({}, {-3});
+  expect_outputs({
+      {"ReduceSum", 13, {}, {floats({1, 2}, {1, 2}), list({1, -1})}, {floats({1, 1}, {3})}},
+      {"ReduceL1", 18, {}, {scalar, list({0})}, {floats({}, {3})}},
+      {"ReduceMax", 18, {{"keepdims", 0}}, {scalar, list({-1})}, {scalar}},
+      {"ArgMax", 13, {}, {scalar}, {int64s({}, {0})}},
   });
 }
 

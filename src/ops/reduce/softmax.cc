@@ -4,6 +4,7 @@
 
 #include "base/stoppable.h"
 #include "numerics/log_sum_exp.h"
+#include "ops/core/bent_operands.h"
 #include "ops/core/registry.h"
 #include "ops/core/rows.h"
 
@@ -81,6 +82,9 @@ ScoreOperator::ScoreOperator(Setup& setup)
 }
 
 std::pair<std::size_t, std::size_t> ScoreOperator::row_axes(std::size_t rank) const {
+  if (is_axis_of_scalar(axis_, rank)) {
+    return {0, 0};
+  }
   const std::size_t axis = resolve_axis(axis_, rank);
   return {axis, flattens_ ? rank : axis + 1};
 }
@@ -91,7 +95,7 @@ AxisSplit ScoreOperator::rows_of(const Tensor& input) const {
 }
 
 void ScoreOperator::infer(Shapes& shapes) const {
-  resolve_axis(axis_, shapes.input(0).rank());
+  row_axes(shapes.input(0).rank());
   shapes.set_output(0, shapes.input(0));
 }
 

@@ -56,5 +56,12 @@ TEST(Hardmax, MarksTheFirstLargestOrTheFirstNan) {
   });
 }
 
+TEST(Softmax, TakesAScalarAsARowOfOne) {
+  expect_outputs({
+      {"Softmax", 13, {}, {floats({}, {-3})}, {floats({}, {1})}},
+      {"LogSoftmax", 13, {{"axis", 0}}, {floats({}, {-3})}, {floats({}, {0})}},
+  });
+}
+
 }  // namespace
 }  // namespace samebit::testing

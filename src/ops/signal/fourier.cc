@@ -8,6 +8,7 @@
 #include "base/stoppable.h"
 #include "ops/core/arguments.h"
 #include "ops/core/axes.h"
+#include "ops/core/bent_operands.h"
 #include "ops/core/registry.h"
 #include "ops/signal/fft.h"
 
@@ -190,7 +191,7 @@ class Stft : public Operator {
            signal);
     }
     const std::int64_t length = frame_length(shapes);
-    if (shapes.has_input(kWindow) && shapes.input(kWindow) != Shape{length}) {
+    if (shapes.has_input(kWindow) && !is_list_of(length, shapes.input(kWindow), "window")) {
       fail(ErrorCode::kRunFailed, "the window has shape {}, but a frame has {} samples",
            shapes.input(kWindow), length);
     }

@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "base/bends.h"
 #include "base/stoppable.h"
 #include "numerics/arithmetic.h"
 #include "ops/core/list_attributes.h"
@@ -39,6 +40,14 @@ class GramTree {
   Ints grams_ = {kAbsent};
 };
 
+FeatureRows token_rows(const Shape& shape) {
+  if (shape.rank() == 0) {
+    note_bend("the input is a scalar, and is taken as a list of one token");
+    return {1, 1};
+  }
+  return feature_rows(shape);
+}
+
 class TfIdfVectorizer : public Operator {
  public:
   explicit TfIdfVectorizer(Setup& setup)
@@ -46,12 +55,12 @@ class TfIdfVectorizer : public Operator {
                                                      {"pool_int64s", ElementType::kInt64}})) {}
 
   void infer(Shapes& shapes) const override {
-    const FeatureRows rows = feature_rows(shapes.input(0));
-    shapes.set_output(0, shapes.input(0).rank() == 1 ? Shape{width_} : Shape{rows.count, width_});
+    const FeatureRows rows = token_rows(shapes.input(0));
+    shapes.set_output(0, shapes.input(0).rank() < 2 ? Shape{width_} : Shape{rows.count, width_});
   }
 
   void run(Context& context) const override {
-    const FeatureRows rows = feature_rows(context.input(0).shape());
+    const FeatureRows rows = token_rows(context.input(0).shape());
     const Ints tokens = token_numbers_.find(context.input(0));
     const std::span<float> output = context.output(0).elements<float>();
     const auto vectorize = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
@@ -78,11 +87,16 @@ class TfIdfVectorizer : public Operator {
     setup.required<std::string>("mode");
     const std::int64_t gram_count =
         read_grams(token_numbers_.find(pool), setup.required<Ints>("ngram_counts"));
-    expect_length("ngram_indexes", columns_.size(), gram_count);
-    if (weights_.empty() || mode_ == Mode::kTf) {
-      weights_.assign(gram_count, 1);
+    if (std::ssize(columns_) > gram_count) {
+      note_bend("'ngram_indexes' has {} entries for {} n-grams; the rest only widen the output",
+                columns_.size(), gram_count);
+    } else {
+      expect_length("ngram_indexes", columns_.size(), gram_count);
     }
-    expect_length("weights", weights_.size(), gram_count);
+    if (weights_.empty() || mode_ == Mode::kTf) {
+      weights_.assign(columns_.size(), 1);
+    }
+    expect_length("weights", weights_.size(), columns_.size());
     for (const std::int64_t column : columns_) {
       if (column < 0 || column == numerics::kHighest<std::int64_t>) {
         fail(ErrorCode::kInvalidModel, "attribute 'ngram_indexes' cannot hold {}", column);

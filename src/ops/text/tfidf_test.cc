@@ -37,6 +37,8 @@ TEST(TfIdfVectorizer, CountsGramsWithinEachRow) {
       {kName, 9, pool({{"max_gram_length", 1}}), {input}, {floats({3}, {2, 0, 2})}},
       {kName, 9, pool(), {int32s({2, 1}, {1, 2})}, {floats({2, 3}, {0, 0, 1, 1, 0, 0})}},
       {kName, 9, pool(), {list({})}, {floats({3}, {0, 0, 0})}},
+      {kName, 9, pool(), {int64s({}, {2})}, {floats({3}, {1, 0, 0})}},
+      {kName, 9, pool({{"ngram_indexes", Ints{2, 0, 1, 3}}}), {input}, {floats({4}, {2, 1, 2, 0})}},
       {kName, 9, text, {strings({2}, {"a", "b"})}, {floats({3}, {1, 1, 1})}},
   });
 }
