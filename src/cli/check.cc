@@ -43,6 +43,7 @@ class Check : public Command {
                         samples_.are_given() ? samples_.gather(model, report.notes)
                                              : std::vector<diagnose::Inputs>(),
                         samples_.session());
+    report.notes.insert(report.notes.end(), diagnosis.notes.begin(), diagnosis.notes.end());
     report.json = to_json(diagnosis);
     if (cause_.empty()) {
       report.status = diagnosis.findings.empty() ? ExitStatus::kSuccess : ExitStatus::kFinding;

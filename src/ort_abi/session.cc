@@ -167,7 +167,7 @@ std::vector<OrtValue> LoadedModel::run(const std::vector<NamedValue>& given,
   for (Value& value : witness_.watch(given, output_names, compute)) {
     Type declared;
     if (value.is_sequence()) {
-      const std::vector<ValueInfo>& known = session_.outputs();
+      const std::vector<ValueInfo>& known = session_.declared_outputs();
       const auto output = std::ranges::find(known, output_names[results.size()], &ValueInfo::name);
       declared = output == known.end() ? Type() : output->type;
     }

@@ -282,7 +282,7 @@ TEST_F(Sessions, PassTheirSettingsToTheEngine) {
       .AddConfigEntry("mlas.qnbit.force_fp32", "1");
   options.DisableCpuMemArena();
   const Ort::Session loaded = load(model, options);
-  const SessionOptions& engine = static_cast<const OrtSession*>(loaded)->model->session.options();
+  const SessionOptions& engine = static_cast<const OrtSession*>(loaded)->model->session().options();
   EXPECT_EQ(engine.threads, 3);
   EXPECT_FALSE(engine.quantizes_activations);
   EXPECT_FALSE(engine.keeps_memory);

@@ -89,7 +89,6 @@ class Reader(quantization.CalibrationDataReader):
         return next(self.feeds, None)
 quantization.quantize_static("model.onnx", "quantized.onnx", Reader())
 options = onnxruntime.SessionOptions()
-options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
 options.optimized_model_filepath = "optimised.onnx"
 onnxruntime.InferenceSession("model.onnx", options).run(None, {"x": numpy.ones((2, 4), "f")})
 """)
@@ -157,8 +156,8 @@ def test_capture_saves_three_runs_of_each_model_as_cases(python, cli, tmp_path):
     onnx.save(
         small_network(), tmp_path / "model.onnx", save_as_external_data=True, size_threshold=0
     )
-    containers = model_of("""g (seq(float[n]) rows, map(string, float) counts, optional(float[1]) unused)
-        => (seq(map(int64, float)) scores, float[1, 1] count) {
+    containers = model_of("""g (seq(float[n]) rows, map(string, float) counts,
+        optional(float[1]) unused) => (seq(map(int64, float)) scores, float[1, 1] count) {
         table = ConcatFromSequence<axis = 0, new_axis = 1>(rows)
         scores = ai.onnx.ml.ZipMap<classlabels_int64s = [20, 10]>(table)
         count = ai.onnx.ml.DictVectorizer<string_vocabulary = ["b"]>(counts)

@@ -6,7 +6,7 @@ import demo
 
 
 def unpack(root, architecture, release, packages):
-    """Makes `root` if it is missing. The packages are only unpacked: their scripts could not run."""
+    """Makes `root` if it is missing. Packages are only unpacked: their scripts could not run."""
     if root.exists():
         return
     download, unpacked = root.with_name("download"), root.with_name("unpacked")

@@ -32,9 +32,11 @@ class InferenceSession(samebit.InferenceSession):
         """ONNX Runtime's tools optimise a model this way, so let it do that. It runs nothing."""
         ours, theirs = self._sess_options, _real.SessionOptions()
         theirs.optimized_model_filepath = ours.optimized_model_filepath
-        theirs.graph_optimization_level = _real.GraphOptimizationLevel(
-            int(ours.graph_optimization_level)
+        # Higher levels only add a layout of this CPU's, which the file would not record.
+        level = min(
+            int(ours.graph_optimization_level), samebit.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
         )
+        theirs.graph_optimization_level = _real.GraphOptimizationLevel(int(level))
         theirs.log_severity_level = ours.log_severity_level
         for key, value in ours._entries.items():
             theirs.add_session_config_entry(key, value)
