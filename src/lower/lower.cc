@@ -8,8 +8,8 @@
 
 #include "base/bends.h"
 #include "base/job.h"
-#include "lower/blocked_layout.h"
 #include "graph/node_bends.h"
+#include "lower/blocked_layout.h"
 #include "lower/integer_products.h"
 #include "lower/parts.h"
 #include "ops/core/left_out.h"
@@ -389,9 +389,9 @@ LoweredGraph lower(const Graph& source, const ops::Registry& registry,
         source.nodes, [&](const Node& node) { return registry.find(node) == nullptr; });
     std::string explanation = ops::explain_left_out(unknown);
     if (std::ranges::any_of(unknown, has_foreign_domain)) {
-      explanation +=
-          "\n  A custom operator needs its library: pass --custom-ops, or call "
-          "register_custom_ops_library";
+      explanation.insert(0,
+                         "; a custom operator needs its library, from --custom-ops or "
+                         "register_custom_ops_library");
     }
     std::ranges::transform(unknown, unknown.begin(), quote);
     throw UnknownOperatorError(message(

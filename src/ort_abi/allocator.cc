@@ -77,10 +77,11 @@ void install_memory_info(OrtApi& api) {
 
 }  // namespace
 
-const OrtMemoryInfo& cpu_memory() {
+const OrtMemoryInfo& cpu_memory(OrtAllocatorType allocator_type) {
   // Never destroyed, since clients call in while the process exits.
-  static const auto* const info = new OrtMemoryInfo();
-  return *info;
+  static const auto* const plain = new OrtMemoryInfo();
+  static const auto* const in_arena = new OrtMemoryInfo{.allocator_type = OrtArenaAllocator};
+  return allocator_type == OrtArenaAllocator ? *in_arena : *plain;
 }
 
 void expect_host_memory(const OrtMemoryInfo& memory) {

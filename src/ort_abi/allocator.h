@@ -23,7 +23,7 @@ struct OrtMemoryInfo {
 
 namespace samebit::ort {
 
-const OrtMemoryInfo& cpu_memory();
+const OrtMemoryInfo& cpu_memory(OrtAllocatorType allocator_type = OrtDeviceAllocator);
 
 /// Throws unless the CPU can read memory of this kind.
 void expect_host_memory(const OrtMemoryInfo& memory);

@@ -105,7 +105,7 @@ TEST_F(Sessions, TakeWeightsFromTheirOptions) {
   const std::string weight = number_field(1, 1) + number_field(1, 2) + number_field(2, 1) +
                              bytes_field(8, "x") + number_field(14, 1) +
                              bytes_field(13, bytes_field(1, "location") + bytes_field(2, "w.bin"));
-  const std::string held = model + bytes_field(7, bytes_field(5, weight));
+  const std::string held = unary_model("Neg", tensor_type(1), bytes_field(5, weight));
   EXPECT_THROW(load(held), Ort::Exception);
   const std::array<std::function<OrtStatus*(OrtSessionOptions*)>, 3> ways = {
       [&](OrtSessionOptions* options) { return api.AddInitializer(options, "x", x); },

@@ -69,15 +69,15 @@ inline std::string tensor_type(int element) {
 }
 
 /// y = op_type(x), where both have the given type.
-inline std::string unary_model(const std::string& op_type,
-                               const std::string& type = tensor_type(1)) {
+inline std::string unary_model(const std::string& op_type, const std::string& type = tensor_type(1),
+                               const std::string& more_of_graph = "") {
   const std::string node =
       bytes_field(1, "x") + bytes_field(2, "y") + bytes_field(3, "only") + bytes_field(4, op_type);
   const std::string graph = bytes_field(1, node) + bytes_field(2, "unary") +
                             bytes_field(11, bytes_field(1, "x") + bytes_field(2, type)) +
                             bytes_field(12, bytes_field(1, "y") + bytes_field(2, type));
   return number_field(1, 10) + bytes_field(2, "tests") + number_field(5, 7) +
-         bytes_field(7, graph) + bytes_field(8, number_field(2, 25)) +
+         bytes_field(7, graph + more_of_graph) + bytes_field(8, number_field(2, 25)) +
          bytes_field(14, bytes_field(1, "colour") + bytes_field(2, "green"));
 }
 

@@ -48,8 +48,10 @@ struct Blank {
     }
   }
 
-  std::unique_ptr<OrtValue> with(Tensor stored) const {
-    return std::make_unique<OrtValue>(Type::tensor(element), shape, std::move(stored));
+  std::unique_ptr<OrtValue> with(Tensor stored,
+                                 OrtAllocatorType allocator_type = OrtDeviceAllocator) const {
+    return std::make_unique<OrtValue>(Type::tensor(element), shape, std::move(stored),
+                                      allocator_type);
   }
 
   ElementType element;
@@ -78,7 +80,7 @@ std::unique_ptr<OrtValue> create_view(const OrtMemoryInfo& memory, void* data, s
                                       const std::int64_t* sizes, std::size_t rank, int code) {
   expect_host_memory(memory);
   const Blank blank(sizes, rank, code);
-  return blank.with(borrow(blank, data, size));
+  return blank.with(borrow(blank, data, size), memory.allocator_type);
 }
 
 std::unique_ptr<OrtValue> create_owner(OrtAllocator& allocator, void* data, std::size_t size,
@@ -226,7 +228,8 @@ void install_value(OrtApi& api) {
   define<&OrtApi::IsTensor>(api, [](const OrtValue& value) { return value.type.is_tensor(); });
   define<&OrtApi::IsSparseTensor>(api, [](const OrtValue&) { return false; });
   define<&OrtApi::HasValue>(api, [](const OrtValue& value) { return !value.stored.is_none(); });
-  define<&OrtApi::GetTensorMemoryInfo>(api, [](const OrtValue&) { return &cpu_memory(); });
+  define<&OrtApi::GetTensorMemoryInfo>(
+      api, [](const OrtValue& value) { return &cpu_memory(value.allocator_type); });
   define<&OrtApi::GetTensorSizeInBytes>(api, [](const OrtValue& value) {
     numbers_of(value);
     return value.stored.tensor().byte_size();

@@ -11,6 +11,8 @@ struct OrtValue {
   samebit::Shape shape;
   /// A tensor whose elements are narrower than a byte is held as the bytes that they are packed in.
   samebit::Value stored;
+  /// What ONNX Runtime would report: results come from its arena.
+  OrtAllocatorType allocator_type = OrtArenaAllocator;
 };
 
 namespace samebit::ort {

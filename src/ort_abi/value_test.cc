@@ -39,6 +39,7 @@ TEST_F(Values, GiveTheAddressOfAnElementWithinTheShape) {
   std::vector<std::int16_t> elements = {1, 2, 3, 4, 5, 6};
   Ort::Value value = view(elements, {2, 3});
   EXPECT_TRUE(value.GetTensorMemoryInfo() == memory);
+  EXPECT_FALSE(value.GetTensorMemoryInfo() == allocator.GetInfo());
   EXPECT_EQ(value.At<std::int16_t>({1, 2}), 6);
   EXPECT_THROW(value.At<std::int16_t>({0, 3}), Ort::Exception);
   EXPECT_THROW(value.At<std::int16_t>({0}), Ort::Exception);
