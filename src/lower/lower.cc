@@ -195,7 +195,8 @@ class Lowerer {
     }
     Node node = source;
     node.captures.clear();
-    if (!options_.quantizes_activations && qualified_op_type(node) == "com.microsoft.MatMulNBits") {
+    if (!options_.quantizes_activations && node.domain == "com.microsoft" &&
+        (node.op_type == "MatMulNBits" || node.op_type == "QMoE")) {
       node.attributes.erase("accuracy_level");
     }
     std::vector<Type> types = graph_.types_of(node.inputs);
@@ -248,11 +249,21 @@ class Lowerer {
     ops::Expansion expansion(graph_, node, setup);
     registry_.find(node)->expand(expansion);
     setup.check_complete();
-    if (const ValueId output = node.output(0); output != kNoValue) {
-      const Type& type = setup.output_types()[0];
-      const ValueId written = declare(output, type, widened(type));
-      append_parts(graph_, registry_, node, std::move(expansion).finish(written));
-      complete(output, written);
+    std::vector<ValueId> written = node.outputs;
+    for (std::size_t index = 0; index < written.size(); ++index) {
+      if (written[index] != kNoValue) {
+        const Type& type = setup.output_types()[index];
+        written[index] = declare(written[index], type, widened(type));
+      }
+    }
+    if (std::ranges::count(written, kNoValue) == std::ssize(written)) {
+      return;
+    }
+    append_parts(graph_, registry_, node, std::move(expansion).finish(written));
+    for (std::size_t index = 0; index < written.size(); ++index) {
+      if (written[index] != kNoValue) {
+        complete(node.outputs[index], written[index]);
+      }
     }
   }
 

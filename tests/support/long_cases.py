@@ -11,6 +11,7 @@ import numpy as np
 import onnx.parser
 from long_runs import Case, Weight, noise
 from onnx import TensorProto, numpy_helper
+from search_models import encoder_and_decoder, gpt
 
 CASES: dict[str, Case] = {}
 
@@ -374,6 +375,133 @@ add(
     kv_num_heads=1,
     update_rule="linear",
 )
+# The operators that only language models use.
+add(
+    "ms.DecoderMaskedMultiHeadAttention",
+    lambda n: [floats(1, 1, 4), *[floats(1, 1, n // 4, 4)] * 2],
+    num_heads=1,
+)
+add(
+    "ms.GroupQueryAttention",
+    lambda n: [
+        *[floats(1, 1, 32)] * 3,
+        *[octets(1, 1, n // 32, 16)] * 2,
+        np.int32([n // 32]),
+        np.int32(n // 32 + 1),
+        *[None] * 5,
+        [SCALE],
+        [SCALE],
+    ],
+    "sliding nibbles",
+    outputs=3,
+    num_heads=1,
+    kv_num_heads=1,
+    sliding_window_cache=1,
+    local_window_size=lambda n: n // 32,
+    kv_cache_bit_width=4,
+    k_quant_type="PER_TENSOR",
+    v_quant_type="PER_TENSOR",
+)
+add(
+    "ms.SparseAttention",
+    lambda n: [
+        *[floats(1, side(n), 32)] * 3,
+        *[floats(1, 1, side(n), 32)] * 2,
+        np.int32([[0, 1]]),
+        np.int32([[0]]),
+        np.int32(side(n)),
+        np.int32([side(n)]),
+    ],
+    num_heads=1,
+    kv_num_heads=1,
+    sparse_block_size=side,
+)
+add(
+    "ms.MRotaryEmbedding",
+    lambda n: [floats(1, 1, n // 8, 8), indices(3, 1, n // 8), *[floats(100, 4)] * 2],
+    mrope_section=[2, 1, 1],
+)
+add(
+    "ms.LinearAttention",
+    lambda n: [floats(1, n // 16, 16)] * 3,
+    q_num_heads=1,
+    kv_num_heads=1,
+    update_rule="linear",
+)
+add(
+    "ms.GatedDeltaNet",
+    lambda n: [floats(1, n // 16, 1, 16)] * 3,
+    update_rule="linear",
+    qk_l2_norm=1,
+)
+add(
+    "ms.CausalConvWithState",
+    lambda n: [floats(1, n // 4, 4), floats(4, 1, 4)],
+    outputs=2,
+    channels_last=1,
+)
+add(
+    "ms.VarlenCausalConvWithState",
+    lambda n: [floats(n, 1), floats(1, 1, 4), np.int32([0, n]), None, floats(1, 1, 3)],
+    outputs=2,
+)
+add("ms.LinearAttentionGate", lambda n: [floats(1, n // 4, 4), floats(4), floats(4)])
+add("ms.GatedRMSNorm", lambda n: [floats(n // 4, 4), floats(4), floats(n // 4, 4)])
+add("ms.GatedAdd", lambda n: [*[floats(n // 4, 4)] * 2, floats(n // 4, 1)])
+add("ms.ScaledSiLU ms.BranchwiseRMSNorm", lambda n: [floats(n // 4, 4)])
+add("ms.HyperConnectionPreMix", lambda n: [floats(n // 16, 4, 4), floats(n // 16, 4)])
+add("ms.HyperConnectionPostMix", lambda n: [floats(n // 16, 4, 4), *[floats(n // 16, 4)] * 2])
+add(
+    "ms.EngramGate",
+    lambda n: [*[floats(1, n // 8, 2, 4)] * 2, floats(1, n // 8, 4), *[floats(2, 4)] * 2],
+)
+add_rows(
+    "ms.MoE",
+    lambda rows, length: [
+        floats(rows, length),
+        floats(rows, 1),
+        floats(1, 1, length),
+        None,
+        floats(1, length, 1),
+    ],
+)
+add(
+    "ms.QMoE",
+    lambda n: [
+        floats(4, side(n)),
+        floats(4, 1),
+        *[octets(1, side(n), side(n) // 2), floats(1, side(n)), None] * 2,
+    ],
+)
+add_rows("ms.MoEGroupRouter", lambda rows, length: [floats(rows, length), floats(length)], top_k=2)
+RUNS = {"max_ngram_size": 3, "n_head_per_ngram": 1, "pad_id": 0}
+add("ms.NGramHashMapping", lambda n: [indices(1, n // 2), [3, 5, 7], [11, 13]], **RUNS)
+add(
+    "ms.VarlenNGramHashMapping",
+    lambda n: [indices(n // 2), [3, 5, 7], [11, 13], np.int32([0, n // 2])],
+    **RUNS,
+)
+ENDLESS = {"eos_token_id": -1, "pad_token_id": 0, "decoder_start_token_id": 1}
+ONE_BEAM = None, np.int32([1]), np.int32([1])
+add(
+    "ms.GreedySearch ms.Sampling",
+    lambda n: [np.ones((n // 256, 1), np.int32), np.int32([16])],
+    decoder=gpt(),
+    **ENDLESS,
+)
+add(
+    "ms.BeamSearch",
+    lambda n: [np.ones((n // 256, 1), np.int32), np.int32([16]), *ONE_BEAM],
+    decoder=gpt(),
+    **ENDLESS,
+)
+add(
+    "ms.WhisperBeamSearch",
+    lambda n: [floats(1, 4, 8), np.int32([side(n)]), *ONE_BEAM],
+    **encoder_and_decoder("whisper"),
+    **ENDLESS,
+)
+
 add(
     "Loop",
     lambda n: [np.array(n // 16), True],

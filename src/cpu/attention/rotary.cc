@@ -31,7 +31,7 @@ class RotaryStep final : public NodeStep<ops::RotaryEmbedding> {
       inputs.with_context(frame, [&](const ops::Context& context) {
         op_.find_positions(context, heads, positions);
       });
-      const Index pairs = inputs.shape(op_.cosines()).back();
+      const Index pairs = op_.pairs(heads);
       const float* const cosines = frame.at<float>(inputs.address(op_.cosines()));
       const float* const sines = frame.at<float>(inputs.address(op_.cosines() + 1));
       const Index head_stride = strides[ops::kHeadAxis];

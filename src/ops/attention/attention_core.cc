@@ -87,6 +87,9 @@ class Scorer {
     }
     if (stage >= ScoreStage::kBiased) {
       add_biases(query, range);
+      if (problem_.blocks && range.count() > 0) {
+        hide_blocks(query, range, *problem_.blocks);
+      }
     }
     if (stage == ScoreStage::kWeight) {
       if (problem_.sinks) {
@@ -99,13 +102,26 @@ class Scorer {
 
  private:
   void add_biases(const Query& query, KeyRange range) {
+    const std::int64_t dropped = problem_.sequences[query.sequence].dropped_keys;
     for (const auto& [tensor, view] : problem_.biases) {
       const Strides& strides = view.strides;
       const std::span<const T> bias = tensor.template elements<T>();
       const std::int64_t row = view.offset + query.sequence * strides[kBatchAxis] +
                                query.head * strides[kHeadAxis] + query.token * strides[kTokenAxis];
       for (std::int64_t key = range.begin; key < range.end; ++key) {
-        scores_[key - range.begin] += bias[row + key * strides.back()];
+        scores_[key - range.begin] += bias[row + (dropped + key) * strides.back()];
+      }
+    }
+  }
+
+  void hide_blocks(const Query& query, KeyRange range, const BlockMask& mask) {
+    const Shape& shape = mask.is_seen.shape();
+    const std::int64_t position = problem_.sequences[query.sequence].first_position + query.token;
+    const std::int64_t row = query.head % shape[0] * shape[1] + position / mask.block_size;
+    const bool* is_seen = &mask.is_seen.elements<bool>()[row * shape[2]];
+    for (const std::int64_t key : stoppable(range.count())) {
+      if (!is_seen[(range.begin + key) / mask.block_size]) {
+        scores_[key] = numerics::kLowest<T>;
       }
     }
   }

@@ -20,6 +20,9 @@ struct SequenceExtent {
   /// Keys from `begin_key` up to, but without, `end_key` may be seen.
   std::int64_t begin_key = 0;
   std::int64_t end_key = 0;
+  /// How many of the sequence's first keys a sliding cache has dropped. The indices above count
+  /// from the first key that is left, but biases and rotary positions count these too.
+  std::int64_t dropped_keys = 0;
 };
 
 /// What a node's attributes say.
@@ -52,6 +55,13 @@ struct ScoreBias {
   View view;
 };
 
+/// Hides square blocks of the scores, by making them -inf.
+struct BlockMask {
+  /// bool, as (layout, block of queries, block of keys). The heads take the layouts in turn.
+  Tensor is_seen;
+  std::int64_t block_size;
+};
+
 struct AttentionProblem {
   AttentionOptions options;
   /// Each is (batch, head, token, element). All tensors here have one type, float32 or float64.
@@ -61,6 +71,7 @@ struct AttentionProblem {
   std::vector<SequenceExtent> sequences;
   /// Added to the scores in order.
   std::vector<ScoreBias> biases;
+  std::optional<BlockMask> blocks;
   /// For each head, a score that joins the softmax after the last key, and has no value.
   std::optional<Tensor> sinks;
 };

@@ -4,9 +4,11 @@
 
 #include "base/stoppable.h"
 #include "numerics/cast.h"
+#include "ops/attention/indirect_cache.h"
 #include "ops/attention/rotary.h"
 #include "ops/core/broadcast.h"
 #include "ops/core/slices.h"
+#include "ops/normalization/standardise.h"
 
 namespace samebit::ops {
 namespace {
@@ -20,6 +22,9 @@ Tensor portion(const Tensor& tensor, std::int64_t first, const Shape& shape) {
 
 Tensor fill_cache(Context& context, const Cache& spec, const Tensor& fresh,
                   std::span<const Sequence> sequences) {
+  if (spec.bits != 0 || spec.slides) {
+    return fill_staged_cache(context, spec, fresh, sequences);
+  }
   Tensor cache = context.has_output(spec.present)
                      ? portion(context.output(spec.present), spec.start(spec.shape), spec.shape)
                      : Tensor(fresh.type(), spec.shape);
@@ -56,6 +61,13 @@ Shape Cache::past_shape() const {
   return past_heads;
 }
 
+Shape Cache::stored_shape(Shape heads) const {
+  if (bits == 4) {
+    heads.back() = (heads.back() + 1) / 2;
+  }
+  return heads;
+}
+
 void AttentionSpec::append_parts(const Shapes& shapes) {
   keys.shape = parts[kKeys].shape;
   values.shape = parts[kValues].shape;
@@ -67,7 +79,8 @@ void AttentionSpec::append_parts(const Shapes& shapes) {
        {std::pair(&keys, "past_key"), std::pair(&values, "past_value")}) {
     const Shape& past = shapes.input(cache->past);
     const Shape heads = cache->half ? past.slice(1, past.rank()) : past;
-    cache->shape = appended_shape(heads, cache->shape, name);
+    cache->shape[kTokenAxis] =
+        appended_shape(heads, cache->stored_shape(cache->shape), name)[kTokenAxis];
     cache->past_capacity = heads[kTokenAxis];
   }
   scores = score_shape(queries(), keys.shape, values.shape);
@@ -79,7 +92,7 @@ void AttentionOperator::infer(Shapes& shapes) const {
   // Caches that share an output have the same shape if the node has it.
   for (const Cache* cache : {&own.values, &own.keys}) {
     Shape present = cache->half ? Shape{2} : Shape();
-    present.append(cache->shape);
+    present.append(cache->stored_shape(cache->shape));
     shapes.set_output(cache->present, present);
   }
   if (scores_) {
@@ -101,6 +114,11 @@ void AttentionOperator::run(Context& context) const {
                    std::span(positions).subspan(index * tokens, tokens));
   }
 
+  problem.blocks = block_mask(context);
+  if (context.has_input(own.beam_sources)) {
+    check_beam_sources(context.input(own.beam_sources), sequences);
+  }
+
   const Tensor projected = project(context);
   const auto take = [&](Part part) {
     const PartSource& source = own.parts[part];
@@ -110,6 +128,11 @@ void AttentionOperator::run(Context& context) const {
       const Shape shape = {source.shape[kHeadAxis], 1, source.shape[kElementAxis]};
       heads =
           plus(heads, portion(context.input(own.part_biases), *source.first_bias, shape), threads);
+    }
+    if (context.has_input(source.norm_weights) && heads.size() > 0) {
+      standardise(heads, heads.size() / source.shape.back(), Centring::kNone, source.norm_epsilon,
+                  heads, threads);
+      scale_and_shift(heads, context.input(source.norm_weights), nullptr, threads);
     }
     if (own.rotary && part != kValues) {
       heads = rotate(heads, context.input(own.rotary->cosines),
@@ -121,6 +144,11 @@ void AttentionOperator::run(Context& context) const {
   problem.queries = widened(take(kQueries));
   problem.keys = widened(fill_cache(context, own.keys, take(kKeys), sequences));
   problem.values = widened(fill_cache(context, own.values, take(kValues), sequences));
+  if (context.has_input(own.beam_sources)) {
+    for (Tensor* cache : {&problem.keys, &problem.values}) {
+      *cache = follow_beams(*cache, context.input(own.beam_sources), sequences);
+    }
+  }
   for (const BiasSource& bias : own.biases) {
     problem.biases.push_back({widened(to_biases(context.input(bias.input), bias)), bias.view});
   }
@@ -145,6 +173,30 @@ void AttentionOperator::run(Context& context) const {
 
 PartSource whole_part(const Shapes& shapes, std::size_t input, const Shape& heads) {
   return {input, heads, {0, heads_strides(shapes.input(input), heads)}};
+}
+
+std::array<PartSource, 3> grouped_parts(const Shapes& shapes, std::int64_t query_heads,
+                                        std::int64_t key_heads) {
+  if (!shapes.has_input(kKeys)) {
+    const Shape all = split_shape(shapes.input(kQueries), query_heads + 2 * key_heads, "query");
+    const auto part = [&](std::int64_t first_head, std::int64_t count) {
+      PartSource source = whole_part(shapes, kQueries, all);
+      source.shape[kHeadAxis] = count;
+      source.view.offset = first_head * all[kElementAxis];
+      return source;
+    };
+    return {part(0, query_heads), part(query_heads, key_heads),
+            part(query_heads + key_heads, key_heads)};
+  }
+  const Shape queries = split_shape(shapes.input(kQueries), query_heads, "query");
+  const Shape fresh = split_shape(shapes.input(kKeys), key_heads, "key");
+  expect_shape(shapes.input(kValues), shapes.input(kKeys), "value");
+  if (fresh[kTokenAxis] != 0 && fresh[kTokenAxis] != queries[kTokenAxis]) {
+    fail(ErrorCode::kRunFailed, "key has {} tokens, but must have none or query's {}",
+         fresh[kTokenAxis], queries[kTokenAxis]);
+  }
+  return {whole_part(shapes, kQueries, queries), whole_part(shapes, kKeys, fresh),
+          whole_part(shapes, kValues, fresh)};
 }
 
 BiasSource broadcast_bias(std::size_t input, const Shape& shape, std::optional<float> filter) {
@@ -172,7 +224,7 @@ void find_positions(const Context& context, const AttentionSpec& spec, std::int6
     if (token < extent.query_count) {
       positions[token] = context.has_input(given)
                              ? context.input(given).elements<std::int64_t>()[index * tokens + token]
-                             : extent.first_position + token;
+                             : extent.dropped_keys + extent.first_position + token;
     }
     expect_position(positions[token], context.input(spec.rotary->cosines).shape()[0]);
   }

@@ -28,6 +28,9 @@ struct PartSource {
   View view;
   /// Where their biases start in the input AttentionSpec::part_biases, if they have any.
   std::optional<std::int64_t> first_bias;
+  /// If the node has this input, each head is RMS-normalised and then multiplied by it.
+  std::size_t norm_weights = kAbsent;
+  float norm_epsilon = 0;
 };
 
 /// A key or value cache. For each sequence it holds the past tokens, the new ones, and then zeros.
@@ -42,8 +45,15 @@ struct Cache {
   /// (batch, head, token, element) of the present cache.
   Shape shape;
   std::int64_t past_capacity = 0;
+  /// 4 or 8 if the cache holds integers, whose scales are the input `scales`, and else 0.
+  std::int64_t bits = 0;
+  std::size_t scales = kAbsent;
+  /// The cache keeps only each sequence's last Sequence::kept_count tokens.
+  bool slides = false;
 
   Shape past_shape() const;
+  /// The shape in which the cache holds these heads. Two integers of 4 bits share an element.
+  Shape stored_shape(Shape heads) const;
   /// The cache's offset in the past or the present tensor, given its shape there.
   std::int64_t start(const Shape& heads) const { return half.value_or(0) * heads.element_count(); }
 };
@@ -72,6 +82,9 @@ struct AttentionSpec {
   std::optional<RotarySource> rotary;
   Cache keys;
   Cache values;
+  /// If the node has this input, (batch, beam, token), it says in which beam's cache each past
+  /// token lies.
+  std::size_t beam_sources = kAbsent;
   /// (batch, head, query, key). The caches may have room for more keys.
   Shape scores;
   std::vector<BiasSource> biases;
@@ -92,6 +105,8 @@ struct Sequence {
   /// How many tokens the caches take from the past, and how many from this run's keys and values.
   std::int64_t past_count = 0;
   std::int64_t fresh_count = 0;
+  /// How many of those a sliding cache keeps.
+  std::int64_t kept_count = 0;
 };
 
 /// Output 0 is the result.
@@ -123,6 +138,7 @@ class AttentionOperator : public Operator {
   void set_working_type(ElementType type) { working_type_ = type; }
   void set_score_output(const ScoreOutput& scores) { scores_ = scores; }
   virtual Tensor project(Context& context) const { return context.input(0); }
+  virtual std::optional<BlockMask> block_mask(const Context& /*context*/) const { return {}; }
 
  private:
   ElementType working_type_ = ElementType::kFloat32;
@@ -131,6 +147,10 @@ class AttentionOperator : public Operator {
 
 /// Queries, keys or values that fill a whole input of rank 3 or 4, and have the shape `heads`.
 PartSource whole_part(const Shapes& shapes, std::size_t input, const Shape& heads);
+
+/// Inputs 0 to 2, each (batch, token, head * element). Without a key, input 0 holds all three.
+std::array<PartSource, 3> grouped_parts(const Shapes& shapes, std::int64_t query_heads,
+                                        std::int64_t key_heads);
 
 BiasSource broadcast_bias(std::size_t input, const Shape& shape,
                           std::optional<float> filter = std::nullopt);

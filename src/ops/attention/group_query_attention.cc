@@ -2,7 +2,7 @@
 // has its own length.
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <utility>
 
 #include "ops/attention/attention_operator.h"
@@ -37,30 +37,26 @@ enum Input : std::size_t {
 };
 enum Output : std::size_t { kResult, kPresentKey, kPresentValue, kScores };
 
-void refuse_unsupported(Setup& setup) {
-  setup.choice<int>("k_quant_type", {"NONE"});
-  setup.choice<int>("v_quant_type", {"NONE"});
-  if (setup.has_input(kKeyScale) || setup.has_input(kValueScale)) {
-    fail(ErrorCode::kUnsupported, "a quantized cache is not supported");
+enum class Quantization : std::uint8_t { kNone, kPerTensor, kPerChannel };
+
+Quantization read_quantization(Setup& setup, std::string_view name) {
+  return setup.choice<Quantization>(name, {"NONE", "PER_TENSOR", "PER_CHANNEL"});
+}
+
+float read_epsilon(Setup& setup, std::string_view name) {
+  const float epsilon = setup.real(name, setup.real("qk_norm_epsilon", 1e-6F));
+  if (setup.has_input(kQueryNorm) && !(epsilon > 0 && std::isfinite(epsilon))) {
+    fail(ErrorCode::kInvalidModel, "the norms' epsilon is {}, but must be finite and positive",
+         epsilon);
   }
-  if (setup.has_input(kQueryNorm) || setup.has_input(kKeyNorm)) {
-    fail(ErrorCode::kUnsupported, "q_norm_weight and k_norm_weight are not supported");
-  }
-  if (setup.flag("sliding_window_cache")) {
-    fail(ErrorCode::kUnsupported, "sliding_window_cache is not supported");
-  }
-  // These matter only to what is refused above.
-  for (const char* name :
-       {"kv_cache_bit_width", "qk_norm_epsilon", "q_norm_epsilon", "k_norm_epsilon"}) {
-    setup.ignore(name);
-  }
+  return epsilon;
 }
 
 void check_inputs(Setup& setup) {
   setup.expect_inputs(1, kInputCount);
   const ElementType type = setup.input(kQuery, kNarrowFloatTypes);
   setup.optional_inputs(
-      {kKey, kValue, kPastKey, kPastValue, kCosines, kSines, kAttentionBias, kSinks}, {type});
+      {kKey, kValue, kCosines, kSines, kAttentionBias, kSinks, kQueryNorm, kKeyNorm}, {type});
   setup.input(kLastPositions, {ElementType::kInt32});
   setup.input(kTotalLength, {ElementType::kInt32});
   setup.shape_argument(kTotalLength);
@@ -69,6 +65,7 @@ void check_inputs(Setup& setup) {
   setup.expect_together(kKey, kValue, "key and value");
   setup.expect_together(kPastKey, kPastValue, "past_key and past_value");
   setup.expect_together(kCosines, kSines, "cos_cache and sin_cache");
+  setup.expect_together(kQueryNorm, kKeyNorm, "q_norm_weight and k_norm_weight");
 }
 
 class GroupQueryAttention : public AttentionOperator {
@@ -79,20 +76,28 @@ class GroupQueryAttention : public AttentionOperator {
         key_heads_(head_count(setup, "kv_num_heads")),
         rotates_(setup.flag("do_rotary")),
         is_interleaved_(setup.flag("rotary_interleaved")),
-        is_smooth_(setup.integer("smooth_softmax", 0) == 1) {
-    refuse_unsupported(setup);
+        is_smooth_(setup.integer("smooth_softmax", 0) == 1),
+        window_(setup.integer("local_window_size", -1)),
+        slides_(setup.flag("sliding_window_cache")),
+        normalises_(setup.has_input(kQueryNorm)),
+        query_epsilon_(read_epsilon(setup, "q_norm_epsilon")),
+        key_epsilon_(read_epsilon(setup, "k_norm_epsilon")),
+        key_quantization_(read_quantization(setup, "k_quant_type")),
+        value_quantization_(read_quantization(setup, "v_quant_type")) {
     check_inputs(setup);
     if (rotates_ && !setup.has_input(kCosines)) {
       fail(ErrorCode::kInvalidModel, "do_rotary needs cos_cache and sin_cache");
     }
     const bool is_causal = setup.flag("causal", true);
-    const std::int64_t window = setup.integer("local_window_size", -1);
-    if (window != -1 && (window < 1 || !is_causal)) {
+    if (window_ >= 0 && !is_causal) {
       fail(ErrorCode::kInvalidModel,
-           "attribute 'local_window_size' is {}, but must be -1, or positive with 'causal'",
-           window);
+           "attribute 'local_window_size' is {}, but must be -1 without 'causal'", window_);
     }
-    options_.keys_before = window > 0 ? window - 1 : AttentionOptions::kUnbounded;
+    if (slides_ && (window_ < 1 || !setup.has_input(kPastKey) || setup.has_output(kScores))) {
+      fail(ErrorCode::kInvalidModel,
+           "sliding_window_cache needs a positive local_window_size, a past, and no output_qk");
+    }
+    options_.keys_before = window_ > 0 ? window_ - 1 : AttentionOptions::kUnbounded;
     options_.keys_after = is_causal ? 0 : AttentionOptions::kUnbounded;
     const std::int64_t mode = setup.integer("qk_output", 0);
     if (setup.has_output(kScores)) {
@@ -103,16 +108,28 @@ class GroupQueryAttention : public AttentionOperator {
       set_score_output({kScores, mode == 1 ? ScoreStage::kBiased : ScoreStage::kWeight, 0});
     }
     declared_ = setup.declared_input(kQuery);
-    for (const Output index : {kResult, kPresentKey, kPresentValue, kScores}) {
-      setup.set_output(index, setup.input(kQuery));
-    }
+    const ElementType stored = read_cache_type(setup);
+    setup.optional_inputs({kPastKey, kPastValue}, {stored});
+    setup.set_output(kResult, setup.input(kQuery));
+    setup.set_output(kPresentKey, stored);
+    setup.set_output(kPresentValue, stored);
+    setup.set_output(kScores, setup.input(kQuery));
+  }
+
+  bool is_plain() const override {
+    return AttentionOperator::is_plain() && !slides_ && !normalises_ && bits_ == 0;
   }
 
   AttentionSpec spec(const Shapes& shapes) const override {
     AttentionSpec spec = {.options = options_,
-                          .parts = shapes.has_input(kKey) ? separate(shapes) : packed(shapes),
+                          .parts = grouped_parts(shapes, query_heads_, key_heads_),
                           .keys = {kPastKey, kPresentKey, declared_},
                           .values = {kPastValue, kPresentValue, declared_}};
+    describe_norm(shapes, spec.parts[kQueries], kQueryNorm, query_epsilon_, "q_norm_weight");
+    describe_norm(shapes, spec.parts[kKeys], kKeyNorm, key_epsilon_, "k_norm_weight");
+    const std::int64_t channels = key_heads_ * spec.parts[kKeys].shape.back();
+    describe_storage(shapes, spec.keys, kKeyScale, key_quantization_, channels, "k_scale");
+    describe_storage(shapes, spec.values, kValueScale, value_quantization_, channels, "v_scale");
     measure_caches(shapes, spec);
     const Shape& queries = spec.queries();
     const std::int64_t batch = queries[kBatchAxis];
@@ -159,6 +176,12 @@ class GroupQueryAttention : public AttentionOperator {
     extent.first_position = extent.end_key - extent.query_count;
     sequence.fresh_count = std::min(sequence.fresh_count, extent.query_count);
     sequence.past_count = extent.end_key - sequence.fresh_count;
+    if (slides_) {
+      slide(sequence, spec.keys.past_capacity);
+    }
+    if (window_ == 0) {
+      extent.begin_key = extent.end_key;
+    }
     if (sequence.past_count > spec.keys.past_capacity) {
       fail(ErrorCode::kRunFailed,
            "seqlens_k[{}] is {}, which needs {} past tokens, but past_key holds {}", index, last,
@@ -168,33 +191,63 @@ class GroupQueryAttention : public AttentionOperator {
   }
 
  private:
-  std::array<PartSource, 3> separate(const Shapes& shapes) const {
-    const Shape queries = split_shape(shapes.input(kQuery), query_heads_, "query");
-    const Shape fresh = split_shape(shapes.input(kKey), key_heads_, "key");
-    expect_shape(shapes.input(kValue), shapes.input(kKey), "value");
-    if (fresh[kTokenAxis] != 0 && fresh[kTokenAxis] != queries[kTokenAxis]) {
-      fail(ErrorCode::kRunFailed, "key has {} tokens, but must have none or query's {}",
-           fresh[kTokenAxis], queries[kTokenAxis]);
+  ElementType read_cache_type(Setup& setup) {
+    const std::int64_t bits = setup.integer("kv_cache_bit_width", 0);
+    if (key_quantization_ == Quantization::kNone && value_quantization_ == Quantization::kNone) {
+      return setup.input(kQuery);
     }
-    return {whole_part(shapes, kQuery, queries), whole_part(shapes, kKey, fresh),
-            whole_part(shapes, kValue, fresh)};
+    if (key_quantization_ == Quantization::kNone || value_quantization_ == Quantization::kNone ||
+        (bits != 4 && bits != 8) || !setup.has_input(kKeyScale) || !setup.has_input(kValueScale)) {
+      fail(ErrorCode::kInvalidModel,
+           "a quantized cache needs k_quant_type, v_quant_type, k_scale, v_scale, and a "
+           "kv_cache_bit_width of 4 or 8");
+    }
+    setup.optional_inputs({kKeyScale, kValueScale}, {ElementType::kFloat32});
+    bits_ = bits;
+    return bits == 8 ? ElementType::kInt8 : ElementType::kUInt8;
   }
 
-  std::array<PartSource, 3> packed(const Shapes& shapes) const {
-    const Shape all = split_shape(shapes.input(kQuery), query_heads_ + 2 * key_heads_, "query");
-    const auto part = [&](std::int64_t first_head, std::int64_t count) {
-      PartSource source = whole_part(shapes, kQuery, all);
-      source.shape[kHeadAxis] = count;
-      source.view.offset = first_head * all[kElementAxis];
-      return source;
+  static void describe_norm(const Shapes& shapes, PartSource& part, Input weights, float epsilon,
+                            std::string_view name) {
+    expect_shape(shapes, weights, {part.shape.back()}, name);
+    part.norm_weights = weights;
+    part.norm_epsilon = epsilon;
+  }
+
+  void describe_storage(const Shapes& shapes, Cache& cache, Input scales, Quantization quantization,
+                        std::int64_t channels, std::string_view name) const {
+    const std::int64_t count = quantization == Quantization::kPerChannel ? channels : 1;
+    if (bits_ != 0 && shapes.input(scales).element_count() != count) {
+      fail(ErrorCode::kRunFailed, "{} has shape {}, but must have {} elements", name,
+           shapes.input(scales), count);
+    }
+    cache.bits = bits_;
+    cache.scales = scales;
+    cache.slides = slides_;
+  }
+
+  /// Leaves out the tokens that a sliding cache has dropped. Whenever it would overflow, it drops
+  /// all but the window, so what it holds depends only on the sequence's length.
+  void slide(Sequence& sequence, std::int64_t capacity) const {
+    const std::int64_t stride = capacity - window_ + 1;
+    const auto dropped_at = [&](std::int64_t length) {
+      return length <= capacity ? 0 : ((length - capacity - 1) / stride + 1) * stride;
     };
-    return {part(0, query_heads_), part(query_heads_, key_heads_),
-            part(query_heads_ + key_heads_, key_heads_)};
+    SequenceExtent& extent = sequence.extent;
+    sequence.kept_count = extent.end_key - dropped_at(extent.end_key);
+    extent.dropped_keys = dropped_at(sequence.past_count);
+    sequence.past_count -= extent.dropped_keys;
+    extent.first_position -= extent.dropped_keys;
+    extent.end_key -= extent.dropped_keys;
   }
 
   /// The scores have total_sequence_length keys, and a cache keeps any room that it has to spare.
-  static void measure_caches(const Shapes& shapes, AttentionSpec& spec) {
+  void measure_caches(const Shapes& shapes, AttentionSpec& spec) const {
     spec.append_parts(shapes);
+    if (slides_ && spec.keys.past_capacity < window_) {
+      fail(ErrorCode::kRunFailed, "past_key has room for {} tokens, but local_window_size is {}",
+           spec.keys.past_capacity, window_);
+    }
     const auto total =
         only_element<std::int64_t>(shapes.argument(kTotalLength), "total_sequence_length");
     if (const std::int64_t fresh = spec.parts[kKeys].shape[kTokenAxis]; total < fresh) {
@@ -203,7 +256,8 @@ class GroupQueryAttention : public AttentionOperator {
     }
     spec.scores.back() = total;
     for (Cache* cache : {&spec.keys, &spec.values}) {
-      cache->shape[kTokenAxis] = std::max(total, cache->past_capacity);
+      cache->shape[kTokenAxis] =
+          slides_ ? cache->past_capacity : std::max(total, cache->past_capacity);
     }
   }
 
@@ -213,6 +267,14 @@ class GroupQueryAttention : public AttentionOperator {
   bool rotates_;
   bool is_interleaved_;
   bool is_smooth_;
+  std::int64_t window_;
+  bool slides_;
+  bool normalises_;
+  float query_epsilon_;
+  float key_epsilon_;
+  Quantization key_quantization_;
+  Quantization value_quantization_;
+  std::int64_t bits_ = 0;
   ElementType declared_;
 };
 

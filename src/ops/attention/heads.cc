@@ -113,7 +113,7 @@ Shape appended_shape(const Shape& past, const Shape& fresh, std::string_view nam
 }
 
 void store_tokens(const Tensor& source, std::int64_t sequence, std::int64_t count, Tensor& cache,
-                  std::int64_t position, ElementType declared) {
+                  std::int64_t position, ElementType declared, std::int64_t first) {
   const ElementType type = cache.type();
   const std::int64_t heads = cache.shape()[kHeadAxis];
   const std::int64_t size = cache.shape()[kElementAxis];
@@ -123,7 +123,7 @@ void store_tokens(const Tensor& source, std::int64_t sequence, std::int64_t coun
   StopMeter meter;
   for (std::int64_t head = sequence * heads; head < (sequence + 1) * heads; ++head) {
     meter.add(count * size);
-    const std::int64_t from = head * source.shape()[kTokenAxis] * size;
+    const std::int64_t from = (head * source.shape()[kTokenAxis] + first) * size;
     const std::int64_t to = (head * cache.shape()[kTokenAxis] + position) * size;
     copy_elements(type, advance(source.data(), type, from), count * size,
                   advance(cache.data(), type, to));

@@ -45,10 +45,10 @@ Tensor rounded_to(const Tensor& tensor, ElementType declared);
 /// The shape of a cache once `fresh` has joined `past`. Throws unless they agree.
 Shape appended_shape(const Shape& past, const Shape& fresh, std::string_view name);
 
-/// Copies the first `count` tokens of each head of one sequence to `cache`, from token `position`
-/// on, and rounds them to `declared`.
+/// Copies `count` tokens of each head of one sequence, from token `first` on, to `cache`, from
+/// token `position` on, and rounds them to `declared`.
 void store_tokens(const Tensor& source, std::int64_t sequence, std::int64_t count, Tensor& cache,
-                  std::int64_t position, ElementType declared);
+                  std::int64_t position, ElementType declared, std::int64_t first = 0);
 
 /// The sum of two float32 tensors, of which the second broadcasts to the first.
 Tensor plus(const Tensor& tensor, const Tensor& addend, ThreadTeam& threads);

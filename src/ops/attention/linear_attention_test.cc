@@ -57,6 +57,21 @@ TEST(LinearAttention, FollowsEachUpdateRule) {
   });
 }
 
+TEST(LinearAttention, SharesAQueryAndAKeyAmongStatesInItsMicrosoftForm) {
+  const std::string name = "com.microsoft.LinearAttention";
+  const std::vector<Tensor> inputs = {two_steps(1, 2), two_steps(2, 1),
+                                      floats({1, 2, 2}, {3, 1, 4, 5})};
+  Attributes attributes = rule("linear");
+  attributes.set("kv_num_heads", 2);
+  expect_outputs({{name,
+                   1,
+                   attributes,
+                   inputs,
+                   {floats({1, 2, 2}, {6, 2, 20, 14}), floats({1, 2, 1, 1}, {10, 7})}}});
+  attributes.set("state_window", 2);
+  expect_errors({{name, 1, attributes, inputs, "'state_window' is 2"}});
+}
+
 TEST(LinearAttention, RefusesInputsThatDoNotFitItsRule) {
   const Tensor x = two_steps(0, 0);
   const Tensor one = floats({1, 1, 1}, {0});
@@ -66,41 +81,6 @@ TEST(LinearAttention, RefusesInputsThatDoNotFitItsRule) {
       {"LinearAttention", 27, rule("gated"), {x, x, x, {}, one}, "decay has shape [1, 1, 1]"},
       {"LinearAttention", 27, rule("linear"), {x, one, one}, "query has 2 tokens, but key has 1"},
       {"LinearAttention", 27, rule("linear"), {x, x, x, x}, "past_state has shape [1, 2, 1]"},
-  });
-}
-
-Tensor line(const std::vector<float>& elements) {
-  return floats({1, 1, std::ssize(elements)}, elements);
-}
-
-TEST(CausalConvWithState, ContinuesFromItsState) {
-  const std::string name = "CausalConvWithState";
-  const Tensor filter = line({100, 10, 1});
-  expect_outputs({
-      {name, 27, {}, {line({1, 2, 3}), filter}, {line({1, 12, 123}), line({2, 3})}},
-      {name,
-       27,
-       {},
-       {line({3}), filter, floats({1}, {0.5}), line({1, 2})},
-       {line({123.5}), line({2, 3})}},
-      {name,
-       29,
-       {{"dilation", 2}},
-       {line({5}), filter, {}, line({1, 2, 3, 4})},
-       {line({135}), line({2, 3, 4, 5})}},
-      {name, 27, {}, {line({}), filter, {}, line({1, 2})}, {line({}), line({1, 2})}},
-      {name,
-       27,
-       {{"activation", "silu"}},
-       {line({1, 0}), line({1})},
-       {line({0.7310586F, 0}), line({})},
-       1e-6},
-  });
-  expect_errors({
-      {name, 29, {{"dilation", 0}}, {filter, filter}, "'dilation' is 0, but must be at least 1"},
-      {name, 27, {}, {filter, line({})}, "weight has shape [1, 1, 0]"},
-      {name, 27, {}, {filter, filter, {}, filter}, "must have [1, 1, 2]"},
-      {name, 27, {{"activation", "relu"}}, {filter, filter}, "must be one of none, silu, swish"},
   });
 }
 

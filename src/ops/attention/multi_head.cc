@@ -43,21 +43,42 @@ BiasSource key_mask_bias(std::size_t input, const Shape& mask, const Shape& scor
   return bias;
 }
 
+/// For a past of which only the first `length` tokens are in use.
+void keep_capacity(std::int64_t length, AttentionSpec& spec) {
+  const std::int64_t fresh = spec.parts[kKeys].shape[kTokenAxis];
+  if (length < 0 || length > spec.keys.past_capacity - fresh) {
+    fail(ErrorCode::kRunFailed,
+         "past_sequence_length is {} and there are {} new tokens, but the past has room for {}",
+         length, fresh, spec.keys.past_capacity);
+  }
+  spec.scores.back() = length + fresh;
+  for (Cache* cache : {&spec.keys, &spec.values}) {
+    cache->shape[kTokenAxis] = cache->past_capacity;
+  }
+}
+
 }  // namespace
 
-MultiHeadOperator::MultiHeadOperator(Setup& setup, std::size_t mask, std::size_t bias)
+MultiHeadOperator::MultiHeadOperator(Setup& setup, std::size_t mask, std::size_t bias,
+                                     std::size_t past_length)
     : options_{.scale = nonzero_scale(setup),
                .keys_after = setup.flag("unidirectional") ? 0 : AttentionOptions::kUnbounded},
       filter_(setup.real("mask_filter_value", -10000)),
       head_count_(head_count(setup, "num_heads")),
       mask_(mask),
-      bias_(bias) {
+      bias_(bias),
+      past_length_(past_length) {
+  setup.shape_argument(past_length, {ElementType::kInt32});
   setup.optional_input(mask, {ElementType::kInt32});
 }
 
 AttentionSpec MultiHeadOperator::completed(const Shapes& shapes, AttentionSpec spec) const {
   spec.options = options_;
   spec.append_parts(shapes);
+  if (shapes.has_input(past_length_) && shapes.has_input(spec.keys.past)) {
+    keep_capacity(only_element<std::int64_t>(shapes.argument(past_length_), "past_sequence_length"),
+                  spec);
+  }
   if (shapes.has_input(bias_)) {
     expect_broadcasts_to(shapes.input(bias_), spec.scores, "attention_bias", "the scores'");
     spec.biases.push_back(broadcast_bias(bias_, shapes.input(bias_)));
@@ -77,6 +98,8 @@ Sequence MultiHeadOperator::sequence(const Context& context, const AttentionSpec
   Sequence sequence = whole_sequence(spec);
   SequenceExtent& extent = sequence.extent;
   const std::int64_t keys = extent.end_key;
+  sequence.past_count = keys - sequence.fresh_count;
+  extent.first_position = sequence.past_count;
   // A lone query is the newest token, even if the model has joined its past to the keys itself.
   if (extent.query_count == 1) {
     extent.first_position = keys - 1;

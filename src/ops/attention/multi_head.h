@@ -19,8 +19,9 @@ class MultiHeadOperator : public AttentionOperator {
                     std::int64_t index) const final;
 
  protected:
-  /// The indices are those of the mask and of the attention bias.
-  MultiHeadOperator(Setup& setup, std::size_t mask, std::size_t bias);
+  /// The indices are those of the mask, of the attention bias, and of past_sequence_length. With
+  /// that input, a past has room to spare and the present has its shape.
+  MultiHeadOperator(Setup& setup, std::size_t mask, std::size_t bias, std::size_t past_length);
 
   /// Adds the options, the attention bias and the mask to a spec that has its `parts` and caches.
   AttentionSpec completed(const Shapes& shapes, AttentionSpec spec) const;
@@ -32,6 +33,7 @@ class MultiHeadOperator : public AttentionOperator {
   std::int64_t head_count_;
   std::size_t mask_;
   std::size_t bias_;
+  std::size_t past_length_;
 };
 
 }  // namespace samebit::ops

@@ -47,9 +47,7 @@ class MicrosoftRotaryEmbedding : public RotaryEmbedding {
     setup.expect_inputs(4);
     // This attribute only lets a sequence be longer than the tables, which samebit always allows.
     setup.ignore("is_packed_batching");
-    if (const float scale = setup.real("scale", 1); scale != 1) {
-      fail(ErrorCode::kUnsupported, "attribute 'scale' is {}, but only 1 is supported", scale);
-    }
+    setup.ignore("scale");  // No kernel of ONNX Runtime's applies it.
   }
 
  private:
@@ -72,7 +70,10 @@ class MicrosoftRotaryEmbedding : public RotaryEmbedding {
       expect_shape(shapes.input(kPositions), {heads[kBatchAxis], heads[kTokenAxis]},
                    "position_ids");
     }
-    return shapes.input(kCosines);
+    // ONNX Runtime's kernels read a table of half a head as if its rows were as short as needed.
+    const Shape& table = shapes.input(kCosines);
+    const bool is_wide = turned() > 0 && turned() < heads.back() && table[1] == heads.back() / 2;
+    return is_wide ? Shape{table[0], turned() / 2} : table;
   }
 
   std::int64_t position(const Context& context, const Shape& heads,
@@ -124,9 +125,12 @@ void RotaryEmbedding::run(Context& context) const {
   const Shape table = table_shape(context.shapes(), heads);
   Ints positions(heads[kBatchAxis] * heads[kTokenAxis]);
   find_positions(context, heads, positions);
-  const Tensor result = rotate(
-      to_heads(context.input(0), heads, context.threads()), context.input(cosines_).reshaped(table),
-      context.input(cosines_ + 1).reshaped(table), positions, is_interleaved_);
+  const auto rows_of = [&](std::size_t input) {
+    return Tensor::borrow(ElementType::kFloat32, table, context.input(input).data());
+  };
+  const Tensor result =
+      rotate(to_heads(context.input(0), heads, context.threads()), rows_of(cosines_),
+             rows_of(cosines_ + 1), positions, is_interleaved_);
   store_heads(result, context.output(0), context.threads());
 }
 

@@ -18,6 +18,10 @@ class RotaryEmbedding : public Operator {
   /// The sines are the input after the cosines.
   std::size_t cosines() const { return cosines_; }
   bool is_interleaved() const { return is_interleaved_; }
+  /// How many pairs of each of these heads turn, which is also the tables' stride.
+  std::int64_t pairs(const Shape& heads) const {
+    return (turned_ == 0 ? heads.back() : turned_) / 2;
+  }
   virtual Shape input_heads(const Shapes& shapes) const = 0;
   /// Writes the row of the tables for each batch entry and token. Throws if there is none.
   void find_positions(const Context& context, const Shape& heads,
@@ -27,6 +31,7 @@ class RotaryEmbedding : public Operator {
   RotaryEmbedding(Setup& setup, std::size_t cosines, std::size_t positions);
 
   std::int64_t stated_heads() const { return head_count_; }
+  std::int64_t turned() const { return turned_; }
 
  private:
   /// The cosines' shape as (position, pair). It also checks the shape of the positions.

@@ -78,11 +78,49 @@ TEST(RotaryEmbedding, RefusesTablesAndPositionsThatDoNotFit) {
        {kTwoTokens.reshaped({1, 2, 2, 2}), kCosines, kSines, kPositions},
        "a head has only 1 pairs"},
       {kMicrosoft, 1, {}, {kTwoTokens, list({1}), kCosines, kSines}, "position 2 is out of range"},
+  });
+}
+
+TEST(RotaryEmbedding, ReadsATableOfHalfAHeadInShorterRowsAndIgnoresTheScale) {
+  const Tensor input = floats({1, 1, 4}, {1, 2, 3, 4});
+  const Tensor cosines = floats({2, 2}, {5, 0, 6, 7});
+  const Tensor sines = floats({2, 2}, {5, 1, 6, 7});
+  expect_outputs({
       {kMicrosoft,
        1,
-       {{"scale", 2.0F}},
-       {kTwoTokens, list({0}), kCosines, kSines},
-       "only 1 is supported"},
+       {{"num_heads", 1}, {"rotary_embedding_dim", 2}, {"scale", 2.0F}},
+       {input, list({1}), cosines, sines},
+       {floats({1, 1, 4}, {-2, 1, 3, 4})}},
+  });
+}
+
+TEST(MRotaryEmbedding, TakesEachColumnFromItsOwnPosition) {
+  const std::string name = "com.microsoft.MRotaryEmbedding";
+  const std::vector<Tensor> inputs = {floats({1, 1, 1, 8}, {1, 1, 1, 1, 0, 0, 0, 0}),
+                                      int64s({3, 1, 1}, {0, 1, 2}),
+                                      floats({3, 4}, {1, 2, 3, 4, 11, 12, 13, 14, 21, 22, 23, 24}),
+                                      floats({3, 4}, {5, 5, 5, 5, 6, 6, 6, 6, 7, 7, 7, 7})};
+  const Ints sections = {2, 1, 1};
+  expect_outputs({
+      {name,
+       1,
+       {{"mrope_section", sections}},
+       inputs,
+       {floats({1, 1, 1, 8}, {1, 2, 13, 24, 5, 5, 6, 7})}},
+      {name,
+       1,
+       {{"mrope_section", sections}, {"mrope_layout", 1}, {"scale", 2.0F}},
+       inputs,
+       {floats({1, 1, 1, 8}, {2, 24, 46, 8, 10, 12, 14, 10})}},
+  });
+  expect_errors({
+      {name, 1, {{"mrope_section", Ints{4}}}, inputs, "must be three lengths"},
+      {name, 1, {{"mrope_section", Ints{1, 1, 1}}}, inputs, "the tables have 4 columns"},
+      {name,
+       1,
+       {{"mrope_section", sections}},
+       {inputs[0], int64s({3, 1, 1}, {0, 3, 0}), inputs[2], inputs[3]},
+       "position 3 is out of range"},
   });
 }
 

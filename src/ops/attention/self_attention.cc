@@ -43,17 +43,21 @@ class SelfAttention : public MultiHeadOperator {
     std::size_t mask;
     std::size_t past;
     std::size_t score_bias;
+    std::size_t past_length;
   };
 
   /// `widths` is empty, or has how many columns of the weights make the queries, keys and values.
   SelfAttention(Setup& setup, const Places& places, Ints widths)
-      : MultiHeadOperator(setup, places.mask, places.score_bias),
+      : MultiHeadOperator(setup, places.mask, places.score_bias,
+                          setup.flag("past_present_share_buffer") ? places.past_length : kAbsent),
         widths_(std::move(widths)),
         past_(places.past) {
-    for (const char* name : {"do_rotary", "past_present_share_buffer"}) {
-      if (setup.flag(name)) {
-        fail(ErrorCode::kUnsupported, "attribute {} is not supported", quote(name));
-      }
+    if (setup.flag("do_rotary")) {
+      fail(ErrorCode::kUnsupported, "attribute 'do_rotary' is not supported");
+    }
+    if (setup.flag("past_present_share_buffer") && setup.has_input(places.past) &&
+        !setup.has_input(places.past_length)) {
+      fail(ErrorCode::kInvalidModel, "past_present_share_buffer needs past_sequence_length");
     }
     const ElementType type = setup.input(places.model_float, kNarrowFloatTypes);
     setup.optional_inputs({kBias, places.past, places.score_bias}, {type});
@@ -132,11 +136,12 @@ class SelfAttention : public MultiHeadOperator {
 class ProjectingAttention : public SelfAttention {
  public:
   explicit ProjectingAttention(Setup& setup)
-      : SelfAttention(setup, {.model_float = kInput, .mask = 3, .past = 4, .score_bias = 5},
-                      setup.integers("qkv_hidden_sizes")) {
+      : SelfAttention(
+            setup, {.model_float = kInput, .mask = 3, .past = 4, .score_bias = 5, .past_length = 6},
+            setup.integers("qkv_hidden_sizes")) {
     setup.expect_inputs(2, 7);
     setup.input(kWeights, {setup.input(kInput)});
-    // Like the input past_sequence_length, it matters only with an attribute that is refused.
+    // It matters only with an attribute that is refused.
     setup.ignore("rotary_embedding_dim");
   }
 
@@ -149,7 +154,12 @@ class ProjectingAttention : public SelfAttention {
 class QAttention : public SelfAttention {
  public:
   explicit QAttention(Setup& setup)
-      : SelfAttention(setup, {.model_float = kBias, .mask = 5, .past = 8, .score_bias = kAbsent},
+      : SelfAttention(setup,
+                      {.model_float = kBias,
+                       .mask = 5,
+                       .past = 8,
+                       .score_bias = kAbsent,
+                       .past_length = kAbsent},
                       {}) {
     setup.expect_inputs(5, 9);
     for (const std::size_t operand : {kInput, kWeights}) {

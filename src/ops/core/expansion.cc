@@ -105,6 +105,22 @@ std::vector<PartBuilder::Part> PartBuilder::finish(ValueId output) && {
   return std::move(parts_);
 }
 
+std::vector<PartBuilder::Part> Expansion::finish(std::span<const ValueId> outputs) && {
+  if (results_.empty()) {
+    results_ = {parts().back().node.outputs[0]};
+  }
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    if (outputs[index] == kNoValue) {
+      continue;
+    }
+    for (Part& part : parts()) {
+      std::ranges::replace(part.node.inputs, results_.at(index), outputs[index]);
+      std::ranges::replace(part.node.outputs, results_.at(index), outputs[index]);
+    }
+  }
+  return std::move(parts());
+}
+
 Attributes Expansion::pass_on(std::span<const std::string_view> names) {
   Attributes attributes;
   for (const auto& [name, attribute] : whole().attributes) {

@@ -14,9 +14,9 @@
 
 namespace samebit::ops {
 
-/// Collects the parts that replace one node, the "whole". The whole has a single output, which the
-/// last part gives. Parts see half-precision values as float32. They are not upgraded, so each must
-/// be written as its operator's newest opset has it.
+/// Collects the parts that replace one node, the "whole". The last part gives the whole's output,
+/// unless Expansion::set_results() names others. Parts see half-precision values as float32. They
+/// are not upgraded, so each must be written as its operator's newest opset has it.
 class PartBuilder {
  public:
   struct Part {
@@ -63,6 +63,7 @@ class PartBuilder {
 
  protected:
   const Node& whole() const { return whole_; }
+  std::vector<Part>& parts() { return parts_; }
 
  private:
   ValueId new_value();
@@ -85,9 +86,15 @@ class Expansion : public PartBuilder {
   Attributes pass_on(std::initializer_list<std::string_view> names) {
     return pass_on(std::span(names.begin(), names.end()));
   }
+  /// For a whole with several outputs: for each in turn, a different output of a part.
+  void set_results(std::vector<ValueId> results) { results_ = std::move(results); }
+
+  /// For lowering: the parts, which write `outputs`. Those that are left out are kNoValue.
+  std::vector<Part> finish(std::span<const ValueId> outputs) &&;
 
  private:
   Setup& setup_;
+  std::vector<ValueId> results_;
 };
 
 }  // namespace samebit::ops

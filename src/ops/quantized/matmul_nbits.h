@@ -40,6 +40,11 @@ class MatMulNBits : public Operator {
   };
 
   explicit MatMulNBits(Setup& setup);
+  /// For a definition that contains such a product. Its zero points are integers.
+  MatMulNBits(const Format& format, bool quantizes_activations)
+      : format_(format),
+        has_float_zero_points_(false),
+        quantizes_activations_(quantizes_activations) {}
   void infer(Shapes& shapes) const override;
   void run(Context& context) const override;
 
