@@ -22,7 +22,7 @@ std::string explain_mix_up(const Session& session, const std::vector<Value>& act
   for (std::size_t index = 0; index < actual.size(); ++index) {
     if (!find_difference(actual[index], expected, tolerance)) {
       return message("; the expected data is that of output {}",
-                     quote(session.outputs()[index].name));
+                     quote(session.declared_outputs()[index].name));
     }
   }
   if (!got.is_tensor()) {
@@ -59,15 +59,15 @@ CaseResult run_data_set(const Session& session, const std::filesystem::path& fol
     const std::vector<Value> actual = session.run(data.inputs, {}, {.run_index = 0});
     result.fingerprints.push_back(fingerprint(actual));
     for (std::size_t index = 0; index < actual.size(); ++index) {
-      const std::string& output = session.outputs()[index].name;
+      const std::string& output = session.declared_outputs()[index].name;
       if (std::ranges::count(data.outputs, output, &NamedValue::name) == 0) {
         result.notes.push_back(
             message("{}: output {} has no file, and is not compared", name, quote(output)));
       }
     }
     for (const auto& [output, expected] : data.outputs) {
-      const auto place = std::ranges::find(session.outputs(), output, &ValueInfo::name);
-      const Value& got = actual[place - session.outputs().begin()];
+      const auto place = std::ranges::find(session.declared_outputs(), output, &ValueInfo::name);
+      const Value& got = actual[place - session.declared_outputs().begin()];
       if (const auto difference = find_difference(got, expected, tolerance)) {
         add_problem(Status::kFailed,
                     message("{}: output {}: {}{}", name, quote(output), *difference,
@@ -112,7 +112,7 @@ void run_data_sets(const Session& session, std::span<const std::filesystem::path
 }  // namespace
 
 Signature signature_of(const Session& session) {
-  return {session.inputs(), session.optional_inputs(), session.outputs()};
+  return {session.inputs(), session.optional_inputs(), session.declared_outputs()};
 }
 
 CaseResult run_test_case(const formats::TestCase& test_case, const TestSettings& settings) {
