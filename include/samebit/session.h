@@ -102,11 +102,14 @@ class SAMEBIT_API Session {
                          const RunOptions& options = {}) const;
 
   /// As run(), but writes into the caller's tensors, which must have the outputs' types and shapes
-  /// and must not overlap each other. One may overlap an input: the results are still those of the
-  /// inputs as they were, and an operator such as TensorScatter then changes that memory in place.
-  /// After an error, the tensors may hold any elements.
-  void run_into(const std::vector<NamedValue>& inputs, const std::vector<NamedValue>& outputs,
-                const RunOptions& options = {}) const;
+  /// and must not overlap each other. An output whose value is none is allocated as usual. A tensor
+  /// may overlap an input: the results are still those of the inputs as they were, and attention's
+  /// caches and operators such as TensorScatter then change that memory in place.
+  /// docs/generation.md says what such a cache holds. After an error, any other tensor may hold any
+  /// elements.
+  std::vector<Value> run_into(const std::vector<NamedValue>& inputs,
+                              const std::vector<NamedValue>& outputs,
+                              const RunOptions& options = {}) const;
 
  private:
   std::shared_ptr<const Engine> engine_;

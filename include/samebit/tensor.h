@@ -24,6 +24,9 @@ class SAMEBIT_API Tensor {
   /// Allocates elements. Strings start empty; other elements are not initialised.
   Tensor(ElementType type, Shape shape);
 
+  /// Takes uninitialised memory, which is aligned and large enough, as its own. Not for strings.
+  Tensor(ElementType type, Shape shape, std::shared_ptr<std::byte> memory);
+
   /// A tensor of the given elements, which are copied. Throws if their number does not fit.
   template <class T>
   static Tensor of(Shape shape, const std::vector<T>& elements) {

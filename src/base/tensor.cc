@@ -43,6 +43,13 @@ Tensor::Tensor(ElementType type, Shape shape)
       strings, [bytes, count = size_](std::string* first) { std::destroy_n(first, count); });
 }
 
+Tensor::Tensor(ElementType type, Shape shape, std::shared_ptr<std::byte> memory)
+    : type_(type),
+      shape_(std::move(shape)),
+      size_(checked_size(type, shape_)),
+      data_(memory.get()),
+      owner_(std::move(memory)) {}
+
 Tensor Tensor::borrow(ElementType type, Shape shape, const void* data,
                       std::shared_ptr<const void> owner) {
   Tensor tensor;

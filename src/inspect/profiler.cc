@@ -70,15 +70,15 @@ Session Profiler::load(FunctionRef<Session()> make_session) {
   return session;
 }
 
-std::vector<Value> Profiler::run(const Session& session, const std::vector<NamedValue>& inputs,
-                                 const std::vector<std::string>& output_names, RunOptions options) {
+std::vector<Value> Profiler::run(RunOptions options,
+                                 FunctionRef<std::vector<Value>(const RunOptions&)> compute) {
   if (!is_recording_) {
-    return session.run(inputs, output_names, options);
+    return compute(options);
   }
   Profile steps;
   options.profile = &steps;
   const double start = steady_seconds();
-  std::vector<Value> outputs = session.run(inputs, output_names, options);
+  std::vector<Value> outputs = compute(options);
   const double seconds = steady_seconds() - start;
   for (const ProfileEntry& step : steps) {
     const formats::Json details = formats::Json::object(

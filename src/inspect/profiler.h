@@ -27,8 +27,9 @@ class Profiler {
   Profiler& operator=(const Profiler&) = delete;
 
   Session load(FunctionRef<Session()> make_session);
-  std::vector<Value> run(const Session& session, const std::vector<NamedValue>& inputs,
-                         const std::vector<std::string>& output_names, RunOptions options);
+  /// Calls `compute` with the options, and with a profile in them if this is recording.
+  std::vector<Value> run(RunOptions options,
+                         FunctionRef<std::vector<Value>(const RunOptions&)> compute);
 
   /// Writes the file, stops recording and returns the file's path; empty if it was not recording.
   /// After an error it is still recording.

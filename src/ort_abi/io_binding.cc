@@ -59,10 +59,12 @@ void run_with_binding(const OrtSession& session, const OrtRunOptions* options,
     inputs.push_back({input.name, unwrap(input.value)});
   }
   std::vector<std::string> names;
+  std::vector<OrtValue*> places;
   for (const BoundValue& output : binding.outputs) {
     names.push_back(output.name);
+    places.push_back(output.is_given ? &output.value : nullptr);
   }
-  std::vector<OrtValue> results = session.model->run(inputs, names, options);
+  std::vector<OrtValue> results = session.model->run(inputs, names, places, options);
   for (std::size_t index = 0; index < results.size(); ++index) {
     if (binding.outputs[index].is_given) {
       expect_room(binding.outputs[index].value, results[index], names[index]);

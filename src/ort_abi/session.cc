@@ -64,6 +64,23 @@ std::unique_ptr<OrtSession> load_bytes(const OrtEnv& environment, const void* da
   return std::make_unique<OrtSession>(std::move(model));
 }
 
+/// The outputs for Session::run_into. Empty if no place holds its elements as a Tensor does.
+std::vector<NamedValue> supplied_outputs(const std::vector<std::string>& names,
+                                         std::span<OrtValue* const> places) {
+  const auto is_plain = [](const OrtValue* place) {
+    return place != nullptr && place->type.is_tensor() &&
+           place->type.element != ElementType::kString && !is_packed(place->type.element);
+  };
+  std::vector<NamedValue> outputs;
+  if (std::ranges::any_of(places, is_plain)) {
+    outputs.reserve(names.size());
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      outputs.push_back({names[index], is_plain(places[index]) ? places[index]->stored : Value()});
+    }
+  }
+  return outputs;
+}
+
 /// One call of Run or RunAsync.
 struct Request {
   Request(const char* const* input_names, const OrtValue* const* input_values,
@@ -82,9 +99,9 @@ struct Request {
     }
   }
 
-  /// After an error, the places are as they were.
+  /// After an error, the places that were null still are.
   void fulfil(LoadedModel& model, const OrtRunOptions* options) const {
-    std::vector<OrtValue> results = model.run(inputs, output_names, options);
+    std::vector<OrtValue> results = model.run(inputs, output_names, places, options);
     std::vector<std::unique_ptr<OrtValue>> made(places.size());
     for (std::size_t index = 0; index < places.size(); ++index) {
       if (places[index] == nullptr) {
@@ -152,6 +169,7 @@ ValueInfo LoadedModel::with_sizes(ValueInfo value) const {
 
 std::vector<OrtValue> LoadedModel::run(const std::vector<NamedValue>& given,
                                        const std::vector<std::string>& output_names,
+                                       std::span<OrtValue* const> places,
                                        const OrtRunOptions* options) {
   if (output_names.empty()) {
     fail(ErrorCode::kInvalidArgument, "no output is asked for");
@@ -163,7 +181,13 @@ std::vector<OrtValue> LoadedModel::run(const std::vector<NamedValue>& given,
   }
   std::vector<OrtValue> results;
   results.reserve(output_names.size());
-  const auto compute = [&] { return profiler_.run(session_, given, output_names, run_options); };
+  const std::vector<NamedValue> supplied = supplied_outputs(output_names, places);
+  const auto compute = [&] {
+    return profiler_.run(run_options, [&](const RunOptions& own) {
+      return supplied.empty() ? session_.run(given, output_names, own)
+                              : session_.run_into(given, supplied, own);
+    });
+  };
   for (Value& value : witness_.watch(given, output_names, compute)) {
     Type declared;
     if (value.is_sequence()) {

@@ -16,10 +16,11 @@ class LoadedModel {
  public:
   LoadedModel(FunctionRef<Model()> read, const OrtSessionOptions& options);
 
-  /// `options` may be null.
+  /// `places` has, for each output, null or a value that it is to be written into. The run itself
+  /// writes into most, and write_into() must then finish the others. `options` may be null.
   std::vector<OrtValue> run(const std::vector<NamedValue>& given,
                             const std::vector<std::string>& output_names,
-                            const OrtRunOptions* options);
+                            std::span<OrtValue* const> places, const OrtRunOptions* options);
 
   /// A declaration, with the sizes that the options give to named dimensions.
   ValueInfo with_sizes(ValueInfo value) const;

@@ -11,10 +11,6 @@
 namespace samebit::ort {
 namespace {
 
-bool is_packed(ElementType type) {
-  return type != ElementType::kString && formats::bit_width(type) < 8;
-}
-
 Type type_of(const Value& value, const Type& declared) {
   if (declared.kind == Type::Kind::kOptional) {
     return type_of(value, declared.contents.at(0));
@@ -157,6 +153,10 @@ std::unique_ptr<OrtValue> make_zeros(const std::int64_t* sizes, std::size_t rank
   return blank.with(std::move(stored));
 }
 
+bool is_packed(ElementType type) {
+  return type != ElementType::kString && formats::bit_width(type) < 8;
+}
+
 OrtValue wrap(Value value, const Type& declared) {
   OrtValue result = {type_of(value, declared)};
   if (value.is_tensor()) {
@@ -188,8 +188,8 @@ Tensor stored_tensor(const OrtValue& value) {
 
 void expect_room(const OrtValue& place, const OrtValue& result, const std::string& name) {
   if (place.type.is_tensor() && (place.type != result.type || place.shape != result.shape)) {
-    fail(ErrorCode::kInvalidArgument, "output {} is {}, but the value given for it is {}",
-         quote(name), describe_value(result), describe_value(place));
+    fail(ErrorCode::kInvalidArgument, "output {} is {}, and cannot be written into {}", quote(name),
+         describe_value(result), describe_value(place));
   }
 }
 
@@ -202,7 +202,7 @@ void write_into(OrtValue& place, OrtValue result) {
   Tensor& target = place.stored.tensor();
   if (source.type() == ElementType::kString) {
     std::ranges::move(source.elements<std::string>(), target.elements<std::string>().begin());
-  } else if (source.size() > 0) {
+  } else if (source.size() > 0 && source.data() != target.data()) {
     std::memcpy(target.data(), source.data(), source.byte_size());
   }
 }

@@ -17,6 +17,9 @@ struct OrtValue {
 
 namespace samebit::ort {
 
+/// Whether ONNX Runtime keeps several such elements in a byte.
+bool is_packed(ElementType type);
+
 /// `code` is an ONNXTensorElementDataType.
 std::unique_ptr<OrtValue> make_zeros(const std::int64_t* sizes, std::size_t rank, int code);
 

@@ -23,12 +23,14 @@ void place_buffers(Binding& binding, std::span<Lifetime> lifetimes,
     if (lifetimes[update.source].last != update.launch) {
       continue;
     }
-    if (source.home == kArena && lifetimes[update.source].size == update.size) {
+    if (source.home == kArena && !update.is_cache && lifetimes[update.source].size == update.size) {
       owners[update.source] = target;
       lifetimes[target].first = lifetimes[update.source].first;
     } else if (source.home == kInput && buffers[target].home == kOutput &&
                lifetimes[target].first == update.launch) {
-      binding.output_uses[buffers[target].place].updated_input = source.place;
+      Binding::OutputUse& use = binding.output_uses[buffers[target].place];
+      use.updated_input = source.place;
+      use.is_cache = update.is_cache;
     }
   }
 

@@ -16,6 +16,8 @@ struct InPlaceUpdate {
   std::size_t source;
   std::size_t target;
   std::size_t size;
+  /// See Binder::allow_cache_in_place.
+  bool is_cache;
 };
 
 /// Gives each arena buffer its offset, and fills in the arenas' sizes and the uses of inputs and

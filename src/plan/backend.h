@@ -72,6 +72,10 @@ class Binder : public Interface {
   /// Lets the next kernel get one buffer for `output` and `input`, if no later kernel needs the
   /// input. Both must be dense and in one layout. Call this after that kernel's last read().
   virtual void allow_in_place(Address output, Address input) = 0;
+  /// The same, but only if the caller supplies the one buffer. A kernel that finds it so may leave
+  /// a cache's spare rows alone. It must write no NaN but the canonical one, since nobody searches
+  /// the buffer for others.
+  virtual void allow_cache_in_place(Address output, Address input) = 0;
   virtual Address scratch(std::size_t bytes) = 0;
   /// The address of device memory that the step has filled, and that no kernel changes.
   virtual Address resident(std::shared_ptr<std::byte> memory) = 0;

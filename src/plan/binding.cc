@@ -45,6 +45,7 @@ class StageBinder final : public Binder {
 
   Binding bind(Operands inputs) && {
     binding_.signature.reserve(inputs.size());
+    binding_.lengths.resize(inputs.size());
     for (std::size_t index = 0; index < inputs.size(); ++index) {
       import_value(stage_.inputs[index], inputs[index]->tensor());
     }
@@ -53,6 +54,7 @@ class StageBinder final : public Binder {
       nodes_ = step.nodes;
       for (const Application& application : rest.first(nodes_.size())) {
         outlines_.apply(application, step.is_shape_arithmetic);
+        narrow_lengths(application);
       }
       bind_step(step, rest[nodes_.size() - 1]);
       rest = rest.subspan(nodes_.size());
@@ -106,13 +108,11 @@ class StageBinder final : public Binder {
   }
 
   void allow_in_place(Address output, Address input) override {
-    // The kernel must not read the same memory as another operand too.
-    if (input.offset == 0 && std::ranges::count(pending_, input.buffer, &Address::buffer) == 1) {
-      updates_.push_back({.launch = binding_.launches.size(),
-                          .source = static_cast<std::size_t>(input.buffer),
-                          .target = static_cast<std::size_t>(output.buffer),
-                          .size = lifetimes_[output.buffer].size});
-    }
+    add_update(output, input, /*is_cache=*/false);
+  }
+
+  void allow_cache_in_place(Address output, Address input) override {
+    add_update(output, input, /*is_cache=*/true);
   }
 
   Address scratch(std::size_t bytes) override {
@@ -147,6 +147,32 @@ class StageBinder final : public Binder {
   };
 
   std::size_t byte_size(ValueId value) const { return outlines_.of(value).tensor().byte_size(); }
+
+  void add_update(Address output, Address input, bool is_cache) {
+    // The kernel must not read the same memory as another operand too.
+    if (input.offset == 0 && std::ranges::count(pending_, input.buffer, &Address::buffer) == 1) {
+      updates_.push_back({.launch = binding_.launches.size(),
+                          .source = static_cast<std::size_t>(input.buffer),
+                          .target = static_cast<std::size_t>(output.buffer),
+                          .size = lifetimes_[output.buffer].size,
+                          .is_cache = is_cache});
+    }
+  }
+
+  void narrow_lengths(const Application& application) {
+    const Operation& operation = graph_.operations[application.node];
+    if (!operation.traits.length_argument) {
+      return;
+    }
+    const ValueId length = application.inputs[*operation.traits.length_argument];
+    const auto port = std::ranges::find(stage_.inputs, length, &Port::value);
+    if (port != stage_.inputs.end()) {
+      const ops::Lengths own =
+          operation.op->lengths_alike(ops::Shapes(outlines_.operands(application), {}));
+      ops::Lengths& all = binding_.lengths[port - stage_.inputs.begin()];
+      all = {std::max(all.lowest, own.lowest), std::min(all.highest, own.highest)};
+    }
+  }
 
   std::int32_t add_placement(Placement placement) {
     placements_.push_back(std::move(placement));
@@ -376,8 +402,13 @@ bool Binding::fits(const Stage& stage, Operands inputs) const {
     if (input.shape() != signature[index].shape()) {
       return false;
     }
-    if (stage.inputs[index].is_shape_argument && input.size() > 0 &&
-        std::memcmp(input.data(), signature[index].data(), input.byte_size()) != 0) {
+    if (stage.inputs[index].is_only_a_length) {
+      const std::int64_t length = input.elements<std::int32_t>()[0];
+      if (length < lengths[index].lowest || length > lengths[index].highest) {
+        return false;
+      }
+    } else if (stage.inputs[index].is_shape_argument && input.size() > 0 &&
+               std::memcmp(input.data(), signature[index].data(), input.byte_size()) != 0) {
       return false;
     }
   }

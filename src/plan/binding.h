@@ -37,6 +37,8 @@ struct Binding {
     std::size_t first_write = 0;
     /// The stage's input that this first write can update in place, if any.
     std::optional<std::size_t> updated_input;
+    /// That update is one of Binder::allow_cache_in_place.
+    bool is_cache = false;
   };
 
   /// Whether the results stay right if the memory of an output overlaps that of an input.
@@ -47,6 +49,8 @@ struct Binding {
 
   /// The shape of each input that this was bound for, with its elements if shapes depend on them.
   std::vector<Tensor> signature;
+  /// For each input that is only a length, the values that this is bound for.
+  std::vector<ops::Lengths> lengths;
   std::vector<Buffer> buffers;
   std::vector<Tensor> constants;
   /// Constants on the device.

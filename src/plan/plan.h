@@ -44,6 +44,8 @@ struct Port {
   std::size_t slot;
   /// Shapes in the stage depend on the input's elements, not only on its shape.
   bool is_shape_argument = false;
+  /// Shapes depend on it only as an operator's length argument, so a binding fits a range of them.
+  bool is_only_a_length = false;
 };
 
 struct Stage {

@@ -26,10 +26,10 @@ class Cutter {
     }
     for (const NodeId id : step.nodes) {
       for (const ValueId value : graph_.nodes[id].reads()) {
-        import_value(value, false);
+        import_value(value);
       }
       for (const ValueId value : values_needed_to_bind(graph_, id, step.is_shape_arithmetic)) {
-        import_value(value, true);
+        import_shape_argument(value, value == length_of(step, id));
       }
       for (const ValueId value : graph_.nodes[id].outputs) {
         if (value != kNoValue) {
@@ -66,12 +66,20 @@ class Cutter {
 
   std::size_t current_stage() const { return plan_.stages.size() - 1; }
 
-  /// Whether the step's shapes depend on something that the current stage computes as it runs.
+  ValueId length_of(const PlannedStep& step, NodeId id) const {
+    const std::optional<std::size_t>& index = graph_.operations[id].traits.length_argument;
+    return index && !step.is_shape_arithmetic ? graph_.nodes[id].inputs[*index] : kNoValue;
+  }
+
+  /// Whether the step's shapes depend on something that the current stage computes as it runs. A
+  /// length counts even if it is known earlier: a decoder takes it from the shape of its mask, and
+  /// only the few nodes before the first attention should be bound again for each token.
   bool needs_results(const PlannedStep& step) const {
     return std::ranges::any_of(step.nodes, [&](NodeId id) {
       return std::ranges::any_of(
           values_needed_to_bind(graph_, id, step.is_shape_arithmetic), [&](ValueId value) {
-            return facts_[value].stage == current_stage() && !facts_[value].is_known_when_bound;
+            return facts_[value].stage == current_stage() &&
+                   (!facts_[value].is_known_when_bound || value == length_of(step, id));
           });
     });
   }
@@ -86,9 +94,10 @@ class Cutter {
     return facts.slot;
   }
 
-  void import_value(ValueId value, bool is_shape_argument) {
+  /// Null if the value is a constant, or the current stage's own.
+  Port* import_value(ValueId value) {
     if (!plan_.constants[value].is_none() || facts_[value].stage == current_stage()) {
-      return;
+      return nullptr;
     }
     std::vector<Port>& inputs = plan_.stages.back().inputs;
     Facts& facts = facts_[value];
@@ -97,8 +106,13 @@ class Cutter {
       facts.port = inputs.size();
       inputs.push_back({value, slot_of(value)});
     }
-    if (is_shape_argument) {
-      inputs[facts.port].is_shape_argument = true;
+    return &inputs[facts.port];
+  }
+
+  void import_shape_argument(ValueId value, bool is_length) {
+    if (Port* const port = import_value(value)) {
+      port->is_only_a_length = is_length && (port->is_only_a_length || !port->is_shape_argument);
+      port->is_shape_argument = true;
     }
   }
 

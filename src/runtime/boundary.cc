@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <functional>
 
 #include "base/bends.h"
 #include "base/elements.h"
@@ -118,56 +117,71 @@ void hand_over_output(Value& value, const cpu::Kernels* kernels, ThreadTeam& thr
   });
 }
 
-bool overlaps(const Value& value, const Tensor& tensor) {
-  const auto starts_before_end = [](const Tensor& first, const Tensor& second) {
-    return std::less<const void*>()(
-        first.data(), static_cast<const std::byte*>(second.data()) + second.byte_size());
-  };
+bool MemoryRange::overlaps(const Value& value) const {
+  if (value.is_tensor()) {
+    // A decoder asks this of each cache and each value, so the commonest answers come first.
+    return address_of(value.tensor().data()) < end_ && overlaps(MemoryRange(value.tensor()));
+  }
   bool found = false;
-  for_each_tensor(value, [&](const Tensor& own) {
-    found = found || (own.size() > 0 && tensor.size() > 0 && starts_before_end(own, tensor) &&
-                      starts_before_end(tensor, own));
-  });
+  for_each_tensor(value, [&](const Tensor& own) { found = found || overlaps(MemoryRange(own)); });
   return found;
 }
 
-Tensor admit_destination(const NamedValue& output, const Type& type,
-                         std::span<const Tensor> earlier) {
-  if (!type.is_tensor() || !has_type(output.value, type)) {
-    fail(ErrorCode::kInvalidArgument, "output {} is of type {}, and cannot be written into {}",
-         quote(output.name), type, output.value);
+std::vector<Tensor> admit_destinations(std::span<const NamedValue> outputs,
+                                       FunctionRef<const Type&(const std::string&)> type_of) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(outputs.size());
+  std::vector<MemoryRange> ranges;
+  for (const auto& [name, value] : outputs) {
+    if (value.is_none()) {
+      tensors.emplace_back();
+      continue;
+    }
+    if (const Type& type = type_of(name); !value.is_tensor() || !has_type(value, type)) {
+      fail(ErrorCode::kInvalidArgument, "output {} is of type {}, and cannot be written into {}",
+           quote(name), type, value);
+    }
+    const MemoryRange own(value.tensor());
+    if (std::ranges::any_of(ranges,
+                            [&](const MemoryRange& other) { return own.overlaps(other); })) {
+      fail(ErrorCode::kInvalidArgument, "the tensor for output {} overlaps that for another",
+           quote(name));
+    }
+    ranges.push_back(own);
+    tensors.push_back(value.tensor());
   }
-  if (std::ranges::any_of(earlier,
-                          [&](const Tensor& other) { return overlaps(output.value, other); })) {
-    fail(ErrorCode::kInvalidArgument, "the tensor for output {} overlaps that for another",
-         quote(output.name));
-  }
-  return output.value.tensor();
+  return tensors;
 }
 
 void deliver_outputs(std::span<Value> results, std::span<const NamedValue> outputs,
-                     const cpu::Kernels* kernels, ThreadTeam& threads) {
+                     const std::vector<bool>& is_updated_cache, const cpu::Kernels* kernels,
+                     ThreadTeam& threads) {
   // A result may be an input, which a destination may overlap. So all results get their own
   // elements before any destination is written.
   for (std::size_t index = 0; index < results.size(); ++index) {
-    Tensor& result = results[index].tensor();
-    const Tensor& destination = outputs[index].value.tensor();
-    if (result.shape() != destination.shape()) {
+    Value& result = results[index];
+    const auto& [name, supplied] = outputs[index];
+    if (supplied.is_tensor() &&
+        (!result.is_tensor() || result.tensor().shape() != supplied.tensor().shape())) {
       fail(ErrorCode::kInvalidArgument, "output {} is {}, and cannot be written into {}",
-           quote(outputs[index].name), result, destination);
+           quote(name), result, supplied);
     }
-    if (result.data() == destination.data()) {
-      canonicalize(result, kernels, threads);
-    } else {
-      hand_over_output(results[index], kernels, threads);
+    if (supplied.is_none() || result.tensor().data() != supplied.tensor().data()) {
+      hand_over_output(result, kernels, threads);
+    } else if (!is_updated_cache[index]) {
+      canonicalize(result.tensor(), kernels, threads);
     }
   }
   for (std::size_t index = 0; index < results.size(); ++index) {
+    if (outputs[index].value.is_none()) {
+      continue;
+    }
     const Tensor& result = results[index].tensor();
     Tensor destination = outputs[index].value.tensor();
     if (result.size() > 0 && result.data() != destination.data()) {
       copy_elements(result.type(), result.data(), result.size(), destination.data());
     }
+    results[index] = std::move(destination);
   }
 }
 

@@ -151,23 +151,24 @@ std::vector<Value> Engine::run(const std::vector<NamedValue>& inputs,
   return results;
 }
 
-void Engine::run_into(const std::vector<NamedValue>& inputs, const std::vector<NamedValue>& outputs,
-                      const RunOptions& options) const {
+std::vector<Value> Engine::run_into(const std::vector<NamedValue>& inputs,
+                                    const std::vector<NamedValue>& outputs,
+                                    const RunOptions& options) const {
   const StandardFloatMode mode;
   Job job(Limit::kRunMilliseconds, options.cancel, options.deadline);
   if (outputs.empty()) {
     fail(ErrorCode::kInvalidArgument, "no output is given to write into");
   }
-  std::vector<std::string> names;
-  std::vector<Tensor> tensors;
-  for (const NamedValue& output : outputs) {
-    names.push_back(output.name);
-    tensors.push_back(
-        admit_destination(output, graph_->values[find_tensor(output.name)].type, tensors));
-  }
-  Destinations destinations{tensors};
+  std::vector<std::string> names(outputs.size());
+  std::ranges::transform(outputs, names.begin(), &NamedValue::name);
+  const std::vector<Tensor> tensors =
+      admit_destinations(outputs, [&](const std::string& name) -> const Type& {
+        return graph_->values[find_tensor(name)].type;
+      });
+  Destinations destinations{tensors, std::vector<bool>(tensors.size())};
   std::vector<Value> results = compute(inputs, names, options, &destinations);
-  deliver_outputs(results, outputs, kernels_, threads_);
+  deliver_outputs(results, outputs, destinations.is_updated_cache, kernels_, threads_);
+  return results;
 }
 
 std::vector<Value> Engine::compute(const std::vector<NamedValue>& inputs,
@@ -217,6 +218,7 @@ std::vector<Value> Engine::run_in_memory(FunctionRef<std::vector<Value>(RunMemor
   const auto attempt = [&](std::unique_ptr<RunMemory> memory) {
     std::vector<Value> results = work(*memory);
     if (keeps_memory) {
+      memory->spares.finish_run();
       idle_memory_->keep(std::move(memory));
     } else {
       idle_memory_->release();

@@ -47,8 +47,9 @@ class Engine {
   std::vector<Value> run(const std::vector<NamedValue>& inputs,
                          const std::vector<std::string>& output_names,
                          const RunOptions& options) const;
-  void run_into(const std::vector<NamedValue>& inputs, const std::vector<NamedValue>& outputs,
-                const RunOptions& options) const;
+  std::vector<Value> run_into(const std::vector<NamedValue>& inputs,
+                              const std::vector<NamedValue>& outputs,
+                              const RunOptions& options) const;
 
  private:
   /// The values that a run gives, and those that it wants.

@@ -18,9 +18,12 @@
 
 namespace samebit {
 
-/// The tensors in which the caller wants a run's outputs, one for each.
+/// The tensors in which the caller wants a run's outputs.
 struct Destinations {
+  /// One for each output. It is Tensor() if the caller supplies none.
   std::span<const Tensor> tensors;
+  /// Marks the caches that a kernel has updated in place. Those need no search for NaN.
+  std::vector<bool> is_updated_cache;
   /// They may overlap the inputs, so a run that has set this cannot be repeated.
   bool have_been_written = false;
 };

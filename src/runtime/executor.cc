@@ -125,21 +125,25 @@ class Executor final : public Executable {
     return binding;
   }
 
-  /// The caller's tensor for one of the stage's outputs, or null if the stage cannot write into it.
-  /// Its shape must fit, and the run must have finished reading any value that it overlaps.
-  const Tensor* destination_of(const Stage& stage, const Binding& binding, std::size_t output,
-                               const Workspace& workspace, const Run& run) const {
+  /// Takes the caller's tensor for one of the stage's outputs; null if the stage cannot write into
+  /// it. Its shape must fit, and the run must have finished reading any value that it overlaps.
+  const Tensor* take_destination(const Stage& stage, const Binding& binding, std::size_t output,
+                                 const Workspace& workspace, const Run& run) const {
     const Port* const port = last_outputs_[stage.outputs[output].slot];
     if (run.destinations == nullptr || port == nullptr) {
       return nullptr;
     }
-    const Tensor& tensor = run.destinations->tensors[port - plan_.outputs.data()];
-    if (tensor.shape() != binding.output_shapes[output] || !is_aligned(tensor)) {
+    const std::size_t place = port - plan_.outputs.data();
+    const Tensor& tensor = run.destinations->tensors[place];
+    if (tensor.size() == 0 || tensor.shape() != binding.output_shapes[output] ||
+        !is_aligned(tensor)) {
       return nullptr;
     }
+    const Binding::OutputUse& use = binding.output_uses[output];
+    const MemoryRange range(tensor);
     for (std::size_t slot = 0; slot < workspace.values.size(); ++slot) {
       const Value& value = workspace.values[slot];
-      if (!overlaps(value, tensor)) {
+      if (!range.overlaps(value)) {
         continue;
       }
       const auto input = std::ranges::find(stage.inputs, slot, &Port::slot);
@@ -149,6 +153,8 @@ class Executor final : public Executable {
         return nullptr;
       }
     }
+    run.destinations->is_updated_cache[place] =
+        use.is_cache && workspace.inputs[*use.updated_input]->tensor().data() == tensor.data();
     return &tensor;
   }
 
@@ -166,7 +172,7 @@ class Executor final : public Executable {
         const Port& port = stage.outputs[index];
         const ElementType type = graph_.values[port.value].type.element;
         const Shape& shape = binding.output_shapes[index];
-        if (const Tensor* supplied = destination_of(stage, binding, index, workspace, run)) {
+        if (const Tensor* supplied = take_destination(stage, binding, index, workspace, run)) {
           workspace.values[port.slot] = Tensor::borrow(type, shape, supplied->data());
           run.destinations->have_been_written = true;
         } else {

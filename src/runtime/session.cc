@@ -77,9 +77,10 @@ std::vector<Value> Session::run(const std::vector<NamedValue>& inputs,
   return naming_lack_of_memory("run", [&] { return engine_->run(inputs, output_names, options); });
 }
 
-void Session::run_into(const std::vector<NamedValue>& inputs,
-                       const std::vector<NamedValue>& outputs, const RunOptions& options) const {
-  naming_lack_of_memory("run", [&] { engine_->run_into(inputs, outputs, options); });
+std::vector<Value> Session::run_into(const std::vector<NamedValue>& inputs,
+                                     const std::vector<NamedValue>& outputs,
+                                     const RunOptions& options) const {
+  return naming_lack_of_memory("run", [&] { return engine_->run_into(inputs, outputs, options); });
 }
 
 std::string_view version() {

@@ -10,13 +10,24 @@ namespace {
 constexpr std::size_t kMostTensors = 64;
 constexpr std::size_t kMostBytes = std::size_t{16} << 20U;
 
+// The outputs whose memory is used again. malloc keeps smaller ones well. A larger one lies in huge
+// pages, which are cheap to get anew.
+constexpr std::size_t kSmallestBlock = std::size_t{64} << 10U;
+constexpr std::size_t kLargestBlock = std::size_t{64} << 20U;
+
 }  // namespace
 
 Tensor SpareTensors::take(ElementType type, const Shape& shape) {
   const auto spare = std::find_if(tensors_.rbegin(), tensors_.rend(), [&](const Tensor& tensor) {
     return tensor.type() == type && tensor.shape() == shape;
   });
-  return spare == tensors_.rend() ? Tensor(type, shape) : remove(spare.base() - 1);
+  if (spare != tensors_.rend()) {
+    return remove(spare.base() - 1);
+  }
+  const std::size_t bytes = Tensor::borrow(type, shape, nullptr).byte_size();
+  return bytes < kSmallestBlock || bytes > kLargestBlock
+             ? Tensor(type, shape)
+             : Tensor(type, shape, released_->take(bytes));
 }
 
 void SpareTensors::recycle(Value& value) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "runtime/released_blocks.h"
 #include "samebit/value.h"
 
 namespace samebit {
@@ -17,12 +18,15 @@ class SpareTensors {
   /// Leaves `value` none. Keeps its elements if it is a tensor that shares them with no other.
   void recycle(Value& value);
 
+  void finish_run() { released_->finish_run(); }
+
  private:
   Tensor remove(std::vector<Tensor>::iterator place);
 
   /// The oldest first.
   std::vector<Tensor> tensors_;
   std::size_t bytes_ = 0;
+  std::shared_ptr<ReleasedBlocks> released_ = std::make_shared<ReleasedBlocks>();
 };
 
 }  // namespace samebit

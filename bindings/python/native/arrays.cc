@@ -308,6 +308,14 @@ Tensor to_tensor(nb::handle object, ElementType declared, Lenders& lenders) {
   return without_spare_bits(Tensor::borrow(type, shape_of(lender), PyArray_DATA(as_array(lender))));
 }
 
+Value to_destination(nb::handle object, Lenders& lenders) {
+  if (!PyArray_Check(object.ptr()) || !PyArray_ISCARRAY(as_array(object)) || holds_text(object)) {
+    return {};
+  }
+  lenders.push_back(nb::borrow(object));
+  return Tensor::borrow(element_type_of(object), shape_of(object), PyArray_DATA(as_array(object)));
+}
+
 nb::object to_array(Tensor tensor) {
   if (tensor.type() == ElementType::kString) {
     return array_of_strings(tensor);

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "samebit/tensor.h"
+#include "samebit/value.h"
 
 namespace samebit::python {
 
@@ -30,6 +30,10 @@ nb::object view_dlpack(nb::handle object);
 /// Arrays, DLPack tensors and NumPy scalars keep their own type. Python's lists and scalars have
 /// none, so they take `declared`, unless that is kUndefined.
 Tensor to_tensor(nb::handle object, ElementType declared, Lenders& lenders);
+
+/// A tensor over the array's own memory, for a run to write into. None unless it is a dense and
+/// writable array of numbers.
+Value to_destination(nb::handle object, Lenders& lenders);
 
 /// A writable array that shares its elements with nothing. Strings become an array of `str`.
 nb::object to_array(Tensor tensor);

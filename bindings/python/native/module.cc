@@ -174,10 +174,16 @@ class LoadedModel {
   const Session& session() const { return session_; }
   diagnose::Profiler& profiler() { return profiler_; }
 
+  /// `supplied` is empty, or else names the same outputs for Session::run_into.
   std::vector<Value> run(const std::vector<NamedValue>& inputs,
-                         const std::vector<std::string>& names, const RunOptions& options) {
-    return witness_.watch(inputs, names,
-                          [&] { return profiler_.run(session_, inputs, names, options); });
+                         const std::vector<std::string>& names,
+                         const std::vector<NamedValue>& supplied, const RunOptions& options) {
+    return witness_.watch(inputs, names, [&] {
+      return profiler_.run(options, [&](const RunOptions& own) {
+        return supplied.empty() ? session_.run(inputs, names, own)
+                                : session_.run_into(inputs, supplied, own);
+      });
+    });
   }
 
   /// Unknown if the model has no such input, which the engine then reports.
@@ -263,18 +269,51 @@ std::vector<std::string> to_names(nb::handle names) {
   return result;
 }
 
+RunOptions options_of(const RunControl* control) {
+  RunOptions options;
+  if (control != nullptr) {
+    options = control->start();
+    options.cancel = &control->terminate;
+  }
+  return options;
+}
+
 nb::list run(LoadedModel& model, nb::handle output_names, nb::handle feed,
              const RunControl* control) {
   const WaitIfPythonEnds guard;  // NumPy lets go of the lock too, while it copies an input.
   Lenders lenders;
   const std::vector<NamedValue> inputs = to_inputs(model, feed, lenders);
   const std::vector<std::string> names = to_names(output_names);
-  RunOptions options;
-  if (control != nullptr) {
-    options = control->start();
-    options.cancel = &control->terminate;
+  const RunOptions options = options_of(control);
+  return to_list(without_gil([&] { return model.run(inputs, names, {}, options); }));
+}
+
+/// `places` has None or an OrtValue for each output. Returns, by name, the outputs that the run has
+/// not written into their places.
+nb::dict run_into(LoadedModel& model, const nb::dict& places, nb::handle feed,
+                  const RunControl* control) {
+  const WaitIfPythonEnds guard;
+  Lenders lenders;
+  const std::vector<NamedValue> inputs = to_inputs(model, feed, lenders);
+  std::vector<std::string> names;
+  std::vector<NamedValue> supplied;
+  for (const auto [name, place] : places) {
+    names.push_back(to_text(name));
+    supplied.push_back(
+        {names.back(), place.is_none()
+                           ? Value()
+                           : to_destination(nb::cast<const Holder&>(place).content, lenders)});
   }
-  return to_list(without_gil([&] { return model.run(inputs, names, options); }));
+  const RunOptions options = options_of(control);
+  std::vector<Value> results =
+      without_gil([&] { return model.run(inputs, names, supplied, options); });
+  nb::dict rest;
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    if (supplied[index].value.is_none()) {
+      rest[to_str(names[index])] = to_object(std::move(results[index]));
+    }
+  }
+  return rest;
 }
 
 void save_model(const nb::bytes& bytes, const std::filesystem::path& path,
@@ -374,7 +413,8 @@ void define_session(nb::module_& module) {
       .def("data_files", &LoadedModel::data_files)
       .def("end_profiling", [](LoadedModel& self) { return to_str(self.profiler().finish()); })
       .def("profiling_start", [](LoadedModel& self) { return self.profiler().start_nanoseconds(); })
-      .def("run", &run, nb::arg().none(), nb::arg().none(), nb::arg().none());
+      .def("run", &run, nb::arg().none(), nb::arg().none(), nb::arg().none())
+      .def("run_into", &run_into, nb::arg(), nb::arg(), nb::arg().none());
 }
 
 void define_values(nb::module_& module) {

@@ -126,19 +126,18 @@ class IOBinding:
     def synchronize_outputs(self) -> None:
         """Has nothing to wait for."""
 
-    def _run(self, run: Callable[[list[str], dict[str, Any]], list[Any]]) -> None:
-        """After an error, no output has been written."""
+    def _run(self, run: Callable[[dict[str, Any], dict[str, Any]], dict[str, Any]]) -> None:
+        """`run` writes into the places that are dense arrays, and returns the other outputs."""
         if not self._places:
             raise InvalidArgument("no output is bound")
-        outputs = map(OrtValue, run(list(self._places), self._inputs))
-        results = dict(zip(self._places, outputs, strict=True))
-        given = {name: place for name, place in self._places.items() if place is not None}
-        for name, place in given.items():
+        results = {name: OrtValue(x) for name, x in run(self._places, self._inputs).items()}
+        for name in list(results):
+            if (place := self._places[name]) is None:
+                continue
             if _describe(place) != _describe(results[name]):
                 raise InvalidArgument(
                     f"output {name!r} is {_describe(results[name])}, "
-                    f"but the value bound to it is {_describe(place)}"
+                    f"and cannot be written into {_describe(place)}"
                 )
-        for name, place in given.items():
             place.numpy()[...] = results.pop(name).numpy()
         self._results = results

@@ -179,7 +179,7 @@ class InferenceSession:
     def run_with_iobinding(
         self, iobinding: IOBinding, run_options: RunOptions | None = None
     ) -> None:
-        iobinding._run(lambda names, feed: self._engine.run(names, feed, run_options))
+        iobinding._run(lambda places, feed: self._engine.run_into(places, feed, run_options))
 
     def end_profiling(self) -> str:
         """Writes the profile in Chrome's trace format, and returns its path, or else ""."""

@@ -45,25 +45,27 @@ static_assert(std::is_trivially_destructible_v<PackedHead>);
 /// Computes one block after another, on one thread.
 class BoundAttention::Worker {
  public:
-  Worker(const BoundAttention& bound, const Frame& frame, float* scratch)
+  Worker(const BoundAttention& bound, const ScratchLayout& layout, const Frame& frame,
+         float* scratch)
       : bound_(bound),
+        layout_(layout),
         attention_(bound.attention_),
         kernels_(*bound.kernels_.attention),
         frame_(frame),
         scores_(scratch),
-        staging_(scratch + bound.staging_offset_),
+        staging_(scratch + layout.staging_offset),
         keys_(head_in(scratch).keys),
         values_(head_in(scratch).values) {}
 
   /// Makes a thread's scratch memory ready for a run, with nothing packed.
-  static void prepare(const BoundAttention& bound, float* scratch) {
+  static void prepare(const BoundAttention& bound, const ScratchLayout& layout, float* scratch) {
     const auto matrix = [&](const Matrices& source, Index offset) {
       return PackedMatrix(bound.kernels_, source.row_stride(), source.column_stride(),
                           scratch + offset);
     };
-    new (scratch + bound.head_offset_)
-        PackedHead{matrix(bound.attention_.keys, bound.keys_offset_),
-                   matrix(bound.attention_.values, bound.values_offset_)};
+    new (scratch + layout.head_offset)
+        PackedHead{matrix(bound.attention_.keys, layout.keys_offset),
+                   matrix(bound.attention_.values, layout.values_offset)};
   }
 
   void compute(Index block, VisibleKeys visible) {
@@ -90,11 +92,11 @@ class BoundAttention::Worker {
 
  private:
   PackedHead& head_in(float* scratch) const {
-    return *std::launder(reinterpret_cast<PackedHead*>(scratch + bound_.head_offset_));
+    return *std::launder(reinterpret_cast<PackedHead*>(scratch + layout_.head_offset));
   }
 
   std::span<const KeyRange> ranges() const { return std::span(ranges_).first(rows_); }
-  float* scores(Index row) const { return scores_ + row * bound_.score_stride_; }
+  float* scores(Index row) const { return scores_ + row * layout_.score_stride; }
 
   /// The least range that holds all of these that are not empty.
   static KeyRange hull(std::span<const KeyRange> ranges) {
@@ -118,7 +120,7 @@ class BoundAttention::Worker {
   /// An adjustment's operand, from row `row` of the block on.
   Rows rows_of(const std::optional<Matrices>& operand, Index row, Index column) const {
     if (!operand) {
-      return {scores(row) + column, bound_.score_stride_};
+      return {scores(row) + column, layout_.score_stride};
     }
     if (operand->address.buffer < 0) {
       return {&operand->number, 0, true};
@@ -131,7 +133,7 @@ class BoundAttention::Worker {
   void score(KeyRange seen) {
     const Index width = bound_.kernels_.panel_width;
     const Index size = attention_.key_size;
-    const Index end = std::min(round_up(seen.end, width), attention_.key_count);
+    const Index end = std::min(round_up(seen.end, width), layout_.keys);
     const Index step = bound_.streams_ ? kStreamedVectors * bound_.kernels_.lanes : kMostKeysAtOnce;
     const float* const queries = find(attention_.queries, first_row_, 0);
     const float* const keys = find(attention_.keys, 0, 0);
@@ -141,13 +143,13 @@ class BoundAttention::Worker {
       const Index count = std::min(step, end - key);
       const Index origin = bound_.streams_ ? key : 0;
       keys_.assign(keys + origin * attention_.keys.column_stride(), size,
-                   bound_.streams_ ? count : attention_.key_count);
+                   bound_.streams_ ? count : layout_.keys);
       const Panels panels = keys_.columns(key - origin, key - origin + count);
       for (Index term = 0; term < std::max<Index>(size, 1); term += kDotBlock) {
         kernels_.multiply(
             {rows_, round_up(count, bound_.kernels_.lanes), std::min(kDotBlock, size - term),
              queries + term, attention_.queries.row_stride(), panels, term, scores_ + key,
-             bound_.score_stride_, term == 0, term + kDotBlock >= size ? attention_.scale : 1});
+             layout_.score_stride, term == 0, term + kDotBlock >= size ? attention_.scale : 1});
       }
     }
   }
@@ -159,10 +161,10 @@ class BoundAttention::Worker {
       if (const std::optional<Matrices>& flags = adjustment.flags) {
         kernels_.replace({find<const std::uint8_t>(*flags, first_row_ + row, seen.begin),
                           flags->row_stride(), flags->column_stride() == 0},
-                         adjustment.when, second, rows, seen.count(), own, bound_.score_stride_);
+                         adjustment.when, second, rows, seen.count(), own, layout_.score_stride);
       } else {
         bound_.kernels_.map(adjustment.operation, rows_of(adjustment.first, row, seen.begin),
-                            second, rows, seen.count(), own, bound_.score_stride_);
+                            second, rows, seen.count(), own, layout_.score_stride);
       }
     }
   }
@@ -171,7 +173,7 @@ class BoundAttention::Worker {
   void to_weights(Index first, Index rows, KeyRange seen) const {
     const auto softmax = [&](float* start, Index count, Index length) {
       kernels_.softmax_rows(
-          {start, start, count, length, bound_.score_stride_, attention_.zeroing});
+          {start, start, count, length, layout_.score_stride, attention_.zeroing});
     };
     if (!is_ragged_ && !attention_.sinks) {
       softmax(scores(first) + seen.begin, rows, seen.count());
@@ -197,7 +199,7 @@ class BoundAttention::Worker {
     const Index stride = attention_.values.row_stride();
     Panels values{find(attention_.values, 0, 0), bound_.kernels_.panel_width, stride, stride};
     if (bound_.packs_values_) {
-      values_.assign(values.data, attention_.key_count, attention_.value_size);
+      values_.assign(values.data, layout_.keys, attention_.value_size);
       values_.pack_rows(seen.end);
       values = values_.panels(0);
     }
@@ -228,7 +230,7 @@ class BoundAttention::Worker {
       }
       kernels_.multiply({rows, attention_.value_size, depth,
                          is_staggered ? staging_ : scores(first) + key,
-                         is_staggered ? kStagingStride : bound_.score_stride_, values, key, result,
+                         is_staggered ? kStagingStride : layout_.score_stride, values, key, result,
                          attention_.result.row_stride(), term == 0, 1});
     }
   }
@@ -247,6 +249,7 @@ class BoundAttention::Worker {
   }
 
   const BoundAttention& bound_;
+  const ScratchLayout& layout_;
   const Attention& attention_;
   const AttentionKernels& kernels_;
   const Frame& frame_;
@@ -282,7 +285,9 @@ BoundAttention::BoundAttention(const Kernels& kernels, Binder& binder, Attention
   streams_ = blocks_ == 1 && !shares_keys();
   packs_values_ = !streams_ || attention_.values.column_stride() != 1 ||
                   attention_.value_size % kernels.lanes != 0;
-  lay_out_scratch(binder);
+  thread_count_ = binder.thread_count();
+  scratch_ =
+      binder.scratch(thread_count_ * lay_out_scratch(attention_.key_count).size * sizeof(float));
 }
 
 /// With one query for each head, heads that share keys and values become the rows of one matrix.
@@ -305,21 +310,19 @@ void BoundAttention::gather_heads() {
   }
 }
 
-void BoundAttention::lay_out_scratch(Binder& binder) {
-  const Index keys = attention_.key_count;
-  score_stride_ = odd_lines(keys + 1);
-  scratch_stride_ = block_rows_ * score_stride_;
+BoundAttention::ScratchLayout BoundAttention::lay_out_scratch(Index keys) const {
+  ScratchLayout layout{.keys = keys, .score_stride = odd_lines(keys + 1)};
+  layout.size = block_rows_ * layout.score_stride;
   const auto take = [&](Index size) {
-    return std::exchange(scratch_stride_, scratch_stride_ + round_up(size, kLineFloats));
+    return std::exchange(layout.size, layout.size + round_up(size, kLineFloats));
   };
-  head_offset_ = take(sizeof(PackedHead) / sizeof(float));
-  keys_offset_ = take(PackedMatrix::size(kernels_, attention_.key_size,
-                                         streams_ ? kStreamedVectors * kernels_.lanes : keys));
-  values_offset_ =
+  layout.head_offset = take(sizeof(PackedHead) / sizeof(float));
+  layout.keys_offset = take(PackedMatrix::size(
+      kernels_, attention_.key_size, streams_ ? kStreamedVectors * kernels_.lanes : keys));
+  layout.values_offset =
       take(packs_values_ ? PackedMatrix::size(kernels_, keys, attention_.value_size) : 0);
-  staging_offset_ = take(keys > kDotBlock ? block_rows_ * kStagingStride : 0);
-  thread_count_ = binder.thread_count();
-  scratch_ = binder.scratch(thread_count_ * scratch_stride_ * sizeof(float));
+  layout.staging_offset = take(keys > kDotBlock ? block_rows_ * kStagingStride : 0);
+  return layout;
 }
 
 double BoundAttention::flops() const {
@@ -327,21 +330,21 @@ double BoundAttention::flops() const {
          static_cast<double>(attention_.key_count * (attention_.key_size + attention_.value_size));
 }
 
-void BoundAttention::run(const Frame& frame, VisibleKeys visible) const {
+void BoundAttention::run(const Frame& frame, Index keys, VisibleKeys visible) const {
+  const ScratchLayout layout = lay_out_scratch(keys);
   // Packing the keys takes about as long as four more queries would.
   constexpr double kNanosecondsPerTerm = 0.03;
-  const Index terms =
-      attention_.key_count * (attention_.key_size + attention_.value_size + kLineFloats);
+  const Index terms = keys * (attention_.key_size + attention_.value_size + kLineFloats);
   const double cost = kNanosecondsPerTerm * static_cast<double>((block_rows_ + 4) * terms);
   const auto scratch_of = [&](int thread) {
-    return frame.at<float>(scratch_) + thread * scratch_stride_;
+    return frame.at<float>(scratch_) + thread * layout.size;
   };
   for (int thread = 0; thread < thread_count_; ++thread) {
-    Worker::prepare(*this, scratch_of(thread));
+    Worker::prepare(*this, layout, scratch_of(thread));
   }
   frame.threads.for_ranges(batch_.element_count() * blocks_, cost,
                            [&](Index begin, Index end, int thread) {
-                             Worker worker(*this, frame, scratch_of(thread));
+                             Worker worker(*this, layout, frame, scratch_of(thread));
                              for (Index block = begin; block < end; ++block) {
                                worker.compute(block, visible);
                              }

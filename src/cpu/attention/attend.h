@@ -25,6 +25,7 @@ struct Adjustment {
 struct Attention {
   /// The batch axes, and then the number of queries. No length is 0.
   Shape rows;
+  /// The most that a run may have.
   Index key_count = 0;
   Index key_size = 0;
   /// Not 0.
@@ -55,14 +56,26 @@ class BoundAttention {
   /// Takes scratch memory for the next kernel that is emitted.
   BoundAttention(const Kernels& kernels, Binder& binder, Attention attention);
 
-  void run(const Frame& frame, VisibleKeys visible) const;
+  /// No query sees beyond the first `keys` keys, and the time depends only on those.
+  void run(const Frame& frame, Index keys, VisibleKeys visible) const;
   double flops() const;
 
  private:
   class Worker;
 
+  /// One thread's scratch memory, which starts with its scores. All in floats.
+  struct ScratchLayout {
+    Index keys = 0;
+    Index score_stride = 0;
+    Index head_offset = 0;
+    Index keys_offset = 0;
+    Index values_offset = 0;
+    Index staging_offset = 0;
+    Index size = 0;
+  };
+
   void gather_heads();
-  void lay_out_scratch(Binder& binder);
+  ScratchLayout lay_out_scratch(Index keys) const;
 
   const Kernels& kernels_;
   Attention attention_;
@@ -73,13 +86,6 @@ class BoundAttention {
   bool streams_ = false;
   bool packs_values_ = false;
 
-  /// All in floats. Each thread's scratch memory starts with its scores.
-  Index score_stride_ = 0;
-  Index head_offset_ = 0;
-  Index keys_offset_ = 0;
-  Index values_offset_ = 0;
-  Index staging_offset_ = 0;
-  Index scratch_stride_ = 0;
   int thread_count_ = 0;
   Address scratch_;
 };

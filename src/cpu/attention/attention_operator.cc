@@ -3,6 +3,7 @@
 
 #include "ops/attention/attention_operator.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -32,6 +33,8 @@ struct ClaimedOperator {
   const ops::AttentionOperator& op;
   /// Packed, if the operator projects its input.
   std::shared_ptr<const MatrixWeights> weights;
+  /// Marks the outputs that only the caller reads, whose spare rows so need not be cleared.
+  std::vector<bool> is_callers_only;
 };
 
 class BoundOperator {
@@ -72,11 +75,15 @@ class BoundOperator {
       multiply(claimed_.kernels, product,
                LeftRows{frame.at<float>(inputs_.address(0)), product.depth}, &frame.threads);
     }
-    prepare_parts(frame);
+    const auto* const sequences = frame.at<const ops::Sequence>(sequences_);
+    Index keys = 0;
+    for (Index index = 0; index < spec_.scores[kBatchAxis]; ++index) {
+      keys = std::max(keys, sequences[index].extent.end_key);
+    }
+    prepare_parts(frame, keys);
     if (attention_) {
-      const auto* const sequences = frame.at<const ops::Sequence>(sequences_);
       const Index per_sequence = key_heads_ * group_ * tokens_;
-      attention_->run(frame, [&](Index query) {
+      attention_->run(frame, keys, [&](Index query) {
         return ops::visible_keys(spec_.options, sequences[query / per_sequence].extent,
                                  query % tokens_);
       });
@@ -96,7 +103,16 @@ class BoundOperator {
   void bind_parts(Binder& binder) {
     const auto write = [&](const ops::Cache& cache) {
       const ValueId output = node().output(cache.present);
-      return output == kNoValue ? Address() : binder.write_row_major(output);
+      if (output == kNoValue) {
+        return Address();
+      }
+      const Address present = binder.write_row_major(output);
+      const Address past = inputs_.address(cache.past);
+      if (past.buffer >= 0 && claimed_.is_callers_only[cache.present] &&
+          inputs_.shape(cache.past) == binder.shape(output)) {
+        binder.allow_cache_in_place(present, past);
+      }
+      return present;
     };
     const Address keys = write(spec_.keys);
     const std::array presents = {Address(), keys, spec_.values.half ? keys : write(spec_.values)};
@@ -181,9 +197,10 @@ class BoundOperator {
   }
 
   /// Threads split the key heads as they will for attention itself, which then finds them cached.
-  void prepare_parts(const Frame& frame) const {
-    const Index work = group_ * parts_[ops::kQueries].work() + parts_[ops::kKeys].work() +
-                       parts_[ops::kValues].work();
+  void prepare_parts(const Frame& frame, Index keys) const {
+    const Index work = group_ * parts_[ops::kQueries].work(frame, keys) +
+                       parts_[ops::kKeys].work(frame, keys) +
+                       parts_[ops::kValues].work(frame, keys);
     const auto prepare = [&](Index begin, Index end, int) {
       for (Index task = begin; task < end; ++task) {
         const Index index = task / key_heads_;
@@ -238,6 +255,10 @@ std::optional<Claim> claim_attention_operator(Claimer& claimer, const Kernels& k
     return std::nullopt;
   }
   ClaimedOperator claimed{kernels, claimer.index().graph(), id, *op};
+  for (const ValueId output : claimer.node(id).outputs) {
+    claimed.is_callers_only.push_back(output != kNoValue &&
+                                      claimer.index().readers(output) == std::vector{kNoNode});
+  }
   Claim claim{{id}};
   if (op->projects()) {
     const ValueId value = claimer.node(id).inputs[kWeights];

@@ -1,10 +1,12 @@
 // One of an attention operator's queries, keys or values (an ops::Part), made ready for
-// BoundAttention: biased, rotated, rounded and joined to its past. Otherwise it is read in place.
+// BoundAttention: biased, normalised, rotated, rounded and joined to its past. Otherwise it is read
+// in place.
 #pragma once
 
 #include <optional>
 
 #include "cpu/attention/attend.h"
+#include "cpu/attention/staged_cache.h"
 #include "cpu/bound_inputs.h"
 #include "cpu/step.h"
 #include "ops/attention/attention_operator.h"
@@ -20,27 +22,34 @@ class BoundPart {
 
   /// Where the heads lie once they are ready.
   const Matrices& heads() const { return target_; }
-  /// The elements that prepare() writes for a head.
-  Index work() const { return is_in_place_ ? 0 : capacity_ * size_; }
+  /// About how many elements prepare() writes for a head, if no sequence has more than `keys` keys.
+  Index work(const Frame& frame, Index keys) const;
 
   /// Writes one head of the batch entry `index`, whose tokens have these positions.
   void prepare(const Frame& frame, Index index, Index head, const ops::Sequence& sequence,
                const Index* positions) const;
 
  private:
+  /// Whether the caller has given one buffer as the past and the present.
+  bool shares_buffer(const Frame& frame) const;
   void write_fresh(const Frame& frame, const float* source, Index head, Index count,
                    const Index* positions, float* target) const;
+  void round(float* elements, Index count) const;
 
   const Kernels& kernels_;
   Index size_;
-  /// The tokens that a head has room for.
+  /// The tokens that a head has room for, and the most that a run adds.
   Index capacity_;
+  Index tokens_;
   bool is_cached_;
-  bool is_in_place_ = false;
+  bool is_read_in_place_ = false;
   Matrices source_;
   Matrices past_;
   Matrices target_;
+  std::optional<StagedCache> staged_;
   Address biases_;
+  Address norm_weights_;
+  float norm_epsilon_;
   Address cosines_;
   Address sines_;
   Index pairs_ = 0;

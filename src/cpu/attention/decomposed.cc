@@ -62,8 +62,9 @@ class DecomposedAttentionStep final : public Step {
     }
     const BoundAttention attention(kernels_, binder, describe(binder));
     const KeyRange all{0, binder.shape(weighing_.inputs[0]).back()};
-    binder.emit("attention", attention.flops(),
-                [=](const Frame& frame) { attention.run(frame, [&](Index) { return all; }); });
+    binder.emit("attention", attention.flops(), [=](const Frame& frame) {
+      attention.run(frame, all.end, [&](Index) { return all; });
+    });
   }
 
  private:

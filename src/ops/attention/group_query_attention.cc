@@ -79,7 +79,6 @@ class GroupQueryAttention : public AttentionOperator {
         is_smooth_(setup.integer("smooth_softmax", 0) == 1),
         window_(setup.integer("local_window_size", -1)),
         slides_(setup.flag("sliding_window_cache")),
-        normalises_(setup.has_input(kQueryNorm)),
         query_epsilon_(read_epsilon(setup, "q_norm_epsilon")),
         key_epsilon_(read_epsilon(setup, "k_norm_epsilon")),
         key_quantization_(read_quantization(setup, "k_quant_type")),
@@ -107,6 +106,11 @@ class GroupQueryAttention : public AttentionOperator {
       }
       set_score_output({kScores, mode == 1 ? ScoreStage::kBiased : ScoreStage::kWeight, 0});
     }
+    is_biased_ = setup.has_input(kAttentionBias);
+    scores_have_total_ = is_biased_ || setup.has_output(kScores) || !setup.has_input(kPastKey);
+    if (!scores_have_total_) {
+      setup.length_argument(kTotalLength);
+    }
     declared_ = setup.declared_input(kQuery);
     const ElementType stored = read_cache_type(setup);
     setup.optional_inputs({kPastKey, kPastValue}, {stored});
@@ -117,7 +121,19 @@ class GroupQueryAttention : public AttentionOperator {
   }
 
   bool is_plain() const override {
-    return AttentionOperator::is_plain() && !slides_ && !normalises_ && bits_ == 0;
+    return AttentionOperator::is_plain() && !(slides_ && is_biased_);
+  }
+
+  Lengths lengths_alike(const Shapes& shapes) const override {
+    const std::int64_t total = total_length(shapes.argument(kTotalLength));
+    const std::int64_t fresh =
+        grouped_parts(shapes, query_heads_, key_heads_)[kKeys].shape[kTokenAxis];
+    const std::int64_t capacity =
+        std::min(shapes.input(kPastKey)[kTokenAxis], shapes.input(kPastValue)[kTokenAxis]);
+    if (slides_) {
+      return {.lowest = fresh};
+    }
+    return total > capacity ? Lengths{total, total} : Lengths{fresh, capacity};
   }
 
   AttentionSpec spec(const Shapes& shapes) const override {
@@ -163,9 +179,10 @@ class GroupQueryAttention : public AttentionOperator {
     Sequence sequence = whole_sequence(spec);
     SequenceExtent& extent = sequence.extent;
     const std::int64_t last = context.input(kLastPositions).elements<std::int32_t>()[index];
-    if (last < -1 || last >= extent.end_key) {
+    const std::int64_t total = context.input(kTotalLength).elements<std::int32_t>()[0];
+    if (last < -1 || last >= total) {
       fail(ErrorCode::kRunFailed, "seqlens_k[{}] is {}, but total_sequence_length is {}", index,
-           last, extent.end_key);
+           last, total);
     }
     extent.end_key = last + 1;
     extent.query_count = std::min(extent.query_count, extent.end_key);
@@ -241,24 +258,29 @@ class GroupQueryAttention : public AttentionOperator {
     extent.end_key -= extent.dropped_keys;
   }
 
-  /// The scores have total_sequence_length keys, and a cache keeps any room that it has to spare.
+  static std::int64_t total_length(const Tensor& input) {
+    return only_element<std::int64_t>(input, "total_sequence_length");
+  }
+
+  /// A cache keeps any room that it has to spare.
   void measure_caches(const Shapes& shapes, AttentionSpec& spec) const {
     spec.append_parts(shapes);
     if (slides_ && spec.keys.past_capacity < window_) {
       fail(ErrorCode::kRunFailed, "past_key has room for {} tokens, but local_window_size is {}",
            spec.keys.past_capacity, window_);
     }
-    const auto total =
-        only_element<std::int64_t>(shapes.argument(kTotalLength), "total_sequence_length");
-    if (const std::int64_t fresh = spec.parts[kKeys].shape[kTokenAxis]; total < fresh) {
+    const std::int64_t total = total_length(shapes.argument(kTotalLength));
+    const std::int64_t fresh = spec.parts[kKeys].shape[kTokenAxis];
+    if (total < fresh) {
       fail(ErrorCode::kRunFailed, "total_sequence_length is {}, but there are {} new tokens", total,
            fresh);
     }
-    spec.scores.back() = total;
     for (Cache* cache : {&spec.keys, &spec.values}) {
       cache->shape[kTokenAxis] =
           slides_ ? cache->past_capacity : std::max(total, cache->past_capacity);
     }
+    const std::int64_t room = spec.keys.shape[kTokenAxis] + (slides_ ? fresh : 0);
+    spec.scores.back() = scores_have_total_ ? total : room;
   }
 
   AttentionOptions options_;
@@ -269,7 +291,9 @@ class GroupQueryAttention : public AttentionOperator {
   bool is_smooth_;
   std::int64_t window_;
   bool slides_;
-  bool normalises_;
+  bool is_biased_ = false;
+  /// The scores have total_sequence_length keys, and not as many as the cache has room for.
+  bool scores_have_total_ = false;
   float query_epsilon_;
   float key_epsilon_;
   Quantization key_quantization_;

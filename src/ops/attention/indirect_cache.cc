@@ -3,15 +3,12 @@
 #include <algorithm>
 
 #include "base/stoppable.h"
+#include "ops/attention/quantized_cache.h"
 #include "ops/core/slices.h"
 #include "ops/quantized/matmul_nbits.h"
-#include "ops/quantized/quantize.h"
 
 namespace samebit::ops {
 namespace {
-
-/// An integer of 4 bits is stored with this added to it.
-constexpr int kNibbleOffset = 8;
 
 /// Calls `body(row, element, scale)` for each element of heads. A row is one token of one head.
 template <class Body>
@@ -30,18 +27,12 @@ Tensor quantize_heads(const Tensor& heads, const Cache& cache, const Tensor& sca
                 cache.stored_shape(heads.shape()));
   fill_with_zeros(stored);
   const std::int64_t size = heads.shape().back();
-  const auto limit = static_cast<float>(1 << (cache.bits - 1));
   for_scaled_elements(
       heads.shape(), scales, [&](std::int64_t row, std::int64_t element, float scale) {
-        const float quotient = heads.elements<float>()[row * size + element] / scale;
-        const auto integer =
-            static_cast<int>(quantize_quotient<float>(quotient, 0, -limit, limit - 1));
-        if (cache.bits == 8) {
-          stored.elements<std::int8_t>()[row * size + element] = static_cast<std::int8_t>(integer);
-        } else {
-          stored.elements<std::uint8_t>()[row * stored.shape().back() + element / 2] |=
-              static_cast<std::uint8_t>((integer + kNibbleOffset) << (element % 2 * 4));
-        }
+        store_cached_integer(
+            quantize_for_cache(heads.elements<float>()[row * size + element], scale, cache.bits),
+            cache.bits, element,
+            static_cast<std::uint8_t*>(stored.data()) + row * stored.shape().back());
       });
   return stored;
 }
@@ -54,7 +45,7 @@ Tensor dequantize_heads(const Tensor& stored, const Shape& shape, const Tensor& 
         stored.type() == ElementType::kInt8
             ? stored.elements<std::int8_t>()[row * width + element]
             : unpack_bits(&stored.elements<std::uint8_t>()[row * width], element, 4) -
-                  kNibbleOffset;
+                  kCachedNibbleOffset;
     heads.elements<float>()[row * shape.back() + element] = static_cast<float>(integer) * scale;
   });
   return heads;

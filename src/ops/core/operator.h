@@ -6,6 +6,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <optional>
 
 #include "base/stoppable.h"
@@ -16,10 +18,21 @@
 
 namespace samebit::ops {
 
+/// The numbers from `lowest` to `highest`, both included.
+struct Lengths {
+  std::int64_t lowest = std::numeric_limits<std::int64_t>::min();
+  std::int64_t highest = std::numeric_limits<std::int64_t>::max();
+};
+
 class Operator : public Interface {
  public:
   /// Checks the input shapes and gives the output shapes. Fast kernels rely on these checks too.
   virtual void infer(Shapes& shapes) const = 0;
+
+  /// For an operator with Setup::length_argument: the values of it, the given one among them, with
+  /// which infer() gives the same shapes. One binding serves them all, so its kernels must read the
+  /// length as they run.
+  virtual Lengths lengths_alike(const Shapes& /*shapes*/) const { return {}; }
 
   /// The definition: plain code whose bits every back end must reproduce. The outputs arrive
   /// allocated and uninitialised. It is not called when all of them are empty.

@@ -35,6 +35,8 @@ struct IntegerBounds {
 struct Traits {
   /// The inputs whose elements the shape rule reads.
   std::vector<std::size_t> shape_arguments;
+  /// The one of those, if any, for which the operator has Operator::lengths_alike().
+  std::optional<std::size_t> length_argument;
   /// The definition reads its inputs' shapes and not their elements.
   bool reads_only_shapes = false;
   /// Half-precision inputs are rounded to their own type, and not passed as float32 carriers.
@@ -132,6 +134,8 @@ class Setup {
   void expect_together(std::size_t first, std::size_t second, std::string_view names) const;
   /// Says that the shape rule reads the elements of this input, if it is given.
   void shape_argument(std::size_t index, TypeSet allowed = kIndexTypes);
+  /// Says that a shape argument is one int32, which can change without changing a shape.
+  void length_argument(std::size_t index) { traits_.length_argument = index; }
   void reads_only_shapes() { traits_.reads_only_shapes = true; }
   /// For operators that read bits, or that store a value in a sequence or pass it to a subgraph.
   void takes_halves() { traits_.takes_halves = true; }
