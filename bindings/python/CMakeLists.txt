@@ -20,7 +20,8 @@ find_package(nanobind CONFIG REQUIRED)
 set(package "${PROJECT_BINARY_DIR}/python/samebit")
 # From Python 3.12 on, one module serves all later releases.
 nanobind_add_module(samebit_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
-  native/arrays.cc native/diagnosis.cc native/interrupts.cc native/module.cc native/values.cc)
+  native/arrays.cc native/diagnosis.cc native/generation.cc native/interrupts.cc native/module.cc
+  native/values.cc)
 target_include_directories(samebit_python SYSTEM PRIVATE "${numpy_headers}")
 target_link_libraries(samebit_python PRIVATE samebit_ort_table)
 if(LINUX)
@@ -30,8 +31,9 @@ endif()
 set_target_properties(samebit_python PROPERTIES
   UNITY_BUILD ${SAMEBIT_GROUP_SOURCES} OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}")
 
-file(GLOB python_files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/samebit" samebit/*.py)
-file(MAKE_DIRECTORY "${package}")
+file(GLOB_RECURSE python_files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/samebit"
+  samebit/*.py)
+file(MAKE_DIRECTORY "${package}/_generation")
 foreach(name IN LISTS python_files)
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/samebit/${name}" "${package}/${name}"
     SYMBOLIC COPY_ON_ERROR)

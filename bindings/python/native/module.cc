@@ -18,6 +18,7 @@
 #include "diagnosis.h"
 #include "formats/data/test_case.h"
 #include "formats/model/onnx.h"
+#include "generation.h"
 #include "inspect/profiler.h"
 #include "inspect/witness.h"
 #include "lower/lower.h"
@@ -400,6 +401,7 @@ void define_module(nb::module_& module) {
   define_session(module);
   define_values(module);
   define_diagnosis(module);
+  define_generation(module);
   module.attr("version") = to_str(version());
   module.attr("numerics_version") = numerics_version();
   module.def("backends", &backends, "The back ends that can be chosen.");

@@ -20,6 +20,8 @@ from samebit._errors import (
     RunFailed,
     Unsupported,
 )
+from samebit._generation.generator import TextGenerator
+from samebit._generation.sampler import Sampler
 from samebit._io_binding import IOBinding
 from samebit._limits import limits, set_limit
 from samebit._native import backends, numerics_version, operators, targets
@@ -60,9 +62,11 @@ __all__ = [
     "Report",
     "RunFailed",
     "RunOptions",
+    "Sampler",
     "Selftest",
     "SelftestResult",
     "SessionOptions",
+    "TextGenerator",
     "Unsupported",
     "__version__",
     "backends",

@@ -1,0 +1,1 @@
+"""samebit.TextGenerator and its parts. docs/generation.md is the manual."""
