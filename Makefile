@@ -30,7 +30,7 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 
 .PHONY: help build demo test unit lint format deps cross test-cross test-foreign test-models test-clients test-diagnosis \
   test-sanitizers test-cuda fuzz sanitizer-tools bench bench-resources bench-operators bench-gemm bench-limits \
-  test-accuracy test-install test-all dist dist-python clean configure-tests models-venv
+  bench-generate test-accuracy test-install test-all dist dist-python clean configure-tests models-venv
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "%-17s%s\n", $$1, $$2}'
@@ -71,12 +71,13 @@ deps: $(VENV)/pyvenv.cfg  ## Gather the C++ dependencies in build/deps, for SAME
 cross: preset-aarch64 preset-riscv64  ## Build static executables for AArch64 and RISC-V
 
 CROSS_PRESETS := clang $(FOREIGN_CPU) riscv64 armv7 windows macos-arm64 macos-x86_64
+CROSS_MODEL_TESTS := tests/cross/test_real_models.py tests/cross/test_generation.py
 
 test-cross: $(VENV)/test.stamp build $(CROSS_PRESETS:%=preset-%) models-venv  ## Check the bits on other CPUs, systems and compilers
 	@tools/require.sh qemu-riscv64=qemu-user llvm-mca-19=llvm-19 debootstrap=debootstrap \
 	  $(if $(filter aarch64,$(FOREIGN_CPU)),wine=wine /usr/lib/wine/wine64=wine64)
-	$(PYTEST) -v tests/cross --ignore tests/cross/test_real_models.py
-	$(MODELS_VENV)/bin/python -m pytest -v tests/cross/test_real_models.py
+	$(PYTEST) -v tests/cross $(CROSS_MODEL_TESTS:%=--ignore %)
+	$(MODELS_VENV)/bin/python -m pytest -v $(CROSS_MODEL_TESTS)
 
 test-foreign: $(VENV)/test.stamp build preset-$(FOREIGN_CPU)  ## The part of test-cross that CI runs
 	@tools/require.sh qemu-$(FOREIGN_CPU)=qemu-user
@@ -137,6 +138,9 @@ bench-operators: models-venv  ## Time single operators, against ONNX Runtime
 
 bench-gemm: models-venv  ## Time matrix products, against the CPU's peak
 	$(MODELS_VENV)/bin/python bench/gemm.py $(ARGS)
+
+bench-generate: models-venv $(CLIENTS_VENV)/requirements.stamp  ## Time text generation, against onnxruntime-genai and llama.cpp
+	$(MODELS_VENV)/bin/python bench/generate.py $(ARGS)
 
 bench-limits: models-venv  ## Time the refusals of the limits, and stopping a run
 	$(MODELS_VENV)/bin/python bench/limits.py $(ARGS)
