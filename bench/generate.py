@@ -12,9 +12,12 @@ from pathlib import Path
 import console
 import engines
 import samebit
-from zoo import smollm
 
 ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT / "tests" / "models"))
+
+from zoo import smollm  # noqa: E402
+
 ONCE = Path(__file__).with_name("generate_once.py")
 ROWS = ["genai-ort", "genai-samebit", "text-generator", "llama.cpp", "speculation"]
 PASSAGE = (
@@ -25,11 +28,13 @@ PASSAGE = (
     "town, and the books went to the museum, where scientists now read them to learn how the "
     "storms of that coast have changed. Visitors can still climb the tower on Sundays in summer."
 )
-# Each task has a message and a temperature.
+# Each task has a text and a temperature. When a small model is asked to copy, it leaves parts out.
 TASKS = {
-    "copying": (f"Repeat this text exactly, word for word:\n\n{PASSAGE}", 0.0),
+    "continuing a copy": (f"{PASSAGE}\n\n{PASSAGE}\n\n{PASSAGE.partition(' evening')[0]}", 0.0),
+    "asked to copy": (f"Repeat this text exactly, word for word:\n\n{PASSAGE}", 0.0),
     "a story": ("Write a long story about a lighthouse keeper.", 0.8),
 }
+PLAIN_TASKS = {"continuing a copy"}
 
 
 def output_of(command: Sequence[str | Path], request: object, **variables: str) -> str:
@@ -99,8 +104,9 @@ def compare_speculation(options: argparse.Namespace, threads: int) -> None:
     tokenizer = samebit.TextGenerator(options.model).tokenizer
     title = f"Speculation, {console.threads_text(threads)}"
     table = console.Table(title, ["Task", "Without, 1/s", "With, 1/s", "Ratio"], TASKS)
-    for task, (message, temperature) in TASKS.items():
-        prompt = tokenizer.encode_chat([{"role": "user", "content": message}])
+    for task, (text, temperature) in TASKS.items():
+        chat = [{"role": "user", "content": text}]
+        prompt = tokenizer.encode(text) if task in PLAIN_TASKS else tokenizer.encode_chat(chat)
         plain, speculative = (
             measure(
                 "text-generator", options, threads, prompt, speculate=on, temperature=temperature
