@@ -30,6 +30,9 @@ constexpr Index kStreamedVectors = 8;
 /// The keys between two checks for a stop. A multiple of every panel's width.
 constexpr Index kMostKeysAtOnce = 8192;
 
+/// In floats: about half of an L2 cache.
+constexpr Index kMostPrefetchedValues = Index{160} << 10U;
+
 constexpr Index kStagingStride = kDotBlock + kMostBlockRows;
 
 /// What a thread has packed. It lies in the thread's scratch memory, and lasts from one of its
@@ -129,6 +132,35 @@ class BoundAttention::Worker {
             operand->column_stride() == 0};
   }
 
+  Panels keep_keys(const float* keys, Index first, Index count) {
+    keys_.assign(keys, attention_.key_size, layout_.keys);
+    return keys_.columns(first, first + count);
+  }
+
+  /// Packs keys that no other block reads. While a dense cache's keys come from memory, its values
+  /// are fetched too, as far as the L2 cache can hold them.
+  Panels stream_keys(const float* keys, Index first, Index count, KeyRange seen) {
+    const Index size = attention_.key_size;
+    const float* const start = keys + first * attention_.keys.column_stride();
+    keys_.assign(start, size, count);
+    const Index whole = count / bound_.kernels_.panel_width * bound_.kernels_.panel_width;
+    if (kernels_.pack_streamed != nullptr && attention_.keys.row_stride() == 1 &&
+        attention_.keys.column_stride() == size && size % 4 == 0) {
+      const bool fetches_values = attention_.values.row_stride() == size &&
+                                  (first - seen.begin) * size < kMostPrefetchedValues;
+      keys_.pack_columns_with(whole, [&](float* panels) {
+        kernels_.pack_streamed(
+            {.keys = start,
+             .size = size,
+             .count = whole,
+             .panels = panels,
+             .keys_end = keys + seen.end * size,
+             .values = fetches_values ? find(attention_.values, first, 0) : nullptr});
+      });
+    }
+    return keys_.columns(0, count);
+  }
+
   /// Multiplies the block's queries by the keys in `seen`, rounded out to whole panels.
   void score(KeyRange seen) {
     const Index width = bound_.kernels_.panel_width;
@@ -141,10 +173,8 @@ class BoundAttention::Worker {
     for (Index key = seen.begin / width * width; key < end; key += step) {
       meter.add(std::min(step, end - key) * size);
       const Index count = std::min(step, end - key);
-      const Index origin = bound_.streams_ ? key : 0;
-      keys_.assign(keys + origin * attention_.keys.column_stride(), size,
-                   bound_.streams_ ? count : layout_.keys);
-      const Panels panels = keys_.columns(key - origin, key - origin + count);
+      const Panels panels =
+          bound_.streams_ ? stream_keys(keys, key, count, seen) : keep_keys(keys, key, count);
       for (Index term = 0; term < std::max<Index>(size, 1); term += kDotBlock) {
         kernels_.multiply(
             {rows_, round_up(count, bound_.kernels_.lanes), std::min(kDotBlock, size - term),

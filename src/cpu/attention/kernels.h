@@ -51,6 +51,19 @@ struct StridedProduct {
   float scale;
 };
 
+/// Keys that are read once, from a cache in memory, on their way into the panels of a product.
+struct StreamedKeys {
+  /// Dense rows of `size` floats, which is a multiple of 4. There are whole panels of them.
+  const float* keys;
+  Index size;
+  Index count;
+  float* panels;
+  /// The head's keys end here. Those ahead are prefetched.
+  const float* keys_end;
+  /// As many floats of values as there are of keys, to prefetch; or null.
+  const float* values;
+};
+
 /// Rows of bools, as Rows are of floats.
 struct FlagRows {
   const std::uint8_t* data;
@@ -73,6 +86,8 @@ struct AttentionKernels {
   void (*softmax_columns)(const Scores& scores);
 
   void (*multiply)(const StridedProduct& product);
+  /// Null on targets that cannot transpose in registers.
+  void (*pack_streamed)(const StreamedKeys& streamed);
   /// Replaces the scores whose flag is `when`.
   void (*replace)(const FlagRows& flags, bool when, const Rows& replacements, Index rows,
                   Index columns, float* scores, Index stride);

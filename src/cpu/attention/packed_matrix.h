@@ -43,6 +43,16 @@ class PackedMatrix {
     return panels(begin);
   }
 
+  /// Has `pack(panels)` write the columns before `end`, which are whole panels, in columns()'
+  /// place.
+  template <class Pack>
+  void pack_columns_with(Index end, const Pack& pack) {
+    if (packed_columns_ < end) {
+      pack(packed_);
+      packed_columns_ = end;
+    }
+  }
+
   /// Packs all columns of the rows before `end`. Do not mix with columns() on one matrix.
   void pack_rows(Index end) {
     pack(packed_rows_, end, 0, columns_);

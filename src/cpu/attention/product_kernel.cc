@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "cpu/attention/kernel_parts.h"
+#include "cpu/simd/packing.h"
+#include "cpu/simd/streaming.h"
 
 namespace samebit::cpu::SAMEBIT_TARGET {
 namespace {
@@ -150,6 +152,32 @@ void multiply_strided(const StridedProduct& product) {
   }
 }
 
+/// Prefetches a little between any two transpositions, so that memory is never idle.
+void pack_streamed(const StreamedKeys& given) {
+  const StreamedKeys streamed = given;  // A copy, which stores cannot alias.
+  const Index width = kPanelVectors * lanes();
+  const Index step_bytes = 4 * lanes() * Index{sizeof(float)};
+  Index done = 0;
+  for (Index key = 0; key < streamed.count; key += lanes()) {
+    const float* const source = streamed.keys + key * streamed.size;
+    float* const target = streamed.panels + key / width * width * streamed.size + key % width;
+    for (Index element = 0; element < streamed.size; element += 4, done += 4 * lanes()) {
+      prefetch_stream(streamed.keys + done, step_bytes, address_of(streamed.keys_end));
+      if (streamed.values != nullptr) {
+        const std::uintptr_t offset = done * sizeof(float);
+        const bool is_in_whole_chunk =
+            (offset | (kStreamedChunkBytes - 1)) < streamed.count * streamed.size * sizeof(float);
+        prefetch_range(
+            address_of(streamed.values) +
+                (is_in_whole_chunk ? interleaved(offset) + offset % kStreamedPieceBytes : offset),
+            step_bytes);
+      }
+      transpose_four(reinterpret_cast<const char*>(source + element), streamed.size,
+                     target + element * width, width);
+    }
+  }
+}
+
 void replace(const FlagRows& flag_rows, bool when, const Rows& replacement_rows, Index rows,
              Index columns, float* scores, Index stride) {
   const FlagRows flags = flag_rows;  // Copies, which stores cannot alias.
@@ -173,6 +201,7 @@ void replace(const FlagRows& flag_rows, bool when, const Rows& replacement_rows,
 AttentionKernels make_table() {
   AttentionKernels kernels{};
   kernels.multiply = multiply_strided;
+  kernels.pack_streamed = kCanTranspose ? pack_streamed : nullptr;
   kernels.replace = replace;
   install_softmax(kernels);
   install_heads(kernels);

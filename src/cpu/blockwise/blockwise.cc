@@ -21,6 +21,9 @@ using numerics::kDotBlock;
 /// For more rows, it is cheaper to write the dequantized weights out once.
 constexpr Index kMostRowsInRegisters = 3;
 
+/// From this many quantized rows on, it is cheaper to unpack the weights once.
+constexpr Index kFewestRowsToUnpack = 12;
+
 /// The left-hand rows that pass a panel before the next panel is begun, and the columns whose
 /// totals are revisited for each block of the depth. Both should stay in the L2 cache.
 constexpr Index kRowsAtOnce = 192;
@@ -62,8 +65,13 @@ class BlockwiseStep final : public StepWithTail<ops::MatMulNBits> {
     };
     if (op_.quantizes_activations()) {
       const Address quantized = binder.scratch(rows * quantized_row_words() * sizeof(Word));
+      const bool unpacks =
+          rows >= kFewestRowsToUnpack && panel_kernels_.multiply_unpacked != nullptr;
+      const Address unpacked =
+          unpacks ? binder.scratch(binder.thread_count() * unpacked_words() * sizeof(Word))
+                  : Address();
       emit("blockwise integer product", [=, this](const Frame& frame, const PanelRows& all) {
-        multiply_quantized(all, frame.at<Word>(quantized), frame.threads);
+        multiply_quantized(all, frame.at<Word>(quantized), frame.at<Word>(unpacked), frame.threads);
       });
     } else if (rows <= kMostRowsInRegisters && !panels_->has_float_zero_points() &&
                format_.depth * format_.bits % kBitsPerWord == 0) {
@@ -86,6 +94,10 @@ class BlockwiseStep final : public StepWithTail<ops::MatMulNBits> {
   Index quantized_row_words() const {
     return format_.blocks * (kBlockHeaderWords + format_.block_size / kBytesPerWord);
   }
+  Index unpacked_words() const {
+    return format_.blocks * (2 + format_.block_size / kBytesPerWord) * kUnpackedVectors *
+           kernels_.lanes;
+  }
   Index panels_size() const { return kDotBlock * panels_->width(); }
 
   /// Shares the product among threads, as calls of `body(rows, first_panel, end_panel, worker)`.
@@ -99,8 +111,12 @@ class BlockwiseStep final : public StepWithTail<ops::MatMulNBits> {
     const double cost =
         estimate_nanoseconds({std::min(band_rows, all.count), panels_->width(), format_.depth});
     threads.for_ranges(bands * panels, cost, [&](Index begin, Index end, int worker) {
+      PanelRows band = all;
+      // What follows a thread's panels is another thread's.
+      if (threads.size() > 1 && bands == 1) {
+        band.prefetch_limit = panels_->start_of(end);
+      }
       while (begin < end) {
-        PanelRows band = all;
         band.first = begin / panels * band_rows;
         band.count = std::min(band_rows, all.count - band.first);
         const Index first = begin % panels;
@@ -120,7 +136,9 @@ class BlockwiseStep final : public StepWithTail<ops::MatMulNBits> {
     });
   }
 
-  void multiply_quantized(PanelRows all, Word* quantized, ThreadTeam& threads) const {
+  /// `unpacked` may be null.
+  void multiply_quantized(PanelRows all, Word* quantized, Word* unpacked,
+                          ThreadTeam& threads) const {
     const Index stride = quantized_row_words();
     threads.for_ranges(
         all.count, 0.4 * static_cast<double>(format_.depth), [&](Index begin, Index end, int) {
@@ -132,7 +150,16 @@ class BlockwiseStep final : public StepWithTail<ops::MatMulNBits> {
         });
     all.a = quantized;
     all.a_stride = stride;
-    multiply_panels(panel_kernels_.multiply_quantized, all, threads);
+    for_regions(all, threads, [&](const PanelRows& rows, Index begin, Index end, int worker) {
+      for (Index index = begin; index < end; ++index) {
+        if (unpacked != nullptr && rows.count >= kUnpackedTileRows) {
+          panel_kernels_.multiply_unpacked((*panels_)[index], rows,
+                                           unpacked + worker * unpacked_words());
+        } else {
+          panel_kernels_.multiply_quantized((*panels_)[index], rows);
+        }
+      }
+    });
   }
 
   /// Dequantizes one block of a panel at a time, for the float product's tiles to read from cache.

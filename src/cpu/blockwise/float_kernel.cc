@@ -15,7 +15,7 @@ using numerics::kDotBlock;
 struct BlockRun {
   Index block;
   Index terms;
-  const float* scales;
+  const Word* scales;
   const Word* weights;
 };
 
@@ -23,15 +23,15 @@ template <int kBits>
 HWY_INLINE BlockRun run_from(const BlockwisePanel& panel, Index term, Index end) {
   const Index block = term >> __builtin_ctzll(panel.block_size);
   const Word* start = panel.blocks + block * block_stride<kBits>(panel);
-  const Index line = 1 + (term & (panel.block_size - 1)) / kWeightsPerWord<kBits>;
-  return {block, least(panel.block_size, end - term), reinterpret_cast<const float*>(start),
-          start + line * panel_width()};
+  const Index line = (term & (panel.block_size - 1)) / kWeightsPerWord<kBits>;
+  return {block, least(panel.block_size, end - term), start,
+          start + scale_words(panel) + line * panel_width()};
 }
 
 template <int kBits>
 HWY_INLINE void expand_vector(const BlockwisePanel& panel, const BlockRun& run, Index column,
                               float* output, Index stride) {
-  const Floats scale = load(run.scales + column);
+  const Floats scale = load_scales(panel, run.scales, column / lanes());
   const Floats zero_point =
       panel.has_float_zero_points
           ? Lanes::from_bits(load(panel.zero_points + run.block * panel_width() + column))
@@ -97,7 +97,7 @@ struct HalfWords {
 /// Adds a run's terms to the sums, which are a parameter pack so that they stay in registers.
 template <int kBits, bool kSharesCentres, int... kVector, class... Chains>
 HWY_INLINE void add_run(const BlockRun& run, const float* a, const float* centres,
-                        Chains&... chains) {
+                        const float* scales, std::uintptr_t limit, Chains&... chains) {
   using Halves = HalfWords<kBits>;
   const auto add_half = [&](auto... prepared) {
 #pragma GCC unroll 8
@@ -108,7 +108,7 @@ HWY_INLINE void add_run(const BlockRun& run, const float* a, const float* centre
             x,
             Lanes::mul(Lanes::sub(Halves::with_offset(prepared, index),
                                   load(centre + (kSharesCentres ? 0 : kVector * lanes()))),
-                       load(run.scales + kVector * lanes())),
+                       load(scales + kVector * lanes())),
             chains)),
        ...);
     }
@@ -116,7 +116,7 @@ HWY_INLINE void add_run(const BlockRun& run, const float* a, const float* centre
   const Word* line = run.weights;
   const float* const end = a + run.terms;
   while (a != end) {
-    prefetch_after(line);
+    prefetch_after(line, panel_width(), limit);
     add_half(Halves::prepare(load(line + kVector * lanes()), 0)...);
     add_half(Halves::prepare(load(line + kVector * lanes()), 1)...);
     line += panel_width();
@@ -138,18 +138,22 @@ HWY_INLINE void find_centres(const BlockwisePanel& panel, Index block, float* ce
 
 template <int kBits, int... kVector>
 HWY_INLINE void multiply_row(const BlockwisePanel& panel, const float* a, float* totals,
+                             std::uintptr_t limit,
                              std::integer_sequence<int, kVector...> /*vectors*/) {
   HWY_ALIGN float centres[HalfWords<kBits>::kWeights * kMostPanelColumns];
   const auto add_block = [&](Index first, Index end, auto... chains) {
     for (Index term = first; term < end; term += panel.block_size) {
       const BlockRun run = run_from<kBits>(panel, term, end);
+      HWY_ALIGN float scales[kMostPanelColumns];
+      prefetch_after(run.scales, scale_words(panel), limit);
+      (store(load_scales(panel, run.scales, kVector), scales + kVector * lanes()), ...);
       if (term == 0 || panel.zero_points != nullptr) {
         find_centres<kBits>(panel, run.block, centres);
       }
       if (panel.zero_points == nullptr) {
-        add_run<kBits, true, kVector...>(run, a + term, centres, chains...);
+        add_run<kBits, true, kVector...>(run, a + term, centres, scales, limit, chains...);
       } else {
-        add_run<kBits, false, kVector...>(run, a + term, centres, chains...);
+        add_run<kBits, false, kVector...>(run, a + term, centres, scales, limit, chains...);
       }
     }
     (store(Lanes::add(load(totals + kVector * lanes()), chains), totals + kVector * lanes()), ...);
@@ -166,7 +170,7 @@ HWY_FLATTEN void multiply_floats(const BlockwisePanel& source, const PanelRows& 
   for (Index row = rows.first; row < rows.first + rows.count; ++row) {
     HWY_ALIGN float totals[kMostPanelColumns] = {};
     multiply_row<kBits>(panel, reinterpret_cast<const float*>(rows.a) + row * rows.a_stride, totals,
-                        std::make_integer_sequence<int, kBlockwiseVectors>());
+                        rows.prefetch_limit, std::make_integer_sequence<int, kBlockwiseVectors>());
     finish_row(panel, rows, row, totals);
   }
 }
@@ -176,6 +180,7 @@ BlockwiseKernels make_blockwise_table() {
                            {expand_weights<4>, multiply_floats<4>},
                            {expand_weights<8>, multiply_floats<8>}};
   install_quantized_panels(kernels);
+  install_unpacked_panels(kernels);
   return kernels;
 }
 

@@ -19,20 +19,21 @@ constexpr float kLargestByte = 127;
 template <int kBits>
 constexpr int kPlanes = 8 / kBits;
 
-HWY_INLINE Index quantized_block_words(Index block_size) {
-  return kBlockHeaderWords + block_size / kBytesPerWord;
-}
-
-/// `terms` may be fewer than the block has room for, and zeros follow them.
-HWY_INLINE void quantize_block(const float* input, Index terms, Index block_size, Word* output) {
+/// Like the block's other steps, this waits long for its result, so a row's scales all come first.
+HWY_INLINE float scale_of_block(const float* input, Index terms) {
   // As integers, magnitudes keep their order and NaN is the highest.
   Integers largest = Lanes::splat_int(0);
   for_vectors(terms, [&](Index index, Index count) {
     largest = larger_integers(largest, Lanes::bits(Lanes::abs(load(input + index, count))));
   });
-  const Floats scale = Lanes::div(Lanes::from_bits(Lanes::splat_int(largest_integer_lane(largest))),
-                                  Lanes::splat(kLargestByte));
+  return __builtin_bit_cast(float, largest_integer_lane(largest)) / kLargestByte;
+}
 
+/// `terms` may be fewer than the block has room for, and zeros follow them. The block has its
+/// scale.
+template <int kBits>
+HWY_INLINE void quantize_block(const float* input, Index terms, Index block_size, Word* output) {
+  const Floats scale = Lanes::from_bits(Lanes::splat_int(output[kBlockScale]));
   // Adding this rounds to a whole number, and leaves that number in the low bits.
   const Floats rounder = Lanes::splat(0x1.8p23F);
   auto* bytes = reinterpret_cast<std::int8_t*>(output + kBlockHeaderWords);
@@ -50,8 +51,8 @@ HWY_INLINE void quantize_block(const float* input, Index terms, Index block_size
     sum = Lanes::add_int(sum, rounded);
     store_signed_bytes(rounded, bytes + index);
   });
-  store(Lanes::bits(scale), output + kBlockScale, 1);
   output[kBlockSum] = sum_of_integer_lanes(sum);
+  output[kBlockOffset] = output[kBlockSum] * -(1 << (kBits - 1));
 }
 
 /// Every block is a multiple of this many bytes, which compilers reorder with one shuffle.
@@ -71,7 +72,13 @@ template <int kBits>
 HWY_FLATTEN void quantize_row(const float* input, Index depth, Index block_size, Word* output) {
   Word* end = output;
   for (Index term = 0; term < depth; term += block_size) {
-    quantize_block(input + term, least(block_size, depth - term), block_size, end);
+    end[kBlockScale] =
+        __builtin_bit_cast(Word, scale_of_block(input + term, least(block_size, depth - term)));
+    end += quantized_block_words(block_size);
+  }
+  end = output;
+  for (Index term = 0; term < depth; term += block_size) {
+    quantize_block<kBits>(input + term, least(block_size, depth - term), block_size, end);
     end += quantized_block_words(block_size);
   }
   for (Word* block = output; block != end; block += quantized_block_words(block_size)) {
@@ -89,7 +96,6 @@ struct NibbleTile {
   static constexpr int kDigitBits = kBits < 4 ? kBits : 4;
   static constexpr int kDigits = kBits / kDigitBits;
   static constexpr Index kTermsPerPartial = kMostNibbleProducts * kBytesPerWord;
-  static constexpr bool kIsOneRow = sizeof...(kSlot) == kVectors;
 
   static HWY_INLINE Index row(int slot) { return slot / kVectors; }
   static HWY_INLINE Index column(int slot) { return slot % kVectors * lanes(); }
@@ -101,9 +107,6 @@ struct NibbleTile {
     const Integers mask = Lanes::splat_int(((1 << kDigitBits) - 1) * 0x01010101);
     ((sums = Lanes::splat_int(0)), ...);
     for (const Word* end = line + lines * panel_width(); line != end; line += panel_width()) {
-      if constexpr (kIsOneRow) {
-        prefetch_after(line);
-      }
 #pragma GCC unroll 4
       for (int plane = 0; plane < kPlanes<kBits>; ++plane, ++a) {
         const int shift = (plane + digit) * kDigitBits;
@@ -134,25 +137,26 @@ struct NibbleTile {
   }
 
   template <class... Sums>
-  static HWY_INLINE void accumulate(const BlockwisePanel& panel, Index first_column, const Word* a,
-                                    Index a_stride, float* totals, Sums... sums) {
-    const Index blocks = (panel.depth + panel.block_size - 1) >> __builtin_ctzll(panel.block_size);
-    const Word* weights = panel.blocks + first_column;
+  static HWY_INLINE void accumulate(const BlockwisePanel& panel, Index first_vector, const Word* a,
+                                    Index a_stride, std::uintptr_t limit, float* totals,
+                                    Sums... sums) {
+    const Index blocks = count_blocks(panel);
+    const Index first_column = first_vector * lanes();
+    const Word* weights = panel.blocks;
     for (Index first = 0; first < blocks; first += kDotBlock) {
       HWY_ALIGN float chains[sizeof...(kSlot) * kMostLanes];
       (store(Lanes::splat(0), chains + kSlot * lanes()), ...);
       for (Index block = first; block < least(first + kDotBlock, blocks); ++block) {
-        if constexpr (kIsOneRow) {
-          prefetch_after(weights);
+        if (limit != 0) {
+          prefetch_after(weights, block_stride<kBits>(panel), limit);
         }
-        multiply_block(weights + panel_width(), panel.block_size, a + kBlockHeaderWords, a_stride,
-                       sums...);
+        multiply_block(weights + scale_words(panel) + first_column, panel.block_size,
+                       a + kBlockHeaderWords, a_stride, sums...);
         const auto header = [&](int slot, BlockHeader word) {
           return Lanes::splat_int(a[row(slot) * a_stride + word]);
         };
         if (panel.zero_points == nullptr) {
-          ((sums = Lanes::sub_int(sums, Lanes::shift_left(header(kSlot, kBlockSum), kBits - 1))),
-           ...);
+          ((sums = Lanes::add_int(sums, header(kSlot, kBlockOffset))), ...);
         } else {
           ((sums = Lanes::sub_int(
                 sums, Lanes::mul_int(
@@ -160,10 +164,12 @@ struct NibbleTile {
                           integer_zero_points<kBits>(panel, block, first_column + column(kSlot))))),
            ...);
         }
-        (store(Lanes::fma(Lanes::to_float(sums),
-                          Lanes::mul(Lanes::from_bits(header(kSlot, kBlockScale)),
-                                     Lanes::from_bits(load(weights + column(kSlot)))),
-                          load(chains + kSlot * lanes())),
+        // `first_vector` is even. Saying so lets the compiler know which half a short scale is in.
+        (store(Lanes::fma(
+                   Lanes::to_float(sums),
+                   Lanes::mul(Lanes::from_bits(header(kSlot, kBlockScale)),
+                              load_scales(panel, weights, first_vector / 2 * 2 + kSlot % kVectors)),
+                   load(chains + kSlot * lanes())),
                chains + kSlot * lanes()),
          ...);
         weights += block_stride<kBits>(panel);
@@ -186,9 +192,11 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const BlockwisePanel& source, const
   constexpr Index kRows = sizeof...(kSlot) / kVectors;
   const BlockwisePanel panel = source;  // A copy, which stores cannot alias.
   HWY_ALIGN float totals[kRows * kMostPanelColumns];
-  for (Index column = 0; column < panel.columns; column += kVectors * lanes()) {
+  for (Index vector = 0; vector * lanes() < panel.columns; vector += kVectors) {
+    const bool streams = row == rows.first && vector == 0;
     NibbleTile<kBits, kVectors, kSlot...>::accumulate(
-        panel, column, rows.a + row * rows.a_stride, rows.a_stride, totals,
+        panel, vector, rows.a + row * rows.a_stride, rows.a_stride,
+        streams ? rows.prefetch_limit : 0, totals,
         (static_cast<void>(kSlot), Lanes::splat_int(0))...);
   }
   for (Index index = 0; index < kRows; ++index) {

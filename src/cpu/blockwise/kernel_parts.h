@@ -1,14 +1,15 @@
-// What the two kernel files for MatMulNBits share: finding weights and zero points in a
+// What the kernel files for MatMulNBits share: finding weights and zero points in a
 // BlockwisePanel, prefetching, and storing a row of results.
 #pragma once
 
-#include "base/address.h"
 #include "cpu/blockwise/kernels.h"
 #include "cpu/simd/common.h"
+#include "cpu/simd/streaming.h"
 
 namespace samebit::cpu::SAMEBIT_TARGET {
 
 void install_quantized_panels(BlockwiseKernels& kernels);
+void install_unpacked_panels(BlockwiseKernels& kernels);
 
 inline constexpr Index kMostPanelColumns = kBlockwiseVectors * kMostLanes;
 
@@ -19,10 +20,32 @@ HWY_INLINE Index panel_width() {
 template <int kBits>
 inline constexpr int kWeightsPerWord = kBitsPerWord / kBits;
 
+HWY_INLINE Index scale_words(const BlockwisePanel& panel) {
+  return panel.has_short_scales ? panel_width() / 2 : panel_width();
+}
+
 /// The words of one block of a panel.
 template <int kBits>
 HWY_INLINE Index block_stride(const BlockwisePanel& panel) {
-  return (1 + panel.block_size / kWeightsPerWord<kBits>)*panel_width();
+  return scale_words(panel) + panel.block_size / kWeightsPerWord<kBits> * panel_width();
+}
+
+/// The scales of one of the panel's vectors, in the block that starts at `block`.
+HWY_INLINE Floats load_scales(const BlockwisePanel& panel, const Word* block, Index vector) {
+  if (!panel.has_short_scales) {
+    return Lanes::from_bits(load(block + vector * lanes()));
+  }
+  const Integers both = load(block + vector / 2 * lanes());
+  return Lanes::from_bits(vector % 2 == 0 ? Lanes::shift_left(both, 16)
+                                          : Lanes::bit_and(both, Lanes::splat_int(-0x10000)));
+}
+
+HWY_INLINE Index quantized_block_words(Index block_size) {
+  return kBlockHeaderWords + block_size / kBytesPerWord;
+}
+
+HWY_INLINE Index count_blocks(const BlockwisePanel& panel) {
+  return (panel.depth + panel.block_size - 1) >> __builtin_ctzll(panel.block_size);
 }
 
 /// Extracts the kBits-wide number `index` from each lane's word.
@@ -41,11 +64,10 @@ HWY_INLINE Integers integer_zero_points(const BlockwisePanel& panel, Index block
   return unpack<kBits>(load(line + column), block % kWeightsPerWord<kBits>);
 }
 
-/// A single row streams its weights from memory, and the hardware's own prefetching does not look
-/// far enough ahead. Panels lie one after another, so this runs on into the next.
-HWY_INLINE void prefetch_after(const Word* line) {
-  constexpr Index kDistance = 2048;
-  prefetch_range(address_of(line) + kDistance, panel_width() * Index{sizeof(Word)});
+/// The first rows that pass a panel stream its weights from memory. Panels lie one after another,
+/// so this runs on into the next.
+HWY_INLINE void prefetch_after(const Word* start, Index words, std::uintptr_t limit) {
+  prefetch_stream(start, words * Index{sizeof(Word)}, limit);
 }
 
 /// Applies the epilogue to one row's totals, and stores them.

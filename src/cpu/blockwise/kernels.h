@@ -17,15 +17,24 @@ struct BlockwisePanel {
   Index block_size;
   Index first_column;
   Index columns;
-  /// For each block, a line of scales and then the lines of its weights.
+  /// For each block, its scales and then the lines of its weights.
   const Word* blocks;
+  /// If so, the scales are bfloat16 and take half a line: a word has those of two neighbouring
+  /// vectors, the first in its low half. Otherwise they are a line of floats.
+  bool has_short_scales;
   /// Lines of floats, or of integers packed as the weights are. If null, all are 2^(bits - 1).
   const Word* zero_points;
   bool has_float_zero_points;
 };
 
 /// A quantized row of the left-hand matrix is, for each block, these words and then its bytes.
-enum BlockHeader : std::uint8_t { kBlockScale, kBlockSum, kBlockHeaderWords };
+/// kBlockOffset is what the usual zero point adds to the block's products: -kBlockSum * 2^(bits -
+/// 1).
+enum BlockHeader : std::uint8_t { kBlockScale, kBlockSum, kBlockOffset, kBlockHeaderWords };
+
+/// multiply_unpacked() takes at least this many rows, and unpacks this many vectors at a time.
+inline constexpr Index kUnpackedTileRows = 6;
+inline constexpr int kUnpackedVectors = 2;
 
 /// Some rows of a product. The pointers are to row 0 and column 0.
 struct PanelRows {
@@ -37,6 +46,8 @@ struct PanelRows {
   float* c;
   Index c_stride;
   const Epilogue* epilogue;
+  /// The weights from this address on are not worth prefetching.
+  std::uintptr_t prefetch_limit = UINTPTR_MAX;
 };
 
 /// For weights of one number of bits.
@@ -49,6 +60,9 @@ struct PanelKernels {
 
   void (*quantize_row)(const float* input, Index depth, Index block_size, Word* output);
   void (*multiply_quantized)(const BlockwisePanel& panel, const PanelRows& rows);
+  /// The same for many rows, or null. For each block and each of kUnpackedVectors, `scratch` has
+  /// room for 2 + block_size / 4 vectors.
+  void (*multiply_unpacked)(const BlockwisePanel& panel, const PanelRows& rows, Word* scratch);
 };
 
 struct BlockwiseKernels {

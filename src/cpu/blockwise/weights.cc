@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/address.h"
-#include "base/job.h"
+#include "base/stoppable.h"
 #include "cpu/product/product.h"
 
 namespace samebit::cpu {
@@ -15,6 +15,20 @@ constexpr Index kLargestBlock = 1 << 16;
 
 bool are_floats(const Tensor* zero_points) {
   return zero_points != nullptr && zero_points->type() == ElementType::kFloat32;
+}
+
+/// Whether every scale is a bfloat16. So they are if the weights were, before they were quantized
+/// symmetrically. A token then reads a tenth less.
+bool are_short(const Tensor& scales) {
+  for (const Index index : stoppable(scales.size())) {
+    std::uint32_t bits = 0;
+    std::memcpy(&bits, static_cast<const std::byte*>(scales.data()) + index * sizeof(bits),
+                sizeof(bits));
+    if ((bits & 0xFFFFU) != 0) {
+      return false;
+    }
+  }
+  return true;
 }
 
 /// Some columns of a tensor that holds one column after another.
@@ -67,13 +81,14 @@ BlockwiseWeights::BlockwiseWeights(const Kernels& kernels, const Format& format,
       width_(kBlockwiseVectors * kernels.lanes),
       count_(divide_rounding_up(format.columns, width_)),
       has_float_zero_points_(are_floats(zero_points)),
-      block_lines_(format.blocks * (1 + format.block_bytes() / kBytesPerWord)),
+      has_short_scales_(are_short(scales)),
+      block_words_(scale_words() + format.block_bytes() / kBytesPerWord * width_),
       zero_point_lines_(
           zero_points == nullptr
               ? 0
               : divide_rounding_up(static_cast<Index>(zero_points->byte_size()) / format.columns,
                                    kBytesPerWord)),
-      words_(allocate_words(count_ * (zero_point_lines_ + block_lines_) * width_)) {
+      words_(allocate_words(count_ * panel_words())) {
   Word* line = words_.get();
   for (Index first = 0; first < format.columns; first += width_) {
     check_stop();
@@ -93,42 +108,75 @@ BlockwiseWeights::BlockwiseWeights(const Kernels& kernels, const Format& format,
     const Columns scale_columns = columns_of(scales);
     const Columns weight_columns = columns_of(weights);
     for (Index block = 0; block < format.blocks; ++block) {
-      append(scale_columns, block, sizeof(float));
+      scale_columns.transpose(block * Index{sizeof(float)}, sizeof(float), line, width_);
+      if (has_short_scales_) {
+        shorten_scales(line);
+      }
+      line += scale_words();
       append(weight_columns, block, format.block_bytes());
     }
   }
 }
 
+std::pair<Index, unsigned> BlockwiseWeights::short_scale_place(Index column) const {
+  const Index lanes = width_ / kBlockwiseVectors;
+  const Index vector = column / lanes;
+  return {vector / 2 * lanes + column % lanes, vector % 2 * 16};
+}
+
+void BlockwiseWeights::shorten_scales(Word* line) const {
+  const Index lanes = width_ / kBlockwiseVectors;
+  for (Index pair = 0; pair < kBlockwiseVectors / 2; ++pair) {
+    for (Index lane = 0; lane < lanes; ++lane) {
+      const Word* const low = line + 2 * pair * lanes + lane;
+      line[pair * lanes + lane] =
+          low[lanes] | static_cast<Word>(static_cast<std::uint32_t>(*low) >> 16U);
+    }
+  }
+}
+
+std::uintptr_t BlockwiseWeights::start_of(Index index) const {
+  return address_of(words_.get() + index * panel_words());
+}
+
 BlockwisePanel BlockwiseWeights::operator[](Index index) const {
-  const Word* start = words_.get() + index * (zero_point_lines_ + block_lines_) * width_;
+  const Word* start = words_.get() + index * panel_words();
   return {.depth = format_.depth,
           .block_size = format_.block_size,
           .first_column = index * width_,
           .columns = std::min(width_, format_.columns - index * width_),
           .blocks = start + zero_point_lines_ * width_,
+          .has_short_scales = has_short_scales_,
           .zero_points = zero_point_lines_ == 0 ? nullptr : start,
           .has_float_zero_points = has_float_zero_points_};
 }
 
 void BlockwiseWeights::unpack_weights(Tensor& weights) const {
-  unpack(1, format_.block_bytes(), weights);
+  auto* target = static_cast<std::byte*>(weights.data());
+  for (Index column = 0; column < format_.columns; ++column) {
+    check_stop();
+    const Word* const blocks = (*this)[column / width_].blocks + scale_words() + column % width_;
+    for (Index block = 0; block < format_.blocks; ++block) {
+      for (Index line = 0; line < format_.block_bytes() / kBytesPerWord; ++line) {
+        std::memcpy(target, blocks + block * block_words_ + line * width_, kBytesPerWord);
+        target += kBytesPerWord;
+      }
+    }
+  }
 }
 
 void BlockwiseWeights::unpack_scales(Tensor& scales) const {
-  unpack(0, sizeof(float), scales);
-}
-
-void BlockwiseWeights::unpack(Index first_line, Index bytes, Tensor& tensor) const {
-  auto* target = static_cast<std::byte*>(tensor.data());
+  auto* target = static_cast<std::byte*>(scales.data());
   for (Index column = 0; column < format_.columns; ++column) {
     check_stop();
-    const Word* blocks = (*this)[column / width_].blocks + column % width_;
+    const Word* const blocks = (*this)[column / width_].blocks;
+    const auto [word, shift] =
+        has_short_scales_ ? short_scale_place(column % width_) : std::pair(column % width_, 0U);
     for (Index block = 0; block < format_.blocks; ++block) {
-      const Word* word = blocks + (block * (block_lines_ / format_.blocks) + first_line) * width_;
-      for (Index byte = 0; byte < bytes;
-           byte += kBytesPerWord, word += width_, target += kBytesPerWord) {
-        std::memcpy(target, word, kBytesPerWord);
-      }
+      auto bits = static_cast<std::uint32_t>(blocks[block * block_words_ + word]);
+      bits = has_short_scales_ ? bits >> shift << 16U : bits;
+      std::memcpy(target, &bits, sizeof(bits));
+      target += sizeof(bits);
     }
   }
 }

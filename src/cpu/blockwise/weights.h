@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "cpu/blockwise/kernels.h"
 #include "ops/quantized/matmul_nbits.h"
@@ -26,21 +27,28 @@ class BlockwiseWeights {
   Index width() const { return width_; }
   bool has_float_zero_points() const { return has_float_zero_points_; }
 
+  /// The address at which the panels before this one end.
+  std::uintptr_t start_of(Index index) const;
   BlockwisePanel operator[](Index index) const;
 
   void unpack_weights(Tensor& weights) const;
   void unpack_scales(Tensor& scales) const;
 
  private:
-  /// Restores a tensor that has `bytes` bytes in each block of a column, from line `first_line` on.
-  void unpack(Index first_line, Index bytes, Tensor& tensor) const;
+  Index scale_words() const { return has_short_scales_ ? width_ / 2 : width_; }
+  Index panel_words() const { return zero_point_lines_ * width_ + format_.blocks * block_words_; }
+  /// Where a column's short scale lies among a block's: the word, and the bits below it there.
+  std::pair<Index, unsigned> short_scale_place(Index column) const;
+  /// Turns a line of scales into half a line of short ones, where it lies.
+  void shorten_scales(Word* line) const;
 
   Format format_;
   Index width_;
   Index count_;
   bool has_float_zero_points_;
-  /// The lines in one panel.
-  Index block_lines_;
+  bool has_short_scales_;
+  /// Within one panel.
+  Index block_words_;
   Index zero_point_lines_;
   std::shared_ptr<Word> words_;
 };
