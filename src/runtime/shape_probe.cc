@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -22,23 +23,42 @@ constexpr std::int64_t kMostProbedElements = 1024;
 /// Bounds the recursion through the nodes that compute one shape argument.
 constexpr int kLongestShapeArithmetic = 100;
 
+/// A size beyond which no model is expected to behave in a new way.
+constexpr std::int64_t kHugeSize = 3 << 22;
+/// Also huge, and a multiple of the usual lengths of frames, such as 160, 400, 441, 480 and 1,024.
+constexpr std::int64_t kCompositeSize = 11'289'600;
+/// Bounds the search for the largest sizes that a model takes.
+constexpr std::size_t kMostSearchedDimensions = 16;
+
 /// Free dimension `i` of `count` gets the size `first + step * i`, or with a negative step the same
 /// sizes in reverse.
 struct ProbeSizes {
   std::int64_t first;
   std::int64_t step;
 
-  std::int64_t of(std::size_t index, std::size_t count) const {
-    const auto place = static_cast<std::int64_t>(step < 0 ? count - 1 - index : index);
-    return first + place * std::abs(step);
+  Ints for_dimensions(std::size_t count) const {
+    Ints sizes;
+    for (std::size_t index = 0; index < count; ++index) {
+      const auto place = static_cast<std::int64_t>(step < 0 ? count - 1 - index : index);
+      sizes.push_back(first + place * std::abs(step));
+    }
+    return sizes;
   }
 };
 
 /// Equal sizes suit inputs that must agree though their names differ, and distinct ones tell the
 /// names apart. Most are multiples of 32, as image models want, and below the usual limit of 512
 /// tokens. The extremes expose a size that is clamped, and the odd ones a size that is rounded.
-constexpr auto kProbeSizes = std::to_array<ProbeSizes>(
-    {{1, 0}, {7, 0}, {96, 0}, {480, 0}, {3 << 22, 0}, {3, 2}, {32, 32}, {224, -32}, {49'157, -97}});
+constexpr auto kProbeSizes = std::to_array<ProbeSizes>({{1, 0},
+                                                        {7, 0},
+                                                        {96, 0},
+                                                        {480, 0},
+                                                        {kHugeSize, 0},
+                                                        {kCompositeSize, 0},
+                                                        {3, 2},
+                                                        {32, 32},
+                                                        {224, -32},
+                                                        {49'157, -97}});
 
 /// The dimensions of a graph's inputs that have no size. Those that share a name are one.
 class FreeDimensions {
@@ -74,8 +94,14 @@ class FreeDimensions {
   /// One for each free dimension, which may be empty.
   const std::vector<std::string>& names() const { return names_; }
 
-  std::span<const ProbeSizes> probes() const {
-    return std::span(kProbeSizes).first(names_.empty() ? 1 : kProbeSizes.size());
+  /// For each of the standard probes, the size of each free dimension.
+  std::vector<Ints> probes() const {
+    std::vector<Ints> probes;
+    for (const ProbeSizes& sizes :
+         std::span(kProbeSizes).first(names_.empty() ? 1 : kProbeSizes.size())) {
+      probes.push_back(sizes.for_dimensions(names_.size()));
+    }
+    return probes;
   }
   /// How many probes must agree. A single one may have met the only sizes that fit.
   std::size_t quorum() const { return names_.empty() ? 1 : 2; }
@@ -97,7 +123,7 @@ struct Probing {
 class Probe {
  public:
   Probe(const LoweredGraph& graph, const Probing& probing, const FreeDimensions& free,
-        const ProbeSizes& sizes)
+        const Ints& sizes)
       : Probe(graph, probing) {
     for (const auto& [id, numbers] : free.inputs()) {
       const GraphValue& input = graph.values[id];
@@ -105,8 +131,8 @@ class Probe {
       if (input.shape && input.type.is_tensor()) {
         Shape shape;
         for (std::size_t axis = 0; axis < numbers.size(); ++axis) {
-          const std::int64_t probed = sizes.of(numbers[axis], free.names().size());
-          shape.push_back((*input.shape)[axis].size.value_or(probed));
+          const std::optional<std::int64_t> declared = (*input.shape)[axis].size;
+          shape.push_back(declared ? *declared : sizes[numbers[axis]]);
         }
         attempt([&] { set_shape(input, slots_[id], shape); });
       }
@@ -311,8 +337,109 @@ class Probe {
 
 /// The shape that an output had in a probe that reached it.
 struct Sighting {
-  ProbeSizes sizes;
+  Ints sizes;
   Shape shape;
+};
+
+/// The probes of a graph's outputs. Each set of sizes is probed once, whichever output asks for it.
+class Survey {
+ public:
+  Survey(const LoweredGraph& graph, SharedConstants* constants, const FreeDimensions& free)
+      : graph_(graph), probing_{.constants = constants}, free_(free) {}
+
+  std::vector<Sighting> standard_sightings(std::size_t output) {
+    std::vector<Sighting> sightings;
+    for (const Ints& sizes : free_.probes()) {
+      look(output, sizes, sightings);
+    }
+    // Where only one probe had sizes that divide as the model needs, their doubles do too.
+    if (!sightings.empty() && sightings.size() < free_.quorum()) {
+      Ints doubled = sightings.front().sizes;
+      for (std::int64_t& size : doubled) {
+        size *= 2;
+      }
+      look(output, doubled, sightings);
+    }
+    return sightings;
+  }
+
+  /// A size that was the same for all small inputs may yet grow, as a count of frames does. So this
+  /// adds sightings at the largest sizes that the model takes, unless there is one at huge sizes.
+  /// Returns false if there are too many free dimensions to search.
+  bool add_largest(std::size_t output, std::vector<Sighting>& sightings) {
+    const auto least_size = [](const Sighting& seen) { return std::ranges::min(seen.sizes); };
+    const std::size_t count = free_.names().size();
+    if (count == 0) {
+      return true;
+    }
+    const Sighting base = std::ranges::max(sightings, {}, least_size);
+    if (least_size(base) >= kCompositeSize) {
+      return true;
+    }
+    if (count > kMostSearchedDimensions) {
+      return false;
+    }
+    // Some dimensions can grow only together, and one may have a limit that the others lack.
+    grow(output, base.sizes, 0, count, sightings);
+    for (std::size_t index = 0; index < count; ++index) {
+      grow(output, base.sizes, index, index + 1, sightings);
+    }
+    return true;
+  }
+
+ private:
+  /// Adds a sighting, and returns true, if a probe with these sizes reaches the output.
+  bool look(std::size_t output, const Ints& sizes, std::vector<Sighting>& sightings) {
+    const auto [found, is_new] = shapes_.try_emplace(sizes);
+    if (is_new) {
+      const Probe probe(graph_, probing_, free_, sizes);
+      for (const ValueId id : graph_.outputs) {
+        const Shape* shape = probe.shape(id);
+        found->second.push_back(shape == nullptr ? std::nullopt : std::optional(*shape));
+      }
+    }
+    const std::optional<Shape>& shape = found->second[output];
+    if (shape) {
+      sightings.push_back({sizes, *shape});
+    }
+    return shape.has_value();
+  }
+
+  /// Grows the dimensions from `first` to before `end` for as long as the output is reached: by
+  /// multiples, which keep them divisible by whatever they were, and then by ones.
+  void grow(std::size_t output, const Ints& base, std::size_t first, std::size_t end,
+            std::vector<Sighting>& sightings) {
+    const auto reaches = [&](std::int64_t factor, std::int64_t extra) {
+      Ints sizes = base;
+      for (std::size_t index = first; index < end; ++index) {
+        sizes[index] = base[index] * factor + extra;
+      }
+      return look(output, sizes, sightings);
+    };
+    const std::int64_t huge_factor = kHugeSize / base[first] + 1;
+    if (!reaches(huge_factor, 0)) {
+      const std::int64_t factor = 1 + last_accepted(huge_factor - 1, [&](std::int64_t more) {
+                                    return reaches(1 + more, 0);
+                                  });
+      last_accepted(base[first], [&](std::int64_t extra) { return reaches(factor, extra); });
+    }
+  }
+
+  /// The last number below `end` that is accepted, given that 0 is. Most are small, so the search
+  /// doubles before it bisects.
+  static std::int64_t last_accepted(std::int64_t end, FunctionRef<bool(std::int64_t)> accepts) {
+    std::int64_t last = 0;
+    while (last + 1 < end) {
+      const std::int64_t tried = std::min(2 * last + 1, last + (end - last) / 2);
+      (accepts(tried) ? last : end) = tried;
+    }
+    return last;
+  }
+
+  const LoweredGraph& graph_;
+  Probing probing_;
+  const FreeDimensions& free_;
+  std::map<Ints, std::vector<std::optional<Shape>>> shapes_;
 };
 
 /// A size that never changed, or else the only free dimension that it always equalled.
@@ -326,7 +453,7 @@ Dimension common_dimension(std::span<const Sighting> sightings, std::size_t axis
   std::vector<std::string> followed;
   for (std::size_t index = 0; index < names.size(); ++index) {
     if (std::ranges::all_of(sightings, [&](const Sighting& seen) {
-          return seen.shape[axis] == seen.sizes.of(index, names.size());
+          return seen.shape[axis] == seen.sizes[index];
         })) {
       followed.push_back(names[index]);
     }
@@ -335,23 +462,38 @@ Dimension common_dimension(std::span<const Sighting> sightings, std::size_t axis
 }
 
 /// The declaration keeps its rank, its numbers, and the names for which no number was found.
-void complete_shape(ValueInfo& output, std::span<const Sighting> sightings,
-                    const std::vector<std::string>& names) {
-  const std::size_t rank = output.shape ? output.shape->size() : sightings.front().shape.rank();
-  if (std::ranges::any_of(sightings,
-                          [&](const Sighting& seen) { return seen.shape.rank() != rank; })) {
+void complete_shape(ValueInfo& output, std::size_t index, Survey& survey,
+                    const FreeDimensions& free) {
+  std::vector<Sighting> sightings = survey.standard_sightings(index);
+  if (sightings.empty()) {
     return;
   }
-  if (!output.shape) {
-    output.shape.emplace(rank);
+  const std::size_t rank = output.shape ? output.shape->size() : sightings.front().shape.rank();
+  const auto has_other_rank = [&](const Sighting& seen) { return seen.shape.rank() != rank; };
+  if (std::ranges::any_of(sightings, has_other_rank)) {
+    return;
+  }
+  std::vector<Dimension> shape = output.shape.value_or(std::vector<Dimension>(rank));
+  if (sightings.size() < free.quorum()) {
+    output.shape = std::move(shape);
+    return;
+  }
+  bool gains_number = false;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    gains_number =
+        gains_number || (!shape[axis].size && common_dimension(sightings, axis, free.names()).size);
+  }
+  const bool trusts_numbers = gains_number && survey.add_largest(index, sightings);
+  if (std::ranges::any_of(sightings, has_other_rank)) {
+    return;
   }
   for (std::size_t axis = 0; axis < rank; ++axis) {
-    Dimension& declared = (*output.shape)[axis];
-    Dimension found = common_dimension(sightings, axis, names);
-    if (!declared.size && (found.size || declared.name.empty())) {
-      declared = std::move(found);
+    Dimension found = common_dimension(sightings, axis, free.names());
+    if (!shape[axis].size && (found.size ? trusts_numbers : shape[axis].name.empty())) {
+      shape[axis] = std::move(found);
     }
   }
+  output.shape = std::move(shape);
 }
 
 }  // namespace
@@ -366,21 +508,10 @@ bool has_open_shape(const std::vector<ValueInfo>& values) {
 std::vector<ValueInfo> infer_outputs(const LoweredGraph& graph, SharedConstants* constants,
                                      bool trusts_defaults) {
   const FreeDimensions free(graph, trusts_defaults);
-  const Probing probing{.constants = constants};
-  std::vector<std::vector<Sighting>> sightings(graph.outputs.size());
-  for (const ProbeSizes& sizes : free.probes()) {
-    const Probe probe(graph, probing, free, sizes);
-    for (std::size_t index = 0; index < sightings.size(); ++index) {
-      if (const Shape* shape = probe.shape(graph.outputs[index])) {
-        sightings[index].push_back({sizes, *shape});
-      }
-    }
-  }
+  Survey survey(graph, constants, free);
   std::vector<ValueInfo> outputs = signature_of(graph).outputs;
   for (std::size_t index = 0; index < outputs.size(); ++index) {
-    if (sightings[index].size() >= free.quorum()) {
-      complete_shape(outputs[index], sightings[index], free.names());
-    }
+    complete_shape(outputs[index], index, survey, free);
   }
   return outputs;
 }
@@ -409,7 +540,7 @@ void note_bent_shapes(const LoweredGraph& graph) {
   const FreeDimensions free(graph, /*trusts_defaults=*/true);
   Probing probing;
   probing.listener.emplace(hear);
-  for (const ProbeSizes& sizes : free.probes()) {
+  for (const Ints& sizes : free.probes()) {
     const Probe probe(graph, probing, free, sizes);
   }
   NodeBends bends;

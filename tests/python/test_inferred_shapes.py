@@ -42,8 +42,11 @@ BRANCHES = """y = If <then_branch = a () => (o) {{ o = Neg(x) }},
         ("float[n, 2] x", "y", "y = NonZero(x)", []),
         ("float[n, 2] x", "y", "y = Squeeze(x)", []),
         ("float[n] x, int64[1] s", "y", "y = Reshape(x, s)", []),
-        # Only a length of 1 fits, and one probe proves nothing.
-        ("float[n] x", "y", "y = Add(x, w)", []),
+        # Only a length of 1 fits, and one probe gives no more than the rank.
+        ("float[n] x", "y", "y = Add(x, w)", [None, None]),
+        ("float[1, n] x", "y", f"{integers('s', 1, -1, 160)} y = Reshape(x, s)", [1, None, 160]),
+        ("float[b, n] x", "y", f"{integers('s', -1, 480)} y = Reshape(x, s)", [None, 480]),
+        ("float[n] x", "y", f"{integers('s', -1, 441)} y = Reshape(x, s)", [None, 441]),
         (
             "float[n, m, 6] x",
             "y",
@@ -62,6 +65,29 @@ BRANCHES = """y = If <then_branch = a () => (o) {{ o = Neg(x) }},
 def test_an_open_shape_is_filled_in(inputs, output, nodes, expected, backend):
     model = model_of(f"g ({inputs}) => ({output}) {{ {nodes} }}", w=np.ones((3, 5), np.float32))
     assert session_of(model, backend=backend).get_outputs()[0].shape == expected
+
+
+@pytest.mark.parametrize(
+    ("positions", "strides", "expected"),
+    [
+        (16000, [1, 512], [1, 4, "rows", None]),
+        (513, [1, 512], [1, 4, "rows", None]),
+        (512, [1, 512], [1, 4, "rows", 1]),
+        (512, [1000, 512], [1, 4, None, 1]),
+    ],
+)
+def test_a_number_holds_up_to_the_largest_input_that_the_model_takes(positions, strides, expected):
+    model = model_of(
+        f"""g (float[1, 1, rows, n] x) => (y) {{
+            length = Shape <start = 3> (x)
+            used = Slice(table, zero, length)
+            placed = Add(x, used)
+            y = Conv <strides = {strides}> (placed, w) }}""",
+        table=np.zeros(positions, np.float32),
+        zero=np.int64([0]),
+        w=np.ones((4, 1, 1, 1), np.float32),
+    )
+    assert session_of(model).get_outputs()[0].shape == expected
 
 
 @pytest.mark.parametrize(("ir_version", "expected"), [(3, [2, 3]), (8, [])])
