@@ -237,7 +237,7 @@ void register_library(OrtSessionOptions& options, std::string_view library) {
 std::shared_ptr<const Environment> environment_with(const OrtSessionOptions& options) {
   using Name = std::pair<std::string, std::string>;
   std::map<Name, std::vector<const OrtCustomOp*>> operators;
-  for (const OrtCustomOpDomain* domain : options.custom_domains) {
+  for (const std::shared_ptr<const CustomDomain>& domain : options.custom_domains) {
     for (const OrtCustomOp* op : domain->operators) {
       if (runs_on_cpu(*op)) {
         operators[{domain->name, op->GetName(op)}].push_back(op);
@@ -277,14 +277,15 @@ std::shared_ptr<const Environment> load_custom_operators(std::span<const std::st
 void install_custom_operators(OrtApi& api) {
   using Options = OrtSessionOptions;
   define<&OrtApi::CreateCustomOpDomain>(api, [](std::string_view name) {
-    return std::make_unique<OrtCustomOpDomain>(std::string(name == "ai.onnx" ? "" : name));
+    return std::make_unique<OrtCustomOpDomain>(std::make_shared<CustomDomain>(
+        CustomDomain{.name = std::string(name == "ai.onnx" ? "" : name)}));
   });
   define<&OrtApi::CustomOpDomain_Add>(api, [](OrtCustomOpDomain& domain, const OrtCustomOp& op) {
-    domain.operators.push_back(&op);
+    domain.contents->operators.push_back(&op);
   });
   define<&OrtApi::ReleaseCustomOpDomain>(api, destroy<OrtCustomOpDomain>);
   define<&OrtApi::AddCustomOpDomain>(api, [](Options& options, const OrtCustomOpDomain& domain) {
-    options.custom_domains.push_back(&domain);
+    options.custom_domains.push_back(domain.contents);
   });
   define<&OrtApi::RegisterCustomOpsLibrary_V2>(api, register_library);
   define<&OrtApi::RegisterCustomOpsLibrary>(api, [](Options& options, std::string_view library) {

@@ -10,9 +10,18 @@
 #include "ort_abi/table.h"
 #include "samebit/session.h"
 
-struct OrtCustomOpDomain {
+namespace samebit::ort {
+
+struct CustomDomain {
   std::string name;
   std::vector<const OrtCustomOp*> operators;
+};
+
+}  // namespace samebit::ort
+
+struct OrtCustomOpDomain {
+  /// Shared with the options that it is added to, which may outlive it.
+  std::shared_ptr<samebit::ort::CustomDomain> contents;
 };
 
 namespace samebit::ort {

@@ -14,6 +14,10 @@
 #include "runtime/config_entries.h"
 #include "samebit/session.h"
 
+namespace samebit::ort {
+struct CustomDomain;
+}  // namespace samebit::ort
+
 struct OrtSessionOptions {
   samebit::SessionOptions engine;
   bool uses_environment_threads = false;
@@ -23,8 +27,8 @@ struct OrtSessionOptions {
   std::map<std::string, std::int64_t> sizes;
   samebit::ConfigEntries entries;
   samebit::formats::Supplies supplies;
-  /// These are the caller's, who keeps them for as long as any session that uses them.
-  std::vector<const OrtCustomOpDomain*> custom_domains;
+  /// Their operators are the caller's, who keeps them for as long as any session that uses them.
+  std::vector<std::shared_ptr<const samebit::ort::CustomDomain>> custom_domains;
   std::vector<std::string> custom_libraries;
 };
 

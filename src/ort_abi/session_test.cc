@@ -276,6 +276,16 @@ TEST_F(Sessions, RefuseEntriesThatTheyCannotHonour) {
   EXPECT_TRUE(fails(load_with("session.use_env_allocators", "1"), ORT_NOT_IMPLEMENTED, "max_mem"));
 }
 
+TEST_F(Sessions, LoadAfterTheirCustomDomainIsReleased) {
+  Ort::SessionOptions options;
+  {
+    Ort::CustomOpDomain domain("a domain whose name is too long to lie within its string");
+    options.Add(domain);
+  }
+  EXPECT_EQ(static_cast<OrtSessionOptions*>(options)->custom_domains.at(0).use_count(), 1);
+  EXPECT_EQ(load(model, options).GetOutputCount(), load(model).GetOutputCount());
+}
+
 TEST_F(Sessions, PassTheirSettingsToTheEngine) {
   Ort::SessionOptions options;
   options.AddConfigEntry("session.intra_op_num_threads", "3")
