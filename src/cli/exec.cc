@@ -3,6 +3,7 @@
 #include <fstream>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/format.h"
 #include "base/process.h"
@@ -20,13 +21,31 @@ using redirect::Event;
 /// The distinct texts of each kind of event.
 using Ledger = std::map<Event, std::set<std::string>>;
 
+/// Of ONNX Runtime's Python modules, it keeps the paths of those that no swap followed. A process
+/// keeps its number when it executes another program, so each swap answers only the latest load.
 Ledger read_ledger(const std::filesystem::path& path) {
   Ledger ledger;
+  std::map<std::string, std::string> unswapped;
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {
-    if (!line.empty()) {
-      ledger[static_cast<Event>(line[0])].insert(escaped(line.substr(1)));
+    if (line.empty()) {
+      continue;
     }
+    const auto event = static_cast<Event>(line[0]);
+    const std::string text = escaped(line.substr(1));
+    const std::string process = text.substr(0, text.find(' '));
+    if (event == Event::kPythonPrepared) {
+      unswapped.erase(process);
+    } else if (event != Event::kOrtModuleLoaded) {
+      ledger[event].insert(text);
+    } else if (const std::string earlier =
+                   std::exchange(unswapped[process], text.substr(text.find(' ') + 1));
+               !earlier.empty()) {
+      ledger[event].insert(earlier);
+    }
+  }
+  for (const auto& [process, module_path] : unswapped) {
+    ledger[Event::kOrtModuleLoaded].insert(module_path);
   }
   return ledger;
 }
@@ -52,14 +71,7 @@ std::vector<std::string> tell_what_ran(Ledger ledger) {
     notes.push_back(
         message("ONNX Runtime ITSELF ran {}, through its private interface", list_some(models)));
   }
-  std::set<std::string> modules;
-  for (const std::string& text : ledger[Event::kOrtModuleLoaded]) {
-    const std::size_t space = text.find(' ');
-    if (!ledger[Event::kPythonPrepared].contains(text.substr(0, space))) {
-      modules.insert(text.substr(space + 1));
-    }
-  }
-  if (!modules.empty()) {
+  if (const std::set<std::string>& modules = ledger[Event::kOrtModuleLoaded]; !modules.empty()) {
     notes.push_back(message(
         "ONNX Runtime ITSELF served a Python that ignored or replaced PYTHONPATH, as with -I, -E "
         "or -S: {}",
@@ -97,6 +109,22 @@ void redirect_children() {
   prepend("PYTHONPATH", (folder / "python").string());
 }
 
+/// An earlier case is refused, since its runs would pass for this command's, or leave them no room.
+void capture_into(const std::filesystem::path& folder) {
+  std::error_code error;
+  if (create_directories(folder, error); error) {
+    fail(ErrorCode::kIo, "--capture: cannot make {}: {}", quote(folder.string()), error.message());
+  }
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    if (exists(entry.path() / "test_data_set_0", error)) {
+      fail(ErrorCode::kInvalidArgument,
+           "--capture: {} already holds the case {}; name another folder, or move its cases away",
+           quote(folder.string()), quote(entry.path().filename().string()));
+    }
+  }
+  set_environment_variable(redirect::kCaptureVariable, absolute(folder).string().c_str());
+}
+
 class Exec : public Command {
  public:
   Help help() const override {
@@ -118,12 +146,7 @@ class Exec : public Command {
     }
     redirect_children();
     if (capture_) {
-      std::error_code error;
-      if (create_directories(*capture_, error); error) {
-        fail(ErrorCode::kIo, "--capture: cannot make {}: {}", quote(capture_->string()),
-             error.message());
-      }
-      set_environment_variable(redirect::kCaptureVariable, absolute(*capture_).string().c_str());
+      capture_into(*capture_);
     }
     // An outer `samebit exec` reports for this one too.
     std::optional<ScratchFolder> scratch;

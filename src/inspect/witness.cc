@@ -72,13 +72,13 @@ std::optional<fs::path> Witness::claim_data_set() {
     if (!fs::exists(folder_ / "model.onnx")) {
       formats::write_model(folder_ / "model.onnx", *model);
     }
-    record(Event::kCaptured, escaped(folder_.string()).c_str());
     is_capturing_ = true;
   }
   for (int number = 0; is_capturing_ && number < kCapturedRuns; ++number) {
     // Only one of several processes can make a folder.
     if (const fs::path path = folder_ / message("test_data_set_{}", number);
         fs::create_directory(path)) {
+      record(Event::kCaptured, escaped(folder_.string()).c_str());
       return path;
     }
   }

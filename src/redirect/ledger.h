@@ -20,7 +20,7 @@ enum class Event : char {
   kOrtRan = 'o',
   /// The text is the process's number, a space and the path of ONNX Runtime's Python module.
   kOrtModuleLoaded = 'm',
-  /// The text is the process's number.
+  /// Follows the loading of that module, if samebit takes over. The text is the process's number.
   kPythonPrepared = 'p',
   /// The text is the folder of a test case.
   kCaptured = 'c',

@@ -75,11 +75,15 @@ class _Finder:
             execute = spec.loader.exec_module
 
             def execute_and_swap(module: ModuleType) -> None:
-                execute(module)
-                if module.__name__ == name:  # One loader may serve all of an archive's modules.
+                if module.__name__ != name:  # One loader may serve all of an archive's modules.
+                    execute(module)
+                    return
+                try:
+                    execute(module)
                     _swap(module)
+                finally:  # An import that fails leaves the program no ONNX Runtime either.
+                    _record("p", str(os.getpid()))
 
-            _record("p", str(os.getpid()))
             vars(spec.loader)["exec_module"] = execute_and_swap
         return spec
 

@@ -1,6 +1,7 @@
 """`samebit exec`, on programs that use the real ONNX Runtime of the test environment."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -98,6 +99,67 @@ onnxruntime.InferenceSession("model.onnx", options).run(None, {"x": numpy.ones((
         assert op_type in {node.op_type for node in onnx.load(tmp_path / f"{name}.onnx").graph.node}
 
 
+def test_orts_optimiser_saves_a_model_that_samebit_refuses_only_when_it_is_used(python, tmp_path):
+    model = model_of("g (a, float[2, 2] b) => (y) { y = com.microsoft.SparseToDenseMatMul(a, b) }")
+    model.opset_import.add(domain="com.microsoft", version=1)
+    sparse = onnx.helper.make_sparse_tensor_value_info("a", onnx.TensorProto.FLOAT, [2, 2])
+    model.graph.input[0].CopyFrom(sparse)
+    onnx.save(model, tmp_path / "model.onnx")
+    python("""
+import onnxruntime, pytest, samebit
+options = onnxruntime.SessionOptions()
+pytest.raises(samebit.Unsupported, onnxruntime.InferenceSession, "model.onnx", options)
+options.optimized_model_filepath = "optimised.onnx"
+session = onnxruntime.InferenceSession("model.onnx", options)
+for use in (session.get_inputs, session.get_outputs, lambda: session.run(None, {})):
+    pytest.raises(samebit.Unsupported, use)
+""")
+    assert len(onnx.load(tmp_path / "optimised.onnx").graph.node) == 1
+
+
+def test_set_seed_is_the_default_seed_of_later_sessions(python, tmp_path):
+    model = model_of("g () => (float[4] y) { y = RandomUniform<shape = [4]>() }")
+    onnx.save(model, tmp_path / "model.onnx")
+    python("""
+import onnxruntime
+def draw(seed=0):
+    options = onnxruntime.SessionOptions(seed=seed)
+    return onnxruntime.InferenceSession("model.onnx", options).run(None, {})[0].tolist()
+unseeded, of_5, of_7 = draw(), draw(5), draw(7)
+onnxruntime.set_seed(5)
+assert draw() == of_5 != unseeded
+assert draw(7) == of_7
+""")
+
+
+def test_a_shared_arena_with_a_bound_is_refused(python):
+    python(f"""
+import onnxruntime as ort, pytest, samebit
+memory = ort.OrtMemoryInfo("Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.CPU)
+model, sharing = {str(demo.MODEL)!r}, ort.SessionOptions()
+sharing.add_session_config_entry("session.use_env_allocators", "1")
+ort.create_and_register_allocator(memory, ort.OrtArenaCfg(0, -1, -1, -1))
+ort.InferenceSession(model, sharing)
+ort.create_and_register_allocator(memory, ort.OrtArenaCfg({{"max_mem": 1000}}))
+ort.InferenceSession(model)
+pytest.raises(samebit.Unsupported, ort.InferenceSession, model, sharing).match("max_mem")
+""")
+
+
+def test_an_output_is_bound_to_orts_own_device():
+    model = model_of("g (float[2] x) => (float[2] y, float[2] z) { y = Neg(x) z = Abs(x) }")
+    session = samebit.InferenceSession(model.SerializeToString())
+    binding, z = session.io_binding()._iobinding, np.zeros(2, np.float32)
+    cpu, gpu = (onnxruntime.OrtDevice.make(name, 0)._get_c_device() for name in ("cpu", "cuda"))
+    binding.bind_cpu_input("x", np.float32([1, -2]))
+    binding.bind_output("y", cpu)
+    binding.bind_output("z", cpu, np.float32, [2], z.ctypes.data)
+    session.run_with_iobinding(binding)
+    assert (binding.copy_outputs_to_cpu()[0].tolist(), z.tolist()) == ([-1, 2], [1, 2])
+    with pytest.raises(samebit.Error, match="on the device 'cpu'"):
+        binding.bind_output("y", gpu)
+
+
 def test_a_program_catches_errors_by_orts_names(python):
     printed = python("""
 from onnxruntime import InferenceSession
@@ -133,6 +195,24 @@ session.run(["digit"], {{"image": numpy.load({str(demo.IMAGE)!r})}}, None)
     assert "served a Python" not in result.stderr
 
 
+def test_it_says_when_a_python_executes_itself_again_without_the_swap(python):
+    again = """
+import os, sys
+os.execve(sys.executable, [sys.executable, "-c", "import onnxruntime"], os.environ | {})
+"""
+    assert "ITSELF" not in python(READ_DIGIT + again.format("{}")).stderr
+    notes = python(READ_DIGIT + again.format({"PYTHONPATH": ""})).stderr
+    assert "ITSELF served a Python" in notes
+
+
+def test_a_model_that_runs_in_a_cleared_environment_is_not_listed(cli):
+    program = "import onnxruntime; print(onnxruntime.get_build_info())"
+    quiet = "ORT_DISABLE_TELEMETRY=1"
+    result = cli.run("exec", "--", "env", "-i", quiet, sys.executable, "-c", program)
+    assert result.stdout.startswith("ORT Build Info")
+    assert "samebit ran NO model" in result.stderr
+
+
 def test_the_command_keeps_its_words_and_its_status(cli):
     words = ["--json", "--help", "[a,b]", "", "--", "$HOME"]
     result = cli.run("exec", "--", "sh", "-c", 'printf "%s|" "$@"; exit 7', "sh", *words, status=7)
@@ -150,6 +230,51 @@ def test_a_signal_reaches_the_command(cli, tmp_path):
         process.terminate()
         assert process.wait(30) == 128 + signal.SIGTERM
     assert list(tmp_path.iterdir()) == []
+
+
+COUNT_SIGNALS = """
+import os, signal, sys
+arrivals, wakeup = os.pipe()
+os.set_blocking(wakeup, False)
+signal.set_wakeup_fd(wakeup)
+for number in (signal.SIGINT, signal.SIGTERM):
+    signal.signal(number, lambda *_: None)
+print("ready", flush=True)
+while (number := os.read(arrivals, 1)[0]) != signal.SIGTERM:
+    print(number, flush=True)
+"""
+
+
+def test_a_signal_arrives_once_whether_it_is_sent_to_samebit_or_to_its_group(cli):
+    command = [cli.executable, "exec", "--", sys.executable, "-c", COUNT_SIGNALS]
+    pipes = {"stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(command, start_new_session=True, **pipes) as process:
+        try:
+            process.stdout.readline()
+            for send in (os.kill, os.killpg, os.killpg, os.kill):
+                send(process.pid, signal.SIGINT)
+                assert int(process.stdout.readline()) == signal.SIGINT
+                assert select.select([process.stdout], [], [], 0.3)[0] == []
+        finally:
+            process.terminate()
+        assert process.wait(30) == 0
+
+
+def test_the_command_ends_when_samebit_is_killed(cli, tmp_path):
+    command = [cli.executable, "exec", "--", "sh", "-c", "echo ready; exec sleep 60"]
+    variables = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=variables) as process:
+        process.stdout.readline()
+        process.kill()
+        process.communicate(timeout=30)  # The output ends when no process holds it.
+
+
+def test_capture_refuses_a_folder_that_holds_an_earlier_case(python, cli, tmp_path):
+    python(READ_DIGIT, "--capture", "cases")
+    [case] = tmp_path.glob("cases/*")
+    error = cli.error("exec", "--capture", "cases", "--", "touch", "started")
+    assert f"already holds the case '{case.name}'" in error
+    assert not (tmp_path / "started").exists()
 
 
 def test_capture_saves_three_runs_of_each_model_as_cases(python, cli, tmp_path):

@@ -84,13 +84,22 @@ class IOBinding:
     def bind_output(
         self,
         name: str,
-        device_type: str = "cpu",
-        device_id: int = 0,
-        element_type: ElementType | None = None,
-        shape: Sequence[int] | None = None,
+        device_type: Any = "cpu",
+        device_id: Any = 0,
+        element_type: Any = None,
+        shape: Any = None,
         buffer_ptr: int | None = None,
     ) -> None:
-        """Without `buffer_ptr`, each run makes a new value."""
+        """Without `buffer_ptr`, each run makes a new value.
+
+        As in ONNX Runtime's inner binding, one of its OrtDevices may stand for both `device_type`
+        and `device_id`.
+        """
+        if hasattr(device_type, "device_type"):
+            device = getattr(device_type, "_ort_device", device_type)
+            device_type = "cpu" if device.device_type() == device.cpu() else "gpu"
+            if buffer_ptr is None:
+                element_type, shape, buffer_ptr = device_id, element_type, shape
         check_device(device_type)
         place = None if buffer_ptr is None else _view_memory(element_type, shape, buffer_ptr)
         self._places[name] = place

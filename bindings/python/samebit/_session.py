@@ -73,12 +73,12 @@ class InferenceSession:
         self._model_path = self._source.given_path
         self._model_bytes = None if self._model_path else self._source.contents
         settings = Settings.of(self._sess_options, backend, threads, target)
-        self._load(self._source, settings if gpu is None else settings.on_gpu(gpu))
-        if self._sess_options.optimized_model_filepath:
-            self._save_optimized(ignored)
+        self._start(settings if gpu is None else settings.on_gpu(gpu), ignored)
 
-    def _save_optimized(self, keywords: dict[str, object]) -> None:
-        self._source.save(self._sess_options.optimized_model_filepath)
+    def _start(self, settings: Settings, keywords: dict[str, object]) -> None:
+        self._load(self._source, settings)
+        if self._sess_options.optimized_model_filepath:
+            self._source.save(self._sess_options.optimized_model_filepath)
 
     def _load(self, source: Source, settings: Settings) -> None:
         self._engine = source.load(settings)

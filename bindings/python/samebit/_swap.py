@@ -2,12 +2,15 @@
 imported. The rest of that package, such as its quantizer and its optimiser, stays as it is."""
 
 import functools
+import operator
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import samebit
+from samebit._source import Settings
 
 _NAMES = """ExecutionMode ExecutionOrder GraphOptimizationLevel ModelMetadata NodeArg OrtValueVector
     RunOptions SessionOptions get_available_providers get_build_info get_device""".split()  # noqa: SIM905
@@ -27,7 +30,68 @@ _real = SimpleNamespace()
 """What ONNX Runtime's package held before the swap."""
 
 
+@dataclass
+class _Environment:
+    """What a program has set for all of its later sessions."""
+
+    seed: int = 0
+    has_bounded_arena: bool = False
+
+
+_environment = _Environment()
+
+
+def set_seed(seed: int) -> None:
+    """The seed of later sessions whose options have none."""
+    _environment.seed = operator.index(seed) % 2**64
+
+
+def create_and_register_allocator(memory_info: object, arena: Any) -> None:
+    _environment.has_bounded_arena = arena is not None and arena.max_mem not in (0, 2**64 - 1)
+
+
+def create_and_register_allocator_v2(
+    provider: str, memory_info: object, provider_options: object, arena: Any
+) -> None:
+    create_and_register_allocator(memory_info, arena)
+
+
+_FUNCTIONS = set_seed, create_and_register_allocator, create_and_register_allocator_v2
+_LOADED = {"_engine", "_settings", "_inputs", "_outputs", "_providers", "_provider_options"}
+"""The attributes that a session gets by loading its model."""
+
+
 class InferenceSession(samebit.InferenceSession):
+    def _start(self, settings: Settings, keywords: dict[str, object]) -> None:
+        options = self._sess_options
+        shares_allocators = options._entries.get("session.use_env_allocators") == "1"
+        if shares_allocators and _environment.has_bounded_arena:
+            raise samebit.Unsupported(
+                "samebit cannot honour the max_mem of the environment's arena; set the limit "
+                "memory instead, as in SAMEBIT_LIMITS=memory=2G"
+            )
+        if options.seed == 0 and "samebit.seed" not in options._entries:
+            settings = replace(settings, seed=_environment.seed)
+        try:
+            self._load(self._source, settings)
+        except (samebit.Unsupported, samebit.InvalidModel) as error:
+            if not options.optimized_model_filepath:
+                raise
+            # The program may want only the saved file, so the error waits for the session's use.
+            self._load_error = error
+        if options.optimized_model_filepath:
+            try:
+                self._save_optimized(keywords)
+            except Exception as error:
+                if "_load_error" in vars(self):
+                    raise self._load_error from error
+                raise
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _LOADED and "_load_error" in vars(self):
+            raise self._load_error
+        return object.__getattribute__(self, name)
+
     def _save_optimized(self, keywords: dict[str, object]) -> None:
         """ONNX Runtime's tools optimise a model this way, so let it do that. It runs nothing."""
         ours, theirs = self._sess_options, _real.SessionOptions()
@@ -95,6 +159,7 @@ def swap(onnxruntime: ModuleType, record: Callable[[str, str], None]) -> None:
     # ONNX Runtime's own wrappers must go on finding its names, in their module and in its `C`.
     vars(collection)["C"] = SimpleNamespace(**vars(state))
     ours = {name: getattr(samebit, name) for name in _NAMES}
+    ours |= {function.__name__: function for function in _FUNCTIONS}
     for module in (core, state):
         vars(module).update(ours | _ERRORS)
     sessions = {

@@ -3,11 +3,13 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
 #include <array>
 #include <atomic>
@@ -17,13 +19,10 @@
 #include <cstdlib>
 #include <exception>
 #include <system_error>
+#include <utility>
 
 #include "base/format.h"
 #include "base/job.h"
-
-#ifndef __GLIBC__
-extern "C" char** environ;
-#endif
 
 namespace samebit {
 namespace {
@@ -107,13 +106,130 @@ int close_and_wait(int pipe, pid_t child) {
   return wait_for(child);
 }
 
-std::atomic<pid_t> running_command = 0;
+constexpr std::array kPassedOn = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
-/// What a terminal sends, such as Ctrl-C, has no sender, and has reached the command too.
-void pass_signal_on(int number, siginfo_t* details, void* /*context*/) {
-  if (const pid_t child = running_command;
-      child != 0 && details->si_pid != 0 && details->si_pid != child) {
-    kill(child, number);
+/// For each signal that has arrived and awaits passing on, the process that sent it.
+std::array<std::atomic<pid_t>, NSIG> senders;
+constexpr pid_t kNoSender = -1;
+
+void note_signal(int number, siginfo_t* details, void* /*context*/) {
+  senders[number] = details->si_pid;
+}
+
+/// Forks, with a pipe that no program inherits. Returns the child's number, or -1 and no pipe.
+pid_t fork_with_pipe(std::array<int, 2>& ends) {
+  if (pipe(ends.data()) != 0) {
+    return -1;
+  }
+  for (const int end : ends) {
+    fcntl(end, F_SETFD, FD_CLOEXEC);
+  }
+  const pid_t child = fork();
+  if (child < 0) {
+    const int cause = errno;
+    close(ends[0]);
+    close(ends[1]);
+    errno = cause;
+  }
+  return child;
+}
+
+/// A signal does not say whether it was sent to this process or to its whole group. A sentinel is
+/// an idle member of the group that any such signal kills, so its fate tells.
+struct Sentinel {
+  pid_t process = -1;
+  /// It ends when this pipe is closed.
+  int lifeline = -1;
+
+  static Sentinel start() {
+    std::array<int, 2> ends{};
+    const pid_t child = fork_with_pipe(ends);
+    if (child < 0) {
+      return {};
+    }
+    if (child > 0) {
+      close(ends[0]);
+      return {child, ends[1]};
+    }
+    close(ends[1]);
+    dup2(ends[0], STDIN_FILENO);
+    fcntl(STDIN_FILENO, F_SETFD, 0);
+    const rlimit no_core{0, 0};
+    setrlimit(RLIMIT_CORE, &no_core);
+    for (const int number : kPassedOn) {
+      signal(number, SIG_DFL);
+    }
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    // Under this program's name it would share the signals of whoever picks processes by name.
+    execl("/bin/cat", "cat", nullptr);
+    char byte = 0;
+    transfer_all(read, STDIN_FILENO, &byte, 1);
+    _exit(EXIT_SUCCESS);
+  }
+
+  /// Ends it. Returns the signal that had killed it, or else 0.
+  int dismiss() const {
+    if (process < 0) {
+      return 0;
+    }
+    kill(process, SIGCONT);
+    const int status = close_and_wait(lifeline, process);
+    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  }
+};
+
+/// The program gets the signal mask `mask`. On Linux it is killed if this process is.
+pid_t start_program(const std::vector<std::string>& words, const sigset_t& mask) {
+  std::vector<char*> arguments;
+  for (const std::string& word : words) {
+    arguments.push_back(const_cast<char*>(word.c_str()));
+  }
+  arguments.push_back(nullptr);
+  const pid_t parent = getpid();
+  std::array<int, 2> ends{};
+  const pid_t child = fork_with_pipe(ends);
+  int cause = errno;
+  if (child == 0) {
+#ifdef __linux__
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
+    if (getppid() == parent) {
+      pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+      execvp(arguments[0], arguments.data());
+      cause = errno;
+      transfer_all(write, ends[1], reinterpret_cast<const char*>(&cause), sizeof(cause));
+    }
+    _exit(EXIT_FAILURE);
+  }
+  if (child > 0) {
+    close(ends[1]);
+    if (!transfer_all(read, ends[0], reinterpret_cast<char*>(&cause), sizeof(cause))) {
+      close(ends[0]);
+      return child;
+    }
+    close_and_wait(ends[0], child);
+  }
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+  fail(cause == ENOENT ? ErrorCode::kFileNotFound : ErrorCode::kIo, "cannot run {}: {}",
+       quote(words[0]), std::generic_category().message(cause));
+}
+
+/// Passes on the signals that have arrived, but for those that the command has had or has sent.
+void pass_signals_on(pid_t command, Sentinel& sentinel) {
+  std::optional<int> sent_to_group;
+  for (const int number : kPassedOn) {
+    const pid_t sender = senders[number].exchange(kNoSender);
+    if (sender == kNoSender) {
+      continue;
+    }
+    if (!sent_to_group) {
+      sent_to_group = std::exchange(sentinel, Sentinel::start()).dismiss();
+    }
+    if (sender != command && (number != *sent_to_group || getpgid(command) != getpgrp())) {
+      kill(command, number);
+    }
   }
 }
 
@@ -150,41 +266,36 @@ std::optional<std::string> run_in_child(FunctionRef<void(Send)> work,
 }
 
 int call_program(const std::vector<std::string>& words) {
-  std::vector<char*> arguments;
-  for (const std::string& word : words) {
-    arguments.push_back(const_cast<char*>(word.c_str()));
-  }
-  arguments.push_back(nullptr);
   signal(SIGCHLD, SIG_DFL);  // If that is ignored, there is no status to wait for.
-  // Signals wait until there is a child to pass them to. The child gets this process's own
-  // settings.
-  constexpr std::array kPassedOn = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-  sigset_t all;
-  sigset_t usual;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &usual);
-  posix_spawnattr_t settings;
-  posix_spawnattr_init(&settings);
-  posix_spawnattr_setsigmask(&settings, &usual);
-  posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETSIGMASK);
-  pid_t child = 0;
-  const int cause =
-      posix_spawnp(&child, arguments[0], nullptr, &settings, arguments.data(), environ);
-  posix_spawnattr_destroy(&settings);
-  running_command = cause == 0 ? child : 0;
-  struct sigaction action = {};
-  action.sa_sigaction = pass_signal_on;
-  action.sa_flags = SA_SIGINFO;
+  // Signals arrive only in sigsuspend, once there is a command to pass them to.
+  sigset_t awaited;
+  sigemptyset(&awaited);
+  sigaddset(&awaited, SIGCHLD);
   for (const int number : kPassedOn) {
+    sigaddset(&awaited, number);
+  }
+  sigset_t usual;
+  pthread_sigmask(SIG_BLOCK, &awaited, &usual);
+  const pid_t command = start_program(words, usual);
+  struct sigaction action = {};
+  action.sa_sigaction = note_signal;
+  action.sa_flags = SA_SIGINFO;
+  sigaction(SIGCHLD, &action, nullptr);
+  for (const int number : kPassedOn) {
+    senders[number] = kNoSender;
     sigaction(number, &action, nullptr);
   }
-  pthread_sigmask(SIG_SETMASK, &usual, nullptr);
-  if (cause != 0) {
-    fail(cause == ENOENT ? ErrorCode::kFileNotFound : ErrorCode::kIo, "cannot run {}: {}",
-         quote(words[0]), std::generic_category().message(cause));
+  sigset_t while_waiting = usual;
+  sigdelset(&while_waiting, SIGCHLD);
+  Sentinel sentinel = Sentinel::start();
+  int status = 0;
+  while (waitpid(command, &status, WNOHANG) == 0) {
+    sigsuspend(&while_waiting);
+    pass_signals_on(command, sentinel);
   }
-  const int status = wait_for(child);
-  running_command = 0;
+  sentinel.dismiss();
+  signal(SIGCHLD, SIG_DFL);
+  pthread_sigmask(SIG_SETMASK, &usual, nullptr);
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
