@@ -23,7 +23,7 @@ Every operator in the registry, under the page that gives its formula and samebi
 the specification is silent. An operator of ONNX has all of its versions up to opset 27, and every
 element type that they allow, except that Col2Im refuses strings. A newer opset loads as long as its
 nodes use only attributes and inputs that samebit knows. ImageDecoder, the training operators and
-two of ONNX Runtime's are [left out](operators/left-out.md). Opsets 28 and 29 are
+three of ONNX Runtime's are [left out](operators/left-out.md). Opsets 28 and 29 are
 [nearly whole](operators/newer-opsets.md).
 """
 

@@ -4,12 +4,15 @@ import json
 
 import conformance
 import demo
+import language_model_cases
 import numpy as np
 import onnx
 import ort_cases
 import pytest
 from graphs import model_of
 from machines import MACHINES
+
+ORT_CASES = ort_cases.CASES | language_model_cases.CASES
 
 
 @pytest.fixture(params=MACHINES.values(), ids=MACHINES)
@@ -80,13 +83,13 @@ def test_conformance_cases_have_the_bits_of_the_host(machine, fingerprints_of_th
 @pytest.fixture(scope="module")
 def ort_case_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ort_cases")
-    for name, sample in ort_cases.CASES.items():
+    for name, sample in ORT_CASES.items():
         sample.save(folder / name, sample.on_samebit(backend="reference"))
     return folder
 
 
 def ort_case_fingerprints(machine, folder, *options):
-    report = json.loads(machine.samebit("test", "--json", *options, *ort_cases.CASES, cwd=folder))
+    report = json.loads(machine.samebit("test", "--json", *options, *ORT_CASES, cwd=folder))
     return {case["name"]: case["fingerprints"] for case in report["cases"]}
 
 
@@ -94,6 +97,6 @@ def test_the_operators_of_onnx_runtime_have_the_bits_of_the_host(machine, ort_ca
     expected = ort_case_fingerprints(
         MACHINES["host-gcc"], ort_case_folder, "--backend", "reference"
     )
-    assert len(expected) == len(ort_cases.CASES)
+    assert len(expected) == len(ORT_CASES)
     assert all(expected.values())
     assert ort_case_fingerprints(machine, ort_case_folder) == expected

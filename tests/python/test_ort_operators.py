@@ -1,5 +1,6 @@
 """The operators that ONNX Runtime (ORT) has beyond ONNX's, against the installed ORT."""
 
+import copy
 import functools
 import re
 from collections import defaultdict
@@ -20,7 +21,7 @@ LANGUAGE_MODEL_OPERATORS = {
     for name in (
         *("BeamSearch", "BranchwiseRMSNorm", "CausalConvWithState"),
         *("DecoderMaskedMultiHeadAttention", "EngramGate", "GatedAdd"),
-        *("GatedDeltaNet", "GatedRMSNorm", "GatherPacked"),
+        *("GatedDeltaNet", "GatedRMSNorm"),
         *("GreedySearch", "HyperConnectionPostMix", "HyperConnectionPreMix"),
         *("LinearAttention", "LinearAttentionGate", "MRotaryEmbedding"),
         *("MoE", "MoEGroupRouter", "NGramHashMapping"),
@@ -29,7 +30,7 @@ LANGUAGE_MODEL_OPERATORS = {
         "WhisperBeamSearch",
     )
 }
-"""Those that samebit may lack, although the docs do not leave them out."""
+"""Their cases are in language_model_cases.py, and not in ort_cases.py."""
 
 ATTENTION_OPERATORS = {
     f"com.microsoft.{name}"
@@ -68,8 +69,30 @@ def test_a_node_agrees_with_ort_and_has_one_set_of_bits(name):
     )
 
 
+FLAGS = {
+    "MeanVarianceNormalization": ["across_channels", "normalize_variance"],
+    "ms.Attention": ["unidirectional"],
+    "ms.MultiHeadAttention": ["unidirectional"],
+    "ms.MurmurHash3": ["positive"],
+    "ms.NhwcMaxPool": ["ceil_mode"],
+    "ms.QAttention": ["unidirectional"],
+    "ms.QLinearAveragePool": ["ceil_mode"],
+}
+
+
+@pytest.mark.parametrize("value", [-1, 2])
+@pytest.mark.parametrize("operator", FLAGS)
+def test_a_flag_that_is_neither_0_nor_1_means_what_it_does_on_ort(operator, value):
+    name = f"{operator}-0"
+    for flag in FLAGS[operator]:
+        sample = copy.deepcopy(CASES[name])
+        [attribute] = (x for x in sample.model.graph.node[0].attribute if x.name == flag)
+        attribute.i = value
+        assert difference(sample.on_samebit(), sample.on_ort(), TOLERANCES.get(name, 1e-4)) is None
+
+
 def test_whatever_ort_registers_is_here_or_is_left_out_with_a_reason():
-    missing = operators_of_ort() - set(samebit.operators()) - LANGUAGE_MODEL_OPERATORS
+    missing = operators_of_ort() - set(samebit.operators())
     assert missing == set(
         re.findall(r"(?m)^\| (com\.microsoft\.\w+) \|", LEFT_OUT.read_text("utf-8"))
     )

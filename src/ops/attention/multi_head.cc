@@ -62,7 +62,8 @@ void keep_capacity(std::int64_t length, AttentionSpec& spec) {
 MultiHeadOperator::MultiHeadOperator(Setup& setup, std::size_t mask, std::size_t bias,
                                      std::size_t past_length)
     : options_{.scale = nonzero_scale(setup),
-               .keys_after = setup.flag("unidirectional") ? 0 : AttentionOptions::kUnbounded},
+               .keys_after =
+                   setup.integer("unidirectional", 0) == 1 ? 0 : AttentionOptions::kUnbounded},
       filter_(setup.real("mask_filter_value", -10000)),
       head_count_(head_count(setup, "num_heads")),
       mask_(mask),

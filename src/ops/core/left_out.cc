@@ -26,6 +26,10 @@ std::string_view reason_and_remedy(std::string_view name) {
     return "its weights are in a packing that is private to ONNX Runtime. Quantize the model to "
            "MatMulNBits instead";
   }
+  if (name == "com.microsoft.GatherPacked") {
+    return "four of its formats need ggml's codebooks, which samebit lacks. Quantize the table for "
+           "GatherBlockQuantized instead";
+  }
   if (std::ranges::count(kTrainingOperators, name) != 0) {
     return "samebit runs models, and does not train them. Export the trained model for inference, "
            "without its gradient and optimizer nodes";

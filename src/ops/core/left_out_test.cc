@@ -8,6 +8,7 @@ namespace {
 TEST(LeftOutOperators, AreListedAsUnsupportedAndRefusedWithARemedy) {
   const std::vector<std::pair<std::string, std::string>> rows = {
       {"ImageDecoder", "Decode the image first"},
+      {"com.microsoft.GatherPacked", "GatherBlockQuantized"},
       {"com.microsoft.MatMulFpQ4", "MatMulNBits"},
       {"com.microsoft.SparseToDenseMatMul", "a dense matrix"},
       {"ai.onnx.preview.training.Adagrad", "Export the trained model"},

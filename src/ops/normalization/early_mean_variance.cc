@@ -43,14 +43,14 @@ class MeanSubtraction : public Operator {
 void upgrade_mean_variance(Upgrade& upgrade) {
   Attributes& attributes = upgrade.node().attributes;
   if (upgrade.node().opset < kFirstOpsetWithAxes && !attributes.contains("axes")) {
-    const bool is_across = attributes.find<std::int64_t>("across_channels").value_or(0) != 0;
+    const bool is_across = attributes.find<std::int64_t>("across_channels").value_or(0) == 1;
     attributes.set("axes", is_across ? Ints{0, 1, 2, 3} : Ints{0, 2, 3});
     attributes.erase("across_channels");
   }
 }
 
 std::unique_ptr<Operator> create_mean_subtraction(Setup& setup) {
-  if (setup.opset() >= kFirstOpsetWithAxes || setup.flag("normalize_variance", true)) {
+  if (setup.opset() >= kFirstOpsetWithAxes || setup.integer("normalize_variance", 1) == 1) {
     return nullptr;
   }
   return std::make_unique<MeanSubtraction>(setup);

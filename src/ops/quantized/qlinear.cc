@@ -105,10 +105,16 @@ void expand_pool(Expansion& node, std::string_view op_type, Attributes attribute
   quantize(node, is_channels_last ? node.move_axis(y, 1, -1) : y, 3, node.setup().input(0));
 }
 
+/// Adds the node's `ceil_mode`. In ONNX Runtime's own pools, only the value 1 rounds up.
+Attributes with_ceil_mode(Expansion& node, Attributes attributes) {
+  attributes.set("ceil_mode", std::int64_t{node.setup().integer("ceil_mode", 0) == 1 ? 1 : 0});
+  return attributes;
+}
+
 void expand_average_pool(Expansion& node) {
   expand_pool(node, "AveragePool",
-              node.pass_on({"auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads",
-                            "strides"}));
+              with_ceil_mode(node, node.pass_on({"auto_pad", "count_include_pad", "kernel_shape",
+                                                 "pads", "strides"})));
 }
 
 void expand_channels_last_max_pool(Expansion& node) {
@@ -116,7 +122,8 @@ void expand_channels_last_max_pool(Expansion& node) {
   node.setup().set_output(0, node.setup().input(0, kByteTypes));
   const ValueId y = node.add(
       "MaxPool", {node.move_axis(node.input(0), -1, 1)},
-      node.pass_on({"auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "strides"}));
+      with_ceil_mode(node,
+                     node.pass_on({"auto_pad", "dilations", "kernel_shape", "pads", "strides"})));
   node.move_axis(y, 1, -1);
 }
 

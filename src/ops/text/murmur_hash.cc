@@ -56,7 +56,7 @@ class MurmurHash3 : public ShapePreserving {
     using enum ElementType;
     setup.expect_inputs(1);
     setup.input(0, {kString, kFloat32, kFloat64, kInt32, kInt64, kUInt32, kUInt64});
-    setup.set_output(0, setup.flag("positive", true) ? kUInt32 : kInt32);
+    setup.set_output(0, setup.integer("positive", 1) == 1 ? kUInt32 : kInt32);
   }
 
   void run(Context& context) const override {
