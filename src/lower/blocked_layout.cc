@@ -34,6 +34,20 @@ const Tensor* initializer(const Graph& graph, ValueId value) {
                                                            : nullptr;
 }
 
+/// Has no axes unless all of the sizes are declared.
+Shape declared_shape(const Graph& graph, ValueId value) {
+  Shape shape;
+  if (value != kNoValue && graph.values[value].shape) {
+    for (const Dimension& dimension : *graph.values[value].shape) {
+      if (!dimension.size) {
+        return {};
+      }
+      shape.push_back(*dimension.size);
+    }
+  }
+  return shape;
+}
+
 /// What the shapes in a graph and its subgraphs say, and the filters that may say more.
 class BlockEvidence {
  public:
@@ -45,7 +59,7 @@ class BlockEvidence {
       has_blocks = has_blocks || node.domain == ops::kNchwcDomain;
       std::int64_t channels = layout.is_blocked(node.input(0)) ? padded[node.input(0)] : 0;
       if (is_nchwc(node, "Conv")) {
-        channels = read_conv(initializer(graph, node.input(1)), layout.is_blocked(node.input(0)));
+        channels = read_conv(graph, node.input(1), layout.is_blocked(node.input(0)));
       } else if (is_nchwc(node, "ReorderOutput")) {
         const std::int64_t kept = node.attributes.find<std::int64_t>("channels").value_or(0);
         if (kept > 0 && channels - kept >= kNarrowBlock) {
@@ -69,22 +83,28 @@ class BlockEvidence {
   std::optional<std::int64_t> proven;
   /// Those that fit blocks of either size.
   std::vector<Tensor> filters;
+  /// Whether other filters may fit both, but are not float32 initializers and so tell nothing.
+  bool has_unread_filters = false;
 
  private:
   void prove(std::int64_t block_size) { proven = proven.value_or(block_size); }
 
   /// Returns the number of filters, if it is known.
-  std::int64_t read_conv(const Tensor* weights, bool reads_blocks) {
-    if (weights == nullptr || weights->rank() != 4) {
+  std::int64_t read_conv(const Graph& graph, ValueId value, bool reads_blocks) {
+    const Tensor* weights = initializer(graph, value);
+    const Shape shape = weights != nullptr ? weights->shape() : declared_shape(graph, value);
+    if (shape.rank() != 4) {
+      has_unread_filters = has_unread_filters || (weights == nullptr && value != kNoValue);
       return 0;
     }
-    const Shape& shape = weights->shape();
     if (!ops::fills_blocks(shape, kWideBlock)) {
       prove(kNarrowBlock);
     } else if (shape[1] >= kNarrowBlock && shape[1] < kWideBlock) {
       // Only an input of fewer channels than a block is read as it is.
       prove(reads_blocks ? kNarrowBlock : kWideBlock);
-    } else if (weights->type() == ElementType::kFloat32 && weights->size() > shape[0]) {
+    } else if (weights == nullptr || weights->type() != ElementType::kFloat32) {
+      has_unread_filters = true;
+    } else if (weights->size() > shape[0]) {
       filters.push_back(*weights);
     }
     return shape[0];
@@ -128,7 +148,10 @@ class Reading {
         }
       }
     }
-    padding_ += padding_of(by_filter) + (shape[1] < block_size_ ? 0 : padding_of(by_channel));
+    // Where most weights are zeros, a last filter may be all zeros by chance.
+    if (std::ranges::count(filters.elements<float>(), 0.0F) <= filters.size() / 4 * 3) {
+      padding_ += padding_of(by_filter) + (shape[1] < block_size_ ? 0 : padding_of(by_channel));
+    }
 
     const auto count = static_cast<double>(filters.size());
     const double mean = std::accumulate(by_filter.begin(), by_filter.end(), 0.0) / count;
@@ -170,26 +193,28 @@ std::optional<std::int64_t> stated_block_size(const Graph& graph) {
   return size;
 }
 
-std::int64_t block_size_of_weights(std::span<const Tensor> filters) {
+bool reads_alike_with_either_size(const Tensor& filters) {
+  ThreadTeam threads(1);
+  const Tensor narrow = ops::unblocked_filters(aligned(filters), kNarrowBlock, threads);
+  const Tensor wide = ops::unblocked_filters(aligned(filters), kWideBlock, threads);
+  return std::ranges::equal(narrow.elements<float>(), wide.elements<float>());
+}
+
+/// Absent if neither the zeros nor the contrast are decisive, or if they contradict each other.
+std::optional<std::int64_t> block_size_of_weights(std::span<const Tensor> filters) {
   const Reading narrow(filters, kNarrowBlock);
   const Reading wide(filters, kWideBlock);
-  const double lead = wide.contrast() - narrow.contrast();
   // The difference of two chi-squared statistics has a variance of four times their freedom.
-  const bool is_decisive = std::abs(lead) > kDecisiveMargin * 2 * std::sqrt(wide.groups());
-  if (!is_decisive && narrow.padding() == wide.padding()) {
-    note_bend(
-        "nothing shows whether the weights of {} lie in blocks of 8 or of 16, so 8 is assumed. If "
-        "the file was saved on a CPU with AVX-512, its results are wrong until it has an "
-        "initializer {} of 16",
-        ops::kNchwcDomain, quote(kStatedBlockSize));
-    return kNarrowBlock;
+  const double margin = kDecisiveMargin * 2 * std::sqrt(wide.groups());
+  const auto beats = [&](const Reading& one, const Reading& other) {
+    // Weights that are more even than chance, as an identity's are, gain contrast when mixed up.
+    return one.padding() > other.padding() ||
+           one.contrast() > std::max(other.contrast(), other.groups()) + margin;
+  };
+  if (beats(wide, narrow) == beats(narrow, wide)) {
+    return std::nullopt;
   }
-  const bool is_wide =
-      narrow.padding() == wide.padding() ? lead > 0 : wide.padding() > narrow.padding();
-  const std::int64_t block_size = is_wide ? kWideBlock : kNarrowBlock;
-  note_bend("the file does not state the block size of {}; its weights show it to be {}",
-            ops::kNchwcDomain, block_size);
-  return block_size;
+  return beats(wide, narrow) ? kWideBlock : kNarrowBlock;
 }
 
 }  // namespace
@@ -203,10 +228,25 @@ std::int64_t infer_block_size(const Graph& graph) {
   if (const std::optional<std::int64_t> stated = stated_block_size(graph)) {
     return *stated;
   }
-  if (evidence.proven || evidence.filters.empty()) {
-    return evidence.proven.value_or(kNarrowBlock);
+  if (evidence.proven) {
+    return *evidence.proven;
   }
-  return block_size_of_weights(evidence.filters);
+  if (!evidence.has_unread_filters &&
+      std::ranges::all_of(evidence.filters, reads_alike_with_either_size)) {
+    return kNarrowBlock;
+  }
+  const std::optional<std::int64_t> shown = block_size_of_weights(evidence.filters);
+  if (!shown) {
+    fail(ErrorCode::kUnsupported,
+         "ONNX Runtime saved this model with the weights of {} in blocks of 8 or of 16 channels, "
+         "and nothing in the file shows which. The wrong size would give wrong results. Load the "
+         "original model instead, or add an int64 initializer {}: 16 if the file was saved on a "
+         "CPU with AVX-512, and otherwise 8",
+         ops::kNchwcDomain, quote(kStatedBlockSize));
+  }
+  note_bend("the file does not state the block size of {}; its weights show it to be {}",
+            ops::kNchwcDomain, *shown);
+  return *shown;
 }
 
 BlockedLayout::BlockedLayout(const Graph& graph) : graph_(graph), is_blocked_(graph.values.size()) {

@@ -68,11 +68,31 @@ def test_the_block_size_is_inferred_from(evidence, block):
     assert outputs[0].tobytes() == blocked.on_samebit(backend="reference")[0].tobytes()
 
 
-def test_without_evidence_the_block_size_is_8_unless_the_model_states_it():
-    plain, narrow = one_layer(8, channels=16, filters=32)
-    _, wide = one_layer(16, channels=16, filters=32)
-    assert difference(narrow.on_samebit(), plain.on_samebit()) is None
-    assert difference(wide.on_samebit(), plain.on_samebit()) is not None
+@pytest.mark.parametrize("block", [8, 16])
+@pytest.mark.parametrize("kind", ["untrained", "an identity", "an input"])
+def test_weights_that_show_no_block_size_are_refused(kind, block):
+    _, blocked = one_layer(block, channels=32, filters=32, trained=kind == "an input")
+    graph = blocked.model.graph
+    if kind == "an identity":
+        identity = in_blocks(np.eye(32, dtype=np.float32).reshape(32, 32, 1, 1), block)
+        graph.initializer[0].CopyFrom(numpy_helper.from_array(identity, "w"))
+    elif kind == "an input":
+        weights = graph.initializer.pop(0)
+        graph.input.append(helper.make_tensor_value_info("w", weights.data_type, weights.dims))
+    with pytest.raises(samebit.Unsupported, match=r"the original model.*'nchwc_block_size'"):
+        samebit.InferenceSession(blocked.model.SerializeToString())
+
+
+def test_weights_that_read_alike_with_either_size_need_no_evidence():
+    samples = one_layer(16, channels=16, filters=32)
+    for sample in samples:
+        ones = np.ones((32, 16, 3, 3), np.float32)
+        sample.model.graph.initializer[0].CopyFrom(numpy_helper.from_array(ones, "w"))
+    assert difference(*(sample.on_samebit() for sample in samples)) is None
+
+
+def test_a_model_may_state_its_block_size():
+    plain, wide = one_layer(16, channels=16, filters=32)
     wide.model.graph.initializer.append(numpy_helper.from_array(np.int64(16), "nchwc_block_size"))
     assert difference(wide.on_samebit(), plain.on_samebit()) is None
     wide.model.graph.initializer[-1].raw_data = np.int64(4).tobytes()

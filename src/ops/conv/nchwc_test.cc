@@ -22,32 +22,32 @@ TEST(BlockedOperators, PadChannelsToWholeBlocksAndCutThemOffAgain) {
   expect_errors({{blocked("ReorderOutput"), 1, {}, {padded}, "'channels'"}});
 }
 
+/// The weights are initializers, since their shape must show the block size when the model loads.
+Tensor convolve(const Tensor& x, const std::vector<Tensor>& weights, Attributes attributes = {}) {
+  Sketch sketch;
+  std::vector<std::string> operands = {sketch.input(x)};
+  for (const Tensor& weight : weights) {
+    operands.push_back(sketch.constant(weight));
+  }
+  sketch.output(sketch.node(blocked("Conv"), operands, std::move(attributes)));
+  return run_everywhere(sketch).at(0).tensor();
+}
+
 TEST(BlockedOperators, ConvReadsFiltersThatLieSideBySide) {
   // Filter f, counted from 1, has the weights f and f + 8.
   const Tensor x = floats({1, 2, 1, 1}, {1, -1});
-  const Tensor eight = counting({1, 8, 1, 1});
+  const Tensor filters = counting({8, 2, 1, 1});
+  EXPECT_TRUE(same_tensor(convolve(x, {filters, counting({8})}),
+                          floats({1, 8, 1, 1}, {-7, -6, -5, -4, -3, -2, -1, 0})));
+  EXPECT_TRUE(same_tensor(
+      convolve(x, {filters, counting({8}), counting({1, 8, 1, 1})}, {{"activation", "Relu"}}),
+      floats({1, 8, 1, 1}, {0, 0, 0, 0, 2, 4, 6, 8})));
   // With 8 channels, filter f has the weight 8 * c + f for channel c.
   const Tensor third = floats({1, 8, 1, 1}, {0, 0, 1, 0, 0, 0, 0, 0});
-  expect_outputs({
-      {blocked("Conv"),
-       1,
-       {},
-       {x, counting({8, 2, 1, 1}), counting({8})},
-       {floats({1, 8, 1, 1}, {-7, -6, -5, -4, -3, -2, -1, 0})}},
-      {blocked("Conv"),
-       1,
-       {{"activation", "Relu"}},
-       {x, counting({8, 2, 1, 1}), counting({8}), eight},
-       {floats({1, 8, 1, 1}, {0, 0, 0, 0, 2, 4, 6, 8})}},
-      {blocked("Conv"),
-       1,
-       {},
-       {third, counting({8, 8, 1, 1})},
-       {floats({1, 8, 1, 1}, {17, 18, 19, 20, 21, 22, 23, 24})}},
-  });
-  expect_errors({
-      {blocked("Conv"), 1, {}, {x, counting({3, 2, 1, 1})}, "cannot lie in blocks of 8 channels"},
-  });
+  EXPECT_TRUE(same_tensor(convolve(third, {counting({8, 8, 1, 1})}),
+                          floats({1, 8, 1, 1}, {17, 18, 19, 20, 21, 22, 23, 24})));
+  EXPECT_TRUE(contains(error_of([&] { convolve(x, {counting({3, 2, 1, 1})}); }),
+                       "cannot lie in blocks of 8 channels"));
 }
 
 TEST(BlockedOperators, PoolAndUpsampleEachChannel) {
