@@ -68,6 +68,17 @@ TEST_P(SuppliedOutputs, GetTheOneNan) {
       other, from_bits(ElementType::kFloat32, {3}, {0x7FC00000, 0x7FC00000, 0x7FC00000})));
 }
 
+TEST_P(SuppliedOutputs, MayBeOnlySomeOfTheOutputs) {
+  const std::string updated = write_row(sketch, input);
+  sketch.output(updated);
+  const std::vector<Value> results =
+      session_for(sketch, {.backend = GetParam()})
+          .run_into(sketch.inputs(), {{updated, memory}, {input, {}}});
+  EXPECT_EQ(results[0].tensor().data(), memory.data());
+  EXPECT_TRUE(same_tensor(memory, floats({3}, {1, 9, 3})));
+  EXPECT_TRUE(same_tensor(results[1].tensor(), floats({3}, {1, 2, 3})));
+}
+
 TEST_P(SuppliedOutputs, MustFit) {
   const std::string y = sketch.node("Neg", {input});
   sketch.output(y);
