@@ -29,6 +29,7 @@ KernelFusion claim_conv_transpose;        // conv/
 KernelFusion claim_pool;                  // conv/
 KernelFusion claim_resize;                // conv/
 KernelFusion claim_chain;                 // elementwise/
+KernelFusion claim_experts;               // experts/
 KernelFusion claim_movement;              // movement/
 KernelFusion claim_half_cast;             // movement/
 KernelFusion claim_matmul;                // product/
@@ -38,6 +39,8 @@ KernelFusion claim_byte_pool;             // quantized/
 KernelFusion claim_quantized_sum;         // quantized/
 KernelFusion claim_conversion;            // quantized/
 KernelFusion claim_recurrent;             // recurrent/
+KernelFusion claim_linear_attention;      // recurrent/
+KernelFusion claim_causal_convolution;    // recurrent/
 KernelFusion claim_normalization;         // reduce/
 KernelFusion claim_reduction;             // reduce/
 KernelFusion claim_top_k;                 // reduce/

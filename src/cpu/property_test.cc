@@ -76,12 +76,159 @@ void draw_updates(Generator& draw) {
   }
 }
 
+/// Draws the weights, scales and zero points of one layer of QMoE, into its list of inputs.
+void draw_quantized_layer(Generator& draw, std::size_t layer, const Shape& sizes, Length bits,
+                          Length block_size, std::vector<std::string>& inputs) {
+  const auto bytes = [&](Shape shape) {
+    shape.back() = (shape.back() * bits + 7) / 8;
+    return draw.sketch().constant(draw.bits(ElementType::kUInt8, shape));
+  };
+  Shape scales = sizes.slice(0, 2);
+  if (block_size != 0) {
+    scales.push_back((sizes[2] + block_size - 1) / block_size);
+  }
+  inputs[2 + 3 * layer] = bytes(sizes);
+  inputs[3 + 3 * layer] = draw.weights(scales);
+  inputs[11 + layer] = draw.one_in(2) ? bytes(scales) : "";
+}
+
+template <bool kIsQuantized>
+void draw_experts(Generator& draw) {
+  const Length experts = draw.between(1, 5);
+  const bool is_long = draw.one_in(12);
+  const Length tokens = is_long ? draw.between(150, 300) : draw.length(12);
+  const Length block_size = draw.pick<Length>({0, 16, 32});
+  const Length unit = !kIsQuantized ? 1 : (draw.one_in(10) ? 8 : std::max<Length>(block_size, 16));
+  const bool has_wide_tokens = draw.one_in(2);
+  const auto draw_width = [&](bool may_be_wide) {
+    return unit * draw.between(1, (may_be_wide && !is_long ? 320 : 32) / unit);
+  };
+  const Length hidden = draw_width(has_wide_tokens);
+  const Length inner = draw_width(!has_wide_tokens);
+  const std::string activation =
+      draw.pick({"relu", "gelu", "silu", "identity", "relu2", "swiglu", "swiglu", "geglu"});
+  const bool needs_values = activation.ends_with("glu");
+  const Length fusion = needs_values ? draw.between(0, 2) : 0;
+  const bool has_parallel = needs_values ? fusion == 0 : draw.one_in(3);
+  const Length bits = draw.pick<Length>({2, 4, 4, 8});
+  Attributes attributes{{"k", draw.between(1, experts)},
+                        {"activation_type", activation},
+                        {"swiglu_fusion", fusion},
+                        {"normalize_routing_weights", draw.between(0, 1)},
+                        {"activation_alpha", draw.pick({1.0F, 1.702F})},
+                        {"activation_beta", draw.pick({0.0F, 1.0F})},
+                        {"swiglu_limit", draw.pick({0.0F, 0.5F, 7.0F})},
+                        {"swiglu_limit_after_activation", draw.between(0, 1)}};
+  std::vector<std::string> inputs(kIsQuantized ? 15 : 8);
+  inputs[0] = draw.operand({tokens, hidden}).name;
+  inputs[1] = draw.operand({tokens, experts}).name;
+  const bool is_swapped = draw.one_in(10);
+  for (std::size_t layer = 0; layer < (has_parallel ? 3U : 2U); ++layer) {
+    const Shape sizes = layer == 1 ? Shape{experts, hidden, inner}
+                                   : Shape{experts, fusion == 0 ? inner : 2 * inner, hidden};
+    if (kIsQuantized) {
+      draw_quantized_layer(draw, layer, sizes, bits, block_size, inputs);
+    } else {
+      inputs[2 + 2 * layer] = draw.weights(is_swapped ? Shape{experts, sizes[2], sizes[1]} : sizes);
+    }
+    inputs[kIsQuantized ? 4 + 3 * layer : 3 + 2 * layer] =
+        draw.one_in(2) ? draw.weights(sizes.slice(0, 2)) : "";
+  }
+  if (kIsQuantized) {
+    inputs[14] = draw.one_in(4) ? draw.operand({tokens, experts}).name : "";
+    attributes.set("expert_weight_bits", bits);
+    attributes.set("block_size", block_size);
+    attributes.set("accuracy_level", draw.pick<Length>({0, 4}));
+  }
+  draw.finish({draw.sketch().node(kIsQuantized ? "com.microsoft.QMoE" : "com.microsoft.MoE", inputs,
+                                  attributes),
+               {tokens, hidden}});
+}
+
+void output_all(Generator& draw, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    draw.sketch().output(name);
+  }
+}
+
+template <bool kIsDeltaNet>
+void draw_linear_attention(Generator& draw) {
+  const Length batch = draw.between(1, 2);
+  const bool is_long = draw.one_in(5);
+  const Length tokens = is_long ? draw.between(30, 70) : draw.length(4);
+  const Length key_heads = draw.between(1, 2);
+  const Length heads = key_heads * draw.between(1, 2);
+  const Length rows = draw.between(1, !is_long && draw.one_in(8) ? 270 : 12);
+  const Length columns = draw.between(1, 140);
+  const std::string rule = draw.pick({"gated_delta", "gated_delta", "gated", "delta", "linear"});
+  const auto per_token = [&](Length count, Length size) {
+    return draw
+        .operand(kIsDeltaNet ? Shape{batch, tokens, count, size}
+                             : Shape{batch, tokens, count * size})
+        .name;
+  };
+  const auto per_head = [&] { return draw.operand({batch, tokens, heads}).name; };
+  const Length query_heads = kIsDeltaNet || draw.one_in(2) ? key_heads : heads * draw.between(1, 3);
+  const std::string query = per_token(query_heads, rows);
+  const std::string key = per_token(key_heads, rows);
+  const std::string value = per_token(heads, columns);
+  const Shape state = {batch, heads, kIsDeltaNet ? columns : rows, kIsDeltaNet ? rows : columns};
+  const std::string past = draw.one_in(4) ? "" : draw.operand(state).name;
+  const std::string decay =
+      !rule.starts_with("gated") ? "" : (draw.one_in(3) ? per_token(heads, rows) : per_head());
+  const std::string rate = rule.ends_with("delta") ? per_head() : "";
+  const std::size_t outputs = draw.one_in(5) ? 1 : 2;
+  if (kIsDeltaNet) {
+    const Attributes attributes{{"update_rule", rule},
+                                {"gate_activation", draw.pick({"none", "softplus", "sigmoid"})},
+                                {"beta_activation", draw.pick({"none", "sigmoid"})},
+                                {"qk_l2_norm", draw.between(0, 1)}};
+    const std::vector<std::string> inputs{
+        query, key, value, "", decay, rate, past, draw.weights({heads}), draw.weights({heads})};
+    output_all(draw, draw.sketch().node_with_outputs(outputs, "com.microsoft.GatedDeltaNet", inputs,
+                                                     attributes));
+  } else {
+    const Attributes attributes{{"update_rule", rule},
+                                {"q_num_heads", query_heads},
+                                {"kv_num_heads", heads},
+                                {"scale", draw.pick({0.0F, 0.7F})}};
+    output_all(draw,
+               draw.sketch().node_with_outputs(outputs, "com.microsoft.LinearAttention",
+                                               {query, key, value, past, decay, rate}, attributes));
+  }
+}
+
+void draw_causal_convolution(Generator& draw) {
+  const Length batch = draw.between(1, 3);
+  const Length channels = draw.one_in(6) ? draw.between(510, 540) : draw.length(70);
+  const Length taps = draw.between(1, 5);
+  const Length dilation = draw.between(1, 3);
+  const bool is_last = draw.one_in(3);
+  const auto rows = [&](Length count) {
+    return draw.operand(is_last ? Shape{batch, count, channels} : Shape{batch, channels, count})
+        .name;
+  };
+  const std::vector<std::string> inputs{rows(draw.length(20)), draw.weights({channels, 1, taps}),
+                                        draw.one_in(2) ? draw.weights({channels}) : "",
+                                        draw.one_in(4) ? "" : rows((taps - 1) * dilation)};
+  const Attributes attributes{{"activation", draw.pick({"none", "silu"})},
+                              {"dilation", dilation},
+                              {"channels_last", is_last ? 1 : 0}};
+  output_all(draw, draw.sketch().node_with_outputs(2, "com.microsoft.CausalConvWithState", inputs,
+                                                   attributes));
+}
+
 std::vector<diagnose::ModelFamily> all_families() {
   std::vector<diagnose::ModelFamily> families = {
       {"scaled gemm", "gemm", draw_scaled_gemm},
       {"wide groups", "conv", draw_wide_groups},
       {"integer feed forward", "int8 gemm", draw_integer_feed_forward},
       {"updates", "definition", draw_updates},
+      {"float experts", "experts", draw_experts<false>},
+      {"quantized experts", "experts", draw_experts<true>},
+      {"linear attention", "linear attention", draw_linear_attention<false>},
+      {"gated delta net", "linear attention", draw_linear_attention<true>},
+      {"causal convolution", "causal conv", draw_causal_convolution},
   };
   std::ranges::copy(diagnose::model_families(), std::back_inserter(families));
   return families;

@@ -7,31 +7,19 @@
 #include <utility>
 
 #include "base/memory.h"
-#include "cpu/blockwise/weights.h"
+#include "cpu/blockwise/panel_product.h"
 #include "cpu/product/product.h"
 #include "cpu/step.h"
-#include "numerics/order.h"
 
 namespace samebit::cpu {
 namespace {
 
 using enum ops::MatMulNBits::Input;
-using numerics::kDotBlock;
-
-/// For more rows, it is cheaper to write the dequantized weights out once.
-constexpr Index kMostRowsInRegisters = 3;
 
 /// The left-hand rows that pass a panel before the next panel is begun, and the columns whose
 /// totals are revisited for each block of the depth. Both should stay in the L2 cache.
 constexpr Index kRowsAtOnce = 192;
 constexpr Index kColumnsAtOnce = 256;
-
-const PanelKernels& kernels_for(const BlockwiseKernels& kernels, Index bits) {
-  if (bits == 2) {
-    return kernels.two_bits;
-  }
-  return bits == 4 ? kernels.four_bits : kernels.eight_bits;
-}
 
 class BlockwiseStep final : public StepWithTail<ops::MatMulNBits> {
  public:
@@ -61,7 +49,7 @@ class BlockwiseStep final : public StepWithTail<ops::MatMulNBits> {
                   });
     };
     if (op_.quantizes_activations()) {
-      const Address quantized = binder.scratch(rows * quantized_row_words() * sizeof(Word));
+      const Address quantized = binder.scratch(rows * quantized_row_words(format_) * sizeof(Word));
       emit("blockwise integer product", [=, this](const Frame& frame, const PanelRows& all) {
         multiply_quantized(all, frame.at<Word>(quantized), frame.threads);
       });
@@ -73,20 +61,18 @@ class BlockwiseStep final : public StepWithTail<ops::MatMulNBits> {
     } else {
       const Address panels = binder.scratch(binder.thread_count() * panels_size() * sizeof(float));
       emit("blockwise gemm", [=, this](const Frame& frame, const PanelRows& all) {
-        for_regions(
-            all, frame.threads, [&](const PanelRows& band, Index begin, Index end, int worker) {
-              multiply_panels(band, begin, end, frame.at<float>(panels) + worker * panels_size());
-            });
+        for_regions(all, frame.threads,
+                    [&](const PanelRows& band, Index begin, Index end, int worker) {
+                      multiply_dequantized(kernels_, panel_kernels_, *panels_, band, begin, end,
+                                           frame.at<float>(panels) + worker * panels_size());
+                    });
       });
     }
     tail_.bind_rest(binder, output.applied_instructions);
   }
 
  private:
-  Index quantized_row_words() const {
-    return format_.blocks * (kBlockHeaderWords + format_.block_size / kBytesPerWord);
-  }
-  Index panels_size() const { return kDotBlock * panels_->width(); }
+  Index panels_size() const { return dequantized_size(*panels_); }
 
   /// Shares the product among threads, as calls of `body(rows, first_panel, end_panel, worker)`.
   template <class Body>
@@ -121,7 +107,7 @@ class BlockwiseStep final : public StepWithTail<ops::MatMulNBits> {
   }
 
   void multiply_quantized(PanelRows all, Word* quantized, ThreadTeam& threads) const {
-    const Index stride = quantized_row_words();
+    const Index stride = quantized_row_words(format_);
     threads.for_ranges(
         all.count, 0.4 * static_cast<double>(format_.depth), [&](Index begin, Index end, int) {
           for (Index row = begin; row < end; ++row) {
@@ -133,31 +119,6 @@ class BlockwiseStep final : public StepWithTail<ops::MatMulNBits> {
     all.a = quantized;
     all.a_stride = stride;
     multiply_panels(panel_kernels_.multiply_quantized, all, threads);
-  }
-
-  /// Dequantizes one block of a panel at a time, for the float product's tiles to read from cache.
-  void multiply_panels(const PanelRows& rows, Index begin, Index end, float* panels) const {
-    for (Index term = 0; term < format_.depth; term += kDotBlock) {
-      const Index terms = std::min(kDotBlock, format_.depth - term);
-      for (Index index = begin; index < end; ++index) {
-        const BlockwisePanel panel = (*panels_)[index];
-        panel_kernels_.dequantize(panel, term, terms, panels);
-        kernels_.multiply_floats(
-            {.rows = rows.count,
-             .columns = panel.columns,
-             .depth = terms,
-             .a = rows.a + rows.first * rows.a_stride + term,
-             .a_stride = rows.a_stride,
-             .b = reinterpret_cast<const Word*>(panels),
-             .c = reinterpret_cast<Word*>(rows.c) + rows.first * rows.c_stride + panel.first_column,
-             .c_stride = rows.c_stride,
-             .is_first = term == 0,
-             .is_last = term + terms == format_.depth,
-             .first_row = rows.first,
-             .first_column = panel.first_column,
-             .epilogue = rows.epilogue});
-      }
-    }
   }
 
   const PanelKernels& panel_kernels_;

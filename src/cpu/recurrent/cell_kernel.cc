@@ -1,6 +1,4 @@
-#include "cpu/recurrent/kernels.h"
-
-#include "cpu/simd/common.h"
+#include "cpu/recurrent/kernel_parts.h"
 #include "numerics/math_lanes.h"
 
 namespace samebit::cpu::SAMEBIT_TARGET {
@@ -79,8 +77,9 @@ HWY_FLATTEN void apply(const Cells& source) {
 }  // namespace
 
 const RecurrentKernels* recurrent_kernels() {
-  static const RecurrentKernels kernels{apply<rnn>, apply<lstm>, apply<gru>, apply<gru_gates>,
-                                        apply<gru_candidate>};
+  static const RecurrentKernels kernels{apply<rnn>,       apply<lstm>,          apply<gru>,
+                                        apply<gru_gates>, apply<gru_candidate>, follow_tokens,
+                                        convolve_causally};
   return &kernels;
 }
 

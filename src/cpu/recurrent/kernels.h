@@ -1,5 +1,5 @@
-// The table of kernels for the cells of RNN, LSTM and GRU, with their default activations. A cell
-// kernel turns one time step's matrix products into the next state.
+// The table of kernels for layers that carry a state from token to token: the cells of RNN, LSTM
+// and GRU with their default activations, linear attention, and causal convolution.
 #pragma once
 
 #include "cpu/kernels.h"
@@ -21,10 +21,66 @@ struct Cells {
   float* output;
 };
 
+/// Turns one time step's matrix products into the next state.
 using CellKernel = void (*)(const Cells& cells);
 
-/// Except for the last two, each takes all the layer's gates and outputs the next hidden state.
+/// The most vectors in a row of a StateBand. Each column is one chain of FMAs, and four vectors of
+/// them hide the latency. On AVX-512, 128 such rows take 32 KB, and so stay in the L1 cache.
+inline constexpr int kStateBandVectors = 4;
+
+/// As ops::LinearRecurrence::Token, with the place for its results.
+struct StateToken {
+  const float* factors;
+  const float* key;
+  const float* value;
+  const float* queries;
+  bool corrects;
+  float rate;
+  float* results;
+};
+
+/// Adjacent columns of the state of one head of linear attention, and the tokens that pass it.
+struct StateBand {
+  /// At most numerics::kDotBlock.
+  Index rows;
+  Index first_column;
+  /// Either kStateBandVectors whole vectors, or at most one.
+  Index columns;
+  /// The columns of the whole state.
+  Index stride;
+  /// The whole state, before and after the tokens. They may be the same.
+  const float* past;
+  float* present;
+  /// Room for `rows` rows of kStateBandVectors vectors.
+  float* work;
+  const StateToken* tokens;
+  Index token_count;
+  Index queries;
+  float scale;
+};
+
+/// Adjacent channels of one token of a causal convolution. All matrices have a column for each
+/// channel, and their rows lie `stride` apart.
+struct CausalWindow {
+  Index channels;
+  Index stride;
+  /// At most numerics::kDotBlock.
+  Index taps;
+  Index dilation;
+  /// The row of the first tap. Negative rows are in the past.
+  Index first_row;
+  /// Just after the last row of the past. If null, the past is all zeros.
+  const float* past_end;
+  const float* input;
+  const float* weights;
+  /// May be null.
+  const float* bias;
+  bool applies_silu;
+  float* output;
+};
+
 struct RecurrentKernels {
+  /// These three take all the layer's gates, and output the next hidden state.
   CellKernel rnn;
   CellKernel lstm;
   /// With linear_before_reset.
@@ -33,6 +89,9 @@ struct RecurrentKernels {
   /// outputs r * h. gru_candidate takes the candidate gate, for which R is multiplied by r * h.
   CellKernel gru_gates;
   CellKernel gru_candidate;
+
+  void (*follow_tokens)(const StateBand& band);
+  void (*convolve_causally)(const CausalWindow& window);
 };
 
 }  // namespace samebit::cpu

@@ -1,5 +1,4 @@
-// CausalConvWithState and its packed form: a filter for each channel, which slides over the tokens
-// and over a state that holds the tokens before them.
+#include "ops/attention/causal_convolution.h"
 
 #include <algorithm>
 
@@ -11,36 +10,28 @@
 #include "ops/core/slices.h"
 
 namespace samebit::ops {
+
+CausalFilter::CausalFilter(Setup& setup, const Layout& layout)
+    : layout_(layout),
+      applies_silu_(setup.choice<int>("activation", {"none", "silu", "swish"}) != 0),
+      dilation_(setup.node().domain.empty() && setup.opset() < 29
+                    ? 1
+                    : setup.integer_within("dilation", {.least = 1}, 1)) {
+  const ElementType type = setup.input(kInput, kNarrowFloatTypes);
+  setup.input(kWeight, {type});
+  setup.optional_inputs({layout.bias, layout.bias + 1}, {type});
+  declared_ = setup.declared_input(kInput);
+  setup.set_output(kResult, type);
+  setup.set_output(kPresentState, type);
+}
+
 namespace {
 
-class CausalConvolution : public Operator {
+class CausalConvolution : public CausalFilter {
  protected:
-  static constexpr std::size_t kInput = 0;
-  static constexpr std::size_t kWeight = 1;
-  enum Output : std::size_t { kResult, kPresentState, kUpdates };
+  CausalConvolution(Setup& setup, const Layout& layout) : CausalFilter(setup, layout) {}
 
-  struct Layout {
-    /// The index of the bias. The past state is the next input.
-    std::size_t bias;
-    bool has_channels_last;
-    bool has_state_channels_last;
-  };
-
-  CausalConvolution(Setup& setup, const Layout& layout)
-      : layout_(layout),
-        applies_silu_(setup.choice<int>("activation", {"none", "silu", "swish"}) != 0),
-        dilation_(setup.node().domain.empty() && setup.opset() < 29
-                      ? 1
-                      : setup.integer_within("dilation", {.least = 1}, 1)) {
-    const ElementType type = setup.input(kInput, kNarrowFloatTypes);
-    setup.input(kWeight, {type});
-    setup.optional_inputs({layout.bias, layout.bias + 1}, {type});
-    declared_ = setup.declared_input(kInput);
-    setup.set_output(kResult, type);
-    setup.set_output(kPresentState, type);
-  }
-
-  bool has_channels_last() const { return layout_.has_channels_last; }
+  bool has_channels_last() const { return layout().has_channels_last; }
 
   /// `channels` has the input's axes that count channels.
   void infer_outputs(Shapes& shapes, std::int64_t batch, const Shape& channels) const {
@@ -48,24 +39,25 @@ class CausalConvolution : public Operator {
     const std::int64_t count = channels.element_count();
     expect_rank(weight, 3, "weight");
     expect_shape(weight, {count, 1, std::max<std::int64_t>(weight[2], 1)}, "weight");
-    const std::int64_t kept = Shape{weight[2] - 1, weight[2] == 1 ? 1 : dilation_}.element_count();
+    const std::int64_t kept = Shape{weight[2] - 1, weight[2] == 1 ? 1 : dilation()}.element_count();
     const Shape state =
-        with_axis(with_axis(channels, layout_.has_state_channels_last ? 0 : 1, kept), 0, batch);
-    expect_shape(shapes, layout_.bias, {count}, "bias");
-    expect_shape(shapes, layout_.bias + 1, state, "past_state");
+        with_axis(with_axis(channels, layout().has_state_channels_last ? 0 : 1, kept), 0, batch);
+    expect_shape(shapes, layout().bias, {count}, "bias");
+    expect_shape(shapes, layout().bias + 1, state, "past_state");
     shapes.set_output(kResult, shapes.input(kInput));
     shapes.set_output(kPresentState, state);
   }
 
   /// `starts` has each sequence's first token, counted through the whole batch, and then the end.
   void convolve_all(Context& context, const Ints& starts) const {
-    const std::size_t past_index = layout_.bias + 1;
-    const Tensor input = rounded_to(context.input(kInput), declared_);
-    const Tensor past =
-        context.has_input(past_index) ? rounded_to(context.input(past_index), declared_) : Tensor();
+    const std::size_t past_index = layout().bias + 1;
+    const Tensor input = rounded_to(context.input(kInput), declared());
+    const Tensor past = context.has_input(past_index)
+                            ? rounded_to(context.input(past_index), declared())
+                            : Tensor();
     const std::int64_t channels = context.input(kWeight).shape()[0];
     const std::int64_t taps = context.input(kWeight).shape()[2];
-    const std::int64_t kept = (taps - 1) * dilation_;
+    const std::int64_t kept = (taps - 1) * dilation();
     const std::int64_t batch = std::ssize(starts) - 1;
     const std::int64_t usual_length = starts.back() / std::max<std::int64_t>(batch, 1);
     const auto convolve_rows = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
@@ -78,9 +70,9 @@ class CausalConvolution : public Operator {
           buffer = Tensor(ElementType::kFloat32, {kept + length});
         }
         const Line tokens =
-            line_of(starts[sequence], length, channel, channels, layout_.has_channels_last);
+            line_of(starts[sequence], length, channel, channels, layout().has_channels_last);
         const Line state =
-            line_of(sequence * kept, kept, channel, channels, layout_.has_state_channels_last);
+            line_of(sequence * kept, kept, channel, channels, layout().has_state_channels_last);
         float* line = buffer.elements<float>().data();
         for (const std::int64_t index : stoppable(kept)) {
           line[index] = context.has_input(past_index) ? past.elements<float>()[state.at(index)] : 0;
@@ -119,18 +111,13 @@ class CausalConvolution : public Operator {
 
   float convolve(const Context& context, std::int64_t channel, const float* window) const {
     const std::int64_t taps = context.input(kWeight).shape()[2];
-    float total = numerics::dot(taps, window, dilation_,
+    float total = numerics::dot(taps, window, dilation(),
                                 &context.input(kWeight).elements<float>()[channel * taps], 1);
-    if (context.has_input(layout_.bias)) {
-      total += context.input(layout_.bias).elements<float>()[channel];
+    if (context.has_input(layout().bias)) {
+      total += context.input(layout().bias).elements<float>()[channel];
     }
-    return applies_silu_ ? total * numerics::sigmoid(total) : total;
+    return applies_silu() ? total * numerics::sigmoid(total) : total;
   }
-
-  Layout layout_;
-  bool applies_silu_;
-  std::int64_t dilation_;
-  ElementType declared_;
 };
 
 class CausalConvWithState : public CausalConvolution {
@@ -172,8 +159,10 @@ class CausalConvWithState : public CausalConvolution {
 class VarlenCausalConvWithState : public CausalConvolution {
  public:
   explicit VarlenCausalConvWithState(Setup& setup)
-      : CausalConvolution(setup,
-                          {.bias = 3, .has_channels_last = true, .has_state_channels_last = false}),
+      : CausalConvolution(setup, {.bias = 3,
+                                  .has_channels_last = true,
+                                  .has_state_channels_last = false,
+                                  .is_packed = true}),
         capacity_(read_update_capacity(setup, kCounts)) {
     setup.expect_inputs(3, kPreviousMask + 1);
     setup.input(kStarts, {ElementType::kInt32});

@@ -17,7 +17,7 @@
 namespace samebit::ops {
 namespace {
 
-class GatedDeltaNet : public Operator {
+class GatedDeltaNet : public LinearRecurrence {
  public:
   explicit GatedDeltaNet(Setup& setup)
       : rule_(read_update_rule(setup)),
@@ -89,7 +89,8 @@ class GatedDeltaNet : public Operator {
     }
     const std::int64_t state_size = sizes.key * sizes.value;
     const auto follow_heads = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
-      Tensor scratch(ElementType::kFloat32, {sizes.key});
+      Tensor room(ElementType::kFloat32, {sizes.key});
+      float* scratch = room.elements<float>().data();
       for (std::int64_t index = begin; index < end; ++index) {
         const LinearState state = {&states.elements<float>()[index * state_size], sizes.key,
                                    sizes.value, 1, sizes.key};
@@ -112,6 +113,41 @@ class GatedDeltaNet : public Operator {
     context.threads().for_ranges(sizes.batch * sizes.value_heads, 20 + cost, follow_heads);
   }
 
+  std::optional<Layout> layout(const Shapes& shapes) const override {
+    if (shapes.has_input(kStarts)) {
+      return std::nullopt;
+    }
+    const Sizes sizes = measure(shapes);
+    return Layout{.batch = sizes.batch,
+                  .tokens = sizes.tokens.element_count() / std::max<std::int64_t>(sizes.batch, 1),
+                  .heads = sizes.value_heads,
+                  .rows = sizes.key,
+                  .columns = sizes.value,
+                  .queries = 1,
+                  .scale = scale_.value_or(default_scale<float>(sizes.key)),
+                  .past_state = kPastState,
+                  .is_transposed = true};
+  }
+
+  void read_tokens(const Context& context, std::int64_t head, std::int64_t first,
+                   std::span<Token> tokens, float* scratch) const override {
+    const Sizes sizes = measure(context.shapes());
+    Step step = {first, head};
+    for (Token& token : tokens) {
+      std::fill_n(scratch, sizes.key, decay_factor(context, sizes, step, 0));
+      for (std::int64_t row = 1; sizes.decays_rows && row < sizes.key; ++row) {
+        scratch[row] = decay_factor(context, sizes, step, row);
+      }
+      token = {.factors = scratch,
+               .key = find_head(context, sizes, step, kKey, scratch + sizes.key),
+               .value = find_head(context, sizes, step, kValue, nullptr),
+               .queries = find_head(context, sizes, step, kQuery, scratch + 2 * sizes.key),
+               .rate = rate_of(context, sizes, step)};
+      scratch += kScratchPerRow * sizes.key;
+      ++step.token;
+    }
+  }
+
  private:
   enum Input : std::size_t {
     kQuery,
@@ -126,7 +162,7 @@ class GatedDeltaNet : public Operator {
     kCounts,
     kIsCapturing,
   };
-  enum Output : std::size_t { kResult, kPresentState, kUpdates };
+  static constexpr std::size_t kUpdates = kRecord;
   enum class Gate : std::uint8_t { kNone, kSoftplus, kSigmoid };
 
   static constexpr float kNormEpsilon = 1e-12F;
@@ -238,7 +274,7 @@ class GatedDeltaNet : public Operator {
 
   /// The step's query, key or value. One that is normalised lies in `scratch`.
   const float* find_head(const Context& context, const Sizes& sizes, Step step, Input part,
-                         Tensor& scratch) const {
+                         float* scratch) const {
     const bool is_packed = !context.has_input(kKey);
     const std::int64_t key_width = sizes.key_heads * sizes.key;
     const std::int64_t own_width = part == kValue ? sizes.value_heads * sizes.value : key_width;
@@ -256,10 +292,11 @@ class GatedDeltaNet : public Operator {
     const auto squares = numerics::sum<float>(
         sizes.key, [&](std::int64_t index) { return head[index] * head[index]; });
     const float length = std::sqrt(squares + kNormEpsilon);
-    for (const std::int64_t index : stoppable(sizes.key)) {
-      scratch.elements<float>()[index] = head[index] / length;
-    }
-    return scratch.elements<float>().data();
+    for_pieces(sizes.key, [&](std::int64_t begin, std::int64_t end) {
+      std::transform(head + begin, head + end, scratch + begin,
+                     [=](float element) { return element / length; });
+    });
+    return scratch;
   }
 
   /// A row of state_update has the factors of all its tokens, then their keys, and then the rest.
@@ -302,8 +339,17 @@ class GatedDeltaNet : public Operator {
                              : lower_bound_ * numerics::sigmoid(rate * biased));
   }
 
+  std::optional<float> rate_of(const Context& context, const Sizes& sizes, Step step) const {
+    if (!rule_.corrects) {
+      return std::nullopt;
+    }
+    const float given =
+        context.input(kRate).elements<float>()[step.token * sizes.value_heads + step.head];
+    return squashes_rate_ ? numerics::sigmoid(given) : given;
+  }
+
   void update(const Context& context, const Sizes& sizes, Step step, const LinearState& state,
-              const Capture& report, Tensor& scratch) const {
+              const Capture& report, float* scratch) const {
     float factor = 1;
     for (const std::int64_t row : stoppable(sizes.key, sizes.value)) {
       if (row == 0 || sizes.decays_rows) {
@@ -314,12 +360,7 @@ class GatedDeltaNet : public Operator {
       }
       state.decay(row, factor);
     }
-    std::optional<float> rate;
-    if (rule_.corrects) {
-      const float given =
-          context.input(kRate).elements<float>()[step.token * sizes.value_heads + step.head];
-      rate = squashes_rate_ ? numerics::sigmoid(given) : given;
-    }
+    const std::optional<float> rate = rate_of(context, sizes, step);
     const float* key = find_head(context, sizes, step, kKey, scratch);
     const float* value = find_head(context, sizes, step, kValue, scratch);
     if (report.key != nullptr) {

@@ -12,7 +12,7 @@
 namespace samebit::ops {
 namespace {
 
-class LinearAttention : public Operator {
+class LinearAttention : public LinearRecurrence {
  public:
   explicit LinearAttention(Setup& setup)
       : query_heads_(head_count(setup, "q_num_heads")),
@@ -121,9 +121,48 @@ class LinearAttention : public Operator {
         });
   }
 
+  std::optional<Layout> layout(const Shapes& shapes) const override {
+    const Shape& key = shapes.input(kKey);
+    const std::int64_t rows = key[2] / key_heads_of(shapes);
+    return Layout{.batch = key[0],
+                  .tokens = key[1],
+                  .heads = state_heads_,
+                  .rows = rows,
+                  .columns = shapes.input(kValue)[2] / state_heads_,
+                  .queries = result_heads_ / state_heads_,
+                  .scale = scale_.value_or(default_scale<float>(rows)),
+                  .past_state = kPastState,
+                  .is_transposed = false};
+  }
+
+  void read_tokens(const Context& context, std::int64_t head, std::int64_t first,
+                   std::span<Token> tokens, float* scratch) const override {
+    const Layout sizes = *layout(context.shapes());
+    const std::int64_t key_heads = key_heads_of(context.shapes());
+    Step step = {first, head};
+    for (Token& token : tokens) {
+      const std::int64_t place = step.token * state_heads_ + head;
+      if (!rule_.decays || decays_whole_heads(context)) {
+        std::fill_n(scratch, sizes.rows,
+                    rule_.decays ? decay_factor(context, step, sizes.rows, 0) : 1);
+      } else {
+        for (std::int64_t row = 0; row < sizes.rows; ++row) {
+          scratch[row] = decay_factor(context, step, sizes.rows, row);
+        }
+      }
+      token = {.factors = scratch,
+               .key = key_of(context, key_heads, step, sizes.rows),
+               .value = &context.input(kValue).elements<float>()[place * sizes.columns],
+               .queries = query_of(context, place * sizes.queries, sizes.rows),
+               .rate = rate_of(context, step)};
+      scratch += sizes.rows;
+      ++step.token;
+    }
+  }
+
  private:
   enum Input : std::size_t { kQuery, kKey, kValue, kPastState, kDecay, kRate };
-  enum Output : std::size_t { kResult, kPresentState, kStateHistory };
+  static constexpr std::size_t kStateHistory = kRecord;
 
   /// A token, counted through the whole batch, and one of the state's heads.
   struct Step {
@@ -156,26 +195,49 @@ class LinearAttention : public Operator {
     return count > 0 && state_heads_ % count == 0 ? count : key_heads_;
   }
 
+  const float* key_of(const Context& context, std::int64_t key_heads, Step step,
+                      std::int64_t size) const {
+    const std::int64_t head = (step.token * state_heads_ + step.head) / (state_heads_ / key_heads);
+    return &context.input(kKey).elements<float>()[head * size];
+  }
+
+  /// `result_head` is counted through all tokens.
+  const float* query_of(const Context& context, std::int64_t result_head, std::int64_t size) const {
+    const std::int64_t head = result_head / (result_heads_ / query_heads_);
+    return &context.input(kQuery).elements<float>()[head * size];
+  }
+
+  bool decays_whole_heads(const Context& context) const {
+    return context.input(kDecay).shape().back() == state_heads_;
+  }
+
+  float decay_factor(const Context& context, Step step, std::int64_t rows, std::int64_t row) const {
+    const std::int64_t head = step.token * state_heads_ + step.head;
+    return numerics::exp(
+        context.input(kDecay)
+            .elements<float>()[decays_whole_heads(context) ? head : head * rows + row]);
+  }
+
+  std::optional<float> rate_of(const Context& context, Step step) const {
+    if (!rule_.corrects) {
+      return std::nullopt;
+    }
+    const Tensor& rates = context.input(kRate);
+    return rates.elements<
+        float>()[rates.shape().back() == 1 ? step.token : step.token * state_heads_ + step.head];
+  }
+
   void update(const Context& context, std::int64_t key_heads, Step step,
               const LinearState& state) const {
     const std::int64_t head = step.token * state_heads_ + step.head;
-    const std::int64_t key_head = head / (state_heads_ / key_heads);
-    const float* key = &context.input(kKey).elements<float>()[key_head * state.rows];
+    const float* key = key_of(context, key_heads, step, state.rows);
     const float* value = &context.input(kValue).elements<float>()[head * state.columns];
     if (rule_.decays) {
-      const Tensor& decay = context.input(kDecay);
-      const bool is_per_head = decay.shape().back() == state_heads_;
       for (const std::int64_t row : stoppable(state.rows, state.columns)) {
-        state.decay(
-            row,
-            numerics::exp(decay.elements<float>()[is_per_head ? head : head * state.rows + row]));
+        state.decay(row, decay_factor(context, step, state.rows, row));
       }
     }
-    std::optional<float> rate;
-    if (rule_.corrects) {
-      const Tensor& rates = context.input(kRate);
-      rate = rates.elements<float>()[rates.shape().back() == 1 ? step.token : head];
-    }
+    const std::optional<float> rate = rate_of(context, step);
     for (const std::int64_t column : stoppable(state.columns, state.rows)) {
       state.write(key, column, value[column], rate);
     }
@@ -186,8 +248,7 @@ class LinearAttention : public Operator {
     const std::int64_t group = result_heads_ / state_heads_;
     const std::int64_t first = step.token * result_heads_ + step.head * group;
     for (std::int64_t head = first; head < first + group; ++head) {
-      const std::int64_t query_head = head / (result_heads_ / query_heads_);
-      state.read(&context.input(kQuery).elements<float>()[query_head * state.rows], scale,
+      state.read(query_of(context, head, state.rows), scale,
                  &result.elements<float>()[head * state.columns]);
     }
   }

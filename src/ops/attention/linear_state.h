@@ -4,9 +4,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "numerics/dot.h"
-#include "ops/core/setup.h"
+#include "ops/core/operator.h"
 
 namespace samebit::ops {
 
@@ -66,6 +67,49 @@ struct LinearState {
   float find(const float* key, std::int64_t column) const {
     return numerics::dot(rows, key, 1, elements + column * column_stride, row_stride);
   }
+};
+
+/// How a back end sees both operators: sequences of one length, whose tokens pass each head's
+/// state.
+class LinearRecurrence : public Operator {
+ public:
+  enum Output : std::size_t { kResult, kPresentState, kRecord };
+
+  struct Layout {
+    std::int64_t batch;
+    std::int64_t tokens;
+    std::int64_t heads;
+    /// Of one head's LinearState.
+    std::int64_t rows;
+    std::int64_t columns;
+    /// How many queries read each head.
+    std::int64_t queries;
+    float scale;
+    /// The index of that input.
+    std::size_t past_state;
+    /// The state's tensors hold one column after another.
+    bool is_transposed;
+  };
+
+  /// What one token brings to one head.
+  struct Token {
+    /// What each row of the state is first multiplied by.
+    const float* factors;
+    const float* key;
+    const float* value;
+    /// One after another.
+    const float* queries;
+    std::optional<float> rate;
+  };
+
+  /// The floats of scratch that a Token needs for each row of the state.
+  static constexpr std::int64_t kScratchPerRow = 3;
+
+  /// Absent if the sequences may differ in length.
+  virtual std::optional<Layout> layout(const Shapes& shapes) const = 0;
+  /// Fills `tokens` for one head, from token `first` of the whole batch on. The state is not empty.
+  virtual void read_tokens(const Context& context, std::int64_t head, std::int64_t first,
+                           std::span<Token> tokens, float* scratch) const = 0;
 };
 
 }  // namespace samebit::ops

@@ -17,12 +17,10 @@
 namespace samebit::ops {
 namespace {
 
-constexpr std::size_t kTokens = 0;
-constexpr std::size_t kRouterScores = 1;
-
 /// The sparse mixer's weight for choice number `rank`: its softmax among the scores that are nearly
 /// as high, less those of the earlier choices.
-float sparse_mixer_weight(std::span<const float> scores, const Ints& chosen, std::int64_t rank) {
+float sparse_mixer_weight(std::span<const float> scores, std::span<const std::int64_t> chosen,
+                          std::int64_t rank) {
   constexpr float kNear = 0.02F;
   const float best = scores[chosen[rank]];
   return 1 / numerics::sum<float>(std::ssize(scores), [&](std::int64_t expert) {
@@ -42,19 +40,20 @@ MixtureOfExperts::MixtureOfExperts(Setup& setup, const std::array<LayerInputs, 3
       choices_(setup.integer_within("k", {.least = 1}, 1)),
       normalises_(setup.flag("normalize_routing_weights")),
       is_sparse_mixer_(setup.flag("use_sparse_mixer")),
-      activation_(setup.choice<Activation>(
-          "activation_type", {"relu", "gelu", "silu", "identity", "relu2", "swiglu", "geglu"})),
-      alpha_(setup.real("activation_alpha", 1)),
-      beta_(setup.real("activation_beta", 0)),
-      limit_(setup.real("swiglu_limit", numerics::kHighest<float>)),
-      limits_after_(setup.flag("swiglu_limit_after_activation")) {
+      gating_{
+          .activation = setup.choice<Activation>(
+              "activation_type", {"relu", "gelu", "silu", "identity", "relu2", "swiglu", "geglu"}),
+          .alpha = setup.real("activation_alpha", 1),
+          .beta = setup.real("activation_beta", 0),
+          .limit = setup.real("swiglu_limit", numerics::kHighest<float>),
+          .limits_after = setup.flag("swiglu_limit_after_activation")} {
   const ElementType type = setup.input(kTokens, kNarrowFloatTypes);
   setup.input(kRouterScores, {type});
   setup.optional_inputs(
       {layers[kFirst].bias, layers[kLast].bias, layers[kParallel].bias, router_weights_}, {type});
   const auto fusion = static_cast<Fusion>(setup.integer_within("swiglu_fusion", {0, 2}, 0));
-  if (activation_ == Activation::kSwiGlu || activation_ == Activation::kGeGlu) {
-    fusion_ = fusion;
+  if (gating_.activation == Activation::kSwiGlu || gating_.activation == Activation::kGeGlu) {
+    gating_.fusion = fusion;
     if (setup.has_input(layers[kParallel].weights) != (fusion == Fusion::kNone)) {
       fail(ErrorCode::kInvalidModel,
            "a gated activation needs either swiglu_fusion or fc3_experts_weights");
@@ -70,17 +69,22 @@ std::string MixtureOfExperts::input_name(Layer layer, std::string_view suffix) {
   return message("fc{}_{}", static_cast<std::int64_t>(layer) + 1, suffix);
 }
 
+std::int64_t MixtureOfExperts::packed_bits(Layer layer) const {
+  const std::optional<Quantization> format = quantization(layer);
+  return format ? format->bits : 8;
+}
+
 MixtureOfExperts::LayerShape MixtureOfExperts::layer_shape(const Shapes& shapes,
                                                            Layer layer) const {
   const std::int64_t hidden = shapes.input(kTokens).back();
   const Shape& last = shapes.input(layers_[kLast].weights);
   const std::int64_t stored = hidden == 0 ? 0 : last.slice(1, 3).element_count() / hidden;
-  const std::int64_t inner = Shape{stored, 8}.element_count() / packed_bits(kLast).value_or(8);
+  const std::int64_t inner = Shape{stored, 8}.element_count() / packed_bits(kLast);
   const std::int64_t experts = shapes.input(kRouterScores)[1];
   if (layer == kLast) {
     return {experts, hidden, inner};
   }
-  return {experts, Shape{inner, fusion_ == Fusion::kNone ? 1 : 2}.element_count(), hidden};
+  return {experts, Shape{inner, gating_.fusion == Fusion::kNone ? 1 : 2}.element_count(), hidden};
 }
 
 void MixtureOfExperts::infer(Shapes& shapes) const {
@@ -103,7 +107,7 @@ void MixtureOfExperts::infer(Shapes& shapes) const {
     }
     const LayerShape shape = layer_shape(shapes, layer);
     const auto stored = [&](std::int64_t count) {
-      return block_count(Shape{count, packed_bits(layer).value_or(8)}.element_count(), 8);
+      return block_count(Shape{count, packed_bits(layer)}.element_count(), 8);
     };
     const Shape& weights = shapes.input(layers_[layer].weights);
     const Shape expected = {shape.experts, shape.columns, stored(shape.depth)};
@@ -119,8 +123,11 @@ void MixtureOfExperts::infer(Shapes& shapes) const {
   shapes.set_output(0, input);
 }
 
-void MixtureOfExperts::weigh(std::span<const float> scores, const float* given, const Ints& chosen,
-                             std::span<float> weights) const {
+void MixtureOfExperts::choose(std::span<const float> scores, const float* given,
+                              std::span<std::int64_t> order, std::span<float> weights,
+                              float* scratch) const {
+  rank_best(scores, choices_, order);
+  const std::span<const std::int64_t> chosen = order.first(choices_);
   const auto pick = [&](const float* all) {
     std::ranges::transform(chosen, weights.begin(),
                            [&](std::int64_t expert) { return all[expert]; });
@@ -135,9 +142,8 @@ void MixtureOfExperts::weigh(std::span<const float> scores, const float* given, 
     softmax_row(choices_, 1, weights.data(), weights.data());
     return;
   } else {
-    std::vector<float> shares = stoppable_vector<float>(std::ssize(scores));
-    softmax_row(std::ssize(scores), 1, scores.data(), shares.data());
-    pick(shares.data());
+    softmax_row(std::ssize(scores), 1, scores.data(), scratch);
+    pick(scratch);
   }
   const auto total =
       numerics::sum<float>(choices_, [&](std::int64_t rank) { return weights[rank]; });
@@ -156,13 +162,16 @@ MixtureOfExperts::Routes MixtureOfExperts::route(Context& context) const {
   context.threads().for_ranges(
       tokens, 100 + 20 * static_cast<double>(experts),
       [&](std::int64_t begin, std::int64_t end, int) {
+        Ints order = stoppable_vector<std::int64_t>(experts);
+        std::vector<float> scratch = stoppable_vector<float>(experts);
         for (std::int64_t token = begin; token < end; ++token) {
           const std::span<const float> row =
               scores.elements<float>().subspan(token * experts, experts);
-          const Ints chosen = best_indices(row, choices_);
-          std::ranges::copy(chosen, &routes.experts.elements<std::int64_t>()[token * choices_]);
-          weigh(row, given == nullptr ? nullptr : given + token * experts, chosen,
-                routes.weights.elements<float>().subspan(token * choices_, choices_));
+          choose(row, given == nullptr ? nullptr : given + token * experts, order,
+                 routes.weights.elements<float>().subspan(token * choices_, choices_),
+                 scratch.data());
+          std::copy_n(order.begin(), choices_,
+                      &routes.experts.elements<std::int64_t>()[token * choices_]);
         }
       });
   return routes;
@@ -170,7 +179,7 @@ MixtureOfExperts::Routes MixtureOfExperts::route(Context& context) const {
 
 float MixtureOfExperts::activate(float gate, std::optional<float> value) const {
   const auto gated = [&](float active) { return value ? active * *value : active; };
-  switch (activation_) {
+  switch (gating_.activation) {
     case Activation::kRelu:
       return gated(numerics::maximum(gate, 0.0F));
     case Activation::kSquaredRelu:
@@ -185,9 +194,11 @@ float MixtureOfExperts::activate(float gate, std::optional<float> value) const {
     case Activation::kSwiGlu:
       break;
   }
-  const float active = limits_after_ ? numerics::minimum(numerics::swish(gate, alpha_), limit_)
-                                     : numerics::swish(numerics::minimum(gate, limit_), alpha_);
-  return active * (numerics::minimum(numerics::maximum(*value, -limit_), limit_) + beta_);
+  const float active = gating_.limits_after
+                           ? numerics::minimum(numerics::swish(gate, gating_.alpha), gating_.limit)
+                           : numerics::swish(numerics::minimum(gate, gating_.limit), gating_.alpha);
+  return active * (numerics::minimum(numerics::maximum(*value, -gating_.limit), gating_.limit) +
+                   gating_.beta);
 }
 
 Tensor MixtureOfExperts::apply_layer(Context& context, Layer layer, std::int64_t expert,
@@ -216,14 +227,14 @@ Tensor MixtureOfExperts::apply_expert(Context& context, std::int64_t expert,
   for (const std::int64_t index : stoppable(active.size(), 20)) {
     std::int64_t gate = index;
     std::int64_t value = index;
-    if (fusion_ == Fusion::kInterleaved) {
+    if (gating_.fusion == Fusion::kInterleaved) {
       gate = 2 * index;
       value = gate + 1;
-    } else if (fusion_ == Fusion::kHalves) {
+    } else if (gating_.fusion == Fusion::kHalves) {
       gate = index + index / inner * inner;
       value = gate + inner;
     }
-    const bool is_gated = has_parallel || fusion_ != Fusion::kNone;
+    const bool is_gated = has_parallel || gating_.fusion != Fusion::kNone;
     active.elements<float>()[index] =
         activate(first.elements<float>()[gate],
                  is_gated ? std::optional(parallel.elements<float>()[value]) : std::nullopt);

@@ -61,6 +61,14 @@ class QuantizedExperts : public MixtureOfExperts {
     }
   }
 
+  std::optional<Quantization> quantization(Layer layer) const override {
+    return Quantization{.bits = bits_[layer],
+                        .block_size = block_size_,
+                        .allows_integers = allows_integers_,
+                        .scales = scales_input(layer),
+                        .zero_points = zero_points_input(layer)};
+  }
+
  private:
   static constexpr std::size_t kFirstZeroPoints = 11;
   static constexpr std::size_t kRouterWeights = 14;
@@ -76,8 +84,6 @@ class QuantizedExperts : public MixtureOfExperts {
   bool has_blocks(const Shapes& shapes, Layer layer) const {
     return block_size_ != 0 && shapes.input(scales_input(layer)).rank() == 3;
   }
-
-  std::optional<std::int64_t> packed_bits(Layer layer) const override { return bits_[layer]; }
 
   void check_layer(const Shapes& shapes, Layer layer, const LayerShape& shape) const override {
     Shape scales = {shape.experts, shape.columns};
