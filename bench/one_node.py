@@ -14,6 +14,7 @@ from workload import Array, Tensors, Workload
 
 OPSET = 23
 IR_VERSION = 10
+MICROSOFT = "com.microsoft"
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def _constant(values: Array | Sequence[float] | float) -> Array:
 
 
 def save_graph(graph: onnx.GraphProto, path: Path) -> None:
-    opsets = [helper.make_opsetid("", OPSET)]
+    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(MICROSOFT, 1)]
     onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION), path)
 
 

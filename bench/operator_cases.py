@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from onnx import TensorProto
 
-from one_node import OneNode, floats, integers, mask, pixels, positive, weights
+from one_node import MICROSOFT, OneNode, Random, floats, integers, mask, pixels, positive, weights
 from workload import Workload
 
 IMAGE = floats(1, 3, 224, 224)
@@ -16,6 +17,73 @@ SCORES = floats(1, 12, 128, 128)
 LOGITS = floats(1, 50257)
 DOUBLE = [1.0, 1.0, 2.0, 2.0]
 HALF = np.float16
+
+# gpt-oss's settings.
+SWIGLU: dict[str, Any] = {
+    "domain": MICROSOFT,
+    "k": 4,
+    "normalize_routing_weights": 1,
+    "activation_type": "swiglu",
+    "activation_alpha": 1.702,
+    "activation_beta": 1.0,
+    "swiglu_fusion": 1,
+    "swiglu_limit": 7.0,
+}
+
+
+def _language_layers(tokens: int) -> list[tuple[str, OneNode]]:
+    """gpt-oss's experts at a width of 1,024, and the layers of Qwen3.5-0.8B that have a state."""
+    routed = floats(tokens, 1024), floats(tokens, 32)
+    nibbles = [
+        operand
+        for columns in (2048, 1024)
+        for operand in (
+            pixels(32, columns, 512).constant(),
+            weights(32, columns, 32),
+            weights(32, columns),
+        )
+    ]
+    layers = weights(8, 2048, 1024), weights(8, 2048), weights(8, 1024, 1024), weights(8, 1024)
+    state = floats(1, 16, 128, 128)
+    gates = Random((1, tokens, 16), np.float32, -1, 0), Random((1, tokens, 16), np.float32, 0, 1)
+    joined = [Random((1, tokens, 2048), np.float32, -0.1, 0.1)] * 3
+    heads = [floats(1, tokens, 16, 128)] * 3
+    stateful: dict[str, Any] = {"domain": MICROSOFT, "outputs": 2}
+    name = f"{tokens}-tokens"
+    return [
+        (name, OneNode("QMoE", *routed, *nibbles, block_size=32, **SWIGLU)),
+        (
+            f"{name}-int8",
+            OneNode("QMoE", *routed, *nibbles, block_size=32, accuracy_level=4, **SWIGLU),
+        ),
+        (name, OneNode("MoE", routed[0], floats(tokens, 8), *layers, **SWIGLU)),
+        (
+            name,
+            OneNode(
+                "LinearAttention",
+                *joined,
+                state,
+                *gates,
+                q_num_heads=16,
+                kv_num_heads=16,
+                **stateful,
+            ),
+        ),
+        (name, OneNode("GatedDeltaNet", *heads, None, *gates, state, qk_l2_norm=1, **stateful)),
+        (
+            name,
+            OneNode(
+                "CausalConvWithState",
+                floats(1, 6144, tokens),
+                weights(6144, 1, 4),
+                weights(6144),
+                floats(1, 6144, 3),
+                activation="silu",
+                **stateful,
+            ),
+        ),
+    ]
+
 
 _NODES = [
     # Moving data.
@@ -269,6 +337,9 @@ _NODES = [
     ("400", OneNode("STFT", floats(1, 16000, 1), 160, weights(400))),
     ("real", OneNode("DFT", floats(64, 1024, 1), onesided=1)),
     ("complex", OneNode("DFT", floats(64, 256, 2))),
+    # Language models.
+    *_language_layers(1),
+    *_language_layers(128),
     # Half precision.
     ("float16", OneNode("MatMul", floats(128, 768, dtype=HALF), weights(768, 768, dtype=HALF))),
     (

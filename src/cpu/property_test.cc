@@ -218,6 +218,14 @@ void draw_causal_convolution(Generator& draw) {
                                                    attributes));
 }
 
+void draw_lp_normalization(Generator& draw) {
+  const Shape shape{draw.between(1, 3), draw.length(20), draw.length(140)};
+  const Attributes attributes{{"p", draw.between(1, 2)},
+                              {"axis", draw.pick<Length>({-1, -1, -1, 2, 1})}};
+  draw.finish(
+      {draw.sketch().node("LpNormalization", {draw.operand(shape).name}, attributes), shape});
+}
+
 std::vector<diagnose::ModelFamily> all_families() {
   std::vector<diagnose::ModelFamily> families = {
       {"scaled gemm", "gemm", draw_scaled_gemm},
@@ -229,6 +237,7 @@ std::vector<diagnose::ModelFamily> all_families() {
       {"linear attention", "linear attention", draw_linear_attention<false>},
       {"gated delta net", "linear attention", draw_linear_attention<true>},
       {"causal convolution", "causal conv", draw_causal_convolution},
+      {"lp normalization", "lp normalization", draw_lp_normalization},
   };
   std::ranges::copy(diagnose::model_families(), std::back_inserter(families));
   return families;

@@ -3,14 +3,19 @@
 
 #include "ops/normalization/normalization.h"
 
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <utility>
 
 #include "cpu/reduce/normalization_kernels.h"
+#include "cpu/reduce/reduction_kernels.h"
 #include "cpu/step.h"
 #include "fuse/normalization_pattern.h"
 #include "ops/core/axes.h"
 #include "ops/core/bent_operands.h"
 #include "ops/core/broadcast.h"
+#include "ops/normalization/lp_normalization.h"
 
 namespace samebit::cpu {
 namespace {
@@ -76,6 +81,54 @@ class LayerStep final : public Step {
   const Kernels& kernels_;
   Normalization normalization_;
   Chain tail_;
+};
+
+/// LpNormalization along the last axis, as Qwen3.5 applies it to queries and keys.
+class LpStep final : public NodeStep<ops::LpNormalization> {
+ public:
+  using NodeStep::NodeStep;
+
+  void bind(Binder& binder) const override {
+    const Shape& shape = binder.shape(node_.inputs[0]);
+    const Index length = shape.back();
+    if (ops::resolve_axis(op_.axis(), shape.rank()) + 1 != shape.rank() ||
+        length > StopMeter::kWorkBetweenChecks) {
+      bind_as_defined(binder);
+      return;
+    }
+    const Index rows = shape.element_count() / length;
+    const Address input = binder.read_row_major(node_.inputs[0]);
+    const Address output = binder.write_row_major(node_.outputs[0]);
+    binder.emit("lp normalization", 0, [=, this](const Frame& frame) {
+      frame.threads.for_ranges(
+          rows, 15 + 0.5 * static_cast<double>(length), [&](Index begin, Index end, int) {
+            for (Index row = begin; row < end; row += kRowsAtOnce) {
+              divide(frame.at<float>(input) + row * length, std::min(kRowsAtOnce, end - row),
+                     length, frame.at<float>(output) + row * length);
+            }
+          });
+    });
+  }
+
+ private:
+  static constexpr Index kRowsAtOnce = 16;
+
+  void divide(const float* input, Index rows, Index length, float* output) const {
+    std::array<float, kRowsAtOnce> norms{};
+    const bool is_euclidean = op_.norm() == ops::Reduction::kL2;
+    kernels_.reduction->fold(is_euclidean ? Fold::kSumOfSquares : Fold::kSumOfMagnitudes,
+                             {input, rows, length, length, 1}, norms.data());
+    if (is_euclidean) {
+      std::ranges::transform(norms, norms.begin(), [](float sum) { return std::sqrt(sum); });
+    }
+    kernels_.map(Primitive::kDiv, {input, length}, {norms.data(), 1, true}, rows, length, output,
+                 length);
+    for (Index row = 0; row < rows; ++row) {
+      if (norms[row] == 0) {
+        std::fill_n(output + row * length, length, 0.0F);
+      }
+    }
+  }
 };
 
 /// Adds a skip connection, and normalises. It has no tail, since the sum is an output too.
@@ -179,6 +232,9 @@ std::optional<Claim> claim_normalization(Claimer& claimer, const Kernels& kernel
   }
   if (claimer.float_operator<Skip>(id) != nullptr && needs_no_statistics(claimer, node)) {
     return Claim{{id}, std::make_unique<SkipStep>(claimer, kernels, id)};
+  }
+  if (claimer.float_operator<ops::LpNormalization>(id) != nullptr) {
+    return Claim{{id}, std::make_unique<LpStep>(claimer, kernels, id)};
   }
   Claim claim{{id}};
   Normalization normalization;

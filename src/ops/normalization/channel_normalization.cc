@@ -14,6 +14,7 @@
 #include "ops/core/rows.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/normalization/early_mean_variance.h"
+#include "ops/normalization/lp_normalization.h"
 #include "ops/normalization/standardise.h"
 #include "ops/reduce/reduce.h"
 
@@ -123,34 +124,6 @@ Tensor reduce_keeping_axes(Reduction reduction, const Tensor& input,
   return result;
 }
 
-class LpNormalization : public Operator {
- public:
-  explicit LpNormalization(Setup& setup) : axis_(setup.integer("axis", -1)) {
-    norm_ = setup.integer_within("p", {1, 2}, 2) == 1 ? Reduction::kL1 : Reduction::kL2;
-    setup.expect_inputs(1);
-    setup.set_output(0, setup.input(0, kFloatTypes));
-  }
-
-  void infer(Shapes& shapes) const override {
-    resolve_axis(axis_, shapes.input(0).rank());
-    shapes.set_output(0, shapes.input(0));
-  }
-
-  void run(Context& context) const override {
-    const Tensor& input = context.input(0);
-    const Tensor norms =
-        reduce_keeping_axes(norm_, input, mark_axes({axis_}, input.rank()), context.threads());
-    dispatch_float(input.type(), [&]<class T>() {
-      map_pairs<T>(input, norms, context.output(0), context.threads(),
-                   [](T x, T norm) { return norm == 0 ? 0 : x / norm; });
-    });
-  }
-
- private:
-  std::int64_t axis_;
-  Reduction norm_;
-};
-
 class MeanVarianceNormalization : public Operator {
  public:
   explicit MeanVarianceNormalization(Setup& setup)
@@ -192,6 +165,27 @@ class MeanVarianceNormalization : public Operator {
 };
 
 }  // namespace
+
+LpNormalization::LpNormalization(Setup& setup) : axis_(setup.integer("axis", -1)) {
+  norm_ = setup.integer_within("p", {1, 2}, 2) == 1 ? Reduction::kL1 : Reduction::kL2;
+  setup.expect_inputs(1);
+  setup.set_output(0, setup.input(0, kFloatTypes));
+}
+
+void LpNormalization::infer(Shapes& shapes) const {
+  resolve_axis(axis_, shapes.input(0).rank());
+  shapes.set_output(0, shapes.input(0));
+}
+
+void LpNormalization::run(Context& context) const {
+  const Tensor& input = context.input(0);
+  const Tensor norms =
+      reduce_keeping_axes(norm_, input, mark_axes({axis_}, input.rank()), context.threads());
+  dispatch_float(input.type(), [&]<class T>() {
+    map_pairs<T>(input, norms, context.output(0), context.threads(),
+                 [](T x, T norm) { return norm == 0 ? 0 : x / norm; });
+  });
+}
 
 void register_channel_normalization(Registry& registry) {
   registry.add<GroupNormalization, Grouping::kByAttribute>("GroupNormalization");

@@ -1,4 +1,4 @@
-"""A tiny random model of each family of language models, as onnxruntime-genai's builder writes it."""
+"""A tiny random model of each family of language models, from onnxruntime-genai's builder."""
 
 import json
 import os
