@@ -11,7 +11,6 @@
 namespace samebit::testing {
 namespace {
 
-using diagnose::Drawn;
 using diagnose::Generator;
 using diagnose::Length;
 
