@@ -30,7 +30,7 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 
 .PHONY: help build demo test unit lint format deps cross test-cross test-foreign test-models test-clients test-diagnosis \
   test-sanitizers test-cuda fuzz sanitizer-tools bench bench-resources bench-operators bench-gemm bench-limits \
-  bench-generate test-accuracy test-install test-all dist dist-python clean configure-tests models-venv
+  bench-generate bench-bandwidth test-accuracy test-install test-all dist dist-python clean configure-tests models-venv
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "%-17s%s\n", $$1, $$2}'
@@ -141,6 +141,9 @@ bench-gemm: models-venv  ## Time matrix products, against the CPU's peak
 
 bench-generate: models-venv $(CLIENTS_VENV)/requirements.stamp  ## Time text generation, against onnxruntime-genai and llama.cpp
 	$(MODELS_VENV)/bin/python bench/generate.py $(ARGS)
+
+bench-bandwidth: models-venv  ## Time decoding, against the memory's bandwidth
+	$(MODELS_VENV)/bin/python bench/bandwidth.py $(ARGS)
 
 bench-limits: models-venv  ## Time the refusals of the limits, and stopping a run
 	$(MODELS_VENV)/bin/python bench/limits.py $(ARGS)

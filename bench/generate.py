@@ -19,7 +19,8 @@ sys.path.append(str(ROOT / "tests" / "models"))
 from zoo import smollm  # noqa: E402
 
 ONCE = Path(__file__).with_name("generate_once.py")
-ROWS = ["genai-ort", "genai-samebit", "text-generator", "llama.cpp", "speculation"]
+ROWS = ["genai-ort", "genai-samebit", "text-generator", "llama.cpp", "speculation", "optimum"]
+OPTIMUM_SHAPES = [(1, 128), (1, 1024), (1, 4096), (8, 128)]
 PASSAGE = (
     "The lighthouse stood on a rock at the mouth of the river, and for forty years the same family "
     "kept it. Every evening the keeper climbed the hundred steps, trimmed the wick and wrote the "
@@ -116,6 +117,26 @@ def compare_speculation(options: argparse.Namespace, threads: int) -> None:
         table.row(task, plain, speculative, speculative / plain)
 
 
+def compare_optimum(options: argparse.Namespace, threads: int) -> None:
+    folder = options.optimum / "smollm2"
+    if not folder.exists():
+        for name in "generation_config.json", "tokenizer.json", "tokenizer_config.json":
+            smollm.WEIGHTS.file(name)
+        task = ["--task", "text-generation-with-past", "-m", smollm.WEIGHTS.checkpoint()]
+        output_of([options.optimum / "bin" / "optimum-cli", "export", "onnx", *task, folder], "")
+    request = {"folder": str(folder), "threads": threads, "count": 16, "shapes": OPTIMUM_SHAPES}
+    command = [options.optimum / "bin" / "python", "-P", ONCE.with_name("generate_optimum.py")]
+    ort, ours = (
+        json.loads(output_of([*switch, *command], request).splitlines()[-1])
+        for switch in ([], [options.samebit, "exec", "--"])
+    )
+    names = [f"{batch} of {length}" for batch, length in OPTIMUM_SHAPES]
+    headings = ["Prompts", "Prompt on ORT, 1/s", "On samebit", "Decoding on ORT", "On samebit"]
+    table = console.Table(f"optimum, {console.threads_text(threads)}", headings, names)
+    for name, theirs, own in zip(names, ort, ours, strict=True):
+        table.row(name, theirs[0], own[0], theirs[1], own[1])
+
+
 def main() -> None:
     parser = console.parser(__doc__, ROWS)
     add = parser.add_argument
@@ -131,6 +152,7 @@ def main() -> None:
         default=ROOT / "build" / "clients-venv",
         help="an environment with onnxruntime-genai, and ONNX Runtime in its folder real-ort",
     )
+    add("--optimum", type=Path, help="an environment with optimum-onnx, and room for its export")
     add("--samebit", default=Path(sys.executable).with_name("samebit"), help="the executable")
     options = parser.parse_args()
     rows = console.chosen(ROWS, options.only)
@@ -138,13 +160,19 @@ def main() -> None:
         if options.only or options.llama or options.gguf:
             parser.error("llama.cpp needs --llama and --gguf")
         rows.remove("llama.cpp")
+    if "optimum" in rows and not options.optimum:
+        if options.only:
+            parser.error("optimum needs --optimum")
+        rows.remove("optimum")
     options.model = options.model or smollm.folder()
     console.print_machine([engines.SAMEBIT])
     for threads in options.threads:
-        if contestants := [row for row in rows if row != "speculation"]:
+        if contestants := [row for row in rows if row not in ("speculation", "optimum")]:
             compare_engines(options, contestants, threads)
         if "speculation" in rows:
             compare_speculation(options, threads)
+        if "optimum" in rows:
+            compare_optimum(options, threads)
 
 
 if __name__ == "__main__":
