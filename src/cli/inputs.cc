@@ -95,7 +95,8 @@ std::vector<NamedValue> read_data(const fs::path& path, const Session& session,
   }
   const auto declaration_of = [&](const std::string& name) {
     const ValueInfo* input = find_input(session, name);
-    if (input == nullptr && std::ranges::count(session.declared_outputs(), name, &ValueInfo::name) == 0) {
+    if (input == nullptr &&
+        std::ranges::count(session.declared_outputs(), name, &ValueInfo::name) == 0) {
       reject_name(name, session);
     }
     return input;

@@ -166,6 +166,11 @@ std::vector<Value> Engine::run_into(const std::vector<NamedValue>& inputs,
         return graph_->values[find_tensor(name)].type;
       });
   Destinations destinations{tensors, std::vector<bool>(tensors.size())};
+  destinations.overlap_inputs = std::ranges::any_of(tensors, [&](const Tensor& tensor) {
+    const MemoryRange range(tensor);
+    return std::ranges::any_of(
+        inputs, [&](const NamedValue& input) { return range.overlaps(input.value); });
+  });
   std::vector<Value> results = compute(inputs, names, options, &destinations);
   deliver_outputs(results, outputs, destinations.is_updated_cache, kernels_, threads_);
   return results;
@@ -201,7 +206,7 @@ std::vector<Value> Engine::compute(const std::vector<NamedValue>& inputs,
                   values.capacity() == 0 ? admit(inputs, output_count) : std::exchange(values, {}),
                   {}, run);
         } catch (const ShapeError& error) {
-          if (destinations != nullptr && destinations->have_been_written) {
+          if (destinations != nullptr && destinations->may_have_changed_inputs) {
             throw;
           }
           run.destinations = nullptr;
@@ -232,7 +237,7 @@ std::vector<Value> Engine::run_in_memory(FunctionRef<std::vector<Value>(RunMemor
     } catch (const Error& error) {
       // The arena that a larger run left may itself be what exceeds the limit. Retry without it.
       if (error.code() != ErrorCode::kOutOfMemory ||
-          (destinations != nullptr && destinations->have_been_written)) {
+          (destinations != nullptr && destinations->may_have_changed_inputs)) {
         throw;
       }
     }

@@ -24,8 +24,9 @@ struct Destinations {
   std::span<const Tensor> tensors;
   /// Marks the caches that a kernel has updated in place. Those need no search for NaN.
   std::vector<bool> is_updated_cache;
-  /// They may overlap the inputs, so a run that has set this cannot be repeated.
-  bool have_been_written = false;
+  bool overlap_inputs = false;
+  /// A run that has set this cannot be repeated.
+  bool may_have_changed_inputs = false;
 };
 
 /// What all the steps of one run share, in subgraphs too.

@@ -168,16 +168,20 @@ class Executor final : public Executable {
         arenas.queue = &memory.queue(*plan_.device);
         arenas.device = arenas.queue->arena(binding.device_arena_size);
       }
+      bool takes_destination = false;
       for (std::size_t index = 0; index < stage.outputs.size(); ++index) {
         const Port& port = stage.outputs[index];
         const ElementType type = graph_.values[port.value].type.element;
         const Shape& shape = binding.output_shapes[index];
         if (const Tensor* supplied = take_destination(stage, binding, index, workspace, run)) {
           workspace.values[port.slot] = Tensor::borrow(type, shape, supplied->data());
-          run.destinations->have_been_written = true;
+          takes_destination = true;
         } else {
           workspace.values[port.slot] = memory.spares.take(type, shape);
         }
+      }
+      if (takes_destination && run.destinations->overlap_inputs) {
+        run.destinations->may_have_changed_inputs = true;
       }
       return arenas;
     } catch (const Error& error) {

@@ -9,21 +9,49 @@
 #include "base/memory.h"
 
 namespace samebit {
+namespace {
+
+constexpr std::size_t kCountsBytes = 3 * kAlignment;
+
+}  // namespace
+
+/// Puts a shared_ptr's counts at the head of a block, and gives the block back when they go. So a
+/// block that is used again costs no allocation at all.
+template <class Counts>
+struct ReleasedBlocks::Lease {
+  using value_type = Counts;  // NOLINT(*-identifier-naming): the standard's name.
+
+  Lease(std::weak_ptr<ReleasedBlocks> owner, Block leased)
+      : pool(std::move(owner)), block(std::move(leased)) {}
+  template <class Other>
+  explicit Lease(const Lease<Other>& other) : pool(other.pool), block(other.block) {}
+
+  Counts* allocate(std::size_t /*count*/) const {
+    static_assert(sizeof(Counts) <= kCountsBytes);
+    return reinterpret_cast<Counts*>(block.memory.get());
+  }
+  void deallocate(Counts* /*counts*/, std::size_t /*count*/) const {
+    if (const std::shared_ptr<ReleasedBlocks> alive = pool.lock()) {
+      alive->release(block);
+    }
+  }
+  bool operator==(const Lease& other) const { return block.memory == other.block.memory; }
+
+  std::weak_ptr<ReleasedBlocks> pool;
+  Block block;
+};
 
 std::shared_ptr<std::byte> ReleasedBlocks::take(std::size_t size) {
-  // allocate_bytes() adds a header, and rounds the sum up to such a size itself.
+  // allocate_bytes() adds a header of its own, and rounds the sum up to such a size itself.
   constexpr std::size_t kHeaderRoom = 4 * kAlignment;
-  const std::size_t room = round_up(size + kHeaderRoom, std::bit_floor(size) / 8) - kHeaderRoom;
+  const std::size_t room =
+      round_up(kHeaderRoom + kCountsBytes + size, std::bit_floor(size) / 8) - kHeaderRoom;
   Block block = find(room);
   if (!block.memory) {
     block = {allocate_bytes(room), room};
   }
-  std::byte* const start = block.memory.get();
-  return {start, [pool = weak_from_this(), held = std::move(block)](std::byte*) mutable {
-            if (const std::shared_ptr<ReleasedBlocks> alive = pool.lock()) {
-              alive->release(std::move(held));
-            }
-          }};
+  std::byte* const start = block.memory.get() + kCountsBytes;
+  return {start, [](std::byte*) {}, Lease<std::byte>(weak_from_this(), std::move(block))};
 }
 
 ReleasedBlocks::Block ReleasedBlocks::find(std::size_t size) {

@@ -26,6 +26,9 @@ class ReleasedBlocks : public std::enable_shared_from_this<ReleasedBlocks> {
     std::size_t size = 0;
   };
 
+  template <class Counts>
+  struct Lease;
+
   Block find(std::size_t size);
   void release(Block block) noexcept;
   void trim();

@@ -39,7 +39,8 @@ TEST(ReleasedBlocks, KeepNoMoreThanTheLastRunTook) {
 
 TEST(ReleasedBlocks, MayBeOutlivedByAnOutput) {
   Sketch sketch;
-  sketch.output(sketch.node("Neg", {sketch.input(floats({1 << 16}, std::vector<float>(1 << 16, 2)))}));
+  sketch.output(
+      sketch.node("Neg", {sketch.input(floats({1 << 16}, std::vector<float>(1 << 16, 2)))}));
   const Value output = session_for(sketch).run(sketch.inputs())[0];
   EXPECT_EQ(output.tensor().elements<float>().back(), -2);
 }

@@ -95,6 +95,22 @@ TEST_P(SuppliedOutputs, MustFit) {
 
 INSTANTIATE_TEST_SUITE_P(Each, SuppliedOutputs, ::testing::Values("cpu", "reference"));
 
+TEST(SuppliedOutput, DoesNotHideWhereAWrongSizeCameFrom) {
+  Sketch sketch;
+  const std::string x = sketch.input(floats({3}, {1, 2, 3}));
+  const std::string negated = sketch.node("Neg", {x});
+  const std::string sum =
+      sketch.node("Add", {sketch.node("NonZero", {negated}), sketch.constant(list({1, 2}))});
+  sketch.output(negated);
+  sketch.output(sum);
+  const Session session = session_for(sketch);
+  const std::string usual = error_of([&] { session.run(sketch.inputs()); });
+  EXPECT_TRUE(contains(usual, "NonZero"));
+  EXPECT_EQ(usual, error_of([&] {
+              session.run_into(sketch.inputs(), {{negated, floats({3}, {0, 0, 0})}, {sum, {}}});
+            }));
+}
+
 TEST(UpdateInPlace, NeedsNoSecondCache) {
   Tensor cache(ElementType::kFloat32, {1, 1 << 20, 1});
   std::ranges::fill(cache.elements<float>(), 0);

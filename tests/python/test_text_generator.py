@@ -13,6 +13,7 @@ from tiny_decoders import CONTEXT, END, GENAI_STYLES, OPTIMUM_STYLES, VOCABULARY
 
 import samebit
 from samebit import Sampler, TextGenerator
+from samebit._generation import caches
 from samebit._generation.lookup import PromptLookup
 from samebit._generation.streaming import Reply, TextStream
 
@@ -133,6 +134,20 @@ def test_a_run_that_is_interrupted_leaves_no_trace(folder_of, monkeypatch):
         next(generator.stream_tokens(LONG_PROMPT))
     expected = plain_tokens(folder_of("window"), "window", LONG_PROMPT, 5)
     assert list(generator.stream_tokens(LONG_PROMPT, SAMPLER, max_tokens=5)) == expected
+
+
+def test_a_cache_that_fails_to_grow_leaves_no_trace(generator, folder_of, monkeypatch):
+    side_by_side = caches._side_by_side
+
+    def run_out(*arguments):
+        yield next(side_by_side(*arguments))
+        raise MemoryError
+
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(caches, "_side_by_side", run_out)
+        next(generator.stream_tokens(LONG_PROMPT))
+    expected = plain_tokens(folder_of("shared"), "shared", [5], 5)
+    assert list(generator.stream_tokens([5], SAMPLER, max_tokens=5)) == expected
 
 
 def test_generation_ends_when_the_context_is_full(generator):

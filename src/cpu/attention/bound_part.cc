@@ -58,7 +58,9 @@ BoundPart::BoundPart(const Kernels& kernels, Binder& binder, const ops::Attentio
 }
 
 bool BoundPart::shares_buffer(const Frame& frame) const {
-  return is_cached_ && frame.at<float>(past_.address) == frame.at<float>(target_.address);
+  // An empty past may lie anywhere, so the capacities must agree too.
+  return is_cached_ && past_.strides == target_.strides &&
+         frame.at<float>(past_.address) == frame.at<float>(target_.address);
 }
 
 Index BoundPart::work(const Frame& frame, Index keys) const {

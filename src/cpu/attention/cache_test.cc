@@ -11,14 +11,17 @@
 namespace samebit::testing {
 namespace {
 
-/// One attention layer with settings drawn from a seed, and a cache with room for `capacity` tokens.
+/// One attention layer with settings drawn from a seed, and a cache with room for `capacity`
+/// tokens.
 class CachedLayer {
  public:
   explicit CachedLayer(unsigned seed) : random_(seed) {
     Attributes attributes = {{"num_heads", key_heads_ * group_}, {"kv_num_heads", key_heads_}};
     std::vector<std::string> inputs(16);
     for (const std::size_t index : {0, 3, 4, 5, 6}) {
-      inputs[index] = sketch_.input(index == 0 ? numbers({1}) : index < 5 ? empty_cache() : int32s({1}, {0}));
+      inputs[index] = sketch_.input(index == 0  ? numbers({1})
+                                    : index < 5 ? empty_cache()
+                                                : int32s({1}, {0}));
     }
     if (between(0, 1) == 1) {
       attributes.set("do_rotary", 1);
@@ -28,7 +31,8 @@ class CachedLayer {
     if (bits_ != 0) {
       const bool is_per_channel = between(0, 1) == 1;
       attributes.set("kv_cache_bit_width", bits_);
-      for (const auto& [name, index] : {std::pair("k_quant_type", 12), std::pair("v_quant_type", 13)}) {
+      for (const auto& [name, index] :
+           {std::pair("k_quant_type", 12), std::pair("v_quant_type", 13)}) {
         attributes.set(name, std::string(is_per_channel ? "PER_CHANNEL" : "PER_TENSOR"));
         inputs[index] = sketch_.constant(numbers({is_per_channel ? key_heads_ * size_ : 1}, 0.1F));
       }
@@ -70,8 +74,11 @@ class CachedLayer {
   }
 
   std::vector<NamedValue> inputs(const Value& keys, const Value& values) const {
-    const auto length = [&](int index, int less) { return static_cast<std::int32_t>(lengths_[index] - less); };
-    const std::vector<Value> given = {packed_, keys, values, int32s({2}, {length(0, 1), length(1, 1)}),
+    const auto length = [&](int index, int less) {
+      return static_cast<std::int32_t>(lengths_[index] - less);
+    };
+    const std::vector<Value> given = {packed_, keys, values,
+                                      int32s({2}, {length(0, 1), length(1, 1)}),
                                       int32s({1}, {length(0, 0)})};
     std::vector<NamedValue> named = sketch_.inputs();
     for (std::size_t index = 0; index < named.size(); ++index) {
@@ -112,8 +119,9 @@ class CachedLayer {
 TEST(AttentionCache, InPlaceOrNotHasTheDefinitionsBits) {
   const std::vector<std::string> all_targets = targets();
   for (unsigned seed = 0; seed < 48; ++seed) {
-    const SessionOptions options{.target = all_targets[seed % 2 == 0 ? 0 : seed / 2 % all_targets.size()],
-                                 .threads = static_cast<int>(1 + seed % 3)};
+    const SessionOptions options{
+        .target = all_targets[seed % 2 == 0 ? 0 : seed / 2 % all_targets.size()],
+        .threads = static_cast<int>(1 + seed % 3)};
     SCOPED_TRACE(message("seed {} on {}", seed, options.target));
     CachedLayer layer(seed);
     const Session reference = layer.session({.backend = "reference"});
@@ -193,6 +201,16 @@ TEST_F(SharedCache, ChecksEachRunsLengthsAndKeepsItsTokensAfterAnError) {
   EXPECT_TRUE(contains(error_of([&] { append(session, 1, 8, 1001); }),
                        "is float32[1, 1, 1001, 1], and cannot be written into"));
   EXPECT_EQ(append(session, 1, 8, 2), 6);
+}
+
+TEST_F(SharedCache, IsNotMadeOfAnEmptyPastThatStartsWhereThePresentDoes) {
+  std::vector<NamedValue> inputs = sketch.inputs();
+  inputs[0].value = floats({1, 1, 3}, {0, 0, 4});
+  inputs[1].value = Tensor::borrow(keys.type(), {1, 1, 0, 1}, keys.data());
+  inputs[2].value = inputs[1].value;
+  inputs[4].value = int32s({1}, {1000});
+  session_for(sketch).run_into(inputs, {{outputs[1], keys}});
+  EXPECT_EQ(keys.elements<float>()[999], 0);
 }
 
 TEST_F(SharedCache, HasZerosInItsSpareRowsIfTheModelReadsThem) {

@@ -44,8 +44,9 @@ void StagedCache::exchange(const Frame& frame, Index index, Index head,
   std::uint8_t* const present = find(present_, capacity);
   const Index count = sequence.past_count + sequence.fresh_count;
   const Index dropped = cache_.slides ? count - sequence.kept_count : 0;
+  const bool is_in_place = present == past && cache_.past_capacity == capacity;
   // The first of the staged tokens that the present does not yet have in its place.
-  const Index first = present == past && dropped == 0 ? sequence.past_count : dropped;
+  const Index first = is_in_place && dropped == 0 ? sequence.past_count : dropped;
 
   if (cache_.bits == 0) {
     std::copy_n(reinterpret_cast<const float*>(past), sequence.past_count * size_, staged);
@@ -68,7 +69,7 @@ void StagedCache::exchange(const Frame& frame, Index index, Index head,
                is_kept ? present + (row - dropped) * row_bytes_ : nullptr);
     }
   }
-  if (present != nullptr && present != past) {
+  if (present != nullptr && !is_in_place) {
     std::fill(present + (count - dropped) * row_bytes_, present + capacity * row_bytes_, 0);
   }
 }

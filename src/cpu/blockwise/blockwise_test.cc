@@ -13,7 +13,9 @@ TEST(BlockwiseProduct, HasTheDefinitionsBitsForAnyRowsAndScales) {
   for (unsigned seed = 0; seed < 36; ++seed) {
     SCOPED_TRACE(message("seed {}", seed));
     std::mt19937 random(seed);
-    const auto pick = [&](std::vector<std::int64_t> choices) { return choices[random() % choices.size()]; };
+    const auto pick = [&](std::vector<std::int64_t> choices) {
+      return choices[random() % choices.size()];
+    };
     const auto numbers = [&](const Shape& shape, std::uint32_t kept_bits) {
       Tensor tensor(ElementType::kFloat32, shape);
       for (float& element : tensor.elements<float>()) {
@@ -43,20 +45,26 @@ TEST(BlockwiseProduct, HasTheDefinitionsBitsForAnyRowsAndScales) {
       a.elements<float>()[random() % (a.size() / 4)] = seed % 4 == 1 ? special : 1;
     }
     Sketch sketch;
-    const std::string scales = sketch.constant(numbers({columns, blocks}, seed % 5 < 3 ? 0xFFFF0000 : ~0U));
+    const std::string scales =
+        sketch.constant(numbers({columns, blocks}, seed % 5 < 3 ? 0xFFFF0000 : ~0U));
     const std::string weights = sketch.constant(bytes({columns, blocks, block * bits / 8}));
     const std::string product = sketch.node(
         "com.microsoft.MatMulNBits",
         {sketch.input(a), weights, scales,
          random() % 2 == 0 ? "" : sketch.constant(bytes({columns, (blocks * bits + 7) / 8})), "",
          random() % 2 == 0 ? "" : sketch.constant(numbers({columns}, ~0U))},
-        {{"K", depth}, {"N", columns}, {"bits", bits}, {"block_size", block}, {"accuracy_level", pick({4, 4, 4, 0})}});
+        {{"K", depth},
+         {"N", columns},
+         {"bits", bits},
+         {"block_size", block},
+         {"accuracy_level", pick({4, 4, 4, 0})}});
     sketch.output(sketch.node("Add", {product, sketch.input(numbers({rows, columns}, ~0U))}));
     run_everywhere(sketch, {1, 2});
 
     // Asking for the originals makes the session restore them from its panels.
     const auto originals = [&](const char* backend) {
-      return fingerprint(session_for(sketch, {.backend = backend}).run(sketch.inputs(), {scales, weights}));
+      return fingerprint(
+          session_for(sketch, {.backend = backend}).run(sketch.inputs(), {scales, weights}));
     };
     EXPECT_EQ(originals("cpu"), originals("reference"));
   }

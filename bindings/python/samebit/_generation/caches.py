@@ -1,11 +1,26 @@
 """What a model remembers of some sequences, and the runs that add tokens to them."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
 from samebit._generation.decoder import CHUNK, Array, Decoder, Kind, Slot
 from samebit._values import OrtValue
+
+_LINE_BYTES = 64
+
+
+def _side_by_side(slots: Sequence[Slot], rows: int, capacity: int) -> Iterator[Array]:
+    """A buffer for each slot, on cache lines. NumPy asks for huge pages only for a large block."""
+    shapes = [(rows, slot.shape[1], capacity, slot.shape[3]) for slot in slots]
+    sizes = [math.prod(shape) * s.dtype.itemsize for shape, s in zip(shapes, slots, strict=True)]
+    block = np.zeros(sum(sizes) + _LINE_BYTES, np.uint8)
+    start = -block.ctypes.data % _LINE_BYTES
+    for slot, shape, size in zip(slots, shapes, sizes, strict=True):
+        yield np.ndarray(shape, slot.dtype, block, start)
+        start += size
 
 
 class Cache:
@@ -51,10 +66,11 @@ class Cache:
         return len(self.rows[0])
 
     def rewind(self, length: int) -> None:
-        del self.rows[0][length:]
-        for slot in self._replaced:
-            if self._arrays[slot.past].shape[2] > length:
-                self._hold(slot, self._arrays[slot.past][:, :, :length])
+        with self._all_or_nothing():
+            del self.rows[0][length:]
+            for slot in self._replaced:
+                if self._arrays[slot.past].shape[2] > length:
+                    self._hold(slot, self._arrays[slot.past][:, :, :length])
 
     def read(self, tokens: Sequence[int]) -> None:
         """Adds any number of tokens to the only sequence."""
@@ -73,18 +89,23 @@ class Cache:
         binding = self._scoring if is_scored else self._silent
         for name, array in self._decoder.feed(tokens, lengths).items():
             binding.bind_cpu_input(name, array)
-        try:
+        with self._all_or_nothing():
             self._decoder.session.run_with_iobinding(binding)
             outputs = list(binding.get_outputs())
             for slot, value in zip(self._replaced, outputs[int(is_scored) :], strict=False):
                 self._hold(slot, value.numpy())
             for row, added in zip(self.rows, tokens, strict=True):
                 row.extend(added)
+        return outputs
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """After an error or Ctrl-C, some layers may have been updated, and others not."""
+        try:
+            yield
         except BaseException:
-            # Some layers may have been updated, and others not.
             self._clear()
             raise
-        return outputs
 
     def _clear(self) -> None:
         self.rows = [[] for _ in self.rows]
@@ -96,13 +117,14 @@ class Cache:
         if length <= self._capacity:
             return
         capacity = max(CHUNK, 1 << (length - 1).bit_length())
-        for slot in self._decoder.slots:
-            if slot.kind is Kind.SHARED:
+        shared = [slot for slot in self._decoder.slots if slot.kind is Kind.SHARED]
+        buffers = _side_by_side(shared, len(self.rows), capacity)
+        with self._all_or_nothing():
+            for slot, new in zip(shared, buffers, strict=True):
                 old = self._arrays[slot.past]
-                new = np.zeros((*old.shape[:2], capacity, old.shape[3]), slot.dtype)
                 new[:, :, : old.shape[2]] = old
                 self._hold(slot, new)
-        self._capacity = capacity
+            self._capacity = capacity
 
     def _hold(self, slot: Slot, array: Array) -> None:
         array = self._arrays[slot.past] = np.ascontiguousarray(array)
