@@ -1,5 +1,8 @@
 // Graphs at the edges of what the steps claim, which the generated models seldom or never reach.
 
+#include <algorithm>
+#include <array>
+
 #include "testing/operator_tester.h"
 
 namespace samebit::testing {
@@ -51,6 +54,43 @@ TEST(Claims, DoNotTryEveryPathThroughNodesThatBranchAndMeet) {
   }
   sketch.output(a);
   run_everywhere(sketch);
+}
+
+TEST(Claims, ReadRepeatedHeadsOfAttentionWhereTheyLie) {
+  // The heads of keys and of values, the queries, the keys, and whether the copy is wanted too.
+  for (const auto& [key_heads, value_heads, queries, length, is_wanted] :
+       std::vector<std::array<std::int64_t, 5>>{{2, 2, 1, 200, 0},
+                                                {2, 2, 30, 70, 0},
+                                                {3, 2, 1, 70, 0},
+                                                {6, 6, 2, 5, 0},
+                                                {1, 1, 1, 70, 0},
+                                                {2, 2, 3, 1, 0},
+                                                {2, 2, 1, 70, 1}}) {
+    Sketch sketch;
+    const auto repeated = [&, keys = length](std::int64_t heads) {
+      const std::string expanded = sketch.node(
+          "Expand",
+          {sketch.input(ramp({2, heads, 1, keys, 8})), sketch.constant(list({6 / heads, 1, 1}))});
+      return sketch.node("Reshape", {expanded, sketch.constant(list({2, 6, keys, 8}))});
+    };
+    const std::string keys = repeated(key_heads);
+    sketch.output(is_wanted != 0 ? keys : sketch.node("Shape", {keys}));
+    const std::string scaled =
+        sketch.node("Mul", {sketch.node("Transpose", {keys}, {{"perm", Ints{0, 1, 3, 2}}}),
+                            sketch.constant(floats({}, {0.3F}))});
+    const std::string scores =
+        sketch.node("Add", {sketch.node("MatMul", {sketch.input(ramp({2, 6, queries, 8})), scaled}),
+                            sketch.input(ramp({6, 1, length}))});
+    sketch.output(sketch.node("MatMul", {sketch.node("Softmax", {scores}), repeated(value_heads)}));
+    run_everywhere(sketch, {1, 2});
+
+    Profile profile;
+    session_for(sketch).run(sketch.inputs(), {}, {.profile = &profile});
+    const auto copies = std::ranges::count_if(profile, [](const ProfileEntry& entry) {
+      return entry.kernel == "copy" && entry.operators != "Shape";
+    });
+    EXPECT_EQ(copies == 0, key_heads == value_heads && is_wanted == 0);
+  }
 }
 
 TEST(Claims, PackTheKeysAndValuesOfAttentionAnewInEachRun) {

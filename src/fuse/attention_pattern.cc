@@ -54,6 +54,35 @@ Pattern attention_pattern() {
   return op(is_product_of_activations, {weights, any_value()});
 }
 
+std::optional<RepeatedKeys> find_repeated_keys(const Claimer& claimer, NodeId product) {
+  const auto producer = [&](ValueId value) {
+    return claimer.index().graph().values[value].producer;
+  };
+  const auto is_only_read_by = [&](ValueId value, NodeId reader) {
+    return claimer.index().readers(value) == std::vector{reader};
+  };
+  RepeatedKeys keys{claimer.node(product).inputs[1]};
+  NodeId reader = product;
+  if (const NodeId id = producer(keys.value);
+      claimer.is(id, "Mul") && is_only_read_by(keys.value, reader)) {
+    if (const std::optional<float> factor = claimer.scalar(claimer.node(id).inputs[1])) {
+      keys = {claimer.node(id).inputs[0], {id}, *factor};
+      reader = id;
+    }
+  }
+  const NodeId transpose = producer(keys.value);
+  if (!claimer.is(transpose, "Transpose") || !is_only_read_by(keys.value, reader) ||
+      claimer.node(transpose).attributes.find<Ints>("perm") != Ints{0, 1, 3, 2}) {
+    return std::nullopt;
+  }
+  keys.value = claimer.node(transpose).inputs[0];
+  keys.nodes.insert(keys.nodes.begin(), transpose);
+  const NodeId reshape = producer(keys.value);
+  const bool repeats = claimer.is(reshape, "Reshape") &&
+                       claimer.is(producer(claimer.node(reshape).inputs[0]), "Expand");
+  return repeats ? std::optional(keys) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<DecomposedAttention> match_attention(const Claimer& claimer, NodeId first) {
@@ -62,7 +91,8 @@ std::optional<DecomposedAttention> match_attention(const Claimer& claimer, NodeI
   if (!found) {
     return std::nullopt;
   }
-  DecomposedAttention attention{found->nodes};
+  DecomposedAttention attention{.nodes = found->nodes,
+                                .repeated_keys = find_repeated_keys(claimer, first)};
   ValueId scores = kNoValue;
   for (const NodeId id : found->nodes) {
     const Node& node = claimer.node(id);

@@ -20,6 +20,16 @@ struct ScoreAdjustment {
   bool when = true;
 };
 
+/// Keys whose heads an exporter repeats, so that several heads of queries share each:
+/// Transpose(Reshape(Expand(...))), and perhaps times a constant.
+struct RepeatedKeys {
+  /// The Reshape's result, as (batch, head, key, element).
+  ValueId value;
+  /// The Transpose, and the Mul if there is one.
+  std::vector<NodeId> nodes;
+  float factor = 1;
+};
+
 struct DecomposedAttention {
   /// The first and the last are the two products.
   std::vector<NodeId> nodes;
@@ -27,6 +37,7 @@ struct DecomposedAttention {
   NodeId softmax = kNoNode;
   /// Weights that are NaN become 0, which is how PyTorch clears a fully masked row.
   bool clears_nans = false;
+  std::optional<RepeatedKeys> repeated_keys;
 };
 
 std::optional<DecomposedAttention> match_attention(const Claimer& claimer, NodeId first);

@@ -57,6 +57,10 @@ class Binder : public Interface {
   /// The layout in which a value lies now.
   virtual const Strides& strides(ValueId value) = 0;
   virtual int thread_count() = 0;
+  /// Reshaping a tensor whose elements repeat takes a copy, which is put off until a step asks for
+  /// the result or its strides. Until then this gives that tensor, which the step may read instead;
+  /// otherwise kNoValue.
+  virtual ValueId unreshaped(ValueId value) = 0;
 
   /// Chooses where the step's next kernels run; it starts on the host. A value that lies on the
   /// other processor is copied over when it is read, and keeps its strides.

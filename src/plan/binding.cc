@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
+#include <map>
 #include <memory_resource>
 #include <optional>
 #include <utility>
@@ -87,6 +88,11 @@ class StageBinder final : public Binder {
   const Strides& strides(ValueId value) override { return placement_of(value).strides; }
 
   int thread_count() override { return threads_.size(); }
+
+  ValueId unreshaped(ValueId value) override {
+    const auto found = postponed_reshapes_.find(value);
+    return found == postponed_reshapes_.end() ? kNoValue : found->second;
+  }
 
   void move_to(Processor processor) override { processor_ = processor; }
 
@@ -183,9 +189,17 @@ class StageBinder final : public Binder {
     first_placements_[value] = add_placement({value, kNowhere, address, std::move(strides)});
   }
 
-  /// The first placement. A value that has none yet is constant, shape arithmetic or empty.
+  /// The first placement. A value that has none yet is a reshape that was put off, or else is
+  /// constant, shape arithmetic or empty.
   Placement& placement_of(ValueId value) {
-    if (first_placements_[value] == kNowhere) {
+    if (first_placements_[value] != kNowhere) {
+      return placements_[first_placements_[value]];
+    }
+    if (const auto postponed = postponed_reshapes_.extract(value)) {
+      const ValueId source = postponed.mapped();
+      place(value, provide(source, row_major_strides(shape(source)), Processor::kHost),
+            row_major_strides(shape(value)));
+    } else {
       place(value, add_buffer(Home::kConstant, binding_.constants.size()),
             row_major_strides(shape(value)));
       binding_.constants.push_back(*argument(value));
@@ -345,6 +359,11 @@ class StageBinder final : public Binder {
       }
       Address address = read(input);
       std::optional<View> view = op.view(shapes, index, strides(input));
+      if (!view && processor_ == Processor::kHost && std::ranges::count(strides(input), 0) > 0 &&
+          dynamic_cast<const ops::ReshapingOperator*>(&op) != nullptr) {
+        postponed_reshapes_.emplace(node.outputs[index], input);
+        continue;
+      }
       if (!view) {
         address = read_row_major(input);
         view = op.view(shapes, index, row_major_strides(shape(input)));
@@ -388,6 +407,8 @@ class StageBinder final : public Binder {
   /// One for each of the binding's buffers.
   std::vector<Lifetime> lifetimes_;
   std::vector<InPlaceUpdate> updates_;
+  /// The source of each.
+  std::pmr::map<ValueId, ValueId> postponed_reshapes_{&memory_};
   /// The addresses that the next kernel will use.
   std::vector<Address> pending_;
   std::span<const NodeId> nodes_;

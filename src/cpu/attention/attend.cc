@@ -62,13 +62,13 @@ class BoundAttention::Worker {
 
   /// Makes a thread's scratch memory ready for a run, with nothing packed.
   static void prepare(const BoundAttention& bound, const ScratchLayout& layout, float* scratch) {
-    const auto matrix = [&](const Matrices& source, Index offset) {
-      return PackedMatrix(bound.kernels_, source.row_stride(), source.column_stride(),
+    const auto matrix = [&](const Matrices& source, float factor, Index offset) {
+      return PackedMatrix(bound.kernels_, source.row_stride(), source.column_stride(), factor,
                           scratch + offset);
     };
     new (scratch + layout.head_offset)
-        PackedHead{matrix(bound.attention_.keys, layout.keys_offset),
-                   matrix(bound.attention_.values, layout.values_offset)};
+        PackedHead{matrix(bound.attention_.keys, bound.attention_.key_factor, layout.keys_offset),
+                   matrix(bound.attention_.values, 1, layout.values_offset)};
   }
 
   void compute(Index block, VisibleKeys visible) {

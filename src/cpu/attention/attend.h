@@ -37,6 +37,8 @@ struct Attention {
   Matrices keys;
   Matrices values;
 
+  /// Each key is multiplied by the first, and each score by the second.
+  float key_factor = 1;
   float scale = 1;
   /// Their operands are [query, key], with a column stride of 0 or 1.
   std::vector<Adjustment> adjustments;

@@ -30,6 +30,33 @@ Matrices read_rows(Binder& binder, ValueId value, const Shape& shape, bool may_r
   return {binder.read_row_major(value), ops::broadcast_strides(binder.shape(value), shape)};
 }
 
+std::vector<NodeId> all_nodes(const DecomposedAttention& pattern) {
+  std::vector<NodeId> nodes =
+      pattern.repeated_keys ? pattern.repeated_keys->nodes : std::vector<NodeId>();
+  nodes.insert(nodes.end(), pattern.nodes.begin(), pattern.nodes.end());
+  return nodes;
+}
+
+/// Cuts the head axis of (batch, head, row, column) in two: the head of keys, and the `group` heads
+/// of queries that share it. The keys and values are left out.
+void group_heads(Attention& attention, Index group) {
+  const auto cut = [&](Matrices& matrices) {
+    if (const Strides whole = matrices.strides; matrices.address.buffer >= 0) {
+      matrices.strides = {whole[0], whole[1] * group, whole[1], whole[2], whole[3]};
+    }
+  };
+  attention.rows = {attention.rows[0], attention.rows[1] / group, group, attention.rows[2]};
+  cut(attention.queries);
+  cut(attention.result);
+  for (Adjustment& adjustment : attention.adjustments) {
+    for (auto* operand : {&adjustment.first, &adjustment.second, &adjustment.flags}) {
+      if (*operand) {
+        cut(**operand);
+      }
+    }
+  }
+}
+
 class DecomposedAttentionStep final : public Step {
  public:
   DecomposedAttentionStep(Claimer& claimer, const Kernels& kernels, DecomposedAttention pattern)
@@ -39,8 +66,9 @@ class DecomposedAttentionStep final : public Step {
         scoring_(claimer.node(pattern_.nodes.front())),
         weighing_(claimer.node(pattern_.nodes.back())),
         is_transposed_(claimer.is(claimer.index().sole_reader(weighing_.outputs[0]), "Transpose")),
-        fallback_(claimer.try_among(
-            pattern_.nodes, with_kernels(kernels, {claim_matmul, claim_softmax, claim_chain}))) {
+        fallback_(
+            claimer.try_among(all_nodes(pattern_),
+                              with_kernels(kernels, {claim_matmul, claim_softmax, claim_chain}))) {
     // The first product applies a constant scale as it stores the scores.
     if (std::vector<ScoreAdjustment>& steps = pattern_.adjustments;
         !steps.empty() && steps[0].flags == kNoValue &&
@@ -76,6 +104,7 @@ class DecomposedAttentionStep final : public Step {
     };
     return std::ranges::all_of(scoring_.inputs, is_matrix) &&
            std::ranges::all_of(weighing_.inputs, is_matrix) &&
+           (!pattern_.repeated_keys || binder.shape(scoring_.inputs[1]).rank() == 4) &&
            graph_.operator_as<ops::Softmax>(pattern_.softmax)->row_axes(scores.rank()).first + 1 ==
                scores.rank();
   }
@@ -91,6 +120,52 @@ class DecomposedAttentionStep final : public Step {
       } else {
         bind_definition(graph_, claim.nodes.back(), {&shape, 1}, binder);
       }
+    }
+  }
+
+  /// How many heads share each head of keys and values, if both can be read from before they were
+  /// repeated and reshaped; otherwise 0.
+  Index find_group(Binder& binder) const {
+    const Shape& result = binder.shape(weighing_.outputs[0]);
+    const auto group_of = [&](ValueId merged) -> Index {
+      const ValueId source = binder.unreshaped(merged);
+      if (source == kNoValue || result.rank() != 4 || binder.shape(source).rank() != 5) {
+        return 0;
+      }
+      const Shape& own = binder.shape(source);
+      const bool fits = binder.shape(merged) == Shape{result[0], result[1], own[3], own[4]} &&
+                        own[0] == result[0] && own[3] == binder.shape(weighing_.inputs[0]).back();
+      return fits ? own[2] : 0;
+    };
+    const Index group = pattern_.repeated_keys ? group_of(pattern_.repeated_keys->value) : 0;
+    return group == group_of(weighing_.inputs[1]) ? group : 0;
+  }
+
+  /// `stack` is the shape to which the keys broadcast, as (..., element, key).
+  void read_keys_and_values(Binder& binder, Shape stack, Attention& attention) const {
+    const auto swap_last = [](Shape& list) { std::swap(list[list.rank() - 2], list.back()); };
+    const std::optional<RepeatedKeys>& repeated = pattern_.repeated_keys;
+    if (const Index group = find_group(binder); group > 0) {
+      group_heads(attention, group);
+      const auto read = [&](ValueId merged) {
+        const ValueId source = binder.unreshaped(merged);
+        return Matrices{binder.read(source), binder.strides(source)};
+      };
+      attention.keys = read(repeated->value);
+      attention.values = read(weighing_.inputs[1]);
+    } else {
+      if (repeated) {
+        swap_last(stack);
+      }
+      attention.keys =
+          read_matrices(binder, repeated ? repeated->value : scoring_.inputs[1], stack);
+      stack[stack.rank() - 2] = attention.key_count;
+      stack.back() = attention.value_size;
+      attention.values = read_matrices(binder, weighing_.inputs[1], stack);
+    }
+    if (repeated) {
+      swap_last(attention.keys.strides);
+      attention.key_factor = repeated->factor;
     }
   }
 
@@ -112,8 +187,6 @@ class DecomposedAttentionStep final : public Step {
         .key_size = size,
         .value_size = result.back(),
         .queries = read_rows(binder, scoring_.inputs[0], stack(queries, size), size == 1),
-        .keys = read_matrices(binder, scoring_.inputs[1], stack(size, keys)),
-        .values = read_matrices(binder, weighing_.inputs[1], stack(keys, result.back())),
         .scale = scale_,
         .zeroing = pattern_.clears_nans ? Zeroing::kAllNan : Zeroing::kNone};
     for (const ScoreAdjustment& step : pattern_.adjustments) {
@@ -127,6 +200,7 @@ class DecomposedAttentionStep final : public Step {
     }
     const Strides strides = strides_in_order(result, order);
     attention.result = {binder.write(weighing_.outputs[0], strides), strides};
+    read_keys_and_values(binder, stack(size, keys), attention);
     return attention;
   }
 
@@ -163,7 +237,7 @@ std::optional<Claim> claim_decomposed_attention(Claimer& claimer, const Kernels&
   if (!pattern) {
     return std::nullopt;
   }
-  Claim claim{pattern->nodes};
+  Claim claim{all_nodes(*pattern)};
   claim.step = std::make_unique<DecomposedAttentionStep>(claimer, kernels, std::move(*pattern));
   return claim;
 }

@@ -14,11 +14,13 @@ namespace samebit::cpu {
 /// Each panel has all its rows together, so a block of rule 2 may start at any row.
 class PackedMatrix {
  public:
-  /// `packed` has room for size() floats.
-  PackedMatrix(const Kernels& kernels, Index row_stride, Index column_stride, float* packed)
+  /// `packed` has room for size() floats. It gets the elements times `factor`.
+  PackedMatrix(const Kernels& kernels, Index row_stride, Index column_stride, float factor,
+               float* packed)
       : kernels_(kernels),
         row_stride_(row_stride),
         column_stride_(column_stride),
+        factor_(factor),
         packed_(packed) {}
 
   static Index size(const Kernels& kernels, Index rows, Index columns) {
@@ -49,6 +51,7 @@ class PackedMatrix {
   void pack_columns_with(Index end, const Pack& pack) {
     if (packed_columns_ < end) {
       pack(packed_);
+      scale(packed_, end * rows_);
       packed_columns_ = end;
     }
   }
@@ -66,15 +69,24 @@ class PackedMatrix {
   }
 
  private:
+  void scale(float* elements, Index count) const {
+    if (factor_ != 1) {
+      kernels_.map(Primitive::kMul, {elements}, {&factor_, 0, true}, 1, count, elements, 0);
+    }
+  }
+
   void pack(Index first_row, Index end_row, Index first_column, Index end_column) const {
     StopMeter meter;
     for (Index row = first_row; row < end_row; row += numerics::kDotBlock) {
       for (Index column = first_column; column < end_column; column += kernels_.panel_width) {
         const Index count = std::min(kernels_.panel_width, columns_ - column);
-        meter.add(count * std::min(numerics::kDotBlock, end_row - row));
+        const Index depth = std::min(numerics::kDotBlock, end_row - row);
+        const Index width = round_up(count, kernels_.lanes);
+        float* const target = packed_ + column * rows_ + row * width;
+        meter.add(count * depth);
         kernels_.pack_floats(source_ + row * row_stride_ + column * column_stride_, row_stride_,
-                             column_stride_, std::min(numerics::kDotBlock, end_row - row), count,
-                             packed_ + column * rows_ + row * round_up(count, kernels_.lanes));
+                             column_stride_, depth, count, target);
+        scale(target, depth * width);
       }
     }
   }
@@ -82,6 +94,7 @@ class PackedMatrix {
   const Kernels& kernels_;
   Index row_stride_;
   Index column_stride_;
+  float factor_;
   float* packed_;
   const float* source_ = nullptr;
   Index rows_ = 0;
