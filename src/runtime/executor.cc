@@ -125,18 +125,33 @@ class Executor final : public Executable {
     return binding;
   }
 
+  /// Whether the caller supplies outputs, and each that this stage makes has the right shape. If
+  /// one has not, the run will fail, and should first write into none.
+  bool destinations_fit(const Stage& stage, const Binding& binding, const Run& run) const {
+    for (std::size_t index = 0; run.destinations != nullptr && index < stage.outputs.size();
+         ++index) {
+      if (const Port* const port = last_outputs_[stage.outputs[index].slot]) {
+        const Tensor& tensor = run.destinations->tensors[port - plan_.outputs.data()];
+        if (tensor.type() != ElementType::kUndefined &&
+            tensor.shape() != binding.output_shapes[index]) {
+          return false;
+        }
+      }
+    }
+    return run.destinations != nullptr;
+  }
+
   /// Takes the caller's tensor for one of the stage's outputs; null if the stage cannot write into
-  /// it. Its shape must fit, and the run must have finished reading any value that it overlaps.
+  /// it. The run must have finished reading any value that it overlaps.
   const Tensor* take_destination(const Stage& stage, const Binding& binding, std::size_t output,
                                  const Workspace& workspace, const Run& run) const {
     const Port* const port = last_outputs_[stage.outputs[output].slot];
-    if (run.destinations == nullptr || port == nullptr) {
+    if (port == nullptr) {
       return nullptr;
     }
     const std::size_t place = port - plan_.outputs.data();
     const Tensor& tensor = run.destinations->tensors[place];
-    if (tensor.size() == 0 || tensor.shape() != binding.output_shapes[output] ||
-        !is_aligned(tensor)) {
+    if (tensor.size() == 0 || !is_aligned(tensor)) {
       return nullptr;
     }
     const Binding::OutputUse& use = binding.output_uses[output];
@@ -168,12 +183,14 @@ class Executor final : public Executable {
         arenas.queue = &memory.queue(*plan_.device);
         arenas.device = arenas.queue->arena(binding.device_arena_size);
       }
+      const bool may_take = destinations_fit(stage, binding, run);
       bool takes_destination = false;
       for (std::size_t index = 0; index < stage.outputs.size(); ++index) {
         const Port& port = stage.outputs[index];
         const ElementType type = graph_.values[port.value].type.element;
         const Shape& shape = binding.output_shapes[index];
-        if (const Tensor* supplied = take_destination(stage, binding, index, workspace, run)) {
+        if (const Tensor* supplied =
+                may_take ? take_destination(stage, binding, index, workspace, run) : nullptr) {
           workspace.values[port.slot] = Tensor::borrow(type, shape, supplied->data());
           takes_destination = true;
         } else {

@@ -106,11 +106,24 @@ def test_a_binding_writes_nothing_unless_every_output_fits(session, x):
         session.run_with_iobinding(binding)
     binding.bind_ortvalue_output("y", OrtValue.ortvalue_from_numpy(y))
     binding.bind_ortvalue_output("z", OrtValue.ortvalue_from_numpy(z))
-    with pytest.raises(samebit.InvalidArgument, match=r"'z' is .*\[1, 2\], but .*\[2, 2\]"):
+    with pytest.raises(samebit.InvalidArgument, match=r"'z' is .*\[1, 2\], and .*\[2, 2\]"):
         session.run_with_iobinding(binding)
     assert not y.any()
     with pytest.raises(samebit.InvalidArgument, match="null"):
         binding.bind_input("x", "cpu", 0, np.float32, [1, 2], 0)
+
+
+@pytest.mark.parametrize("step", [1, 2], ids=["dense", "strided"])
+def test_a_bound_output_may_be_the_input(session, step):
+    x = np.array([[1, -2, 3, -4]], np.float32)[:, : 2 * step : step]
+    before = x.copy()
+    binding = session.io_binding()
+    binding.bind_cpu_input("x", x)
+    binding.bind_ortvalue_output("y", OrtValue(x))
+    binding.bind_output("z")
+    session.run_with_iobinding(binding)
+    assert x.tolist() == (-before).tolist()
+    assert binding.copy_outputs_to_cpu()[1].tolist() == abs(before).tolist()
 
 
 def test_run_async_calls_back_with_outputs_or_an_error(session, x):
