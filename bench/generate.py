@@ -122,8 +122,9 @@ def compare_optimum(options: argparse.Namespace, threads: int) -> None:
     if not folder.exists():
         for name in "generation_config.json", "tokenizer.json", "tokenizer_config.json":
             smollm.WEIGHTS.file(name)
-        task = ["--task", "text-generation-with-past", "-m", smollm.WEIGHTS.checkpoint()]
-        output_of([options.optimum / "bin" / "optimum-cli", "export", "onnx", *task, folder], "")
+        export = [options.optimum / "bin" / "optimum-cli", "export", "onnx"]
+        task = "--task=text-generation-with-past"
+        output_of([*export, task, "-m", smollm.WEIGHTS.checkpoint(), folder], "")
     request = {"folder": str(folder), "threads": threads, "count": 16, "shapes": OPTIMUM_SHAPES}
     command = [options.optimum / "bin" / "python", "-P", ONCE.with_name("generate_optimum.py")]
     ort, ours = (
