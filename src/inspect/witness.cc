@@ -76,8 +76,7 @@ std::optional<fs::path> Witness::claim_data_set() {
   }
   for (int number = 0; is_capturing_ && number < kCapturedRuns; ++number) {
     // Only one of several processes can make a folder.
-    if (const fs::path path = folder_ / message("test_data_set_{}", number);
-        fs::create_directory(path)) {
+    if (fs::path path = folder_ / message("test_data_set_{}", number); fs::create_directory(path)) {
       record(Event::kCaptured, escaped(folder_.string()).c_str());
       return path;
     }

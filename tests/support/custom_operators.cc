@@ -8,6 +8,7 @@
 
 #include "samebit/export.h"
 
+// NOLINTBEGIN(*-identifier-naming): ONNX Runtime finds these functions by their names.
 namespace {
 
 /// y = x * factor + offset, with a factor for each element if the attribute `factors` has them.
@@ -114,3 +115,4 @@ extern "C" SAMEBIT_API OrtStatus* RegisterCustomOps(OrtSessionOptions* options,
   domain.Add(&describe);
   return Ort::GetApi().AddCustomOpDomain(options, domain.release());
 }
+// NOLINTEND(*-identifier-naming)

@@ -13,7 +13,7 @@ void Supplies::add_initializer(const std::string& name, Tensor tensor, bool is_r
 }
 
 void Supplies::add_file(const std::filesystem::path& location, SharedBytes contents) {
-  if (!files_.try_emplace(location.lexically_normal(), std::move(contents)).second) {
+  if (!files_.insert({location.lexically_normal(), std::move(contents)}).second) {
     fail(ErrorCode::kInvalidArgument, "the file {} has been added already",
          quote(location.string()));
   }
