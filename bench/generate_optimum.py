@@ -4,7 +4,6 @@ import json
 import sys
 import time
 
-import onnxruntime
 import torch
 from optimum.onnxruntime import ORTModelForCausalLM
 
@@ -23,6 +22,9 @@ class Clock:
 
 
 def main() -> None:
+    # It must come after PyTorch, which may need a newer C++ library than it would load.
+    import onnxruntime
+
     request = json.load(sys.stdin)
     torch.set_num_threads(1)
     options = onnxruntime.SessionOptions()

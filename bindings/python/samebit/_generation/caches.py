@@ -116,7 +116,8 @@ class Cache:
     def _reserve(self, length: int) -> None:
         if length <= self._capacity:
             return
-        capacity = max(CHUNK, 1 << (length - 1).bit_length())
+        # Room for a reply, so that a long prompt is not copied at once.
+        capacity = length + max(CHUNK, length // 4)
         shared = [slot for slot in self._decoder.slots if slot.kind is Kind.SHARED]
         buffers = _side_by_side(shared, len(self.rows), capacity)
         with self._all_or_nothing():
