@@ -52,7 +52,7 @@ def test_a_profile_says_where_each_step_ran():
     [
         ({"CUDA_VISIBLE_DEVICES": ""}, "needs a GPU, but NVIDIA's driver says: there is no device"),
         ({"STAND_IN_OLD_DRIVER": "1"}, "or later, but this one is for 11.8"),
-        ({"LD_LIBRARY_PATH": "."}, "needs NVIDIA's driver: cannot load cuInit from 'libcuda.so.1'"),
+        ({"LD_LIBRARY_PATH": "."}, "needs NVIDIA's driver: cannot load 'libcuda.so.1'"),
     ],
 )
 def test_what_is_missing_is_named(change, cause, tmp_path):
