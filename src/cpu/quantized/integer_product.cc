@@ -1,8 +1,11 @@
 // MatMulInteger and ConvInteger, as products with a row for each window of the input.
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
+#include "base/job.h"
+#include "cpu/product/driver.h"
 #include "cpu/quantized/byte_image.h"
 #include "cpu/quantized/byte_product.h"
 #include "cpu/quantized/integer_tail.h"
@@ -117,6 +120,93 @@ struct BoundProduct {
   /// Patches::offsets.
   std::vector<Index> offsets;
   Address scratch;
+};
+
+/// The product of a few rows with live weights, which it would take longer to pack than to multiply
+/// where they lie. Threads share out strips of each row's columns.
+struct UnpackedProduct {
+  static constexpr Index kMostRows = 2;
+  static constexpr Index kFewestColumns = kMostVectorBytes / kBytesPerWord;
+  /// A strip's sums stay in the L1 cache.
+  static constexpr Index kWidestStrip = 4096;
+  static constexpr Index kTermsAtOnce = 32 * kUnpackedRowsAtOnce;
+  static constexpr double kNanosecondsPerWeight = 0.04;
+
+  void operator()(const Frame& frame) const {
+    const Index columns = weights.layout.columns;
+    const Index rows = batch.shape.element_count() * weights.rows;
+    const double row_cost =
+        static_cast<double>(columns) * (1 + kNanosecondsPerWeight * static_cast<double>(depth()));
+    const Index team = frame.threads.useful_threads(static_cast<double>(rows) * row_cost);
+    Cuts strips{columns, kRegionColumns, divide_rounding_up(columns, kWidestStrip)};
+    strips.count = std::min(round_up(strips.count, rows < team ? team : 1), strips.units());
+    frame.threads.for_ranges(rows * strips.count, row_cost / static_cast<double>(strips.count),
+                             [&](Index begin, Index end, int /*worker*/) {
+                               for (Index task = begin; task < end; ++task) {
+                                 const Index strip = task % strips.count;
+                                 multiply(frame, task / strips.count, strips.start(strip),
+                                          strips.start(strip + 1));
+                               }
+                             });
+  }
+
+  /// `row` counts through the whole batch.
+  void multiply(const Frame& frame, Index row, Index begin, Index end) const {
+    const Index index = row / weights.rows;
+    const Index own_row = offset_of(index, batch.shape, batch.row_strides) + row % weights.rows;
+    const std::uint8_t* terms = frame.at<std::uint8_t>(left) + own_row * depth();
+    const std::uint8_t row_zero = row_zeros.at(frame, own_row);
+    const std::uint8_t* matrix = frame.at<std::uint8_t>(weights.weights) +
+                                 offset_of(index, batch.shape, batch.weight_strides);
+    const Index stride = weights.layout.channel_stride;
+
+    alignas(kAlignment) std::array<std::int32_t, kWidestStrip> sums;
+    std::fill_n(sums.begin(), round_up(end - begin, kRegionColumns), 0);
+    Index row_sum = 0;
+    for (Index first = 0; first < depth(); first += kTermsAtOnce) {
+      check_stop();
+      const Index count = std::min(kTermsAtOnce, depth() - first);
+      std::array<std::int16_t, kTermsAtOnce> factors{};
+      for (Index term = 0; term < count; ++term) {
+        factors[term] = static_cast<std::int16_t>((terms[first + term] ^ left_flip) - row_zero);
+        row_sum += factors[term];
+      }
+      kernels.integer->add_unpacked(
+          factors.data(),
+          {matrix + first * stride + begin, stride, count, end - begin, flip_of(weights.type)},
+          sums.data());
+    }
+    add_offsets(frame, index, row_sum, begin, std::span(sums).first(end - begin));
+    for (Index column = begin; column < end; column += kRegionColumns) {
+      output.store(kernels, frame,
+                   {&sums[column - begin], row, 1, column, std::min(kRegionColumns, end - column)});
+    }
+  }
+
+  /// Adds the bias, and takes off what the weights' zero points have added. Sums wrap.
+  void add_offsets(const Frame& frame, Index index, Index row_sum, Index first_column,
+                   std::span<std::int32_t> sums) const {
+    const std::uint8_t* zeros = frame.at<std::uint8_t>(weights.zero_points) +
+                                offset_of(index, batch.shape, batch.zero_strides);
+    const std::int32_t* bias = frame.at<std::int32_t>(output.integer_bias);
+    Index column = first_column;
+    for (std::int32_t& sum : sums) {
+      const int zero = weights.zero_count == 0 ? 0 : zeros[weights.zero_count == 1 ? 0 : column];
+      const Index addend = bias == nullptr ? 0 : bias[output.integer_bias_repeats ? 0 : column];
+      sum = static_cast<std::int32_t>(sum + addend - row_sum * (zero ^ flip_of(weights.type)));
+      ++column;
+    }
+  }
+
+  Index depth() const { return weights.layout.channels; }
+
+  const Kernels& kernels;
+  ProductBatch batch;
+  Address left;
+  std::uint8_t left_flip;
+  RowZeros row_zeros;
+  LiveWeights weights;
+  RegionOutput output;
 };
 
 /// Absent for weights that the step cannot take.
@@ -234,6 +324,11 @@ class IntegerProductStep final : public NodeStep<> {
       weights.rows = shapes.rows;
       weights.zero_count = zeros.rank() == 0 ? weights.zero_count : zeros.back();
     }
+    if (weights.rows <= UnpackedProduct::kMostRows && weights.layout.column_stride == 1 &&
+        shapes.columns >= UnpackedProduct::kFewestColumns) {
+      emit_unpacked(binder, weights, batch);
+      return;
+    }
     const Index copies = batch.shape.rank() == 0 ? 1 : binder.thread_count();
     emit(binder, "int8 gemm", BoundWeights(binder, kernels_, weights, copies), batch, weights.rows,
          {});
@@ -249,6 +344,28 @@ class IntegerProductStep final : public NodeStep<> {
             .rows = rows};
   }
 
+  double operations(Binder& binder, const FilterLayout& layout) const {
+    return 2 * static_cast<double>(binder.shape(node_.outputs[0]).element_count()) *
+           static_cast<double>(layout.terms());
+  }
+
+  RowZeros bind_row_zeros(Binder& binder) const {
+    const ValueId input = node_.inputs[kBytes];
+    return {binder, node_.input(kByteZeros), type_of(input), binder.shape(input)};
+  }
+
+  void emit_unpacked(Binder& binder, const LiveWeights& weights, const ProductBatch& batch) const {
+    const UnpackedProduct product{.kernels = kernels_,
+                                  .batch = batch,
+                                  .left = binder.read_row_major(node_.inputs[kBytes]),
+                                  .left_flip = flip_of(type_of(node_.inputs[kBytes])),
+                                  .row_zeros = bind_row_zeros(binder),
+                                  .weights = weights,
+                                  .output = tail_.bind_output(binder, 0)};
+    binder.emit("int8 gemv", operations(binder, weights.layout), product);
+    tail_.bind_rest(binder, product.output);
+  }
+
   void emit(Binder& binder, const char* name, const BoundWeights& weights,
             const ProductBatch& batch, Index rows, std::span<const ops::WindowAxis> axes) const {
     const WeightFormat& format = weights.format();
@@ -262,16 +379,12 @@ class IntegerProductStep final : public NodeStep<> {
     const RegionOutput output = binder.shape(node_.inputs[kFilters]).rank() == 1
                                     ? tail_.bind_column(binder)
                                     : tail_.bind_output(binder, axes.size());
-    const double operations = 2 *
-                              static_cast<double>(binder.shape(node_.outputs[0]).element_count()) *
-                              static_cast<double>(layout.terms());
-    binder.emit(name, operations,
+    binder.emit(name, operations(binder, layout),
                 BoundProduct{.batch = batch,
                              .rows = rows,
                              .weights = weights,
                              .image = image,
-                             .row_zeros = RowZeros(binder, node_.input(kByteZeros), type_of(input),
-                                                   binder.shape(input)),
+                             .row_zeros = bind_row_zeros(binder),
                              .output = output,
                              .offsets = format.piece_offsets(image.tap_offsets()),
                              .scratch = binder.scratch(binder.thread_count() *

@@ -80,6 +80,18 @@ struct PanelSources {
   std::uint8_t flip;
 };
 
+/// UnpackedRows are read this many at a time.
+inline constexpr Index kUnpackedRowsAtOnce = 8;
+
+/// Rows of weights as they lie in the model. Each byte is xored with `flip`, to be unsigned.
+struct UnpackedRows {
+  const std::uint8_t* bytes;
+  Index stride;
+  Index count;
+  Index columns;
+  std::uint8_t flip;
+};
+
 /// QuantizeLinear to int8 or uint8. `low` and `high` bound x / scale.
 struct Quantization {
   float scale;
@@ -161,6 +173,9 @@ struct IntegerKernels {
   /// bits. `patches.rows` must be valid up to the next multiple of four rows.
   void (*add_depthwise)(const Patches& patches, const std::int32_t* weights, Index stride,
                         const SumRegion& region);
+  /// Adds each row times its factor to `sums`, which are padded to whole vectors. The factors are
+  /// padded with zeros to a multiple of kUnpackedRowsAtOnce.
+  void (*add_unpacked)(const std::int16_t* factors, const UnpackedRows& rows, std::int32_t* sums);
   /// These three are given the start of the whole result, and the length of its rows.
   void (*store_floats)(const SumRegion& region, const Epilogue& epilogue, float* output,
                        Index stride);

@@ -1,5 +1,5 @@
-// The integer kernels' table, and its small entries: zero points, depthwise convolution, MaxPool
-// and tables of bytes.
+// The integer kernels' table, and its small entries: zero points, depthwise convolution, unpacked
+// weights, MaxPool and tables of bytes.
 
 #include "cpu/simd/bytes.h"
 
@@ -89,6 +89,34 @@ void add_depthwise(const Patches& patches, const std::int32_t* weights, Index st
   }
 }
 
+/// Two rows share a multiplication, each in one half of the lanes' words.
+void add_unpacked(const std::int16_t* factors, const UnpackedRows& given, std::int32_t* sums) {
+  const UnpackedRows rows = given;  // A copy, which stores cannot alias.
+  const Integers flips = Lanes::splat_int(rows.flip * 0x00010001);
+  for (Index first = 0; first < rows.count; first += kUnpackedRowsAtOnce) {
+    const std::uint8_t* starts[kUnpackedRowsAtOnce];
+    for (Index row = 0; row < kUnpackedRowsAtOnce; ++row) {
+      starts[row] = rows.bytes + least(first + row, rows.count - 1) * rows.stride;
+    }
+    Word pairs[kUnpackedRowsAtOnce / 2];
+    for (Index row = 0; row < kUnpackedRowsAtOnce; row += 2) {
+      pairs[row / 2] =
+          factors[first + row + 1] * 0x10000 + static_cast<std::uint16_t>(factors[first + row]);
+    }
+    for_vectors(rows.columns, [&](Index column, Index count) __attribute__((always_inline)) {
+      Integers sum = load(sums + column);
+#pragma GCC unroll 4
+      for (Index row = 0; row < kUnpackedRowsAtOnce; row += 2) {
+        const Integers both =
+            hn::Or(load_bytes(starts[row] + column, count),
+                   hn::ShiftLeft<16>(load_bytes(starts[row + 1] + column, count)));
+        sum = add_int16_products(hn::Xor(both, flips), Lanes::splat_int(pairs[row / 2]), sum);
+      }
+      store(sum, sums + column);
+    });
+  }
+}
+
 void largest_bytes(const Patches& patches, Index rows, Index channels, std::uint8_t flip,
                    std::uint8_t* output) {
   const hn::CappedTag<std::uint8_t, kMostVectorBytes> tag;
@@ -152,6 +180,7 @@ const IntegerKernels* integer_kernels() {
                            .sum_rows = sum_rows,
                            .start_sums = start_sums,
                            .add_depthwise = add_depthwise,
+                           .add_unpacked = add_unpacked,
                            .largest_bytes = largest_bytes,
                            .look_up = look_up_bytes};
     install_integer_product(kernels);
