@@ -2,6 +2,7 @@
 // for the generated models to meet.
 
 #include <bit>
+#include <limits>
 
 #include "testing/operator_tester.h"
 
@@ -38,6 +39,45 @@ TEST(Estimates, OfWholePowersGiveTheDefinitionsBits) {
     const std::string x = sketch.input(Tensor::of({kCount}, bases));
     sketch.output(sketch.node("Pow", {x, sketch.constant(Tensor::of<double>({}, {exponent}))}));
     EXPECT_EQ(error_of([&] { run_everywhere(sketch, {1}); }), "");
+  }
+}
+
+TEST(Estimates, OfSvmKernelsGiveTheDefinitionsBits) {
+  // The two vectors are neighbours with opposite weights, so the more of their kernels cancels, the
+  // fewer rows an estimate settles.
+  using Reals = std::vector<float>;
+  using Limits = std::numeric_limits<float>;
+  Reals rows{0,
+             -0.0F,
+             Limits::infinity(),
+             -Limits::infinity(),
+             Limits::quiet_NaN(),
+             Limits::max(),
+             Limits::denorm_min()};
+  for (int index = -3000; index < 3000; ++index) {
+    rows.push_back(static_cast<float>(index) * (index % 8 == 0 ? 0.011F : 0.00071F));
+  }
+  for (const float degree : {0.0F, 2.0F, 3.0F, 16.0F}) {
+    for (const float gap : {0x1p-2F, 0x1p-12F, 0x1p-16F, 0x1p-20F, 0x1p-23F}) {
+      const Attributes shared{{"kernel_type", std::string(degree == 0 ? "SIGMOID" : "POLY")},
+                              {"kernel_params", Reals{0.7F, 0, degree}},
+                              {"support_vectors", Reals{1, 1 + gap}},
+                              {"coefficients", Reals{3, -3}},
+                              {"rho", Reals{0}}};
+      Attributes regressor = shared;
+      regressor.set("n_supports", std::int64_t{2});
+      Attributes classifier = shared;
+      classifier.set("classlabels_ints", Ints{1, 2});
+      classifier.set("vectors_per_class", Ints{1, 1});
+      Sketch sketch;
+      const std::string x = sketch.input(Tensor::of({std::ssize(rows), 1}, rows));
+      sketch.output(sketch.node("ai.onnx.ml.SVMRegressor", {x}, regressor));
+      for (const std::string& output :
+           sketch.node_with_outputs(2, "ai.onnx.ml.SVMClassifier", {x}, classifier)) {
+        sketch.output(output);
+      }
+      EXPECT_EQ(error_of([&] { run_everywhere(sketch, {1, 2}); }), "") << degree << ", " << gap;
+    }
   }
 }
 

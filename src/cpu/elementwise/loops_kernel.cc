@@ -1,6 +1,7 @@
 // The short operations whose definitions branch, or need instructions that not every CPU has, and
 // the table of all of a target's loops over elements.
 
+#include "cpu/elementwise/estimates.h"
 #include "cpu/elementwise/kernel_parts.h"
 
 namespace samebit::cpu::SAMEBIT_TARGET {
@@ -157,6 +158,24 @@ HWY_INLINE Bits where(Truth condition, Bits if_true, Bits if_false) {
   return (if_true & mask) | (if_false & ~mask);
 }
 
+HWY_INLINE Truth both(Truth a, Truth b) {
+  return int{a != 0} & int{b != 0};
+}
+HWY_INLINE Truth either(Truth a, Truth b) {
+  return (a | b) != 0;
+}
+HWY_INLINE Truth just_one(Truth a, Truth b) {
+  return (a != 0) != (b != 0);
+}
+
+/// The series of estimate_expm1() is cut off with a relative error below 2^-44.8, which the
+/// quotient does not magnify. All roundings, with the definition's, add less than 2^-49.
+HWY_INLINE double estimate_tanh(double x) {
+  constexpr double kSaturation = 20;
+  const double excess = estimate_expm1(2 * capped(__builtin_fabs(x), kSaturation));
+  return __builtin_copysign(excess / (excess + 2), x);
+}
+
 template <class T>
 ElementLoop find_arithmetic(Primitive primitive) {
   switch (primitive) {
@@ -253,12 +272,28 @@ ElementLoop find_for_float(ElementOperation operation) {
   }
 }
 
+ElementLoop find_for_bytes(ElementOperation operation) {
+  switch (operation) {
+    case ElementOperation::kWhere:
+      return kLoop<where<std::uint8_t>>;
+    case ElementOperation::kAnd:
+      return kLoop<both>;
+    case ElementOperation::kOr:
+      return kLoop<either>;
+    case ElementOperation::kXor:
+      return kLoop<just_one>;
+    default:
+      return nullptr;
+  }
+}
+
 ElementLoop find_operation(ElementOperation operation, ElementType type) {
   switch (type) {
     case ElementType::kFloat32:
       return find_for_float<float>(operation);
     case ElementType::kFloat64:
-      return find_for_float<double>(operation);
+      return operation == ElementOperation::kEstimatedTanh ? kLoop<estimate_tanh>
+                                                           : find_for_float<double>(operation);
     case ElementType::kInt32:
       return find_for<std::int32_t>(operation);
     case ElementType::kInt64:
@@ -266,7 +301,7 @@ ElementLoop find_operation(ElementOperation operation, ElementType type) {
     case ElementType::kBool:
     case ElementType::kInt8:
     case ElementType::kUInt8:
-      return operation == ElementOperation::kWhere ? kLoop<where<std::uint8_t>> : nullptr;
+      return find_for_bytes(operation);
     default:
       return nullptr;
   }

@@ -28,7 +28,15 @@ enum class ElementOperation : std::uint8_t {
   /// With both bounds, each of which is one number, repeated.
   kClip,
   kWhere,
+  kAnd,
+  kOr,
+  kXor,
+  /// For float64. Unlike the others, it is only within kTanhError of the definition.
+  kEstimatedTanh,
 };
+
+/// A relative error.
+inline constexpr double kTanhError = 0x1p-44;
 
 /// The error of an integer Div or Mod.
 [[noreturn]] void fail_for_zero_divisor();

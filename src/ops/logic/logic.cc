@@ -14,7 +14,7 @@ namespace {
 using Truth = std::uint8_t;
 constexpr double kCost = kCheapElement / 8;
 
-template <class Connective>
+template <class Connective, ElementOperation kOperation>
 class Logical : public Broadcasting {
  public:
   explicit Logical(Setup& setup) : Broadcasting(setup) {
@@ -23,8 +23,12 @@ class Logical : public Broadcasting {
   }
 
   void run(Context& context) const override {
+    const Tensor second = second_input(context);
+    if (run_loop(context, kOperation, {&context.input(0), &second}, kCost)) {
+      return;
+    }
     map_pairs<Truth>(
-        context.input(0), second_input(context), context.output(0), context.threads(),
+        context.input(0), second, context.output(0), context.threads(),
         [](Truth a, Truth b) -> Truth { return Connective()(a != 0, b != 0); }, kCost);
   }
 };
@@ -79,11 +83,11 @@ class Where : public Operator {
 }  // namespace
 
 void register_logic(Registry& registry) {
-  registry.add<Logical<std::bit_and<>>>("And");
+  registry.add<Logical<std::bit_and<>, ElementOperation::kAnd>>("And");
   registry.add<Not>("Not");
-  registry.add<Logical<std::bit_or<>>>("Or");
+  registry.add<Logical<std::bit_or<>, ElementOperation::kOr>>("Or");
   registry.add<Where>("Where");
-  registry.add<Logical<std::bit_xor<>>>("Xor");
+  registry.add<Logical<std::bit_xor<>, ElementOperation::kXor>>("Xor");
 }
 
 }  // namespace samebit::ops

@@ -1,10 +1,15 @@
 // SVMClassifier and SVMRegressor. ONNX gives their attributes no formulas: they are libsvm's.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "base/function_ref.h"
+#include "base/memory.h"
 #include "numerics/dot.h"
 #include "numerics/math.h"
+#include "numerics/sum.h"
 #include "ops/core/registry.h"
+#include "ops/elementwise/routines.h"
 #include "ops/linear/in_place.h"
 #include "ops/ml/linear_weights.h"
 #include "ops/ml/predictor.h"
@@ -17,6 +22,32 @@ constexpr double kKernelCost = 20;
 
 double row_dot(std::span<const double> first, const double* second) {
   return numerics::dot(std::ssize(first), first.data(), 1, second, 1);
+}
+
+double euclidean_length(const double* numbers, std::int64_t count) {
+  return std::sqrt(numerics::sum<double>(
+      count, [=](std::int64_t index) { return numbers[index] * numbers[index]; }));
+}
+
+/// How far a decision from estimated kernels may lie from the definition's, for each unit of the
+/// kernels' Euclidean length.
+///
+/// Each kernel is within kTanhError of the definition's. In both sums, a term is also rounded by
+/// the rest of its block, the later blocks, and the addition of another class's share. The terms'
+/// magnitudes add up to no more than the product of the weights' length and the kernels'.
+double estimate_error(const LinearWeights& weights) {
+  const std::int64_t roundings = numerics::kDotBlock + weights.width() / numerics::kDotBlock + 4;
+  return (kTanhError + 0x1p-52 * static_cast<double>(roundings)) *
+         euclidean_length(weights.row(0), weights.rows() * weights.width());
+}
+
+/// Whether all numbers within `error` of the decision round to one float32, other than zero. The
+/// second part of the margin is for the addition of the intercept, and for anything that
+/// underflowed.
+bool is_settled(double decision, double error) {
+  const double margin = error + 0x1p-50 * std::abs(decision);
+  const auto low = static_cast<float>(decision - margin);
+  return low == static_cast<float>(decision + margin) && low != 0;
 }
 
 class SvmKernel {
@@ -32,33 +63,102 @@ class SvmKernel {
     }
   }
 
-  /// The kernel of each row with each support vector.
-  Tensor values(const Samples& features, const LinearWeights& vectors) const {
-    Tensor result(ElementType::kFloat64, {features.count, vectors.rows()});
-    features.multiply(vectors.row(0), vectors.width(), vectors.rows(),
-                      result.elements<double>().data(), vectors.rows(),
-                      type_ == Type::kRadial ? ProductTerm::kFusedDistance : ProductTerm::kProduct);
-    const std::span<double> values = result.elements<double>();
-    const Routines& routines = features.context.routines();
-    if (type_ == Type::kRadial) {
-      std::ranges::transform(values, values.begin(),
-                             [factor = -gamma_](double square) { return factor * square; });
-      apply_in_place(Primitive::kExp, values, routines);
-    } else if (type_ != Type::kLinear) {
-      std::ranges::transform(
-          values, values.begin(),
-          [gamma = gamma_, offset = offset_](double product) { return gamma * product + offset; });
-      if (type_ == Type::kPolynomial) {
-        raise_in_place(values, degree_, routines);
-      } else {
-        apply_in_place(Primitive::kTanh, values, routines);
+  /// Makes the decisions of some rows from their kernels.
+  using Weigh = FunctionRef<void(const Samples& kernels, std::span<double> decisions)>;
+
+  /// Weighs the kernel of each row with each support vector. If only the signs of the decisions and
+  /// their roundings to float32 matter, `error` is the weights' estimate_error(). Estimates of the
+  /// kernels then serve for all rows that they settle.
+  void decide(const Samples& features, const LinearWeights& vectors, std::optional<double> error,
+              Weigh weigh, std::span<double> decisions) const {
+    Context& context = features.context;
+    const std::int64_t width = vectors.rows();
+    Tensor all_arguments = arguments(features, vectors);
+    const auto decide_exactly = [&](std::int64_t first, std::int64_t count,
+                                    std::span<double> results) {
+      const auto values = all_arguments.elements<double>().subspan(first * width, count * width);
+      apply(values, context.routines());
+      weigh({context, values.data(), count, width}, results);
+    };
+    const ElementLoop loop = error ? estimating_loop(context.routines()) : nullptr;
+    if (loop == nullptr) {
+      decide_exactly(0, features.count, decisions);
+      return;
+    }
+
+    const Tensor estimates = estimate(loop, all_arguments);
+    const double* kernels = estimates.elements<double>().data();
+    weigh({context, kernels, features.count, width}, decisions);
+    const std::int64_t each = std::ssize(decisions) / features.count;
+    for (const std::int64_t row : stoppable(features.count, width + each)) {
+      const std::span<double> own = decisions.subspan(row * each, each);
+      // No tanh is larger than 1.
+      const double own_error =
+          *error * (type_ == Type::kSigmoid ? std::sqrt(static_cast<double>(width))
+                                            : euclidean_length(kernels + row * width, width));
+      if (!std::ranges::all_of(own, [=](double one) { return is_settled(one, own_error); })) {
+        decide_exactly(row, 1, own);
       }
     }
-    return result;
   }
 
  private:
   enum class Type : std::uint8_t { kLinear, kPolynomial, kRadial, kSigmoid };
+
+  /// What the kernel's function is applied to.
+  Tensor arguments(const Samples& features, const LinearWeights& vectors) const {
+    Tensor result(ElementType::kFloat64, {features.count, vectors.rows()});
+    const std::span<double> values = result.elements<double>();
+    features.multiply(vectors.row(0), vectors.width(), vectors.rows(), values.data(),
+                      vectors.rows(),
+                      type_ == Type::kRadial ? ProductTerm::kFusedDistance : ProductTerm::kProduct);
+    if (type_ == Type::kRadial) {
+      std::ranges::transform(values, values.begin(),
+                             [factor = -gamma_](double square) { return factor * square; });
+    } else if (type_ != Type::kLinear) {
+      std::ranges::transform(
+          values, values.begin(),
+          [gamma = gamma_, offset = offset_](double product) { return gamma * product + offset; });
+    }
+    return result;
+  }
+
+  void apply(std::span<double> values, const Routines& routines) const {
+    if (type_ == Type::kPolynomial) {
+      raise_in_place(values, degree_, routines);
+    } else if (type_ != Type::kLinear) {
+      apply_in_place(type_ == Type::kRadial ? Primitive::kExp : Primitive::kTanh, values, routines);
+    }
+  }
+
+  /// Null if the kernel has no estimate. A small whole power is multiplied out, which is far more
+  /// accurate than kTanhError.
+  ElementLoop estimating_loop(const Routines& routines) const {
+    constexpr double kHighestDegree = 16;
+    if (type_ == Type::kSigmoid) {
+      return find_loop(routines, ElementOperation::kEstimatedTanh, ElementType::kFloat64);
+    }
+    const bool is_small_power = type_ == Type::kPolynomial && degree_ >= 2 &&
+                                degree_ <= kHighestDegree && degree_ == std::floor(degree_);
+    return is_small_power ? find_loop(routines, Primitive::kMul, ElementType::kFloat64) : nullptr;
+  }
+
+  Tensor estimate(ElementLoop loop, const Tensor& all_arguments) const {
+    // A piece stays in the L1 cache for all passes.
+    constexpr std::int64_t kPiece = 1024;
+    const int passes = type_ == Type::kPolynomial ? static_cast<int>(degree_) - 1 : 1;
+    Tensor result(ElementType::kFloat64, all_arguments.shape());
+    for (const std::int64_t piece : stoppable(divide_rounding_up(result.size(), kPiece), kPiece)) {
+      const std::int64_t first = piece * kPiece;
+      const double* source = &all_arguments.elements<double>()[first];
+      double* target = &result.elements<double>()[first];
+      for (int pass = 0; pass < passes; ++pass) {
+        const std::array<const void*, 2> inputs{source, pass == 0 ? source : target};
+        loop(inputs.data(), std::min(kPiece, result.size() - first), target);
+      }
+    }
+    return result;
+  }
 
   Type type_;
   double gamma_ = 0;
@@ -80,6 +180,9 @@ class SvmRegressor : public Predictor {
       vectors_.emplace(setup, "support_vectors", count);
       expect_length("coefficients", weights_.width(), count);
     }
+    if (transform() == PostTransform::kNone) {
+      error_ = estimate_error(weights_);
+    }
   }
 
  private:
@@ -94,17 +197,17 @@ class SvmRegressor : public Predictor {
     return first_layer().cost() + kKernelCost * static_cast<double>(first_layer().rows());
   }
 
-  std::int64_t temporaries_per_row() const override { return first_layer().rows(); }
+  std::int64_t temporaries_per_row() const override { return 2 * first_layer().rows(); }
 
   void predict(const Samples& features, std::span<double> scores,
                std::span<std::size_t> /*classes*/) const override {
+    const auto weigh = [&](const Samples& samples, std::span<double> decisions) {
+      weights_.score(samples, 1, intercepts_, decisions);
+    };
     if (vectors_) {
-      const Tensor kernels = kernel_.values(features, *vectors_);
-      weights_.score(
-          {features.context, kernels.elements<double>().data(), features.count, vectors_->rows()},
-          1, intercepts_, scores);
+      kernel_.decide(features, *vectors_, error_, weigh, scores);
     } else {
-      weights_.score(features, 1, intercepts_, scores);
+      weigh(features, scores);
     }
     if (is_one_class_) {
       std::ranges::transform(scores, scores.begin(),
@@ -117,6 +220,8 @@ class SvmRegressor : public Predictor {
   LinearWeights weights_;
   std::vector<double> intercepts_;
   std::optional<LinearWeights> vectors_;
+  /// For SvmKernel::decide().
+  std::optional<double> error_;
 };
 
 /// Class probabilities from `wins[i * n + j]`, the probability of class i given that it is i or j.
@@ -181,6 +286,8 @@ class PairwiseSvm : public Predictor {
     expect_length("prob_b", offsets_.size(), slopes_.size());
     if (!slopes_.empty()) {
       expect_length("prob_a", slopes_.size(), intercepts_.size());
+    } else if (transform() == PostTransform::kNone) {
+      error_ = estimate_error(weights_);
     }
   }
 
@@ -206,41 +313,59 @@ class PairwiseSvm : public Predictor {
   }
 
   std::int64_t temporaries_per_row() const override {
-    return vectors_.rows() + (weights_.rows() + 1) * weights_.rows();
+    return 2 * (vectors_.rows() + (weights_.rows() + 1) * weights_.rows());
   }
 
   void predict(const Samples& features, std::span<double> scores,
                std::span<std::size_t> classes) const override {
-    const Tensor kernels = kernel_.values(features, vectors_);
-    // A class's vectors have a row of weights for each other class.
-    const std::int64_t others = weights_.rows();
-    const std::int64_t stride = (others + 1) * others;
-    Tensor all_shares(ElementType::kFloat64, {features.count, stride});
-    double* shares = all_shares.elements<double>().data();
-    for (const std::int64_t own : stoppable(others + 1, 100)) {
-      const Samples part{features.context, kernels.elements<double>().data() + starts_[own],
-                         features.count, starts_[own + 1] - starts_[own], vectors_.rows()};
-      part.multiply(weights_.row(0) + starts_[own], weights_.width(), others, shares + own * others,
-                    stride);
-    }
+    const std::int64_t pairs = std::ssize(intercepts_);
+    Tensor all_decisions(ElementType::kFloat64, {features.count, pairs});
+    const std::span<double> decisions = all_decisions.elements<double>();
+    kernel_.decide(
+        features, vectors_, error_,
+        [this](const Samples& kernels, std::span<double> results) { weigh(kernels, results); },
+        decisions);
     const std::size_t each = scores.size() / classes.size();
-    for (const std::size_t row : stoppable(classes.size(), 20 * stride)) {
-      classes[row] = decide(shares + row * stride, scores.subspan(row * each, each));
+    for (const std::size_t row : stoppable(classes.size(), 40 * pairs)) {
+      classes[row] = vote(&decisions[row * pairs], scores.subspan(row * each, each));
     }
   }
 
-  /// `shares` has what each class's vectors add to its decision against each other class.
-  std::size_t decide(const double* shares, std::span<double> scores) const {
+  void weigh(const Samples& kernels, std::span<double> decisions) const {
+    // A class's vectors have a row of weights for each other class, and so add a share to its
+    // decision against that class.
+    const std::int64_t others = weights_.rows();
+    const std::int64_t stride = (others + 1) * others;
+    Tensor all_shares(ElementType::kFloat64, {kernels.count, stride});
+    double* shares = all_shares.elements<double>().data();
+    for (const std::int64_t own : stoppable(others + 1, 100)) {
+      const Samples part{kernels.context, kernels.data + starts_[own], kernels.count,
+                         starts_[own + 1] - starts_[own], kernels.stride};
+      part.multiply(weights_.row(0) + starts_[own], weights_.width(), others, shares + own * others,
+                    stride);
+    }
+    auto decision = decisions.begin();
+    for (const std::int64_t row : stoppable(kernels.count, stride)) {
+      const double* own = shares + row * stride;
+      auto intercept = intercepts_.begin();
+      for (std::int64_t first = 0; first < others; ++first) {
+        for (std::int64_t second = first + 1; second <= others; ++second) {
+          *decision++ =
+              own[first * others + second - 1] + own[second * others + first] + *intercept++;
+        }
+      }
+    }
+  }
+
+  /// Writes a row's scores, and returns its class.
+  std::size_t vote(const double* decisions, std::span<double> scores) const {
     const std::size_t count = class_count();
-    const auto share = [&](std::size_t own, std::size_t other) {
-      return shares[own * (count - 1) + (other > own ? other - 1 : other)];
-    };
     Ints votes(count);
     std::vector<double> wins(slopes_.empty() ? 0 : count * count);
     std::size_t pair = 0;
     for (std::size_t first = 0; first < count; ++first) {
       for (std::size_t second = first + 1; second < count; ++second, ++pair) {
-        const double decision = share(first, second) + share(second, first) + intercepts_[pair];
+        const double decision = decisions[pair];
         ++votes[decision > 0 ? first : second];
         if (slopes_.empty()) {
           scores[pair] = decision;
@@ -268,6 +393,8 @@ class PairwiseSvm : public Predictor {
   /// Platt's scaling of each decision, if the scores are to be probabilities.
   std::vector<double> slopes_;
   std::vector<double> offsets_;
+  /// For SvmKernel::decide().
+  std::optional<double> error_;
 };
 
 /// Without support vectors: a row of weights for each class.
