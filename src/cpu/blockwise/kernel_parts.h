@@ -67,7 +67,15 @@ HWY_INLINE Integers integer_zero_points(const BlockwisePanel& panel, Index block
 /// The first rows that pass a panel stream its weights from memory. Panels lie one after another,
 /// so this runs on into the next.
 HWY_INLINE void prefetch_after(const Word* start, Index words, std::uintptr_t limit) {
-  prefetch_stream(start, words * Index{sizeof(Word)}, limit);
+  const Index bytes = words * Index{sizeof(Word)};
+  if constexpr (HWY_TARGET == HWY_AVX2) {
+    // Zen 3 is a tenth faster if it is asked for one page ahead, in order.
+    if (const std::uintptr_t ahead = address_of(start) + kStreamedPageBytes; ahead < limit) {
+      prefetch_range(ahead, bytes);
+    }
+  } else {
+    prefetch_stream(start, bytes, limit);
+  }
 }
 
 /// Applies the epilogue to one row's totals, and stores them.
