@@ -50,15 +50,20 @@ Type widened(const Type& type) {
 /// Whether the node's results are elements of its inputs, or zeros.
 bool only_moves_elements(const Node& node) {
   static constexpr auto kMovers =
-      std::to_array<std::string_view>({"CenterCropPad", "Compress",        "Concat",
-                                       "DepthToSpace",  "Expand",          "Flatten",
-                                       "Gather",        "GatherElements",  "GatherND",
-                                       "Identity",      "MemcpyFromHost",  "MemcpyToHost",
-                                       "Pad",           "Reshape",         "ReverseSequence",
-                                       "Scatter",       "ScatterElements", "ScatterND",
-                                       "Slice",         "SpaceToDepth",    "Split",
-                                       "Squeeze",       "TensorScatter",   "Tile",
-                                       "Transpose",     "Trilu",           "UnfoldTensor",
+      std::to_array<std::string_view>({"CenterCropPad",  "Compress",
+                                       "Concat",         "DepthToSpace",
+                                       "DynamicSlice",   "Expand",
+                                       "Flatten",        "Gather",
+                                       "GatherElements", "GatherND",
+                                       "Identity",       "MemcpyFromHost",
+                                       "MemcpyToHost",   "Pad",
+                                       "Reshape",        "ReverseSequence",
+                                       "Scatter",        "ScatterElements",
+                                       "ScatterND",      "Slice",
+                                       "SpaceToDepth",   "Split",
+                                       "Squeeze",        "TensorScatter",
+                                       "Tile",           "Transpose",
+                                       "Trilu",          "UnfoldTensor",
                                        "Unsqueeze"});
   return !has_foreign_domain(qualified_op_type(node)) &&
          std::ranges::count(kMovers, node.op_type) > 0 &&

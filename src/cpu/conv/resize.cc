@@ -21,7 +21,13 @@ class ResizeStep final : public NodeStep<ops::Resize> {
     Shape shape = binder.shape(node_.inputs[0]);
     const Shape order = axes_by_falling_stride(shape, binder.strides(node_.inputs[0]));
     Address source = binder.read(node_.inputs[0], strides_in_order(shape, order));
-    const std::vector<ops::ResizeAxis> axes = changed_axes(binder);
+    std::vector<ops::ResizeAxis> axes = changed_axes(binder);
+    if (op_.geometry().mode() == ops::Interpolation::kNearest && size_of(type) == sizeof(float)) {
+      // Picking gives the same in any order. Doubling comes last, to join the pass before it.
+      std::ranges::stable_partition(axes, [&](const ops::ResizeAxis& axis) {
+        return std::cmp_not_equal(axis.index, order.back()) || axis.output != 2 * axis.input;
+      });
+    }
 
     if (axes.empty()) {
       const Address target = binder.write(node_.outputs[0], strides_in_order(shape, order));
@@ -36,23 +42,46 @@ class ResizeStep final : public NodeStep<ops::Resize> {
           std::ranges::find(order, static_cast<Index>(axis.index)) - order.begin());
       const ops::AxisSplit split = ops::split_at(permuted(shape, order), place, place + 1);
       shape[axis.index] = axis.output;
-      const Address target = &axis == &axes.back()
-                                 ? binder.write(node_.outputs[0], strides_in_order(shape, order))
-                                 : binder.scratch(shape.element_count() * size_of(type));
-      resizes.push_back({{op_.geometry(), axis}, split, std::exchange(source, target), target});
+      ops::Resampler resampler(op_.geometry(), axis);
+      if (!resizes.empty() && !resizes.back().doubles && resizes.back().split.inner > 1 &&
+          resizes.back().split.inner <= kLongestDoubledRun &&
+          resampler.doubles_last_axis(type, split)) {
+        resizes.back().doubles = true;
+      } else {
+        resizes.push_back({.resampler = std::move(resampler), .split = split});
+      }
+      resizes.back().count = shape.element_count();
+    }
+    for (AxisResize& resize : resizes) {
+      resize.target = &resize == &resizes.back()
+                          ? binder.write(node_.outputs[0], strides_in_order(shape, order))
+                          : binder.scratch(resize.count * size_of(type));
+      resize.source = std::exchange(source, resize.target);
     }
     binder.emit("resize", 0, [type, resizes = std::move(resizes)](const Frame& frame) {
       for (const AxisResize& resize : resizes) {
-        resize.resampler.apply(type, resize.split, frame.at<std::byte>(resize.source),
-                               frame.at<std::byte>(resize.target), frame.threads);
+        const auto* from = frame.at<std::byte>(resize.source);
+        auto* to = frame.at<std::byte>(resize.target);
+        if (resize.doubles) {
+          resize.resampler.apply_and_double(resize.split, from, to, frame.threads);
+        } else {
+          resize.resampler.apply(type, resize.split, from, to, frame.threads);
+        }
       }
     });
   }
 
  private:
+  /// A job cannot stop within a run.
+  static constexpr Index kLongestDoubledRun = 1 << 16;
+
   struct AxisResize {
     ops::Resampler resampler;
     ops::AxisSplit split;
+    /// Whether the same pass doubles the axis that lies last in memory.
+    bool doubles = false;
+    /// Of the target's elements.
+    Index count = 0;
     Address source;
     Address target;
   };

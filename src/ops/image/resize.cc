@@ -43,7 +43,7 @@ bool repeats_each_twice(const ResizeTable& table, const ResizeAxis& axis) {
 }
 
 /// For elements of four bytes. As integers, the compiler moves them a vector at a time.
-void repeat_twice(const void* elements, std::int64_t count, void* pairs) {
+void repeat_twice(const void* __restrict elements, std::int64_t count, void* __restrict pairs) {
   const auto* source = static_cast<const std::byte*>(elements);
   auto* target = static_cast<std::byte*>(pairs);
   for (std::int64_t index = 0; index < count; ++index) {
@@ -208,7 +208,7 @@ void Resampler::apply(ElementType type, const AxisSplit& split, const void* sour
     };
     threads.for_ranges(split.outer * outputs_, cost, visit);
   };
-  if (doubles_ && split.inner == 1 && size_of(type) == sizeof(std::uint32_t)) {
+  if (doubles_last_axis(type, split)) {
     threads.for_ranges(split.outer * split.length, 0.25,
                        [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
                          repeat_twice(advance(source, type, begin), end - begin,
@@ -222,6 +222,29 @@ void Resampler::apply(ElementType type, const AxisSplit& split, const void* sour
   } else {
     dispatch_float(type, [&]<class T>() { for_lines(blend<T, T>); });
   }
+}
+
+bool Resampler::doubles_last_axis(ElementType type, const AxisSplit& split) const {
+  return doubles_ && split.inner == 1 && size_of(type) == sizeof(std::uint32_t);
+}
+
+void Resampler::apply_and_double(const AxisSplit& split, const void* source, void* target,
+                                 ThreadTeam& threads) const {
+  const std::int64_t run_bytes = split.inner * std::int64_t{sizeof(std::uint32_t)};
+  const auto visit = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
+    std::int64_t line = begin / outputs_;
+    std::int64_t output = begin % outputs_;
+    for (std::int64_t run = begin; run < end; ++run) {
+      const std::int64_t place = line * split.length + table_.taps[output].place;
+      repeat_twice(static_cast<const std::byte*>(source) + place * run_bytes, split.inner,
+                   static_cast<std::byte*>(target) + 2 * run * run_bytes);
+      if (++output == outputs_) {
+        output = 0;
+        ++line;
+      }
+    }
+  };
+  threads.for_ranges(split.outer * outputs_, 2 + 0.25 * static_cast<double>(split.inner), visit);
 }
 
 Resize::Resize(Setup& setup, bool is_upsample)

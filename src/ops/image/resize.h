@@ -21,6 +21,12 @@ class Resampler {
   void apply(ElementType type, const AxisSplit& split, const void* source, void* target,
              ThreadTeam& threads) const;
 
+  /// Whether it gives each element of the last axis twice, which apply_and_double() can do too.
+  bool doubles_last_axis(ElementType type, const AxisSplit& split) const;
+  /// As apply() for the nearest mode, and then a resampler that doubles_last_axis(), in one pass.
+  void apply_and_double(const AxisSplit& split, const void* source, void* target,
+                        ThreadTeam& threads) const;
+
   std::span<const std::int64_t> outside() const { return table_.outside; }
 
  private:

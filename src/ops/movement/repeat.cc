@@ -51,18 +51,22 @@ class Tile : public Operator {
     shapes.set_output(0, std::move(output));
   }
 
-  /// Repeats each row of the input into a corner of the output. That corner then grows along one
-  /// axis after another, from the last, by copies of ever longer blocks.
+  /// Repeats the input along the last axis that grows, into a corner of the output. That corner
+  /// then grows along one earlier axis after another, by copies of ever longer blocks.
   void run(Context& context) const override {
     const Tensor& input = context.input(0);
     Tensor& output = context.output(0);
-    if (input.rank() == 0) {
+    std::size_t axes = input.rank();
+    while (axes > 0 && input.shape()[axes - 1] == output.shape()[axes - 1]) {
+      --axes;
+    }
+    if (axes == 0) {
       copy_tensor(input, output, context.threads());
       return;
     }
     const Strides strides = row_major_strides(output.shape());
-    for (std::size_t axis = input.rank(); axis-- > 0;) {
-      const bool is_first = axis + 1 == input.rank();
+    for (std::size_t axis = axes; axis-- > 0;) {
+      const bool is_first = axis + 1 == axes;
       const std::int64_t present = is_first ? 0 : 1;
       const std::int64_t block = input.shape()[axis] * strides[axis];
       Shape shape = input.shape().slice(0, axis);

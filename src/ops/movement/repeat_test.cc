@@ -24,6 +24,13 @@ TEST(Tile, RepeatsWholeAxes) {
   expect_outputs_for_every_type({
       {"Tile", 13, {}, {input, list({1, 2})}, {wide}},
       {"Tile", 6, {}, {counting({2, 1}), list({2, 2})}, {floats({4, 2}, {1, 1, 2, 2, 1, 1, 2, 2})}},
+      {"Tile", 13, {}, {input, list({1, 1})}, {input}},
+      {"Tile", 13, {}, {input, list({2, 1})}, {floats({4, 2}, {1, 2, 3, 4, 1, 2, 3, 4})}},
+      {"Tile",
+       13,
+       {},
+       {counting({1, 1, 2}), list({2, 2, 1})},
+       {floats({2, 2, 2}, {1, 2, 1, 2, 1, 2, 1, 2})}},
       {"Tile", 13, {}, {input, list({0, 3})}, {counting({0, 6})}},
       {"Tile", 13, {}, {counting({}), list({})}, {counting({})}},
   });

@@ -1,4 +1,4 @@
-// Slice and Split: parts of a tensor, cut out along its axes.
+// Slice, DynamicSlice and Split: parts of a tensor, cut out along its axes.
 
 #include <algorithm>
 #include <limits>
@@ -113,6 +113,14 @@ class Slice : public ViewOperator {
   }
 };
 
+/// The forerunner of Slice with inputs, which has no steps.
+class DynamicSlice : public Slice {
+ public:
+  static void upgrade(Upgrade& /*upgrade*/) {}
+
+  explicit DynamicSlice(Setup& setup) : Slice(setup) { setup.expect_inputs(3, 4); }
+};
+
 class Split : public ViewOperator {
  public:
   static void upgrade(Upgrade& upgrade) {
@@ -202,6 +210,7 @@ class Split : public ViewOperator {
 }  // namespace
 
 void register_slice(Registry& registry) {
+  registry.add<DynamicSlice>("DynamicSlice");
   registry.add<Slice>("Slice");
   registry.add<Split>("Split");
 }

@@ -1,4 +1,4 @@
-// DynamicSlice, and ONNX Runtime's ExpandDims, Pad and Range: forerunners of standard operators,
+// ONNX Runtime's ExpandDims, Pad and Range: forerunners of standard operators,
 // whose inputs differ a little from those that ONNX settled on.
 
 #include "ops/core/expansion.h"
@@ -9,13 +9,6 @@ namespace {
 
 ValueId as_list(Expansion& node, ValueId value, std::int64_t length) {
   return node.add("Reshape", {value, node.constant(Tensor::of<std::int64_t>({1}, {length}))});
-}
-
-void expand_dynamic_slice(Expansion& node) {
-  Setup& setup = node.setup();
-  setup.expect_inputs(3, 4);
-  setup.set_output(0, setup.input(0));
-  node.add("Slice", {node.input(0), node.input(1), node.input(2), node.input(3)});
 }
 
 void expand_expand_dims(Expansion& node) {
@@ -46,7 +39,6 @@ void expand_early_range(Expansion& node) {
 }  // namespace
 
 void register_spellings(Registry& registry) {
-  registry.add("DynamicSlice", expand_dynamic_slice);
   registry.add("com.microsoft.ExpandDims", expand_expand_dims);
   registry.add("com.microsoft.Pad", expand_early_pad);
   registry.add("com.microsoft.Range", expand_early_range);
