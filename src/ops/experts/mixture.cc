@@ -265,11 +265,15 @@ void MixtureOfExperts::run(Context& context) const {
   }
   Tensor results(ElementType::kFloat32, {tokens, choices_, hidden});
   float* const all_results = results.elements<float>().data();
-  for (const std::int64_t expert : stoppable(std::ssize(slots_of), hidden)) {
-    const Ints& slots = slots_of[expert];
-    if (slots.empty()) {
-      continue;
+  Ints chosen;
+  for (const std::int64_t expert : stoppable(std::ssize(slots_of))) {
+    if (!slots_of[expert].empty()) {
+      chosen.push_back(expert);
     }
+  }
+  const auto serve = [&](std::int64_t place, int /*worker*/) {
+    const std::int64_t expert = chosen[place];
+    const Ints& slots = slots_of[expert];
     Ints senders;
     for (const std::int64_t slot : stoppable(slots)) {
       senders.push_back(slot / choices_);
@@ -279,6 +283,14 @@ void MixtureOfExperts::run(Context& context) const {
     for (const std::int64_t row : stoppable(std::ssize(slots), hidden)) {
       stoppable_copy(&result.elements<float>()[row * hidden], hidden,
                      all_results + slots[row] * hidden);
+    }
+  };
+  // Threads take whole experts if that keeps them all busy, and otherwise share each product.
+  if (std::ssize(chosen) >= 2 * context.threads().size()) {
+    context.threads().for_each(std::ssize(chosen), serve);
+  } else {
+    for (std::int64_t place = 0; place < std::ssize(chosen); ++place) {
+      serve(place, 0);
     }
   }
   for (const std::int64_t token : stoppable(tokens, 20 + hidden * choices_)) {
