@@ -181,6 +181,11 @@ void LpNormalization::run(Context& context) const {
   const Tensor& input = context.input(0);
   const Tensor norms =
       reduce_keeping_axes(norm_, input, mark_axes({axis_}, input.rank()), context.threads());
+  if (input.type() == ElementType::kFloat64 &&
+      std::ranges::count(norms.elements<double>(), 0.0) == 0 &&
+      run_loop(context, Primitive::kDiv, {&input, &norms}, 2 * kCheapElement)) {
+    return;
+  }
   dispatch_float(input.type(), [&]<class T>() {
     map_pairs<T>(input, norms, context.output(0), context.threads(), [](T x, T norm) {
       // With no branch around the division, the compiler can use vectors.

@@ -139,16 +139,18 @@ class EmbedLayerNormalization : public Operator {
   static constexpr std::size_t kToZeroPoint = 11;
 
   /// `values` are elements of the input `source`.
-  Tensor as_floats(const Context& context, Input source, const Tensor& values) const {
+  Tensor as_floats(Context& context, Input source, const Tensor& values) const {
     if (!is_quantized_) {
       return values;
     }
     const auto scale = only_element<float>(context.input(source + kToScale), "scale");
     const auto zero_point = only_element<float>(context.input(source + kToZeroPoint), "zero_point");
-    Tensor numbers = numerics::cast(values, ElementType::kFloat32);
-    for (float& number : stoppable(numbers.elements<float>())) {
-      number = (number - zero_point) * scale;
-    }
+    Tensor numbers(ElementType::kFloat32, values.shape());
+    dispatch<std::int8_t, std::uint8_t>(values.type(), [&]<class Byte>() {
+      map_elements<Byte>(values, numbers, context.threads(), [=](Byte byte) {
+        return (static_cast<float>(byte) - zero_point) * scale;
+      });
+    });
     return numbers;
   }
 
