@@ -49,6 +49,37 @@ void draw_integer_feed_forward(Generator& draw) {
       draw_activation(draw, {sketch.node("Mul", {floats, draw.scalar(1e-4F)}), output}).name);
 }
 
+/// So few rows that their weights, which are inputs, are not packed.
+void draw_unpacked_integer_product(Generator& draw) {
+  Sketch& sketch = draw.sketch();
+  const Length batch = draw.between(1, 3);
+  const Length rows = draw.between(1, 2);
+  const bool is_wide = draw.one_in(10);
+  const Length columns = is_wide ? draw.between(4000, 4200) : draw.between(16, 300);
+  const Length depth = draw.length(is_wide ? 20 : 600);
+  const Length left_batch = draw.one_in(4) ? 1 : batch;
+  const auto draw_type = [&] { return draw.pick({ElementType::kUInt8, ElementType::kInt8}); };
+  const ElementType left = draw_type();
+  const ElementType right = draw_type();
+  const auto zeros = [&](ElementType type, const Shape& lines) {
+    const Shape shape = draw.one_in(2) ? lines : Shape{};
+    return draw.one_in(4) ? "" : sketch.input(draw.bits(type, shape));
+  };
+  const std::vector inputs{sketch.input(draw.bits(left, {left_batch, rows, depth})),
+                           sketch.input(draw.bits(right, {batch, depth, columns})),
+                           zeros(left, {left_batch, rows, 1}), zeros(right, {batch, 1, columns})};
+  std::string sums = sketch.node("MatMulInteger", inputs);
+  if (draw.one_in(2)) {
+    const Shape shape{draw.one_in(3) ? 1 : columns};
+    sums = sketch.node("Add", {sums, sketch.constant(draw.bits(ElementType::kInt32, shape))});
+  }
+  if (draw.one_in(2)) {
+    sketch.output(sums);
+  } else {
+    draw.finish({sketch.node("Cast", {sums}, {{"to", 1}}), {batch, rows, columns}});
+  }
+}
+
 /// Updates of values that later nodes, views or the caller may still need.
 void draw_updates(Generator& draw) {
   Sketch& sketch = draw.sketch();
@@ -225,6 +256,37 @@ void draw_lp_normalization(Generator& draw) {
       {draw.sketch().node("LpNormalization", {draw.operand(shape).name}, attributes), shape});
 }
 
+void draw_wide_lp_normalization(Generator& draw) {
+  Sketch& sketch = draw.sketch();
+  const Shape shape{draw.between(1, 3), draw.length(5), draw.length(40)};
+  const std::string x = sketch.node("Cast", {draw.operand(shape).name}, {{"to", 11}});
+  const Attributes attributes{{"p", draw.between(1, 2)}, {"axis", draw.between(0, 2)}};
+  sketch.output(sketch.node("LpNormalization", {x}, attributes));
+}
+
+/// Any axis may lie last in memory, where doubling it needs no pass of its own.
+void draw_nearest_resize(Generator& draw) {
+  const Shape shape{draw.between(1, 3), draw.between(1, 5), draw.between(1, 9),
+                    draw.between(1, 40)};
+  std::vector<float> scales(shape.rank());
+  std::ranges::generate(scales, [&] { return draw.pick({1.0F, 1.0F, 1.5F, 2.0F, 2.0F, 2.0F}); });
+  Sketch& sketch = draw.sketch();
+  const std::string x = draw.operand(shape).name;
+  sketch.output(sketch.node("Resize", {x, "", sketch.constant(Tensor::of({4}, scales))}));
+}
+
+void draw_logic(Generator& draw) {
+  Sketch& sketch = draw.sketch();
+  const Shape shape = draw.shape(2, 600);
+  const auto truths = [&](const Shape& own) {
+    Tensor tensor(ElementType::kBool, own);
+    std::ranges::generate(tensor.elements<bool>(), [&] { return draw.one_in(2); });
+    return sketch.input(tensor);
+  };
+  const std::vector inputs{truths(shape), truths(draw.narrower(shape))};
+  sketch.output(sketch.node(draw.pick({"And", "Or", "Xor"}), inputs));
+}
+
 /// HardSwish between scales and shifts, whose results may have other readers too.
 void draw_scaled_gate(Generator& draw) {
   Sketch& sketch = draw.sketch();
@@ -250,6 +312,9 @@ std::vector<diagnose::ModelFamily> all_families() {
       {"scaled gemm", "gemm", draw_scaled_gemm},
       {"wide groups", "conv", draw_wide_groups},
       {"integer feed forward", "int8 gemm", draw_integer_feed_forward},
+      {"unpacked integer product", "int8 gemv", draw_unpacked_integer_product},
+      {"nearest resize", "resize", draw_nearest_resize},
+      {"logic", "definition", draw_logic},
       {"scaled gate", "elementwise", draw_scaled_gate},
       {"updates", "definition", draw_updates},
       {"float experts", "experts", draw_experts<false>},
@@ -257,6 +322,7 @@ std::vector<diagnose::ModelFamily> all_families() {
       {"linear attention", "linear attention", draw_linear_attention<false>},
       {"gated delta net", "linear attention", draw_linear_attention<true>},
       {"causal convolution", "causal conv", draw_causal_convolution},
+      {"wide lp normalization", "definition", draw_wide_lp_normalization},
       {"lp normalization", "lp normalization", draw_lp_normalization},
   };
   std::ranges::copy(diagnose::model_families(), std::back_inserter(families));
