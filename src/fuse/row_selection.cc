@@ -48,7 +48,7 @@ std::optional<RowSelection> RowSelection::at(const Claimer& claimer, NodeId id) 
   std::optional<Index> axis;
   if (claimer.is(id, "Gather")) {
     axis = node.attributes.find<std::int64_t>("axis").value_or(0);
-  } else if (claimer.is(id, "Slice")) {
+  } else if (claimer.is(id, "Slice") || claimer.is(id, "DynamicSlice")) {
     axis = lone_integer(claimer, node.input(3));
   }
   const std::optional<Index> position = axis ? lone_integer(claimer, node.input(1)) : std::nullopt;

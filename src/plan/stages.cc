@@ -70,8 +70,8 @@ class Cutter {
   /// a view, it would have all of its stage bound again each time.
   bool is_moving_slice(const PlannedStep& step) const {
     const Node& node = graph_.nodes[step.nodes.front()];
-    if (!is_subgraph_ || step.view == nullptr || node.op_type != "Slice" ||
-        node.inputs.size() < 2) {
+    const bool is_slice = node.op_type == "Slice" || node.op_type == "DynamicSlice";
+    if (!is_subgraph_ || step.view == nullptr || !is_slice || node.inputs.size() < 2) {
       return false;
     }
     const ValueId starts = node.inputs[1];
