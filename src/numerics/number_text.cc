@@ -1,12 +1,13 @@
 #include "numerics/number_text.h"
-#include "base/parse.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
+
+#include "base/format.h"
+#include "base/parse.h"
 
 namespace samebit::numerics {
 namespace {
@@ -29,13 +30,9 @@ std::string float_to_text(Float value) {
   if (std::isinf(value)) {
     return value > 0 ? "INF" : "-INF";
   }
-  const Float magnitude = std::fabs(value);
-  const bool plain =
-      value == 0 || (magnitude >= static_cast<Float>(1e-4) && magnitude < static_cast<Float>(1e16));
-  std::array<char, 32> buffer{};
-  const auto format = plain ? std::chars_format::fixed : std::chars_format::scientific;
-  char* end = std::to_chars(buffer.data(), buffer.data() + buffer.size(), value, format).ptr;
-  return {buffer.data(), end};
+  // Not std::to_chars, which the C++ library of an older Apple system lacks for floats.
+  const bool is_whole = std::trunc(value) == value && std::fabs(value) < static_cast<Float>(1e16);
+  return is_whole ? message("{:.0f}", value) : message("{}", value);
 }
 
 template <class Number>

@@ -18,6 +18,8 @@ TEST(NumberText, FloatsAreShortAndPlainAtOrdinarySizes) {
   EXPECT_EQ(float_to_text(double{0.1f}), "0.10000000149011612");
   EXPECT_EQ(float_to_text(-0.0f), "-0");
   EXPECT_EQ(float_to_text(100000.0f), "100000");
+  EXPECT_EQ(float_to_text(1e11f), "99999997952");
+  EXPECT_EQ(float_to_text(8388607.5f), "8388607.5");
   EXPECT_EQ(float_to_text(1e-4f), "0.0001");
   EXPECT_EQ(float_to_text(9e-5f), "9e-05");
   EXPECT_EQ(float_to_text(1e16), "1e+16");

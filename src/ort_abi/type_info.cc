@@ -102,7 +102,7 @@ ONNXType to_ort(Type::Kind kind) {
 }
 
 ONNXTensorElementDataType to_ort(ElementType type) {
-  const auto* const place = std::ranges::find(kRenumbered, type);
+  const auto place = std::ranges::find(kRenumbered, type);
   return static_cast<ONNXTensorElementDataType>(
       place == kRenumbered.end() ? static_cast<int>(type)
                                  : kFirstRenumbered + place - kRenumbered.begin());

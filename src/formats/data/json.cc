@@ -26,7 +26,7 @@ std::string translate_python_words(std::string_view text) {
   std::string result;
   bool in_string = false;
   while (!text.empty()) {
-    const auto* word = std::ranges::find_if(kPythonWords, [&](const auto& entry) {
+    const auto word = std::ranges::find_if(kPythonWords, [&](const auto& entry) {
       return !in_string && text.starts_with(entry.first);
     });
     if (word != kPythonWords.end()) {

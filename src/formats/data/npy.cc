@@ -161,7 +161,7 @@ Tensor parse_strings(const Header& header, SharedBytes data) {
 }
 
 ElementType type_of(std::string_view code, ElementType expected) {
-  if (const auto* known = std::ranges::find(kTypeCodes, code, &TypeCode::code);
+  if (const auto known = std::ranges::find(kTypeCodes, code, &TypeCode::code);
       known != kTypeCodes.end()) {
     return known->type;
   }

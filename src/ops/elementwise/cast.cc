@@ -131,7 +131,7 @@ void Cast::upgrade(Upgrade& upgrade) {
     return;
   }
   if (const std::optional<std::string> name = node.attributes.find<std::string>("to")) {
-    const auto* const found = std::ranges::find(kNames, *name);
+    const auto found = std::ranges::find(kNames, *name);
     if (found == kNames.end()) {
       fail(ErrorCode::kInvalidModel, "attribute 'to' is {}, which is no type of opset {}",
            quote(*name), node.opset);

@@ -58,7 +58,7 @@ Role role_of(ModelKind kind, std::size_t index, std::string_view name) {
        {"encoder_hidden_states", Role::kEncoderStates},
        {"encoder_input_ids", Role::kEncoderTokens},
        {"encoder_attention_mask", Role::kEncoderMask}}};
-  const auto* named = std::ranges::find(kNamed, name, &std::pair<std::string_view, Role>::first);
+  const auto named = std::ranges::find(kNamed, name, &std::pair<std::string_view, Role>::first);
   return named == kNamed.end() ? Role::kSelfCache : named->second;
 }
 

@@ -29,7 +29,7 @@ constexpr auto kNewInUnicode15 = std::to_array<std::pair<char32_t, char32_t>>({
 /// The assigned characters, by the name of their general category.
 std::map<std::string, CharacterSet> list_categories() {
   std::map<std::string, CharacterSet> categories;
-  const auto* next_new = kNewInUnicode15.begin();
+  auto next_new = kNewInUnicode15.begin();
   utf8proc_category_t current = UTF8PROC_CATEGORY_CC;
   for (char32_t first = 0, code = 1; code <= kLastCodePoint; ++code) {
     next_new += next_new != kNewInUnicode15.end() && code > next_new->second ? 1 : 0;
