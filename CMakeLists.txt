@@ -15,7 +15,9 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT EMSCRIPTEN)
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # -O3 doubles the build time and speeds up nothing: the hot loops are vectorised by hand.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
@@ -47,9 +49,16 @@ include(cmake/sources.cmake)
 set(engine_layers base numerics graph formats ops lower plan fuse cpu runtime)
 set(tool_layers inspect selftest diff)
 set(SAMEBIT_LAYERS ${engine_layers} ${tool_layers})
+if(EMSCRIPTEN)
+  # These run only while a model loads, so there they are compiled for size as the tools are.
+  set(loading_layers graph formats lower fuse)
+  list(REMOVE_ITEM engine_layers ${loading_layers})
+  list(APPEND tool_layers ${loading_layers})
+endif()
 
 # Code that only calls the engine spends no time of its own, and compiles a third sooner with -O1.
-set(less_optimisation $<$<CONFIG:Release>:-O1>)
+# A page has to download it, so there it is made small instead.
+set(less_optimisation $<$<CONFIG:Release>:$<IF:$<PLATFORM_ID:Emscripten>,-Oz,-O1>>)
 samebit_list_files(${tool_layers})
 add_library(samebit_tools OBJECT ${sources})
 target_link_libraries(samebit_tools PRIVATE samebit_options)
@@ -96,6 +105,11 @@ if(BUILD_SHARED_LIBS)
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endif()
 add_library(samebit::samebit ALIAS ${public_library})
+
+if(EMSCRIPTEN)
+  add_subdirectory(bindings/js)
+  return()
+endif()
 
 include(cmake/ort_abi.cmake)
 

@@ -29,7 +29,13 @@ function(samebit_add_target name)
   set_property(SOURCE src/cpu/target.cc APPEND PROPERTY COMPILE_DEFINITIONS SAMEBIT_HAS_${upper_name})
 endfunction()
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+if(EMSCRIPTEN)
+  samebit_add_target(wasm_fma -mrelaxed-simd)
+  samebit_add_target(wasm)
+  # An engine rejects a whole module for one instruction that it lacks. So each module has one
+  # target, and compiles this file for itself.
+  set_source_files_properties(src/cpu/target.cc PROPERTIES HEADER_FILE_ONLY ON)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   set(avx2_flags -mavx2 -mfma -mf16c -mbmi -mbmi2)
   if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # On Windows, GCC spills vectors as if the stack were aligned for them.

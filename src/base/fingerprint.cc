@@ -1,5 +1,9 @@
 // The byte stream hashed here is part of the numeric contract: see docs/numerics.md.
 
+#ifdef __EMSCRIPTEN__
+#include <arm_neon.h>  // xxHash would include it with C linkage, which its templates cannot have.
+#endif
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 

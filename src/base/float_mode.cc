@@ -64,6 +64,15 @@ StandardFloatMode::~StandardFloatMode() {
   asm volatile("fsrm %0\n fsflags %1" : : "r"(control_), "r"(status_) : "memory");
 }
 
+#elif defined(__wasm__)
+
+// WebAssembly has only the standard mode, and no exception flags.
+StandardFloatMode::StandardFloatMode() {
+  static_cast<void>(control_ + status_);
+}
+
+StandardFloatMode::~StandardFloatMode() = default;
+
 #else
 #error "samebit does not know how to set this architecture's floating-point mode"
 #endif

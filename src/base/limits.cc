@@ -22,7 +22,15 @@ struct LimitRule {
   std::uint64_t highest;
 };
 
-constexpr std::uint64_t kMostElements = std::uint64_t{1} << (sizeof(std::size_t) == 4 ? 27U : 56U);
+/// The largest elements are strings and complex128.
+constexpr std::uint64_t kMostElements = std::min<std::uint64_t>(
+    std::uint64_t{1} << 56U, SIZE_MAX / std::max(sizeof(std::string), 2 * sizeof(double)));
+
+#ifdef __EMSCRIPTEN__
+constexpr std::string_view kWhereToChange = " of env.samebit.limits";
+#else
+constexpr std::string_view kWhereToChange = ", which SAMEBIT_LIMITS can raise";
+#endif
 
 /// In the order of Limit. The ceilings of the depths keep recursion within a thread's stack. That
 /// of `elements` leaves room for any element size, so that byte counts and strides cannot overflow.
@@ -43,7 +51,7 @@ constexpr auto kLimitRules = std::to_array<LimitRule>({
 });
 
 std::size_t place_of_limit(std::string_view name, std::uint64_t value) {
-  const auto* rule = std::ranges::find(kLimitRules, name, &LimitRule::name);
+  const auto rule = std::ranges::find(kLimitRules, name, &LimitRule::name);
   if (rule == kLimitRules.end()) {
     std::vector<std::string> names;
     for (const LimitRule& known : kLimitRules) {
@@ -98,8 +106,8 @@ std::uint64_t limit(Limit which) {
 }
 
 std::string to_string(Limit which) {
-  return message("the limit {}={}, which SAMEBIT_LIMITS can raise",
-                 kLimitRules[static_cast<std::size_t>(which)].name, limit(which));
+  return message("the limit {}={}{}", kLimitRules[static_cast<std::size_t>(which)].name,
+                 limit(which), kWhereToChange);
 }
 
 void exceed(Limit which, std::string_view fact) {

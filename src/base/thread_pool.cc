@@ -76,7 +76,9 @@ class ThreadPool::Workers {
   void add_loop(int size) {
     std::atomic<Entry*>& end = entries_.empty() ? first_ : entries_.back().next;
     end = &entries_.emplace_back(size);
+#ifndef __EMSCRIPTEN__  // There the host has made all workers beforehand, and seats stay empty.
     most_ = std::max(most_, size - 1);
+#endif
     seats_ += size - 1;
   }
 

@@ -17,6 +17,8 @@ namespace dotprod { Kernels make_kernels(); }
 namespace neon { Kernels make_kernels(); }
 namespace rvv { Kernels make_kernels(); }
 namespace vfpv4 { Kernels make_kernels(); }
+namespace wasm_fma { Kernels make_kernels(); }
+namespace wasm { Kernels make_kernels(); }
 namespace portable { Kernels make_kernels(); }
 // clang-format on
 
@@ -52,6 +54,12 @@ std::vector<Target> find_runnable_targets() {
 #endif
 #ifdef SAMEBIT_HAS_VFPV4
   add("vfpv4", vfpv4::make_kernels, cpu_features().vfpv4);
+#endif
+#ifdef SAMEBIT_HAS_WASM_FMA
+  add("wasm_fma", wasm_fma::make_kernels, true);  // The module is loaded only after a probe.
+#endif
+#ifdef SAMEBIT_HAS_WASM
+  add("wasm", wasm::make_kernels, true);
 #endif
 #ifdef SAMEBIT_HAS_PORTABLE
   add("portable", portable::make_kernels, true);

@@ -45,6 +45,12 @@ SharedBytes hold_whole(const std::shared_ptr<const FileContents>& file) {
 }  // namespace
 
 SharedBytes SharedBytes::part(std::string_view some) const {
+#ifdef __EMSCRIPTEN__
+  // WebAssembly cannot free some of a block, so one bias would keep the whole file in memory.
+  if (file != nullptr) {
+    return copy_as_file(some);
+  }
+#endif
   return {some, file == nullptr ? owner : file->hold(some), file};
 }
 

@@ -37,14 +37,35 @@ SessionOptions options_for(const std::string& place) {
                                                        : SessionOptions{.backend = place};
 }
 
+std::vector<std::string> places_on_cpu() {
+  std::vector<std::string> places = targets();
+  places.insert(places.begin(), "reference");
+  return places;
+}
+
+std::vector<SelftestResult> test_family(const ModelFamily& family,
+                                        const std::vector<std::string>& places) {
+  const StandardFloatMode mode;  // Drawing the inputs is arithmetic too.
+  std::vector<Sketch> sketches;
+  for (std::uint64_t seed = 0; seed < kSeedsPerFamily; ++seed) {
+    sketches.push_back(family.generate(seed));
+  }
+  std::vector<SelftestResult> results;
+  results.reserve(places.size());
+  for (const std::string& place : places) {
+    results.push_back({family.name, place == "reference" ? "definition" : family.kernel, place,
+                       fingerprint_of(sketches, options_for(place)), family.fingerprint});
+  }
+  return results;
+}
+
 }  // namespace
 
 std::vector<SelftestResult> run_selftest(FunctionRef<void(std::string_view)> starting) {
-  const StandardFloatMode mode;  // Drawing the inputs is arithmetic too.
+  const StandardFloatMode mode;
   // While this lives, the sessions need not start their threads again.
   const std::shared_ptr<const Environment> environment = Environment::shared();
-  std::vector<std::string> places = targets();
-  places.insert(places.begin(), "reference");
+  std::vector<std::string> places = places_on_cpu();
   // While this one lives, the other sessions need not start the GPU again.
   std::optional<Engine> on_gpu;
   if (cuda::has_gpu()) {
@@ -52,21 +73,17 @@ std::vector<SelftestResult> run_selftest(FunctionRef<void(std::string_view)> sta
     places.emplace_back("cuda");
   }
   std::vector<SelftestResult> results(model_families().size() * places.size());
-  const auto test_family = [&](std::int64_t index, int /*worker*/) {
+  const auto test = [&](std::int64_t index, int /*worker*/) {
     const ModelFamily& family = model_families()[index];
     starting(family.name);
-    std::vector<Sketch> sketches;
-    for (std::uint64_t seed = 0; seed < kSeedsPerFamily; ++seed) {
-      sketches.push_back(family.generate(seed));
-    }
-    for (std::size_t place = 0; place < places.size(); ++place) {
-      results[index * places.size() + place] = {
-          family.name, place == 0 ? "definition" : family.kernel, places[place],
-          fingerprint_of(sketches, options_for(places[place])), family.fingerprint};
-    }
+    std::ranges::move(test_family(family, places), results.begin() + index * std::ssize(places));
   };
-  ThreadTeam(available_cpus()).for_each(std::ssize(model_families()), test_family);
+  ThreadTeam(available_cpus()).for_each(std::ssize(model_families()), test);
   return results;
+}
+
+std::vector<SelftestResult> run_selftest_family(std::size_t index) {
+  return test_family(model_families()[index], places_on_cpu());
 }
 
 }  // namespace samebit::diagnose

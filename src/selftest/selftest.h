@@ -2,6 +2,7 @@
 // reference back end, every CPU target and any GPU, and compares with one table of fingerprints.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,5 +24,8 @@ struct SelftestResult {
 
 /// One result for each family and target. `starting` is told of each family, from any thread.
 std::vector<SelftestResult> run_selftest(FunctionRef<void(std::string_view family)> starting);
+
+/// The results of one of model_families() on the CPU, for a host that must not wait for them all.
+std::vector<SelftestResult> run_selftest_family(std::size_t index);
 
 }  // namespace samebit::diagnose

@@ -25,6 +25,9 @@ void release_file_pages(const void* start, std::size_t size) {
 }
 
 std::shared_ptr<std::byte> map_huge_pages(std::size_t size) {
+#ifdef __EMSCRIPTEN__
+  return nullptr;  // Its mappings are blocks of the heap, of which no part can be given back.
+#endif
   const std::size_t length = size + kHugePage;
   void* const mapping =
       mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -35,7 +35,11 @@ int available_cpus() {
 std::uint64_t available_memory() {
   const double physical =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+#ifdef __linux__
   return static_cast<std::uint64_t>(std::min(physical, memory_quota().value_or(physical)));
+#else
+  return static_cast<std::uint64_t>(physical);
+#endif
 }
 
 int process_id() {

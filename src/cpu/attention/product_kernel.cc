@@ -49,7 +49,9 @@ struct StridedTile {
     const Index panel_stride = product.b.panel_stride;
     const float* a = product.a + first_row * a_stride;
     const float* b = band.b + product.first_term * b_stride;
+#if !HWY_ARCH_WASM
     HWY_UNROLL(4)
+#endif
     for (Index left = product.depth; left > 0; --left) {
       ((sums = fma_by_scalar(a[row(kSlot) * a_stride],
                              load(b + vector(kSlot) / kPanelVectors * panel_stride +

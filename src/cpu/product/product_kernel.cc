@@ -107,8 +107,8 @@ struct ProductTile {
       b += least(kVectors, kPanelVectors) * lanes();
       ++a;
     };
-    // If this is unrolled on RISC-V, Clang 19 moves loads up and runs out of registers.
-    const Index unrolled = HWY_TARGET == HWY_RVV ? 0 : depth & -4;
+    // If this is unrolled for RISC-V or WebAssembly, Clang moves loads up and registers run out.
+    const Index unrolled = HWY_TARGET == HWY_RVV || HWY_ARCH_WASM ? 0 : depth & -4;
     for (Index rest = depth - unrolled; rest > 0; --rest) {
       take_term();
     }

@@ -59,7 +59,11 @@ class alignas(kAlignment) RegionKernel {
     product_.locate(region.row, region.rows, origins_.data());
     std::fill(origins_.begin() + region.rows, origins_.end(), origins_[0]);
     const std::uint8_t first = product_.zero_point(product_.zero_points_vary ? region.row : 0);
-    subtracted_ = format_.short_sums() != nullptr && region.rows > 1 ? first : 0;
+    planner_ = format_.planned();
+    if (planner_ != nullptr && region.rows < planner_->fewest_rows) {
+      planner_ = nullptr;
+    }
+    subtracted_ = planner_ != nullptr && region.rows > 1 ? first : 0;
     if (!product_.zero_points_vary) {
       offsets_.row_zero = first - subtracted_;
       return;
@@ -73,9 +77,9 @@ class alignas(kAlignment) RegionKernel {
   void take_group(Index group, Index rows) {
     group_ = group;
     patches_.shift = group * product_.group_shift;
-    if (const ShortSumKernels* short_sums = format_.short_sums()) {
-      short_sums->plan_rows(patches_, rows, subtracted_, format_.limits(product_.weights, group),
-                            plan());
+    if (planner_ != nullptr) {
+      planner_->plan_rows(patches_, rows, subtracted_, format_.limits(product_.weights, group),
+                          plan());
     }
     if (offsets_.column_zeros == nullptr) {
       return;
@@ -89,8 +93,8 @@ class alignas(kAlignment) RegionKernel {
   }
 
   void add(const Panel& panel, Index rows, std::int32_t* sums) {
-    if (const ShortSumKernels* short_sums = format_.short_sums()) {
-      short_sums->add_panel(plan(), rows, panel, sums);
+    if (planner_ != nullptr) {
+      planner_->add_panel(plan(), rows, panel, sums);
     } else {
       kernels_.add_panel(patches_, rows, panel, sums);
     }
@@ -105,6 +109,8 @@ class alignas(kAlignment) RegionKernel {
   const IntegerKernels& kernels_;
   SumOffsets offsets_;
   Patches patches_;
+  /// Null if the current rows take the plain product.
+  const PlannedKernels* planner_ = nullptr;
   /// The zero point that the plan takes off the bytes.
   std::uint8_t subtracted_ = 0;
   /// The first row and the group of the previous region.
@@ -126,11 +132,11 @@ RegionGrid integer_grid(const ByteProduct& product) {
 }  // namespace
 
 Index product_scratch_size(const WeightFormat& format, Index rows) {
-  const ShortSumKernels* short_sums = format.short_sums();
+  const PlannedKernels* planned = format.planned();
   return Index{sizeof(RegionKernel)} +
-         (short_sums == nullptr ? 0
-                                : short_sums->plan_size(std::clamp<Index>(rows, 1, kRegionRows),
-                                                        format.layout().depth()));
+         (planned == nullptr ? 0
+                             : planned->plan_size(std::clamp<Index>(rows, 1, kRegionRows),
+                                                  format.layout().depth()));
 }
 
 double product_cost(const FilterLayout& layout, Index rows, Index groups) {

@@ -52,10 +52,12 @@ WeightFormat::WeightFormat(const Kernels& kernels, const FilterLayout& layout, E
     words = layout.groups * group_words_;
     if (left != LeftOperand::kFewRows && layout.columns > kernels.lanes &&
         layout.depth() >= kLeastPlannedDepth) {
-      short_sums_ = kernels.integer->short_sums;
+      planned_ = kernels.integer->planned;
     }
   }
-  limits_size_ = short_sums_ == nullptr ? 0 : short_sums_->limits_size(std::ssize(sources_));
+  if (planned_ != nullptr && planned_->limits_size != nullptr) {
+    limits_size_ = planned_->limits_size(std::ssize(sources_));
+  }
   const Index by_column = aligned_size(layout.groups * layout.columns + kSlack);
   limits_offset_ = aligned_size(words);
   sums_offset_ = limits_offset_ + round_up<Index>(layout.groups * limits_size_, kAlignment);
@@ -97,11 +99,11 @@ IntegerWeights WeightFormat::pack(const std::uint8_t* weights,
       kernels_->integer->sum_columns(panel(packed, group, first),
                                      sums + group * layout_.columns + first);
     }
-    for (Index first = 0; short_sums_ != nullptr && first < depth; first += kSpanWords) {
+    for (Index first = 0; limits_size_ > 0 && first < depth; first += kSpanWords) {
       check_stop();
-      short_sums_->find_limits(panels, divide_rounding_up(layout_.columns, kernels_->lanes), depth,
-                               first, left_ != LeftOperand::kNeverNegative,
-                               memory + limits_offset_ + group * limits_size_);
+      planned_->find_limits(panels, divide_rounding_up(layout_.columns, kernels_->lanes), depth,
+                            first, left_ != LeftOperand::kNeverNegative,
+                            memory + limits_offset_ + group * limits_size_);
     }
   }
   if (std::any_of(zeros, zeros + columns, [](std::int32_t zero) { return zero != 0; })) {

@@ -57,7 +57,7 @@ struct FilterLayout {
 struct IntegerWeights {
   /// The panels, in order of group. Depthwise weights are instead int32, with a row for each tap.
   const Word* words;
-  /// For ShortSumKernels, in order of group.
+  /// For PlannedKernels, in order of group.
   const std::byte* limits;
   /// As in SumOffsets.
   const std::int32_t* column_sums;
@@ -82,7 +82,7 @@ class WeightFormat {
   const FilterLayout& layout() const { return layout_; }
   const Kernels& kernels() const { return *kernels_; }
   /// Null if products take the plain kernel.
-  const ShortSumKernels* short_sums() const { return short_sums_; }
+  const PlannedKernels* planned() const { return planned_; }
 
   /// In bytes, and multiples of kAlignment.
   Index size() const { return size_; }
@@ -112,7 +112,7 @@ class WeightFormat {
   void gather_panel(const std::uint8_t* weights, Index columns, Word* panel) const;
 
   const Kernels* kernels_;
-  const ShortSumKernels* short_sums_ = nullptr;
+  const PlannedKernels* planned_ = nullptr;
   FilterLayout layout_;
   LeftOperand left_;
   std::uint8_t flip_;

@@ -131,9 +131,12 @@ struct Extremes {
   float maximum;
 };
 
-/// Products that add up runs of terms in 16 bits: see short_sums.h. The limits describe the
-/// weights of all columns, and a plan some rows. Both must be aligned as vectors are.
-struct ShortSumKernels {
+/// Products that prepare some rows once, as a plan for all columns. They either add up runs of
+/// terms in 16 bits (short_sums.h), or widen the terms (wide_terms_kernel.cc). Only the first kind
+/// has limits, which describe the weights. Plans and limits must be aligned as vectors are.
+struct PlannedKernels {
+  /// For fewer, the plain product is faster.
+  Index fewest_rows;
   Index (*limits_size)(Index depth);
   /// For the span from word `first` on of adjacent panels, which have `vectors` vectors in all.
   /// Without negative terms the limits are higher, and hold only for a zero point of 0.
@@ -156,7 +159,7 @@ struct SumScales {
 
 struct IntegerKernels {
   /// Null on a target whose plain product is as fast.
-  const ShortSumKernels* short_sums;
+  const PlannedKernels* planned;
 
   /// Makes adjacent panels from weights whose columns are 1 apart.
   void (*interleave_rows)(const std::uint8_t* weights, const PanelSources& sources, Word* panels);

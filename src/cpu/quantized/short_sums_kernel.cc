@@ -303,16 +303,17 @@ void add_planned(const void* plans, Index rows, const Panel& panel, std::int32_t
 }  // namespace
 }  // namespace short_sums
 
-const ShortSumKernels* short_sum_kernels() {
-  static constexpr ShortSumKernels kKernels{.limits_size = short_sums::limits_size,
-                                            .find_limits = short_sums::find_limits,
-                                            .plan_size = short_sums::plan_size,
-                                            .plan_rows = short_sums::plan_rows,
-                                            .add_panel = short_sums::add_planned};
+const PlannedKernels* planned_kernels() {
+  static constexpr PlannedKernels kKernels{.fewest_rows = 1,
+                                           .limits_size = short_sums::limits_size,
+                                           .find_limits = short_sums::find_limits,
+                                           .plan_size = short_sums::plan_size,
+                                           .plan_rows = short_sums::plan_rows,
+                                           .add_panel = short_sums::add_planned};
   return &kKernels;
 }
-#else
-const ShortSumKernels* short_sum_kernels() {
+#elif !SAMEBIT_WIDENS_TERMS
+const PlannedKernels* planned_kernels() {
   return nullptr;
 }
 #endif

@@ -176,7 +176,7 @@ void look_up_bytes(const std::uint8_t* input, Index length, const std::uint8_t* 
 
 const IntegerKernels* integer_kernels() {
   static const IntegerKernels table = [] {
-    IntegerKernels kernels{.short_sums = short_sum_kernels(),
+    IntegerKernels kernels{.planned = planned_kernels(),
                            .sum_rows = sum_rows,
                            .start_sums = start_sums,
                            .add_depthwise = add_depthwise,

@@ -10,7 +10,10 @@ namespace samebit::cpu::SAMEBIT_TARGET {
 void install_integer_product(IntegerKernels& kernels);
 void install_integer_packing(IntegerKernels& kernels);
 void install_quantization(IntegerKernels& kernels);
-const ShortSumKernels* short_sum_kernels();
+const PlannedKernels* planned_kernels();
+
+// Whether those are quantized/wide_terms_kernel.cc's.
+#define SAMEBIT_WIDENS_TERMS (HWY_TARGET == HWY_SSE2 || HWY_ARCH_WASM)
 
 /// In each lane, adds the exact dot product of a's and b's two int16.
 HWY_INLINE Integers add_int16_products(Integers a, Integers b, Integers sum) {
@@ -70,7 +73,7 @@ HWY_INLINE Integers add_byte_products(Integers a, Integers b, Integers sum) {
 
 /// Rounds once or twice, as suits the target. For results whose last bits decide nothing.
 HWY_INLINE Floats estimate_multiply_add(Floats a, Floats b, Floats c) {
-  return hn::MulAdd(a, b, c);
+  return HWY_ARCH_WASM && !SAMEBIT_EMULATES_FMA ? Lanes::fma(a, b, c) : hn::MulAdd(a, b, c);
 }
 
 HWY_INLINE bool has_no_zero(Integers a) {

@@ -31,7 +31,10 @@ void map_wide(Primitive operation, const Rows& first, const Rows& second, Index 
 /// A tile of 6 rows by 4 vectors has 24 accumulators, which with 4 vectors of b and one of a take
 /// 29 of 32 registers; with 16 registers it is 6 by 2. Either keeps two FMA units of latency 4
 /// busy, and needs fewer loads than FMAs.
-inline constexpr int kTileRows = 6;
+///
+/// In WebAssembly, two compilers choose the order of a step's instructions, and the second keeps a
+/// register for itself. A tile of 4 by 2 and all its operands fit the other 15 in any order.
+inline constexpr int kTileRows = HWY_ARCH_WASM ? 4 : 6;
 inline constexpr int kPanelVectors = kHas32Registers ? 4 : 2;
 
 HWY_INLINE Index least(Index a, Index b) {

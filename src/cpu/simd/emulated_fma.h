@@ -8,7 +8,13 @@
 
 #include <hwy/highway.h>
 
+// Highway does not use WebAssembly's relaxed multiply-add, which an engine need not fuse. The
+// module that has it runs only where a probe has shown that it is fused.
+#ifdef __wasm_relaxed_simd__
+#define SAMEBIT_EMULATES_FMA 0
+#else
 #define SAMEBIT_EMULATES_FMA (!HWY_NATIVE_FMA && HWY_TARGET != HWY_SCALAR)
+#endif
 
 #if SAMEBIT_EMULATES_FMA
 namespace samebit::cpu::SAMEBIT_TARGET::emulated {

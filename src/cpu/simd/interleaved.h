@@ -14,7 +14,7 @@ struct OneVector : Lanes {
   static HWY_INLINE void write(Float x, float* target) { store(x, target); }
 };
 
-#if HWY_HAVE_SCALABLE || !HWY_NATIVE_FMA
+#if HWY_HAVE_SCALABLE || SAMEBIT_EMULATES_FMA || HWY_TARGET == HWY_SCALAR
 // Vectors without a size cannot be members, and an emulated FMA leaves no unit idle.
 using InterleavedLanes = OneVector;
 #else

@@ -24,7 +24,9 @@ using IntTag = hn::RebindToSigned<FloatTag>;
 using Floats = hn::Vec<FloatTag>;
 using Integers = hn::Vec<IntTag>;
 
-inline constexpr bool kHas32Registers = HWY_TARGET != HWY_AVX2 && HWY_TARGET != HWY_SSE2;
+/// One WebAssembly module serves Arm and x86, so it counts on the fewer registers of x86.
+inline constexpr bool kHas32Registers =
+    HWY_TARGET != HWY_AVX2 && HWY_TARGET != HWY_SSE2 && !HWY_ARCH_WASM;
 
 HWY_INLINE Index lanes() {
   return static_cast<Index>(hn::Lanes(FloatTag()));
@@ -33,6 +35,10 @@ HWY_INLINE Index lanes() {
 #if SAMEBIT_EMULATES_FMA
 HWY_INLINE Floats fused_multiply_add(Floats a, Floats b, Floats c) {
   return emulated::fma(a, b, c);
+}
+#elif HWY_ARCH_WASM
+HWY_INLINE Floats fused_multiply_add(Floats a, Floats b, Floats c) {
+  return Floats{__builtin_wasm_relaxed_madd_f32x4(a.raw, b.raw, c.raw)};
 }
 #elif HWY_TARGET == HWY_SCALAR
 HWY_INLINE Floats fused_multiply_add(Floats a, Floats b, Floats c) {
@@ -165,11 +171,29 @@ HWY_INLINE Floats first_lanes(Index count, Floats first, Floats rest) {
   return count == lanes() ? first : hn::IfThenElse(hn::FirstN(FloatTag(), count), first, rest);
 }
 
+// WebAssembly has no masked access. What stands for it is long, and a module has to be downloaded.
+#if HWY_ARCH_WASM
+#define SAMEBIT_PARTIAL_ACCESS HWY_NOINLINE
+#else
+#define SAMEBIT_PARTIAL_ACCESS HWY_INLINE
+#endif
+
+template <class Tag>
+SAMEBIT_PARTIAL_ACCESS hn::Vec<Tag> load_some(Tag tag, const hn::TFromD<Tag>* source, Index count) {
+  return hn::LoadN(tag, source, count);
+}
+
+template <class Tag>
+SAMEBIT_PARTIAL_ACCESS void store_some(hn::Vec<Tag> vector, Tag tag, hn::TFromD<Tag>* target,
+                                       Index count) {
+  hn::StoreN(vector, tag, target, count);
+}
+
 /// Loads and stores touch only `count` elements, at most lanes(). Other lanes load as zero.
 template <class T>
 HWY_INLINE auto load(const T* source, Index count = lanes()) {
   const hn::Rebind<T, FloatTag> tag;
-  return count == lanes() ? hn::LoadU(tag, source) : hn::LoadN(tag, source, count);
+  return count == lanes() ? hn::LoadU(tag, source) : load_some(tag, source, count);
 }
 
 template <class Vector, class T>
@@ -178,7 +202,7 @@ HWY_INLINE void store(Vector vector, T* target, Index count = lanes()) {
   if (count == lanes()) {
     hn::StoreU(vector, tag, target);
   } else {
-    hn::StoreN(vector, tag, target, count);
+    store_some(vector, tag, target, count);
   }
 }
 

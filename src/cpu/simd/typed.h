@@ -6,7 +6,7 @@
 #include "cpu/simd/simd.h"
 
 // Whether vectors of float64 have a fused multiply-add.
-#define SAMEBIT_FUSES_DOUBLES (HWY_NATIVE_FMA && HWY_TARGET != HWY_SCALAR)
+#define SAMEBIT_FUSES_DOUBLES (!SAMEBIT_EMULATES_FMA && HWY_TARGET != HWY_SCALAR)
 
 namespace samebit::cpu::SAMEBIT_TARGET {
 
@@ -22,13 +22,13 @@ struct VectorsOf {
 
   /// As load() and store() of simd.h.
   static HWY_INLINE Vector load(const T* source, Index count = width()) {
-    return count == width() ? hn::LoadU(Tag(), source) : hn::LoadN(Tag(), source, count);
+    return count == width() ? hn::LoadU(Tag(), source) : load_some(Tag(), source, count);
   }
   static HWY_INLINE void store(Vector vector, T* target, Index count = width()) {
     if (count == width()) {
       hn::StoreU(vector, Tag(), target);
     } else {
-      hn::StoreN(vector, Tag(), target, count);
+      store_some(vector, Tag(), target, count);
     }
   }
 
@@ -49,7 +49,15 @@ struct VectorsOf {
       return add(mul(a, b), c);
     } else {
       static_assert(SAMEBIT_FUSES_DOUBLES || sizeof(T) == 0, "MulAdd would round twice");
+#ifdef __wasm_relaxed_simd__
+      if constexpr (std::is_same_v<T, float>) {
+        return fused_multiply_add(a, b, c);
+      } else {
+        return Vector{__builtin_wasm_relaxed_madd_f64x2(a.raw, b.raw, c.raw)};
+      }
+#else
       return hn::MulAdd(a, b, c);
+#endif
     }
   }
 };

@@ -10,6 +10,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+#ifdef __EMSCRIPTEN__
+constexpr std::string_view kRemedyForMissingData =
+    "give that along with the model, as externalData";
+#else
+constexpr std::string_view kRemedyForMissingData = "copy that along with the model";
+#endif
+
 bool lies_in(const fs::path& file, const fs::path& folder) {
   return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first ==
          folder.end();
@@ -57,9 +64,8 @@ fs::path ExternalData::resolve(const std::string& location) const {
   const fs::path folder = os::resolve_links(*folder_ / ".", error);
   fs::path file = error ? path : os::resolve_links(path, error);
   if (error || !fs::is_regular_file(file, error)) {
-    fail(ErrorCode::kFileNotFound,
-         "its data is in the file {}, which is missing; copy that along with the model",
-         quote(path.string()));
+    fail(ErrorCode::kFileNotFound, "its data is in the file {}, which is missing; {}",
+         quote(path.string()), kRemedyForMissingData);
   }
   if (!lies_in(file, folder) && !is_blob_of_snapshot(path, file, folder)) {
     fail(ErrorCode::kInvalidModel,
