@@ -1,5 +1,5 @@
 # The front door, a thin one over CMakePresets.json. `make help` lists the targets.
-# Everything that is built or downloaded goes under build/.
+# Everything that is built or downloaded goes under build/, but for npm's node_modules.
 
 PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
@@ -13,10 +13,13 @@ MAKEFLAGS += --no-print-directory
 VENV := build/venv
 MODELS_VENV := build/models-venv
 CLIENTS_VENV := build/clients-venv
+WEB_TOOLS := build/web-tools
+NPM_INSTALL := npm install --silent --no-package-lock --no-audit --no-fund --ignore-scripts
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 PYTEST := $(VENV)/bin/python -m pytest
 FOREIGN_CPU := $(if $(filter x86_64,$(shell uname -m)),aarch64,x86_64)
 CXX_FILES = $(shell find include src bindings tests bench -name '*.cc' -o -name '*.h' -o -name '*.cu')
+SCRIPT_FILES := '{bindings,examples,tests,bench}/**/*.{ts,js,mjs}' 'examples/web/*.{html,css}' eslint.config.mjs
 
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
@@ -30,7 +33,8 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 
 .PHONY: help build demo test unit lint format deps cross test-cross test-foreign test-models test-clients test-diagnosis \
   test-sanitizers test-cuda fuzz sanitizer-tools bench bench-resources bench-operators bench-gemm bench-limits \
-  bench-generate bench-bandwidth test-accuracy test-install test-all dist dist-python clean configure-tests models-venv
+  bench-generate bench-bandwidth test-accuracy test-install test-all dist dist-python clean configure-tests models-venv \
+  web test-web bench-web
 
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "%-17s%s\n", $$1, $$2}'
@@ -51,19 +55,23 @@ unit: configure-tests  ## Run the unit tests of one folder, or some of them: ARG
 	cmake --build build/native --target $(firstword $(ARGS))_test
 	build/native/$(firstword $(ARGS))_test --gtest_brief=1 '--gtest_filter=$(or $(word 2,$(ARGS)),*)'
 
-lint: $(VENV)/lint.stamp configure-tests  ## Check formatting, the layers, clang-tidy, ruff and mypy
+lint: $(VENV)/lint.stamp node_modules/.stamp configure-tests  ## Check formatting, the layers, clang-tidy, ruff, mypy, ESLint and tsc
 	@tools/require.sh $(TOOLS_windows)
 	@clang-format --dry-run --Werror $(CXX_FILES)
 	ruff format --check .
 	ruff check .
 	mypy
+	npx prettier --log-level warn --check $(SCRIPT_FILES)
+	npx eslint .
+	npx tsc
 	python tools/layers.py
 	python tools/tidy.py --jobs $(JOBS) build/native
 
-format: $(VENV)/lint.stamp  ## Format all C++ and Python
+format: $(VENV)/lint.stamp node_modules/.stamp  ## Format all C++, Python and TypeScript
 	@clang-format -i $(CXX_FILES)
 	ruff check --select I --fix .
 	ruff format .
+	npx prettier --log-level warn --write $(SCRIPT_FILES)
 
 deps: $(VENV)/pyvenv.cfg  ## Gather the C++ dependencies in build/deps, for SAMEBIT_DEPS_DIR
 	cmake -DDESTINATION=build/deps -P cmake/dependencies.cmake
@@ -82,6 +90,18 @@ test-cross: $(VENV)/test.stamp build $(CROSS_PRESETS:%=preset-%) models-venv  ##
 test-foreign: $(VENV)/test.stamp build preset-$(FOREIGN_CPU)  ## The part of test-cross that CI runs
 	@tools/require.sh qemu-$(FOREIGN_CPU)=qemu-user
 	$(PYTEST) -v tests/cross/test_machines.py -k $(FOREIGN_CPU)
+
+web: $(VENV)/pyvenv.cfg $(WEB_TOOLS)/emscripten $(WEB_TOOLS)/binaryen node_modules/.stamp  ## Build the npm package in build/web, and the example page in build/web-page
+	cmake --preset web --log-level=NOTICE
+	cmake --build build/wasm
+	$(WEB_TOOLS)/emscripten/bin/node bindings/js/build.ts
+
+WEB_MODEL_TESTS := tests/web/test_models.py tests/web/test_transformers.py
+
+test-web: web $(VENV)/test.stamp $(VENV)/web.stamp $(WEB_TOOLS)/node-20 build models-venv  ## Test that package in Node, Chromium and Firefox
+	@tools/require.sh chromium=chromium firefox-esr=firefox-esr
+	$(PYTEST) -v tests/web $(WEB_MODEL_TESTS:%=--ignore %)
+	$(MODELS_VENV)/bin/python -m pytest -v $(WEB_MODEL_TESTS)
 
 test-models: models-venv  ## Run real models, against ONNX Runtime and PyTorch
 	$(MODELS_VENV)/bin/python -m pytest tests/models $(ARGS)
@@ -124,11 +144,17 @@ fuzz: sanitizer-tools configure-tests  ## Fuzz the readers of files, and graphs 
 	python tests/fuzz/run.py $(ARGS)
 
 sanitizer-tools: $(VENV)/pyvenv.cfg
-	@tools/require.sh $(TOOLS_clang) /usr/lib/llvm-19/lib/clang/19/lib/linux=libclang-rt-19-dev \
+	@tools/require.sh $(CLANG) /usr/lib/llvm-19/lib/clang/19/lib/linux=libclang-rt-19-dev \
 	  llvm-symbolizer-19=llvm-19 /usr/include/gtest=libgtest-dev /usr/include/mpfr.h=libmpfr-dev
 
 bench: models-venv $(MODELS_VENV)/peers.stamp  ## Time real models, against ONNX Runtime and OpenVINO
 	$(MODELS_VENV)/bin/python bench/compare.py $(ARGS)
+
+bench-web: web models-venv  ## Time real models in Chromium, against onnxruntime-web
+	@tools/require.sh chromium=chromium
+	$(NPM_INSTALL) --prefix $(WEB_TOOLS)/peer onnxruntime-web@1.31.1
+	npx esbuild --log-level=warning bench/web/turns.ts --outdir=$(WEB_TOOLS)
+	$(MODELS_VENV)/bin/python bench/browser.py $(ARGS)
 
 bench-resources: models-venv  ## Measure load time, memory and idle CPU, against ONNX Runtime
 	$(MODELS_VENV)/bin/python bench/resources.py $(ARGS)
@@ -155,7 +181,7 @@ test-accuracy: configure-tests  ## Try the float32 math functions on all their a
 test-install: $(VENV)/test.stamp dist-python  ## Install with pip and with CMake, and use the result
 	$(PYTEST) -v tests/install
 
-test-all: test lint test-install test-cross test-models test-clients test-diagnosis test-sanitizers test-cuda test-accuracy  ## Run every suite
+test-all: test lint test-install test-cross test-models test-clients test-diagnosis test-web test-sanitizers test-cuda test-accuracy  ## Run every suite
 
 DIST_CPUS := x86_64 aarch64 riscv64 armv7
 
@@ -191,9 +217,10 @@ preset-%: $(VENV)/pyvenv.cfg
 
 preset-macos-arm64 preset-macos-x86_64: $(VENV)/zig.stamp
 
-TOOLS_clang := clang++-19=clang-19
+CLANG := clang++-19=clang-19
+TOOLS_clang := $(CLANG) /usr/lib/llvm-19/include/c++/v1=libc++-19-dev /usr/lib/llvm-19/lib/libc++abi.a=libc++abi-19-dev
 TOOLS_aarch64 := aarch64-linux-gnu-g++=g++-aarch64-linux-gnu
-TOOLS_riscv64 := riscv64-linux-gnu-g++=g++-riscv64-linux-gnu $(TOOLS_clang) ld.lld-19=lld-19
+TOOLS_riscv64 := riscv64-linux-gnu-g++=g++-riscv64-linux-gnu $(CLANG) ld.lld-19=lld-19
 TOOLS_armv7 := arm-linux-gnueabihf-g++=g++-arm-linux-gnueabihf
 TOOLS_windows := x86_64-w64-mingw32-g++-posix=g++-mingw-w64-x86-64-posix
 TOOLS_macos := llvm-ar-19=llvm-19
@@ -241,5 +268,20 @@ $(CLIENTS_VENV)/requirements.stamp: tests/clients/requirements.txt
 	$(CLIENTS_VENV)/bin/python $(PIP_INSTALL) --upgrade --no-deps --target $(CLIENTS_VENV)/real-ort \
 	  $$(grep ^onnxruntime== tests/models/requirements.txt)
 	@touch $@
+
+node_modules/.stamp: package.json
+	@tools/require.sh npm=npm
+	$(NPM_INSTALL)
+	@touch $@
+
+CONDA = $(or $(shell command -v micromamba || command -v mamba || command -v conda),\
+  $(error The WebAssembly tools come from conda-forge, and need micromamba, mamba or conda on PATH))
+PACKAGES_emscripten := emscripten=4.0.9 nodejs=26
+PACKAGES_binaryen := binaryen=121
+PACKAGES_node-20 := nodejs=20
+
+$(WEB_TOOLS)/%:
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge \
+	  $(PACKAGES_$*) || { rm -rf $@; false; }
 
 .DELETE_ON_ERROR:

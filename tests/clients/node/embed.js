@@ -3,7 +3,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import ort from "onnxruntime-node";
 
 const [model, output, ...tokens] = process.argv.slice(2);
-const row = (value) => new ort.Tensor("int64", BigInt64Array.from(tokens, value), [1, tokens.length]);
+const row = (value) =>
+  new ort.Tensor("int64", BigInt64Array.from(tokens, value), [1, tokens.length]);
 
 const session = await ort.InferenceSession.create(model, { intraOpNumThreads: 2 });
 const results = await session.run({

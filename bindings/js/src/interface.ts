@@ -1,0 +1,16 @@
+// The package's names. docs/web.md is their manual.
+
+export { Tensor } from "onnxruntime-common";
+export type { OnnxValue, TypedTensor } from "onnxruntime-common";
+
+export { fingerprint, info, selftest, trace } from "./diagnosis.ts";
+export type { SelftestReport, TraceOptions } from "./diagnosis.ts";
+export type { Info } from "./engine.ts";
+export { env } from "./env.ts";
+export type { Env } from "./env.ts";
+export { SamebitError } from "./errors.ts";
+export type { ErrorCode } from "./errors.ts";
+export type { Source } from "./files.ts";
+export type { SelftestResult } from "./protocol.ts";
+export { InferenceSession } from "./session.ts";
+export type { TensorLike, Value, Values } from "./values.ts";

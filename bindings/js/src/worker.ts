@@ -1,0 +1,29 @@
+// The worker's end of proxy.ts.
+
+import { messageOf, SamebitError } from "./errors.ts";
+import { Instance } from "./instance.ts";
+import type { Answer, Message, Recipe } from "./protocol.ts";
+import type { Report } from "./proxy.ts";
+
+let instance: Instance | undefined;
+
+function report(outcome: { answer: Answer | undefined } | { error: unknown }): void {
+  const memory = instance?.memory ?? 0;
+  if ("answer" in outcome) {
+    postMessage({ memory, answer: outcome.answer } satisfies Report);
+  } else {
+    const code = outcome.error instanceof SamebitError ? outcome.error.code : "crashed";
+    postMessage({ memory, code, message: messageOf(outcome.error) } satisfies Report);
+  }
+}
+
+onmessage = async ({ data }: MessageEvent<Recipe | Message>) => {
+  try {
+    if ("module" in data) {
+      instance = await Instance.start(data);
+    }
+    report({ answer: "call" in data ? instance?.send(data) : undefined });
+  } catch (error) {
+    report({ error });
+  }
+};
