@@ -49,37 +49,6 @@ void draw_integer_feed_forward(Generator& draw) {
       draw_activation(draw, {sketch.node("Mul", {floats, draw.scalar(1e-4F)}), output}).name);
 }
 
-/// So few rows that their weights, which are inputs, are not packed.
-void draw_unpacked_integer_product(Generator& draw) {
-  Sketch& sketch = draw.sketch();
-  const Length batch = draw.between(1, 3);
-  const Length rows = draw.between(1, 2);
-  const bool is_wide = draw.one_in(10);
-  const Length columns = is_wide ? draw.between(4000, 4200) : draw.between(16, 300);
-  const Length depth = draw.length(is_wide ? 20 : 600);
-  const Length left_batch = draw.one_in(4) ? 1 : batch;
-  const auto draw_type = [&] { return draw.pick({ElementType::kUInt8, ElementType::kInt8}); };
-  const ElementType left = draw_type();
-  const ElementType right = draw_type();
-  const auto zeros = [&](ElementType type, const Shape& lines) {
-    const Shape shape = draw.one_in(2) ? lines : Shape{};
-    return draw.one_in(4) ? "" : sketch.input(draw.bits(type, shape));
-  };
-  const std::vector inputs{sketch.input(draw.bits(left, {left_batch, rows, depth})),
-                           sketch.input(draw.bits(right, {batch, depth, columns})),
-                           zeros(left, {left_batch, rows, 1}), zeros(right, {batch, 1, columns})};
-  std::string sums = sketch.node("MatMulInteger", inputs);
-  if (draw.one_in(2)) {
-    const Shape shape{draw.one_in(3) ? 1 : columns};
-    sums = sketch.node("Add", {sums, sketch.constant(draw.bits(ElementType::kInt32, shape))});
-  }
-  if (draw.one_in(2)) {
-    sketch.output(sums);
-  } else {
-    draw.finish({sketch.node("Cast", {sums}, {{"to", 1}}), {batch, rows, columns}});
-  }
-}
-
 /// Updates of values that later nodes, views or the caller may still need.
 void draw_updates(Generator& draw) {
   Sketch& sketch = draw.sketch();
@@ -312,7 +281,6 @@ std::vector<diagnose::ModelFamily> all_families() {
       {"scaled gemm", "gemm", draw_scaled_gemm},
       {"wide groups", "conv", draw_wide_groups},
       {"integer feed forward", "int8 gemm", draw_integer_feed_forward},
-      {"unpacked integer product", "int8 gemv", draw_unpacked_integer_product},
       {"nearest resize", "resize", draw_nearest_resize},
       {"logic", "definition", draw_logic},
       {"scaled gate", "elementwise", draw_scaled_gate},

@@ -181,6 +181,37 @@ void draw_attention_scores(Generator& draw) {
            {{"is_causal", draw.between(0, 1)}, {"qk_matmul_output_mode", draw.between(0, 3)}});
 }
 
+/// So few rows that their weights, which are inputs, are not packed.
+void draw_unpacked_integer_product(Generator& draw) {
+  Sketch& sketch = draw.sketch();
+  const Length batch = draw.between(1, 3);
+  const Length rows = draw.between(1, 2);
+  const bool is_wide = draw.one_in(6);
+  const Length columns = is_wide ? draw.between(4000, 4200) : draw.between(16, 300);
+  const Length depth = draw.length(is_wide ? 20 : 600);
+  const Length left_batch = draw.one_in(4) ? 1 : batch;
+  const auto draw_type = [&] { return draw.pick({ElementType::kUInt8, ElementType::kInt8}); };
+  const ElementType left = draw_type();
+  const ElementType right = draw_type();
+  const auto zeros = [&](ElementType type, const Shape& lines) {
+    const Shape shape = draw.one_in(2) ? lines : Shape{};
+    return draw.one_in(4) ? "" : sketch.input(draw.bits(type, shape));
+  };
+  const std::vector inputs{sketch.input(draw.bits(left, {left_batch, rows, depth})),
+                           sketch.input(draw.bits(right, {batch, depth, columns})),
+                           zeros(left, {left_batch, rows, 1}), zeros(right, {batch, 1, columns})};
+  std::string sums = sketch.node("MatMulInteger", inputs);
+  if (draw.one_in(2)) {
+    const Shape shape{draw.one_in(3) ? 1 : columns};
+    sums = sketch.node("Add", {sums, sketch.constant(draw.bits(ElementType::kInt32, shape))});
+  }
+  if (draw.one_in(2)) {
+    sketch.output(sums);
+  } else {
+    draw.finish({sketch.node("Cast", {sums}, {{"to", 1}}), {batch, rows, columns}});
+  }
+}
+
 constexpr std::array kUnpackedFamilies = {
     ModelFamily{"typed product", "definition", draw_typed_product,
                 "68e973dd1b73955c15216f1b55fba6d8"},
@@ -198,6 +229,8 @@ constexpr std::array kUnpackedFamilies = {
                 "292641805675ea4876a86d34f2535a8b"},
     ModelFamily{"attention scores", "definition", draw_attention_scores,
                 "fdeb86577eae16b41edc063afa29ed45"},
+    ModelFamily{"unpacked integer product", "int8 gemv", draw_unpacked_integer_product,
+                "83d6b165cd4affa0728687c0959a0ee4"},
 };
 
 }  // namespace
