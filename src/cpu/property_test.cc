@@ -244,6 +244,20 @@ void draw_nearest_resize(Generator& draw) {
   sketch.output(sketch.node("Resize", {x, "", sketch.constant(Tensor::of({4}, scales))}));
 }
 
+void draw_mel_weights(Generator& draw) {
+  Sketch& sketch = draw.sketch();
+  const auto whole = [&](Length least, Length most) {
+    return sketch.constant(Tensor::of({}, Ints{draw.between(least, most)}));
+  };
+  const auto real = [&](float number) { return sketch.input(Tensor::of({}, std::vector{number})); };
+  // Edges whose ratio is a power of two put corners exactly on bins, where rounding shows.
+  const std::vector inputs{whole(0, 300), whole(0, 600), whole(1, 20'000),
+                           real(draw.pick({0.0F, -0.0F, 20.0F, 700.0F})),
+                           real(draw.pick({700.0F, 4900.0F, 8000.0F, 1e30F}))};
+  const Attributes attributes{{"output_datatype", draw.pick<Length>({1, 2, 7, 10, 11})}};
+  sketch.output(sketch.node("MelWeightMatrix", inputs, attributes));
+}
+
 void draw_logic(Generator& draw) {
   Sketch& sketch = draw.sketch();
   const Shape shape = draw.shape(2, 600);
@@ -282,6 +296,7 @@ std::vector<diagnose::ModelFamily> all_families() {
       {"wide groups", "conv", draw_wide_groups},
       {"integer feed forward", "int8 gemm", draw_integer_feed_forward},
       {"nearest resize", "resize", draw_nearest_resize},
+      {"mel weights", "definition", draw_mel_weights},
       {"logic", "definition", draw_logic},
       {"scaled gate", "elementwise", draw_scaled_gate},
       {"updates", "definition", draw_updates},

@@ -2,18 +2,22 @@
 // MelWeightMatrix. They are computed in float64 and then cast.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "base/elements.h"
+#include "base/memory.h"
 #include "base/stoppable.h"
 #include "numerics/cast.h"
 #include "numerics/math.h"
 #include "ops/core/arguments.h"
 #include "ops/core/axes.h"
 #include "ops/core/registry.h"
+#include "ops/elementwise/routines.h"
 #include "ops/signal/fft.h"
 
 namespace samebit::ops {
@@ -116,36 +120,73 @@ class MelWeightMatrix : public Operator {
     }
     const auto rate = static_cast<double>(integer_at_least(1, context.input(kRate), "sample_rate"));
     const auto length = static_cast<double>(to_integers(context.input(kLength))[0]);
-    Tensor matrix(ElementType::kFloat64, context.output(0).shape());
-    const std::span<double> weights = matrix.elements<double>();
-    const std::int64_t bands = matrix.shape()[1];
+    Tensor& output = context.output(0);
+    const std::int64_t bins = output.shape()[0];
+    const std::int64_t bands = output.shape()[1];
+    if (bands == 0) {
+      return;
+    }
     // Equal steps in mels are equal ratios of 700 + hertz.
+    const Tensor growths =
+        powers_towards((700 + upper) / (700 + lower), bands + 2, context.routines());
     const auto edge = [&](std::int64_t index) {
-      const double growth =
-          numerics::pow((700 + upper) / (700 + lower),
-                        static_cast<double>(index) / static_cast<double>(bands + 2));
+      const double growth = growths.elements<double>()[index];
       return std::floor((length + 1) * ((700 + lower) * growth - 700) / rate);
     };
-    const std::int64_t bins = matrix.shape()[0];
     const auto bin_near = [&](double x) {
       return static_cast<std::int64_t>(std::clamp(x, 0.0, static_cast<double>(bins - 1)));
     };
-    stoppable_fill(weights.data(), std::ssize(weights), 0.0);
+    // Nearly all weights are 0, so only those under each band's triangle are computed and cast.
+    stoppable_fill(static_cast<std::uint8_t*>(output.data()),
+                   static_cast<std::int64_t>(output.byte_size()), std::uint8_t{0});
+    Tensor column(ElementType::kFloat64, {bins});
+    Tensor converted(output.type(), {bins});
+    const std::span<double> weights = column.elements<double>();
     double peak = edge(0);
     double right = edge(1);
     for (const std::int64_t band : stoppable(bands, 100 + bins)) {
       const double left = std::exchange(peak, right);
       right = edge(band + 2);
-      const std::int64_t last = bin_near(std::max(peak, right));
-      for (std::int64_t bin = bin_near(std::min(left, peak)); bin <= last; ++bin) {
-        weights[bin * bands + band] = triangle(static_cast<double>(bin), left, peak, right);
+      const std::int64_t first = bin_near(std::min(left, peak));
+      const std::int64_t count = bin_near(std::max(peak, right)) + 1 - first;
+      for (const std::int64_t index : stoppable(count)) {
+        weights[index] = triangle(static_cast<double>(first + index), left, peak, right);
       }
+      numerics::cast_elements(ElementType::kFloat64, weights.data(), output.type(),
+                              converted.data(), count);
+      dispatch_by_size(output.type(), [&]<class Element>() {
+        Element* const top = static_cast<Element*>(output.data()) + first * bands + band;
+        for (const std::int64_t index : stoppable(count)) {
+          top[index * bands] = static_cast<const Element*>(converted.data())[index];
+        }
+      });
     }
-    numerics::cast_into(matrix, context.output(0));
   }
 
  private:
   enum Input : std::uint8_t { kBands, kLength, kRate, kLower, kUpper };
+
+  /// pow(ratio, index / count), for each index below `count`.
+  static Tensor powers_towards(double ratio, std::int64_t count, const Routines& routines) {
+    constexpr std::int64_t kPiece = 128;
+    const ElementLoop loop = find_loop(routines, Primitive::kPow, ElementType::kFloat64);
+    std::array<double, kPiece> bases{};
+    bases.fill(ratio);
+    Tensor powers(ElementType::kFloat64, {count});
+    for (const std::int64_t piece : stoppable(divide_rounding_up(count, kPiece), 100 * kPiece)) {
+      std::int64_t index = piece * kPiece;
+      const auto own = powers.elements<double>().subspan(index, std::min(kPiece, count - index));
+      for (double& power : own) {
+        const double exponent = static_cast<double>(index++) / static_cast<double>(count);
+        power = loop == nullptr ? numerics::pow(ratio, exponent) : exponent;
+      }
+      if (loop != nullptr) {
+        const std::array<const void*, 2> inputs{bases.data(), own.data()};
+        loop(inputs.data(), std::ssize(own), own.data());
+      }
+    }
+    return powers;
+  }
 
   static double triangle(double x, double left, double peak, double right) {
     if (x == peak) {
