@@ -117,6 +117,14 @@ def test_spare_bits_of_narrow_elements_are_cleared():
     )
 
 
+@pytest.mark.parametrize("place", [0, 63, 64, 127, 128, 149])
+def test_one_spare_bit_is_found_anywhere_in_a_long_mask(place):
+    raw = np.zeros(150, np.uint8)
+    raw[place] = 2
+    result = round_trip(tensor_type(TensorProto.BOOL), raw.view(bool))
+    assert result.tobytes() == (raw // 2).tobytes()
+
+
 WORDS = [["", "naïve"], ["猫", "a\0b"]]
 
 

@@ -6,8 +6,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <cstring>
+#include <functional>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <tuple>
@@ -88,11 +92,15 @@ nb::object array_from(nb::handle object, nb::object dtype = {}) {
 
 /// Python's own numbers as an array of `type`. Floats may round; integers must be kept exactly.
 nb::object convert_numbers(nb::handle numbers, ElementType type) {
-  const nb::object given = array_from(numbers);
+  nb::object given = array_from(numbers);
   if (holds_text(given)) {
     fail(ErrorCode::kInvalidArgument, "only numbers can be converted to {}", type);
   }
-  nb::object converted = array_from(numbers, dtype_of(type));
+  nb::object dtype = dtype_of(type);
+  if (dtype.is(nb::handle(reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(given)))))) {
+    return given;
+  }
+  nb::object converted = array_from(numbers, std::move(dtype));
   const bool is_exact = type == ElementType::kBool || name_of(type).starts_with("int") ||
                         name_of(type).starts_with("uint");
   if (is_exact && !PyArray_EquivArrTypes(as_array(given), as_array(converted)) &&
@@ -172,12 +180,29 @@ std::uint8_t highest_byte(ElementType type) {
   }
 }
 
+/// The bits that any of the bytes has. Unrolled, the separate words stay in vector registers.
+std::uint8_t bits_set_in(std::span<const std::uint8_t> bytes) {
+  std::array<std::uint64_t, 8> words{};
+  for (; bytes.size() >= sizeof(words); bytes = bytes.subspan(sizeof(words))) {
+#pragma GCC unroll 8
+    for (std::size_t index = 0; index < words.size(); ++index) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, &bytes[index * sizeof(word)], sizeof(word));
+      words[index] |= word;
+    }
+  }
+  const auto fold = [](std::span<const std::uint8_t> some) {
+    return std::accumulate(some.begin(), some.end(), std::uint8_t{0}, std::bit_or<std::uint8_t>());
+  };
+  return fold(std::bit_cast<std::array<std::uint8_t, sizeof(words)>>(words)) | fold(bytes);
+}
+
 /// The engine needs the spare bits of a narrow element to be zero. A view of other bytes, such as
 /// `mask.view(bool)`, may have them set.
 Tensor without_spare_bits(Tensor tensor) {
   const std::uint8_t highest = highest_byte(tensor.type());
   const std::span bytes(static_cast<const std::uint8_t*>(tensor.data()), tensor.byte_size());
-  if (highest == 255 || bytes.empty() || std::ranges::max(bytes) <= highest) {
+  if (highest == 255 || bits_set_in(bytes) <= highest) {
     return tensor;
   }
   Tensor clean(tensor.type(), tensor.shape());
