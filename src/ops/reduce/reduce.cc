@@ -121,15 +121,37 @@ const auto& falling_exponentials() {
   });
 }
 
+/// Integers may be compared in any order, so several searches run side by side.
+template <class T>
+T largest_integer(std::span<const T> row) {
+  constexpr std::size_t kSearches = 8;
+  std::array<T, kSearches> largest{};
+  largest.fill(numerics::kLowest<T>);
+  const std::int64_t rounds = row.size() / kSearches;
+  for_pieces(rounds, [&](std::int64_t begin, std::int64_t end) {
+    std::array<T, kSearches> own = largest;
+    for (std::int64_t round = begin; round < end; ++round) {
+#pragma GCC unroll 8
+      for (std::size_t search = 0; search < kSearches; ++search) {
+        own[search] = numerics::maximum(own[search], row[round * kSearches + search]);
+      }
+    }
+    largest = own;
+  });
+  const std::span<const T> rest = row.subspan(rounds * kSearches);
+  return std::max(std::ranges::max(largest), numerics::largest_of<T>(rest, std::ssize(rest)));
+}
+
 template <class T>
 T log_sum_exp(std::span<const T> row) {
-  const T largest = numerics::largest_of<T>(row, std::ssize(row));
   if constexpr (std::is_floating_point_v<T>) {
+    const T largest = numerics::largest_of<T>(row, std::ssize(row));
     return std::isinf(largest)
                ? largest
                : largest + numerics::shifted_log_sum_exp(row, std::ssize(row), largest);
   } else {
     // Only distances from the largest element pass through floats.
+    const T largest = largest_integer(row);
     const auto& powers = falling_exponentials();
     const auto total = numerics::sum<double>(std::ssize(row), [&](std::int64_t index) {
       const auto distance =
