@@ -73,10 +73,13 @@ HWY_NOINLINE HWY_FLATTEN void write(const NormalizedRows& rows, const Run& run) 
   const auto varies = [](const Rows& operand) {
     return operand.data != nullptr && !operand.repeats;
   };
-  // The usual epilogue gets a loop of its own, from which the compiler can drop every branch.
+  const bool is_usual =
+      varies(epilogue.scale) && epilogue.addend.data == nullptr && !epilogue.clamps;
+  // The usual epilogues get loops of their own, from which the compiler can drop every branch.
   // NOLINTNEXTLINE(bugprone-branch-clone)
-  if (varies(epilogue.scale) && varies(epilogue.bias) && epilogue.addend.data == nullptr &&
-      !epilogue.clamps) {
+  if (is_usual && varies(epilogue.bias)) {
+    write_with(rows, epilogue, run);
+  } else if (is_usual && epilogue.bias.data == nullptr) {
     write_with(rows, epilogue, run);
   } else {
     write_with(rows, epilogue, run);
