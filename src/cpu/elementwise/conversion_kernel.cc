@@ -25,15 +25,30 @@ bool has_nan(const float* input, Index length) {
 }
 
 #if SAMEBIT_CONVERTS_HALVES
+/// As for_vectors(), for a body so short that the loop's own instructions would slow it.
+template <class Body>
+HWY_INLINE void for_vectors_in_fours(Index length, const Body& body) {
+  Index start = 0;
+  for (; start + 4 * lanes() <= length; start += 4 * lanes()) {
+#pragma GCC unroll 4
+    for (Index vector = 0; vector < 4; ++vector) {
+      body(start + vector * lanes(), lanes());
+    }
+  }
+  for (; start < length; start += lanes()) {
+    body(start, least(lanes(), length - start));
+  }
+}
+
 void widen_halves(const void* input, Index length, void* output) {
-  for_vectors(length, [&](Index index, Index count) {
+  for_vectors_in_fours(length, [&](Index index, Index count) {
     store(load_halves(static_cast<const std::uint16_t*>(input) + index, count),
           static_cast<float*>(output) + index, count);
   });
 }
 
 void round_to_halves(const void* input, Index length, void* output) {
-  for_vectors(length, [&](Index index, Index count) {
+  for_vectors_in_fours(length, [&](Index index, Index count) {
     store_halves(load(static_cast<const float*>(input) + index, count),
                  static_cast<std::uint16_t*>(output) + index, count);
   });

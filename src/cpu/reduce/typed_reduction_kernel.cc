@@ -392,6 +392,7 @@ template <class Bits, Bits kInfinity>
 bool has_nan(const void* input, Index length) {
   constexpr Bits kMagnitude = hwy::LimitsMax<Bits>();
   Bits signs = 0;
+#pragma GCC unroll 4
   for (Index index = 0; index < length; ++index) {
     Bits bits = 0;
     __builtin_memcpy(&bits, static_cast<const char*>(input) + index * sizeof(Bits), sizeof(Bits));

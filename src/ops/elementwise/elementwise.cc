@@ -5,6 +5,7 @@
 #include <limits>
 #include <span>
 
+#include "base/memory.h"
 #include "ops/core/axes.h"
 #include "ops/core/broadcast.h"
 
@@ -24,17 +25,26 @@ class Repeater {
       element_ = element;
       filled_ = 0;
     }
-    if (filled_ < size * count) {
+    const std::size_t wanted = round_up(size * static_cast<std::size_t>(count), sizeof(Line));
+    if (filled_ < wanted) {
       const Line line = line_of(element, size);
-      for (; filled_ < size * count; filled_ += sizeof(Line)) {
+      for (; filled_ < std::min(wanted, kBytesStored); filled_ += sizeof(Line)) {
         copies_[filled_ / sizeof(Line)] = line;
       }
+    }
+    while (filled_ < wanted) {
+      const std::size_t more = std::min(filled_, wanted - filled_);
+      std::memcpy(&copies_[filled_ / sizeof(Line)], copies_.data(), more);
+      filled_ += more;
     }
     return copies_.data();
   }
 
  private:
   using Line = std::array<std::uint64_t, 8>;
+
+  /// Later bytes are copied from these, since memcpy uses the widest vectors that the CPU has.
+  static constexpr std::size_t kBytesStored = 512;
 
   /// `size` is a power of two, up to 16.
   static Line line_of(const void* element, std::size_t size) {

@@ -46,6 +46,7 @@ bool repeats_each_twice(const ResizeTable& table, const ResizeAxis& axis) {
 void repeat_twice(const void* __restrict elements, std::int64_t count, void* __restrict pairs) {
   const auto* source = static_cast<const std::byte*>(elements);
   auto* target = static_cast<std::byte*>(pairs);
+#pragma GCC unroll 4
   for (std::int64_t index = 0; index < count; ++index) {
     std::uint32_t bits = 0;
     std::memcpy(&bits, source + index * sizeof(bits), sizeof(bits));
