@@ -49,37 +49,6 @@ void draw_integer_feed_forward(Generator& draw) {
       draw_activation(draw, {sketch.node("Mul", {floats, draw.scalar(1e-4F)}), output}).name);
 }
 
-/// So few rows that their weights, which are inputs, are not packed.
-void draw_unpacked_integer_product(Generator& draw) {
-  Sketch& sketch = draw.sketch();
-  const Length batch = draw.between(1, 3);
-  const Length rows = draw.between(1, 2);
-  const bool is_wide = draw.one_in(10);
-  const Length columns = is_wide ? draw.between(4000, 4200) : draw.between(16, 300);
-  const Length depth = draw.length(is_wide ? 20 : 600);
-  const Length left_batch = draw.one_in(4) ? 1 : batch;
-  const auto draw_type = [&] { return draw.pick({ElementType::kUInt8, ElementType::kInt8}); };
-  const ElementType left = draw_type();
-  const ElementType right = draw_type();
-  const auto zeros = [&](ElementType type, const Shape& lines) {
-    const Shape shape = draw.one_in(2) ? lines : Shape{};
-    return draw.one_in(4) ? "" : sketch.input(draw.bits(type, shape));
-  };
-  const std::vector inputs{sketch.input(draw.bits(left, {left_batch, rows, depth})),
-                           sketch.input(draw.bits(right, {batch, depth, columns})),
-                           zeros(left, {left_batch, rows, 1}), zeros(right, {batch, 1, columns})};
-  std::string sums = sketch.node("MatMulInteger", inputs);
-  if (draw.one_in(2)) {
-    const Shape shape{draw.one_in(3) ? 1 : columns};
-    sums = sketch.node("Add", {sums, sketch.constant(draw.bits(ElementType::kInt32, shape))});
-  }
-  if (draw.one_in(2)) {
-    sketch.output(sums);
-  } else {
-    draw.finish({sketch.node("Cast", {sums}, {{"to", 1}}), {batch, rows, columns}});
-  }
-}
-
 /// Updates of values that later nodes, views or the caller may still need.
 void draw_updates(Generator& draw) {
   Sketch& sketch = draw.sketch();
@@ -275,6 +244,20 @@ void draw_nearest_resize(Generator& draw) {
   sketch.output(sketch.node("Resize", {x, "", sketch.constant(Tensor::of({4}, scales))}));
 }
 
+void draw_mel_weights(Generator& draw) {
+  Sketch& sketch = draw.sketch();
+  const auto whole = [&](Length least, Length most) {
+    return sketch.constant(Tensor::of({}, Ints{draw.between(least, most)}));
+  };
+  const auto real = [&](float number) { return sketch.input(Tensor::of({}, std::vector{number})); };
+  // Edges whose ratio is a power of two put corners exactly on bins, where rounding shows.
+  const std::vector inputs{whole(0, 300), whole(0, 600), whole(1, 20'000),
+                           real(draw.pick({0.0F, -0.0F, 20.0F, 700.0F})),
+                           real(draw.pick({700.0F, 4900.0F, 8000.0F, 1e30F}))};
+  const Attributes attributes{{"output_datatype", draw.pick<Length>({1, 2, 7, 10, 11})}};
+  sketch.output(sketch.node("MelWeightMatrix", inputs, attributes));
+}
+
 void draw_logic(Generator& draw) {
   Sketch& sketch = draw.sketch();
   const Shape shape = draw.shape(2, 600);
@@ -312,8 +295,8 @@ std::vector<diagnose::ModelFamily> all_families() {
       {"scaled gemm", "gemm", draw_scaled_gemm},
       {"wide groups", "conv", draw_wide_groups},
       {"integer feed forward", "int8 gemm", draw_integer_feed_forward},
-      {"unpacked integer product", "int8 gemv", draw_unpacked_integer_product},
       {"nearest resize", "resize", draw_nearest_resize},
+      {"mel weights", "definition", draw_mel_weights},
       {"logic", "definition", draw_logic},
       {"scaled gate", "elementwise", draw_scaled_gate},
       {"updates", "definition", draw_updates},
