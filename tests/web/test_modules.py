@@ -1,14 +1,16 @@
 """The two modules, and which engine gets which."""
 
+import functools
+import json
 import re
 
 import demo
 import pytest
 import web_hosts
+from machines import MACHINES
 
 import samebit
 
-FAMILIES = 115
 DISASSEMBLER = web_hosts.ROOT / "build" / "web-tools" / "binaryen" / "bin" / "wasm-dis"
 
 
@@ -27,11 +29,17 @@ def test_a_module_has_no_instruction_whose_result_is_open_but_those_of_the_probe
     assert {name for name in names if re.search("relaxed|laneselect|i7x16", name)} == probed
 
 
+@functools.cache
+def native_fingerprints():
+    report = json.loads(MACHINES["host-gcc"].samebit("selftest", "--json"))
+    return {(row["family"], row["fingerprint"]) for row in report["results"]}
+
+
 def expect_standard_bits(report):
     assert report["numerics"] == samebit.numerics_version
     assert report["passed"], report["failures"]
     assert {row["target"] for row in report["results"]} == {"reference", report["target"]}
-    assert len(report["results"]) >= 2 * FAMILIES
+    assert {(x["family"], x["fingerprint"]) for x in report["results"]} == native_fingerprints()
 
 
 def test_the_selftest_passes(site, configuration):

@@ -114,7 +114,7 @@ def test_a_trace_of_one_s_own_model_agrees_at_the_desk(page, tmp_path):
     download.value.save_as(trace)
     report = MACHINES["host-gcc"].samebit("diff", demo.MODEL, "--against", trace)
     assert "WebAssembly" in report
-    assert "same bits" in report
+    assert "agree exactly" in report
 
 
 def test_external_data_and_an_archive_give_the_command_line_s_fingerprint(page, tmp_path):
@@ -141,7 +141,7 @@ def test_wrong_files_are_named_for_what_they_are(page):
     page.set_input_files("#model", demo.MODEL)
     run(page)
     expect(page.get_by_role("alert")).to_contain_text("'image'")
-    page.get_by_label("Or JSON").fill("[[1, 2]]")
+    page.get_by_role("textbox").fill("[[1, 2]]")
     run(page)
     expect(page.get_by_role("alert")).to_contain_text("float32[1, 2]")
 
@@ -152,7 +152,7 @@ def test_names_and_strings_from_a_model_stay_text(page, tmp_path):
     onnx.save(model_of(graph), tmp_path / "<img>.onnx")
     page.set_input_files("#model", tmp_path / "<img>.onnx")
     expect(page.locator("legend")).to_have_text(f"{name}: string[1]")
-    page.get_by_label("Or JSON").fill('["<img>"]')
+    page.get_by_role("textbox").fill('["<img>"]')
     run(page)
     expect(page.locator("#outputs")).to_have_text(f'{name}!string[1] ["<img>"]')
     assert page.locator("img").count() == 0
