@@ -9,10 +9,10 @@ list(FILTER convolution_kernels INCLUDE REGEX "/cpu/conv/[^/]+$")
 set_source_files_properties(${kernel_sources} PROPERTIES UNITY_GROUP kernels)
 set_source_files_properties(${convolution_kernels} PROPERTIES UNITY_GROUP convolution_kernels)
 
-set(SAMEBIT_ONLY_TARGET "" CACHE STRING "Build the kernels for this CPU target alone, which is quicker")
+set(SAMEBIT_ONLY_TARGET "" CACHE STRING "Build the kernels for these CPU targets alone, which is quicker")
 
 function(samebit_add_target name)
-  if(SAMEBIT_ONLY_TARGET AND NOT name STREQUAL SAMEBIT_ONLY_TARGET)
+  if(SAMEBIT_ONLY_TARGET AND NOT name IN_LIST SAMEBIT_ONLY_TARGET)
     return()
   endif()
   add_library(kernels_${name} OBJECT ${kernel_sources})

@@ -15,8 +15,14 @@ inline constexpr Index kStripColumns = 8;
 inline constexpr Index kWideLanes = 2;
 inline constexpr Index kStripVectors = kStripColumns / kWideLanes;
 
-/// The strips that share one widening of each row. More would take too much of the stack.
-inline constexpr Index kGroupStrips = 3;
+/// A group's strips share one widening of each row. It has as many as fit these terms, since more
+/// would take too much of the stack, and no more than suit the L1 cache beside the result.
+inline constexpr Index kGroupTerms = 3 * numerics::kDotBlock;
+inline constexpr Index kMostGroupStrips = 24;
+
+HWY_INLINE Index group_strips(Index depth) {
+  return least(kMostGroupStrips, kGroupTerms / greatest(depth, 1));
+}
 
 using HalfTag = hn::Repartition<std::int16_t, FloatTag>;
 
@@ -280,19 +286,20 @@ struct Block {
   Index a_stride;
 };
 
-/// Computes up to kGroupStrips strips, from column `first` on.
+/// Computes one group of strips, from column `first` on.
 template <class Right, class Sink>
 static void multiply_group(const Block& block, const Survey& left, Index first, const Right& right,
                            const Sink& sink) {
-  alignas(Wide) double b[kGroupStrips][numerics::kDotBlock * kStripColumns];
-  AddTerms ways[kGroupStrips][kStripRows];
+  alignas(Wide) double widened[kGroupTerms * kStripColumns];
+  const auto b = [&](Index strip) { return widened + strip * block.depth * kStripColumns; };
+  AddTerms ways[kMostGroupStrips][kStripRows];
   const Index strips =
-      least(kGroupStrips, (block.columns - first + kStripColumns - 1) / kStripColumns);
+      least(group_strips(block.depth), (block.columns - first + kStripColumns - 1) / kStripColumns);
   for (Index strip = 0; strip < strips; ++strip) {
     Survey survey;
     for (Index offset = 0; offset < kStripColumns; offset += lanes()) {
       const Index column = first + strip * kStripColumns + offset;
-      widen_columns(column < block.columns ? right(column) : Rows(), block.depth, b[strip] + offset,
+      widen_columns(column < block.columns ? right(column) : Rows(), block.depth, b(strip) + offset,
                     survey);
     }
     ways[strip][0] = choose_way<1>(left, survey);
@@ -306,7 +313,7 @@ static void multiply_group(const Block& block, const Survey& left, Index first, 
     }
     for (Index strip = 0; strip < strips; ++strip) {
       alignas(Wide) double sums[kStripRows * kStripColumns] = {};
-      ways[strip][rows - 1]({a, b[strip], block.depth}, sums);
+      ways[strip][rows - 1]({a, b(strip), block.depth}, sums);
       const Index column = first + strip * kStripColumns;
       for (Index index = 0; index < rows; ++index) {
         for_vectors(least(kStripColumns, block.columns - column), [&](Index offset, Index count) {
@@ -329,7 +336,7 @@ static void multiply(const Block& block, const Right& right, const Sink& sink) {
       left.take(load(block.a + row * block.a_stride + term, count));
     });
   }
-  for (Index first = 0; first < block.columns; first += kGroupStrips * kStripColumns) {
+  for (Index first = 0; first < block.columns; first += group_strips(block.depth) * kStripColumns) {
     multiply_group(block, left, first, right, sink);
   }
 }
