@@ -22,9 +22,8 @@ struct LimitRule {
   std::uint64_t highest;
 };
 
-/// The largest elements are strings and complex128.
-constexpr std::uint64_t kMostElements = std::min<std::uint64_t>(
-    std::uint64_t{1} << 56U, SIZE_MAX / std::max(sizeof(std::string), 2 * sizeof(double)));
+constexpr std::uint64_t kMostElements =
+    std::min<std::uint64_t>(std::uint64_t{1} << 56U, PTRDIFF_MAX);
 
 #ifdef __EMSCRIPTEN__
 constexpr std::string_view kWhereToChange = " of env.samebit.limits";
@@ -33,7 +32,7 @@ constexpr std::string_view kWhereToChange = ", which SAMEBIT_LIMITS can raise";
 #endif
 
 /// In the order of Limit. The ceilings of the depths keep recursion within a thread's stack. That
-/// of `elements` leaves room for any element size, so that byte counts and strides cannot overflow.
+/// of `elements` leaves room for any element size, so that byte counts and strides fit 64 bits.
 constexpr auto kLimitRules = std::to_array<LimitRule>({
     {"memory", kVast, kVast},
     {"elements", std::min(std::uint64_t{1} << 40U, kMostElements), kMostElements},

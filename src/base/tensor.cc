@@ -1,6 +1,6 @@
 #include "samebit/tensor.h"
 
-#include <limits>
+#include <cstdint>
 #include <utility>
 
 #include "base/elements.h"
@@ -18,7 +18,8 @@ std::int64_t checked_size(ElementType type, const Shape& shape) {
   }
   expect_rank(shape.rank());
   const std::int64_t count = shape.element_count();
-  if (static_cast<std::uint64_t>(count) * size_of(type) > std::numeric_limits<std::size_t>::max()) {
+  // Half of the address space, so that a size can be padded and rounded up.
+  if (static_cast<std::uint64_t>(count) * size_of(type) > PTRDIFF_MAX) {
     fail(ErrorCode::kOutOfMemory, "{}{} does not fit in the address space", type, shape);
   }
   return count;

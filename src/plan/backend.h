@@ -84,7 +84,7 @@ class Binder : public Interface {
   /// a cache's spare rows alone. It must write no NaN but the canonical one, since nobody searches
   /// the buffer for others.
   virtual void allow_cache_in_place(Address output, Address input) = 0;
-  virtual Address scratch(std::size_t bytes) = 0;
+  virtual Address scratch(std::uint64_t bytes) = 0;
   /// The address of device memory that the step has filled, and that no kernel changes.
   virtual Address resident(std::shared_ptr<std::byte> memory) = 0;
   /// Keeps one of this step's addresses valid for the next kernel too.

@@ -139,7 +139,11 @@ class StageBinder final : public Binder {
     add_update(output, input, /*is_cache=*/true);
   }
 
-  Address scratch(std::size_t bytes) override {
+  Address scratch(std::uint64_t bytes) override {
+    if (bytes > PTRDIFF_MAX) {
+      fail(ErrorCode::kOutOfMemory, "{} bytes of working memory do not fit in the address space",
+           bytes);
+    }
     return for_next_kernel(add_arena_buffer(bytes, processor_));
   }
 

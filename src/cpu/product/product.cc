@@ -136,7 +136,9 @@ void unpack_halves(const Kernels& kernels, const Word* packed, Index depth, Inde
 }
 
 std::shared_ptr<Word> allocate_words(Index count) {
-  return std::reinterpret_pointer_cast<Word>(allocate_bytes(count * sizeof(Word)));
+  // Padding can take the words past a 32-bit size. A size that saturates is refused.
+  return std::reinterpret_pointer_cast<Word>(
+      allocate_bytes(std::min<std::uint64_t>(count * sizeof(Word), SIZE_MAX)));
 }
 
 double estimate_nanoseconds(const Product& product) {

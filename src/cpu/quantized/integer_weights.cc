@@ -213,7 +213,8 @@ std::shared_ptr<const PackedWeights> pack_if_constant(Claimer& claimer, const Ke
   const auto pack = [&kernels, layout, left,
                      points = zeros == nullptr ? Tensor() : *zeros](const Tensor& given) {
     auto format = std::make_shared<const WeightFormat>(kernels, layout, given.type(), left);
-    std::shared_ptr<std::byte> memory = allocate_bytes(format->size());
+    std::shared_ptr<std::byte> memory =
+        allocate_bytes(std::min<std::uint64_t>(format->size(), SIZE_MAX));
     std::vector<Word> workspace(format->workspace_size() / kBytesPerWord);
     const IntegerWeights packed = format->pack(
         static_cast<const std::uint8_t*>(given.data()),
