@@ -35,7 +35,7 @@ async function read(session: InferenceSession, ink: Float32Array, seven: Float32
 
 export async function startDigits(): Promise<void> {
   const complain = (error: unknown) => {
-    say("#digit-note", messageOf(error), "bad");
+    say("#digit-note", `${messageOf(error)}. Reload the page to try again.`, "bad");
   };
   try {
     const session = await InferenceSession.create("model.onnx");

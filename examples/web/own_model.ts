@@ -19,26 +19,49 @@ interface Model {
 }
 
 let model: Model | undefined;
-let isBusy = false;
+let last = Promise.resolve();
 
-/** Shows `doing` until `work` ends, and then its result or its error. */
-async function attempt(doing: string, work: () => Promise<string>): Promise<void> {
-  // The controls are not disabled meanwhile, which would take the keyboard's focus from them.
-  if (isBusy) {
-    return;
+/**
+ * Shows `doing` until `work` ends, and then its result or its error. Work waits its turn, since
+ * disabling the controls meanwhile would take the keyboard's focus from them.
+ */
+function attempt(doing: string, work: () => Promise<string>): void {
+  last = last.then(async () => {
+    show("#own-progress", true);
+    say("#own-status", doing);
+    say("#own-error", "");
+    try {
+      say("#own-status", await work());
+    } catch (error) {
+      say("#own-status", "");
+      say("#own-error", messageOf(error), "bad");
+    }
+    show("#own-progress", false);
+  });
+}
+
+/** A chosen file has lost its folder, so a path that the model misses is matched by its end. */
+async function open(file: File, others: File[]): Promise<Omit<Model, "fields">> {
+  const externalData = others.map((data) => ({ path: data.name, data }));
+  for (;;) {
+    try {
+      return { file, externalData, session: await InferenceSession.create(file, { externalData }) };
+    } catch (error) {
+      const path = /in the file '(.+)', which is missing/.exec(messageOf(error))?.[1];
+      const entry = externalData.find(
+        (x) => path?.endsWith(`/${x.data.name}`) && x.path === x.data.name,
+      );
+      if (path === undefined) {
+        throw error;
+      }
+      if (entry === undefined) {
+        throw new Error(`The model's weights are in '${path}'. Choose both files at once.`, {
+          cause: error,
+        });
+      }
+      entry.path = path;
+    }
   }
-  isBusy = true;
-  show("#own-progress", true);
-  say("#own-status", doing);
-  say("#own-error", "");
-  try {
-    say("#own-status", await work());
-  } catch (error) {
-    say("#own-status", "");
-    say("#own-error", messageOf(error), "bad");
-  }
-  show("#own-progress", false);
-  isBusy = false;
 }
 
 function addField(input: InferenceSession.ValueMetadata): Field {
@@ -65,11 +88,13 @@ async function load(files: File[]): Promise<string> {
   if (second) {
     throw new Error(`Choose one model. It could be '${file.name}' or '${second.name}'.`);
   }
-  const externalData = files.filter((x) => x !== file).map((data) => ({ path: data.name, data }));
-  const session = await InferenceSession.create(file, { externalData });
+  const opened = await open(
+    file,
+    files.filter((other) => other !== file),
+  );
   find("#archive", HTMLInputElement).value = "";
   find("#inputs", HTMLElement).replaceChildren();
-  model = { file, externalData, session, fields: session.inputMetadata.map(addField) };
+  model = { ...opened, fields: opened.session.inputMetadata.map(addField) };
   show("#loaded", true);
   return `Loaded '${file.name}'.`;
 }
@@ -127,10 +152,20 @@ async function saveTrace(loaded: Model): Promise<string> {
 
 export function startOwnModel(): void {
   const chooser = find("#model", HTMLInputElement);
-  chooser.onclick = () => !isBusy;
-  chooser.onchange = () => attempt("Loading…", () => load(Array.from(chooser.files ?? [])));
-  find("#run", HTMLElement).onclick = () =>
+  // Choosing the same file again, as after mending it, counts as cancelling.
+  chooser.onchange = chooser.oncancel = () => {
+    const files = Array.from(chooser.files ?? []);
+    if (model === undefined || !files.includes(model.file)) {
+      attempt("Loading…", () => load(files));
+    }
+  };
+  find("#loaded", HTMLElement).oninput = () => {
+    show("#results", false);
+  };
+  find("#run", HTMLElement).onclick = () => {
     attempt("Running…", async () => (model ? run(model) : ""));
-  find("#save", HTMLElement).onclick = () =>
+  };
+  find("#save", HTMLElement).onclick = () => {
     attempt("Recording…", async () => (model ? saveTrace(model) : ""));
+  };
 }

@@ -29,15 +29,20 @@ export class Pad {
     this.#canvas = canvas;
     this.#onChange = onChange;
     canvas.onpointerdown = (event) => {
+      if (!event.isPrimary || event.button !== 0) {
+        return;
+      }
       canvas.setPointerCapture(event.pointerId);
       this.#pen = this.#pointOf(event);
       this.#strokeTo(this.#pen);
     };
     canvas.onpointermove = (event) => {
-      this.#strokeTo(this.#pointOf(event));
+      if (event.isPrimary) {
+        this.#strokeTo(this.#pointOf(event));
+      }
     };
-    canvas.onlostpointercapture = () => {
-      this.#pen = undefined;
+    canvas.onlostpointercapture = (event) => {
+      this.#pen = event.isPrimary ? undefined : this.#pen;
     };
     canvas.onkeydown = (event) => {
       this.#press(event);

@@ -6,6 +6,8 @@ import { find, messageOf, say, show, textElement } from "./dom.ts";
 
 export async function runSelftest(): Promise<void> {
   const progress = find("#progress", HTMLProgressElement);
+  say("#verdict", "Loading the engine…");
+  show("#progress", true);
   try {
     const { target, threads, numerics } = await info();
     const method =

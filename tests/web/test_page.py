@@ -53,7 +53,7 @@ def test_the_selftest_says_yes_and_leaves_the_page_responsive(page):
         """async () => {
             const progress = document.querySelector("#progress");
             const seen = new Set();
-            while (!progress.hidden) {
+            while (!document.querySelector("#verdict.good, #verdict.bad")) {
                 seen.add(progress.value);
                 await new Promise(requestAnimationFrame);
             }
@@ -118,19 +118,22 @@ def test_a_trace_of_one_s_own_model_agrees_at_the_desk(page, tmp_path):
 
 
 def test_external_data_and_an_archive_give_the_command_line_s_fingerprint(page, tmp_path):
-    model, weights, data = (tmp_path / name for name in ("m.onnx", "m.onnx.data", "inputs.npz"))
+    model, weights, data = (tmp_path / name for name in ("m.onnx", "weights/m.data", "inputs.npz"))
+    weights.parent.mkdir()
     graph = "g (float[N, 40] x) => (float[N, 40] y) { y = MatMul(x, w) }"
     w = np.random.default_rng(0).standard_normal((40, 40), np.float32)
-    onnx.save(model_of(graph, w=w), model, save_as_external_data=True, location=weights.name)
+    onnx.save(model_of(graph, w=w), model, save_as_external_data=True, location="weights/m.data")
     np.savez_compressed(data, x=w[:3])
     page.set_input_files("#model", model)
-    expect(page.get_by_role("alert")).to_contain_text("'m.onnx.data', which is missing")
+    expect(page.get_by_role("alert")).to_contain_text("'weights/m.data'. Choose both files")
     page.set_input_files("#model", [weights, model])
     expect(page.locator("#own-status")).to_contain_text("Loaded")
     page.set_input_files("#archive", data)
     run(page)
     native = json.loads(MACHINES["host-gcc"].samebit("run", model, "--data", data, "--json"))
     expect(page.locator("#own-fingerprint")).to_have_text(native["fingerprint"])
+    page.get_by_role("textbox").fill("[]")
+    expect(page.locator("#results")).to_be_hidden()
 
 
 def test_wrong_files_are_named_for_what_they_are(page):
