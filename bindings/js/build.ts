@@ -16,13 +16,16 @@ const COMMON_NOTICE =
 const BUNDLING = { bundle: true, format: "esm", target: "es2022", logLevel: "warning" } as const;
 
 function makePackage(): void {
-  // It has its own copy of onnxruntime-common, so that it shares no `env` with ONNX Runtime.
   const probe = readFileSync(`${LINKED}/probe.wasm`).toString("base64");
+  const { version } = JSON.parse(readFileSync(`${SOURCE}/package.json`, "utf8")) as {
+    version: string;
+  };
+  // It has its own copy of onnxruntime-common, so that it shares no `env` with ONNX Runtime.
   buildSync({
     ...BUNDLING,
     entryPoints: [`${SOURCE}/src/index.ts`],
     outdir: `${PACKAGE}/dist`,
-    define: { PROBE: JSON.stringify(probe) },
+    define: { PROBE: JSON.stringify(probe), VERSION: JSON.stringify(version) },
     banner: { js: COMMON_NOTICE },
   });
   buildSync({ ...BUNDLING, entryPoints: [`${SOURCE}/src/worker.ts`], outdir: `${PACKAGE}/dist` });

@@ -104,7 +104,7 @@ def serve(folder: Path, *, is_isolated: bool = True) -> Iterator[Server]:
             server.shutdown()
 
 
-def visit(browser: str, server: Server) -> Any:
+def visit(browser: str, server: Server, *flags: str) -> Any:
     """Opens the server's page, and returns the JSON that it posts."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         if browser == "chromium":
@@ -114,7 +114,7 @@ def visit(browser: str, server: Server) -> Any:
             lines = (f'user_pref("{k}", {json.dumps(v)});\n' for k, v in FIREFOX_SETTINGS.items())
             Path(profile, "user.js").write_text("".join(lines))
         with subprocess.Popen(
-            [*command, "--headless", server.url],
+            [*command, *flags, "--headless", server.url],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
@@ -163,7 +163,7 @@ class Site:
         *,
         is_isolated: bool = True,
     ) -> Any:
-        """`host` is "chromium", "firefox", "node-20", or "node" followed by any of its flags."""
+        """`host` is "chromium", "firefox", "node" or "node-20", followed by any of its flags."""
         job = {"module": module, "function": function, "argument": argument}
         (self.folder / "job.json").write_text(json.dumps(job))
         name, *flags = host.split()
@@ -173,7 +173,7 @@ class Site:
             outcome = json.loads((self.folder / "outcome.json").read_text())
         else:
             with serve(self.folder, is_isolated=is_isolated) as server:
-                outcome = visit(name, server)
+                outcome = visit(name, server, *flags)
         if "error" in outcome:
             raise RuntimeError(f"in {host}: {outcome['error']}")
         return outcome.get("result")

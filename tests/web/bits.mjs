@@ -2,7 +2,12 @@
 
 import { load } from "./workload.mjs";
 
-async function start({ threads, simd, folder }, root) {
+async function start({ threads, simd, folder, fakesProbe }, root) {
+  if (fakesProbe) {
+    const { instantiate } = WebAssembly;
+    WebAssembly.instantiate = async (source, imports) =>
+      imports ? instantiate(source, imports) : { instance: { exports: { fuses: () => 1 } } };
+  }
   const samebit = await import(new URL("samebit/index.js", root));
   Object.assign(samebit.env.wasm, { numThreads: threads, simd });
   samebit.env.samebit.folder = folder;

@@ -122,9 +122,41 @@ function casesFor(samebit, urlOf, bytesOf) {
     "a fingerprint takes outputs in the model's order, whatever their names": () =>
       using("numbered.onnx", async (session) => {
         const outputs = await session.run({ x: floats(1) });
-        same(session.outputNames, ["20", "3", "__proto__"]);
-        same(await fingerprint(outputs), await fingerprint([floats(-1), floats(1), floats(2)]));
+        same(session.outputNames, ["20", "3", "__proto__", "3"]);
+        same(
+          await fingerprint(outputs),
+          await fingerprint([floats(-1), floats(1), floats(2), floats(1)]),
+        );
+        await refused(fingerprint({ ...outputs }), "invalid_argument", /loses its order/);
+        await refused(fingerprint(session.run({ x: floats(1) })), "invalid_argument", /Promise/);
       }),
+
+    "a string that is not UTF-8 is refused, and not changed": () =>
+      using("latin.onnx", (session) => refused(session.run({}), "unsupported", /caf\\xe9/)),
+
+    "a framework's proxies of sessions and tensors work": () =>
+      using("add.onnx", async (session) => {
+        const reactive = (object) =>
+          new Proxy(object, {
+            get: (target, key) =>
+              Array.isArray(target[key]) ? reactive(target[key]) : target[key],
+          });
+        const outputs = await reactive(session).run({ x: reactive(floats(1)) }, { timeout: null });
+        same(outputs.y.data, [2]);
+        await refused(session.run({ x: floats(1) }, [0n]), "invalid_argument", /'0'/);
+        await refused(session.run({ x: floats(1) }, "y"), "invalid_argument", /names or options/);
+      }),
+
+    "a tensor of bytes may have 300 million elements, and none may take 2 GiB": async () => {
+      await using("bytes.onnx", async (s) =>
+        same((await s.run({ shape: int64(3e8) })).y.data, [7]),
+      );
+      await using("fill.onnx", async (session) => {
+        for (const count of [2 ** 29, 2 ** 30 - 1, 2 ** 30, 2 ** 32 + 2]) {
+          await refused(session.run({ shape: int64(count) }), "out_of_memory", /address|elements/);
+        }
+      });
+    },
 
     async "the seed and the run's index decide random numbers"() {
       const draw = (seed, runIndex) =>
@@ -200,7 +232,7 @@ function casesFor(samebit, urlOf, bytesOf) {
         same((await run(1)).y.data, [1]);
       }),
 
-    async "a released model's memory is used again, and the last gives all of it back"() {
+    async "a released model's memory is used again"() {
       await using("add.onnx", async () => {
         const sizes = [];
         for (let round = 0; round < 4; ++round) {
@@ -209,7 +241,6 @@ function casesFor(samebit, urlOf, bytesOf) {
         }
         same([sizes[0] > 80 * MEBIBYTE, sizes[3]], [true, sizes[0]]);
       });
-      same((await info()).memory, 16 * MEBIBYTE);
     },
 
     async "a module that cannot be loaded is an error, and is tried again"() {
@@ -239,4 +270,25 @@ export async function run({ script, folder, flags }, root) {
     );
   }
   return outcomes;
+}
+
+/** For each of some instances, whether its memory outlives its last session. It needs `gc`. */
+export async function survivors({ folder }, root) {
+  const memories = [];
+  const { Memory } = WebAssembly;
+  WebAssembly.Memory = function (limits) {
+    const memory = new Memory(limits);
+    memories.push(new WeakRef(memory));
+    return memory;
+  };
+  const { env, InferenceSession } = await import(new URL("samebit/index.js", root));
+  for (const threads of [1, 2, 2]) {
+    env.wasm.numThreads = threads;
+    await (await InferenceSession.create(new URL(`${folder}/large.onnx`, root))).release();
+  }
+  for (let round = 0; round < 50 && memories.some((memory) => memory.deref()); ++round) {
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    globalThis.gc();
+  }
+  return memories.map((memory) => memory.deref() !== undefined);
 }

@@ -23,6 +23,10 @@ ENDLESS = """g (float[1] x) => (float[1] y) <bool yes = {1}> {
         b = Neg(a)
     }>(, yes, x)
 }"""
+BYTES = """g (int64[1] shape) => (uint8[1] y) <int64[1] last = {-1}> {
+    all = ConstantOfShape<value = uint8[1] {7}>(shape)
+    y = Gather(all, last)
+}"""
 # Holds `count` tensors of 512 MiB in a sequence, and adds up the last element of each.
 HOLD = """g (int64 count) => (float y)
     <int64[1] one = {1}, int64[1] size = {134217728}, int64 last = {-1}> {
@@ -60,9 +64,11 @@ def write_models(folder):
         "hold": model_of(HOLD),
         "deep": model_of(f"g (float[1] x, bool c) => (float[1] y30) {{ {nested(30)} }}"),
         "fill": model_of("g (int64[1] shape) => (float[N] y) { y = ConstantOfShape(shape) }"),
+        "bytes": model_of(BYTES),
+        "latin": model_of('g () => (string[1] y) <string[1] w = {""}> { y = Identity(w) }'),
         "random": model_of("g () => (float[4] y) { y = RandomUniform<shape = [4]>() }"),
         "numbered": model_of(
-            """g (float[1] x) => (float[1] "20", float[1] "3", float[1] __proto__) {
+            """g (float[1] x) => (float[1] "20", float[1] "3", float[1] __proto__, float[1] "3") {
                 "20" = Neg(x)
                 "3" = Abs(x)
                 __proto__ = Add(x, x)
@@ -72,6 +78,7 @@ def write_models(folder):
             "g (int64[1] x) => (float[1] y) { y = Gather(w, x) }", w=np.ones(10 << 20, np.float32)
         ),
     }
+    models["latin"].graph.initializer[0].string_data[0] = "café".encode("latin-1")
     models["kinds"].opset_import.add(domain="ai.onnx.ml", version=1)
     for name, model in models.items():
         onnx.save(model, folder / f"{name}.onnx")
@@ -107,3 +114,9 @@ def test_the_cases_pass(site, host, models):
 def test_the_cases_pass_in_a_worker_from_another_origin(site, models):
     with web_hosts.serve(web_hosts.PACKAGE / "dist") as other:
         expect_all_to_pass(site, "chromium", models, f"{other.url}index.js", proxy=True)
+
+
+@pytest.mark.parametrize("host", ["node --expose-gc", "chromium --js-flags=--expose-gc"])
+def test_releasing_the_last_session_gives_the_memory_to_the_host(site, host, models):
+    job = {"folder": site.link(models)}
+    assert site.call(host, "tests/interface.mjs", "survivors", job) == [False] * 3

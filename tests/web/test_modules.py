@@ -71,12 +71,35 @@ def test_a_page_that_is_not_isolated_works_on_one_thread(site, host, simd):
     expect_standard_bits(report)
 
 
-def test_the_selftest_fails_on_the_module_that_the_probe_refuses(site):
+def test_the_selftest_fails_if_the_probe_is_made_to_lie(site):
+    job = {"threads": 1, "fakesProbe": True}
+    report = site.call("node --no-enable-fma3", "tests/bits.mjs", "selftest", job)
+    assert (report["target"], report["passed"]) == ("wasm_fma", False)
+    assert "gemm" in {row["kernel"] for row in report["failures"]}
+
+
+def test_the_other_module_under_the_chosen_one_s_name_is_refused(site):
     swapped = site.folder / "swapped"
     swapped.mkdir()
     for kind in ("js", "wasm"):
         (swapped / f"wasm.{kind}").symlink_to(web_hosts.PACKAGE / "dist" / f"wasm_fma.{kind}")
-    job = {"threads": 1, "folder": swapped.as_uri()}
-    report = site.call("node --no-enable-fma3", "tests/bits.mjs", "selftest", job)
-    assert not report["passed"]
-    assert "gemm" in {row["kernel"] for row in report["failures"]}
+    job = {"threads": 1, "folder": "swapped"}
+    with pytest.raises(RuntimeError, match=r"the file for wasm of samebit \S+ holds wasm_fma"):
+        site.call("node --no-enable-fma3", "tests/bits.mjs", "selftest", job)
+
+
+def test_a_page_that_forbids_workers_gets_one_thread(site):
+    page = site.folder / "index.html"
+    policy = """<meta http-equiv="Content-Security-Policy" content="worker-src 'none'">"""
+    page.write_text(page.read_text().replace("<script", f"{policy}<script"))
+    report = site.call("chromium", "tests/bits.mjs", "selftest", {"threads": 2})
+    assert report["threads"] == 1
+    expect_standard_bits(report)
+
+
+def test_a_node_whose_workers_cannot_start_gets_one_thread():
+    program = """import { env, info } from "./index.js";
+        env.wasm.numThreads = 2;
+        console.log((await info()).threads);"""
+    command = web_hosts.NODE, "--input-type=module", "--eval", program
+    assert demo.output_of(*command, cwd=web_hosts.PACKAGE / "dist") == "1\n"

@@ -76,7 +76,8 @@ Json start(const Json& request, Parcel& /*parcel*/) {
     set_limit(name, whole_number(request.at("limits"), name.c_str()));
   }
   state();
-  return Json::object({{"target", default_target()},
+  return Json::object({{"version", version()},
+                       {"target", default_target()},
                        {"numerics", numerics_version()},
                        {"families", diagnose::model_families().size()}});
 }

@@ -1,5 +1,7 @@
 #include "values.h"
 
+#include <utf8/checked.h>
+
 #include <cstdint>
 #include <string>
 
@@ -93,6 +95,12 @@ Json Parcel::add_tensor(const Tensor& tensor) {
   Json data;
   if (tensor.type() == ElementType::kString) {
     const std::span strings = tensor.elements<std::string>();
+    for (const std::string& text : strings) {
+      if (!utf8::is_valid(text)) {
+        fail(ErrorCode::kUnsupported, "JavaScript cannot hold the string {}, which is not UTF-8",
+             quote(text));
+      }
+    }
     data = Json::array_t(strings.begin(), strings.end());
   } else {
     const Tensor& raw = held_.emplace_back(

@@ -3,8 +3,11 @@
 
 import { currentSettings, type Settings } from "./env.ts";
 import { SamebitError } from "./errors.ts";
-import { openChannel } from "./modules.ts";
+import { chooseTarget, openChannel } from "./modules.ts";
 import type { Answer, Call, Channel, Message, Reply } from "./protocol.ts";
+
+/** The package's. build.ts defines it. */
+declare const VERSION: string;
 
 /** An idle instance with no more memory than this is kept, to save starting another. */
 const SMALL_MEMORY = 2 ** 26;
@@ -70,7 +73,7 @@ export class Engine {
   }
 
   get threads(): number {
-    return this.#settings.threads;
+    return this.#channel?.threads ?? 1;
   }
 
   async info(): Promise<Info & { families: number }> {
@@ -84,7 +87,7 @@ export class Engine {
     try {
       return await this.#channel.send(message);
     } catch (error) {
-      if (!(error instanceof SamebitError) || error.code === "crashed") {
+      if (error instanceof SamebitError && error.code === "crashed") {
         this.#close();
       }
       throw error;
@@ -93,8 +96,20 @@ export class Engine {
 
   async #start(): Promise<Reply<"start">> {
     try {
-      this.#channel = await openChannel(this.#settings);
-      return (await this.send({ call: "start", request: { limits: this.#settings.limits } })).reply;
+      const target = await chooseTarget(this.#settings);
+      this.#channel = await openChannel(target, this.#settings);
+      const { reply } = await this.send({
+        call: "start",
+        request: { limits: this.#settings.limits },
+      });
+      if (reply.target !== target || reply.version !== VERSION) {
+        throw new SamebitError(
+          "unsupported",
+          `the file for ${target} of samebit ${VERSION} holds ${reply.target} of ${reply.version}; ` +
+            "copy the package's dist folder again",
+        );
+      }
+      return reply;
     } catch (error) {
       this.#close();
       throw error;

@@ -18,6 +18,14 @@ export interface Env extends CommonEnv {
   readonly samebit: SamebitFlags;
 }
 
+export declare namespace Env {
+  type WasmPathPrefix = CommonEnv.WasmPathPrefix;
+  type WasmFilePaths = CommonEnv.WasmFilePaths;
+  type WasmPrefixOrFilePaths = CommonEnv.WasmPrefixOrFilePaths;
+  type WebAssemblyFlags = CommonEnv.WebAssemblyFlags;
+  type WebGpuFlags = CommonEnv.WebGpuFlags;
+}
+
 // `versions.web` stays unset. Libraries would take it as a reason to fetch ONNX Runtime's module.
 export const env: Env = Object.assign(common, { samebit: {} });
 
@@ -40,22 +48,22 @@ export function wholeNumber(name: string, value: number, least: number, most: nu
   if (!Number.isInteger(value) || value < least || value > most) {
     throw new SamebitError(
       "invalid_argument",
-      `${name} must be a whole number from ${least} to ${most}, not ${value}`,
+      `${name} must be a whole number from ${least} to ${most}, not ${typeof value === "number" ? value : `the ${typeof value} '${String(value)}'`}`,
     );
   }
   return value;
 }
 
 export function currentSettings(): Settings {
-  const { numThreads = 0, simd, proxy = false } = env.wasm;
+  const { numThreads, simd, proxy } = env.wasm;
   const { folder, memory = MOST_MEMORY, limits = {} } = env.samebit;
   const threads =
-    wholeNumber("env.wasm.numThreads", numThreads, 0, MOST_THREADS) ||
+    wholeNumber("env.wasm.numThreads", numThreads ?? 0, 0, MOST_THREADS) ||
     Math.min(availableThreads(), MOST_THREADS_BY_DEFAULT);
   return {
     threads: canShareMemory() ? threads : 1,
     allowsRelaxed: simd !== "fixed",
-    usesWorker: proxy && !isNode && "document" in globalThis,
+    usesWorker: Boolean(proxy) && !isNode && "document" in globalThis,
     folder: folder?.toString().replace(/\/?$/, "/"),
     memory: wholeNumber("env.samebit.memory", memory, LEAST_MEMORY, MOST_MEMORY),
     limits: Object.fromEntries(Object.entries(limits).map(([name, most]) => [name, String(most)])),

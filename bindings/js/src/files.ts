@@ -37,8 +37,9 @@ export async function readSource(source: Source): Promise<NamedBytes> {
   return { name: nameOf(source), bytes: await bytesOf(source) };
 }
 
-async function readExternalData(file: ExternalDataFileType): Promise<NamedBytes> {
-  const { path, data } = typeof file === "string" ? { path: file, data: file } : file;
+async function readExternalData(file: ExternalDataFileType | URL): Promise<NamedBytes> {
+  const { path, data } =
+    typeof file === "string" || file instanceof URL ? { path: String(file), data: file } : file;
   // A model can name only files in its own folder, so of any other path only the end counts.
   const isInFolder = !/^\/|^[a-z]+:|(^|\/)\.\.(\/|$)/i.test(path);
   return { name: isInFolder ? path : nameOf(path), bytes: await bytesOf(data) };
@@ -47,7 +48,7 @@ async function readExternalData(file: ExternalDataFileType): Promise<NamedBytes>
 /** The model's file, and then those of its external data. */
 export function readModel(
   model: Source,
-  externalData: readonly ExternalDataFileType[] = [],
+  externalData: readonly ExternalDataFileType[] | undefined,
 ): Promise<[NamedBytes, ...NamedBytes[]]> {
-  return Promise.all([readSource(model), ...externalData.map(readExternalData)]);
+  return Promise.all([readSource(model), ...(externalData ?? []).map(readExternalData)]);
 }

@@ -28,6 +28,29 @@ export function workerScript(address: string): string {
   return URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
 }
 
+/** Takes over from any handler that is added later, such as Emscripten's, which would throw. */
+export function onWorkerError(worker: Worker, handle: () => void): void {
+  if (node) {
+    Object.defineProperty(worker, "onerror", { get: () => handle, set: () => undefined });
+    (worker as unknown as NodeJS.EventEmitter).on("error", handle);
+    return;
+  }
+  worker.addEventListener("error", (event) => {
+    event.stopImmediatePropagation();
+    handle();
+  });
+}
+
+/** The full form of a URL or, in Node, of a path. */
+export function resolveAddress(address: string): string {
+  if (node) {
+    return URL.canParse(address)
+      ? address
+      : node.getBuiltinModule("url").pathToFileURL(address).href;
+  }
+  return new URL(address, location.href).href;
+}
+
 /** Reads a URL or, in Node, a path. */
 export async function download(address: string | URL): Promise<Uint8Array<ArrayBuffer>> {
   const text = String(address);

@@ -1,7 +1,7 @@
 // One instance of a module, in this thread. It moves requests, replies and files in and out.
 
 import { ERROR_CODES, messageOf, SamebitError } from "./errors.ts";
-import { workerScript } from "./host.ts";
+import { onWorkerError, workerScript } from "./host.ts";
 import type { Answer, Call, Channel, Message, NamedBytes, Recipe, Reply } from "./protocol.ts";
 
 /** What CMakeLists.txt has Emscripten export. Addresses come as signed 32-bit numbers. */
@@ -11,7 +11,7 @@ interface Exports {
   _samebit_call(request: number, size: number): number;
   _samebit_forget(): void;
   UTF8ToString(address: number): string;
-  PThread: { terminateAllThreads(): void };
+  PThread: { unusedWorkers: Worker[]; terminateAllThreads(): void };
   FS: {
     filesystems: { MEMFS: unknown };
     mount(system: unknown, options: object, path: string): void;
@@ -43,38 +43,62 @@ function reserveMemory(most: number): { memory: WebAssembly.Memory; most: number
   }
 }
 
+/** Gives nothing if a thread's worker cannot start, as under a strict content security policy. */
+async function instantiate(
+  { module, script, threads }: Recipe,
+  wasmMemory: WebAssembly.Memory,
+): Promise<Exports | undefined> {
+  const { default: make } = (await import(/* @vite-ignore */ /* webpackIgnore: true */ script)) as {
+    default: (settings: object) => Promise<Exports>;
+  };
+  return new Promise((resolve, reject) => {
+    // Emscripten adds the exports to this object, and has made the workers before it instantiates.
+    const settings = {
+      threads,
+      wasmMemory,
+      mainScriptUrlOrBlob: threads === 1 ? undefined : workerScript(script),
+      instantiateWasm(
+        imports: WebAssembly.Imports,
+        receive: (instance: WebAssembly.Instance, module: WebAssembly.Module) => void,
+      ) {
+        const { PThread } = settings as unknown as Exports;
+        for (const worker of PThread.unusedWorkers) {
+          onWorkerError(worker, () => {
+            PThread.terminateAllThreads();
+            resolve(undefined);
+          });
+        }
+        WebAssembly.instantiate(module, imports).then((instance) => {
+          receive(instance, module);
+        }, reject);
+      },
+    };
+    make(settings).then(resolve, reject);
+  });
+}
+
 export class Instance implements Channel {
+  readonly threads: number;
   readonly #exports: Exports;
   readonly #memory: WebAssembly.Memory;
   readonly #mostMemory: number;
 
-  private constructor(exports: Exports, memory: WebAssembly.Memory, mostMemory: number) {
+  private constructor(exports: Exports, memory: WebAssembly.Memory, recipe: Recipe) {
+    this.threads = recipe.threads;
     this.#exports = exports;
     this.#memory = memory;
-    this.#mostMemory = mostMemory;
+    this.#mostMemory = recipe.memory;
   }
 
-  static async start({ module, script, threads, memory: wanted }: Recipe): Promise<Instance> {
-    const { default: make } = (await import(
-      /* @vite-ignore */ /* webpackIgnore: true */ script
-    )) as { default: (settings: object) => Promise<Exports> };
-    const { memory, most } = reserveMemory(wanted);
-    const exports = await new Promise<Exports>((resolve, reject) => {
-      make({
-        threads,
-        wasmMemory: memory,
-        mainScriptUrlOrBlob: threads === 1 ? undefined : workerScript(script),
-        instantiateWasm(
-          imports: WebAssembly.Imports,
-          receive: (instance: WebAssembly.Instance, module: WebAssembly.Module) => void,
-        ) {
-          WebAssembly.instantiate(module, imports).then((instance) => {
-            receive(instance, module);
-          }, reject);
-        },
-      }).then(resolve, reject);
+  static async start(recipe: Recipe): Promise<Instance> {
+    const { memory, most } = reserveMemory(recipe.memory);
+    const exports = await instantiate(recipe, memory).catch((cause: unknown) => {
+      const text = `cannot start '${recipe.script}': ${messageOf(cause)}`;
+      throw new SamebitError("io", text, { cause });
     });
-    return new Instance(exports, memory, most);
+    return exports
+      ? new Instance(exports, memory, { ...recipe, memory: most })
+      : Instance.start({ ...recipe, threads: 1 });
   }
 
   get memory(): number {
@@ -183,8 +207,8 @@ export class Instance implements Channel {
     const most = Math.floor(this.#mostMemory / MEBIBYTE);
     return new SamebitError(
       "out_of_memory",
-      `${fact}; all models and their runs must fit in ${most} MiB here, ` +
-        "and a model needs twice its size while it loads",
+      `${fact}. Here all models and their runs must fit in ${most} MiB, ` +
+        "and a model needs twice its size while it loads.",
     );
   }
 }

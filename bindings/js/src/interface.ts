@@ -1,7 +1,14 @@
 // The package's names. docs/web.md is their manual.
 
-export { Tensor } from "onnxruntime-common";
-export type { OnnxValue, TypedTensor } from "onnxruntime-common";
+export type * from "onnxruntime-common";
+export {
+  Tensor,
+  TRACE,
+  TRACE_EVENT_BEGIN,
+  TRACE_EVENT_END,
+  TRACE_FUNC_BEGIN,
+  TRACE_FUNC_END,
+} from "onnxruntime-common";
 
 export { fingerprint, info, selftest, trace } from "./diagnosis.ts";
 export type { SelftestReport, TraceOptions } from "./diagnosis.ts";

@@ -2,11 +2,13 @@
 
 import type { Settings } from "./env.ts";
 import { messageOf, SamebitError } from "./errors.ts";
-import { download, isNode } from "./host.ts";
+import { download, resolveAddress } from "./host.ts";
 import { Instance } from "./instance.ts";
 import { makeProbe, type Probe } from "./probe.ts";
 import type { Channel } from "./protocol.ts";
 import { Proxied } from "./proxy.ts";
+
+type Target = "wasm_fma" | "wasm";
 
 // Bundlers recognise this form, and copy the files without touching them.
 const FILES = {
@@ -18,8 +20,12 @@ const FILES = {
 };
 
 function addressOf(name: keyof typeof FILES, { folder }: Settings): string {
-  const base = isNode ? import.meta.url : location.href;
-  return (folder === undefined ? FILES[name]() : new URL(folder + name, base)).href;
+  try {
+    return folder === undefined ? FILES[name]().href : resolveAddress(folder + name);
+  } catch (cause) {
+    const text = `cannot find samebit's ${name}; set env.samebit.folder to a copy of its dist folder`;
+    throw new SamebitError("file_not_found", text, { cause });
+  }
 }
 
 const compiled = new Map<string, Promise<WebAssembly.Module>>();
@@ -47,7 +53,7 @@ function compileOnce(address: string): Promise<WebAssembly.Module> {
   return module;
 }
 
-async function chooseTarget(settings: Settings): Promise<"wasm_fma" | "wasm"> {
+export async function chooseTarget(settings: Settings): Promise<Target> {
   const fuses = await (probe ??= makeProbe());
   if (!settings.allowsRelaxed || !fuses()) {
     return "wasm";
@@ -57,8 +63,7 @@ async function chooseTarget(settings: Settings): Promise<"wasm_fma" | "wasm"> {
   return fuses() ? "wasm_fma" : "wasm";
 }
 
-export async function openChannel(settings: Settings): Promise<Channel> {
-  const target = await chooseTarget(settings);
+export async function openChannel(target: Target, settings: Settings): Promise<Channel> {
   const recipe = {
     module: await compileOnce(addressOf(`${target}.wasm`, settings)),
     script: addressOf(`${target}.js`, settings),

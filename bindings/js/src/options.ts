@@ -36,6 +36,6 @@ export function optionsToWire(options: SessionOptions, mostThreads: number): Wir
     backend: options.backend ?? "cpu",
     threads: threads >= 1 ? Math.min(Math.floor(threads), mostThreads) : mostThreads,
     seed: String(options.seed ?? 0),
-    quantizesActivations: options.quantizesActivations ?? Number(forcesFloats) !== 1,
+    quantizesActivations: Number(options.quantizesActivations ?? Number(forcesFloats) !== 1) !== 0,
   };
 }

@@ -39,7 +39,7 @@ export interface SelftestResult {
 interface Calls {
   start: [
     { limits: Record<string, string> },
-    { target: string; numerics: number; families: number },
+    { version: string; target: string; numerics: number; families: number },
   ];
   load: [
     { model: string; options: WireOptions },
@@ -111,6 +111,8 @@ export interface Recipe {
 export interface Channel {
   /** The size of its memory, in bytes. */
   readonly memory: number;
+  /** As the recipe asks, or 1 if the host would not start the workers. */
+  readonly threads: number;
   send<C extends Call>(message: Message<C>): Answer<C> | Promise<Answer<C>>;
   close(): void;
 }

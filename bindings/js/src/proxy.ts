@@ -5,12 +5,14 @@ import { workerScript } from "./host.ts";
 import type { Answer, Call, Channel, Message, Recipe } from "./protocol.ts";
 
 /** The worker answers each thing that it is sent, in order. The first is a Recipe. */
-export type Report = { memory: number } & (
+export type Report = { memory: number; threads: number } & (
   { answer: Answer | undefined } | { code: ErrorCode; message: string }
 );
 
 export class Proxied implements Channel {
   memory = 0;
+  threads = 1;
+  #failure: SamebitError | undefined;
   readonly #worker: Worker;
   readonly #waiting: { resolve(answer: unknown): void; reject(error: Error): void }[] = [];
 
@@ -18,6 +20,7 @@ export class Proxied implements Channel {
     this.#worker = new Worker(workerScript(script), { type: "module" });
     this.#worker.onmessage = ({ data }: MessageEvent<Report>) => {
       this.memory = data.memory;
+      this.threads = data.threads;
       const caller = this.#waiting.shift();
       if ("answer" in data) {
         caller?.resolve(data.answer);
@@ -51,6 +54,9 @@ export class Proxied implements Channel {
 
   #post(content: Recipe | Message): Promise<unknown> {
     return new Promise((resolve, reject) => {
+      if (this.#failure) {
+        throw this.#failure;
+      }
       this.#worker.postMessage(content);
       this.#waiting.push({ resolve, reject });
     });
@@ -59,8 +65,9 @@ export class Proxied implements Channel {
   /** The worker's own workers end with it. */
   #stop(reason: string): void {
     this.#worker.terminate();
+    this.#failure ??= new SamebitError("crashed", `samebit's worker has stopped: ${reason}`);
     for (const caller of this.#waiting.splice(0)) {
-      caller.reject(new SamebitError("crashed", `samebit's worker has stopped: ${reason}`));
+      caller.reject(this.#failure);
     }
   }
 }

@@ -36,9 +36,16 @@ function metadataOf(values: WireMetadata[], options: SessionOptions): Common.Val
   );
 }
 
-function isFetches(argument: Fetches | RunOptions): argument is Fetches {
-  const isTarget = (value: unknown) => value === null || "dims" in Object(value);
-  return Array.isArray(argument) || Object.values(argument).some(isTarget);
+function isFetches(
+  argument: Fetches | RunOptions,
+  outputs: readonly string[],
+): argument is Fetches {
+  const isTarget = ([name, value]: [string, unknown]) =>
+    value === null ? outputs.includes(name) : "dims" in Object(value);
+  if (Object(argument) !== argument) {
+    throw new SamebitError("invalid_argument", "what follows the inputs must be names or options");
+  }
+  return Array.isArray(argument) || Object.entries(argument).some(isTarget);
 }
 
 function describe(value: Value): string {
@@ -125,10 +132,13 @@ export class InferenceSession implements Common {
     second: Fetches | RunOptions = {},
     last: RunOptions = {},
   ): Promise<Values> {
-    const [fetches, options] = isFetches(second) ? [second, last] : [[], { ...second, ...last }];
+    const [fetches, options] = isFetches(second, this.outputNames)
+      ? [second, last]
+      : [[], { ...second, ...last }];
     const targets = new Map(Array.isArray(fetches) ? [] : Object.entries(fetches as Values));
     const asked = Array.isArray(fetches) ? (fetches as string[]) : [...targets.keys()];
-    const outputs = asked.length > 0 ? asked : this.outputNames;
+    const outputs = Array.from(asked.length > 0 ? asked : this.outputNames, String);
+    const timeout = options.timeout ?? Infinity;
     if (options.terminate) {
       throw new SamebitError("cancelled", "the run was cancelled");
     }
@@ -139,7 +149,7 @@ export class InferenceSession implements Common {
         inputs: inputsToWire(feeds),
         outputs,
         runIndex: options.runIndex?.toString(),
-        timeout: options.timeout === undefined ? undefined : String(Math.ceil(options.timeout)),
+        timeout: timeout === Infinity ? undefined : String(Math.ceil(timeout)),
       },
     });
     return recordOf(
@@ -206,5 +216,13 @@ export declare namespace InferenceSession {
   type NullableOnnxValueMapType = Common.NullableOnnxValueMapType;
   type ValueMetadata = Common.ValueMetadata;
   type TensorValueMetadata = Common.TensorValueMetadata;
+  type NonTensorValueMetadata = Common.NonTensorValueMetadata;
   type ExecutionProviderConfig = Common.ExecutionProviderConfig;
+  type ExecutionProviderName = Common.ExecutionProviderName;
+  type ExecutionProviderOption = Common.ExecutionProviderOption;
+  type CpuExecutionProviderOption = Common.CpuExecutionProviderOption;
+  type WebAssemblyExecutionProviderOption = Common.WebAssemblyExecutionProviderOption;
+  type WebGLExecutionProviderOption = Common.WebGLExecutionProviderOption;
+  type WebGpuExecutionProviderOption = Common.WebGpuExecutionProviderOption;
+  type WebNNExecutionProviderOption = Common.WebNNExecutionProviderOption;
 }

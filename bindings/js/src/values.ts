@@ -58,13 +58,17 @@ export function bytesOfView(view: ArrayBufferView): Uint8Array {
   return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 }
 
+/** Such as "Float32Array", also for an object from another frame. */
+function kindOf(value: unknown): string {
+  return Object.prototype.toString.call(value).slice("[object ".length, -1);
+}
+
 /** Whether the array holds the type's elements. Those of another would be read as its bits. */
 function fits(data: unknown, type: string, array: ArrayType): boolean {
   if (type === "string") {
     return Array.isArray(data) && data.every((element) => typeof element === "string");
   }
-  const kind = ArrayBuffer.isView(data) ? Object.prototype.toString.call(data).slice(8, -1) : "";
-  return kind.replace("Clamped", "").replace("Float16", "Uint16") === array.name;
+  return kindOf(data).replace("Clamped", "").replace("Float16", "Uint16") === array.name;
 }
 
 function tensorToWire(tensor: unknown, subject: string): WireTensor {
@@ -84,7 +88,12 @@ function tensorToWire(tensor: unknown, subject: string): WireTensor {
       `${subject} is ${name}, so its data must be ${wanted}`,
     );
   }
-  return { type: place + 1, dims, data: ArrayBuffer.isView(data) ? bytesOfView(data) : data };
+  // The arrays are copied, since a framework's proxy of one could not be posted to a worker.
+  return {
+    type: place + 1,
+    dims: Array.from(dims, Number),
+    data: ArrayBuffer.isView(data) ? bytesOfView(data) : [...data],
+  };
 }
 
 /** `subject` names the value in messages. */
@@ -101,10 +110,19 @@ export function toWire(value: Value, subject: string): WireValue {
     : tensorToWire(value, subject);
 }
 
-export function inputsToWire(inputs: Values): WireEntries {
-  if (Object(inputs) !== inputs || Array.isArray(inputs) || inputs instanceof Tensor) {
-    throw new SamebitError("invalid_argument", "the inputs must be an object of tensors by name");
+/** A promise or a Map has no keys, and would pass for an object without values. */
+function expectRecord(values: unknown, subject: string): void {
+  const kind = values instanceof Tensor ? "Tensor" : kindOf(values);
+  if (kind !== "Object") {
+    throw new SamebitError(
+      "invalid_argument",
+      `${subject} must be an object of tensors by name, and this is of the kind ${kind}`,
+    );
   }
+}
+
+export function inputsToWire(inputs: Values): WireEntries {
+  expectRecord(inputs, "the inputs");
   return Object.entries<Value | undefined>(inputs).flatMap(([name, value]): WireEntries =>
     value === undefined ? [] : [[name, toWire(value, `input '${name}'`)]],
   );
@@ -143,8 +161,16 @@ export function recordOf(entries: readonly (readonly [string, Value])[]): Values
 }
 
 export function inOrder(record: Values): Value[] {
-  const names = new Set([...(orders.get(record) ?? []), ...Object.keys(record)]);
-  return [...names]
-    .filter((name) => Object.hasOwn(record, name))
-    .map((name) => record[name] ?? null);
+  expectRecord(record, "what is not an array of values");
+  const keys = Object.keys(record);
+  const known = (orders.get(record) ?? []).filter((name) => Object.hasOwn(record, name));
+  const others = keys.filter((name) => !known.includes(name));
+  const numbered = others.find((name) => /^(0|[1-9]\d*)$/.test(name));
+  if (numbered !== undefined && keys.length > 1) {
+    throw new SamebitError(
+      "invalid_argument",
+      `an object with a key such as '${numbered}' loses its order; give the run's own result, or an array`,
+    );
+  }
+  return [...known, ...others].map((name) => record[name] ?? null);
 }

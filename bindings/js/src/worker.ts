@@ -8,12 +8,12 @@ import type { Report } from "./proxy.ts";
 let instance: Instance | undefined;
 
 function report(outcome: { answer: Answer | undefined } | { error: unknown }): void {
-  const memory = instance?.memory ?? 0;
+  const state = { memory: instance?.memory ?? 0, threads: instance?.threads ?? 1 };
   if ("answer" in outcome) {
-    postMessage({ memory, answer: outcome.answer } satisfies Report);
+    postMessage({ ...state, answer: outcome.answer } satisfies Report);
   } else {
-    const code = outcome.error instanceof SamebitError ? outcome.error.code : "crashed";
-    postMessage({ memory, code, message: messageOf(outcome.error) } satisfies Report);
+    const code = outcome.error instanceof SamebitError ? outcome.error.code : "run_failed";
+    postMessage({ ...state, code, message: messageOf(outcome.error) } satisfies Report);
   }
 }
 
