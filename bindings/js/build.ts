@@ -40,7 +40,9 @@ function makePackage(): void {
   execFileSync("node_modules/.bin/tsc", ["--project", SOURCE], { stdio: "inherit" });
   cpSync(`${SOURCE}/package.json`, `${PACKAGE}/package.json`);
   cpSync("LICENSE", `${PACKAGE}/LICENSE`);
-  cpSync("docs/web.md", `${PACKAGE}/README.md`);
+  // The pages that the manual links to are not in the package.
+  const manual = readFileSync("docs/web.md", "utf8").replace(/\[([^\]]+)]\([^#)][^)]*\)/g, "$1");
+  writeFileSync(`${PACKAGE}/README.md`, manual);
 }
 
 function makePage(): void {

@@ -246,6 +246,8 @@ function casesFor(samebit, urlOf, bytesOf) {
     async "a module that cannot be loaded is an error, and is tried again"() {
       env.samebit.folder = urlOf("absent");
       await refused(info(), "file_not_found", /absent\/wasm/);
+      env.samebit.folder = urlOf("pages");
+      await refused(info(), "file_not_found", /is not WebAssembly.*env.samebit.folder/);
       delete env.samebit.folder;
       await addsOne();
     },

@@ -90,7 +90,9 @@ def write_models(folder):
         location="weights/w.bin",
         size_threshold=0,
     )
-    (folder / "page.html").write_text("<!DOCTYPE html><html><body>Not found</body></html>")
+    (folder / "pages").mkdir()
+    for name in ("page.html", "pages/wasm.wasm", "pages/wasm_fma.wasm"):
+        (folder / name).write_text("<!DOCTYPE html><html><body>Not found</body></html>")
 
 
 @pytest.fixture(scope="module")

@@ -33,12 +33,19 @@ let probe: Promise<Probe> | undefined;
 
 async function compile(address: string): Promise<WebAssembly.Module> {
   const bytes = await download(address);
+  if (new TextDecoder().decode(bytes.subarray(0, 4)) !== "\0asm") {
+    throw new SamebitError(
+      "file_not_found",
+      `'${address}' is not WebAssembly. If a bundler has moved samebit away from its files, exclude ` +
+        "it (optimizeDeps.exclude in Vite), or set env.samebit.folder to a copy of its dist folder",
+    );
+  }
   try {
     return await WebAssembly.compile(bytes);
   } catch (cause) {
     throw new SamebitError(
       "unsupported",
-      `cannot compile '${address}'. It must be samebit's file, and the browser must allow ` +
+      `cannot compile '${address}'. The browser must allow ` +
         `WebAssembly with vectors, exceptions and atomics: ${messageOf(cause)}`,
       { cause },
     );
