@@ -40,6 +40,11 @@ target_compile_options(samebit_options INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic -Wno-psabi>)
 # Keeps the checkout's path out of __FILE__, and so out of ccache's keys.
 target_compile_options(samebit_options INTERFACE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND NOT EMSCRIPTEN)
+  # Lets the linker drop each function that a binary does not use.
+  target_compile_options(samebit_options INTERFACE -ffunction-sections -fdata-sections)
+  add_link_options(LINKER:--gc-sections)
+endif()
 # Clang warns of what GCC 12's own std::stable_sort calls.
 target_compile_options(samebit_options INTERFACE
   $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
