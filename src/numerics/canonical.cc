@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 
 #include "base/stoppable.h"
 #include "numerics/convert.h"
@@ -11,14 +12,14 @@
 namespace samebit::numerics {
 namespace {
 
-/// The NaNs of a format, as bit patterns. Bits is signed because SSE2 compares only signed lanes.
+/// The NaNs of a format, as bit patterns in a signed integer.
 template <class Bits>
 struct Nans {
   Bits largest_number;  // Any greater magnitude is NaN.
   Bits canonical;
 
   bool is_noncanonical(Bits bits) const {
-    return ((bits & std::numeric_limits<Bits>::max()) > largest_number) & (bits != canonical);
+    return (bits & std::numeric_limits<Bits>::max()) > largest_number && bits != canonical;
   }
 
   static Bits load(const void* data, std::size_t offset) {
@@ -27,16 +28,40 @@ struct Nans {
     return bits;
   }
 
-  /// Has no early exit, so that it vectorises.
+  /// Has no early exit and no comparison, so that it vectorises. Only the magnitude of a NaN
+  /// carries into the sign.
+  bool has_nan(const void* data, std::int64_t begin, std::int64_t end) const {
+    using Unsigned = std::make_unsigned_t<Bits>;
+    constexpr Unsigned kMagnitude = std::numeric_limits<Bits>::max();
+    const Unsigned gap = kMagnitude - largest_number;
+    const auto carry_at = [=](std::int64_t index) {
+      return static_cast<Unsigned>((load(data, index * sizeof(Bits)) & kMagnitude) + gap);
+    };
+    // Four quarters at once, since one chain of results would set the pace.
+    const std::int64_t quarter = (end - begin) / 4;
+    Unsigned carries = 0;
+    for (std::int64_t index = begin; index < begin + quarter; ++index) {
+      carries |= (carry_at(index) | carry_at(index + quarter)) |
+                 (carry_at(index + 2 * quarter) | carry_at(index + 3 * quarter));
+    }
+    for (std::int64_t index = begin + 4 * quarter; index < end; ++index) {
+      carries |= carry_at(index);
+    }
+    return carries > kMagnitude;
+  }
+
   bool found_in(const Tensor& tensor) const {
     const auto count = static_cast<std::int64_t>(tensor.byte_size() / sizeof(Bits));
-    Bits found = 0;
+    const void* const data = tensor.data();
+    bool found = false;
     for_pieces(count, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t index = begin; index < end; ++index) {
-        found |= static_cast<Bits>(is_noncanonical(load(tensor.data(), index * sizeof(Bits))));
+      if (!found && has_nan(data, begin, end)) {
+        for (std::int64_t index = begin; index < end && !found; ++index) {
+          found = is_noncanonical(load(data, index * sizeof(Bits)));
+        }
       }
     });
-    return found != 0;
+    return found;
   }
 
   void replace_in(Tensor& tensor) const {

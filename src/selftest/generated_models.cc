@@ -25,7 +25,7 @@ std::span<const ModelFamily> model_families() {
           blockwise_families(), image_families(), sequence_families(), reduction_families(),
           typed_reduction_families(), normalization_families(), attention_families(),
           elementwise_families(), definition_families(), shortcut_families(), forest_families(),
-          function_families(), quantized_families(), variant_families()}) {
+          function_families(), quantized_families(), variant_families(), extreme_families()}) {
       all.insert(all.end(), list.begin(), list.end());
     }
     return all;

@@ -15,6 +15,25 @@ constexpr std::array kAffineOperations = {Primitive::kMul, Primitive::kAdd, Prim
                                           Primitive::kMin};
 constexpr std::array kAffineNumbers = {&Affine::scale, &Affine::shift, &Affine::low, &Affine::high};
 
+/// A shorter row would not repay a call of its own.
+constexpr Index kShortestAffineRow = 256;
+
+/// Takes one pass, if each row has one scale and one shift, as the channels of a BatchNormalization
+/// do. Otherwise it does nothing, and returns false.
+bool map_affine_by_row(const Kernels& kernels, const Rows& input, const Rows& scales,
+                       const Rows& shifts, Index rows, Index columns, const Rows& target) {
+  if (!scales.repeats || !shifts.repeats) {
+    return false;
+  }
+  for (Index row = 0; row < rows; ++row) {
+    const Affine affine{.scale = scales.data[row * scales.stride],
+                        .shift = shifts.data[row * shifts.stride]};
+    kernels.map_affine(affine, shifted(input, row, 0), 1, columns,
+                       const_cast<float*>(shifted(target, row, 0).data), target.stride);
+  }
+  return true;
+}
+
 }  // namespace
 
 BoundProgram::BoundProgram(std::span<const Instruction> program, bool starts_in_output,
@@ -105,6 +124,19 @@ bool BoundProgram::merge(const Call& next) {
   return true;
 }
 
+bool BoundProgram::scales_and_shifts(std::size_t index) const {
+  const auto is_by_tensor = [](const Call& call, Primitive operation) {
+    return !call.gate && call.operation == operation && call.second.kind == Source::Kind::kTensor;
+  };
+  const Call& product = calls_[index];
+  if (index + 1 == calls_.size() || !is_by_tensor(product, Primitive::kMul)) {
+    return false;
+  }
+  const Call& sum = calls_[index + 1];
+  return is_by_tensor(sum, Primitive::kAdd) && sum.first.kind == Source::Kind::kResult &&
+         sum.first.place == product.place && sum.place == product.place;
+}
+
 void BoundProgram::apply(const Kernels& kernels, FunctionRef<Rows(std::size_t)> tensor, Index rows,
                          Index columns, float* output, Index stride) const {
   // NOLINTNEXTLINE(*-member-init): each is written before it is read.
@@ -126,10 +158,15 @@ void BoundProgram::apply(const Kernels& kernels, FunctionRef<Rows(std::size_t)> 
         return source.kind == Source::Kind::kResult ? result(source.place)
                                                     : shifted(tensor(source.place), row, column);
       };
-      for (const Call& call : calls_) {
+      for (std::size_t index = 0; index < calls_.size(); ++index) {
+        const Call& call = calls_[index];
         const Rows target = result(call.place);
         auto* const results = const_cast<float*>(target.data);
-        if (call.gate) {
+        if (width >= kShortestAffineRow && scales_and_shifts(index) &&
+            map_affine_by_row(kernels, rows_of(call.first), rows_of(call.second),
+                              rows_of(calls_[index + 1].second), height, width, target)) {
+          ++index;
+        } else if (call.gate) {
           kernels.map_gate(*call.gate, rows_of(call.first), height, width, results, target.stride);
         } else if (call.affine_steps > 0) {
           kernels.map_affine(call.affine, rows_of(call.first), height, width, results,

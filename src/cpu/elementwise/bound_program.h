@@ -62,6 +62,9 @@ class BoundProgram {
   /// Merges `next` into the last call, whose result only `next` reads, if both fit one Affine or
   /// Gate.
   bool merge(const Call& next);
+  /// Whether this call multiplies by a tensor, and the next replaces the result by its sum with
+  /// another.
+  bool scales_and_shifts(std::size_t index) const;
 
   std::vector<Call> calls_;
 };

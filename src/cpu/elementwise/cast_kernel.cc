@@ -24,6 +24,16 @@ HWY_INLINE To saturated(From x) {
   return static_cast<To>(whole | (kFallsShort && x > kLimit ? kHighest : 0));
 }
 
+/// Only AVX-512 converts vectors to int64 and does not saturate by itself.
+constexpr bool kSaturatesToInt64 = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+
+template <class From>
+HWY_INLINE std::int64_t saturated_int64(From x) {
+  constexpr From kLimit = 0x1p63;
+  const From number = choose(x < kLimit, raised(x, -kLimit), From{0});
+  return static_cast<std::int64_t>(number) | (x >= kLimit ? INT64_MAX : 0);
+}
+
 template <class From, class To>
 HWY_INLINE To converted(From x) {
   return static_cast<To>(x);
@@ -101,6 +111,8 @@ ops::ElementLoop from_float(ElementType to) {
       return kLoop<converted<From, float>>;
     case ElementType::kFloat64:
       return kLoop<converted<From, double>>;
+    case ElementType::kInt64:
+      return kSaturatesToInt64 ? kLoop<saturated_int64<From>> : nullptr;
     case ElementType::kInt32:
       return kTruncates ? kLoop<saturated<From, std::int32_t>> : nullptr;
     case ElementType::kInt8:

@@ -3,6 +3,7 @@
 
 #include "cpu/elementwise/estimates.h"
 #include "cpu/elementwise/kernel_parts.h"
+#include "numerics/order.h"
 
 namespace samebit::cpu::SAMEBIT_TARGET {
 
@@ -54,6 +55,42 @@ void clip_loop(const void* const* inputs, Index count, void* output) {
 }
 
 template <class T>
+void scale_and_shift_loop(const void* const* inputs, Index count, void* output) {
+  const auto* x = static_cast<const T*>(inputs[0]);
+  const T scale = *static_cast<const T*>(inputs[1]);
+  const T shift = *static_cast<const T*>(inputs[2]);
+  for (Index index = 0; index < count; ++index) {
+    static_cast<T*>(output)[index] = x[index] * scale + shift;
+  }
+}
+
+template <class T, bool kSquaresDistances>
+void sum_loop(const void* const* inputs, Index count, void* output) {
+  using numerics::kSumPartials;
+  const auto* x = static_cast<const T*>(inputs[0]);
+  const T centre = kSquaresDistances ? *static_cast<const T*>(inputs[1]) : 0;
+  T partials[kSumPartials] = {};
+  const auto add_round = [&](Index first, Index length) __attribute__((always_inline)) {
+    for (Index index = 0; index < length; ++index) {
+      const T element = x[first + index];
+      partials[index] += kSquaresDistances ? (element - centre) * (element - centre) : element;
+    }
+  };
+  const Index whole = count - count % kSumPartials;
+  for (Index first = 0; first < whole; first += kSumPartials) {
+    add_round(first, kSumPartials);
+  }
+  add_round(whole, count - whole);
+#pragma GCC unroll 5
+  for (Index half = kSumPartials / 2; half > 0; half /= 2) {
+    for (Index index = 0; index < half; ++index) {
+      partials[index] += partials[index + half];
+    }
+  }
+  *static_cast<T*>(output) = partials[0];
+}
+
+template <class T>
 HWY_INLINE Truth is_nan(T x) {
   return __builtin_isnan(x) != 0;
 }
@@ -88,7 +125,8 @@ HWY_INLINE std::int64_t wrapped_magnitude(std::int64_t x) {
   const auto bits = static_cast<std::uint64_t>(x);
   return static_cast<std::int64_t>(x < 0 ? 0 - bits : bits);
 }
-HWY_INLINE double quotient(double a, double b) {
+template <class T>
+HWY_INLINE T quotient(T a, T b) {
   return a / b;
 }
 
@@ -199,7 +237,7 @@ ElementLoop find_float64_primitive(Primitive primitive) {
     case Primitive::kAbs:
       return kLoop<magnitude>;
     case Primitive::kDiv:
-      return kLoop<quotient>;
+      return kLoop<quotient<double>>;
     case Primitive::kMin:
       return kLoop<minimum<double>>;
     case Primitive::kMax:
@@ -221,6 +259,8 @@ ElementLoop find_float64_primitive(Primitive primitive) {
 
 ElementLoop find_primitive(Primitive primitive, ElementType type) {
   switch (type) {
+    case ElementType::kFloat32:
+      return primitive == Primitive::kDiv ? kLoop<quotient<float>> : nullptr;
     case ElementType::kFloat64:
       return find_float64_primitive(primitive);
     case ElementType::kInt32:
@@ -267,6 +307,12 @@ ElementLoop find_for_float(ElementOperation operation) {
       return kLoop<is_infinite<T>>;
     case ElementOperation::kClip:
       return clip_loop<T>;
+    case ElementOperation::kScaleAndShift:
+      return scale_and_shift_loop<T>;
+    case ElementOperation::kSum:
+      return sum_loop<T, false>;
+    case ElementOperation::kSumOfSquaredDistances:
+      return sum_loop<T, true>;
     default:
       return find_for<T>(operation);
   }

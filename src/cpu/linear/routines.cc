@@ -43,11 +43,12 @@ MatrixProduct with_lanes_filled(const MatrixProduct& product) {
 
 /// Memory sets the pace of a few rows, so their regions follow the order in which `b` lies: a few
 /// whole columns at a time, or long stretches of its rows.
-Index region_columns(const MatrixProduct& product) {
+Index region_columns(const Kernels& kernels, const MatrixProduct& product) {
   constexpr Index kFewRows = 12;
   if (product.rows <= kFewRows && product.b.column_stride != 1 &&
       product.depth > numerics::kDotBlock) {
-    return product.rows == 1 ? 16 : 32;
+    // A single row takes two vectors at a time.
+    return product.rows == 1 ? std::max<Index>(16, 2 * kernels.lanes) : 32;
   }
   return product.rows == 1 ? 2048 : 512;
 }
@@ -92,7 +93,7 @@ bool multiply_strided(const Kernels& kernels, const MatrixProduct& given, Thread
   const double nanoseconds = static_cast<double>(std::max(product.rows, kRowsAtFullSpeed) * size) *
                              static_cast<double>(round_up<Index>(product.columns, 8)) *
                              static_cast<double>(product.depth) / kBytesPerNanosecond;
-  const Index most_columns = region_columns(product);
+  const Index most_columns = region_columns(kernels, product);
   const Index team = threads.useful_threads(nanoseconds);
   if (team == 1 && product.rows * size <= kRegionRowBytes && product.columns <= most_columns) {
     multiply_region(kernel, product, {0, product.rows, 0, product.columns});

@@ -159,7 +159,53 @@ HWY_INLINE Index group_columns(Index depth) {
                           kGroupBytes / greatest(width * depth * kFloatSize, 1));
 }
 
+/// So few terms of so few columns, as when points or colours are transformed, would leave a tile's
+/// time to starting and ending it. Here the weights stay in registers while all rows pass.
+template <bool kHasEpilogue, Index... kTerm, class... Weights>
+HWY_INLINE void pass_short_rows(const ProductBlock block, Weights... weights) {
+  const Epilogue epilogue = *block.epilogue;  // A copy, which stores cannot alias.
+  const auto* a = reinterpret_cast<const float*>(block.a);
+  auto* c = reinterpret_cast<float*>(block.c);
+  const auto compute = [&](Index row) __attribute__((always_inline)) {
+    Floats sum = Lanes::splat(0);
+    ((sum = Lanes::fma(Lanes::splat(a[row * block.a_stride + kTerm]), weights, sum)), ...);
+    sum = Lanes::add(Lanes::splat(0), sum);
+    return kHasEpilogue
+               ? finish(epilogue, block.first_row + row, block.first_column, block.columns, sum)
+               : sum;
+  };
+  // If the rows are adjacent, the next ones replace what a whole vector stores too much.
+  const Index whole =
+      block.c_stride == block.columns ? block.rows - (lanes() - 1) / block.columns : 0;
+  Index row = 0;
+  for (; !kHasEpilogue && row < whole; ++row) {
+    store(compute(row), c + row * block.c_stride);
+  }
+  for (; row < block.rows; ++row) {
+    store(compute(row), c + row * block.c_stride, block.columns);
+  }
+}
+
+template <Index... kTerm>
+void multiply_short_rows(const ProductBlock& block) {
+  const auto* b = reinterpret_cast<const float*>(block.b);
+  const Epilogue& steps = *block.epilogue;
+  if (steps.scale.data != nullptr || steps.bias.data != nullptr || steps.addend.data != nullptr ||
+      steps.clamps) {
+    pass_short_rows<true, kTerm...>(block, load(b + kTerm * lanes())...);
+  } else {
+    pass_short_rows<false, kTerm...>(block, load(b + kTerm * lanes())...);
+  }
+}
+
 void multiply(const ProductBlock& block) {
+  if (block.is_first && block.is_last && block.columns > 0 && block.columns <= lanes() &&
+      block.depth > 0 && block.depth <= 4) {
+    static constexpr void (*kByDepth[])(const ProductBlock&) = {
+        multiply_short_rows<0>, multiply_short_rows<0, 1>, multiply_short_rows<0, 1, 2>,
+        multiply_short_rows<0, 1, 2, 3>};
+    return kByDepth[block.depth - 1](block);
+  }
   Index first = multiply_single_row(block, ProductTiles::single_row());
   const Index width = kPanelVectors * lanes();
   const Index group = group_columns(block.depth);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "base/memory.h"
@@ -83,11 +84,21 @@ std::optional<Runs> find_runs(const Shape& shape, const Strides& strides,
               {nullptr, others.back(), other_strides.back(), line[0], line_strides[0]}};
 }
 
-/// The axes of a line that no single stride describes, and room for each thread to gather one.
+/// The stretches of a line that no single stride describes, and room for each thread to gather one.
 struct Pieces {
-  Shape shape;
-  Strides strides;
+  std::vector<Index> offsets;
+  Index length = 0;
   Address room;
+
+  void gather(ElementType type, const void* line, void* target) const {
+    const std::size_t size = size_of(type);
+    auto* next = static_cast<std::byte*>(target);
+    for (const Index offset : offsets) {
+      std::memcpy(next, static_cast<const std::byte*>(line) + offset * static_cast<Index>(size),
+                  length * size);
+      next += length * size;
+    }
+  }
 };
 
 /// Cuts the runs into bands of at most kMostLines lines, and calls a kernel for each band.
@@ -115,8 +126,7 @@ struct BoundLines {
         band.count = std::min({kMostLines, run.count - first, (end - begin) * grain});
         if (pieces) {
           void* const line = advance(frame.at<std::byte>(pieces->room), type, worker * run.length);
-          copy_strided(type, pieces->shape, band.data, pieces->strides, line,
-                       row_major_strides(pieces->shape), frame.threads);
+          pieces->gather(type, band.data, line);
           band.data = line;
         }
         kernel(band, index * run.count + first);
@@ -140,24 +150,28 @@ bool gather_lines(Binder& binder, ValueId input, const std::vector<bool>& reduce
                   BoundLines& bound) {
   const Shape& shape = binder.shape(input);
   const Strides& strides = binder.strides(input);
-  Pieces pieces;
+  Shape line;
+  Strides line_strides;
   Runs runs;
   for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
     runs.order.push_back(static_cast<Index>(axis));
-    (reduced[axis] ? pieces.shape : runs.outer).push_back(shape[axis]);
-    (reduced[axis] ? pieces.strides : runs.outer_strides).push_back(strides[axis]);
+    (reduced[axis] ? line : runs.outer).push_back(shape[axis]);
+    (reduced[axis] ? line_strides : runs.outer_strides).push_back(strides[axis]);
   }
-  merge_axes(pieces.shape, std::span(&pieces.strides, 1));
-  const Index length = pieces.shape.element_count();
+  merge_axes(line, std::span(&line_strides, 1));
+  const Index length = line.element_count();
   const Index bytes = length * static_cast<Index>(size_of(bound.type));
-  if (pieces.strides.back() != 1 || pieces.shape.back() < kLinesInCacheLine ||
-      bytes < kFewestGatheredBytes || bytes > kMostGatheredBytes) {
+  if (line_strides.back() != 1 || line.back() < kLinesInCacheLine || bytes < kFewestGatheredBytes ||
+      bytes > kMostGatheredBytes) {
     return false;
   }
   runs.lines = {
       .data = nullptr, .count = 1, .line_stride = 0, .length = length, .element_stride = 1};
   bound.input = binder.read(input);
-  pieces.room = binder.scratch(binder.thread_count() * bytes);
+  Pieces pieces{.length = line.back(), .room = binder.scratch(binder.thread_count() * bytes)};
+  for (Index first = 0; first < length; first += pieces.length) {
+    pieces.offsets.push_back(offset_of(first, line, line_strides));
+  }
   bound.runs = std::move(runs);
   bound.pieces = std::move(pieces);
   return true;

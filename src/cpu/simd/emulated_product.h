@@ -312,15 +312,21 @@ static void multiply_group(const Block& block, const Survey& left, Index first, 
       widen_row(block.a + (row + index) * block.a_stride, block.depth, a + index * kWideLanes);
     }
     for (Index strip = 0; strip < strips; ++strip) {
-      alignas(Wide) double sums[kStripRows * kStripColumns] = {};
+      alignas(Wide) double sums[kStripRows * kStripColumns];
+      // Given an initializer, GCC clears these with a string instruction, which is slow to start.
+#pragma GCC unroll 8
+      for (Index place = 0; place < kStripRows * kStripColumns; place += kWideLanes) {
+        hn::Store(hn::Zero(WideTag()), WideTag(), sums + place);
+      }
       ways[strip][rows - 1]({a, b(strip), block.depth}, sums);
       const Index column = first + strip * kStripColumns;
       for (Index index = 0; index < rows; ++index) {
-        for_vectors(least(kStripColumns, block.columns - column), [&](Index offset, Index count) {
+        const auto take = [&](Index offset, Index count) __attribute__((always_inline)) {
           const double* own = sums + index * kStripColumns + offset;
           sink(row + index, column + offset, count,
                narrowed(hn::Load(WideTag(), own), hn::Load(WideTag(), own + kWideLanes)));
-        });
+        };
+        for_vectors(least(kStripColumns, block.columns - column), take);
       }
     }
   }

@@ -13,7 +13,7 @@ using ElementLoop = void (*)(const void* const* inputs, std::int64_t count, void
 using RandomLoop = void (*)(std::uint64_t key, std::int64_t first, std::int64_t count,
                             double* output);
 
-/// The elementwise operators that have loops, but are no Primitive.
+/// The operations that have loops, but are no Primitive.
 enum class ElementOperation : std::uint8_t {
   kEqual,
   kLess,
@@ -33,6 +33,12 @@ enum class ElementOperation : std::uint8_t {
   kXor,
   /// For float64. Unlike the others, it is only within kTanhError of the definition.
   kEstimatedTanh,
+  /// x * scale + shift, rounded twice. The last two inputs are one number each.
+  kScaleAndShift,
+  /// These two give one number: numerics::sum() of at most one of its blocks. The second takes the
+  /// squares of the distances from its other input, which is one number.
+  kSum,
+  kSumOfSquaredDistances,
 };
 
 /// A relative error.

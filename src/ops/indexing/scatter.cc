@@ -71,6 +71,21 @@ struct Updates {
       source += width;
     }
   }
+
+  template <class T>
+  void replace() const {
+    // A narrower slice would not repay the call of memmove.
+    constexpr std::int64_t kNarrowestCopied = 16;
+    const std::int64_t width = values.size() / std::ssize(offsets);
+    if (width < kNarrowestCopied) {
+      return apply<T>([](const T&, const T& update) { return update; });
+    }
+    const auto* source = static_cast<const T*>(values.data());
+    for (const std::int64_t offset : stoppable(offsets, width)) {
+      stoppable_copy(source, width, static_cast<T*>(output.data()) + offset);
+      source += width;
+    }
+  }
 };
 
 template <class T>
@@ -161,9 +176,7 @@ void average(const Updates& updates) {
 void combine_updates(Combination combination, const Updates& updates) {
   const ElementType type = updates.output.type();
   if (combination == Combination::kNone) {
-    dispatch_by_size(type, [&]<class Element>() {
-      updates.apply<Element>([](const Element&, const Element& update) { return update; });
-    });
+    dispatch_by_size(type, [&]<class Element>() { updates.replace<Element>(); });
   } else if (combination == Combination::kMean) {
     dispatch_number(type, [&]<class T>() { average<T>(updates); });
   } else if (type == ElementType::kBool) {

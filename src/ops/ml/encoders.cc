@@ -147,7 +147,8 @@ class OneHotEncoder : public Operator {
     const Ints positions = index_.find(is_text ? input : numerics::cast(input, kInt64));
     const std::vector<double> numbers = to_doubles(is_text ? Tensor() : input);
     const std::span<float> output = context.output(0).elements<float>();
-    stoppable_fill(output.data(), std::ssize(output), 0.0F);
+    const float zero = 0;
+    fill_elements(kFloat32, &zero, std::ssize(output), output.data());
     for (const std::int64_t index : stoppable(input.size())) {
       // The cast makes 0 of NaN, which is no category at all.
       if (positions[index] != KeyIndex::kAbsent && (is_text || !std::isnan(numbers[index]))) {

@@ -62,7 +62,7 @@ class Predictor : public BatchPredictor {
   void predict_rows(Context& context, std::int64_t first_row, std::span<double> scores,
                     std::span<std::size_t> classes) const final {
     constexpr std::int64_t kMostFeatures = 48'000;
-    constexpr std::int64_t kMostTemporaries = 1 << 19;
+    constexpr std::int64_t kMostTemporaries = 1 << 18;
     const Tensor& input = context.input(0);
     const std::int64_t width = input.shape().back();
     const std::int64_t rows = std::ssize(classes);

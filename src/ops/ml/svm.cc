@@ -7,8 +7,8 @@
 #include "base/memory.h"
 #include "numerics/dot.h"
 #include "numerics/math.h"
-#include "numerics/sum.h"
 #include "ops/core/registry.h"
+#include "ops/elementwise/array_math.h"
 #include "ops/elementwise/routines.h"
 #include "ops/linear/in_place.h"
 #include "ops/ml/linear_weights.h"
@@ -24,9 +24,9 @@ double row_dot(std::span<const double> first, const double* second) {
   return numerics::dot(std::ssize(first), first.data(), 1, second, 1);
 }
 
-double euclidean_length(const double* numbers, std::int64_t count) {
-  return std::sqrt(numerics::sum<double>(
-      count, [=](std::int64_t index) { return numbers[index] * numbers[index]; }));
+double euclidean_length(const double* numbers, std::int64_t count, const Routines& routines) {
+  return std::sqrt(
+      ArrayMath<double>(routines).sum_of_squared_distances({numbers, numbers + count}, 0));
 }
 
 /// How far a decision from estimated kernels may lie from the definition's, for each unit of the
@@ -38,7 +38,7 @@ double euclidean_length(const double* numbers, std::int64_t count) {
 double estimate_error(const LinearWeights& weights) {
   const std::int64_t roundings = numerics::kDotBlock + weights.width() / numerics::kDotBlock + 4;
   return (kTanhError + 0x1p-52 * static_cast<double>(roundings)) *
-         euclidean_length(weights.row(0), weights.rows() * weights.width());
+         euclidean_length(weights.row(0), weights.rows() * weights.width(), no_routines());
 }
 
 /// Whether all numbers within `error` of the decision round to one float32, other than zero. The
@@ -73,20 +73,19 @@ class SvmKernel {
               Weigh weigh, std::span<double> decisions) const {
     Context& context = features.context;
     const std::int64_t width = vectors.rows();
-    Tensor all_arguments = arguments(features, vectors);
-    const auto decide_exactly = [&](std::int64_t first, std::int64_t count,
-                                    std::span<double> results) {
-      const auto values = all_arguments.elements<double>().subspan(first * width, count * width);
-      apply(values, context.routines());
-      weigh({context, values.data(), count, width}, results);
+    const auto decide_exactly = [&](const Samples& rows, std::span<double> results) {
+      Tensor values = arguments(rows, vectors);
+      apply(values.elements<double>(), context.routines());
+      weigh({context, values.elements<double>().data(), rows.count, width}, results);
     };
     const ElementLoop loop = error ? estimating_loop(context.routines()) : nullptr;
     if (loop == nullptr) {
-      decide_exactly(0, features.count, decisions);
+      decide_exactly(features, decisions);
       return;
     }
 
-    const Tensor estimates = estimate(loop, all_arguments);
+    Tensor estimates = arguments(features, vectors);
+    estimate(loop, estimates.elements<double>());
     const double* kernels = estimates.elements<double>().data();
     weigh({context, kernels, features.count, width}, decisions);
     const std::int64_t each = std::ssize(decisions) / features.count;
@@ -94,10 +93,11 @@ class SvmKernel {
       const std::span<double> own = decisions.subspan(row * each, each);
       // No tanh is larger than 1.
       const double own_error =
-          *error * (type_ == Type::kSigmoid ? std::sqrt(static_cast<double>(width))
-                                            : euclidean_length(kernels + row * width, width));
+          *error * (type_ == Type::kSigmoid
+                        ? std::sqrt(static_cast<double>(width))
+                        : euclidean_length(kernels + row * width, width, context.routines()));
       if (!std::ranges::all_of(own, [=](double one) { return is_settled(one, own_error); })) {
-        decide_exactly(row, 1, own);
+        decide_exactly({context, features.data + row * features.stride, 1, features.width}, own);
       }
     }
   }
@@ -112,13 +112,11 @@ class SvmKernel {
     features.multiply(vectors.row(0), vectors.width(), vectors.rows(), values.data(),
                       vectors.rows(),
                       type_ == Type::kRadial ? ProductTerm::kFusedDistance : ProductTerm::kProduct);
+    const ArrayMath<double> math(features.context.routines());
     if (type_ == Type::kRadial) {
-      std::ranges::transform(values, values.begin(),
-                             [factor = -gamma_](double square) { return factor * square; });
+      math.scale_and_shift(values, -gamma_, -0.0, values.data());
     } else if (type_ != Type::kLinear) {
-      std::ranges::transform(
-          values, values.begin(),
-          [gamma = gamma_, offset = offset_](double product) { return gamma * product + offset; });
+      math.scale_and_shift(values, gamma_, offset_, values.data());
     }
     return result;
   }
@@ -143,21 +141,21 @@ class SvmKernel {
     return is_small_power ? find_loop(routines, Primitive::kMul, ElementType::kFloat64) : nullptr;
   }
 
-  Tensor estimate(ElementLoop loop, const Tensor& all_arguments) const {
+  void estimate(ElementLoop loop, std::span<double> values) const {
     // A piece stays in the L1 cache for all passes.
     constexpr std::int64_t kPiece = 1024;
     const int passes = type_ == Type::kPolynomial ? static_cast<int>(degree_) - 1 : 1;
-    Tensor result(ElementType::kFloat64, all_arguments.shape());
-    for (const std::int64_t piece : stoppable(divide_rounding_up(result.size(), kPiece), kPiece)) {
+    std::array<double, kPiece> power;  // NOLINT(*-member-init): each pass fills it for the next.
+    for (const std::int64_t piece :
+         stoppable(divide_rounding_up<std::int64_t>(std::ssize(values), kPiece), kPiece)) {
       const std::int64_t first = piece * kPiece;
-      const double* source = &all_arguments.elements<double>()[first];
-      double* target = &result.elements<double>()[first];
+      double* own = &values[first];
       for (int pass = 0; pass < passes; ++pass) {
-        const std::array<const void*, 2> inputs{source, pass == 0 ? source : target};
-        loop(inputs.data(), std::min(kPiece, result.size() - first), target);
+        const std::array<const void*, 2> inputs{own, pass == 0 ? own : power.data()};
+        loop(inputs.data(), std::min<std::int64_t>(kPiece, std::ssize(values) - first),
+             pass + 1 == passes ? own : power.data());
       }
     }
-    return result;
   }
 
   Type type_;
@@ -197,7 +195,7 @@ class SvmRegressor : public Predictor {
     return first_layer().cost() + kKernelCost * static_cast<double>(first_layer().rows());
   }
 
-  std::int64_t temporaries_per_row() const override { return 2 * first_layer().rows(); }
+  std::int64_t temporaries_per_row() const override { return first_layer().rows(); }
 
   void predict(const Samples& features, std::span<double> scores,
                std::span<std::size_t> /*classes*/) const override {
@@ -313,7 +311,7 @@ class PairwiseSvm : public Predictor {
   }
 
   std::int64_t temporaries_per_row() const override {
-    return 2 * (vectors_.rows() + (weights_.rows() + 1) * weights_.rows());
+    return vectors_.rows() + 2 * (weights_.rows() + 1) * weights_.rows();
   }
 
   void predict(const Samples& features, std::span<double> scores,

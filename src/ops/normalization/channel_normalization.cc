@@ -181,9 +181,10 @@ void LpNormalization::run(Context& context) const {
   const Tensor& input = context.input(0);
   const Tensor norms =
       reduce_keeping_axes(norm_, input, mark_axes({axis_}, input.rank()), context.threads());
-  if (input.type() == ElementType::kFloat64 &&
-      std::ranges::count(norms.elements<double>(), 0.0) == 0 &&
-      run_loop(context, Primitive::kDiv, {&input, &norms}, 2 * kCheapElement)) {
+  bool has_zero = false;
+  dispatch_float(input.type(),
+                 [&]<class T>() { has_zero = std::ranges::count(norms.elements<T>(), T{0}) > 0; });
+  if (!has_zero && run_loop(context, Primitive::kDiv, {&input, &norms}, 2 * kCheapElement)) {
     return;
   }
   dispatch_float(input.type(), [&]<class T>() {

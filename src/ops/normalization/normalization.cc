@@ -7,12 +7,12 @@
 
 #include "base/stoppable.h"
 #include "numerics/cast.h"
-#include "numerics/sum.h"
 #include "ops/core/arguments.h"
 #include "ops/core/axes.h"
 #include "ops/core/outputs.h"
 #include "ops/core/registry.h"
 #include "ops/core/slices.h"
+#include "ops/elementwise/array_math.h"
 #include "ops/normalization/standardise.h"
 
 namespace samebit::ops {
@@ -80,7 +80,7 @@ class RmsNormalization : public RowNormalization {
 /// y = x * scale + shift, from index `begin` up to `end` of the shape (batch, features, rest).
 template <class T>
 void scale_features(const T* x, std::int64_t begin, std::int64_t end, std::int64_t rest,
-                    std::span<T> scales, std::span<T> shifts, T* y) {
+                    std::span<T> scales, std::span<T> shifts, T* y, const ArrayMath<T>& math) {
   const std::int64_t features = std::ssize(scales);
   while (begin < end) {
     const std::int64_t feature = begin / rest % features;
@@ -91,11 +91,8 @@ void scale_features(const T* x, std::int64_t begin, std::int64_t end, std::int64
         y[begin + index] = x[begin + index] * scales[feature + index] + shifts[feature + index];
       }
     } else {
-      const T scale = scales[feature];
-      const T shift = shifts[feature];
-      for (std::int64_t index = begin; index < begin + count; ++index) {
-        y[index] = x[index] * scale + shift;
-      }
+      math.scale_and_shift({x + begin, x + begin + count}, scales[feature], shifts[feature],
+                           y + begin);
     }
     begin += count;
   }
@@ -190,16 +187,14 @@ class BatchNormalization : public Operator {
     const Tensor rows = transposed(x, {1, 0, 2}, context.threads());
     mean = Tensor(x.type(), {features});
     variance = Tensor(x.type(), {features});
-    const auto mean_of = [count](const auto& term) {
-      return count == 0 ? 0 : numerics::sum<T>(count, term) / static_cast<T>(count);
-    };
+    const ArrayMath<T> math(context.routines());
+    const auto mean_of = [count](T sum) { return count == 0 ? 0 : sum / static_cast<T>(count); };
     const auto measure_features = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
       for (std::int64_t feature = begin; feature < end; ++feature) {
-        const T* const row = rows.elements<T>().data() + feature * count;
-        const T centre = mean_of([=](std::int64_t index) { return row[index]; });
+        const auto row = rows.elements<T>().subspan(feature * count, count);
+        const T centre = mean_of(math.sum(row));
         mean.elements<T>()[feature] = centre;
-        variance.elements<T>()[feature] = mean_of(
-            [=](std::int64_t index) { return (row[index] - centre) * (row[index] - centre); });
+        variance.elements<T>()[feature] = mean_of(math.sum_of_squared_distances(row, centre));
       }
     };
     context.threads().for_ranges(features, 50 + 0.5 * static_cast<double>(count), measure_features);
@@ -243,7 +238,8 @@ class BatchNormalization : public Operator {
     }
     const auto apply = [&](std::int64_t begin, std::int64_t end, int /*worker*/) {
       scale_features(x.elements<T>().data(), begin, end, rest, scales.elements<T>(),
-                     shifts.elements<T>(), y.elements<T>().data());
+                     shifts.elements<T>(), y.elements<T>().data(),
+                     ArrayMath<T>(context.routines()));
     };
     context.threads().for_ranges(x.size(), 0.2, apply);
   }

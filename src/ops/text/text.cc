@@ -54,53 +54,61 @@ class StringSplit : public DynamicOperator {
 
   void run(Context& context) const override {
     const Tensor& input = context.input(0);
-    std::vector<std::vector<std::string_view>> rows;
+    std::vector<std::string_view> all_parts;
     Ints counts;
-    rows.reserve(input.size());
     counts.reserve(input.size());
     for (const std::string& text : stoppable(input.elements<std::string>(), 100)) {
       count_text(text.size());
-      rows.push_back(split(text));
-      counts.push_back(std::ssize(rows.back()));
+      const std::int64_t earlier = std::ssize(all_parts);
+      split(text, all_parts);
+      counts.push_back(std::ssize(all_parts) - earlier);
     }
     Shape shape = input.shape();
     shape.push_back(counts.empty() ? 0 : std::ranges::max(counts));
     Tensor parts(kString, shape);
+    auto next = all_parts.begin();
     for (const std::int64_t row : stoppable(input.size(), shape.back())) {
-      stoppable_copy(rows[row].begin(), std::ssize(rows[row]),
-                     parts.elements<std::string>().begin() + row * shape.back());
+      stoppable_copy(next, counts[row], parts.elements<std::string>().begin() + row * shape.back());
+      next += counts[row];
     }
     context.set_output(0, std::move(parts));
     context.set_output(1, Tensor::of(input.shape(), counts));
   }
 
  private:
-  static constexpr std::string_view kWhiteSpace = " \t\n\v\f\r";
+  static constexpr auto kIsSpace = [](char letter) {
+    return letter == ' ' || (letter >= '\t' && letter <= '\r');
+  };
 
-  std::vector<std::string_view> split(std::string_view text) const {
+  static std::string_view without_leading_spaces(std::string_view text) {
+    return {std::ranges::find_if_not(text, kIsSpace), text.end()};
+  }
+
+  /// Appends the text's parts.
+  void split(std::string_view text, std::vector<std::string_view>& parts) const {
     const bool splits_words = delimiter_.empty();
     if (splits_words) {
-      if (text.find_first_not_of(kWhiteSpace) == std::string_view::npos) {
-        return {};
+      text = without_leading_spaces(text);
+      if (text.empty()) {
+        return;
       }
-      text.remove_prefix(text.find_first_not_of(kWhiteSpace));
-      text = text.substr(0, text.find_last_not_of(kWhiteSpace) + 1);
+      text = {text.begin(), std::find_if_not(text.rbegin(), text.rend(), kIsSpace).base()};
     }
-    std::vector<std::string_view> parts;
     StopMeter meter;
-    while (std::ssize(parts) != most_splits_) {
+    for (std::int64_t splits = 0; splits != most_splits_; ++splits) {
       meter.add(1);
       const std::size_t end =
-          splits_words ? text.find_first_of(kWhiteSpace) : text.find(delimiter_);
-      if (end == std::string_view::npos) {
+          splits_words
+              ? static_cast<std::size_t>(std::ranges::find_if(text, kIsSpace) - text.begin())
+              : text.find(delimiter_);
+      if (end >= text.size()) {
         break;
       }
       parts.push_back(text.substr(0, end));
-      text.remove_prefix(splits_words ? text.find_first_not_of(kWhiteSpace, end)
-                                      : end + delimiter_.size());
+      text = splits_words ? without_leading_spaces(text.substr(end))
+                          : text.substr(end + delimiter_.size());
     }
     parts.push_back(text);
-    return parts;
   }
 
   std::string delimiter_;

@@ -27,6 +27,7 @@ std::span<const ModelFamily> forest_families();
 std::span<const ModelFamily> function_families();
 std::span<const ModelFamily> quantized_families();
 std::span<const ModelFamily> variant_families();
+std::span<const ModelFamily> extreme_families();
 
 using Length = std::int64_t;
 
