@@ -9,6 +9,12 @@ list(FILTER convolution_kernels INCLUDE REGEX "/cpu/conv/[^/]+$")
 set_source_files_properties(${kernel_sources} PROPERTIES UNITY_GROUP kernels)
 set_source_files_properties(${convolution_kernels} PROPERTIES UNITY_GROUP convolution_kernels)
 
+# The avxvnni target is avx2 with other products of bytes, and compiles only those.
+set(byte_product_kernels avxvnni_kernel.cc quantized/product_kernel.cc blockwise/integer_kernel.cc
+  blockwise/unpacked_kernel.cc)
+list(TRANSFORM byte_product_kernels PREPEND "${PROJECT_SOURCE_DIR}/src/cpu/")
+list(FILTER kernel_sources EXCLUDE REGEX "/avxvnni_kernel\\.cc$")
+
 set(SAMEBIT_ONLY_TARGET "" CACHE STRING "Build the kernels for these CPU targets alone, which is quicker")
 
 function(samebit_add_target name)
@@ -45,6 +51,10 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd -mavx512vnni)
   samebit_add_target(avx2 ${avx2_flags})
   samebit_add_target(sse2)
+  if(TARGET kernels_avx2)
+    set(kernel_sources ${byte_product_kernels})
+    samebit_add_target(avxvnni ${avx2_flags} -mavxvnni)
+  endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   if(CMAKE_SYSTEM_NAME STREQUAL "Darwin")
     # Zig takes -march for the name of a CPU. Every Mac has dotprod, so compilers assume it.

@@ -30,6 +30,13 @@ CpuFeatures cpu_features() {
   features.avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                   (flags & bit_F16C) != 0 && __builtin_cpu_supports("bmi") &&
                   __builtin_cpu_supports("bmi2");
+  // The same goes for AVX-VNNI, which is a bit of leaf 7's first subleaf.
+  constexpr unsigned kAvxVnni = 1U << 4U;
+  unsigned last_subleaf = 0;
+  __get_cpuid_count(7, 0, &last_subleaf, &unused, &unused, &unused);
+  features.avx_vnni = features.avx2 && last_subleaf >= 1 &&
+                      __get_cpuid_count(7, 1, &flags, &unused, &unused, &unused) != 0 &&
+                      (flags & kAvxVnni) != 0;
   features.avx512_vnni = features.avx2 && __builtin_cpu_supports("avx512f") &&
                          __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
                          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&

@@ -10,6 +10,8 @@ namespace samebit {
 struct CpuFeatures {
   /// True only if FMA, F16C, BMI and BMI2 are there too.
   bool avx2 = false;
+  /// VNNI's instructions on AVX2's registers. True only if `avx2` is.
+  bool avx_vnni = false;
   /// True only if AVX-512 F, VL, DQ, BW and CD are there too, and `avx2` is true.
   bool avx512_vnni = false;
   /// AArch64's products of signed bytes, and of signed by unsigned ones.

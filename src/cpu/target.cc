@@ -7,9 +7,10 @@
 
 namespace samebit::cpu {
 
-// Each is table_kernel.cc, as cmake/kernels.cmake builds it for that target.
+// Each is table_kernel.cc, as cmake/kernels.cmake builds it for that target, or avxvnni_kernel.cc.
 // clang-format off
 namespace avx512 { Kernels make_kernels(); }
+namespace avxvnni { Kernels make_kernels(); }
 namespace avx2 { Kernels make_kernels(); }
 namespace sse2 { Kernels make_kernels(); }
 namespace i8mm { Kernels make_kernels(); }
@@ -33,6 +34,9 @@ std::vector<Target> find_runnable_targets() {
   };
 #ifdef SAMEBIT_HAS_AVX512
   add("avx512", avx512::make_kernels, cpu_features().avx512_vnni);
+#endif
+#ifdef SAMEBIT_HAS_AVXVNNI
+  add("avxvnni", avxvnni::make_kernels, cpu_features().avx_vnni);
 #endif
 #ifdef SAMEBIT_HAS_AVX2
   add("avx2", avx2::make_kernels, cpu_features().avx2);

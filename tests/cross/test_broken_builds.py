@@ -31,7 +31,8 @@ def failures_with(flags, target, folder):
     result = subprocess.run([folder / "samebit", "selftest"], capture_output=True, text=True)
     assert result.returncode == 1
     failures = re.findall(r"FAIL kernel '(.+)' on (\w+):", result.stdout)
-    assert {place for _, place in failures} == {target}
+    # A host that has avxvnni runs most of avx2's kernels under that name too.
+    assert {place.replace("avxvnni", "avx2") for _, place in failures} == {target}
     return {kernel for kernel, _ in failures}
 
 

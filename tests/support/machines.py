@@ -42,6 +42,7 @@ def host_target():
     features = set(Path("/proc/cpuinfo").read_text().split())
     needs = {
         "avx512": {"avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512cd", "avx512_vnni"},
+        "avxvnni": {"avx2", "fma", "f16c", "bmi2", "avx_vnni"},
         "avx2": {"avx2", "fma", "f16c", "bmi2"},
         "sse2": {"sse2"},
         "i8mm": {"asimddp", "i8mm"},

@@ -10,8 +10,7 @@
 
 namespace samebit::cpu::SAMEBIT_TARGET {
 
-#if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 && defined(__AVX512VNNI__)) || \
-    defined(SAMEBIT_HAS_SIGNED_BYTE_PRODUCTS)
+#if defined(SAMEBIT_VNNI_PRODUCT) || defined(SAMEBIT_HAS_SIGNED_BYTE_PRODUCTS)
 namespace {
 
 constexpr int kUnpackedSlots = kUnpackedTileRows * kUnpackedVectors;

@@ -221,14 +221,6 @@ constexpr Index kTermsInLine = kCacheLineBytes / sizeof(T);
 template <class T, class Vector>
 HWY_NOINLINE Vector take_line(const T* a, const T* b, Index stride, Vector chain) {
   using V = VectorsOf<T>;
-  // The hardware does not follow two vectors of this many streams.
-  if constexpr (constexpr Index kLanes = hn::MaxLanes(typename V::Tag());
-                kLanes > 8 && kCanTranspose) {
-#pragma GCC unroll 16
-    for (Index lane = 0; lane < kLanes; ++lane) {
-      prefetch<CacheLevel::kSecond>(address_of(b + lane * stride) + 6 * kCacheLineBytes);
-    }
-  }
 #pragma GCC unroll 4
   for (Index term = 0; term < kTermsInLine<T>; term += kTermsAtOnce<T>) {
     T rows[kTermsAtOnce<T> * V::kMostElements];

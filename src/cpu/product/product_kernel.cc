@@ -270,7 +270,8 @@ void install_product(Kernels& kernels) {
 #if SAMEBIT_CONVERTS_HALVES
   kernels.multiply_halves = multiply_halves;
 #endif
-  kernels.multiply_floats = multiply;
+  // Elsewhere emulated_kernel.cc takes its place, and naming it would only keep its code.
+  kernels.multiply_floats = SAMEBIT_EMULATES_FMA ? nullptr : multiply;
 }
 
 }  // namespace samebit::cpu::SAMEBIT_TARGET

@@ -46,8 +46,8 @@ void add_centres(const TileOperands& chunk, Index rows, Index width) {
   }
 }
 #else
-/// Below AVX-512, fewer rows leave registers for the operands, and for widening them if need be.
-constexpr int kByteTileRows = HWY_TARGET <= HWY_AVX3 ? 6 : (kHasByteProducts ? 5 : 4);
+/// Without VNNI, fewer rows leave registers for the operands, and for widening them if need be.
+constexpr int kByteTileRows = kHasByteProducts ? (HWY_ARCH_X86 ? 6 : 5) : 4;
 
 HWY_INLINE Integers add_word_products(Integers a, Integers b, Integers sum) {
   return add_byte_products(a, b, sum);

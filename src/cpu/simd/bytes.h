@@ -39,7 +39,14 @@ HWY_INLINE Integers add_signed_byte_products(Integers a, Integers b, Integers su
 inline constexpr bool kHasSignedByteProducts = false;
 #endif
 
-#if (HWY_TARGET <= HWY_AVX3 && defined(__AVX512VNNI__)) || defined(__ARM_FEATURE_MATMUL_INT8)
+#if HWY_TARGET <= HWY_AVX3 && defined(__AVX512VNNI__)
+#define SAMEBIT_VNNI_PRODUCT "vpdpbusd"
+#elif HWY_TARGET == HWY_AVX2 && defined(__AVXVNNI__)
+// Without the prefix, an assembler chooses AVX-512's encoding.
+#define SAMEBIT_VNNI_PRODUCT "%{vex%} vpdpbusd"
+#endif
+
+#if defined(SAMEBIT_VNNI_PRODUCT) || defined(__ARM_FEATURE_MATMUL_INT8)
 inline constexpr bool kHasByteProducts = true;
 #else
 /// Whether add_byte_products() is one instruction.
@@ -48,9 +55,9 @@ inline constexpr bool kHasByteProducts = false;
 
 /// In each lane, adds the exact dot product of a's four uint8 and b's four int8.
 HWY_INLINE Integers add_byte_products(Integers a, Integers b, Integers sum) {
-#if HWY_TARGET <= HWY_AVX3 && defined(__AVX512VNNI__)
+#ifdef SAMEBIT_VNNI_PRODUCT
   // Given the intrinsic, GCC 12 copies every accumulator to another register and back.
-  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  asm(SAMEBIT_VNNI_PRODUCT " %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
 #elif defined(__ARM_FEATURE_MATMUL_INT8)
   sum = Integers(vusdotq_s32(sum.raw, vreinterpretq_u8_s32(a.raw), vreinterpretq_s8_s32(b.raw)));
 #elif HWY_TARGET == HWY_SCALAR

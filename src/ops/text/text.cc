@@ -54,22 +54,21 @@ class StringSplit : public DynamicOperator {
 
   void run(Context& context) const override {
     const Tensor& input = context.input(0);
-    std::vector<std::string_view> all_parts;
+    const std::span<const std::string> texts = input.elements<std::string>();
     Ints counts;
     counts.reserve(input.size());
-    for (const std::string& text : stoppable(input.elements<std::string>(), 100)) {
+    StopMeter meter;
+    for (const std::string& text : stoppable(texts, 100)) {
       count_text(text.size());
-      const std::int64_t earlier = std::ssize(all_parts);
-      split(text, all_parts);
-      counts.push_back(std::ssize(all_parts) - earlier);
+      counts.push_back(0);
+      split(text, meter, [&](std::string_view /*part*/) { ++counts.back(); });
     }
     Shape shape = input.shape();
     shape.push_back(counts.empty() ? 0 : std::ranges::max(counts));
     Tensor parts(kString, shape);
-    auto next = all_parts.begin();
     for (const std::int64_t row : stoppable(input.size(), shape.back())) {
-      stoppable_copy(next, counts[row], parts.elements<std::string>().begin() + row * shape.back());
-      next += counts[row];
+      auto next = parts.elements<std::string>().begin() + row * shape.back();
+      split(texts[row], meter, [&](std::string_view part) { *next++ = part; });
     }
     context.set_output(0, std::move(parts));
     context.set_output(1, Tensor::of(input.shape(), counts));
@@ -84,8 +83,9 @@ class StringSplit : public DynamicOperator {
     return {std::ranges::find_if_not(text, kIsSpace), text.end()};
   }
 
-  /// Appends the text's parts.
-  void split(std::string_view text, std::vector<std::string_view>& parts) const {
+  /// Calls `take` with each of the text's parts.
+  template <class Take>
+  void split(std::string_view text, StopMeter& meter, const Take& take) const {
     const bool splits_words = delimiter_.empty();
     if (splits_words) {
       text = without_leading_spaces(text);
@@ -94,9 +94,7 @@ class StringSplit : public DynamicOperator {
       }
       text = {text.begin(), std::find_if_not(text.rbegin(), text.rend(), kIsSpace).base()};
     }
-    StopMeter meter;
     for (std::int64_t splits = 0; splits != most_splits_; ++splits) {
-      meter.add(1);
       const std::size_t end =
           splits_words
               ? static_cast<std::size_t>(std::ranges::find_if(text, kIsSpace) - text.begin())
@@ -104,11 +102,13 @@ class StringSplit : public DynamicOperator {
       if (end >= text.size()) {
         break;
       }
-      parts.push_back(text.substr(0, end));
+      meter.add(10 + static_cast<std::int64_t>(end));
+      take(text.substr(0, end));
       text = splits_words ? without_leading_spaces(text.substr(end))
                           : text.substr(end + delimiter_.size());
     }
-    parts.push_back(text);
+    meter.add(std::ssize(text));
+    take(text);
   }
 
   std::string delimiter_;
