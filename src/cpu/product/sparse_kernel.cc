@@ -23,9 +23,15 @@ constexpr Index kMostSparseRows = 72;
 /// With fewer rows, the time goes into fetching the weights either way.
 constexpr Index kFewestSparseRows = 12;
 
-/// Of 16 terms, how many must be 0. The two tiles break even at 5 with AVX2, and at about 7 with an
-/// emulated FMA. Other targets have more room for the dense tile, and their figure is cautious.
-constexpr Index kFewestZeros = HWY_TARGET == HWY_AVX2 ? 6 : (SAMEBIT_EMULATES_FMA ? 8 : 10);
+/// Of 16 terms, how many must be 0. The two tiles break even at 5 with AVX2, at 6 with AVX-512, and
+/// at about 7 with an emulated FMA. Other targets have not been measured, and their figure is
+/// cautious.
+constexpr Index kFewestZeros = [] {
+  if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) {
+    return HWY_TARGET == HWY_AVX2 ? 6 : 7;
+  }
+  return SAMEBIT_EMULATES_FMA ? 8 : 10;
+}();
 
 HWY_INLINE Index sparse_width() {
   return kSingleRowVectors * lanes();
