@@ -16,14 +16,16 @@ constexpr std::chrono::milliseconds kLongestTimeBetweenQuestions{200};
 
 thread_local Job* current_job = nullptr;
 
+/// The coarse clock is quicker to read, but up to two of the system's ticks late.
+bool has_passed(std::chrono::steady_clock::time_point deadline) {
+  constexpr std::chrono::milliseconds kLongestLag(25);
+  return coarse_time() + kLongestLag >= deadline && std::chrono::steady_clock::now() >= deadline;
+}
+
 }  // namespace
 
 Job::Job(Limit time_limit, const std::atomic<bool>* cancel, std::optional<Time> deadline)
     : cancel_(cancel), deadline_(deadline) {
-  // The coarse clock is late, and would let a short run start after its deadline.
-  if (deadline && *deadline <= std::chrono::steady_clock::now()) {
-    deadline_ = Time();
-  }
   if (const std::chrono::milliseconds allowed(limit(time_limit)); allowed.count() > 0) {
     const Time end = std::chrono::steady_clock::now() + allowed;
     if (!deadline_ || end < *deadline_) {
@@ -51,7 +53,7 @@ Job* Job::current() {
 
 bool Job::has_reason_to_stop() {
   if ((cancel_ != nullptr && cancel_->load(std::memory_order_relaxed)) ||
-      (deadline_ && coarse_time() >= *deadline_)) {
+      (deadline_ && has_passed(*deadline_))) {
     return true;
   }
   if (!is_interrupted_ || asker_ != std::this_thread::get_id()) {
@@ -87,7 +89,7 @@ void check_stop() {
   if (stopped == nullptr) {
     return;
   }
-  if (!stopped->deadline_ || coarse_time() < *stopped->deadline_) {
+  if (!stopped->deadline_ || !has_passed(*stopped->deadline_)) {
     fail(ErrorCode::kCancelled, "the run was cancelled");
   }
   if (stopped->time_limit_) {

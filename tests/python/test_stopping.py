@@ -29,7 +29,7 @@ def leaves_work_undone(run, threads):
 
 
 def stops_early(run, threads):
-    # The clock of deadlines is coarse, and the system may charge a run for moving pages.
+    # The system may charge a run for moving pages.
     return any(leaves_work_undone(run, threads) for _ in range(9))
 
 
@@ -37,9 +37,10 @@ def stops_early(run, threads):
 def test_a_deadline_cancels_the_node_before_its_work_is_done(name):
     for run in LongRun.on_each_back_end(CASES[name], WHOLE_RUN_SECONDS):
         for threads in (1, 2):
-            # One slow run while the case is sized leaves it too small to outlast its deadline.
+            # One slow run while the case is sized leaves it too small to outlast its deadline. On a
+            # virtual machine, a run is ten times as slow if its pages are new to the host.
             assert stops_early(run, threads) or stops_early(
-                LongRun(CASES[name], run.backend, WHOLE_RUN_SECONDS), threads
+                LongRun(CASES[name], run.backend, WHOLE_RUN_SECONDS, trials=3), threads
             ), (run.backend, threads)
 
 

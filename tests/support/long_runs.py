@@ -111,23 +111,27 @@ def _kernels_of(case: Case) -> set[str]:
 
 
 class LongRun:
-    """A case at the size at which one thread needs about `seconds` for it, or at its largest."""
+    """A case at the size at which one thread needs about `seconds` for it, or at its largest.
+    The quickest of `trials` runs counts."""
 
-    def __init__(self, case: Case, backend: str, seconds: float) -> None:
+    def __init__(self, case: Case, backend: str, seconds: float, trials: int = 1) -> None:
         self.backend = backend
         size = SMALLEST_SIZE
         while True:
             self._model, self.feed = case.build(size)
-            session = self.session(1)
-            start = time.process_time()
-            session.run(None, self.feed)
-            self.seconds = time.process_time() - start
+            self.seconds = min(self._time_a_first_run() for _ in range(trials))
             """The CPU time of a whole run."""
             if self.seconds > 0.7 * seconds or size == LARGEST_SIZE:
                 break
             # The work grows at most with the square of the size.
             shortfall = seconds / self.seconds
             size = min(round(size * max(math.sqrt(shortfall), min(shortfall, 2))), LARGEST_SIZE)
+
+    def _time_a_first_run(self) -> float:
+        session = self.session(1)
+        start = time.process_time()
+        session.run(None, self.feed)
+        return time.process_time() - start
 
     @staticmethod
     def on_each_back_end(case: Case, seconds: float) -> Iterator["LongRun"]:
