@@ -39,13 +39,24 @@ class alignas(kAlignment) RegionKernel {
     if (group_ != group) {
       take_group(group, region.rows);
     }
-    kernels_.start_sums(offsets_, sums);
     if (layout.is_depthwise()) {
+      kernels_.start_sums(offsets_, sums);
       kernels_.add_depthwise(patches_, product_.weights.words, layout.groups, sums);
       return sums;
     }
+    const bool shares_start = planner_ == nullptr && offsets_.row_zeros == nullptr &&
+                              offsets_.row_sums == nullptr && patches_.pieces > 0;
+    kernels_.start_sums(offsets_, shares_start ? SumRegion{start_.data(), region.row, 1,
+                                                           sums.first_column, region.columns}
+                                               : sums);
     for (Index place = 0; place < region.columns; place += format_.kernels().panel_width) {
-      add(format_.panel(product_.weights, group, column + place), region.rows, sums.sums + place);
+      const Panel panel = format_.panel(product_.weights, group, column + place);
+      if (planner_ != nullptr) {
+        planner_->add_panel(plan(), region.rows, panel, sums.sums + place);
+      } else {
+        kernels_.add_panel(patches_, region.rows, panel, shares_start ? &start_[place] : nullptr,
+                           sums.sums + place);
+      }
     }
     return sums;
   }
@@ -92,15 +103,9 @@ class alignas(kAlignment) RegionKernel {
     offsets_.row_sums = row_sums_.data();
   }
 
-  void add(const Panel& panel, Index rows, std::int32_t* sums) {
-    if (planner_ != nullptr) {
-      planner_->add_panel(plan(), rows, panel, sums);
-    } else {
-      kernels_.add_panel(patches_, rows, panel, sums);
-    }
-  }
-
   std::array<std::int32_t, kRegionRows * kRegionColumns> sums_;
+  /// What all rows start from, if that is the same.
+  std::array<std::int32_t, kRegionColumns> start_;
   std::array<const std::uint8_t*, kRegionRows> origins_;
   std::array<std::int32_t, kRegionRows> row_zeros_;
   std::array<std::int32_t, kRegionRows> row_sums_;

@@ -170,8 +170,10 @@ struct IntegerKernels {
   /// Sums each row's bytes, of which `adjacent_bytes` at a time lie end to end.
   void (*sum_rows)(const Patches& patches, Index rows, Index adjacent_bytes, std::int32_t* sums);
   void (*start_sums)(const SumOffsets& offsets, const SumRegion& region);
-  /// Adds to `rows` rows of a region, from the column at `sums` on.
-  void (*add_panel)(const Patches& patches, Index rows, const Panel& panel, std::int32_t* sums);
+  /// Adds to `rows` rows of a region, from the column at `sums` on. Given a `start`, and at least
+  /// one piece, every row starts from those sums instead of its own.
+  void (*add_panel)(const Patches& patches, Index rows, const Panel& panel,
+                    const std::int32_t* start, std::int32_t* sums);
   /// Column c takes byte c of each piece. `weights` has a row for each piece, and each fits 16
   /// bits. `patches.rows` must be valid up to the next multiple of four rows.
   void (*add_depthwise)(const Patches& patches, const std::int32_t* weights, Index stride,

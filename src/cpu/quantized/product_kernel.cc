@@ -17,6 +17,9 @@ constexpr Index kChunkWords = 256;
 struct TileOperands {
   Patches patches;
   const Word* weights;
+  /// What the sums start from, and the distance between its rows.
+  const std::int32_t* start;
+  Index start_stride;
   std::int32_t* sums;
   /// For each word, the tile prefetches from here and moves on by the step.
   std::uintptr_t upcoming;
@@ -65,7 +68,10 @@ HWY_INLINE Integers splat_word(const std::uint8_t* bytes) {
 // The sums are a parameter pack, with slots numbered as in simd/tile.h.
 template <int kVectors, std::size_t... kSlot>
 struct ByteTile {
-  static void run(const TileOperands& tile) { accumulate(tile, load(tile.sums + place(kSlot))...); }
+  static void run(const TileOperands& tile) {
+    accumulate(tile,
+               load(tile.start + Index{kSlot / kVectors} * tile.start_stride + column(kSlot))...);
+  }
 
   static HWY_INLINE Index column(std::size_t slot) {
     return static_cast<Index>(slot % kVectors) * lanes();
@@ -114,7 +120,8 @@ HWY_INLINE TileFunction find_tile(Index rows, Index vectors,
 
 /// Covers the rows with tiles of nearly equal height. Between them the tiles prefetch as many
 /// weights as they read, so that the next chunk arrives from memory while this one is computed.
-void add_panel(const Patches& patches, Index rows, const Panel& panel, std::int32_t* sums) {
+void add_panel(const Patches& patches, Index rows, const Panel& panel, const std::int32_t* start,
+               std::int32_t* sums) {
   const Index tiles = (rows + kByteTileRows - 1) / kByteTileRows;
   const Index taller_tiles = rows % tiles;
   const Index least_height = rows / tiles;
@@ -122,20 +129,26 @@ void add_panel(const Patches& patches, Index rows, const Panel& panel, std::int3
   const Index upcoming_step = (width * kBytesPerWord + tiles - 1) / tiles;
   for (Index first = 0; first < patches.pieces; first += kChunkWords) {
     const Index words = least(kChunkWords, patches.pieces - first);
-    TileOperands tile{.patches = {patches.rows, patches.shift, patches.offsets + first, words},
-                      .weights = panel.words + first * width,
-                      .sums = sums,
-                      .upcoming = address_of(panel.words + (first + words) * width),
-                      .upcoming_step = upcoming_step};
-    add_centres(tile, rows, width);
+    const bool shares_start = first == 0 && start != nullptr;
+    const TileOperands chunk{
+        .patches = {patches.rows, patches.shift, patches.offsets + first, words},
+        .weights = panel.words + first * width,
+        .start = shares_start ? start : sums,
+        .start_stride = shares_start ? 0 : kRegionColumns,
+        .sums = sums,
+        .upcoming = address_of(panel.words + (first + words) * width),
+        .upcoming_step = upcoming_step};
+    TileOperands tile = chunk;
     for (Index index = 0; index < tiles; ++index) {
       const Index height = least_height + (index < taller_tiles ? 1 : 0);
       find_tile(height, panel.vectors,
                 std::make_index_sequence<std::size_t{kByteTileRows} * kPanelVectors>())(tile);
       tile.patches.rows += height;
       tile.sums += height * kRegionColumns;
+      tile.start += height * tile.start_stride;
       tile.upcoming += upcoming_step * words;
     }
+    add_centres(chunk, rows, width);
   }
 }
 
