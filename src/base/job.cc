@@ -26,6 +26,10 @@ bool has_passed(std::chrono::steady_clock::time_point deadline) {
 
 Job::Job(Limit time_limit, const std::atomic<bool>* cancel, std::optional<Time> deadline)
     : cancel_(cancel), deadline_(deadline) {
+  // However late the coarse clock is, a run must not start after its deadline.
+  if (deadline && *deadline <= std::chrono::steady_clock::now()) {
+    deadline_ = Time();
+  }
   if (const std::chrono::milliseconds allowed(limit(time_limit)); allowed.count() > 0) {
     const Time end = std::chrono::steady_clock::now() + allowed;
     if (!deadline_ || end < *deadline_) {

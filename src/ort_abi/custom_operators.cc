@@ -256,8 +256,8 @@ std::shared_ptr<const Environment> environment_with(const OrtSessionOptions& opt
     }
     const OrtKernelInfo info = {
         .domain = node.domain, .op_type = node.op_type, .entries = options.entries};
-    const auto create = [candidates = candidates, info](ops::Setup& setup) {
-      return std::make_unique<CustomOperator>(setup, choose(candidates, setup), info);
+    const auto create = [versions = candidates, info](ops::Setup& setup) {
+      return std::make_unique<CustomOperator>(setup, choose(versions, setup), info);
     };
     environment->registry.add_entry(qualified_op_type(node),
                                     {.create = create, .upgrade = hide_from_fusions});

@@ -529,6 +529,8 @@ add(
     then="Size",
 )
 add("StringSplit", lambda n: [texts(1, "a " * (n // 8))], outputs=2, then="Size")
+add("StringSplit", lambda n: [texts(n // 64, "a b")], "short rows", outputs=2, then="Size")
+add("StringSplit", lambda n: [texts(n // 4096, " " * 4096)], "blanks", outputs=2, then="Size")
 add("StringNormalizer", lambda n: [texts(1, "a" * n)], then="Size", case_change_action="UPPER")
 add("RegexFullMatch", lambda n: [texts(n // 4096, "ab" * 2048)], pattern="(a|b)*")
 add("RegexFullMatch", lambda n: [texts(1, "ab" * min(n // 2, 2**21))], "one text", pattern="(a|b)*")

@@ -9,6 +9,8 @@
 
 namespace samebit::ops {
 namespace {
+// Keeps the names of these inputs and outputs apart from those of the other attention operators.
+namespace standard {
 
 enum Input : std::size_t { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kKeyLengths };
 enum Output : std::size_t { kResult, kPresentKey, kPresentValue, kScores };
@@ -204,11 +206,12 @@ class FlexAttention : public DynamicOperator {
   std::optional<Modifier> weight_modifier_;
 };
 
+}  // namespace standard
 }  // namespace
 
 void register_attention(Registry& registry) {
-  registry.add<Attention>("Attention");
-  registry.add<FlexAttention>("ai.onnx.preview.FlexAttention");
+  registry.add<standard::Attention>("Attention");
+  registry.add<standard::FlexAttention>("ai.onnx.preview.FlexAttention");
 }
 
 }  // namespace samebit::ops

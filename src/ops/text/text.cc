@@ -86,6 +86,7 @@ class StringSplit : public DynamicOperator {
   /// Calls `take` with each of the text's parts.
   template <class Take>
   void split(std::string_view text, StopMeter& meter, const Take& take) const {
+    meter.add(std::ssize(text));
     const bool splits_words = delimiter_.empty();
     if (splits_words) {
       text = without_leading_spaces(text);
@@ -107,7 +108,6 @@ class StringSplit : public DynamicOperator {
       text = splits_words ? without_leading_spaces(text.substr(end))
                           : text.substr(end + delimiter_.size());
     }
-    meter.add(std::ssize(text));
     take(text);
   }
 
