@@ -7,12 +7,14 @@ namespace {
 
 constexpr float kInfinity = __builtin_inff();
 
+/// Adding this rounds to a whole number, and leaves that number in the low bits.
+constexpr float kRounder = 0x1.8p23F;
+
 /// The byte is the low one of each lane.
 HWY_INLINE Integers round_quotient(Floats quotient, Floats low, Floats high, Integers zero_point) {
   const Floats bounded = smaller(larger(quotient, low), high);
-  // Adding this rounds to a whole number, and leaves that number in the low bits.
   const Floats rounded =
-      Lanes::add(hn::IfThenZeroElse(Lanes::is_nan(quotient), bounded), Lanes::splat(0x1.8p23F));
+      Lanes::add(hn::IfThenZeroElse(Lanes::is_nan(quotient), bounded), Lanes::splat(kRounder));
   return Lanes::add_int(Lanes::bits(rounded), zero_point);
 }
 
@@ -26,24 +28,24 @@ HWY_INLINE void quantize_vector(Floats x, const Quantization& to, std::uint8_t* 
 /// Quantizes from an estimate of the quotient, which spares the division. An estimate gives the
 /// right byte unless it is within its error of a tie; only then are its vectors computed exactly.
 ///
-/// The estimate includes origin(), which puts it between 512 and 1024. Its low 14 bits are then its
-/// distance above a point just below a tie, and the next 8 bits are the byte.
+/// An estimate is the quotient times kOne, plus origin(). As an integer, its high half then counts
+/// from the lowest byte, and its low half is its distance above a point just below a tie.
 class Estimates {
  public:
+  static constexpr float kOne = 0x1p16F;
+
   /// `reach` bounds each term of a quotient that does not saturate. The definition and an estimate
-  /// together round at most ten numbers of that size, and four below 1024.
+  /// together round at most ten numbers of that size and four of up to 257, and truncate once.
   Estimates(const Quantization& to, float reach) : to_(to) {
-    const float error = (10 * reach + 4 * 1024) * 0x1p-24F;
-    // With no bits to test, every vector counts as near a tie.
-    float margin = 0;
-    if (error < 0x1p-7F && are_moderate(Lanes::splat(to.scale))) {
-      const int bits = 32 - __builtin_clz(static_cast<unsigned>(error / kUnit));
-      margin = static_cast<float>(1 << bits) * kUnit;
-      far_bits_ = (1 << kFractionBits) - (2 << bits);
-    }
-    origin_ = 768.5F + static_cast<float>(to.zero_point) + margin;
-    low_ = origin_ + to.low;
-    high_ = origin_ + to.high;
+    const float error = (10 * reach + 4 * 257) * 0x1p-24F * kOne + 1;
+    const float lowest = to.low + kRounder - kRounder;
+    is_usable_ = error < kOne / 128 && are_moderate(Lanes::splat(to.scale));
+    // An even margin keeps the origin exact.
+    const int margin = is_usable_ ? static_cast<int>(error / 2 + 1) * 2 : 0;
+    origin_ = (0.5F - lowest) * kOne + static_cast<float>(margin);
+    bytes_ = {.window = 2 * margin,
+              .first = static_cast<int>(lowest) + to.zero_point,
+              .most_steps = static_cast<int>(to.high + kRounder - kRounder - lowest)};
   }
 
   /// Products and quotients of such scales neither overflow nor underflow.
@@ -54,49 +56,40 @@ class Estimates {
 
   float origin() const { return origin_; }
 
-  /// Both functions take the place and the length of a vector. `exact` gives the numbers to be
-  /// quantized. Four vectors at a time share one test and one store.
+  /// Stores `length` bytes in each of `rows` rows. `estimate` takes a vector's row and place.
+  /// `exact` takes its length too, and gives the numbers to be quantized. Neither may read
+  /// `output`.
   template <class Estimate, class Exact>
-  HWY_INLINE void store(Index length, std::uint8_t* output, const Estimate& estimate,
-                        const Exact& exact) const {
-    const Integers far_bits = Lanes::splat_int(far_bits_);
-    const auto bits_at = [&](Index place, Index count) __attribute__((always_inline)) {
-      return Lanes::bits(
-          smaller(larger(estimate(place, count), Lanes::splat(low_)), Lanes::splat(high_)));
-    };
-    const auto nearest = [&](Integers a, Integers b) {
-      return hn::Min(hn::And(a, far_bits), hn::And(b, far_bits));
+  HWY_INLINE void store(Index rows, Index length, std::uint8_t* output, Index stride,
+                        const Estimate& estimate, const Exact& exact) const {
+    const auto store_exactly = [&](Index row, Index first, Index count) {
+      for_vectors(count, [&](Index index, Index own) {
+        quantize_vector(exact(row, first + index, own), to_, output + row * stride + first + index,
+                        own);
+      });
     };
     Index place = 0;
-    for (; place + 4 * lanes() <= length; place += 4 * lanes()) {
-      const Integers a = bits_at(place, lanes());
-      const Integers b = bits_at(place + lanes(), lanes());
-      const Integers c = bits_at(place + 2 * lanes(), lanes());
-      const Integers d = bits_at(place + 3 * lanes(), lanes());
-      if (HWY_LIKELY(has_no_zero(hn::Min(nearest(a, b), nearest(c, d))))) {
-        store_low_bytes(hn::ShiftRight<kFractionBits>(a), hn::ShiftRight<kFractionBits>(b),
-                        hn::ShiftRight<kFractionBits>(c), hn::ShiftRight<kFractionBits>(d),
-                        output + place);
-        continue;
-      }
-      for (Index own = place; own < place + 4 * lanes(); own += lanes()) {
-        quantize_vector(exact(own, lanes()), to_, output + own, lanes());
+    for (; is_usable_ && place + 4 * lanes() <= length; place += 4 * lanes()) {
+      for (Index row = 0; row < rows; ++row) {
+        const auto fixed = [&](Index vector) __attribute__((always_inline)) {
+          return to_fixed_point(estimate(row, place + vector * lanes()));
+        };
+        if (HWY_UNLIKELY(!store_fixed_point(fixed(0), fixed(1), fixed(2), fixed(3), bytes_,
+                                            output + row * stride + place))) {
+          store_exactly(row, place, 4 * lanes());
+        }
       }
     }
-    for_vectors(length - place, [&](Index index, Index count) {
-      quantize_vector(exact(place + index, count), to_, output + place + index, count);
-    });
+    for (Index row = 0; place < length && row < rows; ++row) {
+      store_exactly(row, place, length - place);
+    }
   }
 
  private:
-  static constexpr int kFractionBits = 14;
-  static constexpr float kUnit = 0x1p-14F;
-
   Quantization to_;
+  bool is_usable_;
   float origin_;
-  float low_;
-  float high_;
-  std::int32_t far_bits_ = 0;
+  FixedPointBytes bytes_;
 };
 
 HWY_INLINE Floats dequantize_vector(const std::uint8_t* input, const Dequantization& from,
@@ -123,14 +116,19 @@ HWY_FLATTEN void quantize(const float* input, Index length, Quantization quantiz
   // NaN gives the zero point. An estimate takes it as 0, which must then be within the bounds.
   const Estimates estimates(quantization,
                             quantization.low <= 0 && quantization.high >= 0 ? 256 : kInfinity);
-  const float reciprocal = 1 / quantization.scale;
-  const auto exact = [&](Index place, Index count) { return load(input + place, count); };
-  const auto estimate = [&](Index place, Index count) {
-    const Floats x = exact(place, count);
-    return estimate_multiply_add(hn::IfThenZeroElse(Lanes::is_nan(x), x), Lanes::splat(reciprocal),
-                                 Lanes::splat(estimates.origin()));
+  const float reciprocal = Estimates::kOne / quantization.scale;
+  const auto exact = [&](Index /*row*/, Index place, Index count) {
+    return load(input + place, count);
   };
-  estimates.store(length, output, estimate, exact);
+  const auto estimate = [&](Index row, Index place) {
+    const Floats x = exact(row, place, lanes());
+    const Floats guess =
+        estimate_multiply_add(hn::IfThenZeroElse(Lanes::is_nan(x), x), Lanes::splat(reciprocal),
+                              Lanes::splat(estimates.origin()));
+    // Huge numbers, such as those of a mask, would otherwise count as near a tie.
+    return smaller(larger(guess, Lanes::splat(-1)), Lanes::splat(256.5F * Estimates::kOne));
+  };
+  estimates.store(1, length, output, 0, estimate, exact);
 }
 
 HWY_FLATTEN void dequantize(const std::uint8_t* input, Index length, Dequantization dequantization,
@@ -174,18 +172,19 @@ HWY_FLATTEN void combine_rows(const ByteCombination& given, const std::uint8_t* 
                               const std::uint8_t* b_rows, Index rows, Index columns,
                               std::uint8_t* output) {
   const ByteCombination how = given;  // A copy, which stores cannot alias.
-  const float a_factor = how.from_a.scale / how.to.scale;
+  const float a_factor = how.from_a.scale / how.to.scale * Estimates::kOne;
   const float b_factor =
-      kMultiplies ? a_factor * how.from_b.scale : how.from_b.scale / how.to.scale;
-  const bool is_bounded = Estimates::are_moderate(Lanes::splat(how.from_a.scale)) &&
+      kMultiplies ? a_factor * how.from_b.scale : how.from_b.scale / how.to.scale * Estimates::kOne;
+  const bool is_bounded = b_factor < kInfinity &&
+                          Estimates::are_moderate(Lanes::splat(how.from_a.scale)) &&
                           Estimates::are_moderate(Lanes::splat(how.from_b.scale));
-  const float reach = kMultiplies ? 256 : 255 * (a_factor + b_factor);
+  const float reach = kMultiplies ? 256 : 255 * (a_factor + b_factor) / Estimates::kOne;
   const Estimates estimates(how.to, is_bounded ? reach : kInfinity);
   const auto start =
       static_cast<float>(estimates.origin() - double{a_factor} * how.from_a.zero_point -
                          double{b_factor} * how.from_b.zero_point);
-  const auto term = [](const std::uint8_t* bytes, const Dequantization& from, Index count) {
-    const Integers loaded = load_bytes(bytes, count);
+  const auto term = [](const std::uint8_t* bytes, const Dequantization& from) {
+    const Integers loaded = load_bytes(bytes);
     const Integers number = kFlips ? hn::Xor(loaded, Lanes::splat_int(from.flip)) : loaded;
     return Lanes::to_float(kMultiplies ? Lanes::sub_int(number, Lanes::splat_int(from.zero_point))
                                        : number);
@@ -199,16 +198,16 @@ HWY_FLATTEN void combine_rows(const ByteCombination& given, const std::uint8_t* 
       __builtin_memset(copies, *b, sizeof(copies));
       b = copies;
     }
-    const auto estimate = [&](Index place, Index count) {
-      const Floats x = term(a + place, how.from_a, count);
-      const Floats y = term(b + (place & b_places), how.from_b, count);
+    const auto estimate = [&](Index /*row*/, Index place) {
+      const Floats x = term(a + place, how.from_a);
+      const Floats y = term(b + (place & b_places), how.from_b);
       return kMultiplies ? estimate_multiply_add(Lanes::mul(x, y), Lanes::splat(b_factor),
                                                  Lanes::splat(estimates.origin()))
                          : estimate_multiply_add(x, Lanes::splat(a_factor),
                                                  estimate_multiply_add(y, Lanes::splat(b_factor),
                                                                        Lanes::splat(start)));
     };
-    estimates.store(columns, output, estimate, [&](Index place, Index count) {
+    estimates.store(1, columns, output, 0, estimate, [&](Index /*row*/, Index place, Index count) {
       const Floats x = dequantize_vector(a + place, how.from_a, count);
       const Floats y = dequantize_vector(b + (place & b_places), how.from_b, count);
       return kMultiplies ? Lanes::mul(x, y) : Lanes::add(x, y);
@@ -306,40 +305,41 @@ HWY_FLATTEN void store_quantized(const SumRegion& source, const Rows& scale, con
   float starts[kRegionColumns];
   bool is_bounded = true;
   Floats shifts = Lanes::splat(0);
+  prefetch_next_columns(scale.data, region);
+  const Floats unit = Lanes::splat(quantization.scale / Estimates::kOne);
   for_vectors(region.columns, [&](Index place, Index count) {
     const Index column = region.first_column + place;
     const Floats given = first_lanes(count, load(scale, 0, column, count), Lanes::splat(1));
     store(given, scales + place);
-    store(Lanes::div(given, Lanes::splat(quantization.scale)), factors + place);
+    store(Lanes::div(given, unit), factors + place);
     // Adding 0 changes only the sign of a zero, which quantization loses.
     const Floats addends = bias.data == nullptr
                                ? Lanes::splat(0)
                                : first_lanes(count, load(bias, 0, column, count), Lanes::splat(0));
     store(addends, biases + place);
-    const Floats steps = Lanes::div(addends, Lanes::splat(quantization.scale));
+    const Floats steps = Lanes::div(addends, unit);
     store(steps, starts + place);
     shifts = larger(shifts, hn::Abs(steps));
     is_bounded = is_bounded && Estimates::are_moderate(given) &&
                  hn::AllFalse(FloatTag(), Lanes::is_nan(steps));
   });
   // Beyond 256 the byte is saturated, unless the bias cancels that much more of the product.
-  const Estimates estimates(quantization, is_bounded ? 256 + largest_lane(shifts) : kInfinity);
+  const Estimates estimates(quantization,
+                            is_bounded ? 256 + largest_lane(shifts) / Estimates::kOne : kInfinity);
   for_vectors(region.columns, [&](Index place, Index /*count*/) {
     store(Lanes::add(load(starts + place), Lanes::splat(estimates.origin())), starts + place);
   });
-  for (Index row = 0; row < region.rows; ++row) {
-    const auto sums = [&, own = region.sums + row * kRegionColumns](Index place) {
-      return Lanes::to_float(load(own + place));
-    };
-    estimates.store(
-        region.columns, output + (region.first_row + row) * stride + region.first_column,
-        [&](Index place, Index /*count*/) {
-          return estimate_multiply_add(sums(place), load(factors + place), load(starts + place));
-        },
-        [&](Index place, Index /*count*/) {
-          return Lanes::add(Lanes::mul(sums(place), load(scales + place)), load(biases + place));
-        });
-  }
+  const auto sums = [&](Index row, Index place) {
+    return Lanes::to_float(load(region.sums + row * kRegionColumns + place));
+  };
+  estimates.store(
+      region.rows, region.columns, output + region.first_row * stride + region.first_column, stride,
+      [&](Index row, Index place) {
+        return estimate_multiply_add(sums(row, place), load(factors + place), load(starts + place));
+      },
+      [&](Index row, Index place, Index /*count*/) {
+        return Lanes::add(Lanes::mul(sums(row, place), load(scales + place)), load(biases + place));
+      });
 }
 
 }  // namespace

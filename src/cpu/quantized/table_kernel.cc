@@ -31,6 +31,8 @@ void sum_rows(const Patches& given, Index rows, Index adjacent_bytes, std::int32
 void start_sums(const SumOffsets& given, const SumRegion& region) {
   const SumOffsets offsets = given;  // A copy, which stores cannot alias.
   const Index rows = region.rows;
+  prefetch_next_columns(offsets.bias, region);
+  prefetch_next_columns(offsets.column_sums, region);
   for (Index column = 0; column < region.columns; column += lanes()) {
     std::int32_t* sums = region.sums + column;
     const Index first = region.first_column + column;

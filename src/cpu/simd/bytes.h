@@ -2,6 +2,7 @@
 // table.
 #pragma once
 
+#include "base/address.h"
 #include "cpu/quantized/kernels.h"
 #include "cpu/simd/common.h"
 
@@ -83,8 +84,13 @@ HWY_INLINE Floats estimate_multiply_add(Floats a, Floats b, Floats c) {
   return HWY_ARCH_WASM && !SAMEBIT_EMULATES_FMA ? Lanes::fma(a, b, c) : hn::MulAdd(a, b, c);
 }
 
-HWY_INLINE bool has_no_zero(Integers a) {
-  return hn::AllFalse(IntTag(), hn::Eq(a, hn::Zero(IntTag())));
+/// Asks for the next region's part of an array that has a word for each column, and may be null.
+/// Like the weights, such an array has left the cache since the last run.
+HWY_INLINE void prefetch_next_columns(const void* by_column, const SumRegion& region) {
+  if (by_column != nullptr) {
+    prefetch_range(address_of(by_column) + (region.first_column + region.columns) * kBytesPerWord,
+                   kRegionColumns * kBytesPerWord);
+  }
 }
 
 /// Words at any address.
@@ -111,26 +117,65 @@ HWY_INLINE void store_low_bytes(Integers vector, std::uint8_t* target, Index cou
         target, count);
 }
 
-/// Stores the low bytes of four vectors, one after another.
-HWY_INLINE void store_low_bytes(Integers a, Integers b, Integers c, Integers d,
-                                std::uint8_t* target) {
-#if HWY_TARGET == HWY_AVX2
-  // Packing works within each half of a vector, so one permutation puts the words in order.
-  const hn::Repartition<std::int16_t, IntTag> shorts;
-  const auto pack = [&](Integers first, Integers second) {
-    const Integers mask = Lanes::splat_int(0xFF);
-    return hn::ReorderDemote2To(shorts, hn::And(first, mask), hn::And(second, mask));
-  };
-  const auto bytes =
-      hn::ReorderDemote2To(hn::Repartition<std::uint8_t, IntTag>(), pack(a, b), pack(c, d));
-  static constexpr std::int32_t kOrder[] = {0, 4, 1, 5, 2, 6, 3, 7};
-  store(hn::TableLookupLanes(hn::BitCast(IntTag(), bytes), hn::SetTableIndices(IntTag(), kOrder)),
-        reinterpret_cast<Word*>(target));
+/// Truncates. A number out of range saturates, or else becomes one whose low half is 0.
+HWY_INLINE Integers to_fixed_point(Floats x) {
+  return HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR ? hn::ConvertInRangeTo(IntTag(), x)
+                                                  : hn::ConvertTo(IntTag(), x);
+}
+
+/// How integers with 16 bits of fraction become bytes.
+struct FixedPointBytes {
+  /// A fraction below this is refused.
+  std::int32_t window;
+  /// The whole part is clamped between 0 and `most_steps`, and added to `first`.
+  std::int32_t first;
+  std::int32_t most_steps;
+};
+
+/// Stores the bytes of four vectors, one after another. False if it refuses any of the numbers.
+HWY_INLINE bool store_fixed_point(Integers a, Integers b, Integers c, Integers d,
+                                  const FixedPointBytes& how, std::uint8_t* target) {
+#if HWY_TARGET == HWY_SCALAR
+  for (const Integers number : {a, b, c, d}) {
+    if ((number.raw & 0xFFFF) < how.window) {
+      return false;
+    }
+    *target++ =
+        static_cast<std::uint8_t>(how.first + least(greatest(number.raw >> 16, 0), how.most_steps));
+  }
+  return true;
 #else
-  store_low_bytes(a, target, lanes());
-  store_low_bytes(b, target + lanes(), lanes());
-  store_low_bytes(c, target + 2 * lanes(), lanes());
-  store_low_bytes(d, target + 3 * lanes(), lanes());
+  const hn::Repartition<std::uint16_t, IntTag> halves;
+  const hn::Repartition<std::int16_t, IntTag> shorts;
+  const hn::Repartition<std::uint8_t, IntTag> bytes;
+  const auto lesser = [&](Integers x, Integers y) {
+    return hn::Min(hn::BitCast(halves, x), hn::BitCast(halves, y));
+  };
+  const auto shortfall = hn::SaturatedSub(hn::BitCast(halves, Lanes::splat_int(how.window)),
+                                          hn::Min(lesser(a, b), lesser(c, d)));
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  // Packing works within each 128 bits of a vector, so one permutation puts the words in order.
+  const auto pack = [](auto tag, auto x, auto y) { return hn::ReorderDemote2To(tag, x, y); };
+#else
+  const auto pack = [](auto tag, auto x, auto y) { return hn::OrderedDemote2To(tag, x, y); };
+#endif
+  const auto wholes = [&](Integers x, Integers y) {
+    return pack(shorts, hn::ShiftRight<16>(x), hn::ShiftRight<16>(y));
+  };
+  auto packed = pack(bytes, wholes(a, b), wholes(c, d));
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+#if HWY_TARGET == HWY_AVX2
+  static constexpr std::int32_t kOrder[] = {0, 4, 1, 5, 2, 6, 3, 7};
+#else
+  static constexpr std::int32_t kOrder[] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+#endif
+  packed = hn::BitCast(bytes, hn::TableLookupLanes(hn::BitCast(IntTag(), packed),
+                                                   hn::SetTableIndices(IntTag(), kOrder)));
+#endif
+  hn::StoreU(hn::Add(hn::Min(packed, hn::Set(bytes, static_cast<std::uint8_t>(how.most_steps))),
+                     hn::Set(bytes, static_cast<std::uint8_t>(how.first))),
+             bytes, target);
+  return hn::AllTrue(IntTag(), hn::Eq(hn::BitCast(IntTag(), shortfall), hn::Zero(IntTag())));
 #endif
 }
 
