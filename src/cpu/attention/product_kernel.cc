@@ -195,8 +195,8 @@ void pack_streamed(const StreamedKeys& given) {
                 (is_in_whole_chunk ? interleaved(offset) + offset % kStreamedPieceBytes : offset),
             step_bytes);
       }
-      transpose_four(reinterpret_cast<const char*>(source + element), streamed.size,
-                     target + element * width, width);
+      transpose_runs<1>(reinterpret_cast<const char*>(source + element), streamed.size,
+                        target + element * width, width);
     }
   }
 }

@@ -3,6 +3,7 @@
 // at a time is copied to the stack.
 
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include "base/address.h"
@@ -120,16 +121,13 @@ HWY_INLINE void multiply_panel(const StridedBlock& block, const Panel<T>& panel)
 template <class T>
 constexpr Index kTermsAtOnce = 16 / sizeof(T);
 
-/// Turns kTermsAtOnce adjacent terms of a vector's columns into as many rows.
-template <class T>
+/// Turns kRuns times kTermsAtOnce adjacent terms of a vector's columns into as many rows.
+template <int kRuns, class T>
 HWY_INLINE void transpose_terms(const T* source, Index source_stride, T* target,
                                 Index target_stride) {
-  const auto* bytes = reinterpret_cast<const char*>(source);
-  if constexpr (sizeof(T) == sizeof(float)) {
-    transpose_four(bytes, source_stride, reinterpret_cast<float*>(target), target_stride);
-  } else {
-    transpose_two(bytes, source_stride, reinterpret_cast<double*>(target), target_stride);
-  }
+  using Bits = std::conditional_t<sizeof(T) == sizeof(float), float, double>;
+  transpose_runs<kRuns>(reinterpret_cast<const char*>(source), source_stride,
+                        reinterpret_cast<Bits*>(target), target_stride);
 }
 
 /// Copies `count` columns, at most a vector's, to rows that lie `stride` apart. Other lanes get 0.
@@ -149,7 +147,7 @@ HWY_INLINE void pack_vector(const StridedBlock& block, const T* source, Index co
     }
   } else if (kCanTranspose && term_stride == 1 && count == V::width()) {
     for (; term + kTermsAtOnce<T> <= depth; term += kTermsAtOnce<T>) {
-      transpose_terms(source + term, column_stride, target + term * stride, stride);
+      transpose_terms<1>(source + term, column_stride, target + term * stride, stride);
     }
   }
   for (; term < depth; ++term) {
@@ -221,12 +219,15 @@ constexpr Index kTermsInLine = kCacheLineBytes / sizeof(T);
 template <class T, class Vector>
 HWY_NOINLINE Vector take_line(const T* a, const T* b, Index stride, Vector chain) {
   using V = VectorsOf<T>;
+  // With fewer lanes the cache holds all the columns' lines, and the registers do not.
+  constexpr int kRuns = hn::MaxLanes(FloatTag()) < 16 ? 1 : kTermsInLine<T> / kTermsAtOnce<T>;
+  constexpr Index kTerms = kRuns * kTermsAtOnce<T>;
 #pragma GCC unroll 4
-  for (Index term = 0; term < kTermsInLine<T>; term += kTermsAtOnce<T>) {
-    T rows[kTermsAtOnce<T> * V::kMostElements];
-    transpose_terms(b + term, stride, rows, V::width());
-#pragma GCC unroll 4
-    for (Index row = 0; row < kTermsAtOnce<T>; ++row) {
+  for (Index term = 0; term < kTermsInLine<T>; term += kTerms) {
+    T rows[kTerms * V::kMostElements];
+    transpose_terms<kRuns>(b + term, stride, rows, V::width());
+#pragma GCC unroll 16
+    for (Index row = 0; row < kTerms; ++row) {
       chain = V::multiply_add(a[term + row], V::load(rows + row * V::width()), chain);
     }
   }

@@ -41,8 +41,8 @@ HWY_INLINE void pack_panel(const Source& source, Index first_row, Index last_row
     Index row = first_row;
     if (source.row_stride == 1 && count == lanes()) {
       for (; kCanTranspose && row + 4 <= last_row; row += 4) {
-        transpose_four(source.at(row, first + column), source.column_stride,
-                       panel + row * width + column, width);
+        transpose_runs<1>(source.at(row, first + column), source.column_stride,
+                          panel + row * width + column, width);
       }
     }
     for (; row < last_row; ++row) {

@@ -23,10 +23,9 @@ HWY_INLINE hn::Vec<Tag> load_misaligned(const char* source, Tag tag = Tag()) {
 #if HWY_TARGET == HWY_SCALAR || HWY_HAVE_SCALABLE
 inline constexpr bool kCanTranspose = false;
 
-HWY_INLINE void transpose_four(const char* /*source*/, Index /*source_stride*/, float* /*target*/,
+template <int kRuns, class T>
+HWY_INLINE void transpose_runs(const char* /*source*/, Index /*source_stride*/, T* /*target*/,
                                Index /*target_stride*/) {}
-HWY_INLINE void transpose_two(const char* /*source*/, Index /*source_stride*/, double* /*target*/,
-                              Index /*target_stride*/) {}
 #else
 inline constexpr bool kCanTranspose = true;
 
@@ -43,16 +42,10 @@ HWY_INLINE hn::Vec<Tag> load_fours(Tag tag, const char* source, Index distance) 
   }
 }
 
-/// Reads four floats from each of lanes() rows, and writes them as four rows of one vector.
-HWY_INLINE void transpose_four(const char* source, Index source_stride, float* target,
-                               Index target_stride) {
+/// Transposes the squares that lie in each 128 bits of the four vectors.
+HWY_INLINE void store_transposed(const Floats (&runs)[4], float* target, Index target_stride) {
   const FloatTag tag;
   const hn::Repartition<double, FloatTag> pairs;
-  const Index row = source_stride * Index{sizeof(float)};
-  const Floats first = load_fours(tag, source, 4 * row);
-  const Floats second = load_fours(tag, source + row, 4 * row);
-  const Floats third = load_fours(tag, source + 2 * row, 4 * row);
-  const Floats fourth = load_fours(tag, source + 3 * row, 4 * row);
   const auto store_two = [&](Floats left, Floats right, float* rows) {
     const auto left_pairs = hn::BitCast(pairs, left);
     const auto right_pairs = hn::BitCast(pairs, right);
@@ -60,21 +53,41 @@ HWY_INLINE void transpose_four(const char* source, Index source_stride, float* t
     store(hn::BitCast(tag, hn::InterleaveUpper(pairs, left_pairs, right_pairs)),
           rows + target_stride);
   };
-  store_two(hn::InterleaveLower(tag, first, second), hn::InterleaveLower(tag, third, fourth),
+  store_two(hn::InterleaveLower(tag, runs[0], runs[1]), hn::InterleaveLower(tag, runs[2], runs[3]),
             target);
-  store_two(hn::InterleaveUpper(tag, first, second), hn::InterleaveUpper(tag, third, fourth),
+  store_two(hn::InterleaveUpper(tag, runs[0], runs[1]), hn::InterleaveUpper(tag, runs[2], runs[3]),
             target + 2 * target_stride);
 }
 
-/// As transpose_four(), for two elements of eight bytes from each row.
-HWY_INLINE void transpose_two(const char* source, Index source_stride, double* target,
-                              Index target_stride) {
+HWY_INLINE void store_transposed(const Floats (&runs)[2], double* target, Index target_stride) {
   const hn::Repartition<double, FloatTag> tag;
-  const Index row = source_stride * Index{sizeof(double)};
-  const auto even = hn::BitCast(tag, load_fours(FloatTag(), source, 2 * row));
-  const auto odd = hn::BitCast(tag, load_fours(FloatTag(), source + row, 2 * row));
+  const auto even = hn::BitCast(tag, runs[0]);
+  const auto odd = hn::BitCast(tag, runs[1]);
   hn::StoreU(hn::InterleaveLower(tag, even, odd), tag, target);
   hn::StoreU(hn::InterleaveUpper(tag, even, odd), tag, target + target_stride);
+}
+
+/// Reads kRuns times 16 bytes from as many rows as a vector has elements, and writes them as rows
+/// of one vector. It finishes a few rows before it starts the next, since one set of the cache
+/// cannot hold them all if they lie whole pages apart.
+template <int kRuns, class T>
+HWY_INLINE void transpose_runs(const char* source, Index source_stride, T* target,
+                               Index target_stride) {
+  constexpr int kLength = 16 / sizeof(T);
+  const Index row_bytes = source_stride * Index{sizeof(T)};
+  Floats runs[kRuns][kLength];
+#pragma GCC unroll 4
+  for (int row = 0; row < kLength; ++row) {
+#pragma GCC unroll 4
+    for (int run = 0; run < kRuns; ++run) {
+      runs[run][row] =
+          load_fours(FloatTag(), source + row * row_bytes + run * 16, kLength * row_bytes);
+    }
+  }
+#pragma GCC unroll 4
+  for (int run = 0; run < kRuns; ++run) {
+    store_transposed(runs[run], target + run * kLength * target_stride, target_stride);
+  }
 }
 #endif
 
