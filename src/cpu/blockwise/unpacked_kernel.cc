@@ -1,8 +1,9 @@
 // 4-bit weights times many quantized rows, on targets that multiply four bytes in one instruction.
 // Two vectors of a panel's columns are unpacked into bytes once, and all rows then pass them.
 //
-// A tile is 6 rows by 2 vectors. Its 12 integer sums hide the products' latency, and its 12 float
-// sums still fit beside them. So a block of 32 terms costs a sum 8 products and 3 other operations.
+// A tile is 6 rows by 2 vectors. Its 12 integer sums hide the products' latency, and a block of 32
+// terms costs each of them 8 products and 3 other operations. With 32 registers its 12 float sums
+// fit beside them; AVX-VNNI has 16, and keeps those on the stack.
 
 #include "cpu/blockwise/kernel_parts.h"
 #include "cpu/simd/nibbles.h"
