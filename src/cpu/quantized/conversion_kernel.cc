@@ -35,13 +35,12 @@ class Estimates {
   static constexpr float kOne = 0x1p16F;
 
   /// `reach` bounds each term of a quotient that does not saturate. The definition and an estimate
-  /// together round at most ten numbers of that size and four of up to 257, and truncate once.
+  /// together round at most ten numbers of that size and four of up to 257, and one to an integer.
   Estimates(const Quantization& to, float reach) : to_(to) {
     const float error = (10 * reach + 4 * 257) * 0x1p-24F * kOne + 1;
     const float lowest = to.low + kRounder - kRounder;
     is_usable_ = error < kOne / 128 && are_moderate(Lanes::splat(to.scale));
-    // An even margin keeps the origin exact.
-    const int margin = is_usable_ ? static_cast<int>(error / 2 + 1) * 2 : 0;
+    const int margin = is_usable_ ? static_cast<int>(error) + 1 : 0;
     origin_ = (0.5F - lowest) * kOne + static_cast<float>(margin);
     bytes_ = {.window = 2 * margin,
               .first = static_cast<int>(lowest) + to.zero_point,

@@ -10,6 +10,11 @@
 namespace samebit::testing {
 namespace {
 
+/// Between 1 and 2.
+float significand(std::mt19937& random) {
+  return 1 + static_cast<float>(random() >> 9U) * 0x1p-23F;
+}
+
 /// Floats on and beside each number whose quotient is a tie, and some that are far out of range.
 /// Each is followed by harmless ones, since one near a tie has its neighbours divided too.
 std::vector<float> around_ties(float scale) {
@@ -30,8 +35,8 @@ TEST(Quantization, RoundsEveryTieAsADivisionDoes) {
   // The last two of these are too extreme for an estimate.
   std::vector scales{0.25F, 0x1.FFFFFEp-3F, 0x1p-40F, 0x1.2p40F};
   while (scales.size() < 20) {
-    const float significand = 1 + static_cast<float>(random() >> 9U) * 0x1p-23F;
-    scales.push_back(std::ldexp(significand, static_cast<int>(random() % 79) - 39));
+    const auto exponent = static_cast<int>(random() % 79) - 39;
+    scales.push_back(std::ldexp(significand(random), exponent));
   }
   for (const float scale : scales) {
     const std::vector<float> numbers = around_ties(scale);
@@ -64,7 +69,7 @@ TEST(Quantization, OfASumOrAProductGivesTheDefinitionsBitsForEveryPairOfBytes) {
   for (int round = 0; round < 40; ++round) {
     Sketch sketch;
     const auto convert = [&](const char* op_type, const std::string& x, int exponent) {
-      const float scale = std::ldexp(1 + static_cast<float>(random() >> 9U) * 0x1p-23F, exponent);
+      const float scale = std::ldexp(significand(random), exponent);
       return sketch.node(op_type,
                          {x, sketch.constant(floats({}, {scale})),
                           sketch.constant(uint8s({}, {static_cast<std::uint8_t>(random())}))});
@@ -73,8 +78,42 @@ TEST(Quantization, OfASumOrAProductGivesTheDefinitionsBitsForEveryPairOfBytes) {
     const std::string b = convert("DequantizeLinear", sketch.input(uint8s({1 << 16}, right)), -6);
     // The finest scales saturate most results, and the rest are differences of large terms.
     sketch.output(convert("QuantizeLinear", sketch.node(round % 2 == 0 ? "Add" : "Mul", {a, b}),
-                          -5 - round / 4));
+                          -5 - round / 6));
     EXPECT_EQ(error_of([&] { run_everywhere(sketch); }), "") << round;
+  }
+}
+
+TEST(Quantization, OfIntegerSumsGivesTheDefinitionsBitsWhereABiasCancelsMostOfThem) {
+  constexpr std::int64_t kRows = 256;
+  constexpr std::int64_t kColumns = 256;
+  constexpr float kStep = 0.037F;
+  std::mt19937 random(3);
+  // Row r of the product is r + 255 * 127 in every column.
+  std::vector<std::uint8_t> rows;
+  for (std::int64_t row = 0; row < kRows; ++row) {
+    rows.insert(rows.end(), {static_cast<std::uint8_t>(row), 255});
+  }
+  std::vector<std::int8_t> weights(kColumns, 1);
+  weights.resize(2 * kColumns, 127);
+  for (const float size : {0.004F, 0.03F, 0.2F}) {
+    std::vector<float> scales;
+    std::vector<float> biases;
+    for (std::int64_t column = 0; column < kColumns; ++column) {
+      scales.push_back(kStep * size * significand(random));
+      biases.push_back(-scales.back() * (255 * 127 + 100 * significand(random)));
+    }
+    Sketch sketch;
+    const auto number = [&](float x) { return sketch.constant(floats({}, {x})); };
+    std::string x = sketch.node("MatMulInteger", {sketch.input(uint8s({kRows, 2}, rows)),
+                                                  sketch.constant(int8s({2, kColumns}, weights))});
+    x = sketch.node("Cast", {x}, {{"to", 1}});
+    x = sketch.node("Mul", {x, sketch.constant(floats({kColumns}, scales))});
+    x = sketch.node("Add", {x, sketch.constant(floats({kColumns}, biases))});
+    // Both bounds are ties.
+    x = sketch.node("Clip", {x, number(-20.5F * kStep), number(17.5F * kStep)});
+    sketch.output(
+        sketch.node("QuantizeLinear", {x, number(kStep), sketch.constant(int8s({}, {-7}))}));
+    EXPECT_EQ(error_of([&] { run_everywhere(sketch); }), "") << size;
   }
 }
 

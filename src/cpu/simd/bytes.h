@@ -117,10 +117,15 @@ HWY_INLINE void store_low_bytes(Integers vector, std::uint8_t* target, Index cou
         target, count);
 }
 
-/// Truncates. A number out of range saturates, or else becomes one whose low half is 0.
+/// Rounds either way. A number out of range saturates, or else becomes one whose low half is 0.
 HWY_INLINE Integers to_fixed_point(Floats x) {
-  return HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR ? hn::ConvertInRangeTo(IntTag(), x)
-                                                  : hn::ConvertTo(IntTag(), x);
+#if HWY_TARGET == HWY_RVV
+  return hn::NearestInt(x);  // QEMU 7.2 aborts on the conversion that truncates.
+#elif HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR
+  return hn::ConvertInRangeTo(IntTag(), x);
+#else
+  return hn::ConvertTo(IntTag(), x);
+#endif
 }
 
 /// How integers with 16 bits of fraction become bytes.
