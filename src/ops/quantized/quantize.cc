@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/function_ref.h"
 #include "base/stoppable.h"
 #include "ops/core/axes.h"
 #include "ops/core/registry.h"
@@ -50,21 +51,52 @@ bool is_single(const Shape& shape) {
   return shape.rank() <= 1 && shape.element_count() == 1;
 }
 
+/// Adjacent elements, whose parameters are either adjacent too or all the same.
+struct ElementRun {
+  std::int64_t first;
+  std::int64_t length;
+  std::int64_t parameter;
+  bool shares_parameter;
+};
+
+void for_each_run(const ScaledOperator::Granularity& grain,
+                  FunctionRef<void(const ElementRun&)> visit) {
+  const std::int64_t slab = grain.length * grain.inner;
+  const bool varies_along_axis = grain.inner == 1 && grain.block_size == 1;
+  const bool shares = !varies_along_axis && (grain.inner == 1 || grain.inner_stride == 0);
+  for (const std::int64_t outer : stoppable(grain.outer, slab)) {
+    const std::int64_t parameters = outer * grain.outer_stride;
+    if (varies_along_axis) {
+      visit({outer * slab, slab, parameters, false});
+      continue;
+    }
+    const std::int64_t places = shares ? std::min(grain.block_size, grain.length) : 1;
+    StopMeter meter;
+    for (std::int64_t place = 0; place < grain.length; place += places) {
+      const std::int64_t length = std::min(places, grain.length - place) * grain.inner;
+      visit({outer * slab + place * grain.inner, length,
+             parameters + place / grain.block_size * grain.block_stride, shares});
+      meter.add(length);
+    }
+  }
+}
+
 /// Calls `visit(element, parameter)` with the index of every element and of its parameters.
 template <class Visit>
 void for_each_element(const ScaledOperator::Granularity& grain, const Visit& visit) {
-  StopMeter meter;
-  for (std::int64_t outer = 0; outer < grain.outer; ++outer) {
-    for (std::int64_t place = 0; place < grain.length; ++place) {
-      const std::int64_t element = (outer * grain.length + place) * grain.inner;
-      const std::int64_t parameter =
-          outer * grain.outer_stride + place / grain.block_size * grain.block_stride;
-      for (std::int64_t inner = 0; inner < grain.inner; ++inner) {
-        meter.add(1);
-        visit(element + inner, parameter + inner * grain.inner_stride);
+  for_each_run(grain, [&](const ElementRun run) {
+    for_pieces(run.length, [&](std::int64_t begin, std::int64_t end) {
+      if (run.shares_parameter) {
+        for (std::int64_t index = begin; index < end; ++index) {
+          visit(run.first + index, run.parameter);
+        }
+      } else {
+        for (std::int64_t index = begin; index < end; ++index) {
+          visit(run.first + index, run.parameter + index);
+        }
       }
-    }
-  }
+    });
+  });
 }
 
 template <class T>
